@@ -1,0 +1,58 @@
+// Package clip keeps the start and the end of a text of any length.
+package clip
+
+import (
+	"fmt"
+	"strings"
+)
+
+const (
+	// Limit is the longest text that is kept whole, in bytes.
+	Limit = 32 << 10
+	// The ends leave room for the line between them, and for a few lines that a
+	// caller adds, so that clipping the result again changes nothing.
+	endLength = Limit/2 - 512
+)
+
+// A Buffer is an io.Writer that uses bounded memory. The zero value is empty.
+type Buffer struct {
+	head, tail []byte
+	total      int64
+}
+
+// Write never fails.
+func (b *Buffer) Write(p []byte) (int, error) {
+	b.total += int64(len(p))
+	toHead := min(len(p), endLength-len(b.head))
+	b.head = append(b.head, p[:toHead]...)
+	b.tail = append(b.tail, last(p[toHead:], Limit)...)
+	if len(b.tail) > 2*Limit {
+		b.tail = append(b.tail[:0], last(b.tail, Limit)...)
+	}
+	return len(p), nil
+}
+
+// String returns what was written as valid UTF-8. Past Limit, a line that says
+// how much was cut stands for the middle.
+func (b *Buffer) String() string {
+	if b.total <= Limit {
+		return valid(string(b.head) + string(b.tail))
+	}
+	return join(string(b.head), b.total, string(last(b.tail, endLength)))
+}
+
+// String returns what a Buffer would keep of text.
+func String(text string) string {
+	if len(text) <= Limit {
+		return valid(text)
+	}
+	return join(text[:endLength], int64(len(text)), text[len(text)-endLength:])
+}
+
+func join(head string, total int64, tail string) string {
+	return valid(fmt.Sprintf("%s\n[... %d bytes cut ...]\n%s", head, total-2*endLength, tail))
+}
+
+func valid(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
+
+func last(p []byte, n int) []byte { return p[max(0, len(p)-n):] }

@@ -1,0 +1,48 @@
+package llm
+
+import (
+	"fmt"
+	"time"
+)
+
+// An Error is a failed model call, classified by what the caller can do next.
+type Error struct {
+	Code Code
+	// Message has the form "cause; what to do", and holds no credentials.
+	Message string
+	// RetryAfter is the wait that the server asked for, if any.
+	RetryAfter time.Duration
+}
+
+// Errorf returns an Error with a formatted message.
+func Errorf(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Code is the class of an Error.
+type Code string
+
+// Failures that another try cannot mend.
+const (
+	CodeAuth            Code = "auth"
+	CodeBadRequest      Code = "bad_request"
+	CodeQuota           Code = "quota"
+	CodeContextOverflow Code = "context_overflow"
+	CodeProtocol        Code = "protocol"
+	CodeReplayMismatch  Code = "replay_mismatch"
+	CodeIO              Code = "io"
+)
+
+// Failures that may pass.
+const (
+	CodeRateLimit   Code = "rate_limit"
+	CodeUnavailable Code = "unavailable"
+	CodeNetwork     Code = "network"
+)
+
+// Temporary reports whether the same request may succeed later.
+func (c Code) Temporary() bool {
+	return c == CodeRateLimit || c == CodeUnavailable || c == CodeNetwork
+}

@@ -1,0 +1,71 @@
+// Package llm is the vendor-neutral vocabulary for talking to a language
+// model. Its subpackages speak the vendors' wires; catalog picks one by name.
+package llm
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// A Provider answers requests. It must be safe for concurrent use.
+type Provider interface {
+	// Generate makes one model call, without retries. It passes each piece of
+	// the reply to emit as it arrives, on the caller's goroutine; a provider
+	// that cannot stream need not call emit at all.
+	//
+	// A nil error means that the reply is whole. A failure is an *Error, or
+	// the cause of ctx, and its Reply holds only the usage reported so far.
+	Generate(ctx context.Context, req Request, emit func(Delta)) (Reply, error)
+}
+
+// A Model is one model of one vendor, and the way to reach it.
+type Model struct {
+	Vendor   string
+	Name     string
+	Provider Provider
+
+	ContextWindow int    // in tokens; 0 if unknown
+	Price         *Price // nil if unknown
+}
+
+// A Request is everything that a model sees in one call.
+type Request struct {
+	Model    string
+	System   string
+	Messages []*Message
+	Tools    []Tool
+
+	// Schema is a JSON Schema for the answer. A provider enforces it where it
+	// can do so without disabling Tools, and otherwise ignores it.
+	Schema json.RawMessage
+
+	Options
+}
+
+// Options tune a model. Zero values leave the vendor's defaults alone.
+type Options struct {
+	Temperature *float64
+	MaxTokens   int // for one reply
+	Reasoning   Effort
+
+	// Params sets any other field of the request body. A key is a dotted path.
+	Params map[string]json.RawMessage
+}
+
+// Effort is how much a model reasons before it answers.
+type Effort string
+
+// The levels of reasoning.
+const (
+	EffortOff    Effort = "off"
+	EffortLow    Effort = "low"
+	EffortMedium Effort = "medium"
+	EffortHigh   Effort = "high"
+)
+
+// A Tool tells a model about a function that it may call.
+type Tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Input       json.RawMessage `json:"input"` // a JSON Schema for an object
+}
