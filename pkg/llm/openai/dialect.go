@@ -1,0 +1,44 @@
+// Package openai speaks OpenAI's two wires: chat completions, which many other
+// vendors and servers copy, and Responses.
+package openai
+
+// A Dialect is how one vendor departs from the common ground. The zero value
+// suits a generic compatible server.
+type Dialect struct {
+	// KeyHeader names the header that holds the bare key, such as Azure's
+	// "api-key". Empty means "Authorization: Bearer".
+	KeyHeader string
+	// MaxCompletionTokens sends max_completion_tokens in place of max_tokens.
+	MaxCompletionTokens bool
+	// NineCharIDs sends call ids as nine letters or digits, as Mistral demands.
+	NineCharIDs bool
+	// Reasoning is how the chat wire spells an llm.Effort.
+	Reasoning ReasoningStyle
+	// Schema is how far the server can enforce llm.Request.Schema.
+	Schema SchemaSupport
+}
+
+// ReasoningStyle is a way to ask for more or less reasoning.
+type ReasoningStyle int
+
+// The styles, each with the field that it sends.
+const (
+	ReasoningEffort         ReasoningStyle = iota // "reasoning_effort": "high"
+	ReasoningObject                               // "reasoning": {"effort": "high"}, as OpenRouter
+	ReasoningThinking                             // "thinking": {"type": "enabled"}, as DeepSeek and Z.ai
+	ReasoningEnableThinking                       // "enable_thinking": true, as Qwen
+)
+
+// SchemaSupport says when a server is given the answer's JSON Schema.
+type SchemaSupport int
+
+// The levels of support.
+const (
+	// SchemaWithoutTools suits a server that enforces a schema with a grammar,
+	// under which the model can call no tool.
+	SchemaWithoutTools SchemaSupport = iota
+	// SchemaWithTools suits OpenAI, where the model may still call tools.
+	SchemaWithTools
+	// SchemaNever suits a vendor that has no json_schema output.
+	SchemaNever
+)
