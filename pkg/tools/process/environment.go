@@ -1,0 +1,71 @@
+package process
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// environment is ours, as NAME=value pairs, sorted by who may see them.
+type environment struct{ passed, withheld []string }
+
+func filterEnvironment(dir string, pass, secretNames []string) environment {
+	all := os.Environ()
+	isSecret := func(name, value string) bool {
+		return slices.Contains(secretNames, name) || namesSecret(name) || showsSecret(value)
+	}
+	var secrets []string
+	for _, pair := range all {
+		if name, value, _ := strings.Cut(pair, "="); isSecret(name, value) && !isPath(value) {
+			secrets = append(secrets, value)
+		}
+	}
+
+	var env environment
+	for _, pair := range all {
+		name, value, _ := strings.Cut(pair, "=")
+		withhold := isSecret(name, value) || strings.HasPrefix(name, "AGENTCTL_") ||
+			!isEssential(name) && copiesSecret(value, secrets)
+		if withhold && !slices.Contains(pass, name) {
+			env.withheld = append(env.withheld, pair)
+		} else {
+			env.passed = append(env.passed, pair)
+		}
+	}
+	// Git refuses to run if it is told of more settings than it gets.
+	if slices.ContainsFunc(env.withheld, startsWith("GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_")) {
+		if i := slices.IndexFunc(env.passed, startsWith("GIT_CONFIG_COUNT=")); i >= 0 {
+			env.withheld = append(env.withheld, env.passed[i])
+			env.passed = slices.Delete(env.passed, i, i+1)
+		}
+	}
+	if abs, err := filepath.Abs(dir); err == nil && dir != "" {
+		env.passed = append(env.passed, "PWD="+abs)
+	}
+	return env
+}
+
+// with returns c's variables: never nil, which os/exec would take for all ours.
+func (e environment) with(c Command) []string {
+	pairs := append([]string{}, e.passed...)
+	for _, pair := range e.withheld {
+		if name, _, _ := strings.Cut(pair, "="); c.FullEnv || slices.Contains(c.PassEnv, name) {
+			pairs = append(pairs, pair)
+		}
+	}
+	return append(pairs, c.Env...)
+}
+
+func isEssential(name string) bool {
+	return slices.Contains([]string{"PATH", "HOME", "PWD", "USER", "LOGNAME", "SHELL", "TMPDIR"}, strings.ToUpper(name))
+}
+
+// isPath tells a variable that points to a secret from one that holds it.
+func isPath(value string) bool {
+	if !filepath.IsAbs(value) {
+		return false
+	}
+	_, err := os.Stat(value)
+	return err == nil
+}

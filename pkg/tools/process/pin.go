@@ -1,0 +1,102 @@
+package process
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"sync"
+)
+
+// ErrChanged is why a command is not run when one of its Pins has changed.
+var ErrChanged = errors.New("has changed since the run began")
+
+// Pins are the files that a command names, as they were when it was pinned.
+type Pins struct {
+	table *pinTable
+	files []*pinnedFile
+}
+
+// A pinTable is shared by a Runner's commands, as several may write one log.
+type pinTable struct {
+	sync.Mutex
+	files map[string]*pinnedFile
+}
+
+type pinnedFile struct {
+	path   string
+	isCode bool // code may never change; other files may, while a command that names them runs
+	users  int  // such commands now running
+	print  fingerprint
+}
+
+// Pin fingerprints the program in args and every file that an argument names or
+// could come to name. If args run a shell line, as those of ShellArgs do, its
+// words count. Call it before the model acts, and set Command.Pins.
+func (r *Runner) Pin(args []string) *Pins {
+	table := &r.pinned
+	table.Lock()
+	defer table.Unlock()
+	if table.files == nil {
+		table.files = map[string]*pinnedFile{}
+	}
+	pins := &Pins{table: table}
+	for _, named := range namedFiles(r.Dir, args) {
+		file := table.files[named.path]
+		if file == nil {
+			file = &pinnedFile{path: named.path, print: takeFingerprint(named.path)}
+			table.files[named.path] = file
+		}
+		file.isCode = file.isCode || named.isCode || file.print.mode&0o111 != 0
+		pins.files = append(pins.files, file)
+	}
+	return pins
+}
+
+func (p *Pins) acquire() error {
+	p.table.Lock()
+	defer p.table.Unlock()
+	for _, file := range p.files {
+		if (file.isCode || file.users == 0) && takeFingerprint(file.path) != file.print {
+			return fmt.Errorf("%s %w, so the command that names it was not run; restore the file", file.path, ErrChanged)
+		}
+	}
+	for _, file := range p.files {
+		file.users++
+	}
+	return nil
+}
+
+// release accepts what the command wrote to its own files, as `tee log` does.
+func (p *Pins) release() {
+	p.table.Lock()
+	defer p.table.Unlock()
+	for _, file := range p.files {
+		if file.users--; file.users == 0 && !file.isCode {
+			file.print = takeFingerprint(file.path)
+		}
+	}
+}
+
+// A fingerprint is zero for a folder, or where there is no file.
+type fingerprint struct {
+	mode    fs.FileMode
+	size    int64
+	sum     [sha256.Size]byte // of a small file
+	changed int64             // of any other
+}
+
+func takeFingerprint(path string) fingerprint {
+	const maxHashed = 64 << 10
+	info, err := os.Stat(path)
+	if err != nil || info.IsDir() {
+		return fingerprint{}
+	}
+	if info.Mode().IsRegular() && info.Size() <= maxHashed {
+		if content, err := os.ReadFile(path); err == nil {
+			return fingerprint{mode: info.Mode(), size: info.Size(), sum: sha256.Sum256(content)}
+		}
+	}
+	return fingerprint{mode: info.Mode(), size: info.Size(), changed: changeTime(path, info)}
+}

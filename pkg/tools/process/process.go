@@ -1,0 +1,125 @@
+// Package process is the one way to start a child: it withholds secrets,
+// streams output, ends whatever the child leaves behind, and can confine it.
+//
+// On Linux the first Run changes the calling process for good: it adopts
+// orphaned descendants, stops being dumpable and blanks /proc/self/environ.
+package process
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"time"
+)
+
+// gracePeriod is the time between asking a child to stop and killing it.
+const gracePeriod = 250 * time.Millisecond
+
+// A Runner starts children. It is safe for concurrent use, and reads its fields
+// and the environment once, at its first use.
+type Runner struct {
+	Dir     string   // the children's working folder; empty for ours
+	PassEnv []string // variables to pass though they hold a secret
+	Secrets []string // variables to withhold whatever they look like
+	Sandbox *Sandbox // nil for none
+
+	filterOnce sync.Once
+	env        environment
+	pinned     pinTable
+}
+
+// A Command is one child to run.
+type Command struct {
+	Args []string
+	Dir  string // if set, replaces the Runner's, to which it is relative
+	// Stdin is empty if nil. Unless it is an *os.File, it must not block.
+	Stdin io.Reader
+	// Stdout and Stderr are discarded if nil. Each is written from a goroutine of
+	// its own, and a slow one slows the child.
+	Stdout, Stderr io.Writer
+	// Combined sends the child's stderr to Stdout too, in the order written.
+	Combined bool
+
+	Env     []string // NAME=value pairs to add
+	PassEnv []string // added to the Runner's
+	FullEnv bool     // withhold nothing
+	// Unconfined runs the user's own program outside the Runner's sandbox.
+	Unconfined bool
+	// Pins, if set, are checked first.
+	Pins *Pins
+}
+
+// An ExitError reports a child that ended with any code but 0. As in a shell, a
+// signal counts as 128 plus its number.
+type ExitError struct{ Code int }
+
+func (e *ExitError) Error() string { return fmt.Sprintf("exit code %d", e.Code) }
+
+// Run runs c until it exits or ctx ends, then kills its descendants and
+// delivers the rest of its output. The error is ctx's, an *ExitError, one that
+// wraps ErrChanged, or the reason that the child could not start or be heard.
+func (r *Runner) Run(ctx context.Context, c Command) error {
+	if len(c.Args) == 0 {
+		return errors.New("the command is empty; name a program")
+	}
+	if c.Pins != nil {
+		if err := c.Pins.acquire(); err != nil {
+			return err
+		}
+		defer c.Pins.release()
+	}
+
+	cmd := r.prepare(ctx, c)
+	var streams streams
+	err := streams.attach(cmd, c)
+	if err == nil {
+		err = supervise(cmd, streams.closeChildEnds)
+	}
+	streamErr := streams.finish()
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return cmp.Or(streamErr, err)
+}
+
+func (r *Runner) prepare(ctx context.Context, c Command) *exec.Cmd {
+	r.filterOnce.Do(func() { r.env = filterEnvironment(r.Dir, r.PassEnv, r.Secrets) })
+	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
+	cmd.Dir = r.Dir
+	cmd.Env = r.env.with(c)
+	if c.Dir != "" {
+		cmd.Dir, _ = filepath.Abs(resolve(r.Dir, c.Dir))
+		cmd.Env = append(cmd.Env, "PWD="+cmd.Dir)
+	}
+	cmd.WaitDelay = gracePeriod
+	detach(cmd)
+	if r.Sandbox != nil && !c.Unconfined {
+		r.Sandbox.confine(cmd)
+	}
+	return cmd
+}
+
+// supervise returns once cmd and its descendants are gone.
+func supervise(cmd *exec.Cmd, started func()) error {
+	// Linux signals the child when the thread that started it ends.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+
+	killDescendants, err := start(cmd)
+	if err != nil {
+		return fmt.Errorf("cannot start %s: %w; check that it is installed and executable", cmd.Args[0], cmp.Or(errors.Unwrap(err), err))
+	}
+	started()
+	err = cmd.Wait()
+	killDescendants()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return &ExitError{Code: exitCode(exit.ProcessState)}
+	}
+	return err
+}

@@ -1,0 +1,81 @@
+package process
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// SandboxOptions say what a confined child may reach besides the system and the
+// installed toolchains, which it may read.
+type SandboxOptions struct {
+	Workspace             string
+	AllowRead, AllowWrite []string
+	AllowNet              bool
+}
+
+// A Sandbox confines the children of a Runner. They share its private temporary
+// and cache folders.
+type Sandbox struct {
+	private  string   // holds those folders
+	env      []string // points programs to them
+	plan     []string // the warden's first arguments
+	allowNet bool
+	// namespaces are the clone flags that this system allows; 0 if none.
+	namespaces uintptr
+}
+
+// Close removes the private folders.
+func (s *Sandbox) Close() error {
+	if os.RemoveAll(s.private) == nil {
+		return nil
+	}
+	// Tools such as go leave read-only folders behind.
+	root, err := os.OpenRoot(s.private)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	err = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		return root.Chmod(filepath.FromSlash(path), 0o700)
+	})
+	return errors.Join(err, os.RemoveAll(s.private))
+}
+
+// Explain returns a line that names the flag for what the sandbox seems to have
+// blocked, or "". The kernel does not tell, so it goes by a child's output and
+// Run's error. A nil Sandbox blocks nothing.
+func (s *Sandbox) Explain(output string, runErr error) string {
+	if s == nil {
+		return ""
+	}
+	const (
+		read  = "reading elsewhere needs --allow-read DIR"
+		write = "writing outside the workspace and $TMPDIR needs --allow-write DIR"
+		net   = "the network needs --allow-net"
+	)
+	output = strings.ToLower(output)
+	_, exited := errors.AsType[*ExitError](runErr)
+	silent := exited && output == ""
+
+	var notes []string
+	if silent || containsAny(output, "permission denied", "eacces", "operation not permitted") {
+		notes = append(notes, write, read)
+	} else if containsAny(output, "read-only file system", "erofs") {
+		notes = append(notes, write)
+	}
+	if !s.allowNet && (silent || containsAny(output, "network is unreachable", "enetunreach", "eai_again", "enotfound",
+		"name resolution", "could not resolve", "unable to resolve", "unknownhost", "connection refused", "econnrefused",
+		"failed to connect", "couldn't connect", "could not connect")) {
+		notes = append(notes, net)
+	}
+	if len(notes) == 0 {
+		return ""
+	}
+	return "[sandbox: if it blocked this, " + strings.Join(notes, "; ") + ". Only the user can add a flag.]"
+}

@@ -1,0 +1,98 @@
+package process
+
+import (
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// maxPipeSize is the most that a pipe can hold when its writer exits.
+const maxPipeSize = 1 << 20
+
+type copyBuffer [32 << 10]byte
+
+var copyBuffers = sync.Pool{New: func() any { return new(copyBuffer) }}
+
+// streams are a child's pipes. Those of os/exec either wait for every process
+// that holds them, or drop output that a slow writer has not yet taken.
+type streams struct {
+	childEnds, ourEnds []*os.File
+	copies             errgroup.Group
+}
+
+func (s *streams) attach(cmd *exec.Cmd, c Command) (err error) {
+	if cmd.Stdin, err = s.input(c.Stdin); err != nil {
+		return err
+	}
+	if cmd.Stdout, err = s.output(c.Stdout); err != nil {
+		return err
+	}
+	if c.Combined {
+		cmd.Stderr = cmd.Stdout
+		return nil
+	}
+	cmd.Stderr, err = s.output(c.Stderr)
+	return err
+}
+
+func (s *streams) input(from io.Reader) (io.Reader, error) {
+	if _, isFile := from.(*os.File); isFile || from == nil {
+		return from, nil
+	}
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	s.childEnds, s.ourEnds = append(s.childEnds, r), append(s.ourEnds, w)
+	s.copies.Go(func() error {
+		defer w.Close()
+		_, _ = io.Copy(w, from) // a child need not read its input
+		return nil
+	})
+	return r, nil
+}
+
+func (s *streams) output(to io.Writer) (io.Writer, error) {
+	if to == nil {
+		return nil, nil
+	}
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	s.childEnds, s.ourEnds = append(s.childEnds, w), append(s.ourEnds, r)
+	s.copies.Go(func() error {
+		defer r.Close()
+		buffer := copyBuffers.Get().(*copyBuffer)
+		defer copyBuffers.Put(buffer)
+		// The wrapper hides File.WriteTo, which would allocate its own buffer.
+		_, err := io.CopyBuffer(to, struct{ io.Reader }{r}, buffer[:])
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			_, err = io.CopyBuffer(to, io.LimitReader(unread{r}, maxPipeSize), buffer[:])
+		}
+		return err
+	})
+	return w, nil
+}
+
+func (s *streams) closeChildEnds() {
+	for _, end := range s.childEnds {
+		end.Close()
+	}
+	s.childEnds = nil
+}
+
+// finish delivers what the pipes hold, without waiting for a process that could
+// not be killed to let go of them.
+func (s *streams) finish() error {
+	s.closeChildEnds()
+	for _, end := range s.ourEnds {
+		_ = end.SetDeadline(time.Now()) // fails if the copy is already over
+	}
+	return s.copies.Wait()
+}

@@ -1,0 +1,58 @@
+package process
+
+import (
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+func systemPaths() []string {
+	return append(fromEnv("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
+		"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", systemSettings, "/etc/resolv.conf", "/proc",
+		"/nix/store", "/gnu/store", "/snap", "/home/linuxbrew/.linuxbrew", "/var/lib/dpkg", "/var/cache/fontconfig",
+		"/sys/devices/system", "/sys/fs/cgroup", "/sys/kernel/mm", "/dev/random", "/dev/urandom")
+}
+
+// toolchainPaths returns the places where compilers, interpreters and their
+// packages may be installed. Programs in writable folders are not followed.
+func toolchainPaths(homes, writable []string) []string {
+	paths := slices.Concat(
+		under(homes,
+			"go/bin", "go/pkg/mod", "sdk", ".config/go/env", ".cargo", ".rustup",
+			".pyenv", ".virtualenvs", ".conda/envs", "miniconda3", "miniforge3", "anaconda3", ".cache/pypoetry/virtualenvs",
+			".nvm", ".volta", ".bun", ".deno/bin", ".cache/node/corepack", ".cache/ms-playwright",
+			".rbenv", ".rvm", ".sdkman", ".m2/repository", ".nuget/packages", ".asdf", ".tool-versions",
+			".local/bin", ".local/lib", ".local/pipx", ".config/git/ignore", ".config/git/attributes"),
+		under(under(homes, ".local/share"), "uv/python", "uv/tools", "pipx", "virtualenvs", "mise/installs", "fnm", "pnpm", "gem/ruby"),
+		under(fromEnv("GOPATH"), "bin", "pkg/mod"),
+		fromEnv("GOROOT", "GOMODCACHE", "CARGO_HOME", "RUSTUP_HOME", "PYENV_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX",
+			"NVM_DIR", "JAVA_HOME", "DOTNET_ROOT", "GEM_HOME", "RUNNER_TOOL_CACHE"))
+
+	bins := fromEnv("PATH")
+	for _, program := range []string{"go", "node", "npm", "python3", "pytest", "git", "java", "ruby"} {
+		if path, err := exec.LookPath(program); err == nil && !insideAny(path, writable) {
+			bins = append(bins, filepath.Dir(realPath(path)))
+		}
+	}
+	for _, bin := range bins {
+		if filepath.IsAbs(bin) && !insideAny(bin, writable) {
+			paths = append(paths, installation(bin)...)
+		}
+	}
+	return paths
+}
+
+// installation returns a folder of programs and what they need around it. The
+// folder above may be anybody's project, so only a known layout is taken whole.
+func installation(bin string) []string {
+	prefix := filepath.Dir(bin)
+	if filepath.Base(bin) != "bin" {
+		return []string{bin}
+	}
+	isGo := realPath(prefix+"/pkg/tool") != ""
+	if isGo || strings.HasPrefix(prefix, "/opt/") || strings.Contains(prefix, "/node_modules/") {
+		return []string{prefix}
+	}
+	return under([]string{prefix}, "bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg")
+}

@@ -1,0 +1,71 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"agentctl/internal/clip"
+	"agentctl/pkg/tools/process"
+)
+
+// Shell returns the tool that runs a line of the system's shell, in runner's
+// sandbox if it has one.
+func Shell(runner *process.Runner) Tool {
+	return Tool{
+		Name: "shell",
+		Description: fmt.Sprintf("Run a command with %s in the workspace and return its output. Each call is a new shell "+
+			"with no input, and its background processes end with it.", filepath.Base(process.ShellArgs("")[0])),
+		Input:        json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"}},"required":["command"],"additionalProperties":false}`),
+		MainArgument: "command",
+		Run: func(ctx context.Context, input json.RawMessage, live io.Writer) (string, error) {
+			var args struct {
+				Command string `json:"command"`
+			}
+			if err := json.Unmarshal(input, &args); err != nil {
+				return "", Errorf(CodeInvalidInput, "%v", err)
+			}
+			if strings.TrimSpace(args.Command) == "" || strings.ContainsRune(args.Command, 0) {
+				return "", Errorf(CodeInvalidInput, "the command is empty or holds a NUL byte; give a line of shell")
+			}
+			var output clip.Buffer
+			err := runner.Run(ctx, process.Command{
+				Args:     process.ShellArgs(args.Command),
+				Stdout:   io.MultiWriter(&output, live),
+				Combined: true,
+			})
+			text := output.String()
+			text = joinLines(text, runner.Sandbox.Explain(text, err))
+			if err != nil {
+				return "", childFailure(text, err)
+			}
+			return text, nil
+		},
+	}
+}
+
+// childFailure tells the model what a child printed and why it failed.
+func childFailure(output string, err error) error {
+	code, reason := CodeFailed, err.Error()
+	switch {
+	case errors.Is(err, process.ErrChanged):
+		code = CodeDenied
+	case errors.Is(err, context.DeadlineExceeded):
+		code, reason = CodeTimeout, "the command ran out of time and was stopped"
+	case errors.Is(err, context.Canceled):
+		code, reason = CodeCancelled, "the command was cancelled"
+	}
+	return &Error{Code: code, Message: joinLines(output, reason)}
+}
+
+// joinLines starts second on a line of its own.
+func joinLines(first, second string) string {
+	if first == "" || second == "" || strings.HasSuffix(first, "\n") {
+		return first + second
+	}
+	return first + "\n" + second
+}
