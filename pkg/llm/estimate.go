@@ -9,14 +9,17 @@ const (
 	pdfBytesPerToken = 25
 )
 
-// EstimateTokens guesses the size of the request from its length in bytes, for
-// when no provider has counted it. Dense text can be twice the estimate or more.
+// EstimateTokens guesses the tokens in a text of this many bytes, for when no
+// provider has counted them. Dense text can be twice the estimate or more.
+func EstimateTokens(bytes int) int { return (bytes + bytesPerToken - 1) / bytesPerToken }
+
+// EstimateTokens guesses the input tokens of the request.
 func (r Request) EstimateTokens() int {
 	bytes := len(r.System)
 	for _, tool := range r.Tools {
 		bytes += len(tool.Name) + len(tool.Description) + len(tool.Input)
 	}
-	tokens := bytes / bytesPerToken
+	tokens := EstimateTokens(bytes)
 	for _, message := range r.Messages {
 		tokens += message.EstimateTokens()
 	}
@@ -25,14 +28,7 @@ func (r Request) EstimateTokens() int {
 
 // EstimateTokens is the message's share of [Request.EstimateTokens].
 func (m *Message) EstimateTokens() int {
-	bytes := len(m.Text)
-	for _, call := range m.Calls {
-		bytes += len(call.Name) + len(call.Arguments)
-	}
-	for _, result := range m.Results {
-		bytes += len(result.Text)
-	}
-	tokens := tokensPerMessage + bytes/bytesPerToken
+	tokens := tokensPerMessage + EstimateTokens(m.textBytes())
 	for _, file := range m.Files {
 		if file.MediaType == "application/pdf" {
 			tokens += max(tokensPerImage, len(file.Data)/pdfBytesPerToken)
@@ -41,4 +37,30 @@ func (m *Message) EstimateTokens() int {
 		}
 	}
 	return tokens
+}
+
+// Size returns roughly how many bytes the message takes in memory.
+func (m *Message) Size() int {
+	bytes := m.textBytes()
+	for _, file := range m.Files {
+		bytes += len(file.Data)
+	}
+	if m.Native != nil {
+		bytes += len(m.Native.State)
+	}
+	if last := m.encoding.Load(); last != nil {
+		bytes += len(last.data)
+	}
+	return bytes
+}
+
+func (m *Message) textBytes() int {
+	bytes := len(m.Text)
+	for _, call := range m.Calls {
+		bytes += len(call.Name) + len(call.Arguments)
+	}
+	for _, result := range m.Results {
+		bytes += len(result.Text)
+	}
+	return bytes
 }

@@ -1,0 +1,89 @@
+// Package agent runs a tool-using language model in a loop, and reports what
+// happens as a stream of events.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"iter"
+
+	"agentctl/internal/schema"
+	"agentctl/pkg/llm"
+	"agentctl/pkg/tools"
+)
+
+// An Agent carries out tasks. It is safe for concurrent use, and its runs take
+// turns with the tools that can write.
+type Agent struct {
+	config Config
+	tools  *tools.Set
+	schema *schema.Schema // nil without Config.Schema
+	// request is what all model calls of all runs have in common.
+	request llm.Request
+}
+
+// A Task is the input of one run.
+type Task struct {
+	Text  string
+	Files []llm.File
+
+	// Session is the conversation that the run continues and adds to; nil
+	// starts one that is not kept. With no Text and no Files, the run resumes
+	// the session's last task.
+	Session *Session
+
+	// Warnings arose while the task was prepared. They count as the run's own.
+	Warnings []Warning
+}
+
+// New returns an Agent, or an *Error with CodeUsage.
+func New(config Config) (*Agent, error) {
+	config.MaxSteps = cmp.Or(config.MaxSteps, DefaultMaxSteps)
+	config.Retries = cmp.Or(config.Retries, DefaultRetries)
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
+	set, err := tools.NewSet(config.Tools, config.Policy)
+	if err != nil {
+		return nil, Errorf(CodeUsage, "%v", err)
+	}
+	a := &Agent{config: config, tools: set, request: llm.Request{
+		System:  systemPrompt(config),
+		Tools:   set.Specs(),
+		Schema:  config.Schema,
+		Options: config.Options,
+	}}
+	if config.Schema != nil {
+		if a.schema, err = schema.Compile(config.Schema); err != nil {
+			return nil, Errorf(CodeUsage, "--schema: %v", err)
+		}
+	}
+	return a, nil
+}
+
+// Stream runs the task while its events are read. The first is a *RunStart and
+// the last a *Done, whatever happens. A slow reader slows the run; leaving the
+// loop early cancels the run and waits for its tools.
+//
+// To choose the code of a cancelled run, cancel ctx with an *Error as its cause.
+func (a *Agent) Stream(ctx context.Context, task Task) iter.Seq[Event] {
+	return a.stream(ctx, func(r *run) error { return r.loop(task) })
+}
+
+// Run is Stream for callers who want only the result, which is never nil. The
+// error is an *Error unless the run completed.
+func (a *Agent) Run(ctx context.Context, task Task) (*Result, error) {
+	var result *Result
+	for event := range a.Stream(ctx, task) {
+		if done, ok := event.(*Done); ok {
+			result = done.Result
+		}
+	}
+	return result, result.Err()
+}
+
+// Abort returns the events of a run that could not be set up because of err.
+// Of config it uses the names and the hooks, as far as they are filled in.
+func Abort(ctx context.Context, config Config, err error) iter.Seq[Event] {
+	return (&Agent{config: config}).stream(ctx, func(*run) error { return err })
+}

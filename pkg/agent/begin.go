@@ -1,0 +1,60 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"agentctl/pkg/llm"
+)
+
+const (
+	outcomeUnknown = "Outcome unknown: the run was interrupted after this call started. " +
+		"It may or may not have taken effect; find out before you repeat it."
+	notRun = "Not run: the run ended before this call started."
+)
+
+// begin brings the session to the point where the loop can take it on.
+func (r *run) begin(task Task) error {
+	for _, warning := range task.Warnings {
+		r.warn(warning.Code, warning.Warning)
+	}
+	if err := interruption(r.ctx); err != nil {
+		return err
+	}
+	r.session = cmp.Or(task.Session, new(Session))
+	r.callIDs = callIDsIn(r.session.messages)
+
+	resuming := strings.TrimSpace(task.Text) == "" && len(task.Files) == 0
+	if resuming && r.session.task == nil {
+		return Errorf(CodeUsage, "there is no task; give one as an argument or on stdin")
+	}
+	if err := r.settleOpenCalls(resuming); err != nil {
+		return err
+	}
+	if !resuming {
+		message := &llm.Message{Role: llm.RoleUser, Text: task.Text, Files: task.Files}
+		if err := r.session.store(record{Kind: recordTask, Message: message}); err != nil {
+			return err
+		}
+	}
+	return r.takeBaseline()
+}
+
+// settleOpenCalls gives a result to the calls of an earlier run that will not
+// run now: one that started never runs again, and a new task drops the rest.
+func (r *run) settleOpenCalls(resuming bool) error {
+	for _, call := range r.session.openCalls() {
+		result := llm.ToolResult{CallID: call.ID, Name: call.Name, Text: notRun, IsError: true}
+		if r.session.started[call.ID] {
+			result.Text = outcomeUnknown
+			r.warn(CodeOutcomeUnknown, fmt.Sprintf("the call %s of %s was interrupted and may have taken effect; it is not run again", call.ID, call.Name))
+		} else if resuming {
+			continue
+		}
+		if err := r.session.store(record{Kind: recordResult, Result: &result}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,94 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"agentctl/pkg/llm"
+	"agentctl/pkg/tools"
+)
+
+// What the zero values of Limits stand for.
+const (
+	DefaultMaxSteps = 50
+	DefaultRetries  = 3
+)
+
+// Config describes an Agent. Only Model is required.
+type Config struct {
+	Model llm.Model
+	// Fallbacks take over in turn, when quota or retries run out.
+	Fallbacks []llm.Model
+	Options   llm.Options
+	System    string
+
+	Tools  []tools.Tool
+	Policy tools.Policy
+	// NoNarration drops the request that the model say what it is doing before
+	// each tool call.
+	NoNarration bool
+
+	Limits
+	Checks
+	Hooks []Hook
+
+	// RawDeltas repeats text and reasoning as *ModelStream events.
+	RawDeltas bool
+	// IrrevocableTokens is for readers that cannot drop a step's text: a fault
+	// after the first token then ends the run instead of being retried.
+	IrrevocableTokens bool
+}
+
+// Limits bound each run. Zero means no limit, unless a default is named.
+type Limits struct {
+	MaxSteps       int     // model calls that gave a reply; 0 means DefaultMaxSteps
+	MaxTotalTokens int     // input and output, over all calls
+	MaxCost        float64 // US dollars; every model needs a Price
+	Timeout        time.Duration
+	Retries        int // in a row; 0 means DefaultRetries, and -1 none
+}
+
+// Checks decide whether an answer counts.
+type Checks struct {
+	// Schema is a JSON Schema that the answer must fit.
+	Schema json.RawMessage
+	// Until judges an answer. One that does not pass goes back to the model
+	// with the detail, and the run goes on. An error ends the run.
+	Until func(ctx context.Context, answer string) (passed bool, detail string, err error)
+	// Protect names files that the run must leave as they were.
+	Protect Protection
+	// FailOn lists the warnings that fail the run; see [FailOnCodes].
+	FailOn []Code
+}
+
+// Protection fails a run that has changed certain files.
+type Protection struct {
+	// Fingerprint maps their paths to digests, as that of a [tools.Workspace] does.
+	Fingerprint func(context.Context) (map[string]string, error)
+	// Quiet leaves out the *Check event when nothing has changed.
+	Quiet bool
+}
+
+// A Hook is called with each event after the reader has had it, and the run
+// waits for it. An error denies the call of a *ToolStart, with the error's text
+// as the reason. After any other event it is a warning, except that nothing can
+// follow a *Failure or *Done. Hooks of concurrent runs are called concurrently.
+type Hook func(context.Context, Event) error
+
+func (c Config) models() []llm.Model { return append([]llm.Model{c.Model}, c.Fallbacks...) }
+
+func (c Config) validate() error {
+	if c.MaxSteps < 0 || c.MaxTotalTokens < 0 || c.MaxCost < 0 || c.Timeout < 0 {
+		return Errorf(CodeUsage, "a limit is negative; leave it out or make it positive")
+	}
+	for _, model := range c.models() {
+		if model.Provider == nil {
+			return Errorf(CodeUsage, "the model %q has no Provider; get a model from package catalog", model.Name)
+		}
+		if c.MaxCost > 0 && model.Price == nil {
+			return Errorf(CodeUsage, "--max-cost needs the price of %s, which is not known; give --price IN,OUT or use --max-total-tokens", model.Name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"agentctl/pkg/llm"
+)
+
+// An Error is the reason why a run did not complete.
+type Error struct {
+	Code    Code
+	Message string // "cause; what to do"
+}
+
+// Errorf returns an *Error with a formatted message.
+func Errorf(code Code, format string, args ...any) error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Code is the class of an error or a warning. Each [llm.Code] is one too.
+type Code string
+
+// The codes of errors.
+const (
+	CodeUsage          Code = "usage"
+	CodeIO                  = Code(llm.CodeIO)
+	CodeMCP            Code = "mcp"
+	CodeRefused        Code = "refused"
+	CodeEmptyAnswer    Code = "empty_answer"
+	CodeMaxSteps       Code = "max_steps"
+	CodeMaxTotalTokens Code = "max_total_tokens"
+	CodeMaxCost        Code = "max_cost"
+	CodeMaxTokens      Code = "max_tokens"
+	CodeSchema         Code = "schema"
+	CodeUntil          Code = "until"
+	CodeProtect        Code = "protect"
+	CodeTimeout        Code = "timeout"
+	CodeSignal         Code = "signal"
+	CodeCancelled      Code = "cancelled" // by the caller, without a cause of its own
+)
+
+// The codes of warnings, and of the errors that Checks.FailOn makes of them.
+const (
+	CodeBudget         Code = "budget"
+	CodeCompaction     Code = "compaction"
+	CodeDenied         Code = "denied"
+	CodeEncoding       Code = "encoding"
+	CodeFallback       Code = "fallback"
+	CodeHook           Code = "hook"
+	CodeOutcomeUnknown Code = "outcome_unknown"
+	CodeReplayDiffers  Code = "replay_differs"
+)
+
+// FailOnCodes returns the codes that Checks.FailOn can name.
+func FailOnCodes() []Code {
+	return []Code{
+		CodeBudget, CodeCompaction, CodeDenied, CodeEncoding,
+		CodeFallback, CodeHook, CodeOutcomeUnknown, CodeReplayDiffers,
+	}
+}
+
+// MarshalJSON gives null for an empty Code.
+func (c Code) MarshalJSON() ([]byte, error) { return stringOrNull(string(c)) }
+
+// Temporary reports whether the same run may succeed later.
+func (c Code) Temporary() bool { return llm.Code(c).Temporary() }
+
+// Status returns the status of a run that ends with this code.
+func (c Code) Status() Status {
+	switch c {
+	case CodeMaxSteps:
+		return StatusMaxSteps
+	case CodeMaxTotalTokens, CodeMaxCost:
+		return StatusBudgetExceeded
+	case CodeMaxTokens:
+		return StatusTruncated
+	case CodeSchema, CodeUntil, CodeProtect:
+		return StatusCheckFailed
+	case CodeTimeout:
+		return StatusTimedOut
+	case CodeSignal, CodeCancelled:
+		return StatusCancelled
+	}
+	if slices.Contains(FailOnCodes(), c) {
+		return StatusCheckFailed
+	}
+	return StatusFailed
+}
+
+// classify gives any error a code.
+func classify(err error) *Error {
+	if own, ok := errors.AsType[*Error](err); ok {
+		return own
+	}
+	if failed, ok := errors.AsType[*llm.Error](err); ok {
+		return &Error{Code(failed.Code), failed.Message}
+	}
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return &Error{CodeTimeout, "the run took too long; raise --timeout"}
+	case errors.Is(err, context.Canceled):
+		return &Error{CodeCancelled, "the run was cancelled"}
+	}
+	return &Error{CodeIO, err.Error()}
+}
+
+// interruption returns why ctx has ended, or nil if it has not.
+func interruption(ctx context.Context) error {
+	if ctx.Err() == nil {
+		return nil
+	}
+	if cause, ok := errors.AsType[*Error](context.Cause(ctx)); ok {
+		return cause
+	}
+	return ctx.Err()
+}

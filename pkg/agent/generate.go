@@ -1,0 +1,153 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"agentctl/pkg/llm"
+)
+
+const (
+	firstBackoff = 500 * time.Millisecond
+	maxDoublings = 6
+	longestWait  = 2 * time.Minute
+)
+
+// errStepVoid ends a step whose text broke off. The next step is the retry.
+var errStepVoid = errors.New("the step's text broke off")
+
+// converse asks for the next reply, compacting the history if it does not fit.
+func (r *run) converse() (llm.Reply, error) {
+	if r.nearlyFull() {
+		if err := r.compact(r.model().ContextWindow); err != nil {
+			return llm.Reply{}, err
+		}
+	}
+	for {
+		out := &relay{run: r}
+		reply, err := r.generate(r.nextRequest(), out)
+		if !overflowed(err) || out.textSent {
+			return reply, err
+		}
+		if !r.session.compactable() {
+			return reply, Errorf(Code(llm.CodeContextOverflow),
+				"%v; the task itself is never shortened, so send less, or let the model page through files with --tools read", err)
+		}
+		if err := r.compact(r.inputTokens(r.nextRequest())); err != nil {
+			return llm.Reply{}, err
+		}
+	}
+}
+
+func (r *run) nextRequest() llm.Request {
+	request := r.request
+	request.Messages = r.session.history()
+	return request
+}
+
+// generate makes a model call, with retries and fallbacks.
+func (r *run) generate(request llm.Request, out *relay) (llm.Reply, error) {
+	for {
+		reply, err := r.try(request, out)
+		if err == nil {
+			r.failures = 0
+			return reply, nil
+		}
+		if r.ctx.Err() != nil || out.textSent && r.config.IrrevocableTokens {
+			return llm.Reply{}, err
+		}
+		if err := r.prepareRetry(err); err != nil {
+			return llm.Reply{}, err
+		}
+		if out.textSent {
+			return llm.Reply{}, errStepVoid
+		}
+	}
+}
+
+// try makes one model call, if the budget allows it, and pays for it.
+func (r *run) try(request llm.Request, out *relay) (llm.Reply, error) {
+	model := r.model()
+	request.Model, r.current.Model = model.Name, model.Name
+	input := r.inputTokens(request)
+	if err := r.budget.allow(llm.Usage{InputTokens: input}, model.Price); err != nil {
+		return llm.Reply{}, err
+	}
+
+	out.reset()
+	reply, err := model.Provider.Generate(r.ctx, request, out.delta)
+	if err == nil {
+		reply, err = out.complete(reply)
+	}
+
+	whole := err == nil
+	r.spent.add(reply.Usage, model.Price, whole)
+	r.stepSpent.add(reply.Usage, model.Price, whole)
+	if reply.Usage != nil && !out.silent {
+		r.undercount = max(0, reply.Usage.InputTokens-request.EstimateTokens())
+	}
+	if reply.Usage != nil {
+		r.charge(*reply.Usage)
+	} else if whole || out.received > 0 {
+		r.charge(llm.Usage{InputTokens: input, OutputTokens: llm.EstimateTokens(out.received)})
+	}
+	return reply, err
+}
+
+// inputTokens estimates a request, corrected by the provider's last count.
+func (r *run) inputTokens(request llm.Request) int {
+	return request.EstimateTokens() + r.undercount
+}
+
+// prepareRetry waits for the next try after err, or moves on to a fallback. It
+// returns an error if there is to be no next try.
+func (r *run) prepareRetry(err error) error {
+	failure, ok := errors.AsType[*llm.Error](err)
+	if !ok || !failure.Code.Temporary() && failure.Code != llm.CodeQuota {
+		return err
+	}
+	r.failures++
+	retry := &Retry{Attempt: r.failures, Error: failure.Message, Code: Code(failure.Code), Model: r.model().Name}
+
+	if failure.Code.Temporary() && r.failures <= r.config.Retries && failure.RetryAfter <= longestWait {
+		delay := failure.RetryAfter
+		if delay <= 0 {
+			delay = backoff(r.failures)
+		}
+		retry.Delay = delay.Milliseconds()
+		r.emit(retry)
+		select {
+		case <-time.After(delay):
+		case <-r.ctx.Done():
+		}
+		return interruption(r.ctx)
+	}
+
+	if len(r.models) == 1 {
+		if failure.RetryAfter > longestWait {
+			return Errorf(retry.Code, "%s (the server asks for a wait of %s)", failure.Message, failure.RetryAfter.Round(time.Second))
+		}
+		return err
+	}
+	failed := r.model()
+	r.models, r.failures = r.models[1:], 0
+	retry.Model = r.model().Name
+	r.emit(retry)
+	r.warn(CodeFallback, fmt.Sprintf("%s/%s takes over from %s/%s: %s",
+		r.model().Vendor, r.model().Name, failed.Vendor, failed.Name, failure.Message))
+	return interruption(r.ctx)
+}
+
+// backoff doubles with each failure. Its jitter keeps runs that failed together
+// from trying again together.
+func backoff(failures int) time.Duration {
+	delay := firstBackoff << min(failures-1, maxDoublings)
+	return delay + rand.N(delay/4)
+}
+
+func overflowed(err error) bool {
+	failure, ok := errors.AsType[*llm.Error](err)
+	return ok && failure.Code == llm.CodeContextOverflow
+}

@@ -1,0 +1,97 @@
+package agent
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"agentctl/pkg/llm"
+)
+
+// loop takes steps until the session holds an answer that passed its checks.
+func (r *run) loop(task Task) error {
+	if err := r.begin(task); err != nil {
+		return err
+	}
+	for r.session.output == nil {
+		if err := r.step(); err != nil {
+			return r.unlessTampered(err)
+		}
+	}
+	r.result.Output = Output(*r.session.output)
+	return nil
+}
+
+// step makes one model call and acts on the reply. A resumed run may find the
+// reply already in the session.
+func (r *run) step() error {
+	if err := interruption(r.ctx); err != nil {
+		return err
+	}
+	defer r.openStep()()
+
+	if r.session.openReply() == nil {
+		if err := r.ask(); errors.Is(err, errStepVoid) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	switch reply := r.session.openReply(); {
+	case reply == nil: // the provider paused its turn
+		return r.mayContinue()
+	case len(reply.Calls) > 0:
+		r.current.StopReason = llm.StopToolCalls
+		if err := r.mayContinue(); err != nil {
+			return err
+		}
+		return r.runCalls()
+	default:
+		r.current.StopReason = llm.StopEnd
+		return r.check(reply.Text)
+	}
+}
+
+// ask gets a reply and stores it, if it is one that the run can go on from.
+func (r *run) ask() error {
+	reply, err := r.converse()
+	if err != nil {
+		return err
+	}
+	r.replies++
+	r.current.StopReason = reply.Stop
+	switch {
+	case reply.Stop == llm.StopLength:
+		return Errorf(CodeMaxTokens, "the reply was cut off at its length limit; raise --max-tokens or ask for less")
+	case reply.Stop == llm.StopRefusal:
+		return Errorf(CodeRefused, "the model refused to answer; reword the task")
+	case reply.Stop == llm.StopEnd && !reply.Paused && strings.TrimSpace(reply.Message.Text) == "":
+		return Errorf(CodeEmptyAnswer, "the model gave an empty answer; try again, or use another model")
+	}
+	return r.session.store(record{Kind: recordReply, Message: reply.Message, Paused: reply.Paused})
+}
+
+// mayContinue reports whether the limits allow one more model call.
+func (r *run) mayContinue() error {
+	if r.replies >= r.config.MaxSteps {
+		return Errorf(CodeMaxSteps, "no answer after %d steps; raise --max-steps", r.replies)
+	}
+	return r.budget.allow(llm.Usage{}, r.model().Price)
+}
+
+func (r *run) openStep() (closeStep func()) {
+	started := time.Now()
+	r.current = &Step{
+		Index: len(r.result.Steps), StartedAt: started.UnixMilli(),
+		Model: r.model().Name, StopReason: llm.StopError, ToolCalls: []ToolCall{},
+	}
+	r.stepSpent = ledger{}
+	r.emit(&StepStart{})
+	return func() {
+		step := r.current
+		step.Duration, step.Spend = time.Since(started).Milliseconds(), r.stepSpent.total()
+		r.result.Steps = append(r.result.Steps, *step)
+		r.emit(&StepEnd{Step: *step})
+		r.current = nil
+	}
+}

@@ -1,0 +1,72 @@
+package agent
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const maxPathsNamed = 10
+
+// takeBaseline stores the protected files' fingerprint. A resumed run keeps the
+// one that its task began with, so that a kill does not excuse a change.
+func (r *run) takeBaseline() error {
+	if r.config.Protect.Fingerprint == nil || r.session.baseline != nil || r.session.output != nil {
+		return nil
+	}
+	digests, err := r.config.Protect.Fingerprint(r.ctx)
+	if err != nil {
+		return fmt.Errorf("cannot read the protected files: %w", err)
+	}
+	return r.session.store(record{Kind: recordBaseline, Digests: digests})
+}
+
+func (r *run) checkProtected(quiet bool) error {
+	if r.config.Protect.Fingerprint == nil {
+		return nil
+	}
+	digests, err := r.config.Protect.Fingerprint(r.ctx)
+	if err != nil {
+		return fmt.Errorf("cannot read the protected files: %w", err)
+	}
+	changed := changedPaths(r.session.baseline, digests)
+	if len(changed) == 0 {
+		if !quiet {
+			r.emit(&Check{Kind: CodeProtect, Passed: true})
+		}
+		return nil
+	}
+	detail := "protected files changed: " + strings.Join(changed[:min(len(changed), maxPathsNamed)], ", ")
+	if len(changed) > maxPathsNamed {
+		detail += fmt.Sprintf(" and %d more", len(changed)-maxPathsNamed)
+	}
+	r.emit(&Check{Kind: CodeProtect, Detail: detail})
+	return Errorf(CodeProtect, "%s; restore them, and do not trust this run's work", detail)
+}
+
+// unlessTampered returns err, unless protected files have changed. That matters
+// more: a job that retries on err would take the changed files for the originals.
+func (r *run) unlessTampered(err error) error {
+	if r.ctx.Err() != nil || classify(err).Code == CodeProtect {
+		return err
+	}
+	if tampered := r.checkProtected(true); tampered != nil && classify(tampered).Code == CodeProtect {
+		return tampered
+	}
+	return err
+}
+
+func changedPaths(before, after map[string]string) (changed []string) {
+	for path, digest := range before {
+		if after[path] != digest {
+			changed = append(changed, path)
+		}
+	}
+	for path := range after {
+		if _, known := before[path]; !known {
+			changed = append(changed, path)
+		}
+	}
+	slices.Sort(changed)
+	return changed
+}

@@ -1,0 +1,119 @@
+package agent
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"agentctl/pkg/llm"
+)
+
+// A relay turns the deltas of a model call into events.
+type relay struct {
+	run    *run
+	silent bool // for the calls that compaction makes
+
+	textSent bool
+	received int      // bytes in this try
+	ids      []string // of this try's tool calls, by index
+}
+
+func (o *relay) reset() { o.received, o.ids = 0, nil }
+
+func (o *relay) delta(delta llm.Delta) {
+	o.received += len(delta.Text)
+	marksCall := delta.Kind == llm.DeltaCallStart || delta.Kind == llm.DeltaCallEnd
+	if o.silent || delta.Text == "" && !marksCall {
+		return
+	}
+	r := o.run
+	if r.current.FirstToken == nil {
+		r.current.FirstToken = new(time.Now().UnixMilli() - r.current.StartedAt)
+	}
+	switch delta.Kind {
+	case llm.DeltaText:
+		o.textSent = true
+		r.emit(&Token{Token: delta.Text})
+		if r.config.RawDeltas {
+			o.send(StreamEvent{Type: StreamText, Content: delta.Text})
+		}
+	case llm.DeltaReasoning:
+		r.emit(&Reasoning{Token: delta.Text})
+		if r.config.RawDeltas {
+			o.send(StreamEvent{Type: StreamReasoning, Content: delta.Text})
+		}
+	case llm.DeltaCallStart:
+		id := r.callIDs.claim(delta.ID)
+		o.ids = append(o.ids, id)
+		o.send(StreamEvent{Type: StreamCallStart, ID: id, Name: delta.Name})
+	case llm.DeltaCallArguments:
+		o.send(StreamEvent{Type: StreamCallArguments, ID: o.ids[delta.Call], Content: delta.Text})
+	case llm.DeltaCallEnd:
+		o.send(StreamEvent{Type: StreamCallEnd, ID: o.ids[delta.Call]})
+	}
+}
+
+func (o *relay) send(event StreamEvent) {
+	if !o.silent {
+		o.run.emit(&ModelStream{Event: event})
+	}
+}
+
+// complete sends what the provider did not stream, and returns the reply as the
+// history keeps it: a message of our own, with unique call ids.
+func (o *relay) complete(reply llm.Reply) (llm.Reply, error) {
+	given := reply.Message
+	if given == nil || reply.Stop == llm.StopError {
+		return reply, llm.Errorf(llm.CodeProtocol, "the provider gave neither a reply nor an error")
+	}
+	if o.silent {
+		return reply, nil
+	}
+	if !o.textSent {
+		o.delta(llm.Delta{Kind: llm.DeltaText, Text: given.Text})
+	}
+	calls := slices.Clone(given.Calls)
+	for i, call := range calls {
+		if i == len(o.ids) {
+			o.delta(llm.Delta{Kind: llm.DeltaCallStart, Call: i, ID: call.ID, Name: call.Name})
+			o.delta(llm.Delta{Kind: llm.DeltaCallArguments, Call: i, Text: call.Arguments})
+			o.delta(llm.Delta{Kind: llm.DeltaCallEnd, Call: i})
+		}
+		calls[i].ID = o.ids[i]
+	}
+	reply.Message = &llm.Message{Role: llm.RoleAssistant, Text: given.Text, Calls: calls, Native: given.Native}
+
+	if reply.Stop != llm.StopLength && reply.Stop != llm.StopRefusal {
+		reply.Stop = llm.StopEnd
+		if len(calls) > 0 {
+			reply.Stop = llm.StopToolCalls
+		}
+	}
+	if reply.Usage != nil {
+		o.send(StreamEvent{Type: StreamUsage, Usage: reply.Usage})
+	}
+	o.send(StreamEvent{Type: StreamDone, StopReason: reply.Stop})
+	return reply, nil
+}
+
+// callIDs holds the ids that a conversation has used.
+type callIDs map[string]bool
+
+func callIDsIn(messages []*llm.Message) callIDs {
+	used := callIDs{}
+	for _, message := range messages {
+		for _, call := range message.Calls {
+			used[call.ID] = true
+		}
+	}
+	return used
+}
+
+// claim returns id, or a new one if id is empty or has been used.
+func (used callIDs) claim(id string) string {
+	for n := len(used); id == "" || used[id]; n++ {
+		id = "call_" + strconv.Itoa(n)
+	}
+	used[id] = true
+	return id
+}

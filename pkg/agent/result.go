@@ -1,0 +1,110 @@
+package agent
+
+import (
+	"encoding/json"
+
+	"agentctl/pkg/llm"
+)
+
+// A Result is the outcome of a run.
+type Result struct {
+	RunID  string `json:"runId"`
+	Status Status `json:"status"`
+	Output Output `json:"output"`
+	Error  Reason `json:"error"`
+	Code   Code   `json:"code"`
+	Model  string `json:"model"` // after a fallback, the fallback
+	Spend
+	Duration   int64  `json:"duration"`
+	ToolErrors int    `json:"toolErrors"`
+	Warnings   int    `json:"warnings"`
+	Steps      []Step `json:"steps"`
+}
+
+// Err returns nil if the run completed, and otherwise an *Error.
+func (r *Result) Err() error {
+	if r.Status == StatusCompleted {
+		return nil
+	}
+	return &Error{Code: r.Code, Message: string(r.Error)}
+}
+
+// Spend is what model calls have used, failed tries and compaction included.
+type Spend struct {
+	Usage *llm.Usage `json:"usage"` // nil if unknown
+	Cost  *float64   `json:"cost"`  // US dollars; nil if unknown
+}
+
+// A Step is one model call and the tool calls that it asked for.
+type Step struct {
+	Index     int   `json:"index"`
+	StartedAt int64 `json:"startedAt"`
+	Duration  int64 `json:"duration"`
+	// FirstToken is the wait for the first piece of the reply; nil if none came.
+	FirstToken *int64         `json:"firstToken"`
+	Model      string         `json:"model"`
+	StopReason llm.StopReason `json:"stopReason"`
+	Spend
+	ToolCalls []ToolCall `json:"toolCalls"` // those that started, in the order asked
+}
+
+// A ToolCall is the record of one call in a Step.
+type ToolCall struct {
+	CallID   string          `json:"callId"`
+	ToolName string          `json:"toolName"`
+	Input    json.RawMessage `json:"input"`
+	IsError  bool            `json:"isError"`
+	Duration int64           `json:"duration"`
+}
+
+// Status says how a run ended.
+type Status string
+
+// Only StatusCompleted means a whole answer that passed every check.
+const (
+	StatusCompleted      Status = "completed"
+	StatusFailed         Status = "failed"
+	StatusMaxSteps       Status = "max_steps_exceeded"
+	StatusBudgetExceeded Status = "budget_exceeded"
+	StatusTruncated      Status = "truncated"
+	StatusCheckFailed    Status = "check_failed"
+	StatusTimedOut       Status = "timed_out"
+	StatusCancelled      Status = "cancelled"
+)
+
+// Output is a run's answer. It is empty, and null in JSON, unless the run completed.
+type Output struct {
+	Text string
+	// IsJSON means that Text is one line of JSON that fits Checks.Schema.
+	IsJSON bool
+}
+
+// MarshalJSON gives a string, the JSON value itself, or null.
+func (o Output) MarshalJSON() ([]byte, error) {
+	if o.IsJSON {
+		return []byte(o.Text), nil
+	}
+	return stringOrNull(o.Text)
+}
+
+// UnmarshalJSON reverses MarshalJSON, but takes every string for plain text.
+func (o *Output) UnmarshalJSON(data []byte) error {
+	*o = Output{}
+	if json.Unmarshal(data, &o.Text) != nil {
+		*o = Output{Text: string(data), IsJSON: true}
+	}
+	return nil
+}
+
+// Reason is the text of a run's error.
+type Reason string
+
+// MarshalJSON gives null for an empty Reason.
+func (r Reason) MarshalJSON() ([]byte, error) { return stringOrNull(string(r)) }
+
+func stringOrNull(text string) ([]byte, error) {
+	if text == "" {
+		return []byte("null"), nil
+	}
+	return marshal(text)
+}

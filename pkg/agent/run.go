@@ -1,0 +1,151 @@
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"iter"
+	"slices"
+	"time"
+
+	"agentctl/pkg/llm"
+)
+
+// hookGrace is how long hooks may take once a run has been interrupted.
+const hookGrace = time.Second
+
+// A run is the state of one call of Stream. Only the reader's goroutine uses it.
+type run struct {
+	*Agent
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	hookCtx context.Context
+	yield   func(Event) bool // nil once the reader has left
+
+	result  Result
+	current *Step // nil between steps
+	session *Session
+	callIDs callIDs
+
+	models   []llm.Model // the one in use, then the fallbacks that are left
+	failures int         // of model calls, in a row
+	replies  int
+	// undercount is how far the estimate of the last request fell short.
+	undercount int
+
+	spent, stepSpent ledger
+	budget           budget
+	schemaMisses     int // in a row
+}
+
+// stream wraps work in the events that open and close every run.
+func (a *Agent) stream(ctx context.Context, work func(*run) error) iter.Seq[Event] {
+	return func(yield func(Event) bool) {
+		started := time.Now()
+		r := &run{Agent: a, yield: yield, models: a.config.models()}
+		r.result = Result{RunID: newRunID(), Steps: []Step{}}
+		r.budget.Limits = a.config.Limits
+		defer r.deriveContexts(ctx)()
+
+		names := make([]string, len(a.config.Tools))
+		for i, tool := range a.config.Tools {
+			names[i] = tool.Name
+		}
+		r.emit(&RunStart{
+			Version: EventsVersion, StartedAt: started.UnixMilli(),
+			Provider: r.model().Vendor, Model: r.model().Name, Tools: names,
+		})
+		r.finish(work(r), started)
+	}
+}
+
+func (r *run) deriveContexts(parent context.Context) (release func()) {
+	stopTimer := func() {}
+	if r.config.Timeout > 0 {
+		parent, stopTimer = context.WithTimeout(parent, r.config.Timeout)
+	}
+	r.ctx, r.cancel = context.WithCancelCause(parent)
+	r.ctx = llm.WithWarnings(r.ctx, func(code, message string) { r.warn(Code(code), message) })
+
+	// Hooks outlast the run a little, so that they also see how it ended.
+	hookCtx, stopHooks := context.WithCancel(context.WithoutCancel(parent))
+	r.hookCtx = hookCtx
+	disarm := context.AfterFunc(r.ctx, func() { time.AfterFunc(hookGrace, stopHooks) })
+
+	return func() {
+		disarm()
+		stopHooks()
+		r.cancel(nil)
+		stopTimer()
+	}
+}
+
+func (r *run) finish(err error, started time.Time) {
+	if cause := interruption(r.ctx); err != nil && cause != nil {
+		err = cause // whatever else failed, failed because of it
+	}
+	r.result.Status = StatusCompleted
+	r.result.Model = r.model().Name
+	r.result.Spend = r.spent.total()
+	r.result.Duration = time.Since(started).Milliseconds()
+	if err != nil {
+		failure := classify(err)
+		r.result.Status, r.result.Code = failure.Code.Status(), failure.Code
+		r.result.Error, r.result.Output = Reason(failure.Message), Output{}
+		_ = r.deliver(&Failure{Error: failure.Message, Code: failure.Code}) // no warning may follow
+	}
+	result := r.result // a copy, so that keeping it does not keep the history
+	_ = r.deliver(&Done{Result: &result})
+}
+
+func (r *run) model() llm.Model { return r.models[0] }
+
+// deliver gives an event to the reader and the hooks, and returns the first
+// hook's error.
+func (r *run) deliver(event Event) (hookErr error) {
+	head := event.Head()
+	*head = Header{EventType: event.Type(), RunID: r.result.RunID}
+	if r.current != nil {
+		head.StepIndex = &r.current.Index
+	}
+	if r.yield != nil && !r.yield(event) {
+		r.yield = nil
+		if _, last := event.(*Done); !last {
+			r.cancel(nil)
+		}
+	}
+	for _, hook := range r.config.Hooks {
+		if err := hook(r.hookCtx, event); hookErr == nil {
+			hookErr = err
+		}
+	}
+	return hookErr
+}
+
+func (r *run) emit(event Event) {
+	err := r.deliver(event)
+	if err == nil {
+		return
+	}
+	if warning, ok := event.(*Warning); !ok || warning.Code != CodeHook {
+		r.warn(CodeHook, "the hook on "+event.Type()+" failed: "+err.Error())
+	}
+}
+
+func (r *run) warn(code Code, message string) {
+	r.result.Warnings++
+	r.emit(&Warning{Warning: message, Code: code})
+	r.failOn(code, message)
+}
+
+func (r *run) failOn(code Code, cause string) {
+	if slices.Contains(r.config.FailOn, code) {
+		r.cancel(Errorf(code, "stopped by --fail-on %s: %s", code, cause))
+	}
+}
+
+func newRunID() string {
+	var id [8]byte
+	_, _ = rand.Read(id[:]) // documented never to fail
+	return "run_" + hex.EncodeToString(id[:])
+}

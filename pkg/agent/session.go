@@ -1,0 +1,203 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"agentctl/pkg/llm"
+)
+
+// A Session is a conversation that outlasts a run. The zero value is an empty
+// one in memory; OpenSession gives one on disk. It serves one run at a time.
+type Session struct {
+	journal *journal // nil in memory
+	profile Profile
+
+	messages []*llm.Message // what the model sees
+	task     *llm.Message   // the latest, which is among messages
+	summary  *llm.Message   // the latest, if any
+	baseline map[string]string
+	output   *storedOutput // nil until the task is completed
+
+	// The state of the last reply.
+	paused  bool
+	started map[string]bool
+	results map[string]llm.ToolResult
+}
+
+// A Profile is what a session remembers of how it was run, for its owner to
+// use again. The Agent does not read it.
+type Profile struct {
+	Provider string `json:"provider"`
+	Model    string `json:"model"`
+	API      string `json:"api,omitempty"`
+	BaseURL  string `json:"baseUrl,omitempty"`
+	System   string `json:"system,omitempty"`
+}
+
+// Profile returns the profile that was set last.
+func (s *Session) Profile() Profile { return s.profile }
+
+// SetProfile stores profile, if it is new.
+func (s *Session) SetProfile(profile Profile) error {
+	if profile == s.profile {
+		return nil
+	}
+	return s.store(record{Kind: recordProfile, Profile: &profile})
+}
+
+// Fork returns a session in memory that goes on from where s is now.
+func (s *Session) Fork() *Session {
+	fork := *s
+	fork.journal, fork.messages = nil, s.history()
+	fork.started, fork.results = maps.Clone(s.started), maps.Clone(s.results)
+	return &fork
+}
+
+// Size returns roughly how many bytes the conversation takes in memory.
+func (s *Session) Size() (bytes int) {
+	for _, message := range s.messages {
+		bytes += message.Size()
+	}
+	return bytes
+}
+
+// Close releases the session's file, if it has one.
+func (s *Session) Close() error {
+	if s.journal == nil {
+		return nil
+	}
+	return s.journal.file.Close()
+}
+
+func (s *Session) history() []*llm.Message { return slices.Clip(s.messages) }
+
+// openReply returns the last message if it is a reply still to be acted on.
+func (s *Session) openReply() *llm.Message {
+	if n := len(s.messages); n > 0 && s.messages[n-1].Role == llm.RoleAssistant && !s.paused {
+		return s.messages[n-1]
+	}
+	return nil
+}
+
+// openCalls returns the calls that have no result.
+func (s *Session) openCalls() []llm.ToolCall {
+	reply := s.openReply()
+	if reply == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(reply.Calls), func(call llm.ToolCall) bool {
+		_, answered := s.results[call.ID]
+		return answered
+	})
+}
+
+// compactable reports whether there is more than a task and a summary.
+func (s *Session) compactable() bool {
+	return slices.ContainsFunc(s.messages, func(m *llm.Message) bool { return m != s.task && m != s.summary })
+}
+
+// A record is one change to a session, and one line of its journal.
+type record struct {
+	Kind    recordKind        `json:"type"`
+	Profile *Profile          `json:"profile,omitempty"`
+	Message *llm.Message      `json:"message,omitempty"`
+	Paused  bool              `json:"paused,omitempty"`
+	Digests map[string]string `json:"digests,omitempty"`
+	CallID  string            `json:"callId,omitempty"`
+	Result  *llm.ToolResult   `json:"result,omitempty"`
+	Output  *storedOutput     `json:"output,omitempty"`
+}
+
+type recordKind string
+
+const (
+	recordProfile  recordKind = "profile"
+	recordTask     recordKind = "task"
+	recordBaseline recordKind = "baseline"
+	recordReply    recordKind = "reply"
+	recordCall     recordKind = "call"
+	recordResult   recordKind = "result"
+	recordFeedback recordKind = "feedback"
+	recordSummary  recordKind = "summary"
+	recordOutput   recordKind = "output"
+)
+
+// storedOutput is an Output in a form that tells a JSON string from text.
+type storedOutput struct {
+	Text   string `json:"text"`
+	IsJSON bool   `json:"isJson,omitempty"`
+}
+
+// store puts a record on disk before it takes effect.
+func (s *Session) store(change record) error {
+	if s.journal != nil {
+		if err := s.journal.append(change); err != nil {
+			return err
+		}
+	}
+	return s.apply(change)
+}
+
+// apply is the only code that changes a session, live or from its journal.
+func (s *Session) apply(change record) error {
+	switch kind, message := change.Kind, change.Message; {
+	case kind == recordProfile && change.Profile != nil:
+		s.profile = *change.Profile
+	case kind == recordTask && message != nil:
+		s.messages = append(s.messages, message)
+		s.task, s.baseline, s.output = message, nil, nil
+	case s.task == nil:
+		return fmt.Errorf("a %q record before any task", kind)
+	case kind == recordBaseline:
+		s.baseline = map[string]string{}
+		maps.Copy(s.baseline, change.Digests)
+	case kind == recordReply && message != nil:
+		s.messages = append(s.messages, message)
+		s.paused = change.Paused && len(message.Calls) == 0
+		s.started, s.results = map[string]bool{}, map[string]llm.ToolResult{}
+	case kind == recordCall && s.started != nil:
+		s.started[change.CallID] = true
+	case kind == recordResult && change.Result != nil:
+		return s.applyResult(*change.Result)
+	case kind == recordFeedback && message != nil:
+		s.messages = append(s.messages, message)
+	case kind == recordSummary && message != nil:
+		if s.messages[len(s.messages)-1] == s.task {
+			s.messages = []*llm.Message{message, s.task}
+		} else {
+			s.messages = []*llm.Message{s.task, message}
+		}
+		s.summary = message
+	case kind == recordOutput && change.Output != nil:
+		s.output = change.Output
+	default:
+		return fmt.Errorf("a %q record that is unknown or incomplete", kind)
+	}
+	return nil
+}
+
+// applyResult collects the results of a reply's calls into one message, in the
+// order asked.
+func (s *Session) applyResult(result llm.ToolResult) error {
+	reply := s.openReply()
+	if reply == nil || s.results == nil {
+		return errors.New("a result without a call")
+	}
+	s.results[result.CallID] = result
+	if len(s.results) < len(reply.Calls) {
+		return nil
+	}
+	message := &llm.Message{Role: llm.RoleTool}
+	for _, call := range reply.Calls {
+		result, ok := s.results[call.ID]
+		if !ok {
+			return errors.New("a result without a call")
+		}
+		message.Results = append(message.Results, result)
+	}
+	s.messages = append(s.messages, message)
+	return nil
+}
