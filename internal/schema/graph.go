@@ -1,0 +1,217 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// The library follows references without limit and cannot be interrupted. So a
+// dry run over a graph of the schema first counts the visits that it could make.
+const (
+	baseBudget    = 2_000_000
+	budgetPerByte = 100
+	maxChain      = 500 // schemas applied one inside another to the same value
+)
+
+// A node is a subschema, reduced to the subschemas that it applies.
+type node struct {
+	toSelf    []*node
+	toNamed   map[string]*node // by property name or array index
+	toUnnamed []*node
+	toAll     []*node
+}
+
+// affordable reports whether validating value takes no more visits than budget.
+func (n *node) affordable(value any, budget *int, chain int) bool {
+	if *budget--; *budget < 0 || chain > maxChain {
+		return false
+	}
+	for _, next := range n.toSelf {
+		if !next.affordable(value, budget, chain+1) {
+			return false
+		}
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		for key, item := range value {
+			if !n.memberAffordable(key, item, budget) {
+				return false
+			}
+		}
+	case []any:
+		for i, item := range value {
+			if !n.memberAffordable(strconv.Itoa(i), item, budget) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (n *node) memberAffordable(key string, value any, budget *int) bool {
+	exceeds := func(next *node) bool { return !next.affordable(value, budget, 0) }
+	if slices.ContainsFunc(n.toAll, exceeds) {
+		return false
+	}
+	if next := n.toNamed[key]; next != nil {
+		return !exceeds(next)
+	}
+	return !slices.ContainsFunc(n.toUnnamed, exceeds)
+}
+
+// A graph collects the nodes of one schema.
+type graph struct {
+	visit   func(s *jsonschema.Schema, source any) error
+	byURI   map[string][]*node
+	dynamic map[string][]*node // by $dynamicAnchor
+	refs    []reference
+}
+
+type reference struct {
+	from    *node
+	to      *url.URL
+	dynamic bool
+}
+
+func newGraph(visit func(*jsonschema.Schema, any) error) *graph {
+	return &graph{visit: visit, byURI: map[string][]*node{}, dynamic: map[string][]*node{}}
+}
+
+func (g *graph) addRoot(s *jsonschema.Schema, source any) (*node, error) {
+	base, err := url.Parse(baseURI)
+	if err != nil {
+		return nil, err
+	}
+	return g.add(s, source, base, []string{key(base, "")})
+}
+
+// add visits s and all below it. uris holds a JSON Pointer to s from each
+// resource that encloses it.
+func (g *graph) add(s *jsonschema.Schema, source any, base *url.URL, uris []string) (*node, error) {
+	if err := g.visit(s, source); err != nil {
+		return nil, err
+	}
+	n := &node{toNamed: map[string]*node{}}
+	anchors := []string{s.Anchor, s.DynamicAnchor}
+	if id, err := base.Parse(s.ID); err == nil && id.Fragment != "" {
+		anchors = append(anchors, id.Fragment)
+	} else if err == nil && s.ID != "" {
+		base, uris = id, append(uris, key(id, ""))
+	}
+	for _, uri := range uris {
+		g.byURI[uri] = append(g.byURI[uri], n)
+	}
+	for _, anchor := range anchors {
+		if uri := key(base, anchor); anchor != "" {
+			g.byURI[uri] = append(g.byURI[uri], n)
+		}
+	}
+	if s.DynamicAnchor != "" {
+		g.dynamic[s.DynamicAnchor] = append(g.dynamic[s.DynamicAnchor], n)
+	}
+	for i, ref := range []string{s.Ref, s.DynamicRef} {
+		if to, err := base.Parse(ref); err == nil && ref != "" {
+			g.refs = append(g.refs, reference{from: n, to: to, dynamic: i == 1})
+		}
+	}
+
+	for _, c := range children(s) {
+		childSource, childURIs := source, slices.Clone(uris)
+		for _, step := range c.path {
+			childSource = member(childSource, step)
+			for i := range childURIs {
+				childURIs[i] += "/" + strings.ReplaceAll(strings.ReplaceAll(step, "~", "~0"), "/", "~1")
+			}
+		}
+		next, err := g.add(c.schema, childSource, base, childURIs)
+		if err != nil {
+			return nil, err
+		}
+		n.attach(c.path, next)
+	}
+	return n, nil
+}
+
+func (n *node) attach(path []string, next *node) {
+	switch path[0] {
+	case "$defs", "definitions", "contentSchema":
+	case "allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependencies", "dependentSchemas":
+		n.toSelf = append(n.toSelf, next)
+	case "additionalProperties", "additionalItems":
+		n.toUnnamed = append(n.toUnnamed, next)
+	case "properties":
+		n.toNamed[path[1]] = next
+	default:
+		n.toAll = append(n.toAll, next)
+	}
+}
+
+// link follows the references, and refuses any that loop without taking a step
+// into the value.
+func (g *graph) link() error {
+	for _, ref := range g.refs {
+		targets := g.byURI[key(ref.to, ref.to.Fragment)]
+		if anchored := g.dynamic[ref.to.Fragment]; ref.dynamic && anchored != nil {
+			targets = slices.Concat(targets, anchored)
+		}
+		if targets == nil {
+			return fmt.Errorf("cannot follow the $ref to #%s; point it at an entry of $defs", ref.to.Fragment)
+		}
+		for _, target := range targets {
+			if !slices.Contains(ref.from.toSelf, target) {
+				ref.from.toSelf = append(ref.from.toSelf, target)
+			}
+		}
+	}
+	budget := baseBudget
+	for _, ref := range g.refs {
+		if !ref.from.affordable(nil, &budget, 0) {
+			return errors.New("its $refs go round in a circle or multiply without end; refer back only from inside properties or items")
+		}
+	}
+	return nil
+}
+
+func key(resource *url.URL, fragment string) string {
+	whole := *resource
+	whole.Fragment = ""
+	return whole.String() + "#" + fragment
+}
+
+type child struct {
+	path   []string
+	schema *jsonschema.Schema
+}
+
+func children(s *jsonschema.Schema) []child {
+	var all []child
+	for keyword, schema := range map[string]*jsonschema.Schema{
+		"items": s.Items, "additionalItems": s.AdditionalItems, "contains": s.Contains, "unevaluatedItems": s.UnevaluatedItems,
+		"additionalProperties": s.AdditionalProperties, "propertyNames": s.PropertyNames, "unevaluatedProperties": s.UnevaluatedProperties,
+		"not": s.Not, "if": s.If, "then": s.Then, "else": s.Else, "contentSchema": s.ContentSchema,
+	} {
+		all = append(all, child{[]string{keyword}, schema})
+	}
+	for keyword, list := range map[string][]*jsonschema.Schema{
+		"prefixItems": s.PrefixItems, "items": s.ItemsArray, "allOf": s.AllOf, "anyOf": s.AnyOf, "oneOf": s.OneOf,
+	} {
+		for i, schema := range list {
+			all = append(all, child{[]string{keyword, strconv.Itoa(i)}, schema})
+		}
+	}
+	for keyword, named := range map[string]map[string]*jsonschema.Schema{
+		"$defs": s.Defs, "definitions": s.Definitions, "dependencies": s.DependencySchemas, "dependentSchemas": s.DependentSchemas,
+		"properties": s.Properties, "patternProperties": s.PatternProperties,
+	} {
+		for name, schema := range named {
+			all = append(all, child{[]string{keyword, name}, schema})
+		}
+	}
+	return slices.DeleteFunc(all, func(c child) bool { return c.schema == nil })
+}

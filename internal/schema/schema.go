@@ -1,0 +1,109 @@
+// Package schema checks JSON against a JSON Schema, and words each miss so that
+// a model can correct it.
+package schema
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// baseURI gives a relative $id something to be relative to.
+const baseURI = "https://schema.invalid/"
+
+// A Schema is safe for concurrent use.
+type Schema struct {
+	resolved *jsonschema.Resolved
+	root     *node
+}
+
+// Compile reads a schema of any draft from 4 to 2020-12. It fetches nothing: a
+// $ref to another document is an error.
+func Compile(raw []byte) (*Schema, error) { return compile(raw, false) }
+
+// CompileLoosely is Compile for the schema of a party that checks its own input.
+// It skips each "pattern" that Go cannot compile, such as one with a lookahead.
+func CompileLoosely(raw []byte) (*Schema, error) { return compile(raw, true) }
+
+func compile(raw []byte, loose bool) (*Schema, error) {
+	document, err := decode(raw)
+	if err != nil {
+		return nil, err
+	}
+	if _, isBool := document.(bool); !isBool && !isObject(document) {
+		return nil, errors.New(`a schema must be a JSON object, such as {"type":"string"}`)
+	}
+	draft := upgradeDraft(document)
+	if raw, err = json.Marshal(document); err != nil {
+		return nil, err
+	}
+	var root jsonschema.Schema
+	if err := json.Unmarshal(raw, &root); err != nil {
+		return nil, brief(err.Error())
+	}
+	root.Schema = draft
+
+	g := newGraph(func(s *jsonschema.Schema, source any) error { return adapt(s, source, draft, loose) })
+	top, err := g.addRoot(&root, document)
+	if err != nil {
+		return nil, brief(err.Error())
+	}
+	resolved, err := root.Resolve(&jsonschema.ResolveOptions{BaseURI: baseURI, Loader: refuseToLoad})
+	if err != nil {
+		return nil, brief(err.Error())
+	}
+	if err := g.link(); err != nil {
+		return nil, brief(err.Error())
+	}
+	return &Schema{resolved: resolved, root: top}, nil
+}
+
+func refuseToLoad(*url.URL) (*jsonschema.Schema, error) {
+	return nil, errors.New("a $ref to another document is never fetched; copy its target into $defs")
+}
+
+// Validate returns nil if data is one JSON value that fits the schema and has no
+// object with a repeated key. Otherwise it returns a short reason.
+func (s *Schema) Validate(data []byte) error {
+	value, err := decode(data)
+	if err != nil {
+		return err
+	}
+	if budget := baseBudget + budgetPerByte*len(data); !s.root.affordable(value, &budget, 0) {
+		return errors.New("too deeply nested to be checked against this schema; send a flatter value")
+	}
+	if err := s.resolved.Validate(value); err != nil {
+		return explain(err)
+	}
+	return nil
+}
+
+// explain keeps the cause of a miss and the innermost place in the schema. The
+// library wraps the cause once for every schema on the way to it.
+func explain(err error) error {
+	place := ""
+	for cause := errors.Unwrap(err); cause != nil; err, cause = cause, errors.Unwrap(cause) {
+		if at, ok := strings.CutPrefix(strings.TrimSuffix(err.Error(), cause.Error()), "validating /"); ok {
+			place = "at /" + at
+		}
+	}
+	return brief(place + strings.NewReplacer(
+		"<invalid reflect.Value>", "null",
+		"<anonymous schema>", "schema",
+		"validating /", "at /",
+		"\n", "; ",
+	).Replace(err.Error()))
+}
+
+// brief drops the middle of a long message, which is where the value is quoted.
+func brief(message string) error {
+	const end = 250
+	if len(message) <= 2*end {
+		return errors.New(message)
+	}
+	return fmt.Errorf("%s ... %s", strings.ToValidUTF8(message[:end], ""), strings.ToValidUTF8(message[len(message)-end:], ""))
+}

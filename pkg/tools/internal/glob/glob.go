@@ -1,0 +1,79 @@
+// Package glob matches texts and workspace paths against the globs that users write.
+package glob
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Text reports whether pattern matches all of text. A * stands for any run of
+// characters, and nothing else is special.
+func Text(pattern, text string) bool {
+	piece, pattern, starred := strings.Cut(pattern, "*")
+	text, ok := strings.CutPrefix(text, piece)
+	if !starred {
+		return ok && text == ""
+	}
+	for ok {
+		if piece, pattern, starred = strings.Cut(pattern, "*"); !starred {
+			return strings.HasSuffix(text, piece)
+		}
+		_, text, ok = strings.Cut(text, piece)
+	}
+	return false
+}
+
+// Check returns an error if pattern is not a glob for paths.
+func Check(pattern string) error {
+	if !doublestar.ValidatePattern(pattern) {
+		return fmt.Errorf("%.200q is not a valid glob; close each [ and {, or escape it with a backslash", pattern)
+	}
+	return nil
+}
+
+// Narrow matches the paths that pattern spells out from the top of the
+// workspace, and no others. It is for globs that grant something.
+func Narrow(pattern, name string) bool {
+	if pattern == "*" || strings.HasSuffix(pattern, "/") {
+		pattern = strings.TrimSuffix(pattern, "*") + "**"
+	}
+	return doublestar.MatchUnvalidated(path.Clean(pattern), name)
+}
+
+// Wide matches every path that pattern could be meant for: in any case, below a
+// folder that matches, and at any depth if pattern has no slash before its end.
+// It is for globs that forbid something.
+func Wide(pattern, name string) bool {
+	pattern, name = fold(Anchor(pattern)), fold(name)
+	return pattern == "." || doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(pattern+"/**", name)
+}
+
+// Anchor returns pattern as seen from the top of the workspace.
+func Anchor(pattern string) string {
+	if !strings.Contains(strings.TrimSuffix(pattern, "/"), "/") {
+		pattern = "**/" + pattern
+	}
+	return path.Clean(pattern)
+}
+
+// Split separates the leading names of a pattern that hold no wildcard.
+func Split(pattern string) (fixed, rest string) {
+	wildcard := strings.IndexAny(pattern, `*?[{\`)
+	if wildcard < 0 {
+		return pattern, ""
+	}
+	fixed, _ = path.Split(pattern[:wildcard])
+	return path.Clean(fixed), pattern[len(fixed):]
+}
+
+// Join is the inverse of Split, for a path that may hold special characters. The
+// result is anchored at the top of the workspace.
+func Join(fixed, rest string) string {
+	escaped := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`, "}", `\}`).Replace(fixed)
+	return "./" + path.Join(escaped, rest)
+}
+
+func fold(text string) string { return strings.ToLower(strings.ToUpper(text)) }
