@@ -1,0 +1,103 @@
+// Package grep finds the lines that match a regular expression, at the speed of
+// reading them. Package regexp takes many times longer on most patterns, so this
+// one runs regexp's own programs through a literal filter and a lazy DFA.
+package grep
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"io"
+	"regexp/syntax"
+)
+
+const (
+	blockSize = 64 << 10
+	maxLine   = 32 << 20
+)
+
+// A Pattern is a compiled regular expression. It is safe for concurrent use.
+type Pattern struct {
+	program *syntax.Prog
+	literal literal
+}
+
+// Compile reads an expression in the syntax of package regexp.
+func Compile(expression string) (*Pattern, error) {
+	parsed, err := syntax.Parse(expression, syntax.Perl)
+	if err != nil {
+		return nil, err
+	}
+	parsed = parsed.Simplify()
+	program, err := syntax.Compile(parsed)
+	if err != nil {
+		return nil, err
+	}
+	return &Pattern{program: program, literal: requiredLiteral(parsed)}, nil
+}
+
+// A Matcher searches one text at a time, and gets faster as it goes.
+type Matcher struct {
+	dfa            *dfa
+	literal        literal
+	block, lowered []byte
+}
+
+// Matcher returns a Matcher for one goroutine.
+func (p *Pattern) Matcher() *Matcher {
+	return &Matcher{dfa: newDFA(p.program), literal: p.literal, block: make([]byte, blockSize)}
+}
+
+// Search calls found for each matching line until it returns false. Lines are
+// numbered from 1 and come without their LF or CRLF; at is near the end of the
+// first match. A line of over 32 MiB is an error.
+func (m *Matcher) Search(ctx context.Context, text io.Reader, found func(number int, line []byte, at int) bool) error {
+	blocks := bufio.NewScanner(text)
+	blocks.Buffer(m.block, maxLine)
+	blocks.Split(wholeLines)
+	for number := 1; blocks.Scan(); {
+		block, counted := blocks.Bytes(), 0
+		haystack := block
+		if m.literal.folded {
+			m.lowered = appendLower(m.lowered[:0], block)
+			haystack = m.lowered
+		}
+		for from := 0; from < len(block); {
+			candidate := bytes.Index(haystack[from:], m.literal.text)
+			if candidate < 0 {
+				break
+			}
+			start := from + bytes.LastIndexByte(block[from:from+candidate], '\n') + 1
+			line, _, _ := bytes.Cut(block[start:], []byte("\n"))
+			from = start + len(line) + 1
+			line = bytes.TrimSuffix(line, []byte("\r"))
+			at, err := m.dfa.match(ctx, line)
+			if err != nil {
+				return err
+			}
+			if at >= 0 {
+				number, counted = number+bytes.Count(block[counted:start], []byte("\n")), start
+				if !found(number, line, at) {
+					return nil
+				}
+			}
+		}
+		number += bytes.Count(block[counted:], []byte("\n"))
+	}
+	return blocks.Err()
+}
+
+// wholeLines is a bufio.SplitFunc that takes all the complete lines there are.
+func wholeLines(data []byte, atEOF bool) (int, []byte, error) {
+	end := len(data)
+	if !atEOF {
+		if bytes.IndexByte(data, '\n') < 0 { // far quicker than a search from the end
+			return 0, nil, nil
+		}
+		end = bytes.LastIndexByte(data, '\n') + 1
+	}
+	if end == 0 {
+		return 0, nil, nil
+	}
+	return end, data[:end], nil
+}

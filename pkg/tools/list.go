@@ -1,0 +1,79 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"path"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+func (w *Workspace) listTool() Tool {
+	return Tool{
+		Name:        "list_files",
+		Description: "List the files in the workspace, except those that git ignores.",
+		Input: json.RawMessage(`{"type":"object","properties":{` +
+			`"pattern":{"type":"string","description":"A folder, or a glob such as *.go or src/**/*.ts"}},"additionalProperties":false}`),
+		MainArgument: "pattern",
+		ReadOnly:     true,
+		Run:          decoded(w.list),
+	}
+}
+
+func (w *Workspace) list(ctx context.Context, in struct{ Pattern string }) (string, error) {
+	k, err := w.newWalker(in.Pattern)
+	if err != nil {
+		return "", err
+	}
+	var found listing
+	k.visit = func(folder string, files []fs.DirEntry) {
+		for _, file := range files {
+			found.add(printable(path.Join(folder, file.Name())))
+		}
+	}
+	w.walk(ctx, k)
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
+	text := found.text.String()
+	switch {
+	case found.omitted > 0:
+		text += fmt.Sprintf("[%d more files not shown; narrow the pattern]\n", found.omitted)
+	case text == "":
+		text = "[no files match; those that git ignores are left out]\n"
+	}
+	return text + unreadableNote(k.unreadable), nil
+}
+
+// A listing keeps the lines that fit on a page, up to the first that does not.
+type listing struct {
+	text    strings.Builder
+	omitted int
+}
+
+func (l *listing) add(line string) {
+	line = strings.ToValidUTF8(line, "\uFFFD")
+	if l.omitted > 0 || l.text.Len()+len(line) >= pageLength {
+		l.omitted++
+		return
+	}
+	l.text.WriteString(line + "\n")
+}
+
+// printable quotes a name that could pass for several lines.
+func printable(name string) string {
+	if strings.ContainsFunc(name, unicode.IsControl) {
+		return strconv.Quote(name)
+	}
+	return name
+}
+
+func unreadableNote(names []string) string {
+	if len(names) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("[%d paths could not be read in full, such as %.100s]\n", len(names), printable(names[0]))
+}

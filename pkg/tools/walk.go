@@ -1,0 +1,146 @@
+package tools
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"agentctl/pkg/tools/internal/glob"
+	"agentctl/pkg/tools/internal/ignore"
+)
+
+// A walker visits the files that git would not ignore. It follows no link.
+type walker struct {
+	root    *os.Root
+	pattern string // that files must match
+	start   string // the folder or file that all of them are under
+	within  string // the path from the top of the repository to the workspace
+	// visit gets each folder's files, before those of the folders in it.
+	visit      func(folder string, files []fs.DirEntry)
+	unreadable []string
+}
+
+// newWalker selects the files that match pattern or are in a folder that it
+// names. A pattern with no slash matches at any depth.
+func (w *Workspace) newWalker(pattern string) (*walker, error) {
+	if err := glob.Check(pattern); err != nil {
+		return nil, Errorf(CodeInvalidInput, "%v", err)
+	}
+	fixed, rest := glob.Split(pattern)
+	start, inside := w.relative(fixed)
+	if !inside {
+		return nil, outside(pattern)
+	}
+	start, err := w.follow(start)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := w.root.Lstat(start); err == nil && info.IsDir() && rest == "" {
+		rest = "**"
+	} else if !strings.Contains(pattern, "/") && (rest != "" || start == fixed) {
+		start, rest = ".", "**/"+pattern
+	}
+	return &walker{root: w.root, pattern: path.Clean(glob.Join(start, rest)), start: start}, nil
+}
+
+// walk runs k over the workspace, until ctx ends.
+func (w *Workspace) walk(ctx context.Context, k *walker) {
+	var rules ignore.Rules
+	rules, k.within = enclosingRules(w.dir)
+	k.walkFolder(ctx, ".", rules)
+}
+
+func (k *walker) walkFolder(ctx context.Context, folder string, rules ignore.Rules) {
+	if ctx.Err() != nil {
+		return
+	}
+	entries, err := readFolder(k.root, folder)
+	if err != nil {
+		k.unreadable = append(k.unreadable, folder)
+	}
+	has := func(name string) bool {
+		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
+	}
+	if has(".git") {
+		rules = ignore.Rules{}.With(path.Join(k.within, folder), ignoreFile(k.root, path.Join(folder, ".git/info/exclude")))
+	}
+	if has(".gitignore") {
+		rules = rules.With(path.Join(k.within, folder), ignoreFile(k.root, path.Join(folder, ".gitignore")))
+	}
+
+	var files []fs.DirEntry
+	var folders []string
+	for _, entry := range entries {
+		name := path.Join(folder, entry.Name())
+		switch {
+		case entry.Name() == ".git" || !k.mayHold(name) || rules.Ignores(path.Join(k.within, name), entry.IsDir()):
+		case entry.IsDir():
+			folders = append(folders, name)
+		case doublestar.MatchUnvalidated(k.pattern, name):
+			files = append(files, entry)
+		}
+	}
+	k.visit(folder, files)
+	for _, name := range folders {
+		k.walkFolder(ctx, name, rules)
+	}
+}
+
+// mayHold reports whether name is above, at or below the start.
+func (k *walker) mayHold(name string) bool {
+	return k.start == "." || strings.HasPrefix(name+"/", k.start+"/") || strings.HasPrefix(k.start, name+"/")
+}
+
+// enclosingRules returns the ignore rules of the folders above dir, up to the top
+// of its repository, and the path from there to dir.
+func enclosingRules(dir string) (_ ignore.Rules, within string) {
+	var rules ignore.Rules
+	top, below := dir, []string{}
+	for {
+		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
+			break
+		}
+		if top == filepath.Dir(top) {
+			return rules, "."
+		}
+		top, below = filepath.Dir(top), append(below, filepath.Base(top))
+	}
+	repository, err := os.OpenRoot(top)
+	if err != nil {
+		return rules, "."
+	}
+	defer repository.Close()
+	rules, within = rules.With(".", ignoreFile(repository, ".git/info/exclude")), "."
+	for _, name := range slices.Backward(below) {
+		rules = rules.With(within, ignoreFile(repository, path.Join(within, ".gitignore")))
+		if within = path.Join(within, name); rules.Ignores(within, true) {
+			return ignore.Rules{}, "." // the workspace is no part of that repository
+		}
+	}
+	return rules, within
+}
+
+// ignoreFile returns the text of an ignore file. Like git, it skips one that
+// cannot be read.
+func ignoreFile(root *os.Root, name string) string {
+	const maxSize = 1 << 20
+	file, _, err := openRegular(root, name)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	text, err := readText(bufio.NewReader(io.LimitReader(file, maxSize)))
+	if err != nil {
+		return ""
+	}
+	content, _ := io.ReadAll(text)
+	return string(content)
+}
