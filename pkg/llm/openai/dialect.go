@@ -12,6 +12,9 @@ type Dialect struct {
 	MaxCompletionTokens bool
 	// NineCharIDs sends call ids as nine letters or digits, as Mistral demands.
 	NineCharIDs bool
+	// NoUserAfterTool puts a word from the assistant between tool results and
+	// a user message, as Mistral demands.
+	NoUserAfterTool bool
 	// Reasoning is how the chat wire spells an llm.Effort.
 	Reasoning ReasoningStyle
 	// Schema is how far the server can enforce llm.Request.Schema.

@@ -1,0 +1,182 @@
+package wire
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"agentctl/pkg/llm"
+)
+
+const (
+	maxReply = 128 << 20
+	// itemSize is counted for the bookkeeping of a call, block or part.
+	itemSize = 256
+)
+
+var errReplyTooLong = errors.New("a reply of over 128 MiB")
+
+// A Builder assembles a reply, and emits its pieces as they come. Methods that
+// take a JSON string ignore any other value.
+type Builder struct {
+	emit      func(llm.Delta)
+	toolNames map[string]string
+
+	text                        strings.Builder
+	textPieces, reasoningPieces joiner
+	think                       thinkSplitter
+	calls                       []*Call
+
+	// size bounds the reply's memory. Its growth tells data from keep-alives.
+	size int
+
+	stop                         llm.StopReason
+	paused                       bool
+	finished, provisional, ended bool
+}
+
+// Text adds a piece of the answer. It returns the piece as whole characters.
+func (b *Builder) Text(piece gjson.Result) string {
+	text := b.textPieces.next(piece)
+	if text != "" {
+		b.Count(len(text))
+		b.show(b.think.next(text))
+	}
+	return text
+}
+
+// Reasoning adds a piece of reasoning. It returns the piece as whole characters.
+func (b *Builder) Reasoning(piece gjson.Result) string {
+	text := b.reasoningPieces.next(piece)
+	if text != "" {
+		b.Count(len(text))
+		b.show(text, "")
+	}
+	return text
+}
+
+func (b *Builder) show(reasoning, text string) {
+	if reasoning != "" {
+		b.emit(llm.Delta{Kind: llm.DeltaReasoning, Text: reasoning})
+	}
+	if text != "" {
+		Write(&b.text, text)
+		b.emit(llm.Delta{Kind: llm.DeltaText, Text: text})
+	}
+}
+
+// Write appends text to builder, whose room it doubles when it runs out:
+// strings.Builder alone would copy a long text four times over.
+func Write(builder *strings.Builder, text string) {
+	builder.Grow(len(text))
+	builder.WriteString(text)
+}
+
+// Keep accounts for an item of model data that the decoder holds on to itself.
+func (b *Builder) Keep(item gjson.Result) { b.Count(itemSize + len(item.Raw)) }
+
+// Alive notes model data that nobody keeps.
+func (b *Builder) Alive() { b.size++ }
+
+// Count accounts for bytes of model data that are kept.
+func (b *Builder) Count(bytes int) {
+	b.size += bytes
+	b.finished = b.finished && !b.provisional
+}
+
+// Finish records a finish reason: the reply is whole, though its usage or an
+// error may follow. Whether there are calls is for the Builder to see.
+func (b *Builder) Finish(stop llm.StopReason) {
+	if !b.finished {
+		b.Alive()
+	}
+	b.finished = true
+	if b.stop != llm.StopLength && stop != llm.StopEnd {
+		b.stop = stop
+	}
+}
+
+// FinishForNow records a finish reason that more data takes back.
+func (b *Builder) FinishForNow(stop llm.StopReason) {
+	b.Finish(stop)
+	b.provisional = true
+}
+
+// End records the wire's end marker.
+func (b *Builder) End() {
+	b.Alive()
+	b.ended = true
+}
+
+// Refuse marks the reply as a refusal, without finishing it.
+func (b *Builder) Refuse() { b.stop = cmp.Or(b.stop, llm.StopRefusal) }
+
+// Pause marks the reply as a part of a turn that goes on.
+func (b *Builder) Pause() { b.paused = true }
+
+func (b *Builder) reply() llm.Reply {
+	b.show(b.reasoningPieces.rest(), "")
+	b.show(b.think.next(b.textPieces.rest()))
+	b.show(b.think.rest())
+	message := &llm.Message{Role: llm.RoleAssistant, Text: b.text.String()}
+	stop := llm.StopEnd
+	for _, call := range b.calls {
+		call.End()
+		message.Calls = append(message.Calls, llm.ToolCall{ID: call.id, Name: call.name, Arguments: call.Arguments()})
+		stop = llm.StopToolCalls
+	}
+	return llm.Reply{Message: message, Stop: cmp.Or(b.stop, stop), Paused: b.paused}
+}
+
+// A Call is a tool call in the making.
+type Call struct {
+	builder   *Builder
+	index     int
+	id, name  string
+	pieces    joiner
+	arguments strings.Builder
+	ended     bool
+}
+
+// StartCall begins a call to the tool that the model knows by name.
+func (b *Builder) StartCall(id, name string) *Call {
+	b.Count(itemSize + len(id) + len(name))
+	b.show(b.think.rest())
+	// Clones, so as not to pin the whole payload.
+	call := &Call{builder: b, index: len(b.calls), id: strings.Clone(valid(id)), name: cmp.Or(b.toolNames[name], strings.Clone(valid(name)))}
+	b.calls = append(b.calls, call)
+	b.emit(llm.Delta{Kind: llm.DeltaCallStart, Call: call.index, ID: call.id, Name: call.name})
+	return call
+}
+
+// Add adds to the arguments: a string is a piece of their text, and an object
+// is all of it.
+func (c *Call) Add(piece gjson.Result) {
+	if piece.Type == gjson.JSON {
+		c.write(valid(piece.Raw))
+	} else {
+		c.write(c.pieces.next(piece))
+	}
+}
+
+func (c *Call) write(text string) {
+	if text != "" && !c.ended {
+		c.builder.Count(len(text))
+		Write(&c.arguments, text)
+		c.builder.emit(llm.Delta{Kind: llm.DeltaCallArguments, Call: c.index, Text: text})
+	}
+}
+
+// Arguments returns the arguments so far.
+func (c *Call) Arguments() string { return c.arguments.String() }
+
+// End closes the call. The end of the reply closes those still open.
+func (c *Call) End() {
+	if !c.ended {
+		c.write(c.pieces.rest())
+		c.ended = true
+		c.builder.emit(llm.Delta{Kind: llm.DeltaCallEnd, Call: c.index})
+	}
+}

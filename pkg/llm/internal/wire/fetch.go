@@ -1,0 +1,70 @@
+package wire
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+
+	"github.com/tidwall/gjson"
+
+	"agentctl/pkg/llm"
+)
+
+// Get returns the JSON document at path.
+func (c *Client) Get(ctx context.Context, path string) (gjson.Result, error) {
+	data, err := c.fetch(ctx, http.MethodGet, path, nil)
+	if err == nil && !gjson.ValidBytes(data) {
+		err = malformed(data)
+	}
+	if err != nil {
+		return gjson.Result{}, c.explain(ctx, "", err)
+	}
+	return gjson.ParseBytes(data), nil
+}
+
+func (c *Client) fetch(ctx context.Context, method, path string, body net.Buffers) ([]byte, error) {
+	response, err := c.send(ctx, method, path, body)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Close()
+	data, err := io.ReadAll(io.LimitReader(response, maxLine+1))
+	if len(data) > maxLine {
+		return nil, errLineTooLong
+	}
+	return data, err
+}
+
+// Lend calls use with an HTTP client for a vendor's library, whose requests
+// take this Client's path, key and limits. Only the path of their URL counts.
+func Lend[T any](ctx context.Context, c *Client, use func(*http.Client) (T, error)) (T, error) {
+	result, err := use(&http.Client{Transport: lent{c}})
+	if failure, ok := errors.AsType[*llm.Error](err); ok {
+		return result, failure
+	} else if err != nil {
+		return result, c.explain(ctx, "", malformed(err.Error()))
+	}
+	return result, nil
+}
+
+type lent struct{ client *Client }
+
+func (l lent) RoundTrip(request *http.Request) (*http.Response, error) {
+	var body net.Buffers
+	if request.Method == http.MethodPost {
+		defer request.Body.Close()
+		data, err := io.ReadAll(request.Body)
+		if err != nil {
+			return nil, err
+		}
+		body = net.Buffers{data}
+	}
+	data, err := l.client.fetch(request.Context(), request.Method, request.URL.Path, body)
+	if err != nil {
+		return nil, l.client.explain(request.Context(), "", err)
+	}
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(data))}, nil
+}

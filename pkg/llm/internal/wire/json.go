@@ -1,0 +1,135 @@
+package wire
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+
+	"agentctl/pkg/llm"
+)
+
+// JSON is a JSON text under construction. Unlike encoding/json, it copies a
+// large text once, and costs nothing to set up in a short-lived process.
+type JSON []byte
+
+// Raw is valid JSON that [JSON.Add] copies as it is.
+type Raw string
+
+// DataURL is a file that [JSON.Add] writes as a data URL.
+type DataURL llm.File
+
+// Add appends template, after a comma if one is due. Each ? in it stands for
+// the next of values, encoded as by encoding/json.
+func (j *JSON) Add(template string, values ...any) {
+	out := *j
+	if n := len(out); n > 0 && out[n-1] != '{' && out[n-1] != '[' && out[n-1] != ':' &&
+		template[0] != '}' && template[0] != ']' {
+		out = append(out, ',')
+	}
+	for _, value := range values {
+		var before string
+		before, template, _ = strings.Cut(template, "?")
+		out = appendValue(append(out, before...), value)
+	}
+	out = append(out, template...)
+	*j = out
+}
+
+// Format returns the JSON that template and values stand for in [JSON.Add].
+func Format(template string, values ...any) JSON {
+	var j JSON
+	j.Add(template, values...)
+	return j
+}
+
+// closingRoom lets what follows a large value fit without moving it.
+const closingRoom = 64
+
+func appendValue(out []byte, value any) []byte {
+	switch value := value.(type) {
+	case string:
+		return appendString(out, value)
+	case int:
+		return strconv.AppendInt(out, int64(value), 10)
+	case Raw:
+		return append(out, strings.ToValidUTF8(string(value), "\uFFFD")...)
+	case JSON:
+		return append(out, value...)
+	case []byte:
+		return appendBase64(append(out, '"'), value)
+	case DataURL:
+		out = appendString(out, "data:"+value.MediaType+";base64,")
+		return appendBase64(out[:len(out)-1], value.Data)
+	}
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(fmt.Sprintf("wire: %v", err)) // Request.check has refused what cannot be encoded
+	}
+	return append(out, data...)
+}
+
+func appendBase64(out, data []byte) []byte {
+	out = slices.Grow(out, base64.StdEncoding.EncodedLen(len(data))+closingRoom)
+	return append(base64.StdEncoding.AppendEncode(out, data), '"')
+}
+
+func appendString(out []byte, text string) []byte {
+	const hex = "0123456789abcdef"
+	text = valid(text)
+	out = append(slices.Grow(out, len(text)+len(text)/8+closingRoom), '"')
+	start := 0
+	for i := range len(text) {
+		c := text[i]
+		if c >= ' ' && c != '"' && c != '\\' {
+			continue
+		}
+		out = append(out, text[start:i]...)
+		start = i + 1
+		if short := strings.IndexByte("\n\"\\\t\r", c); short >= 0 {
+			out = append(out, '\\', `n"\tr`[short])
+		} else {
+			out = append(out, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
+		}
+	}
+	return append(append(out, text[start:]...), '"')
+}
+
+func valid(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}
+
+// AddMembers appends the members of object, but for those named.
+func (j *JSON) AddMembers(object gjson.Result, except ...string) {
+	if !object.IsObject() {
+		return
+	}
+	for key, value := range object.ForEach {
+		if !slices.Contains(except, key.Str) {
+			j.Add(`?:?`, key.Str, Raw(value.Raw))
+		}
+	}
+}
+
+// Arguments returns a call's arguments as the JSON object that providers want
+// in history, even where the model wrote something else.
+func Arguments(call llm.ToolCall) Raw {
+	if !json.Valid([]byte(call.Arguments)) || !gjson.Parse(call.Arguments).IsObject() {
+		return "{}"
+	}
+	return Raw(call.Arguments)
+}
+
+// Int returns the count at path in value, or 0.
+func Int(value gjson.Result, path string) int {
+	const plausible = 1 << 30 // sums of counts cannot overflow
+	return int(min(max(value.Get(path).Int(), 0), plausible))
+}

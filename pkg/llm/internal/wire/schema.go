@@ -1,0 +1,118 @@
+package wire
+
+import (
+	"encoding/json"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// ToolSchema returns a tool's input schema with a plain object at its root, as
+// providers demand. The properties of alternatives at the root become optional
+// ones; the tool still checks its arguments against the original.
+func ToolSchema(input json.RawMessage) JSON {
+	root := gjson.ParseBytes(input)
+	refused := []string{"anyOf", "oneOf", "allOf", "$ref", "not", "enum"}
+	if root.Get("type").Str == "object" && root.Get("properties").IsObject() &&
+		!slices.ContainsFunc(refused, func(key string) bool { return root.Get(key).Exists() }) {
+		return JSON(input)
+	}
+	flat := flattener{root: root, seen: map[string]bool{}}
+	flat.add(root, true)
+	out := Format(`{"type":"object","properties":{`)
+	for _, name := range flat.names {
+		if forms := flat.forms[name]; len(forms) == 1 {
+			out.Add(`?:?`, name, Raw(forms[0]))
+		} else {
+			out.Add(`?:{"anyOf":[?]}`, name, Raw(strings.Join(forms, ",")))
+		}
+	}
+	out.Add(`}`)
+	if len(flat.required) > 0 {
+		out.Add(`"required":?`, flat.required)
+	}
+	out.AddMembers(root, append(refused, "type", "properties", "required")...)
+	out.Add(`}`)
+	return out
+}
+
+// A flattener gathers the properties of a schema and of its branches.
+type flattener struct {
+	root            gjson.Result
+	seen            map[string]bool // references
+	names, required []string
+	forms           map[string][]string
+}
+
+func (f *flattener) add(schema gjson.Result, binding bool) {
+	if f.forms == nil {
+		f.forms = map[string][]string{}
+	}
+	for name, form := range schema.Get("properties").ForEach {
+		if f.forms[name.Str] == nil {
+			f.names = append(f.names, name.Str)
+		}
+		if !slices.Contains(f.forms[name.Str], form.Raw) {
+			f.forms[name.Str] = append(f.forms[name.Str], form.Raw)
+		}
+	}
+	for _, name := range schema.Get("required").Array() {
+		if binding && !slices.Contains(f.required, name.Str) {
+			f.required = append(f.required, name.Str)
+		}
+	}
+	if ref := schema.Get("$ref").Str; ref != "" && !f.seen[ref] {
+		f.seen[ref] = true
+		f.add(Resolve(f.root, ref), binding)
+	}
+	for _, keyword := range []string{"allOf", "anyOf", "oneOf"} {
+		for _, branch := range schema.Get(keyword).Array() {
+			f.add(branch, binding && keyword == "allOf")
+		}
+	}
+}
+
+// Resolve returns the part of root that a $ref points at, if it is in root.
+func Resolve(root gjson.Result, ref string) gjson.Result {
+	pointer, local := strings.CutPrefix(ref, "#")
+	pointer, err := url.PathUnescape(pointer)
+	if !local || err != nil {
+		return gjson.Result{}
+	}
+	for _, key := range strings.Split(pointer, "/")[1:] {
+		root = root.Get(gjson.Escape(strings.NewReplacer("~1", "/", "~0", "~").Replace(key)))
+	}
+	return root
+}
+
+// EverySchema reports whether ok holds for schema and for all schemas in it.
+func EverySchema(schema gjson.Result, ok func(gjson.Result) bool) bool {
+	if !schema.IsObject() || !ok(schema) {
+		return false
+	}
+	for keyword, value := range schema.ForEach {
+		switch keyword.Str {
+		case "items":
+			if !EverySchema(value, ok) {
+				return false
+			}
+		case "properties", "$defs", "definitions", "anyOf", "allOf", "oneOf":
+			for _, inner := range value.ForEach {
+				if !EverySchema(inner, ok) {
+					return false
+				}
+			}
+		}
+	}
+	return true
+}
+
+// Closed reports whether schema forbids unknown properties, if it describes an
+// object, and uses none of the given keywords.
+func Closed(schema gjson.Result, without ...string) bool {
+	object := schema.Get("properties").Exists() || strings.Contains(schema.Get("type").Raw, `"object"`)
+	return (!object || schema.Get("additionalProperties").Type == gjson.False) &&
+		!slices.ContainsFunc(without, func(keyword string) bool { return schema.Get(keyword).Exists() })
+}

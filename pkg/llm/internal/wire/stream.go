@@ -1,0 +1,237 @@
+package wire
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+const (
+	// maxLine leaves room for what surrounds a value of 32 MiB.
+	maxLine = 33 << 20
+	// finishWait is how long more may take to follow a finish reason.
+	finishWait = 2 * time.Second
+	// drainWait is how long the end of the body may take to follow the end
+	// marker. Reading that far keeps the connection for the next call.
+	drainWait = 100 * time.Millisecond
+)
+
+var errLineTooLong = errors.New("a line of over 32 MiB")
+
+var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 32<<10) }}
+
+// A stream finds the payloads in a body, whatever its content type claims: it
+// may hold Server-Sent Events, a JSON value a line, or one JSON document.
+type stream struct {
+	body         *response
+	builder      *Builder
+	decoder      Decoder
+	endsWithDone bool
+
+	pending    strings.Builder // the lines of a payload that is not yet whole
+	document   bool            // pending is a bare document, which ends with the body
+	errorEvent bool
+	decoded    bool
+	stray      string // the first line that is no part of a stream
+}
+
+// read returns nil if the reply is whole.
+func (s *stream) read(ctx context.Context) error {
+	reader := readers.Get().(*bufio.Reader)
+	reader.Reset(s.body)
+	defer func() {
+		reader.Reset(nil)
+		readers.Put(reader)
+	}()
+	for first := true; ; first = false {
+		line, readErr := readLine(reader)
+		if first {
+			line = strings.TrimPrefix(line, "\uFEFF")
+		}
+		for more := line != ""; more; {
+			var part string
+			part, line, _ = strings.Cut(line, "\r")
+			more = line != "" && line != "\n"
+			if err := s.line(strings.TrimSuffix(part, "\n")); err != nil {
+				return err
+			}
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if readErr != nil {
+			return s.end(readErr)
+		}
+	}
+}
+
+// readLine returns a line with its end, or what there is of it and an error.
+func readLine(reader *bufio.Reader) (string, error) {
+	var start []string
+	for length := 0; length <= maxLine; {
+		piece, err := reader.ReadSlice('\n')
+		length += len(piece)
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
+			start = append(start, string(piece))
+		case start == nil:
+			return string(piece), err
+		default:
+			return strings.Join(append(start, string(piece)), ""), err
+		}
+	}
+	return "", errLineTooLong
+}
+
+func (s *stream) line(line string) error {
+	if s.document {
+		return s.hold(line)
+	}
+	if data, ok := strings.CutPrefix(line, "data:"); ok {
+		return s.data(strings.TrimSpace(data))
+	}
+	if line = strings.TrimSpace(line); line == "" {
+		return s.endEvent()
+	}
+	if line[0] == '{' || line[0] == '[' {
+		if gjson.Valid(line) {
+			return s.payload(line)
+		}
+		s.document = !s.decoded
+		return s.hold(line)
+	}
+	switch field, value, _ := strings.Cut(line, ":"); field {
+	case "event":
+		s.errorEvent = strings.TrimSpace(value) == "error"
+	case "error":
+		return &report{body: value}
+	case "", "id", "retry":
+	default:
+		s.stray = cmp.Or(s.stray, line)
+	}
+	return nil
+}
+
+// data hands a payload over at once, without waiting for the end of its event.
+func (s *stream) data(data string) error {
+	switch {
+	case s.pending.Len() > 0:
+		return s.hold(data)
+	case data == "[DONE]":
+		if s.endsWithDone {
+			s.builder.End()
+			s.pace()
+		}
+		return nil
+	case data == "", data[0] != '{' && data[0] != '[' && !s.errorEvent:
+		return nil // a keep-alive
+	case gjson.Valid(data):
+		return s.payload(data)
+	}
+	return s.hold(data)
+}
+
+func (s *stream) hold(line string) error {
+	if s.pending.Len()+len(line) > maxLine {
+		return errLineTooLong
+	}
+	s.pending.WriteString(line)
+	s.pending.WriteByte('\n')
+	return nil
+}
+
+func (s *stream) endEvent() (err error) {
+	if s.pending.Len() > 0 {
+		text := s.pending.String()
+		s.pending.Reset()
+		if s.errorEvent || gjson.Valid(text) {
+			err = s.payload(text)
+		} else if !s.builder.ended {
+			err = malformed(text)
+		}
+	}
+	s.errorEvent = false
+	return err
+}
+
+func (s *stream) payload(text string) error {
+	if s.pending.Len() > 0 && !s.builder.ended {
+		return malformed(s.pending.String()) // to go on would leave a hole in the reply
+	}
+	if s.errorEvent {
+		return &report{body: text}
+	}
+	s.decoded = true
+	payload := gjson.Result{Type: gjson.JSON, Raw: text}
+	if text[0] == '{' {
+		return s.decode(payload)
+	}
+	for _, item := range payload.ForEach {
+		if item.IsObject() {
+			if err := s.decode(item); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *stream) decode(payload gjson.Result) error {
+	if s.builder.ended {
+		if IsError(payload.Get("error")) || payload.Get("type").Str == "error" {
+			return Reported(payload)
+		}
+		return nil
+	}
+	before := s.builder.size
+	if err := s.decoder.Decode(payload); err != nil {
+		return err
+	}
+	if s.builder.size > maxReply {
+		return errReplyTooLong
+	}
+	if s.builder.size > before {
+		s.pace()
+	}
+	return nil
+}
+
+// pace renews the allowance of waiting time after model data.
+func (s *stream) pace() {
+	switch {
+	case s.builder.ended:
+		s.body.allowance = min(s.body.allowance, drainWait)
+	case s.builder.finished:
+		s.body.allowance = min(s.body.idle, finishWait)
+	default:
+		s.body.allowance = s.body.idle
+	}
+}
+
+// end judges a stream whose reading stopped with readErr.
+func (s *stream) end(readErr error) error {
+	torn := s.pending.Len() > 0 && !s.errorEvent && !gjson.Valid(s.pending.String())
+	if !torn {
+		if err := s.endEvent(); err != nil {
+			return err
+		}
+	}
+	switch b := s.builder; {
+	case b.ended:
+		return nil
+	case errors.Is(readErr, errLineTooLong):
+		return readErr
+	case b.finished && (!torn || !b.provisional):
+		return nil
+	case errors.Is(readErr, io.EOF) && !s.decoded && len(s.stray) > len("event"): // not a field cut short
+		return malformed(s.stray)
+	}
+	return readErr
+}

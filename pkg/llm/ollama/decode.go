@@ -1,0 +1,80 @@
+package ollama
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/internal/wire"
+)
+
+type decoder struct {
+	reply    *wire.Builder
+	thinking strings.Builder
+	last     gjson.Result // the line that says "done"
+}
+
+func newDecoder(reply *wire.Builder) wire.Decoder { return &decoder{reply: reply} }
+
+func (d *decoder) Decode(line gjson.Result) error {
+	done := false
+	for key, value := range line.ForEach {
+		switch key.Str {
+		case "message":
+			d.message(value)
+		case "done":
+			done = value.Type == gjson.True
+		case "error":
+			if wire.IsError(value) {
+				return wire.Reported(line)
+			}
+		}
+	}
+	if done {
+		d.last = line
+		if line.Get("done_reason").Str == "length" {
+			d.reply.Finish(llm.StopLength)
+		}
+		d.reply.End()
+	}
+	return nil
+}
+
+func (d *decoder) message(message gjson.Result) {
+	var content, calls gjson.Result
+	for key, value := range message.ForEach {
+		switch key.Str {
+		case "thinking":
+			wire.Write(&d.thinking, d.reply.Reasoning(value))
+		case "content":
+			content = value
+		case "tool_calls":
+			calls = value
+		}
+	}
+	d.reply.Text(content)
+	if calls.IsArray() {
+		for _, whole := range calls.ForEach {
+			call := d.reply.StartCall(whole.Get("id").Str, whole.Get("function.name").Str)
+			call.Add(whole.Get("function.arguments"))
+			call.End()
+		}
+	}
+}
+
+func (d *decoder) Usage() *llm.Usage {
+	usage := llm.Usage{InputTokens: wire.Int(d.last, "prompt_eval_count"), OutputTokens: wire.Int(d.last, "eval_count")}
+	if usage == (llm.Usage{}) {
+		return nil
+	}
+	return &usage
+}
+
+// Close returns members for the assistant's message.
+func (d *decoder) Close() wire.JSON {
+	if d.thinking.Len() == 0 {
+		return nil
+	}
+	return wire.Format(`{"thinking":?}`, d.thinking.String())
+}

@@ -1,0 +1,97 @@
+package ollama
+
+import (
+	"github.com/tidwall/gjson"
+
+	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/internal/wire"
+)
+
+// thinkLevels is refused by servers whose model thinks only on or off.
+const thinkLevels wire.Feature = "think"
+
+func (p plan) encode(req *wire.Request) (wire.Body, error) {
+	body := wire.Body{Path: "/api/chat", Settings: p.settings(req)}
+	if req.System != "" {
+		body.Add(wire.Format(`{"role":"system","content":?}`, req.System))
+	}
+	for turn := range req.Turns() {
+		message, err := turn.Encode(encodeMessage)
+		if err != nil {
+			return body, err
+		}
+		body.Add(message)
+	}
+	return body, nil
+}
+
+func (p plan) settings(req *wire.Request) wire.JSON {
+	// Without these two the server drops the start of what does not fit.
+	out := wire.Format(`"model":?,"stream":true,"truncate":false,"shift":false`, req.Model)
+	out.Add(`"options":{"num_ctx":?`, p.context)
+	if req.Temperature != nil {
+		out.Add(`"temperature":?`, *req.Temperature)
+	}
+	if req.MaxTokens > 0 {
+		out.Add(`"num_predict":?`, req.MaxTokens)
+	}
+	out.Add(`}`)
+	switch {
+	case req.Reasoning == llm.EffortOff:
+		out.Add(`"think":false`)
+	case req.Reasoning == "":
+	case p.thinks && req.Try(thinkLevels):
+		out.Add(`"think":?`, string(req.Reasoning))
+	default:
+		out.Add(`"think":true`) // a model that cannot is refused by the server, in clear words
+	}
+	if len(req.Tools) > 0 {
+		out.Add(`"tools":[`)
+		for _, tool := range req.Tools {
+			out.Add(`{"type":"function","function":{"name":?,"description":?,"parameters":?}}`,
+				wire.ToolName(tool.Name), tool.Description, inlineSchema(wire.ToolSchema(tool.Input)))
+		}
+		out.Add(`]`)
+	} else if gjson.ParseBytes(req.Schema).IsObject() && req.Try(wire.Schema) {
+		out.Add(`"format":?`, wire.JSON(req.Schema))
+	}
+	return out
+}
+
+func encodeMessage(turn wire.Turn) (wire.JSON, error) {
+	var out wire.JSON
+	switch turn.Role {
+	case llm.RoleTool:
+		for i, result := range turn.Results {
+			out.Add(`{"role":"tool","tool_name":?,"tool_call_id":?,"content":?}`, wire.ToolName(result.Name), turn.CallID(i), result.Text)
+		}
+		return out, nil
+	case llm.RoleAssistant:
+		if len(turn.Calls) == 0 && wire.Blank(turn.Text) {
+			return nil, nil
+		}
+		out.Add(`{"role":"assistant","content":?`, turn.Text)
+		out.AddMembers(turn.State())
+	default:
+		out.Add(`{"role":"user","content":?`, turn.Text)
+	}
+	if len(turn.Calls) > 0 {
+		out.Add(`"tool_calls":[`)
+		for i, call := range turn.Calls {
+			out.Add(`{"id":?,"function":{"index":?,"name":?,"arguments":?}}`, turn.CallID(i), i, wire.ToolName(call.Name), wire.Arguments(call))
+		}
+		out.Add(`]`)
+	}
+	if len(turn.Files) > 0 {
+		out.Add(`"images":[`)
+		for _, file := range turn.Files {
+			if !wire.IsImage(file) {
+				return nil, wire.Unsupported(file)
+			}
+			out.Add(`?`, file.Data)
+		}
+		out.Add(`]`)
+	}
+	out.Add(`}`)
+	return out, nil
+}

@@ -1,0 +1,79 @@
+// Package ollama speaks Ollama's native chat API, which unlike its
+// OpenAI-compatible one lets a request choose the size of the context.
+package ollama
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/ollama/ollama/api"
+	"github.com/ollama/ollama/types/model"
+
+	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/internal/wire"
+)
+
+// Provider is an llm.Provider for an Ollama server.
+type Provider struct {
+	client *wire.Client
+
+	mu     sync.Mutex
+	models map[string]*modelState
+}
+
+// New returns a Provider. The endpoint's BaseURL is the server's root, as in
+// http://127.0.0.1:11434.
+func New(endpoint llm.Endpoint) *Provider {
+	return &Provider{models: map[string]*modelState{}, client: wire.NewClient(endpoint, wire.Protocol{
+		Name:         "ollama",
+		Root:         func(path string) string { return strings.TrimSuffix(strings.TrimSuffix(path, "/v1"), "/api") },
+		HistoryKey:   "messages",
+		MissingModel: func(name string) string { return fmt.Sprintf("install it with `ollama pull %s`", name) },
+		NewDecoder:   newDecoder,
+	})}
+}
+
+// Generate implements llm.Provider.
+func (p *Provider) Generate(ctx context.Context, req llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
+	plan, err := p.plan(ctx, req)
+	if err != nil {
+		return llm.Reply{}, err
+	}
+	reply, err := p.client.Generate(ctx, req, plan.encode, emit)
+	if err == nil && reply.Usage != nil && reply.Usage.InputTokens >= plan.context {
+		// A server too old to know "truncate" has cut the prompt to fit.
+		return llm.Reply{Usage: reply.Usage}, overflow(req.Model, plan.context)
+	}
+	return reply, err
+}
+
+// Models returns the names of the installed models that can chat.
+func (p *Provider) Models(ctx context.Context) ([]string, error) {
+	list, err := wire.Lend(ctx, p.client, func(lent *http.Client) (*api.ListResponse, error) {
+		return apiClient(lent).List(ctx)
+	})
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, installed := range list.Models {
+		if !lacks(installed.Capabilities, model.CapabilityCompletion) {
+			names = append(names, installed.Name)
+		}
+	}
+	return names, nil
+}
+
+func apiClient(lent *http.Client) *api.Client {
+	return api.NewClient(&url.URL{Scheme: "http", Host: "endpoint", Path: "/"}, lent)
+}
+
+// lacks gives the benefit of the doubt where a server lists no capabilities.
+func lacks(capabilities []model.Capability, wanted model.Capability) bool {
+	return len(capabilities) > 0 && !slices.Contains(capabilities, wanted)
+}

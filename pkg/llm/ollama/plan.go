@@ -1,0 +1,153 @@
+package ollama
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"net/http"
+	"slices"
+
+	"github.com/ollama/ollama/api"
+	"github.com/ollama/ollama/types/model"
+	"github.com/tidwall/gjson"
+
+	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/internal/wire"
+)
+
+// Sizes in tokens.
+const (
+	smallestContext  = 8192
+	answerRoom       = 4096
+	thinkingRoom     = 4096
+	tokensPerImage   = 4096
+	tokensPerMessage = 32 // what a template adds
+)
+
+// modelState is what is known of one model.
+type modelState struct {
+	lock chan struct{} // one that a context can give up on
+
+	shown        bool
+	capabilities []model.Capability
+	limit        int // of the context; 0 if unknown
+	// context only grows, because each change reloads the model.
+	context int
+}
+
+// A plan is how one request is put to its model.
+type plan struct {
+	context int
+	thinks  bool
+}
+
+func (p *Provider) plan(ctx context.Context, req llm.Request) (plan, error) {
+	p.mu.Lock()
+	state := p.models[req.Model]
+	if state == nil {
+		state = &modelState{lock: make(chan struct{}, 1), context: smallestContext}
+		p.models[req.Model] = state
+	}
+	p.mu.Unlock()
+
+	select {
+	case state.lock <- struct{}{}:
+		defer func() { <-state.lock }()
+	case <-ctx.Done():
+		return plan{}, context.Cause(ctx)
+	}
+	if !state.shown {
+		if err := p.show(ctx, req.Model, state); err != nil {
+			return plan{}, err
+		}
+	}
+	if err := state.checkCapabilities(req); err != nil {
+		return plan{}, err
+	}
+	return state.fit(req)
+}
+
+func (p *Provider) show(ctx context.Context, name string, state *modelState) error {
+	shown, err := wire.Lend(ctx, p.client, func(lent *http.Client) (*api.ShowResponse, error) {
+		return apiClient(lent).Show(ctx, &api.ShowRequest{Model: name})
+	})
+	if failure, ok := errors.AsType[*llm.Error](err); ok && (failure.Code == llm.CodeBadRequest || failure.Code == llm.CodeProtocol) {
+		return nil // a gateway may pass only the chat, which reports a missing model too
+	} else if err != nil {
+		return err
+	}
+	architecture, _ := shown.ModelInfo["general.architecture"].(string)
+	limit, _ := shown.ModelInfo[architecture+".context_length"].(float64)
+	state.shown, state.capabilities, state.limit = true, shown.Capabilities, int(min(max(limit, 0), math.MaxInt32))
+	return nil
+}
+
+func (s *modelState) checkCapabilities(req llm.Request) error {
+	hasImage := func(message *llm.Message) bool { return slices.ContainsFunc(message.Files, wire.IsImage) }
+	switch {
+	case len(req.Tools) > 0 && lacks(s.capabilities, model.CapabilityTools):
+		return llm.Errorf(llm.CodeBadRequest, "the model %q lacks the tools capability; choose one that has it, or run without tools", req.Model)
+	case lacks(s.capabilities, model.CapabilityVision) && slices.ContainsFunc(req.Messages, hasImage):
+		return llm.Errorf(llm.CodeBadRequest, "the model %q lacks the vision capability; choose one that has it, or attach no image", req.Model)
+	}
+	return nil
+}
+
+// fit chooses a context that holds the prompt however dense it is. Where that
+// is more than the model has, but the prompt may well fit, the server decides.
+func (s *modelState) fit(req llm.Request) (plan, error) {
+	chosen := wire.Int(gjson.ParseBytes(wire.WithParams(wire.JSON("{}"), req.Params)), "options.num_ctx")
+	limit := cmp.Or(chosen, s.limit, math.MaxInt32)
+	if req.EstimateTokens() > limit {
+		return plan{}, overflow(req.Model, limit)
+	}
+	thinks := !lacks(s.capabilities, model.CapabilityThinking)
+	if chosen > 0 {
+		return plan{chosen, thinks}, nil
+	}
+	room := answerRoom
+	if slices.Contains(s.capabilities, model.CapabilityThinking) && req.Reasoning != llm.EffortOff {
+		room += thinkingRoom
+	}
+	for needed := min(mostTokens(req)+cmp.Or(min(req.MaxTokens, limit), room), limit); s.context < needed; {
+		s.context *= 2
+	}
+	return plan{min(s.context, limit), thinks}, nil
+}
+
+func overflow(name string, tokens int) error {
+	return llm.Errorf(llm.CodeContextOverflow, "the conversation does not fit the %d-token context of %q; "+
+		"send less, let the model page through files with --tools read, or use a model with a larger window", tokens, name)
+}
+
+// mostTokens is an estimate of the prompt's size that errs on the high side.
+func mostTokens(req llm.Request) int {
+	tokens := mostTokensIn(req.System)
+	for _, tool := range req.Tools {
+		tokens += tokensPerMessage + len(tool.Name) + mostTokensIn(tool.Description) + mostTokensIn(string(tool.Input))
+	}
+	for _, message := range req.Messages {
+		tokens += tokensPerMessage + mostTokensIn(message.Text) + tokensPerImage*len(message.Files)
+		for _, call := range message.Calls {
+			tokens += tokensPerMessage + mostTokensIn(call.Arguments)
+		}
+		for _, result := range message.Results {
+			tokens += tokensPerMessage + mostTokensIn(result.Text)
+		}
+		if message.Native != nil {
+			tokens += len(message.Native.State) / 2 // thinking, which is prose
+		}
+	}
+	return tokens
+}
+
+// mostTokensIn counts half a token for a small letter and a whole one for any
+// other byte: digits, hashes and rare scripts come close to that.
+func mostTokensIn(text string) int {
+	small := 0
+	for i := range len(text) {
+		small += int(uint32(int32(text[i]-'a')-26) >> 31) // without a branch to mispredict
+	}
+	return len(text) - small/2
+}

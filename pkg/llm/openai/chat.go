@@ -1,0 +1,185 @@
+package openai
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	goopenai "github.com/sashabaranov/go-openai"
+
+	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/internal/wire"
+)
+
+const streamOptions wire.Feature = "stream_options"
+
+// Chat is an llm.Provider for the chat completions API.
+type Chat struct {
+	client  *wire.Client
+	dialect Dialect
+}
+
+// NewChat returns a Chat. The endpoint's BaseURL includes the version, as in
+// https://api.openai.com/v1.
+func NewChat(endpoint llm.Endpoint, dialect Dialect) *Chat {
+	return &Chat{dialect: dialect, client: wire.NewClient(endpoint, wire.Protocol{
+		Name:         "openai-chat",
+		KeyHeader:    dialect.KeyHeader,
+		HistoryKey:   "messages",
+		StaleState:   "signature",
+		EndsWithDone: true,
+		NewDecoder:   newChatDecoder,
+	})}
+}
+
+// Generate implements llm.Provider.
+func (c *Chat) Generate(ctx context.Context, req llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
+	return c.client.Generate(ctx, req, c.encode, emit)
+}
+
+// Models returns the names of the server's models.
+func (c *Chat) Models(ctx context.Context) ([]string, error) { return listModels(ctx, c.client) }
+
+func (c *Chat) encode(req *wire.Request) (wire.Body, error) {
+	body := wire.Body{Path: "/chat/completions", Settings: c.settings(req)}
+	if req.System != "" {
+		body.Add(wire.Format(`{"role":"system","content":?}`, req.System))
+	}
+	var previous llm.Role
+	for turn := range req.Turns() {
+		message, err := turn.Encode(c.message)
+		if err != nil {
+			return body, err
+		}
+		if len(message) == 0 {
+			continue
+		}
+		if c.dialect.NoUserAfterTool && previous == llm.RoleTool && turn.Role == llm.RoleUser {
+			body.Add(wire.JSON(`{"role":"assistant","content":"Noted."}`))
+		}
+		body.Add(message)
+		previous = turn.Role
+	}
+	return body, nil
+}
+
+func (c *Chat) settings(req *wire.Request) wire.JSON {
+	out := wire.Format(`"model":?,"stream":true`, req.Model)
+	if req.Try(streamOptions) {
+		out.Add(`"stream_options":{"include_usage":true}`)
+	}
+	if req.Temperature != nil {
+		out.Add(`"temperature":?`, *req.Temperature)
+	}
+	if req.MaxTokens > 0 && c.dialect.MaxCompletionTokens {
+		out.Add(`"max_completion_tokens":?`, req.MaxTokens)
+	} else if req.MaxTokens > 0 {
+		out.Add(`"max_tokens":?`, req.MaxTokens)
+	}
+	if req.Reasoning != "" {
+		out.Add(`?`, c.dialect.Reasoning.member(req.Reasoning))
+	}
+	if len(req.Tools) > 0 {
+		tools := make([]goopenai.Tool, len(req.Tools))
+		for i, tool := range req.Tools {
+			tools[i] = goopenai.Tool{Type: goopenai.ToolTypeFunction, Function: &goopenai.FunctionDefinition{
+				Name: wire.ToolName(tool.Name), Description: tool.Description, Parameters: json.RawMessage(wire.ToolSchema(tool.Input)),
+			}}
+		}
+		out.Add(`"tools":?`, tools)
+	}
+	if c.dialect.sendsSchema(req) {
+		out.Add(`"response_format":?`, goopenai.ChatCompletionResponseFormat{
+			Type:       goopenai.ChatCompletionResponseFormatTypeJSONSchema,
+			JSONSchema: &goopenai.ChatCompletionResponseFormatJSONSchema{Name: schemaName, Schema: req.Schema, Strict: isStrict(req.Schema)},
+		})
+	}
+	return out
+}
+
+func (s ReasoningStyle) member(level llm.Effort) wire.JSON {
+	switch on := level != llm.EffortOff; {
+	case s == ReasoningObject:
+		return wire.Format(`"reasoning":{"effort":?}`, effort(level))
+	case s == ReasoningThinking && on:
+		return wire.JSON(`"thinking":{"type":"enabled"}`)
+	case s == ReasoningThinking:
+		return wire.JSON(`"thinking":{"type":"disabled"}`)
+	case s == ReasoningEnableThinking:
+		return wire.Format(`"enable_thinking":?`, on)
+	}
+	return wire.Format(`"reasoning_effort":?`, effort(level))
+}
+
+func (c *Chat) message(turn wire.Turn) (wire.JSON, error) {
+	switch turn.Role {
+	case llm.RoleAssistant:
+		return c.assistantMessage(turn), nil
+	case llm.RoleTool:
+		var out wire.JSON
+		for i, result := range turn.Results {
+			out.Add(`{"role":"tool","tool_call_id":?,"content":?}`, c.callID(turn, i), result.Text)
+		}
+		return out, nil
+	}
+	if len(turn.Files) == 0 {
+		return wire.Format(`{"role":"user","content":?}`, turn.Text), nil
+	}
+	out := wire.Format(`{"role":"user","content":[`)
+	if turn.Text != "" {
+		out.Add(`{"type":"text","text":?}`, turn.Text)
+	}
+	for _, file := range turn.Files {
+		switch {
+		case wire.IsImage(file):
+			out.Add(`{"type":"image_url","image_url":{"url":?}}`, wire.DataURL(file))
+		case wire.IsPDF(file):
+			out.Add(`{"type":"file","file":{"filename":?,"file_data":?}}`, pdfName(file), wire.DataURL(file))
+		default:
+			return nil, wire.Unsupported(file)
+		}
+	}
+	out.Add(`]}`)
+	return out, nil
+}
+
+func (c *Chat) assistantMessage(turn wire.Turn) wire.JSON {
+	if len(turn.Calls) == 0 && wire.Blank(turn.Text) {
+		return nil
+	}
+	state := turn.State()
+	out := wire.Format(`{"role":"assistant"`)
+	if turn.Text != "" {
+		out.Add(`"content":?`, turn.Text)
+	} else {
+		out.Add(`"content":null`)
+	}
+	out.AddMembers(state, "calls")
+	if len(turn.Calls) > 0 {
+		if c.dialect.Reasoning == ReasoningThinking && !state.Get("reasoning_content").Exists() {
+			out.Add(`"reasoning_content":""`) // these vendors refuse calls that come without
+		}
+		extras := state.Get("calls").Array()
+		out.Add(`"tool_calls":[`)
+		for i, call := range turn.Calls {
+			out.Add(`{"id":?,"type":"function","function":{"name":?,"arguments":?}`,
+				c.callID(turn, i), wire.ToolName(call.Name), string(wire.Arguments(call)))
+			if i < len(extras) {
+				out.AddMembers(extras[i])
+			} else if i == 0 && !turn.Own && strings.HasPrefix(turn.Model, "gemini-") {
+				out.Add(`"extra_content":{"google":{"thought_signature":"skip_thought_signature_validator"}}`)
+			}
+			out.Add(`}`)
+		}
+		out.Add(`]`)
+	}
+	out.Add(`}`)
+	return out
+}
+
+func (c *Chat) callID(turn wire.Turn, i int) string {
+	if c.dialect.NineCharIDs {
+		return wire.NineCharID(turn.CallID(i))
+	}
+	return turn.CallID(i)
+}

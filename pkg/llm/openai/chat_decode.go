@@ -1,0 +1,251 @@
+package openai
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/internal/wire"
+)
+
+type chatDecoder struct {
+	reply    *wire.Builder
+	calls    callAssembler
+	usage    gjson.Result
+	streamed bool
+
+	// What the vendor needs back.
+	reasoningContent strings.Builder
+	details          reasoningDetails
+	extraContent     string
+}
+
+func newChatDecoder(reply *wire.Builder) wire.Decoder {
+	return &chatDecoder{reply: reply, calls: callAssembler{reply: reply}}
+}
+
+func (d *chatDecoder) Decode(chunk gjson.Result) error {
+	var choices gjson.Result
+	failed := false
+	for key, value := range chunk.ForEach {
+		switch key.Str {
+		case "choices":
+			choices = value
+		case "x_groq":
+			value = value.Get("usage")
+			fallthrough
+		case "usage":
+			if strings.Contains(value.Raw, "_tokens") {
+				d.usage = value
+			}
+		case "error":
+			failed = failed || wire.IsError(value)
+		case "object":
+			failed = failed || value.Str == "error"
+		}
+	}
+	if failed {
+		return wire.Reported(chunk)
+	}
+	for _, choice := range choices.ForEach {
+		if err := d.choice(choice); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *chatDecoder) choice(choice gjson.Result) error {
+	var delta, message gjson.Result
+	var finish string
+	for key, value := range choice.ForEach {
+		switch key.Str {
+		case "index":
+			if value.Num > 0 {
+				return nil // an alternative answer
+			}
+		case "delta":
+			delta = value
+		case "message":
+			message = value
+		case "finish_reason":
+			finish = value.Str
+		case "error":
+			if wire.IsError(value) {
+				return wire.Reported(choice)
+			}
+		}
+	}
+	if delta.Type == gjson.JSON {
+		d.streamed = true
+		d.delta(delta, false)
+	} else if message.IsObject() && !d.streamed {
+		d.delta(message, true)
+		d.reply.End()
+	}
+	switch strings.ToLower(finish) {
+	case "", "null":
+	case "length", "model_length", "max_tokens", "model_context_window_exceeded":
+		d.reply.Finish(llm.StopLength)
+	case "content_filter", "refusal", "sensitive", "safety", "recitation":
+		d.reply.Finish(llm.StopRefusal)
+	case "error", "abort", "cancelled", "network_error", "insufficient_system_resource", "malformed_function_call":
+		return wire.Abandoned(finish)
+	default:
+		d.reply.Finish(llm.StopEnd)
+	}
+	return nil
+}
+
+// delta takes a piece of the message, or the whole of it.
+func (d *chatDecoder) delta(delta gjson.Result, whole bool) {
+	var content, refusal, reasoningContent, reasoning, details, calls gjson.Result
+	for key, value := range delta.ForEach {
+		switch key.Str {
+		case "content":
+			content = value
+		case "refusal":
+			refusal = value
+		case "reasoning_content":
+			reasoningContent = value
+		case "reasoning":
+			reasoning = value
+		case "reasoning_details":
+			details = value
+		case "tool_calls":
+			calls = value
+		case "extra_content":
+			if value.IsObject() {
+				d.extraContent = value.Raw
+			}
+		}
+	}
+	// The three forms of reasoning repeat each other, so only one is shown.
+	if reasoningContent.Str != "" {
+		wire.Write(&d.reasoningContent, d.reply.Reasoning(reasoningContent))
+	} else if reasoning.Str != "" {
+		d.reply.Reasoning(reasoning)
+	}
+	if details.IsArray() {
+		for _, detail := range details.ForEach {
+			if text := d.details.add(d.reply, detail); reasoningContent.Str == "" && reasoning.Str == "" {
+				d.reply.Reasoning(text)
+			}
+		}
+	}
+	readContent(content, d.reply.Text, d.reply.Reasoning)
+	if refusal.Str != "" {
+		d.reply.Refuse()
+		d.reply.Text(refusal)
+	}
+	if calls.IsArray() {
+		for _, piece := range calls.ForEach {
+			d.calls.add(piece, whole)
+		}
+	}
+}
+
+// readContent reads content that is a string or a list of parts.
+func readContent(content gjson.Result, text, reasoning func(gjson.Result) string) {
+	if !content.IsArray() {
+		text(content)
+		return
+	}
+	for _, part := range content.ForEach {
+		if thinking := part.Get("thinking"); thinking.IsArray() {
+			for _, thought := range thinking.ForEach {
+				reasoning(thought.Get("text"))
+			}
+		} else if thinking.Exists() {
+			reasoning(thinking)
+		} else {
+			text(part.Get("text"))
+		}
+	}
+}
+
+func (d *chatDecoder) Usage() *llm.Usage {
+	return readUsage(d.usage, "prompt_tokens", "completion_tokens")
+}
+
+// Close returns members for the assistant's message, and under "calls" for
+// each of its calls.
+func (d *chatDecoder) Close() wire.JSON {
+	var state wire.JSON
+	if d.reasoningContent.Len() > 0 {
+		state.Add(`"reasoning_content":?`, d.reasoningContent.String())
+	}
+	if len(d.details) > 0 {
+		state.Add(`"reasoning_details":[?]`, d.details.encode())
+	}
+	if d.extraContent != "" {
+		state.Add(`"extra_content":?`, wire.Raw(d.extraContent))
+	}
+	if extras := d.calls.close(); extras != nil {
+		state.Add(`"calls":[?]`, extras)
+	}
+	if state == nil {
+		return nil
+	}
+	return wire.Format(`{?}`, state)
+}
+
+// reasoningDetails joins the pieces of OpenRouter's reasoning_details, because
+// a signature is valid only on the whole text.
+type reasoningDetails []*reasoningDetail
+
+type reasoningDetail struct {
+	first     gjson.Result
+	kind      string
+	index     int
+	textKey   string // empty for an entry that comes whole
+	text      strings.Builder
+	signature string
+}
+
+// add returns the readable text in piece.
+func (r *reasoningDetails) add(reply *wire.Builder, piece gjson.Result) gjson.Result {
+	next := &reasoningDetail{first: piece, kind: piece.Get("type").Str, index: wire.Int(piece, "index")}
+	switch next.kind {
+	case "reasoning.text":
+		next.textKey = "text"
+	case "reasoning.summary":
+		next.textKey = "summary"
+	}
+	text := piece.Get(next.textKey)
+	detail := next
+	if n := len(*r); n > 0 && (*r)[n-1].continuedBy(next, text.Str) {
+		detail = (*r)[n-1]
+		reply.Count(len(text.Str))
+	} else {
+		*r = append(*r, next)
+		reply.Keep(piece)
+	}
+	wire.Write(&detail.text, text.Str)
+	if signature := piece.Get("signature").Str; signature != "" {
+		detail.signature = signature
+		reply.Count(len(signature))
+	}
+	return text
+}
+
+func (d *reasoningDetail) continuedBy(next *reasoningDetail, text string) bool {
+	return d.textKey != "" && d.kind == next.kind && d.index == next.index && (d.signature == "" || text == "")
+}
+
+func (r reasoningDetails) encode() wire.JSON {
+	var out wire.JSON
+	for _, detail := range r {
+		out.Add(`{`)
+		out.AddMembers(detail.first, detail.textKey, "signature")
+		if detail.textKey != "" {
+			out.Add(`?:?`, detail.textKey, detail.text.String())
+		}
+		if detail.signature != "" {
+			out.Add(`"signature":?`, detail.signature)
+		}
+		out.Add(`}`)
+	}
+	return out
+}

@@ -1,0 +1,81 @@
+package openai
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+
+	goopenai "github.com/sashabaranov/go-openai"
+	"github.com/tidwall/gjson"
+
+	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/internal/wire"
+)
+
+// schemaName is what the API is told to call the answer's schema.
+const schemaName = "answer"
+
+func listModels(ctx context.Context, client *wire.Client) ([]string, error) {
+	list, err := wire.Lend(ctx, client, func(lent *http.Client) (goopenai.ModelsList, error) {
+		config := goopenai.DefaultConfig("")
+		config.BaseURL, config.HTTPClient = "http://endpoint", lent
+		return goopenai.NewClientWithConfig(config).ListModels(ctx)
+	})
+	var names []string
+	for _, model := range list.Models {
+		names = append(names, model.ID)
+	}
+	return names, err
+}
+
+// sendsSchema reports whether the server is asked to enforce the answer's schema.
+func (d Dialect) sendsSchema(req *wire.Request) bool {
+	switch {
+	case len(req.Schema) == 0, d.Schema == SchemaNever:
+		return false
+	case d.Schema == SchemaWithTools:
+		return gjson.GetBytes(req.Schema, "type").Str == "object" && req.Try(wire.Schema)
+	}
+	return len(req.Tools) == 0 && req.Try(wire.Schema)
+}
+
+// isStrict reports whether strict mode takes schema. Outside that mode a schema
+// only guides the model.
+func isStrict(schema []byte) bool {
+	root := gjson.ParseBytes(schema)
+	return root.Get("type").Str == "object" && !root.Get("anyOf").Exists() && wire.EverySchema(root, func(schema gjson.Result) bool {
+		typed := schema.Get("type").Exists() || schema.Get("$ref").Exists() || schema.Get("anyOf").Exists()
+		return typed && len(schema.Get("required").Array()) == len(schema.Get("properties").Map()) &&
+			wire.Closed(schema, "allOf", "oneOf", "not", "if", "dependentRequired", "dependentSchemas",
+				"patternProperties", "propertyNames", "uniqueItems", "contains", "prefixItems")
+	})
+}
+
+func effort(level llm.Effort) string {
+	if level == llm.EffortOff {
+		return "none"
+	}
+	return string(level)
+}
+
+func pdfName(file llm.File) string { return cmp.Or(file.Name, "document.pdf") }
+
+// readUsage reads a usage object whose counts have the given names.
+func readUsage(report gjson.Result, input, output string) *llm.Usage {
+	if !report.Get(input).Exists() && !report.Get(output).Exists() {
+		return nil
+	}
+	usage := &llm.Usage{
+		InputTokens:  wire.Int(report, input),
+		OutputTokens: wire.Int(report, output),
+		CachedTokens: cmp.Or(wire.Int(report, input+"_details.cached_tokens"), wire.Int(report, "prompt_cache_hit_tokens"),
+			wire.Int(report, "cache_read_input_tokens"), wire.Int(report, "cached_tokens")),
+		CacheWriteTokens: cmp.Or(wire.Int(report, input+"_details.cache_write_tokens"), wire.Int(report, "cache_creation_input_tokens")),
+	}
+	// Some vendors count reasoning beside the output, which shows in the total.
+	reasoning := wire.Int(report, output+"_details.reasoning_tokens")
+	if usage.InputTokens+usage.OutputTokens+reasoning == wire.Int(report, "total_tokens") {
+		usage.OutputTokens += reasoning
+	}
+	return usage
+}
