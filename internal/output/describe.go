@@ -1,0 +1,113 @@
+package output
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"agentctl/pkg/agent"
+)
+
+// describeRun names a run's model and tools, after its id if it is of a batch.
+func describeRun(start *agent.RunStart, id string) string {
+	var facts []string
+	if id != "" {
+		facts = append(facts, "task "+id)
+	}
+	if model := strings.Trim(start.Provider+"/"+start.Model, "/"); model != "" {
+		facts = append(facts, model)
+	}
+	if n := len(start.Tools); n > 4 {
+		facts = append(facts, count(n, "tool"))
+	} else if n > 0 {
+		facts = append(facts, strings.Join(start.Tools, ", "))
+	}
+	return strings.Join(facts, " · ")
+}
+
+// describeInput gives a lone argument without its name, and others as JSON.
+func describeInput(input []byte) string {
+	parsed := gjson.ParseBytes(input)
+	if fields := parsed.Map(); parsed.IsObject() && len(fields) <= 1 {
+		for _, only := range fields {
+			return only.String()
+		}
+		return ""
+	}
+	return parsed.String()
+}
+
+func describeRetry(retry *agent.Retry) string {
+	return fmt.Sprintf("retry %d with %s in %s: %s", retry.Attempt, retry.Model, duration(retry.Delay), retry.Error)
+}
+
+func describeCheck(check *agent.Check) string {
+	if check.Passed {
+		return fmt.Sprintf("%s check passed", check.Kind)
+	}
+	return fmt.Sprintf("%s check failed", check.Kind)
+}
+
+func describeCompaction(compaction *agent.Compaction) string {
+	return fmt.Sprintf("history shortened from %d to %d tokens", compaction.TokensBefore, compaction.TokensAfter)
+}
+
+// describeResult gives the status, and what is known of the run's size and cost.
+func describeResult(result *agent.Result) string {
+	facts := []string{string(result.Status)}
+	if len(result.Steps) > 0 {
+		facts = append(facts, count(len(result.Steps), "step"), duration(result.Duration))
+	}
+	if usage := result.Usage; usage != nil {
+		facts = append(facts, fmt.Sprintf("%s in, %s out", thousands(usage.InputTokens), thousands(usage.OutputTokens)))
+	}
+	if result.Cost != nil {
+		facts = append(facts, dollars(*result.Cost))
+	}
+	return strings.Join(facts, " · ")
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+func thousands(n int) string {
+	if n < 1000 {
+		return fmt.Sprint(n)
+	}
+	return fmt.Sprintf("%.1fk", float64(n)/1000)
+}
+
+func dollars(cost float64) string {
+	switch {
+	case cost == 0 || cost >= 1:
+		return fmt.Sprintf("$%.2f", cost)
+	case cost < 0.0001:
+		return "<$0.0001"
+	}
+	return fmt.Sprintf("$%.4f", cost)
+}
+
+func duration(milliseconds int64) string {
+	switch d := time.Duration(milliseconds) * time.Millisecond; {
+	case d < time.Second:
+		return fmt.Sprint(milliseconds, "ms")
+	case d < time.Minute:
+		return fmt.Sprintf("%.1fs", d.Seconds())
+	default:
+		return d.Round(time.Second).String()
+	}
+}
+
+// describeStep counts from 1, as people do.
+func describeStep(start *agent.StepStart) string {
+	if start.StepIndex == nil {
+		return "step"
+	}
+	return fmt.Sprint("step ", *start.StepIndex+1)
+}

@@ -1,0 +1,87 @@
+package output
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Inert returns message as one line that neither a terminal nor a CI runner
+// acts on, wherever on a line it stands.
+func Inert(message string) string {
+	var parts []string
+	for line := range strings.Lines(withoutControls(message)) {
+		if line = strings.TrimSpace(line); line != "" {
+			parts = append(parts, line)
+		}
+	}
+	line := strings.Join(parts, " ")
+	if opensCommand(line) {
+		line = commandGuard + line
+	}
+	return string(appendUnmarked(nil, line))
+}
+
+// A controlFilter drops the control characters, but for newline and tab, from a
+// text that comes in pieces. It drops a colour or cursor sequence whole. Of other
+// sequences the text stays, so that one without an end hides nothing.
+type controlFilter struct {
+	previous   rune
+	inSequence bool
+}
+
+func (f *controlFilter) append(dst []byte, text string) []byte {
+	for _, r := range text {
+		previous, inSequence := f.previous, f.inSequence
+		f.previous, f.inSequence = r, false
+		switch {
+		case previous == '\x1b' && r == '[', inSequence && '0' <= r && r <= '?':
+			f.inSequence = true
+		case inSequence && '@' <= r && r <= '~', previous == '\r' && r == '\n':
+		case r == '\r', r == '\u2028', r == '\u2029':
+			dst = append(dst, '\n')
+		case r == '\n', r == '\t', !unicode.IsControl(r):
+			dst = utf8.AppendRune(dst, r)
+		}
+	}
+	return dst
+}
+
+func withoutControls(text string) string {
+	return string(new(controlFilter).append(make([]byte, 0, len(text)), text))
+}
+
+// commandGuard goes before a line that opensCommand. It has to be visible: the
+// runner skips what is not.
+const commandGuard = "· "
+
+// opensCommand reports whether GitHub's runner may take line for a command.
+func opensCommand(line string) bool {
+	return strings.HasPrefix(strings.TrimLeftFunc(line, invisible), "::")
+}
+
+func invisible(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.P, unicode.S) }
+
+// endsInMarker reports whether a "[" after text would make one of the markers
+// that CI runners obey anywhere in a line: "##[", "##vso[", "##teamcity[".
+func endsInMarker(text []byte) bool {
+	end := len(text)
+	for end > 0 && len(text)-end < len("teamcity") && 'a' <= text[end-1]|0x20 && text[end-1]|0x20 <= 'z' {
+		end--
+	}
+	return end >= 2 && text[end-1] == '#' && text[end-2] == '#'
+}
+
+// appendUnmarked appends text with a space inside each marker.
+func appendUnmarked(dst []byte, text string) []byte {
+	for {
+		before, after, found := strings.Cut(text, "[")
+		if dst = append(dst, before...); !found {
+			return dst
+		}
+		if endsInMarker(dst) {
+			dst = append(dst, ' ')
+		}
+		dst, text = append(dst, '['), after
+	}
+}

@@ -1,0 +1,88 @@
+// Package output turns a run's events into bytes, for programs and for people.
+package output
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"agentctl/internal/suggest"
+	"agentctl/pkg/agent"
+)
+
+// A Printer shows the events of one run after another. It is not safe for
+// concurrent use, and leaves write errors to its writer: see Writer.
+type Printer interface {
+	Print(agent.Event)
+}
+
+type printFunc func(agent.Event)
+
+func (f printFunc) Print(event agent.Event) { f(event) }
+
+// A View describes the place that a Printer writes to.
+type View struct {
+	Terminal, Color bool
+	Width           int       // in columns; 0 if lines may have any length
+	Summary         io.Writer // the job summary of GitHub Actions, or nil
+}
+
+// Formats returns the names that New takes.
+func Formats() []string { return []string{"text", "json", "ndjson", "pretty", "github"} }
+
+// New returns the Printer for the flags --format and --stream. The empty format
+// is text, or ndjson for a stream.
+func New(format string, stream bool, w io.Writer, view View) (Printer, error) {
+	switch {
+	case format != "" && !slices.Contains(Formats(), format):
+		return nil, fmt.Errorf("unknown format %q; %s", format,
+			suggest.Hint(format, Formats(), "use text or json, or with --stream ndjson, text, pretty or github"))
+	case !stream && (format == "" || format == "text"):
+		return newAnswer(w, view), nil
+	case !stream && format == "json":
+		return newResult(w), nil
+	case !stream:
+		return nil, fmt.Errorf("the format %s shows events as they happen; add --stream", format)
+	case format == "text":
+		return &tokens{w: w, terminal: view.Terminal}, nil
+	case format == "pretty":
+		return newPretty(w, view), nil
+	case format == "github":
+		return newGitHub(w, view), nil
+	}
+	return NewNDJSON(w), nil
+}
+
+// NewNDJSON returns a Printer of one line of JSON for each event.
+func NewNDJSON(w io.Writer) Printer {
+	var line []byte
+	return printFunc(func(event agent.Event) {
+		line = append(AppendEvent(line[:0], event), '\n')
+		_, _ = w.Write(line)
+	})
+}
+
+func newResult(w io.Writer) Printer {
+	return printFunc(func(event agent.Event) {
+		if done, ok := event.(*agent.Done); ok {
+			_, _ = w.Write(append(AppendResult(nil, done.Result), '\n'))
+		}
+	})
+}
+
+// NewDiagnostics returns the Printer for stderr: a line for each error and warning.
+func NewDiagnostics(w io.Writer) Printer {
+	return printFunc(func(event agent.Event) {
+		switch e := event.(type) {
+		case *agent.Warning:
+			Diagnose(w, e.Warning)
+		case *agent.Failure:
+			Diagnose(w, e.Error)
+		}
+	})
+}
+
+// Diagnose writes message as one inert line that names the program.
+func Diagnose(w io.Writer, message string) {
+	_, _ = io.WriteString(w, "agentctl: "+Inert(message)+"\n")
+}

@@ -1,0 +1,131 @@
+package output
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"agentctl/pkg/agent"
+)
+
+// longestLine is far more than a model writes in a run.
+const longestLine = 128 << 20
+
+// A taskStart is the start of a run that has an id in a batch.
+type taskStart struct {
+	*agent.RunStart
+	ID string `json:"id"`
+}
+
+// Render prints the events that it reads from r, as they come. Where runs are
+// interleaved, it shows one live while the others wait for their turn.
+//
+// It returns the first result that did not complete, or else the last. If the
+// stream is broken, it still shows all that came before, and returns an
+// *agent.Error.
+func Render(r io.Reader, p Printer) (*agent.Result, error) {
+	runs := sequencer{printer: p, byID: map[string]*openRun{}}
+	err := readEvents(r, runs.add)
+	switch {
+	case err != nil:
+	case len(runs.queue) > 0:
+		err = errors.New("the events end without done, so the run was cut short; see why their writer stopped")
+	case runs.result == nil:
+		err = errors.New("there are no events to show; make them with run --stream or --log")
+	}
+	for len(runs.queue) > 0 {
+		done := &agent.Done{Result: lostResult(runs.queue[0].id, "the rest of this run's events is missing")}
+		done.Header = agent.Header{EventType: done.Type(), RunID: done.Result.RunID}
+		runs.add(done)
+	}
+	if err != nil {
+		return nil, agent.Errorf(agent.CodeIO, "%v", err)
+	}
+	return runs.result, nil
+}
+
+func readEvents(r io.Reader, yield func(agent.Event)) error {
+	lines := bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	var line []byte
+	for number := 1; ; number++ {
+		var readErr error
+		if line, readErr = readLine(lines, line[:0]); readErr != nil && !errors.Is(readErr, io.EOF) {
+			return fmt.Errorf("line %d: %w", number, readErr)
+		}
+		if line = bytes.TrimSpace(line); len(line) > 0 {
+			event, err := agent.ParseEvent(line)
+			if err != nil {
+				return fmt.Errorf("line %d: %w; give render only what --stream or --log writes", number, err)
+			}
+			if start, ok := event.(*agent.RunStart); ok {
+				if id := gjson.GetBytes(line, "id"); id.Exists() {
+					event = &taskStart{start, id.String()}
+				}
+			}
+			if event != nil {
+				yield(event)
+			}
+		}
+		if readErr != nil {
+			return nil
+		}
+	}
+}
+
+// readLine is linear in a line's length; bufio.Scanner searches it anew after each read.
+func readLine(r *bufio.Reader, line []byte) ([]byte, error) {
+	for len(line) <= longestLine {
+		piece, err := r.ReadSlice('\n')
+		if line = append(line, piece...); !errors.Is(err, bufio.ErrBufferFull) {
+			return line, err
+		}
+	}
+	return nil, errors.New("it is over 128 MiB, so it is no event; check the input")
+}
+
+// A sequencer gives a Printer one run after another, in the order of their starts.
+type sequencer struct {
+	printer Printer
+	queue   []*openRun          // the first is live
+	byID    map[string]*openRun // those without their done
+	result  *agent.Result
+}
+
+type openRun struct {
+	id   string
+	held []agent.Event
+	done bool
+}
+
+func (s *sequencer) add(event agent.Event) {
+	id := event.Head().RunID
+	run := s.byID[id]
+	if run == nil {
+		run = &openRun{id: id}
+		s.byID[id], s.queue = run, append(s.queue, run)
+	}
+	run.held = append(run.held, event)
+	if done, ok := event.(*agent.Done); ok {
+		run.done = true
+		delete(s.byID, id)
+		if s.result == nil || s.result.Status == agent.StatusCompleted {
+			s.result = done.Result
+		}
+	}
+	for len(s.queue) > 0 {
+		live := s.queue[0]
+		for _, event := range live.held {
+			s.printer.Print(event)
+		}
+		if live.held = nil; !live.done {
+			return
+		}
+		s.queue = s.queue[1:]
+	}
+}
