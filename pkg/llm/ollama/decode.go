@@ -64,7 +64,11 @@ func (d *decoder) message(message gjson.Result) {
 }
 
 func (d *decoder) Usage() *llm.Usage {
-	usage := llm.Usage{InputTokens: wire.Int(d.last, "prompt_eval_count"), OutputTokens: wire.Int(d.last, "eval_count")}
+	usage := llm.Usage{
+		InputTokens:  wire.Int(d.last, "prompt_eval_count"),
+		OutputTokens: wire.Int(d.last, "eval_count"),
+		CachedTokens: wire.Int(d.last, "prompt_eval_cached_count"),
+	}
 	if usage == (llm.Usage{}) {
 		return nil
 	}

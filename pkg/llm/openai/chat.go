@@ -122,25 +122,11 @@ func (c *Chat) message(turn wire.Turn) (wire.JSON, error) {
 		}
 		return out, nil
 	}
-	if len(turn.Files) == 0 {
-		return wire.Format(`{"role":"user","content":?}`, turn.Text), nil
-	}
-	out := wire.Format(`{"role":"user","content":[`)
-	if turn.Text != "" {
-		out.Add(`{"type":"text","text":?}`, turn.Text)
-	}
-	for _, file := range turn.Files {
-		switch {
-		case wire.IsImage(file):
-			out.Add(`{"type":"image_url","image_url":{"url":?}}`, wire.DataURL(file))
-		case wire.IsPDF(file):
-			out.Add(`{"type":"file","file":{"filename":?,"file_data":?}}`, pdfName(file), wire.DataURL(file))
-		default:
-			return nil, wire.Unsupported(file)
-		}
-	}
-	out.Add(`]}`)
-	return out, nil
+	return userMessage(turn, userParts{
+		text:  `{"type":"text","text":?}`,
+		image: `{"type":"image_url","image_url":{"url":?}}`,
+		pdf:   `{"type":"file","file":{"filename":?,"file_data":?}}`,
+	})
 }
 
 func (c *Chat) assistantMessage(turn wire.Turn) wire.JSON {

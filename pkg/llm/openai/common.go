@@ -58,7 +58,30 @@ func effort(level llm.Effort) string {
 	return string(level)
 }
 
-func pdfName(file llm.File) string { return cmp.Or(file.Name, "document.pdf") }
+// userParts holds one wire's templates for the parts of a user's message.
+type userParts struct{ text, image, pdf string }
+
+func userMessage(turn wire.Turn, parts userParts) (wire.JSON, error) {
+	if len(turn.Files) == 0 {
+		return wire.Format(`{"role":"user","content":?}`, turn.Text), nil
+	}
+	out := wire.Format(`{"role":"user","content":[`)
+	if turn.Text != "" {
+		out.Add(parts.text, turn.Text)
+	}
+	for _, file := range turn.Files {
+		switch {
+		case wire.IsImage(file):
+			out.Add(parts.image, wire.DataURL(file))
+		case wire.IsPDF(file):
+			out.Add(parts.pdf, cmp.Or(file.Name, "document.pdf"), wire.DataURL(file))
+		default:
+			return nil, wire.Unsupported(file)
+		}
+	}
+	out.Add(`]}`)
+	return out, nil
+}
 
 // readUsage reads a usage object whose counts have the given names.
 func readUsage(report gjson.Result, input, output string) *llm.Usage {

@@ -16,7 +16,7 @@ import (
 // Get returns the JSON document at path.
 func (c *Client) Get(ctx context.Context, path string) (gjson.Result, error) {
 	data, err := c.fetch(ctx, http.MethodGet, path, nil)
-	if err == nil && !gjson.ValidBytes(data) {
+	if err == nil && !isJSON(string(data)) {
 		err = malformed(data)
 	}
 	if err != nil {

@@ -157,3 +157,9 @@ func stayOnHost(next *http.Request, via []*http.Request) error {
 type redirect struct{ to url.URL }
 
 func (r *redirect) Error() string { return "a redirect to " + r.to.String() }
+
+// PathEndsWith reports whether the path of the endpoint's URL ends with suffix.
+func PathEndsWith(endpoint llm.Endpoint, suffix string) bool {
+	base, _, _ := strings.Cut(endpoint.BaseURL, "?")
+	return strings.HasSuffix(strings.TrimRight(base, "/"), suffix)
+}

@@ -107,6 +107,16 @@ func valid(text string) string {
 	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
+// isJSON reports whether text is valid. gjson is the faster judge, but sets no
+// limit to its recursion.
+func isJSON(text string) bool {
+	const safeDepth = 5000
+	if len(text) > safeDepth && strings.Count(text, "[")+strings.Count(text, "{") > safeDepth {
+		return json.Valid([]byte(text))
+	}
+	return gjson.Valid(text)
+}
+
 // AddMembers appends the members of object, but for those named.
 func (j *JSON) AddMembers(object gjson.Result, except ...string) {
 	if !object.IsObject() {
@@ -122,7 +132,7 @@ func (j *JSON) AddMembers(object gjson.Result, except ...string) {
 // Arguments returns a call's arguments as the JSON object that providers want
 // in history, even where the model wrote something else.
 func Arguments(call llm.ToolCall) Raw {
-	if !json.Valid([]byte(call.Arguments)) || !gjson.Parse(call.Arguments).IsObject() {
+	if !isJSON(call.Arguments) || !gjson.Parse(call.Arguments).IsObject() {
 		return "{}"
 	}
 	return Raw(call.Arguments)

@@ -41,7 +41,7 @@ func (r *report) document() gjson.Result {
 		_, text, _ = strings.Cut(text, "data:")
 		text, _, _ = strings.Cut(text, "\n")
 	}
-	if !gjson.Valid(text) {
+	if !isJSON(text) {
 		return gjson.Result{}
 	}
 	if document := gjson.Parse(text); !document.IsArray() {

@@ -1,15 +1,10 @@
 package wire
 
 import (
-	"cmp"
 	"encoding/json"
-	"iter"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"agentctl/pkg/llm"
 )
@@ -55,6 +50,17 @@ func (r *Request) giveUpFeature(refusal string) bool {
 	return false
 }
 
+// ThinkingBudget returns the tokens that the request's effort stands for.
+func (r *Request) ThinkingBudget() int {
+	switch r.Reasoning {
+	case llm.EffortLow:
+		return 2048
+	case llm.EffortMedium:
+		return 8192
+	}
+	return 24576
+}
+
 // check refuses what could not be written as JSON.
 func (r *Request) check() error {
 	if t := r.Temperature; t != nil && (math.IsNaN(*t) || math.IsInf(*t, 0)) {
@@ -90,82 +96,4 @@ func (r *Request) toolNames() (map[string]string, error) {
 		names[name] = tool.Name
 	}
 	return names, nil
-}
-
-// A Turn is a message of the history, as one wire and model see it.
-type Turn struct {
-	*llm.Message
-	Model string
-	// Own means that this wire and model made the message, or the calls that
-	// it answers.
-	Own bool
-
-	state  json.RawMessage
-	client *Client
-}
-
-// Turns returns the history, without the assistant messages that hold nothing.
-func (r *Request) Turns() iter.Seq[Turn] {
-	return func(yield func(Turn) bool) {
-		protocol := r.client.protocol
-		turn := Turn{Model: r.Model, client: r.client}
-		for _, message := range r.Messages {
-			turn.Message = message
-			if message.Role != llm.RoleTool {
-				native := message.Native
-				turn.Own = native != nil && native.Wire == protocol.Name && native.Model == r.Model &&
-					(protocol.StaleState == "" || r.Try(protocol.StaleState))
-				if turn.state = nil; turn.Own {
-					turn.state = native.State
-				}
-			}
-			if message.Role == llm.RoleAssistant && !turn.Own && len(message.Calls) == 0 && Blank(message.Text) {
-				continue
-			}
-			if !yield(turn) {
-				return
-			}
-		}
-	}
-}
-
-// State returns what [Decoder.Close] gave for the reply, if it is Own.
-func (t Turn) State() gjson.Result { return gjson.ParseBytes(t.state) }
-
-// CallID returns the id to send for the turn's call or result number i.
-func (t Turn) CallID(i int) string {
-	var id string
-	if t.Role == llm.RoleTool {
-		id = t.Results[i].CallID
-	} else {
-		id = t.Calls[i].ID
-	}
-	if t.Own && id != "" {
-		return id
-	}
-	return identifier(cmp.Or(id, "call_"+strconv.Itoa(i)), maxIDLength)
-}
-
-// Encode returns the result of encode, which it calls once for a whole run.
-func (t Turn) Encode(encode func(Turn) (JSON, error)) (JSON, error) {
-	type key struct {
-		client *Client
-		model  string
-		own    bool
-	}
-	return t.Encoded(key{t.client, t.Model, t.Own}, func() ([]byte, error) { return encode(t) })
-}
-
-// Blank reports whether text is empty or only white space.
-func Blank(text string) bool { return strings.TrimSpace(text) == "" }
-
-// IsImage reports whether file is an image.
-func IsImage(file llm.File) bool { return strings.HasPrefix(file.MediaType, "image/") }
-
-// IsPDF reports whether file is a PDF.
-func IsPDF(file llm.File) bool { return file.MediaType == "application/pdf" }
-
-// Unsupported is the error for a file that a wire cannot carry.
-func Unsupported(file llm.File) error {
-	return llm.Errorf(llm.CodeBadRequest, "this provider does not take %s files such as %q; convert it to text or an image, or use another provider", file.MediaType, file.Name)
 }

@@ -101,7 +101,7 @@ func (s *stream) line(line string) error {
 		return s.endEvent()
 	}
 	if line[0] == '{' || line[0] == '[' {
-		if gjson.Valid(line) {
+		if isJSON(line) {
 			return s.payload(line)
 		}
 		s.document = !s.decoded
@@ -132,7 +132,7 @@ func (s *stream) data(data string) error {
 		return nil
 	case data == "", data[0] != '{' && data[0] != '[' && !s.errorEvent:
 		return nil // a keep-alive
-	case gjson.Valid(data):
+	case isJSON(data):
 		return s.payload(data)
 	}
 	return s.hold(data)
@@ -151,7 +151,7 @@ func (s *stream) endEvent() (err error) {
 	if s.pending.Len() > 0 {
 		text := s.pending.String()
 		s.pending.Reset()
-		if s.errorEvent || gjson.Valid(text) {
+		if s.errorEvent || isJSON(text) {
 			err = s.payload(text)
 		} else if !s.builder.ended {
 			err = malformed(text)
@@ -217,7 +217,7 @@ func (s *stream) pace() {
 
 // end judges a stream whose reading stopped with readErr.
 func (s *stream) end(readErr error) error {
-	torn := s.pending.Len() > 0 && !s.errorEvent && !gjson.Valid(s.pending.String())
+	torn := s.pending.Len() > 0 && !s.errorEvent && !isJSON(s.pending.String())
 	if !torn {
 		if err := s.endEvent(); err != nil {
 			return err

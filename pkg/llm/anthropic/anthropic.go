@@ -1,0 +1,59 @@
+// Package anthropic speaks Anthropic's Messages API.
+package anthropic
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/internal/wire"
+)
+
+// Options hold what the wire cannot learn from the server.
+type Options struct {
+	// MaxOutputTokens returns the longest reply that a model can give, or 0 if
+	// that is unknown. It may be nil.
+	MaxOutputTokens func(model string) int
+}
+
+// Provider is an llm.Provider for the Messages API.
+type Provider struct {
+	client  *wire.Client
+	options Options
+	vertex  bool
+}
+
+// New returns a Provider. The endpoint's BaseURL is the root of the API, as in
+// https://api.anthropic.com. One that ends in /publishers/anthropic is spoken
+// to as Vertex AI, with the key as a bearer token.
+func New(endpoint llm.Endpoint, options Options) *Provider {
+	protocol := wire.Protocol{
+		Name:       "anthropic",
+		HistoryKey: "messages",
+		StaleState: "signature",
+		NewDecoder: newDecoder,
+	}
+	vertex := wire.PathEndsWith(endpoint, "/publishers/anthropic")
+	if !vertex {
+		protocol.Root = func(path string) string { return strings.TrimSuffix(path, "/v1") + "/v1" }
+		protocol.Header = http.Header{"Anthropic-Version": {"2023-06-01"}}
+		protocol.KeyHeader = "X-Api-Key"
+	}
+	return &Provider{wire.NewClient(endpoint, protocol), options, vertex}
+}
+
+// Generate implements llm.Provider.
+func (p *Provider) Generate(ctx context.Context, req llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
+	return p.client.Generate(ctx, req, p.encode, emit)
+}
+
+// Models returns the names of the server's models.
+func (p *Provider) Models(ctx context.Context) ([]string, error) {
+	list, err := p.client.Get(ctx, "/models?limit=1000")
+	var names []string
+	for _, model := range list.Get("data").Array() {
+		names = append(names, model.Get("id").Str)
+	}
+	return names, err
+}

@@ -1,0 +1,240 @@
+package anthropic
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/internal/wire"
+)
+
+type decoder struct {
+	reply   *wire.Builder
+	blocks  []*block
+	byIndex map[int]*block
+
+	// Each report of usage may leave out counts that an earlier one gave.
+	reported                             bool
+	input, output, cacheRead, cacheWrite int
+}
+
+// A block is a content block, as it started and as its deltas have extended it.
+type block struct {
+	start gjson.Result
+	kind  string
+	call  *wire.Call // for tool_use
+
+	strings   map[string]*strings.Builder // by the member that they make up
+	input     strings.Builder             // of a tool that the server runs
+	citations wire.JSON
+}
+
+func newDecoder(reply *wire.Builder) wire.Decoder {
+	return &decoder{reply: reply, byIndex: map[int]*block{}}
+}
+
+func (d *decoder) Decode(event gjson.Result) error {
+	var kind string
+	var index int
+	var delta gjson.Result
+	for key, value := range event.ForEach {
+		switch key.Str {
+		case "type":
+			kind = value.Str
+		case "index":
+			index = int(value.Num)
+		case "delta":
+			delta = value
+		case "error":
+			if wire.IsError(value) {
+				return wire.Reported(event)
+			}
+		}
+	}
+	switch kind {
+	case "content_block_delta":
+		d.extend(index, delta)
+	case "content_block_start":
+		d.start(index, event.Get("content_block"))
+	case "content_block_stop":
+		d.stop(index)
+	case "message_start":
+		d.reply.Alive()
+		d.message(event.Get("message"))
+	case "message_delta":
+		d.countUsage(event.Get("usage"))
+		d.finish(delta.Get("stop_reason").Str)
+	case "message":
+		d.message(event)
+		d.finish(event.Get("stop_reason").Str)
+		d.reply.End()
+	case "message_stop":
+		d.reply.End()
+	case "error":
+		return wire.Reported(event)
+	}
+	return nil
+}
+
+func (d *decoder) message(message gjson.Result) {
+	d.countUsage(message.Get("usage"))
+	for i, content := range message.Get("content").Array() {
+		d.start(i, content)
+		d.stop(i)
+	}
+}
+
+func (d *decoder) start(index int, start gjson.Result) *block {
+	d.reply.Keep(start)
+	b := &block{start: start, kind: start.Get("type").Str, strings: map[string]*strings.Builder{}}
+	d.blocks, d.byIndex[index] = append(d.blocks, b), b
+	switch b.kind {
+	case "text":
+		b.write("text", d.reply.Text(start.Get("text")))
+	case "thinking":
+		b.write("thinking", d.reply.Reasoning(start.Get("thinking")))
+	case "tool_use":
+		b.call = d.reply.StartCall(start.Get("id").Str, start.Get("name").Str)
+	}
+	return b
+}
+
+func (d *decoder) extend(index int, delta gjson.Result) {
+	b := d.byIndex[index]
+	if b == nil {
+		b = d.start(index, gjson.Parse(`{"type":"text"}`))
+	}
+	for key, value := range delta.ForEach {
+		switch key.Str {
+		case "text":
+			b.write("text", d.reply.Text(value))
+		case "thinking":
+			b.write("thinking", d.reply.Reasoning(value))
+		case "partial_json":
+			if b.call != nil {
+				b.call.Add(value)
+			} else {
+				d.reply.Count(len(value.Str))
+				b.input.WriteString(value.Str)
+			}
+		case "citation":
+			d.reply.Keep(value)
+			b.citations.Add(`?`, wire.Raw(value.Raw))
+		case "signature", "content", "encrypted_content":
+			d.reply.Count(len(value.Str))
+			b.write(key.Str, value.Str)
+		}
+	}
+}
+
+func (b *block) write(member, text string) {
+	builder := b.strings[member]
+	if builder == nil {
+		builder = &strings.Builder{}
+		b.strings[member] = builder
+	}
+	wire.Write(builder, text)
+}
+
+func (d *decoder) stop(index int) {
+	if b := d.byIndex[index]; b != nil {
+		b.endCall()
+	}
+}
+
+// endCall falls back on the input that the block started with, which is all of
+// it where a server sends no deltas.
+func (b *block) endCall() {
+	if b.call == nil {
+		return
+	}
+	if input := b.start.Get("input"); b.call.Arguments() == "" && len(input.Map()) > 0 {
+		b.call.Add(input)
+	}
+	b.call.End()
+}
+
+func (d *decoder) finish(reason string) {
+	switch reason {
+	case "":
+	case "max_tokens", "model_context_window_exceeded":
+		d.reply.Finish(llm.StopLength)
+	case "refusal":
+		d.reply.Finish(llm.StopRefusal)
+	case "pause_turn", "compaction":
+		d.reply.Pause()
+		fallthrough
+	default:
+		d.reply.Finish(llm.StopEnd)
+	}
+}
+
+func (d *decoder) countUsage(report gjson.Result) {
+	update := func(count *int, name string) {
+		if n := wire.Int(report, name); n > 0 {
+			*count, d.reported = n, true
+		}
+	}
+	update(&d.input, "input_tokens")
+	update(&d.output, "output_tokens")
+	update(&d.cacheRead, "cache_read_input_tokens")
+	update(&d.cacheWrite, "cache_creation_input_tokens")
+}
+
+func (d *decoder) Usage() *llm.Usage {
+	if !d.reported {
+		return nil
+	}
+	return &llm.Usage{
+		InputTokens:      d.input + d.cacheRead + d.cacheWrite,
+		OutputTokens:     d.output,
+		CachedTokens:     d.cacheRead,
+		CacheWriteTokens: d.cacheWrite,
+	}
+}
+
+// Close returns the list of blocks, unless the text and the calls say it all.
+func (d *decoder) Close() wire.JSON {
+	plain := true
+	for _, b := range d.blocks {
+		b.endCall()
+		plain = plain && (b.kind == "text" || b.kind == "tool_use")
+	}
+	if plain {
+		return nil
+	}
+	state := wire.Format(`[`)
+	for _, b := range d.blocks {
+		b.addTo(&state)
+	}
+	state.Add(`]`)
+	return state
+}
+
+func (b *block) addTo(state *wire.JSON) {
+	if b.call != nil {
+		state.Add(`?`, wire.CallPlace(nil))
+		return
+	}
+	if b.kind == "" || b.kind == "text" && wire.Blank(b.strings["text"].String()) {
+		return
+	}
+	replaced := slices.Sorted(maps.Keys(b.strings))
+	state.Add(`{`)
+	for _, member := range replaced {
+		state.Add(`?:?`, member, b.strings[member].String())
+	}
+	if b.input.Len() > 0 {
+		state.Add(`"input":?`, wire.Arguments(llm.ToolCall{Arguments: b.input.String()}))
+		replaced = append(replaced, "input")
+	}
+	if b.citations != nil {
+		state.Add(`"citations":[?]`, b.citations)
+		replaced = append(replaced, "citations")
+	}
+	state.AddMembers(b.start, replaced...)
+	state.Add(`}`)
+}

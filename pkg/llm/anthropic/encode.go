@@ -1,0 +1,133 @@
+package anthropic
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/internal/wire"
+)
+
+// cacheMark asks for everything up to its block to be cached. Of the four that
+// a request may have, the tools and the system prompt take one each.
+const cacheMark = `"cache_control":{"type":"ephemeral"}`
+
+// A message is the turns that one side takes in a row.
+type message struct {
+	assistant bool
+	blocks    []wire.JSON
+}
+
+func (p *Provider) encode(req *wire.Request) (wire.Body, error) {
+	body := wire.Body{Path: "/messages", Settings: p.settings(req)}
+	if p.vertex {
+		body.Path = "/models/" + req.Model + ":streamRawPredict"
+	}
+	messages, err := encodeMessages(req)
+	// A cache write costs extra, so a lone question is not marked.
+	goesOn := len(req.Tools) > 0 || len(messages) > 1
+	user, assistant, end := wire.JSON(`{"role":"user","content":[`), wire.JSON(`{"role":"assistant","content":[`), wire.JSON(`]}`)
+	for i, message := range messages {
+		if message.assistant {
+			body.Add(assistant)
+		} else {
+			body.Add(user)
+		}
+		last := len(message.blocks) - 1
+		for _, blocks := range message.blocks[:last] {
+			body.Add(blocks)
+		}
+		// Of the last two user messages, one reads the cache and one extends it.
+		if blocks := message.blocks[last]; goesOn && !message.assistant && i >= len(messages)-3 {
+			body.Add(blocks[:len(blocks)-1])
+			body.Add(wire.JSON(cacheMark + "}"))
+		} else {
+			body.Add(blocks)
+		}
+		body.Add(end)
+	}
+	return body, err
+}
+
+func encodeMessages(req *wire.Request) ([]message, error) {
+	messages := make([]message, 0, len(req.Messages))
+	for turn := range req.Turns() {
+		blocks, err := turn.Encode(encodeBlocks)
+		if err != nil {
+			return nil, err
+		}
+		if len(blocks) == 0 {
+			continue
+		}
+		if assistant := turn.Role == llm.RoleAssistant; len(messages) == 0 || messages[len(messages)-1].assistant != assistant {
+			messages = append(messages, message{assistant: assistant})
+		}
+		last := &messages[len(messages)-1]
+		last.blocks = append(last.blocks, blocks)
+	}
+	return messages, nil
+}
+
+func encodeBlocks(turn wire.Turn) (wire.JSON, error) {
+	switch turn.Role {
+	case llm.RoleAssistant:
+		return assistantBlocks(turn), nil
+	case llm.RoleTool:
+		return resultBlocks(turn), nil
+	}
+	var out wire.JSON
+	for _, file := range turn.Files {
+		kind := "image"
+		if wire.IsPDF(file) {
+			kind = "document"
+		} else if !wire.IsImage(file) {
+			return nil, wire.Unsupported(file)
+		}
+		out.Add(`{"type":?,"source":{"type":"base64","media_type":?,"data":?}}`, kind, file.MediaType, file.Data)
+	}
+	if addText(&out, turn.Text); out == nil {
+		addText(&out, wire.NoText)
+	}
+	return out, nil
+}
+
+func addText(out *wire.JSON, text string) {
+	if !wire.Blank(text) {
+		out.Add(`{"type":"text","text":?}`, text)
+	}
+}
+
+func resultBlocks(turn wire.Turn) (out wire.JSON) {
+	for i, result := range turn.Results {
+		text := result.Text
+		if wire.Blank(text) {
+			text = wire.NoText
+		}
+		out.Add(`{"type":"tool_result","tool_use_id":?,"content":?`, turn.CallID(i), text)
+		if result.IsError {
+			out.Add(`"is_error":true`)
+		}
+		out.Add(`}`)
+	}
+	return out
+}
+
+func assistantBlocks(turn wire.Turn) (out wire.JSON) {
+	blocks := turn.State().Array()
+	if len(blocks) == 0 {
+		addText(&out, turn.Text)
+	} else if len(turn.Calls) == 0 && !slices.ContainsFunc(blocks, isAnswer) {
+		return nil // thinking alone is no message
+	}
+	turn.Replay(&out, blocks, func(i int, _ gjson.Result) {
+		call := turn.Calls[i]
+		out.Add(`{"type":"tool_use","id":?,"name":?,"input":?}`, turn.CallID(i), wire.ToolName(call.Name), wire.Arguments(call))
+	})
+	return out
+}
+
+func isAnswer(block gjson.Result) bool {
+	return !wire.IsCallPlace(block) && !strings.HasSuffix(block.Get("type").Str, "thinking")
+}

@@ -1,0 +1,130 @@
+package anthropic
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/internal/wire"
+)
+
+const (
+	// defaultMaxTokens is within the limit of every model since Claude 4.
+	defaultMaxTokens = 32000
+	// safeMaxTokens is within the limit of every model.
+	safeMaxTokens  = 4096
+	smallestBudget = 1024
+
+	guessedMaxTokens wire.Feature = "max_tokens"
+	adaptiveThinking wire.Feature = "adaptive"
+)
+
+func (p *Provider) settings(req *wire.Request) wire.JSON {
+	out := wire.Format(`"model":?`, req.Model)
+	if p.vertex {
+		out = wire.Format(`"anthropic_version":"vertex-2023-10-16"`)
+	}
+	maxTokens := p.maxTokens(req)
+	out.Add(`"stream":true,"max_tokens":?`, maxTokens)
+	if req.Temperature != nil {
+		out.Add(`"temperature":?`, *req.Temperature)
+	}
+	var output wire.JSON
+	switch {
+	case req.Reasoning == "":
+	case req.Reasoning == llm.EffortOff:
+		out.Add(`"thinking":{"type":"disabled"}`)
+	case !needsBudget(req.Model) && req.Try(adaptiveThinking):
+		out.Add(`"thinking":{"type":"adaptive","display":"summarized"}`)
+		output.Add(`"effort":?`, string(req.Reasoning))
+	case !turnBeganWithoutThinking(req):
+		out.Add(`"thinking":{"type":"enabled","budget_tokens":?}`, max(min(req.ThinkingBudget(), maxTokens/2), smallestBudget))
+	}
+	if enforceable(req.Schema) && req.Try(wire.Schema) {
+		output.Add(`"format":{"type":"json_schema","schema":?}`, wire.JSON(req.Schema))
+	}
+	if output != nil {
+		out.Add(`"output_config":{?}`, output)
+	}
+	addTools(&out, req)
+	if !wire.Blank(req.System) {
+		out.Add(`"system":[{"type":"text","text":?,?}]`, req.System, wire.Raw(cacheMark))
+	}
+	return out
+}
+
+func (p *Provider) maxTokens(req *wire.Request) int {
+	if req.MaxTokens > 0 {
+		return req.MaxTokens
+	}
+	if p.options.MaxOutputTokens != nil {
+		if most := p.options.MaxOutputTokens(req.Model); most > 0 {
+			return most
+		}
+	}
+	if req.Try(guessedMaxTokens) {
+		return defaultMaxTokens
+	}
+	return safeMaxTokens
+}
+
+// needsBudget reports whether model is older than adaptive thinking, which
+// came with Claude 4.6.
+func needsBudget(model string) bool {
+	_, name, _ := strings.Cut(strings.NewReplacer(".", "-", "@", "-").Replace(model)+"-", "claude-")
+	_, version, _ := strings.Cut(name, "-")
+	minor, four := strings.CutPrefix(version, "4-")
+	return strings.HasPrefix(name, "3-") || four && minor < "6" // a date or nothing is 4.0
+}
+
+// turnBeganWithoutThinking reports whether a tool loop is under way that has
+// no thinking at its start, as when another model began it. Such a loop cannot
+// go on with a thinking budget.
+func turnBeganWithoutThinking(req *wire.Request) bool {
+	var first wire.Turn
+	for turn := range req.Turns() {
+		if turn.Role == llm.RoleUser {
+			first = wire.Turn{}
+		} else if first.Message == nil {
+			first = turn
+		}
+	}
+	return first.Message != nil && !strings.HasSuffix(first.State().Get("0.type").Str, "thinking")
+}
+
+// enforceable reports whether structured output takes schema.
+func enforceable(schema []byte) bool {
+	return wire.EverySchema(gjson.ParseBytes(schema), func(schema gjson.Result) bool {
+		return schema.Get("minItems").Num <= 1 && wire.Closed(schema, "minimum", "maximum", "exclusiveMinimum",
+			"exclusiveMaximum", "multipleOf", "minLength", "maxLength", "maxItems", "uniqueItems", "oneOf", "not", "if")
+	})
+}
+
+func addTools(out *wire.JSON, req *wire.Request) {
+	tools := req.Tools
+	if len(tools) == 0 {
+		// History may only hold calls to tools if the request defines some.
+		for _, message := range req.Messages {
+			for _, call := range message.Calls {
+				if !slices.ContainsFunc(tools, func(tool llm.Tool) bool { return tool.Name == call.Name }) {
+					tools = append(slices.Clip(tools), llm.Tool{Name: call.Name, Description: "No longer available."})
+				}
+			}
+		}
+		if len(tools) == 0 {
+			return
+		}
+		out.Add(`"tool_choice":{"type":"none"}`)
+	}
+	out.Add(`"tools":[`)
+	for i, tool := range tools {
+		out.Add(`{"name":?,"description":?,"input_schema":?`, wire.ToolName(tool.Name), tool.Description, wire.ToolSchema(tool.Input))
+		if i == len(tools)-1 {
+			out.Add(cacheMark)
+		}
+		out.Add(`}`)
+	}
+	out.Add(`]`)
+}

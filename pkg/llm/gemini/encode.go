@@ -1,0 +1,145 @@
+package gemini
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/internal/wire"
+)
+
+// foreignSignature lets a call that another model made pass validation.
+const foreignSignature = "skip_thought_signature_validator"
+
+const thinkingLevels wire.Feature = "thinking"
+
+func encode(req *wire.Request) (wire.Body, error) {
+	body := wire.Body{Path: "/models/" + bareName(req.Model) + ":streamGenerateContent?alt=sse", Settings: settings(req)}
+	user, model, end := wire.JSON(`{"role":"user","parts":[`), wire.JSON(`{"role":"model","parts":[`), wire.JSON(`]}`)
+	var open llm.Role // turns of one role in a row share a content
+	for turn := range req.Turns() {
+		parts, err := turn.Encode(encodeParts)
+		if err != nil {
+			return body, err
+		}
+		if len(parts) > 0 && turn.Role != open {
+			if open != "" {
+				body.Add(end)
+			}
+			if open = turn.Role; open == llm.RoleAssistant {
+				body.Add(model)
+			} else {
+				body.Add(user)
+			}
+		}
+		body.Add(parts)
+	}
+	if open != "" {
+		body.Add(end)
+	}
+	return body, nil
+}
+
+func settings(req *wire.Request) wire.JSON {
+	out := wire.Format(`"generationConfig":{`)
+	if req.Temperature != nil {
+		out.Add(`"temperature":?`, *req.Temperature)
+	}
+	if req.MaxTokens > 0 {
+		out.Add(`"maxOutputTokens":?`, req.MaxTokens)
+	}
+	switch {
+	case req.Reasoning == "":
+	case req.Reasoning == llm.EffortOff:
+		out.Add(`"thinkingConfig":{"thinkingBudget":0}`)
+	case !beforeGemini3(req.Model) && req.Try(thinkingLevels):
+		out.Add(`"thinkingConfig":{"includeThoughts":true,"thinkingLevel":?}`, strings.ToUpper(string(req.Reasoning)))
+	default:
+		out.Add(`"thinkingConfig":{"includeThoughts":true,"thinkingBudget":?}`, req.ThinkingBudget())
+	}
+	if len(req.Schema) > 0 && (len(req.Tools) == 0 || !beforeGemini3(req.Model)) && req.Try(wire.Schema) {
+		out.Add(`"responseMimeType":"application/json","responseJsonSchema":?`, wire.JSON(req.Schema))
+	}
+	out.Add(`}`)
+	if len(req.Tools) > 0 {
+		out.Add(`"tools":[{"functionDeclarations":[`)
+		for _, tool := range req.Tools {
+			out.Add(`{"name":?,"description":?,"parametersJsonSchema":?}`, wire.ToolName(tool.Name), tool.Description, wire.ToolSchema(tool.Input))
+		}
+		out.Add(`]}]`)
+	}
+	if req.System != "" {
+		out.Add(`"systemInstruction":{"role":"user","parts":[{"text":?}]}`, req.System)
+	}
+	return out
+}
+
+// beforeGemini3 reports whether model takes neither a thinking level nor a
+// schema together with tools.
+func beforeGemini3(model string) bool {
+	return strings.Contains(model, "gemini-1.") || strings.Contains(model, "gemini-2.")
+}
+
+func encodeParts(turn wire.Turn) (wire.JSON, error) {
+	switch turn.Role {
+	case llm.RoleAssistant:
+		return modelParts(turn), nil
+	case llm.RoleTool:
+		return responseParts(turn), nil
+	}
+	var out wire.JSON
+	for _, file := range turn.Files {
+		out.Add(`{"inlineData":{"mimeType":?,"data":?}}`, file.MediaType, file.Data)
+	}
+	if turn.Text != "" || out == nil {
+		out.Add(`{"text":?}`, cmp.Or(turn.Text, wire.NoText))
+	}
+	return out, nil
+}
+
+func modelParts(turn wire.Turn) (out wire.JSON) {
+	if len(turn.Calls) == 0 && wire.Blank(turn.Text) {
+		return nil
+	}
+	parts := turn.State().Array()
+	if len(parts) == 0 && turn.Text != "" {
+		out.Add(`{"text":?}`, turn.Text)
+	}
+	turn.Replay(&out, parts, func(i int, members gjson.Result) {
+		out.Add(`{"functionCall":{`)
+		addID(&out, turn, i, members)
+		out.Add(`"name":?,"args":?}`, wire.ToolName(turn.Calls[i].Name), wire.Arguments(turn.Calls[i]))
+		out.AddMembers(members, "hasID")
+		if i == 0 && !turn.Own {
+			out.Add(`"thoughtSignature":?`, foreignSignature)
+		}
+		out.Add(`}`)
+	})
+	return out
+}
+
+func responseParts(turn wire.Turn) (out wire.JSON) {
+	places := slices.DeleteFunc(turn.State().Array(), func(part gjson.Result) bool { return !wire.IsCallPlace(part) })
+	for i, result := range turn.Results {
+		out.Add(`{"functionResponse":{`)
+		if i < len(places) {
+			addID(&out, turn, i, wire.CallMembers(places[i]))
+		}
+		key := "output"
+		if result.IsError {
+			key = "error"
+		}
+		out.Add(`"name":?,"response":{?:?}}}`, wire.ToolName(result.Name), key, result.Text)
+	}
+	return out
+}
+
+// addID sends an id only for a call that came with one: Vertex AI refuses others.
+func addID(out *wire.JSON, turn wire.Turn, i int, members gjson.Result) {
+	if members.Get("hasID").Bool() {
+		out.Add(`"id":?`, turn.CallID(i))
+	}
+}

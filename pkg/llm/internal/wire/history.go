@@ -1,0 +1,122 @@
+package wire
+
+import (
+	"cmp"
+	"encoding/json"
+	"iter"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"agentctl/pkg/llm"
+)
+
+// A Turn is a message of the history, as one wire and model see it.
+type Turn struct {
+	*llm.Message
+	Model string
+	// Own means that this wire and model made the message, or the calls that
+	// it answers.
+	Own bool
+
+	state  json.RawMessage
+	client *Client
+}
+
+// Turns returns the history, without the assistant messages that hold nothing.
+func (r *Request) Turns() iter.Seq[Turn] {
+	return func(yield func(Turn) bool) {
+		protocol := r.client.protocol
+		turn := Turn{Model: r.Model, client: r.client}
+		for _, message := range r.Messages {
+			turn.Message = message
+			if message.Role != llm.RoleTool {
+				native := message.Native
+				turn.Own = native != nil && native.Wire == protocol.Name && native.Model == r.Model &&
+					(protocol.StaleState == "" || r.Try(protocol.StaleState))
+				if turn.state = nil; turn.Own {
+					turn.state = native.State
+				}
+			}
+			if message.Role == llm.RoleAssistant && !turn.Own && len(message.Calls) == 0 && Blank(message.Text) {
+				continue
+			}
+			if !yield(turn) {
+				return
+			}
+		}
+	}
+}
+
+// State returns what [Decoder.Close] gave for the reply, if it is Own.
+func (t Turn) State() gjson.Result { return gjson.ParseBytes(t.state) }
+
+// CallID returns the id to send for the turn's call or result number i.
+func (t Turn) CallID(i int) string {
+	var id string
+	if t.Role == llm.RoleTool {
+		id = t.Results[i].CallID
+	} else {
+		id = t.Calls[i].ID
+	}
+	if t.Own && id != "" {
+		return id
+	}
+	return identifier(cmp.Or(id, "call_"+strconv.Itoa(i)), maxIDLength)
+}
+
+// Encode returns the result of encode, which it calls once for a whole run.
+func (t Turn) Encode(encode func(Turn) (JSON, error)) (JSON, error) {
+	type key struct {
+		client *Client
+		model  string
+		own    bool
+	}
+	return t.Encoded(key{t.client, t.Model, t.Own}, func() ([]byte, error) { return encode(t) })
+}
+
+// CallPlace returns what stands for a call in a state that lists the items of
+// a reply. The call itself is in the message, where its id may be replaced;
+// members are whatever else must go back with it.
+func CallPlace(members JSON) JSON { return Format(`{"$call":{?}}`, members) }
+
+// IsCallPlace reports whether item was made by [CallPlace].
+func IsCallPlace(item gjson.Result) bool { return CallMembers(item).Exists() }
+
+// CallMembers returns the object of members that [CallPlace] was given.
+func CallMembers(place gjson.Result) gjson.Result { return place.Get("$call") }
+
+// Replay adds items to out, and has addCall add each of the turn's calls: in
+// its place and with its members if it has them, or else at the end.
+func (t Turn) Replay(out *JSON, items []gjson.Result, addCall func(i int, members gjson.Result)) {
+	next := 0
+	for _, item := range items {
+		if !IsCallPlace(item) {
+			out.Add(`?`, Raw(item.Raw))
+		} else if next < len(t.Calls) {
+			addCall(next, CallMembers(item))
+			next++
+		}
+	}
+	for ; next < len(t.Calls); next++ {
+		addCall(next, gjson.Result{})
+	}
+}
+
+// NoText stands for a blank text where a wire refuses one.
+const NoText = "(empty)"
+
+// Blank reports whether text is empty or only white space.
+func Blank(text string) bool { return strings.TrimSpace(text) == "" }
+
+// IsImage reports whether file is an image.
+func IsImage(file llm.File) bool { return strings.HasPrefix(file.MediaType, "image/") }
+
+// IsPDF reports whether file is a PDF.
+func IsPDF(file llm.File) bool { return file.MediaType == "application/pdf" }
+
+// Unsupported is the error for a file that a wire cannot carry.
+func Unsupported(file llm.File) error {
+	return llm.Errorf(llm.CodeBadRequest, "this provider does not take %s files such as %q; convert it to text or an image, or use another provider", file.MediaType, file.Name)
+}

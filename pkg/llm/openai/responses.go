@@ -1,0 +1,132 @@
+package openai
+
+import (
+	"context"
+
+	"github.com/tidwall/gjson"
+
+	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/internal/wire"
+)
+
+const (
+	// Models that do not reason may refuse to encrypt their reasoning.
+	encryptedReasoning wire.Feature = "encrypted content is not supported"
+	// Only verified organizations get summaries.
+	reasoningSummary wire.Feature = "summar"
+)
+
+// Responses is an llm.Provider for the Responses API. It stores nothing on the
+// server.
+type Responses struct {
+	client  *wire.Client
+	dialect Dialect
+}
+
+// NewResponses returns a Responses. The endpoint's BaseURL includes the
+// version, as in https://api.openai.com/v1.
+func NewResponses(endpoint llm.Endpoint, dialect Dialect) *Responses {
+	return &Responses{dialect: dialect, client: wire.NewClient(endpoint, wire.Protocol{
+		Name:       "openai-responses",
+		KeyHeader:  dialect.KeyHeader,
+		HistoryKey: "input",
+		StaleState: "invalid_encrypted_content",
+		NewDecoder: newResponsesDecoder,
+	})}
+}
+
+// Generate implements llm.Provider.
+func (r *Responses) Generate(ctx context.Context, req llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
+	return r.client.Generate(ctx, req, r.encode, emit)
+}
+
+// Models returns the names of the server's models.
+func (r *Responses) Models(ctx context.Context) ([]string, error) { return listModels(ctx, r.client) }
+
+func (r *Responses) encode(req *wire.Request) (wire.Body, error) {
+	body := wire.Body{Path: "/responses", Settings: r.settings(req)}
+	for turn := range req.Turns() {
+		items, err := turn.Encode(encodeItems)
+		if err != nil {
+			return body, err
+		}
+		body.Add(items)
+	}
+	return body, nil
+}
+
+func (r *Responses) settings(req *wire.Request) wire.JSON {
+	out := wire.Format(`"model":?,"stream":true,"store":false`, req.Model)
+	if req.Try(encryptedReasoning) {
+		out.Add(`"include":["reasoning.encrypted_content"]`)
+	}
+	if req.Temperature != nil {
+		out.Add(`"temperature":?`, *req.Temperature)
+	}
+	if req.MaxTokens > 0 {
+		out.Add(`"max_output_tokens":?`, req.MaxTokens)
+	}
+	if req.Reasoning != "" {
+		out.Add(`"reasoning":{"effort":?`, effort(req.Reasoning))
+		if req.Reasoning != llm.EffortOff && req.Try(reasoningSummary) {
+			out.Add(`"summary":"auto"`)
+		}
+		out.Add(`}`)
+	}
+	if r.dialect.sendsSchema(req) {
+		out.Add(`"text":{"format":{"type":"json_schema","name":?,"schema":?,"strict":?}}`, schemaName, wire.JSON(req.Schema), isStrict(req.Schema))
+	}
+	if len(req.Tools) > 0 {
+		out.Add(`"tools":[`)
+		for _, tool := range req.Tools {
+			// Strict mode, the default here, would make every argument required.
+			out.Add(`{"type":"function","name":?,"description":?,"parameters":?,"strict":false}`,
+				wire.ToolName(tool.Name), tool.Description, wire.ToolSchema(tool.Input))
+		}
+		out.Add(`]`)
+	}
+	if req.System != "" {
+		out.Add(`"instructions":?`, req.System)
+	}
+	return out
+}
+
+func encodeItems(turn wire.Turn) (wire.JSON, error) {
+	switch turn.Role {
+	case llm.RoleAssistant:
+		return assistantItems(turn), nil
+	case llm.RoleTool:
+		var out wire.JSON
+		for i, result := range turn.Results {
+			out.Add(`{"type":"function_call_output","call_id":?,"output":?}`, turn.CallID(i), result.Text)
+		}
+		return out, nil
+	}
+	return userMessage(turn, userParts{
+		text:  `{"type":"input_text","text":?}`,
+		image: `{"type":"input_image","detail":"auto","image_url":?}`,
+		pdf:   `{"type":"input_file","filename":?,"file_data":?}`,
+	})
+}
+
+func assistantItems(turn wire.Turn) (out wire.JSON) {
+	items := turn.State().Array()
+	// The server refuses reasoning that nothing follows.
+	for len(items) > 0 {
+		last := items[len(items)-1]
+		if last.Get("type").Str != "reasoning" && (len(turn.Calls) > 0 || !wire.IsCallPlace(last)) {
+			break
+		}
+		items = items[:len(items)-1]
+	}
+	if len(items) == 0 && !wire.Blank(turn.Text) {
+		out.Add(`{"role":"assistant","content":?}`, turn.Text)
+	}
+	turn.Replay(&out, items, func(i int, members gjson.Result) {
+		call := turn.Calls[i]
+		out.Add(`{"type":"function_call","call_id":?,"name":?,"arguments":?`, turn.CallID(i), wire.ToolName(call.Name), string(wire.Arguments(call)))
+		out.AddMembers(members)
+		out.Add(`}`)
+	})
+	return out
+}

@@ -1,0 +1,209 @@
+package openai
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/internal/wire"
+)
+
+type responsesDecoder struct {
+	reply   *wire.Builder
+	usage   gjson.Result
+	items   []*item
+	byIndex map[int]*item
+}
+
+// An item is one entry of a response's output.
+type item struct {
+	id       string
+	done     gjson.Result // its last form
+	streamed bool         // its text has come in deltas
+	call     *wire.Call
+}
+
+func newResponsesDecoder(reply *wire.Builder) wire.Decoder {
+	return &responsesDecoder{reply: reply, byIndex: map[int]*item{}}
+}
+
+func (d *responsesDecoder) Decode(event gjson.Result) error {
+	var kind string
+	var index int
+	var delta gjson.Result
+	for key, value := range event.ForEach {
+		switch key.Str {
+		case "type":
+			kind = value.Str
+		case "output_index":
+			index = int(value.Num)
+		case "delta":
+			delta = value
+		}
+	}
+	switch kind {
+	case "response.refusal.delta":
+		d.reply.Refuse()
+		fallthrough
+	case "response.output_text.delta":
+		d.at(index).streamed = true
+		d.reply.Text(delta)
+	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta", "response.reasoning.delta":
+		d.at(index).streamed = true
+		d.reply.Reasoning(delta)
+	case "response.function_call_arguments.delta":
+		if call := d.at(index).call; call != nil {
+			call.Add(delta)
+		}
+	case "response.function_call_arguments.done":
+		if call := d.at(index).call; call != nil && call.Arguments() == "" {
+			call.Add(event.Get("arguments"))
+		}
+	case "response.output_item.added":
+		d.added(index, event.Get("item"))
+	case "response.output_item.done":
+		d.done(d.at(index), event.Get("item"))
+	case "response.completed", "response.done", "response.incomplete", "response.failed", "response.cancelled":
+		return d.end(event.Get("response"), strings.TrimPrefix(kind, "response."))
+	case "error", "response.error":
+		return wire.Reported(event)
+	case "response.in_progress", "response.queued":
+	default:
+		return d.other(kind, event)
+	}
+	return nil
+}
+
+func (d *responsesDecoder) other(kind string, event gjson.Result) error {
+	switch {
+	case kind == "" && event.Get("output").IsArray():
+		return d.end(event, "completed")
+	case wire.IsError(event.Get("error")):
+		return wire.Reported(event)
+	case strings.HasPrefix(kind, "response."):
+		d.reply.Alive()
+	}
+	return nil
+}
+
+func (d *responsesDecoder) at(index int) *item {
+	if d.byIndex[index] == nil {
+		d.open(index)
+	}
+	return d.byIndex[index]
+}
+
+func (d *responsesDecoder) open(index int) {
+	d.reply.Keep(gjson.Result{})
+	d.byIndex[index] = &item{}
+	d.items = append(d.items, d.byIndex[index])
+}
+
+func (d *responsesDecoder) added(index int, raw gjson.Result) {
+	d.open(index)
+	it := d.at(index)
+	it.id = raw.Get("id").Str
+	if raw.Get("name").Str != "" {
+		d.startCall(it, raw)
+	}
+}
+
+func (d *responsesDecoder) startCall(it *item, raw gjson.Result) {
+	if it.call == nil && raw.Get("type").Str == "function_call" {
+		it.call = d.reply.StartCall(raw.Get("call_id").Str, raw.Get("name").Str)
+	}
+}
+
+// done takes an item's last form, and from it whatever did not come in deltas.
+func (d *responsesDecoder) done(it *item, raw gjson.Result) {
+	if !raw.IsObject() {
+		return
+	}
+	if it.done.Exists() { // from a server that numbers no items
+		it = &item{}
+		d.items = append(d.items, it)
+	}
+	d.reply.Keep(raw)
+	it.done, it.id = raw, cmp.Or(raw.Get("id").Str, it.id)
+	if d.startCall(it, raw); it.call != nil {
+		if it.call.Arguments() == "" {
+			it.call.Add(raw.Get("arguments"))
+		}
+		it.call.End()
+	}
+	if it.streamed {
+		return
+	}
+	switch raw.Get("type").Str {
+	case "message":
+		for _, part := range raw.Get("content").Array() {
+			if refusal := part.Get("refusal"); refusal.Str != "" {
+				d.reply.Refuse()
+				d.reply.Text(refusal)
+			}
+			d.reply.Text(part.Get("text"))
+		}
+	case "reasoning":
+		for _, part := range append(raw.Get("summary").Array(), raw.Get("content").Array()...) {
+			d.reply.Reasoning(part.Get("text"))
+		}
+	}
+}
+
+func (d *responsesDecoder) end(response gjson.Result, implied string) error {
+	d.usage = response.Get("usage")
+	status := cmp.Or(response.Get("status").Str, implied)
+	switch {
+	case wire.IsError(response.Get("error")):
+		return wire.Reported(response)
+	case status == "incomplete", implied == "incomplete":
+		if response.Get("incomplete_details.reason").Str == "content_filter" {
+			d.reply.Finish(llm.StopRefusal)
+		} else {
+			d.reply.Finish(llm.StopLength)
+		}
+	case status != "completed":
+		return wire.Abandoned("the status " + status)
+	}
+	// The output repeats the items, and matters only if they were not streamed.
+	if len(d.items) == 0 {
+		for i, raw := range response.Get("output").Array() {
+			d.done(d.at(i), raw)
+		}
+	} else {
+		for i, raw := range response.Get("output").Array() {
+			if it := d.byIndex[i]; it != nil && !it.done.Exists() && (it.id == "" || it.id == raw.Get("id").Str) {
+				d.done(it, raw)
+			}
+		}
+	}
+	d.reply.End()
+	return nil
+}
+
+func (d *responsesDecoder) Usage() *llm.Usage {
+	return readUsage(d.usage, "input_tokens", "output_tokens")
+}
+
+// Close returns the list of items, unless a part of the answer is in none.
+func (d *responsesDecoder) Close() wire.JSON {
+	var items wire.JSON
+	for _, it := range d.items {
+		switch {
+		case it.call != nil:
+			var members wire.JSON
+			members.AddMembers(it.done, "type", "call_id", "name", "arguments")
+			items.Add(`?`, wire.CallPlace(members))
+		case it.done.Exists():
+			items.Add(`?`, wire.Raw(it.done.Raw))
+		case it.streamed:
+			return nil
+		}
+	}
+	if items == nil {
+		return nil
+	}
+	return wire.Format(`[?]`, items)
+}
