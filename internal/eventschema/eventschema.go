@@ -1,0 +1,148 @@
+// Package eventschema derives the events' JSON Schema from their Go types.
+package eventschema
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"agentctl/pkg/agent"
+	"agentctl/pkg/llm"
+	"agentctl/pkg/tools"
+)
+
+type schema = jsonschema.Schema
+
+// JSON returns the schema of one line of an event stream, indented and with no
+// final newline. Its $defs hold each type of event, "step" and "result".
+func JSON() ([]byte, error) {
+	root := &schema{
+		Schema: "https://json-schema.org/draft/2020-12/schema",
+		Title:  fmt.Sprintf("An event of agentctl, version %d", agent.EventsVersion),
+		Defs:   map[string]*schema{},
+	}
+	known := scalars()
+	define := func(name string, t reflect.Type) (err error) {
+		if root.Defs[name], err = jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: known}); err == nil {
+			adjust(root.Defs[name])
+			known[t] = ref(name)
+		}
+		return err
+	}
+	if err := define("step", reflect.TypeFor[agent.Step]()); err != nil {
+		return nil, err
+	}
+	if err := define("result", reflect.TypeFor[agent.Result]()); err != nil {
+		return nil, err
+	}
+	narrowResult(root.Defs["result"])
+	for _, event := range agent.BlankEvents() {
+		if err := define(event.Type(), reflect.TypeOf(event).Elem()); err != nil {
+			return nil, err
+		}
+		narrowEvent(root.Defs[event.Type()], event)
+		root.OneOf = append(root.OneOf, ref(event.Type()))
+	}
+	return json.MarshalIndent(root, "", "  ")
+}
+
+// scalars holds what reflection cannot see: constants, and custom JSON forms.
+func scalars() map[reflect.Type]*schema {
+	return map[reflect.Type]*schema{
+		reflect.TypeFor[json.RawMessage](): {Description: "Any JSON value"},
+		reflect.TypeFor[agent.Output]():    {Description: "The answer: a string, or with --schema any JSON value"},
+		reflect.TypeFor[agent.Reason]():    {Types: []string{"null", "string"}},
+		reflect.TypeFor[agent.Code]():      {Type: "string", Description: "The class of an error or a warning; later versions may add more"},
+		reflect.TypeFor[agent.Status](): enum(agent.StatusCompleted, agent.StatusFailed, agent.StatusMaxSteps,
+			agent.StatusBudgetExceeded, agent.StatusTruncated, agent.StatusCheckFailed, agent.StatusTimedOut, agent.StatusCancelled),
+		reflect.TypeFor[agent.StreamType](): enum(agent.StreamText, agent.StreamReasoning, agent.StreamCallStart,
+			agent.StreamCallArguments, agent.StreamCallEnd, agent.StreamUsage, agent.StreamDone),
+		reflect.TypeFor[llm.StopReason](): enum(llm.StopError, llm.StopLength, llm.StopRefusal, llm.StopToolCalls, llm.StopEnd),
+		reflect.TypeFor[tools.Code](): enum(tools.CodeInvalidInput, tools.CodeUnknownTool, tools.CodeDenied,
+			tools.CodeTimeout, tools.CodeCancelled, tools.CodeFailed),
+	}
+}
+
+// adjust says what holds for all our types: fields may be added, a list is never
+// null, and no number is negative.
+func adjust(s *schema) {
+	s.AdditionalProperties = nil
+	if s.Items != nil {
+		s.Type, s.Types = "array", nil
+		adjust(s.Items)
+	}
+	if types := append([]string{s.Type}, s.Types...); slices.Contains(types, "integer") || slices.Contains(types, "number") {
+		s.Minimum = new(0.0)
+	}
+	for _, property := range s.Properties {
+		adjust(property)
+	}
+}
+
+func narrowResult(s *schema) {
+	s.Properties["code"].Type, s.Properties["code"].Types = "", []string{"null", "string"}
+	s.If = with("status", constant(agent.StatusCompleted))
+	s.Then = &schema{Properties: map[string]*schema{"error": {Type: "null"}, "code": {Type: "null"}}}
+	s.Else = &schema{Properties: map[string]*schema{"error": {Type: "string"}, "code": {Type: "string"}, "output": {Type: "null"}}}
+}
+
+func narrowEvent(s *schema, event agent.Event) {
+	s.Properties["type"] = constant(event.Type())
+	s.Properties["stepIndex"].Type, s.Properties["stepIndex"].Types = "integer", nil
+	switch event.(type) {
+	case *agent.RunStart, *agent.Failure, *agent.Done:
+		delete(s.Properties, "stepIndex")
+		s.PropertyOrder = slices.DeleteFunc(s.PropertyOrder, func(name string) bool { return name == "stepIndex" })
+	case *agent.Warning, *agent.Check: // these also stand between steps
+	default:
+		s.Required = append(s.Required, "stepIndex")
+	}
+
+	switch event.(type) {
+	case *agent.RunStart:
+		s.Properties["version"] = constant(agent.EventsVersion)
+	case *agent.Token, *agent.Reasoning:
+		s.Properties["token"].MinLength = new(1)
+	case *agent.ModelStream:
+		narrowStreamEvent(s.Properties["event"])
+	case *agent.ToolEnd:
+		s.If, s.Then = with("isError", constant(true)), &schema{Required: []string{"code"}}
+	case *agent.Check:
+		s.Properties["kind"] = enum(agent.CodeSchema, agent.CodeUntil, agent.CodeProtect)
+	case *agent.Done:
+		s.Properties["result"] = ref("result")
+	}
+}
+
+func narrowStreamEvent(s *schema) {
+	s.Required = []string{"type"}
+	require := func(kind agent.StreamType, fields ...string) {
+		s.AllOf = append(s.AllOf, &schema{If: with("type", constant(kind)), Then: &schema{Required: fields}})
+	}
+	require(agent.StreamText, "content")
+	require(agent.StreamReasoning, "content")
+	require(agent.StreamCallStart, "id") // a model may leave out the name
+	require(agent.StreamCallArguments, "id", "content")
+	require(agent.StreamCallEnd, "id")
+	require(agent.StreamUsage, "inputTokens", "outputTokens", "cachedTokens")
+	require(agent.StreamDone, "stopReason")
+}
+
+func ref(name string) *schema { return &schema{Ref: "#/$defs/" + name} }
+
+func constant(value any) *schema { return &schema{Const: &value} }
+
+func with(name string, property *schema) *schema {
+	return &schema{Properties: map[string]*schema{name: property}}
+}
+
+func enum[T ~string](values ...T) *schema {
+	s := &schema{Type: "string"}
+	for _, value := range values {
+		s.Enum = append(s.Enum, value)
+	}
+	return s
+}
