@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	outcomeUnknown = "Outcome unknown: the run was interrupted after this call started. " +
+	outcomeUnknown = "The run was interrupted after this call started: outcome unknown. " +
 		"It may or may not have taken effect; find out before you repeat it."
 	notRun = "Not run: the run ended before this call started."
 )

@@ -43,7 +43,7 @@ func (r *run) check(answer string) error {
 		}
 	}
 
-	if err := cmp.Or(r.checkProtected(r.config.Protect.Quiet), interruption(r.ctx)); err != nil {
+	if err := cmp.Or(r.checkProtected(len(r.config.Protect.Patterns) == 0), interruption(r.ctx)); err != nil {
 		return err
 	}
 	return r.session.store(record{Kind: recordOutput, Output: new(storedOutput(output))})

@@ -66,8 +66,9 @@ type Checks struct {
 type Protection struct {
 	// Fingerprint maps their paths to digests, as that of a [tools.Workspace] does.
 	Fingerprint func(context.Context) (map[string]string, error)
-	// Quiet leaves out the *Check event when nothing has changed.
-	Quiet bool
+	// Patterns are those that the user asked Fingerprint to cover. Without any,
+	// only a failed check has an event.
+	Patterns []string
 }
 
 // A Hook is called with each event after the reader has had it, and the run

@@ -8,17 +8,24 @@ import (
 
 const maxPathsNamed = 10
 
+// A baseline is the state of the protected files when a task began.
+type baseline struct {
+	Patterns []string          `json:"patterns"`
+	Digests  map[string]string `json:"digests"`
+}
+
 // takeBaseline stores the protected files' fingerprint. A resumed run keeps the
 // one that its task began with, so that a kill does not excuse a change.
 func (r *run) takeBaseline() error {
-	if r.config.Protect.Fingerprint == nil || r.session.baseline != nil || r.session.output != nil {
+	protect, kept := r.config.Protect, r.session.baseline
+	if protect.Fingerprint == nil || r.session.output != nil || kept != nil && slices.Equal(kept.Patterns, protect.Patterns) {
 		return nil
 	}
-	digests, err := r.config.Protect.Fingerprint(r.ctx)
+	digests, err := protect.Fingerprint(r.ctx)
 	if err != nil {
 		return fmt.Errorf("cannot read the protected files: %w", err)
 	}
-	return r.session.store(record{Kind: recordBaseline, Digests: digests})
+	return r.session.store(record{Kind: recordBaseline, Baseline: &baseline{protect.Patterns, digests}})
 }
 
 func (r *run) checkProtected(quiet bool) error {
@@ -29,7 +36,7 @@ func (r *run) checkProtected(quiet bool) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the protected files: %w", err)
 	}
-	changed := changedPaths(r.session.baseline, digests)
+	changed := changedPaths(r.session.baseline.Digests, digests)
 	if len(changed) == 0 {
 		if !quiet {
 			r.emit(&Check{Kind: CodeProtect, Passed: true})

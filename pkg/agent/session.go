@@ -18,7 +18,7 @@ type Session struct {
 	messages []*llm.Message // what the model sees
 	task     *llm.Message   // the latest, which is among messages
 	summary  *llm.Message   // the latest, if any
-	baseline map[string]string
+	baseline *baseline
 	output   *storedOutput // nil until the task is completed
 
 	// The state of the last reply.
@@ -101,14 +101,14 @@ func (s *Session) compactable() bool {
 
 // A record is one change to a session, and one line of its journal.
 type record struct {
-	Kind    recordKind        `json:"type"`
-	Profile *Profile          `json:"profile,omitempty"`
-	Message *llm.Message      `json:"message,omitempty"`
-	Paused  bool              `json:"paused,omitempty"`
-	Digests map[string]string `json:"digests,omitempty"`
-	CallID  string            `json:"callId,omitempty"`
-	Result  *llm.ToolResult   `json:"result,omitempty"`
-	Output  *storedOutput     `json:"output,omitempty"`
+	Kind     recordKind      `json:"type"`
+	Profile  *Profile        `json:"profile,omitempty"`
+	Message  *llm.Message    `json:"message,omitempty"`
+	Paused   bool            `json:"paused,omitempty"`
+	Baseline *baseline       `json:"baseline,omitempty"`
+	CallID   string          `json:"callId,omitempty"`
+	Result   *llm.ToolResult `json:"result,omitempty"`
+	Output   *storedOutput   `json:"output,omitempty"`
 }
 
 type recordKind string
@@ -151,9 +151,8 @@ func (s *Session) apply(change record) error {
 		s.task, s.baseline, s.output = message, nil, nil
 	case s.task == nil:
 		return fmt.Errorf("a %q record before any task", kind)
-	case kind == recordBaseline:
-		s.baseline = map[string]string{}
-		maps.Copy(s.baseline, change.Digests)
+	case kind == recordBaseline && change.Baseline != nil:
+		s.baseline = change.Baseline
 	case kind == recordReply && message != nil:
 		s.messages = append(s.messages, message)
 		s.paused = change.Paused && len(message.Calls) == 0

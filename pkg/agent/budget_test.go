@@ -1,0 +1,62 @@
+package agent_test
+
+import (
+	"strings"
+	"testing"
+
+	"agentctl/pkg/agent"
+	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/llmtest"
+)
+
+func priced(script *llmtest.Provider) llm.Model {
+	model := script.Model()
+	model.Price = &llm.Price{Input: 1e3, Output: 2e3, CacheRead: 1e2} // a token in is a tenth of a cent
+	return model
+}
+
+func TestSpendAddsUpEvenInAFailedRun(t *testing.T) {
+	script := llmtest.Script(
+		llmtest.Call("echo", "").WithUsage(llm.Usage{InputTokens: 2000, CachedTokens: 1000, OutputTokens: 200}),
+		fault(llm.CodeProtocol, "half").WithUsage(llm.Usage{InputTokens: 500}),
+	)
+	tr := run(t, agent.Config{Model: priced(script), Tools: echo()}, hello)
+	equal(t, "usage", *tr.Usage, llm.Usage{InputTokens: 2500, CachedTokens: 1000, OutputTokens: 200})
+	equal(t, "cost of the first step", *tr.Steps[0].Cost, 1.5)
+	equal(t, "cost", *tr.Cost, 2.0)
+}
+
+func TestUnknownSpendIsNotMadeUp(t *testing.T) {
+	used := llm.Usage{InputTokens: 10}
+	unpriced := run(t, agent.Config{Model: llmtest.Script(llmtest.Say("ok").WithUsage(used)).Model()}, hello)
+	equal(t, "usage", *unpriced.Usage, used)
+	equal(t, "cost", unpriced.Cost, nil)
+
+	script := llmtest.Script(llmtest.Call("echo", "").WithUsage(used), llmtest.Say("ok"))
+	equal(t, "a total with a hole in it", run(t, agent.Config{Model: priced(script), Tools: echo()}, hello).Spend, agent.Spend{})
+}
+
+func TestBudgets(t *testing.T) {
+	call := llmtest.Call("echo", "").WithUsage(llm.Usage{InputTokens: 300, OutputTokens: 100})
+	for name, test := range map[string]struct {
+		turn            llmtest.Turn
+		task            string
+		limits          agent.Limits
+		code            agent.Code
+		calls, warnings int
+	}{
+		"the next input would cross": {call, "hi", agent.Limits{MaxTotalTokens: 1000}, agent.CodeMaxTotalTokens, 2, 1},
+		"cost":                       {call, "hi", agent.Limits{MaxCost: 0.7}, agent.CodeMaxCost, 1, 0},
+		"the task alone":             {call, strings.Repeat("word ", 1000), agent.Limits{MaxTotalTokens: 1000}, agent.CodeMaxTotalTokens, 0, 0},
+		"an answer crosses":          {llmtest.Say("ok").WithUsage(llm.Usage{OutputTokens: 2000}), "hi", agent.Limits{MaxTotalTokens: 1000}, "", 1, 1},
+		"usage is estimated":         {llmtest.Call("echo", `{"a":"`+strings.Repeat("x", 8000)+`"}`), "hi", agent.Limits{MaxTotalTokens: 1000}, agent.CodeMaxTotalTokens, 1, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			script := llmtest.Script(test.turn)
+			tr := run(t, agent.Config{Model: priced(script), Tools: echo(), Limits: test.limits}, agent.Task{Text: test.task})
+			equal(t, "code", tr.Code, test.code)
+			equal(t, "model calls", len(script.Requests()), test.calls)
+			equal(t, "warnings", tr.Warnings, test.warnings)
+		})
+	}
+}

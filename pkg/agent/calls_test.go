@@ -1,0 +1,164 @@
+package agent_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"agentctl/pkg/agent"
+	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/llmtest"
+	"agentctl/pkg/tools"
+)
+
+func TestBadCallsGoBackToTheModel(t *testing.T) {
+	script := llmtest.Script(llmtest.Calls(
+		llm.ToolCall{Name: "nope", Arguments: "{}"},
+		llm.ToolCall{Name: "echo", Arguments: `{"cut`},
+		llm.ToolCall{Name: "echo"},
+	), llmtest.Say("ok"))
+	tr := run(t, agent.Config{Model: script.Model(), Tools: echo()}, hello)
+
+	tr.wantAnswer(t, "ok")
+	equal(t, "toolErrors", tr.ToolErrors, 2)
+	for i, want := range []struct {
+		input string
+		code  tools.Code
+	}{{`{}`, tools.CodeUnknownTool}, {`"{\"cut"`, tools.CodeInvalidInput}, {`{}`, ""}} {
+		equal(t, "input", string(all[*agent.ToolStart](tr)[i].Input), want.input)
+		equal(t, "code", all[*agent.ToolEnd](tr)[i].Code, want.code)
+		equal(t, "isError", last(script.Requests()[1]).Results[i].IsError, want.code != "")
+	}
+}
+
+func TestCallIDsAreUnique(t *testing.T) {
+	call := func(id string) llm.ToolCall { return llm.ToolCall{ID: id, Name: "echo"} }
+	script := llmtest.Script(llmtest.Calls(call("call_1"), call(""), call("call_1")), llmtest.Calls(call("call_1")), llmtest.Say("ok"))
+	tr := run(t, agent.Config{Model: script.Model(), Tools: echo()}, hello)
+
+	var started, sent []string
+	for _, e := range all[*agent.ToolStart](tr) {
+		started = append(started, e.CallID)
+	}
+	for _, message := range script.Requests()[2].Messages {
+		for _, call := range message.Calls {
+			sent = append(sent, call.ID)
+		}
+	}
+	equal(t, "ids in events", fmt.Sprint(started), "[call_1 call_2 call_3 call_4]")
+	equal(t, "ids sent back", fmt.Sprint(sent), fmt.Sprint(started))
+}
+
+func TestReadsRunTogetherAndWritesAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		nap := func(_ context.Context, input string) string {
+			var seconds struct{ N time.Duration }
+			equal(t, "error", json.Unmarshal([]byte(input), &seconds), nil)
+			time.Sleep(seconds.N * time.Second)
+			return input
+		}
+		read, write := tool("read", nap), tool("write", nap)
+		read.ReadOnly = true
+		var calls []llm.ToolCall
+		for i, name := range []string{"read", "read", "write", "write", "read"} {
+			calls = append(calls, llm.ToolCall{ID: fmt.Sprint(i), Name: name, Arguments: fmt.Sprintf(`{"N":%d}`, 5-i)})
+		}
+		script := llmtest.Script(llmtest.Calls(calls...), llmtest.Say("ok"))
+		tr := run(t, agent.Config{Model: script.Model(), Tools: []tools.Tool{read, write}}, hello)
+
+		var order []string
+		for _, event := range tr.events {
+			switch e := event.(type) {
+			case *agent.ToolStart:
+				order = append(order, "+"+e.CallID)
+			case *agent.ToolEnd:
+				order = append(order, "-"+e.CallID)
+			}
+		}
+		equal(t, "order", strings.Join(order, " "), "+0 +1 -1 -0 +2 -2 +3 -3 +4 -4")
+		equal(t, "duration", tr.Duration, (5+3+2+1)*1000)
+		for i, result := range last(script.Requests()[1]).Results {
+			equal(t, "the result's place", result.CallID, fmt.Sprint(i))
+		}
+	})
+}
+
+func TestLiveOutputIsWholeUTF8(t *testing.T) {
+	var leftBehind io.Writer
+	chatty := tools.Tool{Name: "chatty", Run: func(_ context.Context, _ json.RawMessage, live io.Writer) (string, error) {
+		leftBehind = live
+		for _, b := range []byte("é世🙂\xff!\xe4") {
+			if _, err := live.Write([]byte{b}); err != nil {
+				return "", err
+			}
+		}
+		return "ok", nil
+	}}
+	script := llmtest.Script(llmtest.Call("chatty", ""), llmtest.Say("ok"))
+	tr := run(t, agent.Config{Model: script.Model(), Tools: []tools.Tool{chatty}}, hello)
+
+	var pieces []string
+	for _, e := range all[*agent.ToolOutput](tr) {
+		pieces = append(pieces, e.Output)
+	}
+	equal(t, "pieces", strings.Join(pieces, "|"), "é|世|🙂|\uFFFD|!|\uFFFD")
+	_, err := io.WriteString(leftBehind, "late, and must not block")
+	equal(t, "error", err, nil)
+}
+
+func failingHook[E agent.Event](reason string) []agent.Hook {
+	return []agent.Hook{func(_ context.Context, event agent.Event) error {
+		if _, ok := event.(E); ok {
+			return errors.New(reason)
+		}
+		return nil
+	}}
+}
+
+func TestHookVetoesACall(t *testing.T) {
+	config := func(script *llmtest.Provider) agent.Config {
+		forbidden := tool("rm", func(context.Context, string) string { t.Error("the tool ran"); return "" })
+		return agent.Config{Model: script.Model(), Tools: []tools.Tool{forbidden}, Hooks: failingHook[*agent.ToolStart]("not today")}
+	}
+	script := llmtest.Script(llmtest.Call("rm", ""), llmtest.Say("ok"))
+	tr := run(t, config(script), hello)
+	tr.wantAnswer(t, "ok")
+	equal(t, "the reason sent back", last(script.Requests()[1]).Results[0].Text, "not today")
+	equal(t, "warning", all[*agent.Warning](tr)[0].Code, agent.CodeDenied)
+
+	script = llmtest.Script(llmtest.Call("rm", ""), llmtest.Say("ok"))
+	strict := config(script)
+	strict.FailOn = []agent.Code{agent.CodeDenied}
+	run(t, strict, hello).wantFailure(t, agent.StatusCheckFailed, agent.CodeDenied)
+	equal(t, "model calls", len(script.Requests()), 1)
+}
+
+func TestOtherHookErrorsAreWarnings(t *testing.T) {
+	model := llmtest.Script(llmtest.Say("ok")).Model()
+	tr := run(t, agent.Config{Model: model, Hooks: append(failingHook[*agent.Token]("a"), failingHook[*agent.Warning]("b")...)}, hello)
+	tr.wantAnswer(t, "ok")
+	equal(t, "warnings", tr.Warnings, 1)
+}
+
+func TestHooksSeeAnInterruptedRunEndButCannotHoldIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var hadTime bool
+		hook := func(ctx context.Context, event agent.Event) error {
+			if _, done := event.(*agent.Done); done {
+				hadTime = ctx.Err() == nil
+				<-ctx.Done()
+			}
+			return nil
+		}
+		started := time.Now()
+		run(t, agent.Config{Model: llmtest.Script(llmtest.Hang()).Model(), Hooks: []agent.Hook{hook}, Limits: agent.Limits{Timeout: time.Minute}}, hello)
+		equal(t, "the hook had time", hadTime, true)
+		equal(t, "time", time.Since(started), time.Minute+time.Second)
+	})
+}
