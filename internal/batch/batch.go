@@ -1,0 +1,218 @@
+// Package batch runs many tasks side by side on one agent, and keeps their
+// results so that a batch can be resumed.
+package batch
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"sync"
+
+	"agentctl/pkg/agent"
+	"agentctl/pkg/llm"
+)
+
+// DefaultJobs is what the zero value of Options.Jobs stands for.
+const DefaultJobs = 8
+
+// With KeepOrder, each job may get this many tasks ahead of the slowest.
+const windowPerJob = 64
+
+// codeSomeFailed is the code of a batch with a failure that is not temporary.
+const codeSomeFailed agent.Code = "failed"
+
+// Options describe a batch. The functions are called concurrently.
+type Options struct {
+	// Instruction goes before each line, which may then be any JSON or text.
+	Instruction string
+	// Attach completes the task of each run; nil leaves it as it is.
+	Attach func(agent.Task) agent.Task
+
+	Jobs   int
+	Rate   float64 // calls a minute to each model; 0 means no limit
+	Budget float64 // US dollars; 0 means no limit
+	Shard  Shard
+
+	// StorePath names the file that takes the results instead of Print.
+	StorePath string
+	// KeepOrder prints results in the order of the input, stored ones too.
+	KeepOrder bool
+	// Stream prints events instead of results.
+	Stream bool
+
+	// Print and Log take one line, with its newline, and may not keep it. Log
+	// may be nil, and otherwise gets every event. An error cancels the batch.
+	Print, Log func(line []byte) error
+	// Complain takes a failure or warning of one task.
+	Complain func(message string)
+}
+
+// A Batch is one pass over a list of tasks.
+type Batch struct {
+	options Options
+	config  agent.Config
+	agent   *agent.Agent
+	parser  parser
+	meter   *Meter
+	pacer   *pacer   // of the first model
+	store   *store   // nil without StorePath
+	archive *archive // nil unless stored results are printed again
+
+	halt   context.CancelCauseFunc // lets no more runs start
+	cancel context.CancelFunc      // also ends those that have
+
+	mu       sync.Mutex
+	tally    Tally
+	failure  agent.Code // a temporary code only if all failures had one
+	writeErr error
+}
+
+// New prepares a batch, and locks and reads its store.
+func New(config agent.Config, options Options) (*Batch, error) {
+	if options.KeepOrder && options.Stream {
+		return nil, agent.Errorf(agent.CodeUsage, "--stream prints events as they happen, so it cannot --keep-order; drop one of the two")
+	}
+	options.Jobs = cmp.Or(options.Jobs, DefaultJobs)
+	b := &Batch{options: options, parser: newParser(options.Instruction, config)}
+
+	var err error
+	if b.meter, err = NewMeter(&config, options.Budget); err != nil {
+		return nil, err
+	}
+	for _, model := range modelsOf(&config) {
+		paced := newPacer(model.Provider, options.Rate)
+		model.Provider, b.pacer = paced, cmp.Or(b.pacer, paced)
+	}
+	b.config = config
+	if b.agent, err = agent.New(config); err != nil {
+		return nil, err
+	}
+	if options.StorePath == "" {
+		return b, nil
+	}
+	if b.store, err = openStore(options.StorePath, config.Model.Price); err != nil {
+		return nil, err
+	}
+	b.meter.add(b.store.spent)
+	if options.KeepOrder {
+		if b.archive, err = openArchive(options.StorePath); err != nil {
+			b.Close()
+			return nil, err
+		}
+	}
+	return b, nil
+}
+
+// Close releases the store.
+func (b *Batch) Close() {
+	if b.store != nil {
+		b.store.file.Close() // each result was synced as it was stored
+	}
+	if b.archive != nil {
+		b.archive.file.Close()
+	}
+}
+
+// Run carries out the tasks of in, and returns nil only if each has completed,
+// now or earlier. It is called once. When ctx ends it returns the cause, even
+// if a read of in is still blocked.
+func (b *Batch) Run(ctx context.Context, in io.Reader) error {
+	ctx, b.cancel = context.WithCancel(ctx)
+	defer b.cancel()
+	admitting, halt := context.WithCancelCause(ctx)
+	b.halt = halt
+
+	if err := b.preview(ctx, in); err != nil {
+		return err
+	}
+	if b.store != nil {
+		// This drops a torn line, and finds a broken disk before any run is paid for.
+		if err := b.store.append(nil); err != nil {
+			return err
+		}
+	}
+	err := b.dispatch(ctx, admitting, in)
+	return cmp.Or(b.writeErr, context.Cause(ctx), context.Cause(admitting), err, b.verdict())
+}
+
+// dispatch starts a run for each task while admitting lasts, and waits for all.
+func (b *Batch) dispatch(ctx, admitting context.Context, in io.Reader) error {
+	reserve := func() func(line []byte) { return b.printResult }
+	if b.options.KeepOrder {
+		order := newSequencer(windowPerJob*b.options.Jobs, b.print)
+		defer order.close()
+		reserve = order.reserve
+	}
+	var running sync.WaitGroup
+	defer running.Wait()
+
+	jobs := make(chan struct{}, b.options.Jobs)
+	tasks, readErr := b.feed(admitting, in)
+	for {
+		var t task
+		var more bool
+		select {
+		case t, more = <-tasks:
+			if !more {
+				return *readErr
+			}
+		case <-admitting.Done():
+			return nil
+		}
+		deliver := reserve()
+		if _, done := b.stored(t); done {
+			deliver(b.skip(t))
+			continue
+		}
+		jobs <- struct{}{} // free again only when the result is stored
+		runCtx, err := b.admit(ctx, admitting, t)
+		if err != nil {
+			deliver(nil)
+			return err
+		}
+		running.Go(func() {
+			deliver(b.run(runCtx, t))
+			<-jobs
+		})
+	}
+}
+
+// admit waits until t may start, and returns the context for its run.
+func (b *Batch) admit(ctx, admitting context.Context, t task) (context.Context, error) {
+	if t.refusal != nil {
+		return ctx, context.Cause(admitting)
+	}
+	ctx = b.pacer.reserve(admitting, ctx)
+	return ctx, cmp.Or(context.Cause(admitting), b.meter.Admit())
+}
+
+// note enters the result of a run that was not interrupted.
+func (b *Batch) note(t task, result *agent.Result) {
+	if result.Status == agent.StatusCompleted {
+		b.count(func(tally *Tally) { tally.Completed++ })
+		return
+	}
+	b.count(func(tally *Tally) {
+		tally.Failed++
+		if !result.Code.Temporary() {
+			b.failure = codeSomeFailed
+		}
+		b.failure = cmp.Or(b.failure, result.Code)
+	})
+	b.options.Complain(t.name() + ": " + string(result.Error))
+	if code := llm.Code(result.Code); code == llm.CodeAuth || code == llm.CodeQuota {
+		b.halt(agent.Errorf(result.Code, "the batch stopped early, because every task would fail with %q; mend that and run it again", code))
+	}
+}
+
+func (b *Batch) verdict() error {
+	tally := b.Tally()
+	if tally.Failed == 0 {
+		return nil
+	}
+	advice := "see the error of each"
+	if b.failure.Temporary() {
+		advice = "a later try may work"
+	}
+	return agent.Errorf(b.failure, "%d of %d tasks failed; %s", tally.Failed, tally.done(), advice)
+}

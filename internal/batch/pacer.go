@@ -1,0 +1,124 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"agentctl/pkg/llm"
+)
+
+const (
+	defaultPause = 500 * time.Millisecond
+	// Like a single run, a batch does not sit out a longer wait than this.
+	longestPause = 2 * time.Minute
+
+	// After a 429 requests go out one by one, with a gap that doubles with each
+	// further 429 and shrinks with each success.
+	firstGap   = 20 * time.Millisecond
+	longestGap = time.Second
+)
+
+// A pacer spaces the calls that all runs make to one model.
+type pacer struct {
+	llm.Provider
+	interval  time.Duration // the least time between two calls
+	turnstile chan struct{} // full while a call waits for its time
+
+	mu       sync.Mutex
+	next     time.Time
+	gap      time.Duration
+	slowedAt time.Time
+	refusal  *llm.Error // a 429 that asked for more than longestPause
+	banEnd   time.Time
+}
+
+func newPacer(provider llm.Provider, perMinute float64) *pacer {
+	p := &pacer{Provider: provider, turnstile: make(chan struct{}, 1)}
+	if perMinute > 0 {
+		p.interval = time.Duration(min(float64(time.Minute)/perMinute, 1<<62))
+	}
+	return p
+}
+
+// A ticket is a turn that was waited for before a run began, so that the queue
+// does not eat into the run's timeout. It travels in the run's context.
+type ticket struct{ used bool }
+
+type ticketKey struct{ *pacer }
+
+// reserve waits for a turn, and returns a context whose first call has it.
+func (p *pacer) reserve(wait, run context.Context) context.Context {
+	if p.wait(wait) != nil {
+		return run
+	}
+	return context.WithValue(run, ticketKey{p}, new(ticket))
+}
+
+func (p *pacer) Generate(ctx context.Context, req llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
+	if ticket, ok := ctx.Value(ticketKey{p}).(*ticket); ok && !ticket.used {
+		ticket.used = true
+	} else if err := p.wait(ctx); err != nil {
+		return llm.Reply{}, err
+	}
+	sent := time.Now()
+	reply, err := p.Provider.Generate(ctx, req, emit)
+	p.adapt(sent, err)
+	return reply, err
+}
+
+func (p *pacer) wait(ctx context.Context) error {
+	select {
+	case p.turnstile <- struct{}{}:
+		defer func() { <-p.turnstile }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	for {
+		delay, err := p.claim()
+		if delay <= 0 {
+			return err
+		}
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// claim takes the turn that is due, or says how long to wait for the next.
+func (p *pacer) claim() (time.Duration, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := time.Now()
+	if now.Before(p.banEnd) {
+		return 0, p.refusal
+	}
+	if now.Before(p.next) {
+		return p.next.Sub(now), nil
+	}
+	p.next = now.Add(max(p.interval, p.gap))
+	return 0, nil
+}
+
+func (p *pacer) adapt(sent time.Time, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := time.Now()
+	switch failure, _ := errors.AsType[*llm.Error](err); {
+	case err == nil:
+		p.gap = (p.gap * 9 / 10).Truncate(100 * time.Microsecond)
+	case failure == nil || failure.Code != llm.CodeRateLimit:
+	case failure.RetryAfter > longestPause:
+		p.refusal, p.banEnd = failure, now.Add(failure.RetryAfter)
+	default:
+		if resume := now.Add(max(failure.RetryAfter, defaultPause)); resume.After(p.next) {
+			p.next = resume
+		}
+		if sent.After(p.slowedAt) { // calls that were refused together count once
+			p.gap, p.slowedAt = min(max(2*p.gap, firstGap), longestGap), now
+		}
+	}
+}

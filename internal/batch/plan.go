@@ -1,0 +1,102 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"os"
+
+	"agentctl/pkg/agent"
+)
+
+// plan yields the tasks of this shard, in order. An error comes last.
+func (b *Batch) plan(in io.Reader) iter.Seq2[task, error] {
+	return func(yield func(task, error) bool) {
+		seen := map[key]struct{}{}
+		for line, err := range lines(in) {
+			if err != nil {
+				yield(task{}, err)
+				return
+			}
+			t := b.parser.parse(line)
+			if !b.options.Shard.has(t.key) {
+				continue
+			}
+			if _, repeated := seen[t.key]; repeated && t.refusal == nil {
+				t.refusal = errors.New("an earlier line has the same id; give each task its own")
+			} else if t.refusal == nil {
+				seen[t.key] = struct{}{}
+			}
+			if hash, ok := b.stored(t); ok && hash != t.hash {
+				yield(task{}, agent.Errorf(agent.CodeUsage,
+					"%s: %s has its answer for another line, task, system prompt, schema or model; restore that, or name a new file with -o",
+					t.name(), b.options.StorePath))
+				return
+			}
+			if !yield(t, nil) {
+				return
+			}
+		}
+	}
+}
+
+// stored returns the hash with which an earlier batch completed t, if one did.
+func (b *Batch) stored(t task) (hash inputHash, ok bool) {
+	if b.store != nil && t.refusal == nil {
+		hash, ok = b.store.completed[t.key]
+	}
+	return hash, ok
+}
+
+// preview reads ahead in a file on disk, to count the tasks and to find a
+// conflict with the store before anything is paid for.
+func (b *Batch) preview(ctx context.Context, in io.Reader) error {
+	file, ok := in.(*os.File)
+	if !ok {
+		return nil
+	}
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	start, err := file.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return err
+	}
+	total := 0
+	for _, err := range b.plan(io.NewSectionReader(file, start, info.Size()-start)) {
+		if err != nil {
+			return err
+		}
+		if total++; ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+	}
+	b.count(func(tally *Tally) { tally.Total = total })
+	return nil
+}
+
+// feed sends the plan to a channel, so that a blocked read holds up no signal.
+// The error is set once the channel is closed.
+func (b *Batch) feed(ctx context.Context, in io.Reader) (<-chan task, *error) {
+	tasks, failure := make(chan task), new(error)
+	go func() {
+		defer close(tasks)
+		total := 0
+		for t, err := range b.plan(in) {
+			if *failure = err; err != nil {
+				return
+			}
+			select {
+			case tasks <- t:
+				total++
+			case <-ctx.Done():
+				*failure = context.Cause(ctx)
+				return
+			}
+		}
+		b.count(func(tally *Tally) { tally.Total = total })
+	}()
+	return tasks, failure
+}

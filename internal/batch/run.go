@@ -1,0 +1,110 @@
+package batch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"strconv"
+
+	"agentctl/internal/output"
+	"agentctl/pkg/agent"
+)
+
+// run carries out one task, and returns its result as a line, already stored.
+func (b *Batch) run(ctx context.Context, t task) (resultLine []byte) {
+	spent := new(bill)
+	var line []byte
+	for event := range b.events(context.WithValue(ctx, billKey{}, spent), t) {
+		switch event := event.(type) {
+		case *agent.Warning:
+			b.options.Complain(t.name() + ": warning: " + event.Warning)
+		case *agent.Done:
+			resultLine = appendResult(nil, t, event.Result, spent)
+			if event.Result.Status != agent.StatusCancelled {
+				b.keep(resultLine)
+				b.note(t, event.Result)
+			}
+		}
+		if !b.options.Stream && b.options.Log == nil {
+			continue
+		}
+		line = appendEvent(line[:0], t, event)
+		if b.options.Log != nil {
+			b.check(b.options.Log(line))
+		}
+		if b.options.Stream {
+			b.print(line)
+		}
+	}
+	return resultLine
+}
+
+func (b *Batch) events(ctx context.Context, t task) iter.Seq[agent.Event] {
+	if t.refusal != nil {
+		return agent.Abort(ctx, b.config, agent.Errorf(agent.CodeUsage, "%v", t.refusal))
+	}
+	work := agent.Task{Text: t.text, Warnings: t.warnings}
+	if b.options.Attach != nil {
+		work = b.options.Attach(work)
+	}
+	return b.agent.Stream(ctx, work)
+}
+
+// skip passes over a task that an earlier batch completed, and returns its
+// result if that is to be printed again.
+func (b *Batch) skip(t task) (resultLine []byte) {
+	b.count(func(tally *Tally) { tally.Skipped++ })
+	if b.archive == nil {
+		return nil
+	}
+	line, err := b.archive.line(t.key)
+	if err != nil {
+		b.check(agent.Errorf(agent.CodeIO, "cannot read %s again: %v", b.options.StorePath, err))
+		return nil
+	}
+	return line
+}
+
+func (b *Batch) keep(resultLine []byte) {
+	if b.store != nil {
+		b.check(b.store.append(resultLine))
+	}
+}
+
+// printResult prints a result, unless the store or a stream has had it instead.
+func (b *Batch) printResult(line []byte) {
+	if line != nil && b.store == nil && !b.options.Stream {
+		b.print(line)
+	}
+}
+
+func (b *Batch) print(line []byte) { b.check(b.options.Print(line)) }
+
+// check cancels the batch when a write fails, since more runs would be paid for
+// and lost. They get no cause, so that they end as cancelled and not as failed.
+func (b *Batch) check(err error) {
+	if err != nil {
+		b.mu.Lock()
+		b.writeErr = cmp.Or(b.writeErr, err)
+		b.mu.Unlock()
+		b.cancel()
+	}
+}
+
+func appendResult(dst []byte, t task, result *agent.Result, spent *bill) []byte {
+	dst = fmt.Appendf(dst, `%s%s%s%s"`, beforeID, t.id, afterID, t.hash)
+	if spent.estimated || result.Cost == nil && spent.dollars > 0 {
+		dst = strconv.AppendFloat(append(dst, `,"estimatedCost":`...), spent.dollars, 'g', -1, 64)
+	}
+	brace := len(dst)
+	dst = output.AppendResult(dst, result)
+	dst[brace] = ','
+	return append(dst, '\n')
+}
+
+func appendEvent(dst []byte, t task, event agent.Event) []byte {
+	dst = output.AppendEvent(dst, event)
+	dst = append(append(dst[:len(dst)-1], `,"id":`...), t.id...)
+	return append(dst, "}\n"...)
+}

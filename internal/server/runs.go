@@ -1,0 +1,151 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"iter"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"agentctl/internal/output"
+	"agentctl/pkg/agent"
+)
+
+func (s *Server) postRun(serving context.Context, w http.ResponseWriter, r *http.Request) *refusal {
+	request, refused := readRequest(w, r)
+	if refused != nil {
+		return refused
+	}
+	if s.options.Admit != nil {
+		if err := s.options.Admit(); err != nil {
+			return refuse(http.StatusPaymentRequired, "%v", err)
+		}
+	}
+	ctx, cancel := context.WithCancelCause(serving)
+	run := &run{cancel: cancel}
+	if request.Detach {
+		run.backlog = new(backlog)
+	}
+	if refused := s.runs.admit(run, request.Continue); refused != nil {
+		cancel(nil)
+		return refused
+	}
+	events := s.execute(ctx, run, request.Task)
+	if request.Detach {
+		s.detach(w, r, events)
+		return nil
+	}
+
+	defer context.AfterFunc(r.Context(), func() { s.runs.cancel(run, "the client has left") })()
+	if mediaType := negotiate(r); mediaType != jsonType {
+		relay(openStream(w, mediaType, 0), events)
+		return nil
+	}
+	for event := range events {
+		if done, ok := event.(*agent.Done); ok {
+			respond(w, statusOf(done.Result), output.AppendResult(nil, done.Result))
+		}
+	}
+	return nil
+}
+
+// execute returns the events of an admitted run, which must be read. Each has
+// been entered in the registry, so a client can act on what it sees at once.
+// A reader that leaves cancels the run, whose last events are still entered.
+func (s *Server) execute(ctx context.Context, run *run, task string) iter.Seq[agent.Event] {
+	return func(yield func(agent.Event) bool) {
+		defer s.runs.active.Done()
+		defer run.cancel(nil)
+		reading := true
+		for event := range s.agent.Stream(ctx, agent.Task{Text: task, Session: run.session}) {
+			if s.options.Observe != nil {
+				s.options.Observe(event)
+			}
+			s.runs.enter(run, event)
+			if reading && !yield(event) {
+				reading = false
+				s.runs.cancel(run, "the client has stopped reading")
+			}
+		}
+	}
+}
+
+// relay sends events at the client's pace.
+func relay(out *stream, events iter.Seq[agent.Event]) {
+	defer out.close()
+	var line []byte
+	for event := range events {
+		if line = output.AppendEvent(line[:0], event); out.send(line) != nil {
+			return
+		}
+	}
+}
+
+// detach lets a run go on by itself, and tells the client where to follow it.
+func (s *Server) detach(w http.ResponseWriter, r *http.Request, events iter.Seq[agent.Event]) {
+	started := make(chan string, 1)
+	go func() {
+		for event := range events {
+			if start, ok := event.(*agent.RunStart); ok {
+				started <- start.RunID
+			}
+		}
+	}()
+	id := <-started
+	address := url.URL{
+		Scheme: "http", Host: cmp.Or(r.Header.Get("X-Forwarded-Host"), r.Host),
+		Path: "/runs/" + id + "/events", RawQuery: "secret=" + s.secretOf(id),
+	}
+	if r.Header.Get("X-Forwarded-Proto") == "https" {
+		address.Scheme = "https"
+	}
+	body, _ := json.Marshal(struct { // strings always encode
+		RunID  string `json:"runId"`
+		Events string `json:"events"`
+	}{id, address.String()})
+	respond(w, http.StatusAccepted, body)
+}
+
+func (s *Server) deleteRun(w http.ResponseWriter, r *http.Request) *refusal {
+	run, refused := s.runs.find(r.PathValue("id"))
+	if refused != nil {
+		return refused
+	}
+	s.runs.cancel(run, "the run was cancelled by a DELETE request")
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
+func (s *Server) getEvents(w http.ResponseWriter, r *http.Request) *refusal {
+	run, refused := s.runs.find(r.PathValue("id"))
+	if refused != nil {
+		return refused
+	}
+	if run.backlog == nil {
+		return refuse(http.StatusNotFound, `that run's events were not kept; start a run with "detach": true`)
+	}
+	lastID, err := strconv.Atoi(cmp.Or(r.Header.Get("Last-Event-ID"), "0"))
+	count, ended := run.backlog.extent()
+	if err != nil || lastID < 0 || lastID > count {
+		return refuse(http.StatusBadRequest, "Last-Event-ID is no id of this run; send one from 1 to %d, or none", count)
+	}
+	if ended && lastID == count {
+		w.WriteHeader(http.StatusNoContent) // which tells an EventSource not to come back
+		return nil
+	}
+
+	mediaType := sseType
+	if negotiate(r) == ndjsonType {
+		mediaType = ndjsonType
+	}
+	out := openStream(w, mediaType, lastID)
+	defer out.close()
+	for events := range run.backlog.follow(r.Context(), lastID) {
+		if out.send(events...) != nil || r.Method == http.MethodHead {
+			break
+		}
+	}
+	return nil
+}
