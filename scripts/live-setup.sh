@@ -61,7 +61,7 @@ start_ollama() {
 
 # import_model NAME REPOSITORY
 import_model() {
-	local source=$dir/download/$1 from=. quantize=(--quantize q8_0)
+	local blob source=$dir/download/$1 from=. quantize=(--quantize q8_0)
 	if [[ -e $dir/$1.gguf ]]; then
 		cmp -s "$dir/chat.tmpl" "$dir/$1.tmpl" && return
 		from=$dir/$1.gguf quantize=() # only the template has changed
@@ -78,6 +78,10 @@ import_model() {
 	ln -sf "$(ollama show --modelfile "$1" | sed -n 's/^FROM //p')" "$dir/$1.gguf"
 	cp "$dir/chat.tmpl" "$dir/$1.tmpl"
 	rm -r "$source"
+	# Ollama keeps its copies from before the conversion, which are four times the size.
+	for blob in "$dir"/store/blobs/*; do
+		grep -rq "${blob##*-}" "$dir/store/manifests" || rm "$blob"
+	done
 }
 
 # SmolLM2's own chat template leaves tools out. These two, for Ollama and for

@@ -1,0 +1,145 @@
+// Package catalog knows the vendors, their models and their prices, and turns
+// a name such as "anthropic/claude-sonnet-4-5" into a model that can be called.
+//
+// An error from this package is an *llm.Error if a server failed, the cause of
+// the context if that ended, and otherwise a mistake in the caller's settings.
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"agentctl/pkg/llm"
+)
+
+// A Catalog resolves names. The zero value knows the built-in vendors and
+// reads the process's environment.
+type Catalog struct {
+	Custom []Vendor
+	Getenv func(string) string // nil means os.Getenv
+	// RunKeyCommand returns what a key command printed. It is first called when
+	// a request needs the key. Nil refuses key commands.
+	RunKeyCommand func(ctx context.Context, command string) (string, error)
+
+	IdleTimeout time.Duration     // as in llm.Endpoint
+	Transport   http.RoundTripper // as in llm.Endpoint
+}
+
+// A Choice is what the user said about the model. Every field may be empty.
+type Choice struct {
+	Provider   string
+	Model      string // "provider/model" or a bare name; with Provider, only a name
+	BaseURL    string
+	API        string // one of [APIs]
+	KeyCommand string
+	Header     http.Header
+	Price      *llm.Price
+}
+
+// Resolved is a model that is ready to call, and how it is reached.
+type Resolved struct {
+	Model   llm.Model
+	API     string
+	BaseURL string // as the user gave it, so it may hold credentials
+}
+
+// Resolve returns the chosen model. It asks a server only when the choice
+// leaves the model open, or names one that only a local Ollama could know.
+func (c Catalog) Resolve(ctx context.Context, choice Choice) (Resolved, error) {
+	vendor, name, err := c.choose(ctx, choice)
+	if err != nil {
+		return Resolved{}, err
+	}
+	server, err := c.locate(vendor, choice)
+	if err != nil {
+		return Resolved{}, err
+	}
+	if err := server.checkKey(); err != nil {
+		return Resolved{}, err
+	}
+	if name = cmp.Or(name, vendor.Model); name == "" {
+		if name, err = server.onlyModel(ctx); err != nil {
+			return Resolved{}, err
+		}
+	}
+	info := server.describe(name)
+	model := llm.Model{
+		Vendor: vendor.Name, Name: name, Provider: server.connect(name),
+		ContextWindow: info.ContextWindow, Price: info.Price,
+	}
+	return Resolved{Model: model, API: server.api, BaseURL: server.endpoint.BaseURL}, nil
+}
+
+// Offline returns r's model with a Provider that encodes requests just as
+// r's would, but has no key and sends them through transport. r needs no Provider.
+func Offline(r Resolved, transport http.RoundTripper) (llm.Model, error) {
+	if err := checkAPI(r.API); err != nil {
+		return llm.Model{}, err
+	}
+	vendor, _ := find(builtIn, r.Model.Vendor)
+	server := server{vendor: vendor, api: r.API, endpoint: llm.Endpoint{BaseURL: r.BaseURL, Transport: transport}}
+	r.Model.Provider = server.connect(r.Model.Name)
+	return r.Model, nil
+}
+
+// A ModelInfo describes one model of a vendor.
+type ModelInfo struct {
+	Provider      string     `json:"provider"`
+	Model         string     `json:"model"`
+	ContextWindow int        `json:"contextWindow,omitempty"` // 0 if unknown
+	Price         *llm.Price `json:"price"`                   // nil if unknown
+}
+
+// Models lists the chosen vendor's models: from the built-in table, without a
+// key, where that covers the server, and otherwise as the server reports them.
+func (c Catalog) Models(ctx context.Context, choice Choice) ([]ModelInfo, error) {
+	vendor, _, err := c.choose(ctx, choice)
+	if err != nil {
+		return nil, err
+	}
+	server, err := c.locate(vendor, choice)
+	if err != nil {
+		return nil, err
+	}
+	names := tabled(vendor.Name)
+	if !server.official || len(names) == 0 {
+		if err := server.checkKey(); err != nil {
+			return nil, err
+		}
+		if names, err = server.connect("").Models(ctx); err != nil {
+			return nil, err
+		}
+	}
+	models := make([]ModelInfo, len(names))
+	for i, name := range names {
+		models[i] = server.describe(name)
+	}
+	return models, nil
+}
+
+func (c Catalog) getenv(name string) string {
+	if name == "" {
+		return ""
+	}
+	getenv := c.Getenv
+	if getenv == nil {
+		getenv = os.Getenv
+	}
+	return trim(getenv(name))
+}
+
+// trim removes what files and editors leave around a value.
+func trim(value string) string { return strings.TrimSpace(strings.TrimPrefix(value, "\uFEFF")) }
+
+// list names the first few of names in a message.
+func list(names []string) string {
+	const most = 20
+	if len(names) > most {
+		return strings.Join(names[:most], ", ") + ", ..."
+	}
+	return strings.Join(names, ", ")
+}

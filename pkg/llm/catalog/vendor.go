@@ -1,0 +1,169 @@
+package catalog
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+
+	"agentctl/internal/suggest"
+	"agentctl/pkg/llm/openai"
+)
+
+// A Vendor is a service that runs models. The exported fields are a row of
+// "providers" in a config file. A row with a built-in name changes only the
+// fields that it sets.
+type Vendor struct {
+	Name       string            `yaml:"name"`
+	API        string            `yaml:"api,omitempty"` // one of [APIs]; empty means chat
+	BaseURL    string            `yaml:"base-url,omitempty"`
+	KeyEnv     string            `yaml:"key-env,omitempty"`
+	KeyCommand string            `yaml:"key-command,omitempty"`
+	Headers    map[string]string `yaml:"headers,omitempty"`
+	Price      *Price            `yaml:"price,omitempty"` // of all its models
+	Model      string            `yaml:"model,omitempty"` // used when none is named
+
+	otherKeyEnv string
+	baseURLEnv  string
+	regional    bool // it shares another row's key variable, which selects that row
+	// makes has patterns for the names of its own hosted models. Open models,
+	// which a user may well mean to run locally, must not match.
+	makes   []string
+	dialect openai.Dialect
+}
+
+// Vendors that need more than a row.
+const (
+	vendorOpenAI    = "openai"
+	vendorAnthropic = "anthropic"
+	vendorOllama    = "ollama"
+	vendorAzure     = "azure"
+	vendorCustom    = "custom" // whatever answers at a base URL; it gets no key from a variable
+)
+
+var builtIn = []Vendor{
+	{
+		Name: vendorOpenAI, BaseURL: "https://api.openai.com/v1", baseURLEnv: "OPENAI_BASE_URL",
+		KeyEnv: "OPENAI_API_KEY", Model: "gpt-6.1-sol",
+		makes:   []string{"gpt-[0-9]*", "o[0-9]", "o[0-9]-*", "chatgpt-*", "codex-*", "ft:*"},
+		dialect: openai.Dialect{MaxCompletionTokens: true, Schema: openai.SchemaWithTools},
+	},
+	{
+		Name: vendorAnthropic, API: apiAnthropic, BaseURL: "https://api.anthropic.com", baseURLEnv: "ANTHROPIC_BASE_URL",
+		KeyEnv: "ANTHROPIC_API_KEY", Model: "claude-sonnet-4-6", makes: []string{"claude-*"},
+	},
+	{
+		Name: "gemini", API: apiGemini, BaseURL: "https://generativelanguage.googleapis.com", baseURLEnv: "GOOGLE_GEMINI_BASE_URL",
+		KeyEnv: "GEMINI_API_KEY", otherKeyEnv: "GOOGLE_API_KEY", Model: "gemini-3.8-flash", makes: []string{"gemini-*"},
+	},
+	{Name: vendorOllama, API: apiOllama, BaseURL: "http://127.0.0.1:11434", baseURLEnv: "OLLAMA_HOST"},
+	{
+		Name: vendorAzure, baseURLEnv: "AZURE_OPENAI_ENDPOINT", KeyEnv: "AZURE_OPENAI_API_KEY",
+		dialect: openai.Dialect{KeyHeader: "api-key", MaxCompletionTokens: true, Schema: openai.SchemaWithTools},
+	},
+	{Name: "cerebras", BaseURL: "https://api.cerebras.ai/v1", KeyEnv: "CEREBRAS_API_KEY", Model: "gpt-oss-120b"},
+	{
+		Name: "deepseek", BaseURL: "https://api.deepseek.com/v1", KeyEnv: "DEEPSEEK_API_KEY", Model: "deepseek-v4-pro",
+		makes:   []string{"deepseek-chat", "deepseek-reasoner", "deepseek-v*-pro", "deepseek-v*-flash"},
+		dialect: openai.Dialect{Reasoning: openai.ReasoningThinking, Schema: openai.SchemaNever},
+	},
+	{
+		Name: "fireworks", BaseURL: "https://api.fireworks.ai/inference/v1", KeyEnv: "FIREWORKS_API_KEY",
+		Model: "accounts/fireworks/models/glm-5p3",
+	},
+	{
+		Name: "groq", BaseURL: "https://api.groq.com/openai/v1", KeyEnv: "GROQ_API_KEY", Model: "moonshotai/kimi-k2-instruct-0905",
+		dialect: openai.Dialect{Schema: openai.SchemaNever}, // it does not stream under a schema
+	},
+	{
+		Name: "mistral", BaseURL: "https://api.mistral.ai/v1", KeyEnv: "MISTRAL_API_KEY", Model: "mistral-large-latest",
+		makes:   []string{"*stral*-latest", "*stral*-[0-9][0-9][0-9][0-9]"},
+		dialect: openai.Dialect{NineCharIDs: true},
+	},
+	{
+		Name: "moonshot", BaseURL: "https://api.moonshot.ai/v1", KeyEnv: "MOONSHOT_API_KEY", Model: "kimi-k3",
+		makes:   []string{"kimi-*", "moonshot-*"},
+		dialect: openai.Dialect{Reasoning: openai.ReasoningThinking, Schema: openai.SchemaNever},
+	},
+	{
+		Name: "openrouter", BaseURL: "https://openrouter.ai/api/v1", KeyEnv: "OPENROUTER_API_KEY", Model: "anthropic/claude-sonnet-4.6",
+		dialect: openai.Dialect{Reasoning: openai.ReasoningObject},
+	},
+	{
+		Name: "qwen", BaseURL: "https://dashscope.aliyuncs.com/compatible-mode/v1", baseURLEnv: "DASHSCOPE_BASE_URL",
+		KeyEnv: "DASHSCOPE_API_KEY", Model: "qwen3-max",
+		makes:   []string{"qwen*-max*", "qwen*-plus*", "qwen*-flash*", "qwen*-turbo*"},
+		dialect: openai.Dialect{Reasoning: openai.ReasoningEnableThinking, Schema: openai.SchemaNever},
+	},
+	{
+		Name: "qwen-intl", BaseURL: "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
+		KeyEnv: "DASHSCOPE_API_KEY", regional: true, Model: "qwen3.8-max",
+		dialect: openai.Dialect{Reasoning: openai.ReasoningEnableThinking, Schema: openai.SchemaNever},
+	},
+	{Name: "together", BaseURL: "https://api.together.xyz/v1", KeyEnv: "TOGETHER_API_KEY", Model: "openai/gpt-oss-120b"},
+	{
+		Name: "vercel", BaseURL: "https://ai-gateway.vercel.sh/v1", KeyEnv: "AI_GATEWAY_API_KEY", Model: "anthropic/claude-sonnet-4.6",
+		dialect: openai.Dialect{Reasoning: openai.ReasoningObject},
+	},
+	{Name: "xai", BaseURL: "https://api.x.ai/v1", KeyEnv: "XAI_API_KEY", Model: "grok-4.5", makes: []string{"grok-*"}},
+	{Name: vendorCustom},
+}
+
+// VendorNames returns the name of every vendor, sorted.
+func (c Catalog) VendorNames() []string {
+	var names []string
+	for _, v := range slices.Concat(c.Custom, builtIn) {
+		names = append(names, v.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// KeyVariables returns every environment variable that may hold a vendor's
+// key, sorted, so that they can be kept from child processes.
+func (c Catalog) KeyVariables() []string {
+	var names []string
+	for _, v := range slices.Concat(c.Custom, builtIn) {
+		names = append(names, v.keyVariables()...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (c Catalog) vendor(name string) (Vendor, error) {
+	v, isBuiltIn := find(builtIn, name)
+	row, isCustom := find(c.Custom, name)
+	if !isBuiltIn && !isCustom {
+		return Vendor{}, fmt.Errorf("unknown provider %q; %s", name,
+			suggest.Hint(name, c.VendorNames(), "use one of "+list(c.VendorNames())+", or give --base-url"))
+	}
+	v.Name, v.KeyCommand, v.Headers, v.Price = name, row.KeyCommand, row.Headers, row.Price
+	v.API, v.Model = cmp.Or(row.API, v.API), cmp.Or(row.Model, v.Model)
+	if row.BaseURL != "" {
+		v.BaseURL, v.baseURLEnv = row.BaseURL, ""
+	}
+	if row.KeyEnv != "" {
+		v.KeyEnv, v.otherKeyEnv = row.KeyEnv, ""
+	}
+	return v, nil
+}
+
+func find(vendors []Vendor, name string) (Vendor, bool) {
+	for _, v := range vendors {
+		if v.Name == name {
+			return v, true
+		}
+	}
+	return Vendor{}, false
+}
+
+func (v Vendor) keyVariables() []string {
+	return slices.DeleteFunc([]string{v.KeyEnv, v.otherKeyEnv}, func(name string) bool { return name == "" })
+}
+
+func (v Vendor) made(model string) bool {
+	return slices.ContainsFunc(v.makes, func(pattern string) bool {
+		matched, _ := path.Match(pattern, model)
+		return matched
+	})
+}
