@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -19,6 +20,9 @@ const baseURI = "https://schema.invalid/"
 type Schema struct {
 	resolved *jsonschema.Resolved
 	root     *node
+
+	stepsInUse sync.Mutex
+	steps      []decimalStep
 }
 
 // Compile reads a schema of any draft from 4 to 2020-12. It fetches nothing: a
@@ -47,10 +51,20 @@ func compile(raw []byte, loose bool) (*Schema, error) {
 	}
 	root.Schema = draft
 
-	g := newGraph(func(s *jsonschema.Schema, source any) error { return adapt(s, source, draft, loose) })
+	var fractional []*jsonschema.Schema
+	g := newGraph(func(s *jsonschema.Schema, source any) error {
+		if s.MultipleOf != nil && hasFraction(*s.MultipleOf) {
+			fractional = append(fractional, s)
+		}
+		return adapt(s, source, draft, loose)
+	})
 	top, err := g.addRoot(&root, document)
 	if err != nil {
 		return nil, brief(err.Error())
+	}
+	var steps []decimalStep
+	for _, s := range fractional {
+		steps = append(steps, extractStep(s))
 	}
 	resolved, err := root.Resolve(&jsonschema.ResolveOptions{BaseURI: baseURI, Loader: refuseToLoad})
 	if err != nil {
@@ -59,7 +73,7 @@ func compile(raw []byte, loose bool) (*Schema, error) {
 	if err := g.link(); err != nil {
 		return nil, brief(err.Error())
 	}
-	return &Schema{resolved: resolved, root: top}, nil
+	return &Schema{resolved: resolved, root: top, steps: steps}, nil
 }
 
 func refuseToLoad(*url.URL) (*jsonschema.Schema, error) {
@@ -75,6 +89,13 @@ func (s *Schema) Validate(data []byte) error {
 	}
 	if budget := baseBudget + budgetPerByte*len(data); !s.root.affordable(value, &budget, 0) {
 		return errors.New("too deeply nested to be checked against this schema; send a flatter value")
+	}
+	if s.steps != nil {
+		s.stepsInUse.Lock()
+		defer s.stepsInUse.Unlock()
+		for _, step := range s.steps {
+			step.admit(value)
+		}
 	}
 	if err := s.resolved.Validate(value); err != nil {
 		return explain(err)

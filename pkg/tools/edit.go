@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 )
 
 const maxEditSize = 32 << 20
@@ -46,6 +47,8 @@ func (w *Workspace) edit(ctx context.Context, in struct{ Path, Old, New string }
 		err = errBinary
 	case !d.lossless():
 		err = errors.New("it holds bytes that do not fit its byte-order mark, and saving would lose them")
+	case !utf8.ValidString(d.text) && !isASCII(in.New):
+		err = errors.New("it is not UTF-8, so only ASCII text can be added to it safely")
 	}
 	if err != nil {
 		return "", fileError("edit", at, err)

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/net/html/charset"
@@ -108,7 +107,7 @@ type guardedTransport struct{ proxy proxyFunc }
 func (g guardedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, host := request.Context(), request.URL.Hostname()
 	// Such a name is mapped to another before it is dialled, out of the rules' sight.
-	if strings.ContainsFunc(host, func(r rune) bool { return r > unicode.MaxASCII }) {
+	if !isASCII(host) {
 		return nil, Errorf(CodeInvalidInput, "the host %q is not ASCII; write its xn-- form", host)
 	}
 	rules := rulesFor(ctx, fetchName)

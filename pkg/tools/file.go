@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -94,6 +95,10 @@ func readText(file *bufio.Reader) (*bufio.Reader, error) {
 		return nil, errBinary
 	}
 	return file, nil
+}
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
 }
 
 // interruptible ends a long read when its context ends.

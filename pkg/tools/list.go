@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -29,9 +30,13 @@ func (w *Workspace) list(ctx context.Context, in struct{ Pattern string }) (stri
 		return "", err
 	}
 	var found listing
+	var unseen []string
 	k.visit = func(folder string, files []fs.DirEntry) {
 		for _, file := range files {
 			found.add(printable(path.Join(folder, file.Name())))
+		}
+		if found.omitted > 0 && len(files) > 0 {
+			unseen = append(unseen, topFolder(k.start, folder))
 		}
 	}
 	w.walk(ctx, k)
@@ -41,11 +46,21 @@ func (w *Workspace) list(ctx context.Context, in struct{ Pattern string }) (stri
 	text := found.text.String()
 	switch {
 	case found.omitted > 0:
-		text += fmt.Sprintf("[%d more files not shown; narrow the pattern]\n", found.omitted)
+		text += fmt.Sprintf("[%d more files not shown; narrow the pattern. They are in: %.200s]\n",
+			found.omitted, printable(strings.Join(slices.Compact(unseen), " ")))
 	case text == "":
 		text = "[no files match; those that git ignores are left out]\n"
 	}
 	return text + unreadableNote(k.unreadable), nil
+}
+
+// topFolder returns the folder directly in start that holds folder.
+func topFolder(start, folder string) string {
+	if folder == start {
+		return start
+	}
+	top, _, _ := strings.Cut(strings.TrimPrefix(folder, start+"/"), "/")
+	return path.Join(start, top)
 }
 
 // A listing keeps the lines that fit on a page, up to the first that does not.

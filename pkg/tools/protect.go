@@ -20,6 +20,7 @@ import (
 const (
 	gitHooks  = ".git/hooks"
 	gitConfig = ".git/config"
+	gitCommon = ".git/commondir" // sends git to another folder for both
 )
 
 // checkWritable returns a denial if the file belongs to git or is protected.
@@ -43,7 +44,7 @@ func (w *Workspace) checkWritable(file location) error {
 // .git/config are always included. The map survives a trip through JSON.
 func (w *Workspace) Fingerprint(ctx context.Context) (map[string]string, error) {
 	f := fingerprinter{Workspace: w, digests: map[string]string{}, visited: map[string]bool{}}
-	starts := []string{gitHooks, gitConfig}
+	starts := []string{gitHooks, gitConfig, gitCommon}
 	if info, err := w.root.Lstat(".git"); err == nil && info.Mode().IsRegular() { // it says where the real folder is
 		starts = []string{".git"}
 	}
@@ -56,7 +57,8 @@ func (w *Workspace) Fingerprint(ctx context.Context) (map[string]string, error) 
 			}
 		}
 	}
-	for _, start := range starts {
+	slices.Sort(starts)
+	for _, start := range slices.Compact(starts) {
 		// The last name is left for visit to follow, which records the link.
 		if folder, err := w.follow(path.Dir(start)); err == nil {
 			f.visit(ctx, location{named: start, real: path.Join(folder, path.Base(start))}, true)

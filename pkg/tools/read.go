@@ -59,6 +59,9 @@ func (w *Workspace) read(ctx context.Context, in readInput) (string, error) {
 	if err != nil {
 		return "", fileError("read", at, err)
 	}
+	if p.garbled {
+		page += "\n[not UTF-8: \uFFFD stands for bytes that cannot be shown; edit around them]"
+	}
 	return page, nil
 }
 
@@ -67,6 +70,7 @@ func (w *Workspace) read(ctx context.Context, in readInput) (string, error) {
 type pager struct {
 	text         *bufio.Reader
 	line, column int
+	garbled      bool // a byte was not UTF-8
 }
 
 // page returns at most limit lines, or as many as fit if limit is 0. Only a line
@@ -117,10 +121,11 @@ func (p *pager) skipLines(first int) error {
 
 // next reads a character, taking CRLF for LF.
 func (p *pager) next() (rune, error) {
-	char, _, err := p.text.ReadRune()
+	char, size, err := p.text.ReadRune()
 	if err != nil {
 		return 0, err
 	}
+	p.garbled = p.garbled || char == utf8.RuneError && size == 1
 	if char == '\r' {
 		if following, _ := p.text.Peek(1); string(following) == "\n" {
 			return p.next()

@@ -91,9 +91,11 @@ func (w *Workspace) search(ctx context.Context, in struct{ Pattern, Glob string 
 	k.visit = func(folder string, files []fs.DirEntry) {
 		var names []string
 		for _, file := range files {
-			if rules.Judge(path.Join(folder, file.Name())) != nil {
+			switch {
+			case !file.Type().IsRegular():
+			case rules.Judge(path.Join(folder, file.Name())) != nil:
 				denied++
-			} else if file.Type().IsRegular() {
+			default:
 				names = append(names, file.Name())
 			}
 		}

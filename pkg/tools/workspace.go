@@ -15,7 +15,10 @@ import (
 	"agentctl/pkg/tools/internal/glob"
 )
 
-const maxLinks = 40
+const (
+	maxLinks = 40
+	maxPath  = 4096
+)
 
 // A Workspace is the folder that the file tools work in and cannot leave.
 type Workspace struct {
@@ -72,8 +75,8 @@ type location struct {
 
 // locate finds the file that a model means, if the rules of each of tools let it.
 func (w *Workspace) locate(ctx context.Context, name string, tools ...string) (location, error) {
-	if name == "" {
-		return location{}, Errorf(CodeInvalidInput, "the path is empty; name a file")
+	if name == "" || len(name) > maxPath {
+		return location{}, Errorf(CodeInvalidInput, "the path is empty or too long; name a file")
 	}
 	named, inside := w.relative(name)
 	if !inside {

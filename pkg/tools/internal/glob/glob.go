@@ -28,6 +28,10 @@ func Text(pattern, text string) bool {
 
 // Check returns an error if pattern is not a glob for paths.
 func Check(pattern string) error {
+	// Each group of alternatives multiplies the work of a match.
+	if len(pattern) > 1024 || strings.Count(pattern, "{") > 4 {
+		return fmt.Errorf("%.200q is too complex a glob; keep to 1,024 bytes and four {...} groups", pattern)
+	}
 	if !doublestar.ValidatePattern(pattern) {
 		return fmt.Errorf("%.200q is not a valid glob; close each [ and {, or escape it with a backslash", pattern)
 	}

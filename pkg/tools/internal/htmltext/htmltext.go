@@ -38,7 +38,7 @@ type converter struct {
 	// What is owed before the next word. Elements without text leave no trace.
 	breaks int
 	space  bool
-	prefix string
+	prefix []byte
 
 	link         string // the target of the open link
 	linkStarted  bool
@@ -67,11 +67,13 @@ func (c *converter) open(tag html.Token) {
 			c.hiddenBy, c.hiddenDepth = tag.Data, 1
 		}
 	case "h1", "h2", "h3", "h4", "h5", "h6":
-		c.prefix = strings.Repeat("#", int(tag.Data[1]-'0')) + " "
+		c.prefix = []byte(strings.Repeat("#", int(tag.Data[1]-'0')) + " ")
 	case "li":
-		c.prefix = "- "
+		c.prefix = []byte("- ")
+	case "tr":
+		c.prefix = nil
 	case "td", "th":
-		c.space, c.prefix = true, "| "
+		c.space, c.prefix = true, append(c.prefix, "| "...) // an empty cell keeps its column
 	case "pre":
 		c.close("a")
 		c.write("```\n")
@@ -98,8 +100,8 @@ func (c *converter) close(name string) {
 		if c.preformatted {
 			c.out, c.preformatted = append(bytes.TrimRight(c.out, "\n"), "\n```"...), false
 		}
-	case "li", "h1", "h2", "h3", "h4", "h5", "h6", "tr":
-		c.prefix = ""
+	case "li", "h1", "h2", "h3", "h4", "h5", "h6", "table":
+		c.prefix = nil
 	}
 	c.separate(name)
 }
@@ -139,7 +141,7 @@ func (c *converter) write(text string) {
 		c.out, c.linkStarted = append(c.out, '['), true
 	}
 	c.out = append(c.out, text...)
-	c.breaks, c.space, c.prefix = 0, false, ""
+	c.breaks, c.space, c.prefix = 0, false, nil
 }
 
 func attribute(tag html.Token, name string) string {

@@ -78,6 +78,8 @@ func (c command) script() (code string, known bool) {
 	switch path.Base(c[0].text) {
 	case "eval", "trap":
 		return arguments.String(), arguments.literal()
+	case "alias":
+		return "", len(arguments) == 0
 	case "sh", "bash", "dash", "ksh", "zsh":
 		operands := slices.DeleteFunc(slices.Clone(arguments), func(w word) bool { return strings.HasPrefix(w.text, "-") })
 		if slices.ContainsFunc(arguments, func(w word) bool { return strings.HasPrefix(w.text, "-") && strings.Contains(w.text, "c") }) {

@@ -1,0 +1,54 @@
+package clip_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"agentctl/internal/clip"
+)
+
+func TestTextWithinTheLimitIsKept(t *testing.T) {
+	for _, text := range []string{"", "é\n", strings.Repeat("x", clip.Limit)} {
+		if got := clip.String(text); got != text {
+			t.Errorf("%d bytes became %d", len(text), len(got))
+		}
+	}
+}
+
+func TestLongTextKeepsItsEndsAndSaysWhatWasCut(t *testing.T) {
+	text := "start" + strings.Repeat("x", clip.Limit) + "end"
+	got := clip.String(text)
+	lines := strings.Split(got, "\n")
+	if len(lines) != 3 || !strings.HasPrefix(text, lines[0]) || !strings.HasSuffix(text, lines[2]) {
+		t.Fatalf("got %d lines, want a start, a note and an end", len(lines))
+	}
+	if want := fmt.Sprintf("[... %d bytes cut ...]", len(text)-len(lines[0])-len(lines[2])); lines[1] != want {
+		t.Errorf("note = %q, want %q", lines[1], want)
+	}
+	if noted := got + "\nexit code 1"; clip.String(noted) != noted {
+		t.Error("clipping again changed the text")
+	}
+}
+
+func TestBufferAgreesWithStringAtAnyChunkSize(t *testing.T) {
+	var numbers []byte
+	for i := 0; len(numbers) < 5*clip.Limit; i++ {
+		numbers = fmt.Appendf(numbers, "%d€", i)
+	}
+	for _, length := range []int{1, clip.Limit - 1, clip.Limit, clip.Limit + 1, len(numbers)} {
+		for _, size := range []int{1, 7, 4096, clip.Limit + 1, len(numbers)} {
+			var buffer clip.Buffer
+			for chunk := range slices.Chunk(numbers[:length], size) {
+				if n, err := buffer.Write(chunk); n != len(chunk) || err != nil {
+					t.Fatalf("Write = %d, %v", n, err)
+				}
+			}
+			if got := buffer.String(); got != clip.String(string(numbers[:length])) || !utf8.ValidString(got) {
+				t.Errorf("%d bytes in chunks of %d: differs from String, or is not UTF-8", length, size)
+			}
+		}
+	}
+}

@@ -1,0 +1,4 @@
+package tools
+
+// FetchThrough is Fetch with a proxy that does not come from the environment.
+var FetchThrough = fetchThrough

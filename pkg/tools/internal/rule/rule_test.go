@@ -1,0 +1,93 @@
+package rule_test
+
+import (
+	"strings"
+	"testing"
+
+	"agentctl/pkg/tools/internal/rule"
+)
+
+func list(t testing.TB, kind rule.Kind, deny bool, globs ...string) (l rule.List) {
+	t.Helper()
+	for _, glob := range globs {
+		r, err := rule.Parse("tool("+glob+")", deny)
+		if err == nil {
+			l, err = l.Add(r, kind)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	return l
+}
+
+func expect(t *testing.T, l rule.List, passing, denied []string) {
+	t.Helper()
+	for _, argument := range passing {
+		if err := l.Judge(argument); err != nil {
+			t.Errorf("%q: %v", argument, err)
+		}
+	}
+	for _, argument := range denied {
+		if l.Judge(argument) == nil {
+			t.Errorf("%.200q was let through", argument)
+		}
+	}
+}
+
+func TestShellAllow(t *testing.T) {
+	expect(t, list(t, rule.Shell, false, "git diff*", "ls *", "wc -l", "./scripts/*"), []string{
+		"git diff", `git  "diff" 'a b' $HOME *.go`, "ls", "git diff 2>&1 >/dev/null | wc -l", "(ls a) && { ls b; }\nls c",
+		"ls $(git diff --name-only)", "ls 'a; rm b'", "./scripts/test.sh -v", "wc -l <<E\ntext\nE",
+	}, []string{
+		"rm x", "lsof", "wc -l x", "ls; rm x", "ls && rm x", "ls | sh", "ls & rm x", "ls\nrm x", "(rm x)", "if ls; then rm x; fi",
+		"ls $(rm x)", "ls `rm x`", `ls "$(rm x)"`, "ls <(rm x)", "ls ${a:-$(rm x)}", "ls ${PATH:=.}", "ls $((PATH=1))", "wc -l <<E\n$(rm x)\nE",
+		"ls > f", "ls >> f", "ls >| f", "ls <> f", "ls >&f", "wc -l < f", "> f", "{ ls; } > f", "ls >/dev/null$x", "ls &>/dev/null rm x",
+		"PATH=. ls", "GIT_EXTERNAL_DIFF=rm git diff", "PATH=.; ls", "export PATH=.", "for PATH in .; do ls; done", "ls() { ls; }",
+		"$x diff", "l? a", `"git diff/x"`, "./scripts/../rm", "./scripts/$x", `ls $'\'; rm x; ls '\'`, "((ls))", "[[ a || rm ]]",
+		"ls \r#; rm x", "ls # \\\nrm x", `ls ""#; rm x`, "ls $(ls)#; rm x", "ls 'open", "ls " + strings.Repeat("a", 1<<20),
+	})
+}
+
+func TestShellDeny(t *testing.T) {
+	expect(t, list(t, rule.Shell, true, "rm *", "git push*"), []string{
+		"ls *.go > f", "echo rm x", "git pull $x", "rmdir d", "A=1 go test", "[ -f x ]", "sh build.sh", "sh -c 'ls -l'", "timeout 5 go test",
+		"export A=1", "for f in *; do cat $f; done", `find . -name '*.go' -exec wc {} +`, "ls # rm x",
+	}, []string{
+		"rm", "ls; rm x", `r""m x`, `\rm x`, `'r'm x`, "r\\\nm x", `$'\x72m' x`, "/bin/rm x", "/bin/r? x", "{rm,x}", "$c x", "A=1 rm x", "A=$(rm x)",
+		"git  push", "git $x", "git pu${x}sh", "git p*", "f() { rm x; }", "env A=1 rm x", "ls | xargs rm", "sudo -u a git push", "find . -exec rm {} +",
+		"sh -c 'ls; rm x'", `bash -ec "sh -c 'rm x'"`, "eval rm x", `sh -c "$x"`, "echo rm x | sh", "trap 'rm x' EXIT", "alias a=rm\na x", "ls )",
+	})
+}
+
+func FuzzShellChainIsJudgedWhole(f *testing.F) {
+	f.Add(`ls "$(ls 'a')" 2>&1 | ls <<E` + "\n$a\nE")
+	f.Add(`env sh -c 'eval ls ${a:-b}'; export a=(1) b`)
+	allow, deny := list(f, rule.Shell, false, "ls *"), list(f, rule.Shell, true, "rm *")
+	f.Fuzz(func(t *testing.T, line string) {
+		if line = "rm x; " + line; allow.Judge(line) == nil || deny.Judge("ls; "+line) == nil {
+			t.Errorf("%q was let through", line)
+		}
+	})
+}
+
+func TestPaths(t *testing.T) {
+	expect(t, list(t, rule.Path, true, "*.pem", "secrets/*", "./top"),
+		[]string{"a.go", "pem", "src/secrets/x", "src/top", "secrets.go"},
+		[]string{"a.pem", "a/b/c.PEM", "./secrets/x", "a/../secrets//x/y", "ſecrets/x", "top", "top/x"})
+	expect(t, list(t, rule.Path, false, "docs/", "*.md"),
+		[]string{"docs/a/b", "./README.md", "src/../docs/a"},
+		[]string{"src/a.md", "docs/../main.go", "a.md/main.go", "DOCS/a", "../docs/a", "docs2/a"})
+}
+
+func TestURLs(t *testing.T) {
+	expect(t, list(t, rule.URL, false, "https://example.com/docs/*", "https://a.test*", "*.b.test", "localhost:8080", "[::1]"), []string{
+		"https://example.com/docs/a?b", "https://EXAMPLE.com.:443/docs/", "https://a.test/x", "http://x.y.b.test:81/", "http://localhost:8080", "http://[0::1]:1/",
+	}, []string{
+		"http://example.com/docs/a", "https://example.com:444/docs/a", "https://example.com/x", "https://example.com/docs/../x", "https://example.com/docs/%2e%2e/x",
+		"https://a.test.evil.test/", "https://a.test@evil.test/", "https://evil.test/.b.test", "https://evil.test#.b.test", "https://evilb.test", "http://localhost:80801", "a.test",
+	})
+	expect(t, list(t, rule.URL, true, "https://example.com/admin/*", "*tracker*"), []string{"https://example.com/", "https://other.test/admin/"}, []string{
+		"http://example.com:81/admin/a", "https://u@Example.com./x/../ADMIN//a", "https://example.com/%61dmin", "https://TRACKER.test", "https://a.test/tracker",
+	})
+}

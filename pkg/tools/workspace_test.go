@@ -1,0 +1,231 @@
+package tools_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"agentctl/pkg/tools"
+)
+
+// files maps paths to contents. A content of "-> target" makes a symbolic link.
+type files map[string]string
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (f files) create(t testing.TB, dir string) string {
+	t.Helper()
+	for name, content := range f {
+		name = filepath.Join(dir, name)
+		must(t, os.MkdirAll(filepath.Dir(name), 0o777))
+		if target, isLink := strings.CutPrefix(content, "-> "); isLink {
+			must(t, os.RemoveAll(name))
+			must(t, os.Symlink(target, name))
+		} else {
+			must(t, os.WriteFile(name, []byte(content), 0o666))
+		}
+	}
+	return dir
+}
+
+func openWorkspace(t testing.TB, dir string, protect ...string) *tools.Workspace {
+	t.Helper()
+	w, err := tools.OpenWorkspace(dir, protect)
+	must(t, err)
+	t.Cleanup(func() { w.Close() })
+	return w
+}
+
+func fileTools(t testing.TB, dir string, policy tools.Policy, protect ...string) *tools.Set {
+	t.Helper()
+	w := openWorkspace(t, dir, protect...)
+	return newSet(t, policy, append(w.ReadTools(), w.WriteTools()...)...)
+}
+
+func expectText(t *testing.T, got tools.Result, want string) {
+	t.Helper()
+	if got != (tools.Result{Text: want}) {
+		t.Errorf("got %q: %.300q, want %.300q", got.Code, got.Text, want)
+	}
+}
+
+func expectFile(t *testing.T, dir, name, want string) {
+	t.Helper()
+	if got, err := os.ReadFile(filepath.Join(dir, name)); string(got) != want {
+		t.Errorf("%s holds %q, %v; want %q", name, got, err, want)
+	}
+}
+
+func TestOpenWorkspaceRefuses(t *testing.T) {
+	dir := t.TempDir()
+	for _, c := range [][]string{{filepath.Join(dir, "missing")}, {dir, "a["}, {dir, "../x"}, {dir, ""}} {
+		if _, err := tools.OpenWorkspace(c[0], c[1:]); err == nil {
+			t.Errorf("OpenWorkspace(%q) succeeded", c)
+		}
+	}
+}
+
+func TestToolsCannotLeaveTheWorkspace(t *testing.T) {
+	top := t.TempDir()
+	files{
+		"secret": "s3cret", "ws/a": "inside", "ws/up": "-> ..", "ws/link": "-> ../secret", "ws/dangling": "-> ../new",
+		"ws/absolute": "-> " + top + "/secret", "ws/home": "-> " + top + "/ws/a", "ws/loop": "-> loop",
+	}.create(t, top)
+	set := fileTools(t, filepath.Join(top, "ws"), tools.Policy{})
+	for _, name := range []string{"../secret", "x/../../secret", top + "/secret", top + "/ws2/x", "up/secret", "link", "absolute", "dangling"} {
+		expect(t, call(t, set, "read_file", "path", name), tools.CodeDenied, "outside")
+		expect(t, call(t, set, "write_file", "path", name, "content", "x"), tools.CodeDenied, "outside")
+		expect(t, call(t, set, "edit_file", "path", name, "old", "s", "new", "x"), tools.CodeDenied, "outside")
+		expect(t, call(t, set, "list_files", "pattern", name), tools.CodeDenied, "outside")
+	}
+	expect(t, call(t, set, "search_files", "pattern", "s3cret"), "", "no lines match")
+	expect(t, call(t, set, "read_file", "path", "loop"), tools.CodeFailed, "loop")
+	for _, name := range []string{"a", "./a", top + "/ws/a", "home"} {
+		expectText(t, call(t, set, "read_file", "path", name), "inside")
+	}
+	expectFile(t, top, "secret", "s3cret")
+}
+
+func TestLinkSwappedDuringCalls(t *testing.T) {
+	top := files{"out/f": "s3cret", "ws/d/f": "inside", "ws/link": "-> ../out"}.create(t, t.TempDir())
+	set := fileTools(t, filepath.Join(top, "ws"), tools.Policy{})
+	stop, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for {
+			for _, move := range [][2]string{{"d", "aside"}, {"link", "d"}, {"d", "link"}, {"aside", "d"}} {
+				_ = os.Rename(filepath.Join(top, "ws", move[0]), filepath.Join(top, "ws", move[1])) // a write may have made d anew
+			}
+			select {
+			case <-stop:
+				return
+			default:
+			}
+		}
+	}()
+	for i := range 300 {
+		if got := call(t, set, "read_file", "path", "d/f").Text + call(t, set, "search_files", "pattern", "s3").Text; strings.Contains(got, "s3cret") {
+			t.Errorf("leaked: %q", got)
+		}
+		if i > 280 {
+			call(t, set, "write_file", "path", "d/f", "content", "x")
+		}
+	}
+	close(stop)
+	<-stopped
+	expectFile(t, top, "out/f", "s3cret")
+}
+
+func TestPathRules(t *testing.T) {
+	dir := files{
+		".env": "key=1", "alias": "-> .env", "keys/a": "key=2", "door": "-> keys", "real/b": "key=3", "vault": "-> real", "abs/c": "key=4",
+		"open": "key=0", "docs/a": "x", "docs/out": "-> ../open", "docs/fixed": "x",
+	}.create(t, t.TempDir())
+	set := fileTools(t, dir, tools.Policy{
+		Allow: []string{"write_file(docs/**)"},
+		Deny:  []string{"read_file(.env)", "read_file(keys/*)", "read_file(vault/**)", "read_file(" + dir + "/abs)", "edit_file(fixed)"},
+	})
+	for _, name := range []string{"./.env", "docs/../.env", dir + "/keys/a", ".ENV", "alias", "door/a", "real/b", "abs/c"} {
+		expect(t, call(t, set, "read_file", "path", name), tools.CodeDenied, "by the rule read_file(")
+	}
+	expectText(t, call(t, set, "search_files", "pattern", "key"), "open:1:key=0\n[4 files were not searched, because the rules deny reading them]\n")
+	expect(t, call(t, set, "search_files", "pattern", "key", "glob", "door"), "", "no lines match")
+
+	expect(t, call(t, set, "write_file", "path", "./docs/b", "content", ""), "", "created docs/b")
+	for _, name := range []string{"open", "docs/../open", "docs/out", "docs/fixed"} {
+		expect(t, call(t, set, "write_file", "path", name, "content", ""), tools.CodeDenied, "")
+		expect(t, call(t, set, "edit_file", "path", name, "old", "x", "new", ""), tools.CodeDenied, "")
+	}
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	crlf := func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
+	wide := func(text string, first, second int) (saved string) {
+		for _, unit := range utf16.Encode([]rune("\uFEFF" + text)) {
+			saved += string([]byte{byte(unit >> first), byte(unit >> second)})
+		}
+		return saved
+	}
+	for name, save := range map[string]func(string) string{
+		"plain":    func(text string) string { return text },
+		"CRLF":     crlf,
+		"BOM":      func(text string) string { return "\uFEFF" + text },
+		"UTF-16LE": func(text string) string { return wide(crlf(text), 0, 8) },
+		"UTF-16BE": func(text string) string { return wide(text, 8, 0) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := files{"f": save("één\ntwo 😀\nthree\n")}.create(t, t.TempDir())
+			set := fileTools(t, dir, tools.Policy{})
+			expectText(t, call(t, set, "read_file", "path", "f"), "één\ntwo 😀\nthree\n")
+			expectText(t, call(t, set, "search_files", "pattern", "^één$|😀$"), "f:1:één\nf:2:two 😀\n")
+			expectText(t, call(t, set, "edit_file", "path", "f", "old", "\ntwo 😀\n", "new", "\n2\n2½\n"), "edited f at line 1")
+			expectFile(t, dir, "f", save("één\n2\n2½\nthree\n"))
+			expectText(t, call(t, set, "write_file", "path", "f", "content", "a\nb\n"), "replaced f")
+			expectFile(t, dir, "f", save("a\nb\n"))
+		})
+	}
+}
+
+func TestRead(t *testing.T) {
+	set := fileTools(t, files{"f": "a\nb\nc\n", "empty": "", "d/binary": "a\x00", "latin": "caf\xe9"}.create(t, t.TempDir()), tools.Policy{})
+	expectText(t, call(t, set, "read_file", "path", "f", "offset", 2, "limit", 1), "b\n[lines 2-2 shown; continue with offset 3]")
+	expectText(t, call(t, set, "read_file", "path", "f", "offset", 3, "limit", 1), "c\n")
+	expectText(t, call(t, set, "read_file", "path", "empty"), "[no text]")
+	expect(t, call(t, set, "read_file", "path", "latin"), "", "caf\uFFFD\n[not UTF-8")
+	expect(t, call(t, set, "read_file", "path", "f", "offset", 4), tools.CodeInvalidInput, "past the last line, 3")
+	expect(t, call(t, set, "read_file", "path", "f", "start", 2), tools.CodeInvalidInput, "start")
+	expect(t, call(t, set, "read_file", "path", "g"), tools.CodeFailed, "does not exist")
+	expect(t, call(t, set, "read_file", "path", "d"), tools.CodeFailed, "folder")
+	expect(t, call(t, set, "read_file", "path", "d/binary"), tools.CodeFailed, "binary file")
+}
+
+func TestPagesAddUpToTheFile(t *testing.T) {
+	want := strings.Repeat("a short line\n", 4000) + strings.Repeat("long é€😀", 9000) + "\n" + strings.Repeat("end\n", 9000)
+	set := fileTools(t, files{"f": want}.create(t, t.TempDir()), tools.Policy{})
+	var got string
+	for offset, column, pages := 1, 1, 0; pages < 20; pages++ {
+		page, note, more := strings.Cut(call(t, set, "read_file", "path", "f", "offset", offset, "column", column).Text, "[")
+		_, next, _ := strings.Cut(note, "continue with ")
+		column = 1
+		if n, _ := fmt.Sscanf(next, "offset %d and column %d", &offset, &column); n == 2 {
+			page = strings.TrimSuffix(page, "\n")
+		}
+		if got += page; !more {
+			break
+		}
+	}
+	if got != want {
+		t.Errorf("the pages hold %d bytes that differ from the file's %d", len(got), len(want))
+	}
+}
+
+func TestEdit(t *testing.T) {
+	for _, c := range []struct {
+		before, old, replacement, after string
+		code                            tools.Code
+		text                            string
+	}{
+		{"a\r\nb\nc\r\nd\n", "c\nd", "x", "a\r\nb\nx\n", "", "line 3"},
+		{"caf\xe9 a", "a ", "", "caf\xe9 a", tools.CodeFailed, "not found"},
+		{"caf\xe9 x", "x", "y", "caf\xe9 y", "", "edited"},
+		{"caf\xe9 x", "x", "é", "caf\xe9 x", tools.CodeFailed, "not UTF-8"},
+		{"a\nb\na\n", "a", "x", "a\nb\na\n", tools.CodeFailed, "first at line 1 and last at line 3"},
+		{"aaa", "aa", "x", "aaa", tools.CodeFailed, "more than once"},
+		{"x\n\tif a {\n\t\tb", "  if a {\n    b", "x", "x\n\tif a {\n\t\tb", tools.CodeFailed, "first line is at line 2"},
+		{"a", "", "x", "a", tools.CodeInvalidInput, "empty"},
+		{"a\x00", "a", "x", "a\x00", tools.CodeFailed, "binary"},
+		{"\xff\xfea\x00\x00\xd8", "a", "x", "\xff\xfea\x00\x00\xd8", tools.CodeFailed, "would lose"},
+	} {
+		dir := files{"f": c.before}.create(t, t.TempDir())
+		expect(t, call(t, fileTools(t, dir, tools.Policy{}), "edit_file", "path", "f", "old", c.old, "new", c.replacement), c.code, c.text)
+		expectFile(t, dir, "f", c.after)
+	}
+}
