@@ -25,8 +25,8 @@ const codeSomeFailed agent.Code = "failed"
 type Options struct {
 	// Instruction goes before each line, which may then be any JSON or text.
 	Instruction string
-	// Attach completes the task of each run; nil leaves it as it is.
-	Attach func(agent.Task) agent.Task
+	// Attached follows each line: its text, files and warnings.
+	Attached agent.Task
 
 	Jobs   int
 	Rate   float64 // calls a minute to each model; 0 means no limit
@@ -73,7 +73,7 @@ func New(config agent.Config, options Options) (*Batch, error) {
 		return nil, agent.Errorf(agent.CodeUsage, "--stream prints events as they happen, so it cannot --keep-order; drop one of the two")
 	}
 	options.Jobs = cmp.Or(options.Jobs, DefaultJobs)
-	b := &Batch{options: options, parser: newParser(options.Instruction, config)}
+	b := &Batch{options: options, parser: newParser(options, config)}
 
 	var err error
 	if b.meter, err = NewMeter(&config, options.Budget); err != nil {

@@ -30,7 +30,7 @@ func (b *Batch) plan(in io.Reader) iter.Seq2[task, error] {
 			}
 			if hash, ok := b.stored(t); ok && hash != t.hash {
 				yield(task{}, agent.Errorf(agent.CodeUsage,
-					"%s: %s has its answer for another line, task, system prompt, schema or model; restore that, or name a new file with -o",
+					"%s: %s has its answer for another line, task, attachment, system prompt, schema or model; restore that, or name a new file with -o",
 					t.name(), b.options.StorePath))
 				return
 			}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 
 	"agentctl/internal/output"
@@ -44,9 +45,12 @@ func (b *Batch) events(ctx context.Context, t task) iter.Seq[agent.Event] {
 	if t.refusal != nil {
 		return agent.Abort(ctx, b.config, agent.Errorf(agent.CodeUsage, "%v", t.refusal))
 	}
-	work := agent.Task{Text: t.text, Warnings: t.warnings}
-	if b.options.Attach != nil {
-		work = b.options.Attach(work)
+	work := b.options.Attached
+	work.Warnings = slices.Concat(t.warnings, work.Warnings)
+	if work.Text == "" {
+		work.Text = t.text
+	} else {
+		work.Text = t.text + "\n\n" + work.Text
 	}
 	return b.agent.Stream(ctx, work)
 }

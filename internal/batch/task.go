@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"agentctl/internal/output"
 	"agentctl/pkg/agent"
 )
 
@@ -51,16 +52,20 @@ func (h inputHash) String() string { return hex.EncodeToString(h[:]) }
 // A parser makes tasks of lines.
 type parser struct {
 	instruction string
-	common      [sha256.Size]byte // the part of the input that all tasks share
+	common      []byte // a digest of the input that all tasks share
 }
 
-func newParser(instruction string, config agent.Config) parser {
+func newParser(options Options, config agent.Config) parser {
 	schema, _ := compact(config.Schema)
-	var common []byte
-	for _, part := range []string{instruction, config.System, string(schema), config.Model.Vendor, config.Model.Name} {
-		common = fmt.Appendf(common, "%d:%s", len(part), part)
+	parts := []string{options.Instruction, config.System, string(schema), config.Model.Vendor, config.Model.Name, options.Attached.Text}
+	for _, file := range options.Attached.Files {
+		parts = append(parts, string(file.Data))
 	}
-	return parser{instruction, sha256.Sum256(common)}
+	sum := sha256.New()
+	for _, part := range parts {
+		fmt.Fprintf(sum, "%d:%s", len(part), part)
+	}
+	return parser{options.Instruction, sum.Sum(nil)}
 }
 
 func (p parser) parse(line line) task {
@@ -72,7 +77,7 @@ func (p parser) parse(line line) task {
 	}
 	canonical, isJSON := compact(text)
 	sum := sha256.New()
-	sum.Write(p.common[:])
+	sum.Write(p.common)
 	sum.Write(canonical)
 	t.hash = inputHash(sum.Sum(nil))
 
@@ -92,8 +97,10 @@ func (p parser) fill(t *task, line string, isJSON bool) error {
 	}
 	if isJSON && line[0] == '{' {
 		switch id := gjson.Get(line, "id"); {
-		case id.Type == gjson.Number, id.Type == gjson.String && id.Str != "":
+		case id.Type == gjson.Number:
 			t.id = id.Raw
+		case id.Type == gjson.String && id.Str != "":
+			t.id = quote(id.Str)
 		case id.Type != gjson.Null:
 			return errors.New(`"id" must be a number or a string that is not empty; correct it, or leave it out`)
 		}
@@ -113,6 +120,11 @@ func (p parser) fill(t *task, line string, isJSON bool) error {
 		}
 	}
 	return nil
+}
+
+// quote escapes text as events do, so that no terminal or CI runner acts on it.
+func quote(text string) string {
+	return gjson.GetBytes(output.AppendEvent(nil, &agent.Token{Token: text}), "token").Raw
 }
 
 // compact drops the spaces of JSON, and returns any other text as it is.
