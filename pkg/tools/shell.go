@@ -16,10 +16,14 @@ import (
 // Shell returns the tool that runs a line of the system's shell, in runner's
 // sandbox if it has one.
 func Shell(runner *process.Runner) Tool {
+	description := fmt.Sprintf("Run a command with %s in the workspace and return its output. Each call is a new shell "+
+		"with no input, and its background processes end with it.", filepath.Base(process.ShellArgs("")[0]))
+	if runner.Sandbox != nil {
+		description += " It is sandboxed: put scratch files in $TMPDIR, not /tmp."
+	}
 	return Tool{
-		Name: "shell",
-		Description: fmt.Sprintf("Run a command with %s in the workspace and return its output. Each call is a new shell "+
-			"with no input, and its background processes end with it.", filepath.Base(process.ShellArgs("")[0])),
+		Name:         "shell",
+		Description:  description,
 		Input:        json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"}},"required":["command"],"additionalProperties":false}`),
 		MainArgument: "command",
 		Run: func(ctx context.Context, input json.RawMessage, live io.Writer) (string, error) {
@@ -50,16 +54,15 @@ func Shell(runner *process.Runner) Tool {
 
 // childFailure tells the model what a child printed and why it failed.
 func childFailure(output string, err error) error {
-	code, reason := CodeFailed, err.Error()
 	switch {
 	case errors.Is(err, process.ErrChanged):
-		code = CodeDenied
-	case errors.Is(err, context.DeadlineExceeded):
-		code, reason = CodeTimeout, "the command ran out of time and was stopped"
-	case errors.Is(err, context.Canceled):
-		code, reason = CodeCancelled, "the command was cancelled"
+		return Errorf(CodeDenied, "%v", err)
+	case output == "":
+		return err
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
+		return errors.New(output) // the Set says which
 	}
-	return &Error{Code: code, Message: joinLines(output, reason)}
+	return errors.New(joinLines(output, err.Error()))
 }
 
 // joinLines starts second on a line of its own.

@@ -3,6 +3,7 @@ package mcp
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -72,16 +73,22 @@ func (l *stdioLink) release() {
 func (l *stdioLink) explain(err error) error {
 	select {
 	case <-l.exited:
-		if l.exitErr != nil && l.exitErr != context.Canceled { //nolint:errorlint // Run returns ctx's error as it is
-			err = l.exitErr
-		}
 	default:
 		return err
+	}
+	if l.exitErr != nil && !errors.Is(l.exitErr, context.Canceled) {
+		err = l.exitErr
+	} else if l.exitErr == nil && isHangUp(err) {
+		err = errors.New("it exited")
 	}
 	if printed := l.stderr.String(); printed != "" {
 		return fmt.Errorf("%w, after printing %q", err, printed)
 	}
 	return err
+}
+
+func isHangUp(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, os.ErrClosed) || errors.Is(err, sdk.ErrConnectionClosed)
 }
 
 // A messageFilter passes on the lines that can be JSON-RPC. Many servers print a

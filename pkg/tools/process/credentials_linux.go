@@ -27,6 +27,10 @@ func credentialFiles(roots []string) []string {
 	settings := slices.Concat(roots, under(append(roots, "/usr/local"),
 		"config", "config.toml", "credentials", "credentials.toml", "auth.json", ".env", "environment", "gitconfig",
 		"npmrc", ".npmrc", "etc/npmrc", "pip.conf", ".condarc", "conf/settings.xml", "maven/settings.xml"))
+	for _, pattern := range under(roots, "modules/*/config") { // of git's submodules
+		matches, _ := filepath.Glob(pattern)
+		settings = append(settings, matches...)
+	}
 	for _, path := range settings {
 		if holdsCredential(path) {
 			hidden = append(hidden, path)
@@ -66,7 +70,7 @@ func holdsCredential(path string) bool {
 		if startsWith("#", ";")(line) {
 			continue
 		}
-		name, _, isSetting := strings.Cut(line, "=")
+		name, _, isSetting := strings.Cut(strings.TrimRight(line, "="), "=") // base64 ends in =
 		name = strings.TrimSpace(name)
 		if showsSecret(line) || strings.Contains(line, "<password>") ||
 			isSetting && namesSecret(name) && !strings.EqualFold(name, "signingkey") {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -61,14 +62,19 @@ func pointer(file, prefix string) string {
 
 // harmlessGitConfig returns the user's settings that shape a diff or a commit.
 // The files that they come from often hold tokens too.
-func harmlessGitConfig() (config []byte) {
+func harmlessGitConfig(writable []string) (config []byte) {
+	// This runs unconfined, so it must not be a program that the workspace supplies.
+	git, err := exec.LookPath("git")
+	if err != nil || insideAny(git, writable) || insideAny(realPath(git), writable) {
+		return nil
+	}
 	const harmless = `^(user\.(name|email)|core\.(autocrlf|eol)|safe\.directory|init\.defaultbranch|filter\.lfs\..*)$`
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	var output strings.Builder
 	runner := Runner{Dir: "/"}
-	// Without git, or without any of these, there is nothing to copy.
-	_ = runner.Run(ctx, Command{Args: []string{"git", "config", "--null", "--get-regexp", harmless}, Stdout: &output})
+	// Git fails if none of these is set.
+	_ = runner.Run(ctx, Command{Args: []string{git, "config", "--null", "--get-regexp", harmless}, Stdout: &output})
 
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 	for setting := range strings.SplitSeq(output.String(), "\x00") {

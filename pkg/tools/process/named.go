@@ -11,14 +11,23 @@ import (
 )
 
 type namedFile struct {
-	path   string
-	isCode bool
+	path string
+	role role
 }
 
-// namedFiles returns the paths that running args in dir may execute or read.
+// A role is what a command does with a file.
+type role int
+
+const (
+	asData role = iota
+	asCode
+	asOutput // the target of a redirect
+)
+
+// namedFiles returns the paths that running args in dir may use.
 func namedFiles(dir string, args []string) []namedFile {
 	dir, _ = filepath.Abs(dir)
-	finder := fileFinder{dirs: []string{dir}}
+	finder := fileFinder{dirs: []string{dir}, seen: map[namedFile]bool{}}
 	finder.command(args)
 	return finder.found
 }
@@ -26,6 +35,7 @@ func namedFiles(dir string, args []string) []namedFile {
 type fileFinder struct {
 	dirs  []string // the working folder, and each that a cd leads to
 	found []namedFile
+	seen  map[namedFile]bool
 }
 
 func (f *fileFinder) command(args []string) {
@@ -47,11 +57,15 @@ func (f *fileFinder) command(args []string) {
 			expectScript = false
 		case strings.HasPrefix(arg, "-"):
 		default:
-			f.file(arg, expectScript || isScript(arg))
+			if expectScript {
+				f.file(arg, asCode)
+			} else {
+				f.file(arg, roleOf(arg))
+			}
 			expectScript = isInterpreter(arg)
 		}
 		if _, value, ok := strings.Cut(arg, "="); ok {
-			f.file(value, isScript(value))
+			f.file(value, roleOf(value))
 		}
 	}
 }
@@ -60,28 +74,36 @@ func (f *fileFinder) command(args []string) {
 // would be run in its stead.
 func (f *fileFinder) program(name string) {
 	if filepath.Base(name) != name {
-		f.file(name, true)
+		f.file(name, asCode)
 		return
 	}
 	found, err := exec.LookPath(name)
 	if err == nil {
-		f.file(found, true)
+		f.file(found, asCode)
 	}
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		if err == nil && filepath.Clean(dir) == filepath.Dir(found) {
 			break
 		}
-		f.file(filepath.Join(dir, name), true)
+		f.file(filepath.Join(dir, name), asCode)
 	}
 }
 
-func (f *fileFinder) file(name string, isCode bool) {
+func (f *fileFinder) file(name string, role role) {
 	if name == "" || startsWith("/dev/std", "/dev/fd/", "/dev/null", "/dev/tty", "/proc/")(name) {
 		return
 	}
 	for _, dir := range f.dirs {
-		if file := (namedFile{resolve(dir, name), isCode}); !slices.Contains(f.found, file) {
-			f.found = append(f.found, file)
+		path := resolve(dir, name)
+		var matches []string
+		if role == asCode {
+			matches, _ = filepath.Glob(path) // a bad pattern is just a name
+		}
+		for _, path := range append(matches, path) {
+			if file := (namedFile{path, role}); !f.seen[file] {
+				f.seen[file] = true
+				f.found = append(f.found, file)
+			}
 		}
 	}
 }
@@ -103,12 +125,14 @@ func (f *fileFinder) line(line string) {
 		case *syntax.Assign:
 			if node.Value != nil {
 				value := f.word(node.Value)
-				f.file(value, isScript(value))
+				f.file(value, roleOf(value))
 			}
 		case *syntax.Redirect:
-			if node.Op == syntax.RdrIn {
-				name := f.word(node.Word)
-				f.file(name, isScript(name))
+			switch name := f.word(node.Word); node.Op {
+			case syntax.RdrIn, syntax.RdrInOut:
+				f.file(name, roleOf(name))
+			case syntax.RdrOut, syntax.AppOut:
+				f.file(name, asOutput)
 			}
 		}
 	}
@@ -170,6 +194,9 @@ func isInterpreter(program string) bool {
 		slices.Contains([]string{"source", "python", "node", "ruby", "perl", "php", "awk", "pwsh"}, name)
 }
 
-func isScript(name string) bool {
-	return slices.Contains([]string{".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".jar", ".ps1"}, filepath.Ext(name))
+func roleOf(name string) role {
+	if slices.Contains([]string{".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".jar", ".ps1"}, filepath.Ext(name)) {
+		return asCode
+	}
+	return asData
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"sync"
 )
 
@@ -14,8 +15,9 @@ var ErrChanged = errors.New("has changed since the run began")
 
 // Pins are the files that a command names, as they were when it was pinned.
 type Pins struct {
-	table *pinTable
-	files []*pinnedFile
+	table   *pinTable
+	files   []*pinnedFile
+	checked []*pinnedFile // all but those that the command only redirects to
 }
 
 // A pinTable is shared by a Runner's commands, as several may write one log.
@@ -25,10 +27,10 @@ type pinTable struct {
 }
 
 type pinnedFile struct {
-	path   string
-	isCode bool // code may never change; other files may, while a command that names them runs
-	users  int  // such commands now running
-	print  fingerprint
+	path    string
+	isFixed bool // as code is; other files may change while a command that names them runs
+	users   int  // such commands now running
+	print   fingerprint
 }
 
 // Pin fingerprints the program in args and every file that an argument names or
@@ -48,8 +50,11 @@ func (r *Runner) Pin(args []string) *Pins {
 			file = &pinnedFile{path: named.path, print: takeFingerprint(named.path)}
 			table.files[named.path] = file
 		}
-		file.isCode = file.isCode || named.isCode || file.print.mode&0o111 != 0
+		file.isFixed = file.isFixed || named.role == asCode || file.print.mode&0o111 != 0
 		pins.files = append(pins.files, file)
+		if named.role != asOutput {
+			pins.checked = append(pins.checked, file)
+		}
 	}
 	return pins
 }
@@ -57,12 +62,16 @@ func (r *Runner) Pin(args []string) *Pins {
 func (p *Pins) acquire() error {
 	p.table.Lock()
 	defer p.table.Unlock()
-	for _, file := range p.files {
-		if (file.isCode || file.users == 0) && takeFingerprint(file.path) != file.print {
+	for _, file := range p.checked {
+		if (file.isFixed || file.users == 0) && takeFingerprint(file.path) != file.print {
 			return fmt.Errorf("%s %w, so the command that names it was not run; restore the file", file.path, ErrChanged)
 		}
 	}
 	for _, file := range p.files {
+		// A command that only redirects to a file must not hide an earlier change.
+		if file.users == 0 && !slices.Contains(p.checked, file) && takeFingerprint(file.path) != file.print {
+			file.isFixed = true
+		}
 		file.users++
 	}
 	return nil
@@ -73,7 +82,7 @@ func (p *Pins) release() {
 	p.table.Lock()
 	defer p.table.Unlock()
 	for _, file := range p.files {
-		if file.users--; file.users == 0 && !file.isCode {
+		if file.users--; file.users == 0 && !file.isFixed {
 			file.print = takeFingerprint(file.path)
 		}
 	}

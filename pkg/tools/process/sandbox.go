@@ -21,7 +21,7 @@ type SandboxOptions struct {
 type Sandbox struct {
 	private  string   // holds those folders
 	env      []string // points programs to them
-	plan     []string // the warden's first arguments
+	plan     []string // the warden's own variables
 	allowNet bool
 	// namespaces are the clone flags that this system allows; 0 if none.
 	namespaces uintptr

@@ -74,7 +74,7 @@ func (s *Sandbox) furnish(p *plan) error {
 		"XDG_CACHE_HOME=" + cache, "GOCACHE=" + cache + "/go-build", "npm_config_cache=" + cache + "/npm",
 		"GIT_CONFIG_GLOBAL=" + gitConfig, "GIT_CONFIG_NOSYSTEM=1",
 	}
-	return errors.Join(os.Mkdir(tmp, 0o700), os.Mkdir(cache, 0o700), os.WriteFile(gitConfig, harmlessGitConfig(), 0o600))
+	return errors.Join(os.Mkdir(tmp, 0o700), os.Mkdir(cache, 0o700), os.WriteFile(gitConfig, harmlessGitConfig(p.Mounts), 0o600))
 }
 
 // chooseNamespaces tries each kind of isolation for real, since systems refuse
@@ -86,6 +86,9 @@ func (s *Sandbox) chooseNamespaces(p plan) (err error) {
 	}
 	for _, s.namespaces = range []uintptr{flags, flags | unix.CLONE_NEWUSER, 0} {
 		p.Namespaces, p.MapUser = s.namespaces != 0, s.namespaces&unix.CLONE_NEWUSER != 0
+		if p.MapUser && p.UID == 0 && !ownedByRoot(p.Mounts) {
+			continue // in there, root would have no power over another user's files
+		}
 		if !p.Namespaces && p.Landlock < landlockTruncate {
 			return errors.New("namespaces are refused, and before Linux 6.2 Landlock alone lets any file be emptied")
 		}
@@ -96,16 +99,23 @@ func (s *Sandbox) chooseNamespaces(p plan) (err error) {
 	return err
 }
 
+func ownedByRoot(paths []string) bool {
+	return !slices.ContainsFunc(paths, func(path string) bool {
+		var stat unix.Stat_t
+		return unix.Stat(path, &stat) == nil && stat.Uid != 0
+	})
+}
+
 func (s *Sandbox) try(p plan) error {
 	encoded, err := json.Marshal(p)
 	if err != nil {
 		return err
 	}
-	// It goes as arguments, of limited length each, because the workspace may
+	// It goes as variables, of limited length each, because the workspace may
 	// hold the temporary folder, where a command could rewrite a file.
 	s.plan = nil
 	for piece := range slices.Chunk(encoded, 64<<10) {
-		s.plan = append(s.plan, string(piece))
+		s.plan = append(s.plan, fmt.Sprintf("plan%d=%s", len(s.plan), piece))
 	}
 	var output strings.Builder
 	runner := Runner{Dir: "/", Sandbox: s}
@@ -117,9 +127,13 @@ func (s *Sandbox) try(p plan) error {
 
 // confine has the warden start cmd.
 func (s *Sandbox) confine(cmd *exec.Cmd) {
-	cmd.Args = slices.Concat([]string{wardenName}, s.plan, []string{endOfPlan, cmd.Path}, cmd.Args)
+	cmd.Args = append([]string{wardenName, cmd.Path}, cmd.Args...)
 	cmd.Path = "/proc/self/exe"
 	cmd.Env = append(cmd.Env, s.env...)
+	for i, pair := range cmd.Env {
+		cmd.Env[i] = inertPrefix + pair
+	}
+	cmd.Env = append(cmd.Env, s.plan...)
 	cmd.SysProcAttr.Cloneflags = s.namespaces
 	cmd.SysProcAttr.Pdeathsig = syscall.SIGTERM // lets it kill the rest
 	if s.namespaces&unix.CLONE_NEWUSER != 0 {

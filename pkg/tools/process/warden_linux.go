@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -17,10 +16,13 @@ import (
 // The warden is a copy of this program that stands between a Runner and a
 // confined command. It does what only a process inside new namespaces can, and
 // it kills the command's descendants even if the Runner's process was killed.
-// Its arguments are the plan, endOfPlan, the command's path and its arguments.
+// Its arguments are the command's path and arguments. Its variables are the
+// command's, each behind inertPrefix, and then the pieces of the plan.
 const (
 	wardenName = "agentctl-sandbox"
-	endOfPlan  = ""
+	// inertPrefix keeps the command's variables from acting on the warden: through
+	// LD_LIBRARY_PATH it could load a library from the workspace, unconfined.
+	inertPrefix = "_"
 )
 
 // Taking over here spares every program and test that uses a Sandbox a call in
@@ -41,9 +43,8 @@ func runWarden(args []string) (code int, err error) {
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM)
 
-	var p plan
-	end := slices.Index(args, endOfPlan)
-	if err := json.Unmarshal([]byte(strings.Join(args[:end], "")), &p); err != nil {
+	p, env, err := readPlan()
+	if err != nil {
 		return 0, err
 	}
 	if p.Namespaces {
@@ -56,7 +57,7 @@ func runWarden(args []string) (code int, err error) {
 		return 0, err
 	}
 	adoptOrphans()
-	leader, err := p.startConfined(args[end+1], args[end+2:])
+	leader, err := p.startConfined(args[0], args[1:], env)
 	if err != nil {
 		return 0, err
 	}
@@ -79,20 +80,34 @@ func runWarden(args []string) (code int, err error) {
 	}
 }
 
+func readPlan() (p plan, env []string, err error) {
+	var encoded []byte
+	for _, pair := range os.Environ() {
+		if own, ok := strings.CutPrefix(pair, inertPrefix); ok {
+			env = append(env, own)
+		} else {
+			_, piece, _ := strings.Cut(pair, "=")
+			encoded = append(encoded, piece...)
+		}
+	}
+	err = json.Unmarshal(encoded, &p)
+	return p, env, err
+}
+
 // startConfined restricts one thread and starts the command from it. The thread
 // then ends, which leaves the warden outside the sandbox.
-func (p *plan) startConfined(path string, args []string) (pid int, err error) {
+func (p *plan) startConfined(path string, args, env []string) (pid int, err error) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		runtime.LockOSThread()
-		for _, step := range []func() error{closeInherited, dropPrivileges, p.restrictFiles, p.restrictCalls} {
+		for _, step := range []func() error{closeInherited, p.dropPrivileges, p.restrictFiles, p.restrictCalls} {
 			if err = step(); err != nil {
 				return
 			}
 		}
 		pid, err = syscall.ForkExec(path, args, &syscall.ProcAttr{
-			Env:   os.Environ(),
+			Env:   env,
 			Files: []uintptr{0, 1, 2},
 			Sys:   &syscall.SysProcAttr{Setsid: true},
 		})
@@ -109,9 +124,9 @@ func closeInherited() error {
 	return os.NewSyscallError("close_range", unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC))
 }
 
-// dropPrivileges leaves root only the power to ignore file modes, which a
-// workspace mounted from another user needs. Landlock still applies.
-func dropPrivileges() error {
+// dropPrivileges leaves root only the powers over files that a workspace mounted
+// from another user needs. Landlock and the read-only mounts still apply.
+func (p *plan) dropPrivileges() error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return os.NewSyscallError("prctl", err)
 	}
@@ -121,7 +136,11 @@ func dropPrivileges() error {
 		return os.NewSyscallError("capget", err)
 	}
 	if os.Geteuid() == 0 {
-		kept[0].Permitted = held[0].Permitted & (1 << unix.CAP_DAC_OVERRIDE)
+		needed := uint32(1 << unix.CAP_DAC_OVERRIDE)
+		if p.Namespaces {
+			needed |= 1<<unix.CAP_FOWNER | 1<<unix.CAP_CHOWN
+		}
+		kept[0].Permitted = held[0].Permitted & needed
 		kept[0].Effective = kept[0].Permitted
 	}
 	return os.NewSyscallError("capset", unix.Capset(&header, &kept[0]))
