@@ -26,7 +26,14 @@ type Catalog struct {
 	RunKeyCommand func(ctx context.Context, command string) (string, error)
 
 	IdleTimeout time.Duration     // as in llm.Endpoint
-	Transport   http.RoundTripper // as in llm.Endpoint
+	Transport   http.RoundTripper // as in llm.Endpoint; it may be an [Observer]
+}
+
+// An Observer is a transport that must also see what comes of each model call.
+type Observer interface {
+	http.RoundTripper
+	// Observe returns the Provider to use in place of one that sends through it.
+	Observe(llm.Provider) llm.Provider
 }
 
 // A Choice is what the user said about the model. Every field may be empty.
@@ -70,6 +77,9 @@ func (c Catalog) Resolve(ctx context.Context, choice Choice) (Resolved, error) {
 	model := llm.Model{
 		Vendor: vendor.Name, Name: name, Provider: server.connect(name),
 		ContextWindow: info.ContextWindow, Price: info.Price,
+	}
+	if observer, ok := c.Transport.(Observer); ok {
+		model.Provider = observer.Observe(model.Provider)
 	}
 	return Resolved{Model: model, API: server.api, BaseURL: server.endpoint.BaseURL}, nil
 }

@@ -33,6 +33,7 @@ func ExampleScript() {
 func TestTurnsEndWithTheContextsCause(t *testing.T) {
 	cause := errors.New("stopped")
 	ctx, cancel := context.WithCancelCause(t.Context())
+	defer cancel(nil)
 	for _, turn := range []llmtest.Turn{llmtest.Hang("a"), llmtest.Say("too late")} {
 		if _, err := turn.Generate(ctx, llm.Request{}, func(llm.Delta) { cancel(cause) }); !errors.Is(err, cause) {
 			t.Errorf("got %v, want %v", err, cause)

@@ -19,7 +19,8 @@ import (
 	"agentctl/pkg/llm/transport"
 )
 
-// A Recorder is a transport that saves the responses of one run.
+// A Recorder is a transport that saves the responses of one run. Give it to a
+// [catalog.Catalog] before resolving the models.
 type Recorder struct {
 	path string
 	next http.RoundTripper
@@ -65,27 +66,25 @@ func checkWritable(path string) error {
 }
 
 // Begin starts to record a run of the task on models: the first, then its
-// fallbacks. They must have r as their transport, and the run must use the
-// models returned. Earlier requests, such as those that find a model, are not saved.
-func (r *Recorder) Begin(task string, files []llm.File, models ...catalog.Resolved) []llm.Model {
-	var recorded []llm.Model
+// fallbacks. Earlier requests, such as those that find a model, are not saved.
+func (r *Recorder) Begin(task string, files []llm.File, models ...catalog.Resolved) {
 	first := &header{Format: formatName, Version: formatVersion, Task: digestTask(task, files)}
 	for _, m := range models {
 		first.Models = append(first.Models, model{
 			Provider: m.Model.Vendor, Model: m.Model.Name, API: m.API, Server: publicURL(m.BaseURL, false),
 			ContextWindow: m.Model.ContextWindow, Price: m.Model.Price,
 		})
-		m.Model.Provider = recordedProvider{m.Model.Provider, r}
-		recorded = append(recorded, m.Model)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.header = first
-	return recorded
 }
 
-// recordedProvider saves the faults that a response's bytes do not show, such
-// as a timeout or an untrusted certificate, as the wire classified them.
+// Observe implements [catalog.Observer]. It saves the faults that a response's
+// bytes do not show, such as a timeout or an untrusted certificate, as the
+// wire classified them.
+func (r *Recorder) Observe(provider llm.Provider) llm.Provider { return recordedProvider{provider, r} }
+
 type recordedProvider struct {
 	llm.Provider
 	recorder *Recorder

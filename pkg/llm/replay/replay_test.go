@@ -1,9 +1,9 @@
 package replay_test
 
 import (
+	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -97,7 +97,8 @@ func record(t testing.TB, path string, c catalog.Catalog, choice catalog.Choice)
 	c.Transport, c.Getenv = recorder, func(name string) string { return map[string]string{"OPENAI_API_KEY": key}[name] }
 	choice.Model = "openai/gpt-5"
 	resolved := must(c.Resolve(t.Context(), choice))
-	return recorder, recorder.Begin(sampleTask, nil, resolved)[0]
+	recorder.Begin(sampleTask, nil, resolved)
+	return recorder, resolved.Model
 }
 
 func play(path string) llm.Model {
@@ -253,7 +254,10 @@ func TestWriteFailsInMidAnswer(t *testing.T) {
 	defer writer.Close()
 	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		respond(200, token("a"))(w, r)
-		for lines, line := json.NewDecoder(reader), (struct{ Body string }{}); line.Body == "" && lines.Decode(&line) == nil; {
+		for lines := bufio.NewScanner(reader); lines.Scan(); {
+			if strings.Contains(lines.Text(), `"body"`) {
+				break
+			}
 		}
 		reader.Close()
 		fmt.Fprint(w, end)
