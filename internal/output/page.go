@@ -41,9 +41,11 @@ type page struct {
 
 	word              []byte // waits for its end, which decides its line
 	wordWidth, spaces int
-	column, indent    int // of the open line; 0 if there is none
-	newlines          int // owed, if more text follows
-	started, visible  bool
+	column, indent    int  // of the open line; 0 if there is none
+	newlines          int  // owed, if more text follows
+	started           bool // the block has a line
+	wrapped           bool // the text's own line has taken one of ours already
+	visible           bool // the open line has more than blanks
 }
 
 // A block is a run of wrapped lines in one style.
@@ -89,7 +91,7 @@ func (p *page) flow(b block, text string) {
 			} else if p.started {
 				p.newlines++
 			}
-			p.spaces, p.indent = 0, 0
+			p.spaces, p.indent, p.wrapped = 0, 0, false
 		case ' ':
 			p.placeWord()
 			p.spaces++
@@ -106,7 +108,8 @@ func (p *page) flow(b block, text string) {
 func (p *page) end() {
 	p.placeWord()
 	p.endLine()
-	p.filter, p.started, p.newlines, p.spaces, p.indent = controlFilter{}, false, 0, 0, 0
+	p.filter, p.newlines, p.indent = controlFilter{}, 0, 0
+	p.started, p.wrapped = false, false
 }
 
 func (p *page) addRune(r rune) {
@@ -130,7 +133,10 @@ func (p *page) placeWord() {
 		p.endLine()
 	}
 	if p.column == 0 {
-		p.startLine()
+		wrapped := p.wrapped
+		if p.startLine(); !wrapped && isBullet(word) {
+			p.indent += p.wordWidth + 1
+		}
 	}
 	if !p.visible && opensCommand(word) {
 		word = commandGuard + word
@@ -139,6 +145,10 @@ func (p *page) placeWord() {
 	p.paint(p.block.style, strings.Repeat(" ", p.spaces)+word)
 	p.column += p.spaces + max(1, p.wordWidth)
 	p.word, p.wordWidth, p.spaces = p.word[:0], 0, 0
+}
+
+func isBullet(word string) bool {
+	return word == "-" || word == "*" || 1 < len(word) && len(word) <= 3 && strings.TrimLeft(word, "0123456789") == "."
 }
 
 // startLine writes the margin. A wrapped line keeps the indent of its start.
@@ -156,7 +166,7 @@ func (p *page) startLine() {
 	if p.spaces = max(p.spaces, p.indent); p.width > 0 {
 		p.spaces = max(0, min(p.spaces, p.width/2, p.width-p.column-p.wordWidth))
 	}
-	p.indent = p.spaces
+	p.indent, p.wrapped = p.spaces, true
 }
 
 func (p *page) endLine() {

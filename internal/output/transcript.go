@@ -19,15 +19,20 @@ type transcript struct {
 }
 
 func (t *transcript) add(event agent.Event) {
+	reasoning := block{"┊ ", "┊ ", dim}
 	before, lastCall := len(t.out), t.lastCall
 	switch e := event.(type) {
 	case *agent.StepStart:
 		t.calls, t.stepText = map[string]string{}, false
 	case *agent.Token:
 		t.stepText = true
+		if t.block == reasoning && (t.started || len(t.word) > 0) {
+			t.end()
+			t.out = append(t.out, '\n')
+		}
 		t.flow(t.text, e.Token)
 	case *agent.Reasoning:
-		t.flow(block{"┊ ", "┊ ", dim}, e.Token)
+		t.flow(reasoning, e.Token)
 	case *agent.ModelStream:
 		if e.Event.Type == agent.StreamCallStart || e.Event.Type == agent.StreamDone {
 			t.end() // the last word need not wait for a long call or check
@@ -99,7 +104,7 @@ func (t *transcript) excerpt(text string) {
 		lines = append(lines[:t.excerptEnds+1], lines[len(lines)-t.excerptEnds:]...)
 	}
 	for _, line := range lines {
-		t.row(span{dim, "  │ " + line})
+		t.row(span{dim, strings.TrimRight("  │ "+line, " ")})
 	}
 }
 

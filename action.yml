@@ -1,0 +1,88 @@
+name: agentctl
+description: Run a tool-using LLM agent, show it live in the log, and pass its answer on.
+
+inputs:
+  task:
+    description: What the agent is to do.
+    required: true
+  model:
+    description: The model, as provider/model. Give the provider's key in the step's env.
+  system:
+    description: The system prompt.
+  files:
+    description: Files to attach, one path a line.
+  tools:
+    description: The groups of tools to grant, such as "read,shell". None by default.
+  schema:
+    description: A JSON Schema that the answer must fit, as a path or as JSON.
+  until:
+    description: A command that must succeed before the answer counts.
+  max-steps:
+    description: The most replies that the model may give.
+  max-cost:
+    description: The most that the run may cost, in US dollars.
+  timeout:
+    description: The time for the whole run, such as 10m.
+  config:
+    description: A YAML file of settings.
+  args:
+    description: More arguments for "agentctl run", one a line and without quotes, such as --protect=**/*_test.go
+  working-directory:
+    description: The folder to run in. Other paths are relative to it.
+    default: .
+  binary:
+    description: An installed agentctl to run. By default the action builds its own.
+
+outputs:
+  output:
+    description: The answer, or with a schema its JSON. Empty unless the run completed.
+    value: ${{ steps.run.outputs.output }}
+  status:
+    description: How the run ended, such as completed, check_failed or timed_out.
+    value: ${{ steps.run.outputs.status }}
+  cost:
+    description: What the run cost in US dollars. Empty if that is unknown.
+    value: ${{ steps.run.outputs.cost }}
+  events:
+    description: The path of a file with the run's events.
+    value: ${{ steps.run.outputs.events }}
+
+runs:
+  using: composite
+  steps:
+    - id: job-go
+      if: inputs.binary == ''
+      shell: bash
+      run: echo "root=$(go env GOROOT 2>/dev/null)" >>"$GITHUB_OUTPUT"
+
+    - if: inputs.binary == ''
+      uses: actions/setup-go@v6
+      with:
+        go-version-file: ${{ github.action_path }}/go.mod
+        cache: false # its key could only come from the job's own files
+
+    - id: build
+      if: inputs.binary == ''
+      shell: bash
+      env:
+        JOB_GOROOT: ${{ steps.job-go.outputs.root }}
+      run: exec bash "$GITHUB_ACTION_PATH/scripts/action.sh" build
+
+    - id: run
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        INPUT_TASK: ${{ inputs.task }}
+        INPUT_MODEL: ${{ inputs.model }}
+        INPUT_SYSTEM: ${{ inputs.system }}
+        INPUT_FILES: ${{ inputs.files }}
+        INPUT_TOOLS: ${{ inputs.tools }}
+        INPUT_SCHEMA: ${{ inputs.schema }}
+        INPUT_UNTIL: ${{ inputs.until }}
+        INPUT_MAX_STEPS: ${{ inputs.max-steps }}
+        INPUT_MAX_COST: ${{ inputs.max-cost }}
+        INPUT_TIMEOUT: ${{ inputs.timeout }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_ARGS: ${{ inputs.args }}
+        INPUT_BINARY: ${{ inputs.binary || steps.build.outputs.binary }}
+      run: exec bash "$GITHUB_ACTION_PATH/scripts/action.sh" run

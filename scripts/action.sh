@@ -1,0 +1,99 @@
+#!/usr/bin/env bash
+# The steps of action.yml. Written for bash 3.2, which is what macOS has.
+set -euo pipefail
+
+build() {
+	local folder
+	folder=$(mktemp -d "$RUNNER_TEMP/agentctl.XXXXXX")
+	# The job's own Go settings are for the job's own code.
+	CGO_ENABLED=0 GOOS='' GOARCH='' GOFLAGS='' GOWORK=off \
+		go build -C "$GITHUB_ACTION_PATH" -buildvcs=false -o "$folder/" ./cmd/agentctl
+	echo "binary=$folder/agentctl" >>"$GITHUB_OUTPUT"
+	# setup-go has put our Go first on the PATH of every later step.
+	if [[ -n ${JOB_GOROOT-} ]]; then
+		echo "$JOB_GOROOT/bin" >>"$GITHUB_PATH"
+	fi
+}
+
+# add_flag NAME VALUE: an empty input leaves the flag to the other sources.
+add_flag() {
+	if [[ -n $2 ]]; then
+		flags+=("--$1=$2")
+	fi
+}
+
+# add_lines PREFIX TEXT: one argument for each line that is not blank.
+add_lines() {
+	local line
+	while IFS=$' \t\r' read -r line; do
+		if [[ -n $line ]]; then
+			flags+=("$1$line")
+		fi
+	done <<<"$2"
+}
+
+# supervise COMMAND...: a cancelled job signals only this shell.
+supervise() {
+	local child code
+	"$@" &
+	child=$!
+	trap 'kill -INT "$child" 2>/dev/null' INT
+	trap 'kill -TERM "$child" 2>/dev/null' TERM
+	while :; do
+		wait "$child" && code=0 || code=$?
+		kill -0 "$child" 2>/dev/null || return "$code" # else a trap ended the wait
+	done
+}
+
+# write_outputs BINARY EVENTS does without jq, which rounds big integers and
+# refuses some JSON that a model can write.
+write_outputs() {
+	local last answer='' status=failed cost='' delimiter
+	local up_to_output='^\{"type":"done","runId":"[^"]*","result":\{"runId":"[^"]*","status":"([a-z_]+)","output":'
+	local cost_field='"cost":([0-9.e+-]*)'
+	last=$(tail -n 1 "$2")
+	if [[ $last =~ $up_to_output ]]; then
+		status=${BASH_REMATCH[1]}
+		if [[ $status == completed ]]; then
+			answer=$("$1" render --format=text <<<"$last" | tr -d '\0')
+		fi
+		# Past the answer, which may have a field of that name.
+		if [[ ${last:${#BASH_REMATCH[0]}+${#answer}} =~ $cost_field ]]; then
+			cost=${BASH_REMATCH[1]}
+		fi
+	fi
+	# Drawn after the run, so that no answer can hold it.
+	delimiter=end_$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
+	printf '%s\n' "status=$status" "cost=$cost" "events=$2" \
+		"output<<$delimiter" "$answer" "$delimiter" >>"$GITHUB_OUTPUT"
+}
+
+run() {
+	local binary=$INPUT_BINARY task=$INPUT_TASK flags=(--no-stdin) events code=0
+	add_flag model "$INPUT_MODEL"
+	add_flag system "$INPUT_SYSTEM"
+	add_flag tools "$INPUT_TOOLS"
+	add_flag schema "$INPUT_SCHEMA"
+	add_flag until "$INPUT_UNTIL"
+	add_flag max-steps "$INPUT_MAX_STEPS"
+	add_flag max-cost "$INPUT_MAX_COST"
+	add_flag timeout "$INPUT_TIMEOUT"
+	add_flag config "$INPUT_CONFIG"
+	add_lines --file= "$INPUT_FILES"
+	add_lines '' "$INPUT_ARGS"
+	unset "${!INPUT_@}" # args may hold a secret, and tools inherit the environment
+
+	events=$(mktemp "$RUNNER_TEMP/agentctl-events.XXXXXX")
+	supervise "$binary" run "${flags[@]}" --stream --format=github --log="$events" -- "$task" || code=$?
+	write_outputs "$binary" "$events"
+	return "$code"
+}
+
+case ${1-} in
+build) build ;;
+run) run ;;
+*)
+	echo "usage: $0 build|run" >&2
+	exit 2
+	;;
+esac
