@@ -1,0 +1,51 @@
+GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+GORELEASER    := github.com/goreleaser/goreleaser/v2@v2.17.0
+
+# A tool is installed once for each version, and never enters go.mod.
+tool = bin/tools/$(subst /,_,$(1))
+
+.PHONY: build demo test test-live lint cross bench docs share dist clean
+
+build:
+	@CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/agentctl ./cmd/agentctl
+
+demo: build
+	@echo 'A replay of a real model, while the calculator really runs:' >&2
+	@bin/agentctl run -n --no-config --stream --tools calculator --replay examples/calculate.recording \
+		"Calculate (3 + 4) * 5 and explain each step"
+
+test:
+	go test -race ./...
+
+test-live:
+	scripts/live-setup.sh
+	go test -tags live -run Live -count=1 -p 1 -timeout 30m -v ./...
+
+lint: $(call tool,$(GOLANGCI_LINT))
+	$</golangci-lint run
+
+cross:
+	for os in linux darwin windows; do CGO_ENABLED=0 GOOS=$$os go build -o /dev/null ./cmd/agentctl || exit; done
+
+bench:
+	go test -run '^$$' -bench . -p 1 -timeout 30m ./...
+
+docs:
+	go test ./cmd/agentctl -run TestReferenceIsCurrent -update
+
+share: build
+	mkdir -p bin/share/completions bin/share/man
+	for shell in bash zsh fish; do bin/agentctl completion $$shell >bin/share/completions/agentctl.$$shell || exit; done
+	go run -tags manpages ./cmd/agentctl bin/share/man
+
+dist: $(call tool,$(GORELEASER)) share
+	$</goreleaser release --snapshot --clean
+
+$(call tool,$(GOLANGCI_LINT)):
+	GOBIN=$(CURDIR)/$@ go install $(GOLANGCI_LINT)
+
+$(call tool,$(GORELEASER)):
+	GOBIN=$(CURDIR)/$@ go install $(GORELEASER)
+
+clean:
+	rm -rf bin dist

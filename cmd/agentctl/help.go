@@ -1,0 +1,77 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// groupKey is the annotation that names a flag's group.
+const groupKey = "groups"
+
+// newFlagGroup stores and returns a set of flags that help shows under title.
+func newFlagGroup(title string, group **pflag.FlagSet) *pflag.FlagSet {
+	*group = pflag.NewFlagSet(title, pflag.ContinueOnError)
+	(*group).SortFlags = false
+	return *group
+}
+
+func addFlagGroups(cmd *cobra.Command, groups ...*pflag.FlagSet) {
+	cmd.Flags().SortFlags = false
+	for _, group := range groups {
+		group.VisitAll(func(flag *pflag.Flag) {
+			if flag.Annotations == nil {
+				flag.Annotations = map[string][]string{groupKey: {group.Name()}}
+			}
+			cmd.Flags().AddFlag(flag)
+		})
+	}
+}
+
+// flagGroups returns cmd's flags by group, in the order in which they were added.
+func flagGroups(cmd *cobra.Command) (groups []*pflag.FlagSet) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if flag.Name == "help" {
+			return
+		}
+		title := "Flags"
+		if named := flag.Annotations[groupKey]; named != nil {
+			title = named[0]
+		}
+		if len(groups) == 0 || groups[len(groups)-1].Name() != title {
+			groups = append(groups, newFlagGroup(title, new(*pflag.FlagSet)))
+		}
+		groups[len(groups)-1].AddFlag(flag)
+	})
+	return groups
+}
+
+// helpText wraps to width, unless that is 0.
+func helpText(cmd *cobra.Command, width int) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s\n", cmp.Or(cmd.Long, cmd.Short+"."))
+	if cmd.Example != "" {
+		fmt.Fprintf(&text, "\nExamples:\n%s\n", cmd.Example)
+	}
+	if cmd.HasParent() {
+		fmt.Fprintf(&text, "\nUsage:\n  %s\n", cmd.UseLine())
+	}
+	if cmd.HasAvailableSubCommands() {
+		text.WriteString("\nCommands:\n")
+		for _, sub := range cmd.Commands() {
+			if sub.IsAvailableCommand() {
+				fmt.Fprintf(&text, "  %-12s%s\n", sub.Name(), sub.Short)
+			}
+		}
+	}
+	for _, group := range flagGroups(cmd) {
+		fmt.Fprintf(&text, "\n%s:\n%s", group.Name(), group.FlagUsagesWrapped(width))
+	}
+	if cmd.HasAvailableSubCommands() {
+		fmt.Fprintf(&text, "\nFor more, run `%s COMMAND --help`.\n", cmd.CommandPath())
+	}
+	return text.String()
+}

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"agentctl/internal/suggest"
+	"agentctl/pkg/agent"
+)
+
+// execute runs a command line and returns its exit code.
+func execute(args []string, std streams) int {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	cancelOnSignal(cancel)
+
+	root := newRootCommand(std)
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	if err != nil && ctx.Err() != nil && !errors.As(err, new(exitStatus)) && !errors.Is(err, errStdoutClosed) {
+		err = context.Cause(ctx)
+	}
+	code, silent := exitCode(err)
+	if !silent {
+		std.complain(ctx, err.Error())
+	}
+	return code
+}
+
+func newRootCommand(std streams) *cobra.Command {
+	var wantsVersion bool
+	root := &cobra.Command{
+		Use:   "agentctl",
+		Short: "Run a tool-using LLM agent and stream what it does",
+		Long: `Run a tool-using LLM agent and stream what it does.
+
+Exit 0 means a whole answer that passed every check, and stdout holds only
+what was asked for.`,
+		Example: `  agentctl run --stream --tools calculator "Calculate (3 + 4) * 5"
+  git diff | agentctl run "Write a commit message for this diff"`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		Args:          noSubcommand,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if wantsVersion {
+				return printVersion(cmd.Context(), std)
+			}
+			return usageErrorf("no command given; try `agentctl run TASK` or `agentctl --help`")
+		},
+	}
+	root.Flags().BoolVar(&wantsVersion, "version", false, "print the version")
+	root.SetIn(std.in)
+	root.SetOut(std.out)
+	root.SetErr(std.err)
+	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) { fmt.Fprint(std.out, helpText(cmd, view(std.out).Width)) })
+	root.SetFlagErrorFunc(explainFlagError)
+
+	s := newSettings()
+	root.AddCommand(
+		newRunCommand(s, std),
+		newRenderCommand(std),
+		newToolsCommand(s, std),
+		newModelsCommand(s, std),
+		newConfigCommand(s, std),
+		newSchemaCommand(std),
+		newVersionCommand(std),
+		newCompletionCommand(std),
+	)
+	return root
+}
+
+// noSubcommand refuses the arguments of a command that only has subcommands.
+func noSubcommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	return usageErrorf("unknown command %q; %s", args[0], suggest.Hint(args[0], names, seeHelp(cmd)))
+}
+
+func explainFlagError(cmd *cobra.Command, err error) error {
+	hint := seeHelp(cmd)
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		var names []string
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+		hint = suggest.Hint("--"+unknown.GetSpecifiedName(), names, hint)
+	}
+	return usageErrorf("%v; %s", err, hint)
+}
+
+func seeHelp(cmd *cobra.Command) string { return "see `" + cmd.CommandPath() + " --help`" }
+
+func usageErrorf(format string, args ...any) error {
+	return agent.Errorf(agent.CodeUsage, format, args...)
+}

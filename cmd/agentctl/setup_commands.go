@@ -1,0 +1,78 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"agentctl/internal/clip"
+	"agentctl/internal/output"
+	"agentctl/pkg/agent"
+	"agentctl/pkg/tools/process"
+)
+
+func (u *setup) addHooks(context.Context) error {
+	for _, hook := range u.hooks {
+		eventType, line, _ := strings.Cut(hook, "=")
+		if strings.TrimSpace(line) == "" {
+			return fmt.Errorf("--hook %q has no command; write it as EVENT=COMMAND", hook)
+		}
+		if err := oneOf("--hook event", eventType, eventTypes()); err != nil {
+			return err
+		}
+		u.config.Hooks = append(u.config.Hooks, u.commandHook(eventType, line))
+	}
+	return nil
+}
+
+func (u *setup) commandHook(eventType, line string) agent.Hook {
+	args := process.ShellArgs(line)
+	pins := u.runner.Pin(args)
+	return func(ctx context.Context, event agent.Event) error {
+		if event.Type() != eventType {
+			return nil
+		}
+		stdin := bytes.NewReader(append(output.AppendEvent(nil, event), '\n'))
+		printed, err := u.capture(ctx, process.Command{Args: args, Stdin: stdin, Unconfined: true, Pins: pins})
+		if err == nil {
+			return nil
+		}
+		reason := cmp.Or(strings.TrimSpace(printed), "a hook failed: "+err.Error())
+		switch event.(type) {
+		case *agent.Failure, *agent.Done: // too late for a warning event
+			u.std.complain(ctx, fmt.Sprintf("the hook on %s failed: %s", eventType, reason))
+		}
+		return errors.New(reason)
+	}
+}
+
+func (u *setup) runUntil(ctx context.Context, answer string) (passed bool, detail string, err error) {
+	stdin := strings.NewReader(strings.TrimRight(answer, "\n") + "\n")
+	printed, err := u.capture(ctx, process.Command{Args: process.ShellArgs(u.until), Stdin: stdin})
+	if err == nil {
+		return true, printed, nil
+	}
+	if !errors.As(err, new(*process.ExitError)) && !errors.Is(err, errToolTimeout) {
+		return false, "", fmt.Errorf("cannot run --until: %w", err)
+	}
+	detail = fmt.Sprintf("$ %s\n%s\n[%v]\n%s", u.until, strings.TrimRight(printed, "\n"), err, u.runner.Sandbox.Explain(printed, err))
+	return false, strings.TrimSpace(detail), nil
+}
+
+var errToolTimeout = errors.New("not finished within --tool-timeout")
+
+// capture runs a command of the user's and returns all that it printed, clipped.
+func (u *setup) capture(ctx context.Context, command process.Command) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, u.toolTimeout, errToolTimeout)
+	defer cancel()
+	var printed clip.Buffer
+	command.Stdout, command.Combined = &printed, true
+	err := u.runner.Run(ctx, command)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return printed.String(), err
+}

@@ -1,0 +1,118 @@
+package input
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"agentctl/pkg/agent"
+	"agentctl/pkg/llm"
+)
+
+// Sources are the parts of a task, in the order in which the model sees them.
+type Sources struct {
+	Args  []string
+	Stdin *os.File // nil leaves it alone
+	Files []string // "-" means that Stdin must not be empty
+	// OnSlowStdin is called once, if Stdin is silent for a few seconds.
+	OnSlowStdin func()
+}
+
+// Task reads the sources to their ends and joins them.
+func (s Sources) Task() (agent.Task, error) {
+	b := builder{room: Limit}
+	b.addText("the task", []byte(strings.Join(s.Args, " ")))
+
+	// Files come first, so that a wrong path does not wait for a slow pipe.
+	var files []attachment
+	for _, path := range s.Files {
+		if path == "-" {
+			continue
+		}
+		raw, err := readFile(path, b.room)
+		if err != nil {
+			return agent.Task{}, err
+		}
+		b.room -= len(raw)
+		files = append(files, attachment{path, raw})
+	}
+
+	piped, err := readStdin(s.Stdin, b.room, s.OnSlowStdin)
+	if err != nil {
+		return agent.Task{}, fmt.Errorf("stdin: %w", err)
+	}
+	parts := len(b.parts)
+	if err := b.add(attachment{"stdin", piped}, false); err != nil {
+		return agent.Task{}, err
+	}
+	if slices.Contains(s.Files, "-") && len(b.parts) == parts && len(b.task.Files) == 0 {
+		return agent.Task{}, errors.New("-f - needs input on stdin, and none came; check the command that should give it, and leave out -n")
+	}
+
+	for _, file := range files {
+		if err := b.add(file, true); err != nil {
+			return agent.Task{}, err
+		}
+	}
+	return b.finish(), nil
+}
+
+type attachment struct {
+	name string
+	raw  []byte
+}
+
+type builder struct {
+	task  agent.Task
+	parts [][]byte
+	room  int
+}
+
+func (b *builder) add(a attachment, labelled bool) error {
+	switch kind := http.DetectContentType(a.raw); kind {
+	case "image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf":
+		b.task.Files = append(b.task.Files, llm.File{Name: filepath.Base(a.name), MediaType: kind, Data: a.raw})
+		return nil
+	}
+	text, err := decode(a.raw)
+	if err != nil {
+		return fmt.Errorf("%s: %w", a.name, err)
+	}
+	if labelled {
+		text = fmt.Appendf(nil, "<file name=%q>\n%s\n</file>", a.name, bytes.TrimSuffix(text, []byte("\n")))
+	}
+	b.addText(a.name, text)
+	return nil
+}
+
+func (b *builder) addText(name string, text []byte) {
+	if len(bytes.TrimSpace(text)) == 0 {
+		return
+	}
+	if !utf8.Valid(text) {
+		text = bytes.ToValidUTF8(text, []byte("\uFFFD"))
+		b.task.Warnings = append(b.task.Warnings, agent.Warning{
+			Code:    agent.CodeEncoding,
+			Warning: name + " has bytes that are not UTF-8, which were replaced by U+FFFD; convert it with iconv if they matter",
+		})
+	}
+	b.parts = append(b.parts, text)
+}
+
+func (b *builder) finish() agent.Task {
+	var text strings.Builder
+	for i, part := range b.parts {
+		if i > 0 {
+			text.WriteString("\n\n")
+		}
+		text.Write(part)
+	}
+	b.task.Text = text.String()
+	return b.task
+}
