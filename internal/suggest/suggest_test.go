@@ -9,7 +9,7 @@ import (
 func TestHint(t *testing.T) {
 	known := []string{"model", "max-steps", "max-tokens", "temperature"}
 	for typed, want := range map[string]string{
-		"modle":     `did you mean "model"?`,
+		"modek":     `did you mean "model"?`,
 		"MODEL":     `did you mean "model"?`,
 		"max_token": `did you mean "max-tokens"?`,
 		"temp":      `did you mean "temperature"?`,

@@ -49,7 +49,8 @@ func TestListAndSearchSayWhenTheyStop(t *testing.T) {
 	expect(t, listed, "", fmt.Sprintf("[%d more files not shown; narrow the pattern. They are in: d z]", len(tree)-strings.Count(listed.Text, "n\n")))
 	found := call(t, set, "search_files", "pattern", "hit")
 	expect(t, found, "", "[stopped here")
-	for i, line := range strings.Split(found.Text[:strings.Index(found.Text, "\n[")], "\n") {
+	lines, _, _ := strings.Cut(found.Text, "\n[")
+	for i, line := range strings.Split(lines, "\n") {
 		if !strings.HasPrefix(line, fmt.Sprintf("d/%03d", i)) {
 			t.Fatalf("line %d is %q", i, line)
 		}

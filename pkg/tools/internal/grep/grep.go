@@ -9,6 +9,7 @@ import (
 	"context"
 	"io"
 	"regexp/syntax"
+	"slices"
 )
 
 const (
@@ -18,8 +19,8 @@ const (
 
 // A Pattern is a compiled regular expression. It is safe for concurrent use.
 type Pattern struct {
-	program *syntax.Prog
-	literal literal
+	program  *syntax.Prog
+	literals []literal
 }
 
 // Compile reads an expression in the syntax of package regexp.
@@ -33,19 +34,19 @@ func Compile(expression string) (*Pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Pattern{program: program, literal: requiredLiteral(parsed)}, nil
+	return &Pattern{program: program, literals: required(parsed)}, nil
 }
 
 // A Matcher searches one text at a time, and gets faster as it goes.
 type Matcher struct {
-	dfa            *dfa
-	literal        literal
-	block, lowered []byte
+	dfa    *dfa
+	filter filter
+	block  []byte
 }
 
 // Matcher returns a Matcher for one goroutine.
 func (p *Pattern) Matcher() *Matcher {
-	return &Matcher{dfa: newDFA(p.program), literal: p.literal, block: make([]byte, blockSize)}
+	return &Matcher{dfa: newDFA(p.program), filter: filter{literals: slices.Clone(p.literals)}, block: make([]byte, blockSize)}
 }
 
 // Search calls found for each matching line until it returns false. Lines are
@@ -57,17 +58,13 @@ func (m *Matcher) Search(ctx context.Context, text io.Reader, found func(number 
 	blocks.Split(wholeLines)
 	for number := 1; blocks.Scan(); {
 		block, counted := blocks.Bytes(), 0
-		haystack := block
-		if m.literal.folded {
-			m.lowered = appendLower(m.lowered[:0], block)
-			haystack = m.lowered
-		}
+		m.filter.reset(block)
 		for from := 0; from < len(block); {
-			candidate := bytes.Index(haystack[from:], m.literal.text)
-			if candidate < 0 {
+			candidate := m.filter.next(from)
+			if candidate == len(block) {
 				break
 			}
-			start := from + bytes.LastIndexByte(block[from:from+candidate], '\n') + 1
+			start := from + bytes.LastIndexByte(block[from:candidate], '\n') + 1
 			line, _, _ := bytes.Cut(block[start:], []byte("\n"))
 			from = start + len(line) + 1
 			line = bytes.TrimSuffix(line, []byte("\r"))

@@ -42,7 +42,7 @@ func compareWithRegexp(t *testing.T, expression, text string) {
 func FuzzAgreesWithRegexp(f *testing.F) {
 	const text = "func Main() {\r\n\n\tTODO: ſession K 12-345\nnaïve \xff end\nlast"
 	for _, expression := range []string{
-		`Main`, `(?i)todo`, `(?i)SESSION k`, `^$`, `\{$`, `\bend\b`, `\Bast`, `\d{2}-\d+`, `func|last`, `na.ve`, `(?i)NAÏVE`,
+		`Main`, `(?i)todo`, `(?i)SESSION k`, `^$`, `\{$`, `\bend\b`, `\Bast`, `\d{2}-\d+`, `func|last`, `(?i:todo)|end|Main`, `last|`, `na.ve`, `(?i)NAÏVE`,
 		`\x{FFFD}`, `\s`, `x*`, `(?s)\{.*TODO`, `\{\n`, `\Alast\z`, `[^\x00-\x{10FFFF}]`, `(`, `(?i:main)\(\) \{`,
 	} {
 		f.Add(expression, text)

@@ -1,21 +1,33 @@
 package grep
 
 import (
+	"bytes"
 	"encoding/binary"
 	"regexp/syntax"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
 
-// A literal is a text that every match contains. It may be empty.
+const maxLiterals = 8 // beyond that, the DFA alone is quicker
+
+// A literal is a text that a match may have to contain.
 type literal struct {
 	text   []byte
 	folded bool // text is to be found in what appendLower gives
+	next   int  // where in the current block it was last found
 }
 
-func requiredLiteral(re *syntax.Regexp) literal {
-	var longest literal
+// required returns literals of which every match contains one. At worst that is
+// the empty one.
+func required(re *syntax.Regexp) []literal {
+	best := []literal{{}}
+	consider := func(literals ...literal) {
+		if len(literals) <= maxLiterals && shortest(literals) > shortest(best) {
+			best = literals
+		}
+	}
 	switch re.Op {
 	case syntax.OpLiteral:
 		folded := re.Flags&syntax.FoldCase != 0
@@ -23,21 +35,63 @@ func requiredLiteral(re *syntax.Regexp) literal {
 		for run := range strings.FieldsFuncSeq(string(re.Rune), func(r rune) bool {
 			return r == utf8.RuneError || folded && (r > unicode.MaxASCII || strings.ContainsRune("KkSs", r))
 		}) {
-			if len(run) > len(longest.text) {
-				longest = literal{text: []byte(run), folded: folded}
+			text := []byte(run)
+			if folded {
+				text = appendLower(nil, text)
 			}
-		}
-		if folded {
-			longest.text = appendLower(nil, longest.text)
+			consider(literal{text: text, folded: folded})
 		}
 	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
 		for _, sub := range re.Sub {
-			if required := requiredLiteral(sub); len(required.text) > len(longest.text) {
-				longest = required
-			}
+			consider(required(sub)...)
+		}
+	case syntax.OpAlternate:
+		var all []literal
+		for _, sub := range re.Sub {
+			all = append(all, required(sub)...)
+		}
+		consider(all...)
+	}
+	return best
+}
+
+func shortest(literals []literal) int {
+	return len(slices.MinFunc(literals, func(a, b literal) int { return len(a.text) - len(b.text) }).text)
+}
+
+// A filter skips the lines of a block that hold none of its literals.
+type filter struct {
+	literals       []literal
+	block, lowered []byte
+}
+
+func (f *filter) reset(block []byte) {
+	f.block, f.lowered = block, f.lowered[:0]
+	for i := range f.literals {
+		if f.literals[i].next = -1; f.literals[i].folded && len(f.lowered) == 0 {
+			f.lowered = appendLower(f.lowered, block)
 		}
 	}
-	return longest
+}
+
+// next returns the offset of the first literal at or after from, or the length of
+// the block. from must not decrease.
+func (f *filter) next(from int) int {
+	first := len(f.block)
+	for i := range f.literals {
+		l, haystack := &f.literals[i], f.block
+		if l.folded {
+			haystack = f.lowered
+		}
+		if l.next < from {
+			l.next = len(haystack)
+			if at := bytes.Index(haystack[from:], l.text); at >= 0 {
+				l.next = from + at
+			}
+		}
+		first = min(first, l.next)
+	}
+	return first
 }
 
 // appendLower sets the bit that makes an ASCII letter lower case in every byte.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -34,6 +35,9 @@ func parseLine(source string) (line, error) {
 	// The parser skips these, but a shell does not.
 	if strings.ContainsAny(source, "\r\x00") {
 		return line{}, errors.New("it holds a carriage return or NUL")
+	}
+	if runtime.GOOS == "windows" && strings.ContainsAny(source, `'\%^`) {
+		return line{}, errors.New(`cmd.exe reads ' \ % and ^ in its own way`)
 	}
 	file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(source), "")
 	if err != nil {
@@ -75,7 +79,7 @@ func unsafeConstruct(node syntax.Node) string {
 	case *syntax.Comment:
 		return "a comment"
 	case *syntax.Redirect:
-		return unless(harmless(node), "a redirect other than 2>&1 or >/dev/null")
+		return unless(harmless(node), "a here-document, or a redirect other than 2>&1 and >/dev/null,")
 	case *syntax.SglQuoted:
 		return unless(!node.Dollar, "$'...' quoting")
 	case *syntax.DblQuoted:
@@ -96,15 +100,14 @@ func unless(safe bool, description string) string {
 	return description
 }
 
+// harmless excludes here-documents, since shells differ on where one ends.
 func harmless(r *syntax.Redirect) bool {
 	if r.N != nil && len(r.N.Value) > 1 { // {name}> sets a variable
 		return false
 	}
 	switch target := r.Word.Lit(); r.Op {
-	case syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc:
-		return true
 	case syntax.DplIn, syntax.DplOut:
-		return len(target) == 1 && strings.Contains("012-", target)
+		return slices.Contains([]string{"0", "1", "2", "-"}, target)
 	case syntax.RdrIn, syntax.RdrOut, syntax.AppOut:
 		return target == "/dev/null"
 	}

@@ -38,10 +38,10 @@ func expect(t *testing.T, l rule.List, passing, denied []string) {
 func TestShellAllow(t *testing.T) {
 	expect(t, list(t, rule.Shell, false, "git diff*", "ls *", "wc -l", "./scripts/*"), []string{
 		"git diff", `git  "diff" 'a b' $HOME *.go`, "ls", "git diff 2>&1 >/dev/null | wc -l", "(ls a) && { ls b; }\nls c",
-		"ls $(git diff --name-only)", "ls 'a; rm b'", "./scripts/test.sh -v", "wc -l <<E\ntext\nE",
+		"ls $(git diff --name-only)", "ls 'a; rm b'", "./scripts/test.sh -v",
 	}, []string{
 		"rm x", "lsof", "wc -l x", "ls; rm x", "ls && rm x", "ls | sh", "ls & rm x", "ls\nrm x", "(rm x)", "if ls; then rm x; fi",
-		"ls $(rm x)", "ls `rm x`", `ls "$(rm x)"`, "ls <(rm x)", "ls ${a:-$(rm x)}", "ls ${PATH:=.}", "ls $((PATH=1))", "wc -l <<E\n$(rm x)\nE",
+		"ls $(rm x)", "ls `rm x`", `ls "$(rm x)"`, "ls <(rm x)", "ls ${a:-$(rm x)}", "ls ${PATH:=.}", "ls $((PATH=1))", "wc -l <<E\n$(ls '\nE\nrm x\n')\nE",
 		"ls > f", "ls >> f", "ls >| f", "ls <> f", "ls >&f", "wc -l < f", "> f", "{ ls; } > f", "ls >/dev/null$x", "ls &>/dev/null rm x",
 		"PATH=. ls", "GIT_EXTERNAL_DIFF=rm git diff", "PATH=.; ls", "export PATH=.", "for PATH in .; do ls; done", "ls() { ls; }",
 		"$x diff", "l? a", `"git diff/x"`, "./scripts/../rm", "./scripts/$x", `ls $'\'; rm x; ls '\'`, "((ls))", "[[ a || rm ]]",
