@@ -173,8 +173,10 @@ func (d *decoder) finish(reason string) {
 }
 
 func (d *decoder) countUsage(report gjson.Result) {
+	// Some servers write zeros for the counts that they mean to leave out.
+	full := wire.Int(report, "input_tokens") > 0
 	update := func(count *int, name string) {
-		if n := wire.Int(report, name); n > 0 {
+		if n := wire.Int(report, name); n > 0 || full && report.Get(name).Type == gjson.Number {
 			*count, d.reported = n, true
 		}
 	}

@@ -30,6 +30,9 @@ type chatCall struct {
 	early        []gjson.Result // arguments that came before the name
 	extraContent string
 	nesting      nesting
+	// announced means that the name came again after the arguments: as an echo,
+	// or for a next call.
+	announced bool
 }
 
 type callPiece struct {
@@ -82,7 +85,12 @@ func (a *callAssembler) add(raw gjson.Result, whole bool) {
 	case piece.id != "" && piece.id == c.id && c.complete() && piece.arguments.String() == c.call.Arguments():
 		piece.arguments = gjson.Result{} // a summary of what was streamed
 	case c.endedBy(piece):
+		if c.announced {
+			piece.name = cmp.Or(piece.name, c.name)
+		}
 		c = a.open(piece)
+	case piece.id == "" && piece.name != "" && c.complete():
+		c.announced = true
 	}
 	a.byIndex[piece.index] = c
 	if piece.extraContent.IsObject() {
@@ -92,8 +100,9 @@ func (a *callAssembler) add(raw gjson.Result, whole bool) {
 	if c.call == nil {
 		c.id, c.name = cmp.Or(c.id, piece.id), piece.name
 		if c.name == "" {
-			a.reply.Keep(raw)
-			c.early = append(c.early, piece.arguments)
+			if a.reply.Keep(raw); piece.arguments.String() != "" {
+				c.early = append(c.early, piece.arguments)
+			}
 			return
 		}
 		a.start(c)
@@ -104,11 +113,11 @@ func (a *callAssembler) add(raw gjson.Result, whole bool) {
 // endedBy reports whether piece, which came in c's place, starts another call.
 func (c *chatCall) endedBy(piece callPiece) bool {
 	newID := piece.id != "" && c.id != "" && piece.id != c.id
+	opens := strings.HasPrefix(piece.arguments.String(), "{")
 	if piece.name == "" {
-		return newID && (piece.arguments.String() == "" || c.complete())
+		return (newID || opens && c.announced) && c.complete()
 	}
-	return newID || c.name != "" && piece.name != c.name ||
-		strings.HasPrefix(piece.arguments.String(), "{") && c.complete()
+	return newID || c.name != "" && piece.name != c.name || opens && c.complete()
 }
 
 func (a *callAssembler) open(piece callPiece) *chatCall {
@@ -134,7 +143,7 @@ func (a *callAssembler) start(c *chatCall) {
 // close returns an object of extra members for each call, or nil if none has any.
 func (a *callAssembler) close() wire.JSON {
 	for _, c := range a.calls {
-		if c.call == nil {
+		if c.call == nil && len(c.early) > 0 {
 			a.start(c) // nameless, so that the model hears of its mistake
 		}
 	}

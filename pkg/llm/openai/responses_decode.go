@@ -15,14 +15,15 @@ type responsesDecoder struct {
 	usage   gjson.Result
 	items   []*item
 	byIndex map[int]*item
+	// What has come in deltas is not taken from the items again.
+	textStreamed, reasoningStreamed bool
 }
 
 // An item is one entry of a response's output.
 type item struct {
-	id       string
-	done     gjson.Result // its last form
-	streamed bool         // its text has come in deltas
-	call     *wire.Call
+	kind string
+	done gjson.Result // its last form
+	call *wire.Call
 }
 
 func newResponsesDecoder(reply *wire.Builder) wire.Decoder {
@@ -48,10 +49,10 @@ func (d *responsesDecoder) Decode(event gjson.Result) error {
 		d.reply.Refuse()
 		fallthrough
 	case "response.output_text.delta":
-		d.at(index).streamed = true
+		d.textStreamed = true
 		d.reply.Text(delta)
 	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta", "response.reasoning.delta":
-		d.at(index).streamed = true
+		d.reasoningStreamed = true
 		d.reply.Reasoning(delta)
 	case "response.function_call_arguments.delta":
 		if call := d.at(index).call; call != nil {
@@ -90,28 +91,28 @@ func (d *responsesDecoder) other(kind string, event gjson.Result) error {
 
 func (d *responsesDecoder) at(index int) *item {
 	if d.byIndex[index] == nil {
-		d.open(index)
+		d.byIndex[index] = d.add()
 	}
 	return d.byIndex[index]
 }
 
-func (d *responsesDecoder) open(index int) {
+func (d *responsesDecoder) add() *item {
 	d.reply.Keep(gjson.Result{})
-	d.byIndex[index] = &item{}
-	d.items = append(d.items, d.byIndex[index])
+	d.items = append(d.items, &item{})
+	return d.items[len(d.items)-1]
 }
 
 func (d *responsesDecoder) added(index int, raw gjson.Result) {
-	d.open(index)
-	it := d.at(index)
-	it.id = raw.Get("id").Str
+	it := d.add()
+	d.byIndex[index] = it
+	it.kind = raw.Get("type").Str
 	if raw.Get("name").Str != "" {
 		d.startCall(it, raw)
 	}
 }
 
 func (d *responsesDecoder) startCall(it *item, raw gjson.Result) {
-	if it.call == nil && raw.Get("type").Str == "function_call" {
+	if it.call == nil && it.kind == "function_call" {
 		it.call = d.reply.StartCall(raw.Get("call_id").Str, raw.Get("name").Str)
 	}
 }
@@ -122,22 +123,18 @@ func (d *responsesDecoder) done(it *item, raw gjson.Result) {
 		return
 	}
 	if it.done.Exists() { // from a server that numbers no items
-		it = &item{}
-		d.items = append(d.items, it)
+		it = d.add()
 	}
 	d.reply.Keep(raw)
-	it.done, it.id = raw, cmp.Or(raw.Get("id").Str, it.id)
+	it.done, it.kind = raw, raw.Get("type").Str
 	if d.startCall(it, raw); it.call != nil {
 		if it.call.Arguments() == "" {
 			it.call.Add(raw.Get("arguments"))
 		}
 		it.call.End()
 	}
-	if it.streamed {
-		return
-	}
-	switch raw.Get("type").Str {
-	case "message":
+	switch {
+	case it.kind == "message" && !d.textStreamed:
 		for _, part := range raw.Get("content").Array() {
 			if refusal := part.Get("refusal"); refusal.Str != "" {
 				d.reply.Refuse()
@@ -145,7 +142,7 @@ func (d *responsesDecoder) done(it *item, raw gjson.Result) {
 			}
 			d.reply.Text(part.Get("text"))
 		}
-	case "reasoning":
+	case it.kind == "reasoning" && !d.reasoningStreamed:
 		for _, part := range append(raw.Get("summary").Array(), raw.Get("content").Array()...) {
 			d.reply.Reasoning(part.Get("text"))
 		}
@@ -167,20 +164,29 @@ func (d *responsesDecoder) end(response gjson.Result, implied string) error {
 	case status != "completed":
 		return wire.Abandoned("the status " + status)
 	}
-	// The output repeats the items, and matters only if they were not streamed.
-	if len(d.items) == 0 {
-		for i, raw := range response.Get("output").Array() {
-			d.done(d.at(i), raw)
-		}
-	} else {
-		for i, raw := range response.Get("output").Array() {
-			if it := d.byIndex[i]; it != nil && !it.done.Exists() && (it.id == "" || it.id == raw.Get("id").Str) {
-				d.done(it, raw)
-			}
-		}
-	}
+	d.complete(response.Get("output"))
 	d.reply.End()
 	return nil
+}
+
+// complete takes from the final output the items that the stream left
+// unfinished or left out. They are matched by kind: ids and indexes can differ.
+func (d *responsesDecoder) complete(output gjson.Result) {
+	seen := map[string][]*item{}
+	for _, it := range d.items {
+		seen[it.kind] = append(seen[it.kind], it)
+	}
+	for _, raw := range output.Array() {
+		kind := raw.Get("type").Str
+		if len(seen[kind]) == 0 {
+			d.done(d.add(), raw)
+			continue
+		}
+		if it := seen[kind][0]; !it.done.Exists() {
+			d.done(it, raw)
+		}
+		seen[kind] = seen[kind][1:]
+	}
 }
 
 func (d *responsesDecoder) Usage() *llm.Usage {
@@ -190,6 +196,7 @@ func (d *responsesDecoder) Usage() *llm.Usage {
 // Close returns the list of items, unless a part of the answer is in none.
 func (d *responsesDecoder) Close() wire.JSON {
 	var items wire.JSON
+	textInItems := false
 	for _, it := range d.items {
 		switch {
 		case it.call != nil:
@@ -198,11 +205,10 @@ func (d *responsesDecoder) Close() wire.JSON {
 			items.Add(`?`, wire.CallPlace(members))
 		case it.done.Exists():
 			items.Add(`?`, wire.Raw(it.done.Raw))
-		case it.streamed:
-			return nil
+			textInItems = textInItems || it.kind == "message"
 		}
 	}
-	if items == nil {
+	if items == nil || d.textStreamed && !textInItems {
 		return nil
 	}
 	return wire.Format(`[?]`, items)

@@ -1,0 +1,2 @@
+// Package conformance holds the tests that every wire must pass.
+package conformance
