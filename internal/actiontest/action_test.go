@@ -101,9 +101,9 @@ func (j *job) start(id string, env ...string) (*os.Process, func() int) {
 			}
 		}
 	}
-	cmd.Env = append(env, "PATH="+os.Getenv("PATH"), "RUNNER_TEMP="+j.temp, "GITHUB_ACTION_PATH="+j.root, "GITHUB_OUTPUT="+outputs,
+	env = append(env, "PATH="+os.Getenv("PATH"), "RUNNER_TEMP="+j.temp, "GITHUB_ACTION_PATH="+j.root, "GITHUB_OUTPUT="+outputs,
 		"GITHUB_PATH="+filepath.Join(j.temp, "path"), "GITHUB_STEP_SUMMARY="+filepath.Join(j.temp, "summary"))
-	cmd.Dir, cmd.Stdout, cmd.Stderr = j.temp, &j.log, &j.log
+	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = env, j.temp, &j.log, &j.log
 	if err := cmd.Start(); err != nil {
 		j.Fatal(err)
 	}

@@ -22,7 +22,8 @@ type progress struct {
 
 // NewProgress returns a Printer of what the run is doing: on a terminal one line
 // that it redraws, and elsewhere a line for each change. It must get each event
-// before the other Printers do, to erase its line ahead of theirs.
+// before the other Printers do, and w must not buffer, so that its line is erased
+// ahead of theirs.
 func NewProgress(w io.Writer, view View) Printer {
 	p := &progress{w: w, transient: view.Terminal, page: newPage(view)}
 	if p.transient {
@@ -86,12 +87,8 @@ func (p *progress) show(activity string) {
 }
 
 func (p *progress) erase() {
-	if !p.transient || p.shown == "" {
-		return
-	}
-	p.shown = ""
-	_, _ = io.WriteString(p.w, eraseLine)
-	if queued, ok := p.w.(*Writer); ok {
-		_ = queued.Flush() // the answer reaches the same terminal by another way
+	if p.transient && p.shown != "" {
+		p.shown = ""
+		_, _ = io.WriteString(p.w, eraseLine)
 	}
 }
