@@ -55,7 +55,7 @@ checksum:
   name_template: checksums.txt
 
 snapshot:
-  version_template: "{{ .Version }}-snapshot.{{ .ShortCommit }}"
+  version_template: "{{ .Version }}-snapshot" # without a remote, GoReleaser knows no commit
 
 changelog:
   disable: true
