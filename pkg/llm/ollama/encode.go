@@ -40,7 +40,7 @@ func (p plan) settings(req *wire.Request) wire.JSON {
 	case req.Reasoning == llm.EffortOff:
 		out.Add(`"think":false`)
 	case req.Reasoning == "":
-	case p.thinks && req.Try(thinkLevels):
+	case req.Try(thinkLevels):
 		out.Add(`"think":?`, string(req.Reasoning))
 	default:
 		out.Add(`"think":true`) // a model that cannot is refused by the server, in clear words

@@ -38,8 +38,7 @@ type modelState struct {
 
 // A plan is how one request is put to its model.
 type plan struct {
-	context int
-	thinks  bool
+	context int // in tokens
 }
 
 func (p *Provider) plan(ctx context.Context, req llm.Request) (plan, error) {
@@ -102,9 +101,8 @@ func (s *modelState) fit(req llm.Request) (plan, error) {
 	if req.EstimateTokens() > limit {
 		return plan{}, overflow(req.Model, limit)
 	}
-	thinks := !lacks(s.capabilities, model.CapabilityThinking)
 	if chosen > 0 {
-		return plan{chosen, thinks}, nil
+		return plan{chosen}, nil
 	}
 	room := answerRoom
 	if slices.Contains(s.capabilities, model.CapabilityThinking) && req.Reasoning != llm.EffortOff {
@@ -113,7 +111,7 @@ func (s *modelState) fit(req llm.Request) (plan, error) {
 	for needed := min(mostTokens(req)+cmp.Or(min(req.MaxTokens, limit), room), limit); s.context < needed; {
 		s.context *= 2
 	}
-	return plan{min(s.context, limit), thinks}, nil
+	return plan{min(s.context, limit)}, nil
 }
 
 func overflow(name string, tokens int) error {

@@ -46,6 +46,7 @@ func TestErrorClasses(t *testing.T) {
 			{503, ``, llm.CodeUnavailable, "503"},
 			{529, strings.Repeat("é", 1<<16), llm.CodeUnavailable, "é…;"},
 			{200, `{"error":{"message":"Wait","type":"rate_limit_error"}}`, llm.CodeRateLimit, "Wait"},
+			{200, `{"code":401,"message":"Who?"}`, llm.CodeAuth, "Who?"},
 			{200, sse(`{"error":{"message":"No","code":400}}`), llm.CodeBadRequest, "No"},
 		} {
 			w.decode(t, status(c.status, c.body)).wantFailure(t, c.code, c.phrase)

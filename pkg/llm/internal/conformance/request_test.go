@@ -63,6 +63,20 @@ func TestSettings(t *testing.T) {
 	}
 }
 
+func TestAnyTextReachesTheServer(t *testing.T) {
+	var text strings.Builder
+	for r := range rune(0x100) {
+		text.WriteString(strings.Repeat("x", int(r%17)) + string(r))
+	}
+	var sent api.ChatRequest
+	if err := json.Unmarshal([]byte(ollamaWire.encode(t, ask(user(text.String()+"🙂\xff"))).Raw), &sent); err != nil {
+		t.Fatal(err)
+	}
+	if got := sent.Messages[1].Content; got != text.String()+"🙂\uFFFD" {
+		t.Errorf("the server read %q", got)
+	}
+}
+
 func TestParams(t *testing.T) {
 	req := ask()
 	req.Temperature = new(0.5)

@@ -59,7 +59,7 @@ var (
 		new:       func(e llm.Endpoint) provider { return openai.NewResponses(e, openai.Dialect{}) },
 		frames:    responsesFrames,
 		keepAlive: event("keepalive", `"sequence_number":1`),
-		failure:   event("response.failed", `"response":{"status":"failed","error":{"code":"server_error","message":"boom"}},"error":{"message":"boom"}`),
+		failure:   event("response.failed", `"response":{"status":"failed","error":{"code":"server_error","message":"boom"}}`),
 		whole: `{"object":"response","status":"completed","error":null,"output":[{"type":"message","content":[{"type":"output_text","text":"Hi"}]},
 			{"type":"function_call","call_id":"a","name":"add","arguments":"{}"}],"usage":{"input_tokens":11,"output_tokens":7,"input_tokens_details":{"cached_tokens":3}}}`,
 	}

@@ -16,7 +16,7 @@ const (
 // ToolName returns a name that every wire accepts. It depends on name alone,
 // so that history reads the same whichever tools a later request has.
 func ToolName(name string) string {
-	if name != "" && !strings.Contains(letters+"_", name[:1]) {
+	if name != "" && strings.IndexByte(letters+"_", name[0]) < 0 {
 		return identifier("_"+name, maxNameLength-digestLength-1) + "_" + digest(name)
 	}
 	return identifier(name, maxNameLength)

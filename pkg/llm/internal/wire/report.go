@@ -72,15 +72,14 @@ func (r *report) impliedStatus() int {
 		return r.status
 	}
 	document := r.document()
-	var kind string
+	var kinds []string
 	for _, path := range []string{"error.code", "error.status_code", "error.status", "error.type", "code", "status_code", "status", "type"} {
-		value := document.Get(path)
 		if status := Int(document, path); status >= 400 && status < 600 {
 			return status
 		}
-		kind += " " + strings.ToLower(value.Str)
+		kinds = append(kinds, document.Get(path).Str)
 	}
-	switch {
+	switch kind := strings.ToLower(strings.Join(kinds, " ")); {
 	case mentions(kind, "rate_limit", "resource_exhausted", "too_many_requests"):
 		return http.StatusTooManyRequests
 	case mentions(kind, "authentication", "unauthenticated", "permission"):

@@ -38,7 +38,7 @@ type stream struct {
 	pending    strings.Builder // the lines of a payload that is not yet whole
 	document   bool            // pending is a bare document, which ends with the body
 	errorEvent bool
-	decoded    bool
+	first      string // payload
 	stray      string // the first line that is no part of a stream
 }
 
@@ -104,7 +104,7 @@ func (s *stream) line(line string) error {
 		if isJSON(line) {
 			return s.payload(line)
 		}
-		s.document = !s.decoded
+		s.document = s.first == ""
 		return s.hold(line)
 	}
 	switch field, value, _ := strings.Cut(line, ":"); field {
@@ -168,7 +168,7 @@ func (s *stream) payload(text string) error {
 	if s.errorEvent {
 		return &report{body: text}
 	}
-	s.decoded = true
+	s.first = cmp.Or(s.first, text)
 	payload := gjson.Result{Type: gjson.JSON, Raw: text}
 	if text[0] == '{' {
 		return s.decode(payload)
@@ -185,8 +185,10 @@ func (s *stream) payload(text string) error {
 
 func (s *stream) decode(payload gjson.Result) error {
 	if s.builder.ended {
-		if IsError(payload.Get("error")) || payload.Get("type").Str == "error" {
-			return Reported(payload)
+		for _, part := range []gjson.Result{payload, payload.Get("response")} {
+			if IsError(part.Get("error")) || part.Get("type").Str == "error" {
+				return Reported(part)
+			}
 		}
 		return nil
 	}
@@ -230,7 +232,10 @@ func (s *stream) end(readErr error) error {
 		return readErr
 	case b.finished && (!torn || !b.provisional):
 		return nil
-	case errors.Is(readErr, io.EOF) && !s.decoded && len(s.stray) > len("event"): // not a field cut short
+	case !errors.Is(readErr, io.EOF):
+	case b.size == 0 && cmp.Or(gjson.Get(s.first, "message").Str, gjson.Get(s.first, "detail").Str) != "":
+		return &report{body: s.first} // an error with neither a status nor an envelope
+	case s.first == "" && len(s.stray) > len("event"): // not a field cut short
 		return malformed(s.stray)
 	}
 	return readErr
