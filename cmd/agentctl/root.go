@@ -59,9 +59,12 @@ what was asked for.`,
 	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) { fmt.Fprint(std.out, helpText(cmd, view(std.out).Width)) })
 	root.SetFlagErrorFunc(explainFlagError)
 
+	cobra.EnableCommandSorting = false // run comes first
 	s := newSettings()
 	root.AddCommand(
 		newRunCommand(s, std),
+		newBatchCommand(s, std),
+		newServeCommand(s, std),
 		newRenderCommand(std),
 		newToolsCommand(s, std),
 		newModelsCommand(s, std),

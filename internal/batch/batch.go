@@ -43,7 +43,7 @@ type Options struct {
 	// Print and Log take one line, with its newline, and may not keep it. Log
 	// may be nil, and otherwise gets every event. An error cancels the batch.
 	Print, Log func(line []byte) error
-	// Complain takes a failure or warning of one task.
+	// Complain takes each failure and warning.
 	Complain func(message string)
 }
 
@@ -59,12 +59,11 @@ type Batch struct {
 	archive *archive // nil unless stored results are printed again
 
 	halt   context.CancelCauseFunc // lets no more runs start
-	cancel context.CancelFunc      // also ends those that have
+	cancel context.CancelCauseFunc // also ends those that have
 
-	mu       sync.Mutex
-	tally    Tally
-	failure  agent.Code // a temporary code only if all failures had one
-	writeErr error
+	mu      sync.Mutex
+	tally   Tally
+	failure agent.Code // a temporary code only if all failures had one
 }
 
 // New prepares a batch, and locks and reads its store.
@@ -117,8 +116,8 @@ func (b *Batch) Close() {
 // now or earlier. It is called once. When ctx ends it returns the cause, even
 // if a read of in is still blocked.
 func (b *Batch) Run(ctx context.Context, in io.Reader) error {
-	ctx, b.cancel = context.WithCancel(ctx)
-	defer b.cancel()
+	ctx, b.cancel = context.WithCancelCause(ctx)
+	defer b.cancel(nil)
 	admitting, halt := context.WithCancelCause(ctx)
 	b.halt = halt
 
@@ -132,7 +131,7 @@ func (b *Batch) Run(ctx context.Context, in io.Reader) error {
 		}
 	}
 	err := b.dispatch(ctx, admitting, in)
-	return cmp.Or(b.writeErr, context.Cause(ctx), context.Cause(admitting), err, b.verdict())
+	return cmp.Or(context.Cause(ctx), context.Cause(admitting), err, b.verdict())
 }
 
 // dispatch starts a run for each task while admitting lasts, and waits for all.

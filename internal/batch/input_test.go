@@ -8,6 +8,7 @@ import (
 	"testing"
 	"testing/iotest"
 	"testing/synctest"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -85,12 +86,14 @@ func TestTaskRunsBeforeTheInputEnds(t *testing.T) {
 		in, feed := io.Pipe()
 		tr := newTrial(batch.Options{}, echo)
 		go func() {
+			time.Sleep(time.Minute)
 			fmt.Fprintln(feed, "first")
-			synctest.Wait()
+			time.Sleep(time.Minute)
 			equal(t, "results", tr.printed(t), []string{"1=first"})
 			feed.Close()
 		}()
 		equal(t, "error", tr.runUntil(t.Context(), t, in), nil)
+		equal(t, "notes on the wait", len(tr.complaints), 1)
 	})
 }
 

@@ -6,9 +6,12 @@ import (
 	"io"
 	"iter"
 	"os"
+	"time"
 
 	"agentctl/pkg/agent"
 )
+
+const slowAfter = 3 * time.Second
 
 // plan yields the tasks of this shard, in order. An error comes last.
 func (b *Batch) plan(in io.Reader) iter.Seq2[task, error] {
@@ -83,8 +86,13 @@ func (b *Batch) feed(ctx context.Context, in io.Reader) (<-chan task, *error) {
 	tasks, failure := make(chan task), new(error)
 	go func() {
 		defer close(tasks)
+		silence := time.AfterFunc(slowAfter, func() {
+			b.options.Complain("still waiting for the first task; name a file if none is coming on stdin")
+		})
+		defer silence.Stop()
 		total := 0
 		for t, err := range b.plan(in) {
+			silence.Stop()
 			if *failure = err; err != nil {
 				return
 			}

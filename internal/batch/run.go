@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -22,7 +21,7 @@ func (b *Batch) run(ctx context.Context, t task) (resultLine []byte) {
 			b.options.Complain(t.name() + ": warning: " + event.Warning)
 		case *agent.Done:
 			resultLine = appendResult(nil, t, event.Result, spent)
-			if event.Result.Status != agent.StatusCancelled {
+			if event.Result.Status == agent.StatusCompleted || ctx.Err() == nil {
 				b.keep(resultLine)
 				b.note(t, event.Result)
 			}
@@ -45,14 +44,17 @@ func (b *Batch) events(ctx context.Context, t task) iter.Seq[agent.Event] {
 	if t.refusal != nil {
 		return agent.Abort(ctx, b.config, agent.Errorf(agent.CodeUsage, "%v", t.refusal))
 	}
-	work := b.options.Attached
-	work.Warnings = slices.Concat(t.warnings, work.Warnings)
-	if work.Text == "" {
-		work.Text = t.text
-	} else {
-		work.Text = t.text + "\n\n" + work.Text
+	return b.agent.Stream(ctx, Attach(agent.Task{Text: t.text, Warnings: t.warnings}, b.options.Attached))
+}
+
+// Attach returns task followed by the text, files and warnings of attached.
+func Attach(task, attached agent.Task) agent.Task {
+	if attached.Text != "" {
+		task.Text += "\n\n" + attached.Text
 	}
-	return b.agent.Stream(ctx, work)
+	task.Files = slices.Concat(task.Files, attached.Files)
+	task.Warnings = slices.Concat(task.Warnings, attached.Warnings)
+	return task
 }
 
 // skip passes over a task that an earlier batch completed, and returns its
@@ -85,14 +87,10 @@ func (b *Batch) printResult(line []byte) {
 
 func (b *Batch) print(line []byte) { b.check(b.options.Print(line)) }
 
-// check cancels the batch when a write fails, since more runs would be paid for
-// and lost. They get no cause, so that they end as cancelled and not as failed.
+// check cancels the batch on an error: more runs would be paid for and lost.
 func (b *Batch) check(err error) {
 	if err != nil {
-		b.mu.Lock()
-		b.writeErr = cmp.Or(b.writeErr, err)
-		b.mu.Unlock()
-		b.cancel()
+		b.cancel(err)
 	}
 }
 

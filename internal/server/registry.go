@@ -14,8 +14,8 @@ const (
 	keepFinished = 10 * time.Minute
 	// maxKeptBytes covers all backlogs and the conversations of finished runs.
 	maxKeptBytes = 128 << 20
-	// maxBacklogBytes keeps one run from taking that room from all others.
-	maxBacklogBytes = 32 << 20
+	// One run gets a share of that, so as not to take the room of all others.
+	backlogShares = 4
 
 	// What a run and an event take in memory, beside their text.
 	runOverhead   = 2 << 10
@@ -35,7 +35,7 @@ type run struct {
 
 // A registry knows the runs under way, and those that finished not long ago.
 type registry struct {
-	maxRuns int
+	maxRuns, maxBytes int
 	// active counts a run until its hooks have returned, too.
 	active sync.WaitGroup
 
@@ -47,8 +47,8 @@ type registry struct {
 	closed   bool
 }
 
-func newRegistry(maxRuns int) *registry {
-	return &registry{maxRuns: maxRuns, byID: map[string]*run{}}
+func newRegistry(maxRuns, maxBytes int) *registry {
+	return &registry{maxRuns: maxRuns, maxBytes: maxBytes, byID: map[string]*run{}}
 }
 
 // admit gives a run a slot, and a conversation: a new one, or a copy of that of
@@ -141,16 +141,16 @@ func (g *registry) enter(r *run, event agent.Event) {
 	}
 	// An event is never dropped. The run ends instead, and its last events say why.
 	r.backlog.add(line, last)
-	if r.bytes > maxBacklogBytes {
-		r.cancel(agent.Errorf(agent.CodeIO, `the run's events outgrew the 32 MiB that are kept of a detached run; stream it without "detach"`))
-	} else if g.bytes > maxKeptBytes {
-		r.cancel(agent.Errorf(agent.CodeIO, `the events of all detached runs outgrew the 128 MiB that are kept; start fewer at once, or stream without "detach"`))
+	if r.bytes > g.maxBytes/backlogShares {
+		r.cancel(agent.Errorf(agent.CodeIO, `the run's events outgrew what is kept of one detached run; stream it without "detach"`))
+	} else if g.bytes > g.maxBytes {
+		r.cancel(agent.Errorf(agent.CodeIO, `the events of all detached runs outgrew what is kept; start fewer at once, or stream without "detach"`))
 	}
 }
 
 // prune forgets the finished runs that are too old, or for which there is no room.
 func (g *registry) prune() {
-	for len(g.finished) > 0 && (g.bytes > maxKeptBytes || time.Since(g.finished[0].finishedAt) > keepFinished) {
+	for len(g.finished) > 0 && (g.bytes > g.maxBytes || time.Since(g.finished[0].finishedAt) > keepFinished) {
 		oldest := g.finished[0]
 		g.finished[0], g.finished = nil, g.finished[1:]
 		g.bytes -= oldest.bytes

@@ -32,7 +32,11 @@ func (s *Server) postRun(serving context.Context, w http.ResponseWriter, r *http
 		cancel(nil)
 		return refused
 	}
-	events := s.execute(ctx, run, request.Task)
+	task := agent.Task{Text: request.Task, Session: run.session}
+	if s.options.Attach != nil && request.Continue == nil {
+		task = s.options.Attach(task)
+	}
+	events := s.execute(ctx, run, task)
 	if request.Detach {
 		s.detach(w, r, events)
 		return nil
@@ -54,12 +58,12 @@ func (s *Server) postRun(serving context.Context, w http.ResponseWriter, r *http
 // execute returns the events of an admitted run, which must be read. Each has
 // been entered in the registry, so a client can act on what it sees at once.
 // A reader that leaves cancels the run, whose last events are still entered.
-func (s *Server) execute(ctx context.Context, run *run, task string) iter.Seq[agent.Event] {
+func (s *Server) execute(ctx context.Context, run *run, task agent.Task) iter.Seq[agent.Event] {
 	return func(yield func(agent.Event) bool) {
 		defer s.runs.active.Done()
 		defer run.cancel(nil)
 		reading := true
-		for event := range s.agent.Stream(ctx, agent.Task{Text: task, Session: run.session}) {
+		for event := range s.agent.Stream(ctx, task) {
 			if s.options.Observe != nil {
 				s.options.Observe(event)
 			}

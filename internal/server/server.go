@@ -35,12 +35,16 @@ type Options struct {
 	// AllowOrigins lists the origins whose pages may call, or "*" for all.
 	AllowOrigins []string
 
+	// Attach adds to the task that begins a conversation.
+	Attach func(agent.Task) agent.Task
 	// Admit may refuse a run, because a budget is used up.
 	Admit func() error
 	// Observe sees every event of every run before its client does.
 	Observe func(agent.Event)
 	// ErrorLog takes the faults of connections.
 	ErrorLog *log.Logger
+
+	keptBytes int // 0 means maxKeptBytes
 }
 
 // A Server serves the runs of one agent.
@@ -63,7 +67,7 @@ func New(a *agent.Agent, options Options) (*Server, error) {
 	}
 	return &Server{
 		agent: a, options: options, origins: origins, secret: []byte(rand.Text()),
-		runs: newRegistry(cmp.Or(options.MaxRuns, DefaultMaxRuns)),
+		runs: newRegistry(cmp.Or(options.MaxRuns, DefaultMaxRuns), cmp.Or(options.keptBytes, maxKeptBytes)),
 	}, nil
 }
 

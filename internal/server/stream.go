@@ -70,14 +70,16 @@ func (s *stream) send(events ...[]byte) error {
 		}
 	}
 	if s.heartbeat != nil {
-		s.heartbeat.Reset(heartbeatEvery)
+		defer s.heartbeat.Reset(heartbeatEvery)
 	}
 	return write(s.w, s.frames)
 }
 
 // beat sends a comment. If that fails, net/http cancels the request.
 func (s *stream) beat() {
-	s.mu.Lock()
+	if !s.mu.TryLock() {
+		return // a send is under way, and sets the timer again
+	}
 	defer s.mu.Unlock()
 	if s.w != nil && write(s.w, []byte(": keep-alive\n\n")) == nil {
 		s.heartbeat.Reset(heartbeatEvery)
