@@ -115,6 +115,8 @@ func quirks() []quirk {
 			body: sse(`{"x_groq":{"usage":{"prompt_tokens":5,"completion_tokens":1,"total_tokens":9,"completion_tokens_details":{"reasoning_tokens":3}}}}`) +
 				sse(`{"usage":null,"error":null}`) + sse("[DONE]"),
 			want: outcome{Stop: end, Usage: &llm.Usage{InputTokens: 5, OutputTokens: 4}}},
+		{name: "a cut after more text", wire: chatWire, body: chatChunk(`{"content":"H"}`, `"stop"`) + chatChunk(`{"content":"i"}`, "null"),
+			want: outcome{Text: "Hi", Code: llm.CodeNetwork}},
 		{name: "finished by an error", wire: chatWire, body: chatChunk("{}", `"error"`) + sse("[DONE]"), want: outcome{Code: llm.CodeUnavailable}},
 
 		{name: "items without deltas", wire: responsesWire,

@@ -83,11 +83,11 @@ func (b *Builder) Alive() { b.size++ }
 // Count accounts for bytes of model data that are kept.
 func (b *Builder) Count(bytes int) {
 	b.size += bytes
-	b.finished = b.finished && !b.provisional
+	b.finished = false
 }
 
-// Finish records a finish reason: the reply is whole, though its usage or an
-// error may follow. Whether there are calls is for the Builder to see.
+// Finish records a finish reason: the reply is whole, unless an error or more
+// model data follows. Whether there are calls is for the Builder to see.
 func (b *Builder) Finish(stop llm.StopReason) {
 	if !b.finished {
 		b.Alive()
@@ -98,7 +98,8 @@ func (b *Builder) Finish(stop llm.StopReason) {
 	}
 }
 
-// FinishForNow records a finish reason that more data takes back.
+// FinishForNow records a finish reason that can come in the middle of a reply,
+// so that even a payload that is cut short takes it back.
 func (b *Builder) FinishForNow(stop llm.StopReason) {
 	b.Finish(stop)
 	b.provisional = true
