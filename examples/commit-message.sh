@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Commits the staged changes with a message from a model. Arguments go to
+# `git commit`. If nothing is staged or the run fails, nothing is committed.
+#
+#   commit-message.sh --edit
+set -euo pipefail
+
+# An assignment stops the script if the run fails. `git commit -m "$(…)"` would go on.
+message=$(
+  git diff --staged --no-ext-diff --no-color |
+    agentctl run -f - --timeout 2m \
+      "Write a commit message for this diff: an imperative subject of at most 60 characters," \
+      "a blank line, and a short body that says why. Reply with the message alone, as plain text."
+)
+
+# Control characters would reach the terminal of whoever reads `git log`.
+message=$(jq -Rr 'gsub("\\p{Cc}"; " ")' <<<"$message")
+
+# --quiet, or git would repeat the model's subject in a CI log.
+git commit --quiet --message="$message" "$@"
