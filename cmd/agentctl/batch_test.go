@@ -1,0 +1,129 @@
+//go:build unix
+
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"agentctl/internal/providertest"
+)
+
+func TestBatchResumesAfterASignal(t *testing.T) {
+	for signal, code := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143, syscall.SIGKILL: -1} {
+		t.Run(signal.String(), func(t *testing.T) {
+			provider := providertest.Start("say one\nhang half\nsay later")
+			t.Cleanup(provider.Close)
+			store := filepath.Join(t.TempDir(), "results")
+
+			first := newChild(t, provider.Env(), "batch", "-j1", "--stream", "-o", store)
+			stdin, err := first.StdinPipe() // stays open, so a read is blocked too
+			check(t, err)
+			fmt.Fprint(stdin, "a\nb\n")
+			first.start().await(`"half"`)
+			check(t, first.Process.Signal(signal))
+			if signal == syscall.SIGKILL {
+				first.wantExit(code)
+			} else {
+				first.finish(code)
+			}
+
+			second := newChild(t, provider.Env(), "batch", "--keep-order", "-o", store)
+			second.Stdin = strings.NewReader("a\nb\n")
+			printed := second.start().finish(0)
+			stored, err := os.ReadFile(store)
+			check(t, err)
+			got := gjson.Get(printed, "..#.[id,output]").Raw
+			if got != `[[1,"one"],[2,"later"]]` || printed != string(stored) || len(provider.Requests()) != 3 {
+				t.Errorf("after %d requests, printed:\n%sstored:\n%s", len(provider.Requests()), printed, stored)
+			}
+		})
+	}
+}
+
+func TestBatchStopsWhenStdoutCloses(t *testing.T) {
+	c := newChild(t, scripted(t, "say one", "hang half"), "batch", "-j1")
+	c.Stdin = strings.NewReader("a\nb\nc\n")
+	c.start().await(`"one"`)
+	check(t, c.pipe.Close())
+	if c.wantExit(141); c.stderr.Len() > 0 {
+		t.Errorf("stderr = %q, want silence", &c.stderr)
+	}
+}
+
+func BenchmarkBatch(b *testing.B) {
+	for _, tasks := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint(tasks), func(b *testing.B) {
+			for b.Loop() {
+				benchmarkBatch(b, tasks)
+			}
+		})
+	}
+}
+
+func benchmarkBatch(b *testing.B, tasks int) {
+	cmd := commandWithProvider(b, func(w http.ResponseWriter) { sendChunk(w, "Paris") }, "batch")
+	stdin, _ := cmd.StdinPipe() // these fail only after Start
+	stdout, _ := cmd.StdoutPipe()
+	started := time.Now()
+	if err := cmd.Start(); err != nil {
+		b.Fatal(err)
+	}
+	go io.WriteString(stdin, strings.Repeat("What is the capital of France?\n", tasks)) //nolint:errcheck // results would be missing
+
+	results := bufio.NewScanner(stdout)
+	for range tasks {
+		if !results.Scan() || !strings.Contains(results.Text(), `"output":"Paris"`) {
+			b.Fatalf("got %q", results.Text())
+		}
+	}
+	b.ReportMetric(float64(tasks)/time.Since(started).Seconds(), "tasks/s")
+	reportPeakMemory(b, cmd)
+	stdin.Close()
+	if err := cmd.Wait(); err != nil {
+		b.Fatal(err)
+	}
+}
+
+// commandWithProvider returns an agentctl whose model answers with the chunks of
+// answer. Unlike providertest, it keeps no requests and may take its time.
+func commandWithProvider(b *testing.B, answer func(http.ResponseWriter), args ...string) *exec.Cmd {
+	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		w.Header().Set("Content-Type", "text/event-stream")
+		answer(w)
+		fmt.Fprint(w, `data: {"choices":[{"delta":{},"finish_reason":"stop"}]}`+"\n\ndata: [DONE]\n\n")
+	}))
+	b.Cleanup(provider.Close)
+	cmd := exec.CommandContext(b.Context(), "agentctl", args...)
+	cmd.Env = slices.Concat(isolation, []string{"AGENTCTL_MODEL=openai/m", "AGENTCTL_BASE_URL=" + provider.URL})
+	return cmd
+}
+
+func sendChunk(w io.Writer, token string) {
+	fmt.Fprintf(w, `data: {"choices":[{"delta":{"content":%q}}]}`+"\n\n", token)
+}
+
+// reportPeakMemory asks Linux while cmd runs: the figure that Wait gives would
+// include the memory of this process.
+func reportPeakMemory(b *testing.B, cmd *exec.Cmd) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+	_, field, _ := strings.Cut(string(status), "VmHWM:")
+	var kib float64
+	if _, err := fmt.Sscan(field, &kib); err == nil {
+		b.ReportMetric(kib/1024, "peak-MiB")
+	}
+}
