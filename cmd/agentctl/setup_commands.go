@@ -40,8 +40,11 @@ func (u *setup) commandHook(eventType, line string) agent.Hook {
 		if err == nil {
 			return nil
 		}
-		reason := cmp.Or(strings.TrimSpace(printed), "a hook failed: "+err.Error())
+		printed = strings.TrimSpace(printed)
+		reason := cmp.Or(printed, err.Error())
 		switch event.(type) {
+		case *agent.ToolStart:
+			reason = cmp.Or(printed, "a hook refused the call: "+err.Error())
 		case *agent.Failure, *agent.Done: // too late for a warning event
 			u.std.complain(ctx, fmt.Sprintf("the hook on %s failed: %s", eventType, reason))
 		}

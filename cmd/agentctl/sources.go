@@ -10,10 +10,13 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 )
+
+const variablePrefix = "AGENTCTL_"
 
 // A source is where a setting came from.
 type source struct {
@@ -27,7 +30,7 @@ type source struct {
 // error can be printed in the format that was asked for.
 func (s *settings) load(cmd *cobra.Command) error {
 	cmd.Flags().Visit(func(flag *pflag.Flag) { s.sources[flag.Name] = source{"flag", true} })
-	err := s.loadVariables(cmd.Flags())
+	err := cmp.Or(s.loadVariables(cmd.Flags()), refuseMistypedVariables(cmd))
 	if s.config != "" {
 		err = cmp.Or(err, s.loadFile(cmd, source{s.config, true}))
 	}
@@ -45,8 +48,7 @@ func (s *settings) loadVariables(flags *pflag.FlagSet) (err error) {
 	variables.SetEnvPrefix("agentctl")
 	variables.AutomaticEnv()
 	flags.VisitAll(func(flag *pflag.Flag) {
-		key := strings.ReplaceAll(flag.Name, "-", "_")
-		value := variables.GetString(key)
+		value := variables.GetString(strings.ReplaceAll(flag.Name, "-", "_"))
 		if value == "" || flag.Name == "help" {
 			return
 		}
@@ -54,7 +56,7 @@ func (s *settings) loadVariables(flags *pflag.FlagSet) (err error) {
 		if isList(flag) && flag.Name != "system" {
 			values = strings.FieldsFunc(value, func(r rune) bool { return r == '\n' || r == '\r' })
 		}
-		name := "AGENTCTL_" + strings.ToUpper(key)
+		name := variableFor(flag.Name)
 		if failed := s.set(flag, values, source{name: name}); failed != nil && err == nil {
 			err = fmt.Errorf("%s: %w", name, failed)
 		}
@@ -76,11 +78,46 @@ func (s *settings) set(flag *pflag.Flag, values []string, from source) error {
 	}
 	for _, value := range values {
 		if err := flag.Value.Set(value); err != nil {
-			return fmt.Errorf("%.40q is not a valid %s for %s; correct it", value, flag.Value.Type(), flag.Name)
+			return invalidValue(flag, value)
 		}
 	}
 	s.sources[flag.Name] = from
 	return nil
+}
+
+func invalidValue(flag *pflag.Flag, value string) error {
+	wanted := map[string]string{
+		"int": "a whole number", "float64": "a number", "bool": "true or false",
+		"duration": "a time such as 90s or 10m", "stringSlice": "a list with commas",
+	}
+	return fmt.Errorf("%.40q is not a value for --%s; give %s", value, flag.Name, wanted[flag.Value.Type()])
+}
+
+// refuseMistypedVariables catches AGENTCTL_MAX_COSTS, which would set no limit.
+// Short names and distant ones may be the user's own.
+func refuseMistypedVariables(cmd *cobra.Command) error {
+	const shortest = len("max-cost")
+	for _, entry := range os.Environ() {
+		rest, ours := strings.CutPrefix(entry, variablePrefix)
+		if !ours {
+			continue
+		}
+		name, _, _ := strings.Cut(rest, "=")
+		key := strings.ToLower(strings.ReplaceAll(name, "_", "-"))
+		if len(key) < shortest || cmd.Flags().Lookup(key) != nil {
+			continue
+		}
+		for _, known := range configKeys(cmd.Root()) {
+			if levenshtein.ComputeDistance(key, known) == 1 {
+				return fmt.Errorf("unknown variable %s%s; did you mean %s?", variablePrefix, name, variableFor(known))
+			}
+		}
+	}
+	return nil
+}
+
+func variableFor(key string) string {
+	return variablePrefix + strings.ToUpper(strings.ReplaceAll(key, "-", "_"))
 }
 
 func (s *settings) isSet(key string) bool {

@@ -36,10 +36,13 @@ func (s *settings) validate() error {
 			return fmt.Errorf("--%s cannot be %g; give a positive number, or leave it out", limit.key, limit.value)
 		}
 	}
-	// An unset shell variable must not switch a check off.
-	for _, check := range [][2]string{{"schema", s.schema}, {"until", s.until}, {"session", s.session}, {"replay", s.replay}} {
-		if s.isSet(check[0]) && strings.TrimSpace(check[1]) == "" {
-			return fmt.Errorf("--%s is empty; give it a value, or leave it out", check[0])
+	// An unset shell variable must not switch a check off, or send data elsewhere.
+	for _, text := range []struct{ key, value string }{
+		{"schema", s.schema}, {"until", s.until}, {"config", s.config}, {"session", s.session},
+		{"replay", s.replay}, {"model", s.model}, {"base-url", s.baseURL},
+	} {
+		if s.isSet(text.key) && strings.TrimSpace(text.value) == "" {
+			return fmt.Errorf("--%s is empty; give it a value, or leave it out", text.key)
 		}
 	}
 	err := oneOf("--sandbox mode", s.sandbox, sandboxModes())

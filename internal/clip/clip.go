@@ -36,7 +36,7 @@ func (b *Buffer) Write(p []byte) (int, error) {
 // how much was cut stands for the middle.
 func (b *Buffer) String() string {
 	if b.total <= Limit {
-		return valid(string(b.head) + string(b.tail))
+		return String(string(b.head) + string(b.tail))
 	}
 	return join(string(b.head), b.total, string(last(b.tail, endLength)))
 }
@@ -44,12 +44,18 @@ func (b *Buffer) String() string {
 // String returns what a Buffer would keep of text.
 func String(text string) string {
 	if len(text) <= Limit {
-		return valid(text)
+		text = valid(text) // which can make it longer
+	}
+	if len(text) <= Limit {
+		return text
 	}
 	return join(text[:endLength], int64(len(text)), text[len(text)-endLength:])
 }
 
 func join(head string, total int64, tail string) string {
+	// Repair can make an end longer, and cutting it can split a character.
+	head, tail = valid(head), valid(tail)
+	head, tail = head[:min(len(head), endLength)], tail[max(0, len(tail)-endLength):]
 	return valid(fmt.Sprintf("%s\n[... %d bytes cut ...]\n%s", head, total-2*endLength, tail))
 }
 

@@ -52,3 +52,11 @@ func TestBufferAgreesWithStringAtAnyChunkSize(t *testing.T) {
 		}
 	}
 }
+
+func TestRepairStaysWithinTheLimit(t *testing.T) {
+	for _, pairs := range []int{clip.Limit / 2, clip.Limit} {
+		if got := clip.String(strings.Repeat("a\xff", pairs)); len(got) > clip.Limit || !utf8.ValidString(got) {
+			t.Errorf("%d bytes became %d, or are not UTF-8", 2*pairs, len(got))
+		}
+	}
+}

@@ -40,23 +40,19 @@ func (s Sources) Task() (agent.Task, error) {
 			return agent.Task{}, err
 		}
 		b.room -= len(raw)
-		files = append(files, attachment{path, raw})
+		files = append(files, attachment{name: path, raw: raw, required: true, labelled: true})
 	}
 
 	piped, err := readStdin(s.Stdin, b.room, s.OnSlowStdin)
 	if err != nil {
 		return agent.Task{}, fmt.Errorf("stdin: %w", err)
 	}
-	parts := len(b.parts)
-	if err := b.add(attachment{"stdin", piped}, false); err != nil {
-		return agent.Task{}, err
+	stdin := attachment{name: "stdin", raw: piped, required: slices.Contains(s.Files, "-")}
+	if stdin.required && s.Stdin == nil {
+		return agent.Task{}, errors.New("-f - and -n exclude each other; keep one")
 	}
-	if slices.Contains(s.Files, "-") && len(b.parts) == parts && len(b.task.Files) == 0 {
-		return agent.Task{}, errors.New("-f - needs input on stdin, and none came; check the command that should give it, and leave out -n")
-	}
-
-	for _, file := range files {
-		if err := b.add(file, true); err != nil {
+	for _, a := range append([]attachment{stdin}, files...) {
+		if err := b.add(a); err != nil {
 			return agent.Task{}, err
 		}
 	}
@@ -66,6 +62,9 @@ func (s Sources) Task() (agent.Task, error) {
 type attachment struct {
 	name string
 	raw  []byte
+	// required keeps a gate from approving a diff that never came.
+	required bool
+	labelled bool
 }
 
 type builder struct {
@@ -74,7 +73,7 @@ type builder struct {
 	room  int
 }
 
-func (b *builder) add(a attachment, labelled bool) error {
+func (b *builder) add(a attachment) error {
 	switch kind := http.DetectContentType(a.raw); kind {
 	case "image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf":
 		b.task.Files = append(b.task.Files, llm.File{Name: filepath.Base(a.name), MediaType: kind, Data: a.raw})
@@ -84,7 +83,10 @@ func (b *builder) add(a attachment, labelled bool) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", a.name, err)
 	}
-	if labelled {
+	if a.required && len(bytes.TrimSpace(text)) == 0 {
+		return fmt.Errorf("%s is empty, and -f needs content; check the command that should have made it", a.name)
+	}
+	if a.labelled {
 		text = fmt.Appendf(nil, "<file name=%q>\n%s\n</file>", a.name, bytes.TrimSuffix(text, []byte("\n")))
 	}
 	b.addText(a.name, text)

@@ -61,7 +61,7 @@ func ReadText(ctx context.Context, path string) ([]byte, error) {
 func readFile(path string, limit int) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("%w; check the path", err)
+		return nil, fmt.Errorf("cannot open %q: %w; check the path", path, errors.Unwrap(err))
 	}
 	defer file.Close()
 	raw, err := readAll(file, file, limit)

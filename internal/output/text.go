@@ -21,7 +21,7 @@ func printAnswer(w io.Writer, result *agent.Result, terminal bool) {
 	}
 	text := result.Output.Text
 	switch {
-	case terminal && result.Output.IsJSON:
+	case result.Output.IsJSON:
 		text = string(appendInertJSON(nil, []byte(text)))
 	case terminal:
 		text = withoutControls(text)

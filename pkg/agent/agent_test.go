@@ -155,7 +155,7 @@ func TestStopAtEveryEvent(t *testing.T) {
 		script := llmtest.Script(llmtest.Calls(call, call, call), llmtest.Say("a", "b"))
 		return agent.Config{Model: script.Model(), Tools: []tools.Tool{read}}
 	}
-	const afterTheAnswer = 2 // step_end and done
+	const afterTheAnswer = 1 // done
 	for stopAt := range len(run(t, config(), hello).events) - afterTheAnswer {
 		ctx, cancel := context.WithCancelCause(t.Context())
 		seen := 0

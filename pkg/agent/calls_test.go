@@ -146,6 +146,14 @@ func TestOtherHookErrorsAreWarnings(t *testing.T) {
 	equal(t, "warnings", tr.Warnings, 1)
 }
 
+func TestFailOnAHookAfterTheAnswer(t *testing.T) {
+	tr := run(t, agent.Config{
+		Model: llmtest.Script(llmtest.Say("ok")).Model(), Hooks: failingHook[*agent.StepEnd]("no"),
+		Checks: agent.Checks{FailOn: []agent.Code{agent.CodeHook}},
+	}, hello)
+	tr.wantFailure(t, agent.StatusCheckFailed, agent.CodeHook)
+}
+
 func TestHooksSeeAnInterruptedRunEndButCannotHoldIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var hadTime bool

@@ -39,7 +39,7 @@ func (r *run) check(answer string) error {
 		r.emit(&Check{Kind: CodeUntil, Passed: passed, Detail: detail})
 		if !passed {
 			return r.sendBack(true, untilFeedback(detail),
-				Errorf(CodeUntil, "--until still fails after %d steps; see its check events, or raise --max-steps", r.replies))
+				Errorf(CodeUntil, "--until still fails after %d steps (%s); mend that, or raise --max-steps", r.replies, ending(detail)))
 		}
 	}
 
@@ -85,4 +85,13 @@ func withoutFence(text string) string {
 func (r *run) runUntil(answer string) (passed bool, detail string, err error) {
 	lockErr := r.tools.Exclusive(r.ctx, func() { passed, detail, err = r.config.Until(r.ctx, answer) })
 	return passed, clip.String(detail), cmp.Or(interruption(r.ctx), lockErr, err)
+}
+
+// ending returns the last of a command's output, where its verdict tends to be.
+func ending(output string) string {
+	const length = 300
+	if len(output) > length {
+		output = "…" + strings.ToValidUTF8(output[len(output)-length:], "")
+	}
+	return strings.TrimSpace(output)
 }

@@ -45,6 +45,7 @@ func TestUntil(t *testing.T) {
 
 	tr := run(t, agent.Config{Model: llmtest.Script(llmtest.Say("red")).Model(), Checks: checks, Limits: agent.Limits{MaxSteps: 4}}, hello)
 	tr.wantFailure(t, agent.StatusCheckFailed, agent.CodeUntil)
+	contains(t, "error", string(tr.Error), "red is not green")
 	equal(t, "checks", len(all[*agent.Check](tr)), 4)
 }
 

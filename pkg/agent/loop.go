@@ -19,7 +19,7 @@ func (r *run) loop(task Task) error {
 		}
 	}
 	r.result.Output = Output(*r.session.output)
-	return nil
+	return interruption(r.ctx)
 }
 
 // step makes one model call and acts on the reply. A resumed run may find the
@@ -91,7 +91,7 @@ func (r *run) openStep() (closeStep func()) {
 		step := r.current
 		step.Duration, step.Spend = time.Since(started).Milliseconds(), r.stepSpent.total()
 		r.result.Steps = append(r.result.Steps, *step)
-		r.emit(&StepEnd{Step: *step})
 		r.current = nil
+		r.emit(&StepEnd{Header: Header{StepIndex: &step.Index}, Step: *step})
 	}
 }

@@ -104,7 +104,7 @@ func (r *run) model() llm.Model { return r.models[0] }
 // hook's error.
 func (r *run) deliver(event Event) (hookErr error) {
 	head := event.Head()
-	*head = Header{EventType: event.Type(), RunID: r.result.RunID}
+	head.EventType, head.RunID = event.Type(), r.result.RunID
 	if r.current != nil {
 		head.StepIndex = &r.current.Index
 	}

@@ -95,7 +95,7 @@ func (s *Set) Call(ctx context.Context, name, arguments string, live io.Writer) 
 			code = cmp.Or(coded.Code, code)
 		}
 	}
-	return Result{Text: clip.String(strings.ToValidUTF8(text, "\uFFFD")), Code: code}
+	return Result{Text: clip.String(text), Code: code}
 }
 
 // Exclusive runs f while no tool runs. It fails only if ctx ends first.

@@ -19,7 +19,7 @@ func ParsePrice(text string) (*llm.Price, error) {
 	valid := len(fields) >= 2 && len(fields) <= len(numbers)
 	for i := 0; valid && i < len(fields); i++ {
 		number, err := strconv.ParseFloat(strings.TrimSpace(fields[i]), 64)
-		numbers[i], valid = number, err == nil && number >= 0 && !math.IsInf(number, 0)
+		numbers[i], valid = number, err == nil && number >= 0 && number <= math.MaxFloat32 // so that no cost overflows
 	}
 	if !valid {
 		return nil, fmt.Errorf("%q is not a price; write IN,OUT in dollars for a million tokens, as in 3,15 or 0.25,1.5", text)

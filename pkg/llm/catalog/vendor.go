@@ -78,7 +78,7 @@ var builtIn = []Vendor{
 	{
 		Name: "mistral", BaseURL: "https://api.mistral.ai/v1", KeyEnv: "MISTRAL_API_KEY", Model: "mistral-large-latest",
 		makes:   []string{"*stral*-latest", "*stral*-[0-9][0-9][0-9][0-9]"},
-		dialect: openai.Dialect{NineCharIDs: true},
+		dialect: openai.Dialect{NineCharIDs: true, NoUserAfterTool: true},
 	},
 	{
 		Name: "moonshot", BaseURL: "https://api.moonshot.ai/v1", KeyEnv: "MOONSHOT_API_KEY", Model: "kimi-k3",
