@@ -60,7 +60,7 @@ func TestSavedFormsReadAlike(t *testing.T) {
 }
 
 func TestInputThatIsRefusedWhole(t *testing.T) {
-	for _, in := range []string{"", "\n \r\n", "\uFEFF", "{\n  \"task\": \"a\"\n}\n", "[\n{\"task\":\"a\"}\n]"} {
+	for _, in := range []string{"", "\n \r\n", "\uFEFF", "a\rb\r", "{\n  \"task\": \"a\"\n}\n", "[\n{\"task\":\"a\"}\n]"} {
 		tr := newTrial(batch.Options{}, echo)
 		if err := tr.run(t, in); codeOf(err) != agent.CodeUsage || tr.calls() > 0 {
 			t.Errorf("%q: %d calls, error %v", in, tr.calls(), err)

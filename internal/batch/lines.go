@@ -41,9 +41,11 @@ func lines(in io.Reader) iter.Seq2[line, error] {
 					continue
 				}
 			}
-			if empty && (string(next.text) == "{" || string(next.text) == "[") {
-				yield(line{}, agent.Errorf(agent.CodeUsage, "the input is JSON spread over lines; give one task a line, as `jq -c` does"))
-				return
+			if empty {
+				if err := checkLayout(next.text, atEnd); err != nil {
+					yield(line{}, err)
+					return
+				}
 			}
 			if empty = false; !yield(next, nil) {
 				return
@@ -53,6 +55,17 @@ func lines(in io.Reader) iter.Seq2[line, error] {
 			yield(line{}, agent.Errorf(agent.CodeUsage, "the input has no tasks; give one a line, in a file or on stdin"))
 		}
 	}
+}
+
+// checkLayout refuses input whose first line shows that its lines are not tasks.
+func checkLayout(first []byte, only bool) error {
+	switch {
+	case string(first) == "{" || string(first) == "[":
+		return agent.Errorf(agent.CodeUsage, "the input is JSON spread over lines; give one task a line, as `jq -c` does")
+	case only && bytes.ContainsRune(first, '\r'):
+		return agent.Errorf(agent.CodeUsage, "the lines of the input end in CR alone; save it with LF or CRLF")
+	}
+	return nil
 }
 
 // readLine reads a whole line, but stops keeping it once it is past the limit.

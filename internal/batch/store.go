@@ -84,6 +84,9 @@ func mayBeTorn(line []byte) bool {
 	if !ok {
 		return bytes.HasPrefix([]byte(beforeID), line)
 	}
+	if json.NewDecoder(bytes.NewReader(line)).Decode(new(json.RawMessage)) == nil {
+		return false // whole results that have lost their newlines
+	}
 	var id json.RawMessage
 	if err := json.NewDecoder(bytes.NewReader(rest)).Decode(&id); err != nil {
 		return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)

@@ -49,6 +49,7 @@ func TestResumeAfterACutAtAnyByte(t *testing.T) {
 func TestOtherFilesAreLeftAlone(t *testing.T) {
 	for _, content := range []string{
 		"notes", "notes\n", `{"id":1,"task":"a"}`, `{"id":1,"task":"a`, `{"id":1,"task":"a"}` + "\n", "[]\n", "null\n",
+		strings.Repeat(`{"id":1,"inputHash":"0123456789abcdef","status":"completed"}`+"\r", 2),
 		`{"type":"session","version":1}` + "\n", `{"runId":"run_1","status":"completed"}` + "\n",
 	} {
 		tr := newTrial(batch.Options{StorePath: tempFile(t, content)}, echo)
