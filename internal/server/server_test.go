@@ -219,6 +219,7 @@ func TestContinue(t *testing.T) {
 		equal(t, "a branch", next(first, "d").json().Get("output").Str, "a(file)+d")
 
 		running, _ := s.detach("hang on")
+		s.finished()
 		equal(t, "while it runs", next(running, "e").StatusCode, http.StatusConflict)
 		s.call("DELETE", "/runs/"+running, "")
 		s.finished()
