@@ -10,7 +10,7 @@ build:
 	@CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/agentctl ./cmd/agentctl
 
 demo: build
-	@echo 'A replay of a real model, while the calculator really runs:' >&2
+	@echo 'A replay of a real model (SmolLM2 1.7B on Ollama), while the calculator really runs:' >&2
 	@bin/agentctl run -n --no-config --stream --tools calculator --replay examples/calculate.recording \
 		"Calculate (3 + 4) * 5 and explain each step"
 
