@@ -91,9 +91,10 @@ func TestServeKeepsItsBudgetAndAGivenToken(t *testing.T) {
 
 const (
 	tokenEvery      = 50 * time.Millisecond
-	tokensPerStream = 300
-	// Streams open over rampUp, and delays count only while all are open.
-	rampUp = 3 * time.Second
+	tokensPerStream = 400
+	// Streams open over rampUp. Delays count from settled until the first ends.
+	rampUp  = 5 * time.Second
+	settled = rampUp + time.Second
 )
 
 // BenchmarkServe times each token from the provider's write to the client's
@@ -160,6 +161,7 @@ func timeTokens(s service, epoch time.Time) (delays []time.Duration, err error) 
 		return nil, err
 	}
 	defer response.Body.Close()
+	delays = make([]time.Duration, 0, tokensPerStream)
 	lines, next := bufio.NewScanner(response.Body), 0
 	for lines.Scan() {
 		_, token, found := bytes.Cut(lines.Bytes(), []byte(`"<`))
@@ -172,7 +174,7 @@ func timeTokens(s service, epoch time.Time) (delays []time.Duration, err error) 
 		}
 		next++
 		nanoseconds, _ := strconv.ParseInt(stamp, 10, 64)
-		if sent := time.Duration(nanoseconds); sent > rampUp && sent < tokensPerStream*tokenEvery {
+		if sent := time.Duration(nanoseconds); sent > settled && sent < tokensPerStream*tokenEvery {
 			delays = append(delays, time.Since(epoch)-sent)
 		}
 	}
