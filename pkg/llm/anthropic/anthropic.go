@@ -29,10 +29,11 @@ type Provider struct {
 // to as Vertex AI, with the key as a bearer token.
 func New(endpoint llm.Endpoint, options Options) *Provider {
 	protocol := wire.Protocol{
-		Name:       "anthropic",
-		HistoryKey: "messages",
-		StaleState: "signature",
-		NewDecoder: newDecoder,
+		Name:            "anthropic",
+		HistoryKey:      "messages",
+		StaleState:      "signature",
+		SendsStateAlone: true,
+		NewDecoder:      newDecoder,
 	}
 	vertex := wire.PathEndsWith(endpoint, "/publishers/anthropic")
 	if !vertex {

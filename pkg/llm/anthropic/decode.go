@@ -66,11 +66,11 @@ func (d *decoder) Decode(event gjson.Result) error {
 		d.message(event.Get("message"))
 	case "message_delta":
 		d.countUsage(event.Get("usage"))
-		d.finish(delta.Get("stop_reason").Str)
+		return d.finish(delta.Get("stop_reason").Str)
 	case "message":
 		d.message(event)
-		d.finish(event.Get("stop_reason").Str)
 		d.reply.End()
+		return d.finish(event.Get("stop_reason").Str)
 	case "message_stop":
 		d.reply.End()
 	case "error":
@@ -157,19 +157,12 @@ func (b *block) endCall() {
 	b.call.End()
 }
 
-func (d *decoder) finish(reason string) {
-	switch reason {
-	case "":
-	case "max_tokens", "model_context_window_exceeded":
-		d.reply.Finish(llm.StopLength)
-	case "refusal":
-		d.reply.Finish(llm.StopRefusal)
-	case "pause_turn", "compaction":
+func (d *decoder) finish(reason string) error {
+	if reason == "pause_turn" || reason == "compaction" {
 		d.reply.Pause()
-		fallthrough
-	default:
-		d.reply.Finish(llm.StopEnd)
+		reason = "end_turn"
 	}
+	return d.reply.FinishWith(reason)
 }
 
 func (d *decoder) countUsage(report gjson.Result) {

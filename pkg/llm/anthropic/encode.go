@@ -21,7 +21,11 @@ type message struct {
 }
 
 func (p *Provider) encode(req *wire.Request) (wire.Body, error) {
-	body := wire.Body{Path: "/messages", Settings: p.settings(req)}
+	settings, err := p.settings(req)
+	if err != nil {
+		return wire.Body{}, err
+	}
+	body := wire.Body{Path: "/messages", Settings: settings}
 	if p.vertex {
 		body.Path = "/models/" + req.Model + ":streamRawPredict"
 	}

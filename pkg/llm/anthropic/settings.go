@@ -19,9 +19,10 @@ const (
 
 	guessedMaxTokens wire.Feature = "max_tokens"
 	adaptiveThinking wire.Feature = "adaptive"
+	thinkingOff      wire.Feature = "thinking"
 )
 
-func (p *Provider) settings(req *wire.Request) wire.JSON {
+func (p *Provider) settings(req *wire.Request) (wire.JSON, error) {
 	out := wire.Format(`"model":?`, req.Model)
 	if p.vertex {
 		out = wire.Format(`"anthropic_version":"vertex-2023-10-16"`)
@@ -32,14 +33,22 @@ func (p *Provider) settings(req *wire.Request) wire.JSON {
 		out.Add(`"temperature":?`, *req.Temperature)
 	}
 	var output wire.JSON
-	switch {
+	switch off := req.Reasoning == llm.EffortOff; {
 	case req.Reasoning == "":
-	case req.Reasoning == llm.EffortOff:
+	case off && req.Try(thinkingOff):
 		out.Add(`"thinking":{"type":"disabled"}`)
 	case !needsBudget(req.Model) && req.Try(adaptiveThinking):
+		effort := req.Reasoning
+		if off {
+			effort = llm.EffortLow
+		}
 		out.Add(`"thinking":{"type":"adaptive","display":"summarized"}`)
-		output.Add(`"effort":?`, string(req.Reasoning))
-	case !turnBeganWithoutThinking(req):
+		output.Add(`"effort":?`, string(effort))
+	case off, turnBeganWithoutThinking(req):
+	case maxTokens <= smallestBudget:
+		return nil, llm.Errorf(llm.CodeBadRequest, "%q needs at least %d tokens to reason in, and the reply is limited to %d; "+
+			"raise --max-tokens above %[2]d, or use --reasoning off", req.Model, smallestBudget, maxTokens)
+	default:
 		out.Add(`"thinking":{"type":"enabled","budget_tokens":?}`, max(min(req.ThinkingBudget(), maxTokens/2), smallestBudget))
 	}
 	if enforceable(req.Schema) && req.Try(wire.Schema) {
@@ -52,7 +61,7 @@ func (p *Provider) settings(req *wire.Request) wire.JSON {
 	if !wire.Blank(req.System) {
 		out.Add(`"system":[{"type":"text","text":?,?}]`, req.System, wire.Raw(cacheMark))
 	}
-	return out
+	return out, nil
 }
 
 func (p *Provider) maxTokens(req *wire.Request) int {

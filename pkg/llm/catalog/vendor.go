@@ -72,7 +72,7 @@ var builtIn = []Vendor{
 		Model: "accounts/fireworks/models/glm-5p3",
 	},
 	{
-		Name: "groq", BaseURL: "https://api.groq.com/openai/v1", KeyEnv: "GROQ_API_KEY", Model: "moonshotai/kimi-k2-instruct-0905",
+		Name: "groq", BaseURL: "https://api.groq.com/openai/v1", KeyEnv: "GROQ_API_KEY", Model: "openai/gpt-oss-120b",
 		dialect: openai.Dialect{Schema: openai.SchemaNever}, // it does not stream under a schema
 	},
 	{

@@ -70,21 +70,11 @@ func (d *decoder) candidate(candidate gjson.Result) error {
 			d.part(part)
 		}
 	}
-	switch finish {
-	case "", "FINISH_REASON_UNSPECIFIED":
-	case "STOP":
-		if !d.serverAtWork {
-			d.reply.FinishForNow(llm.StopEnd)
-		}
-	case "MAX_TOKENS":
-		d.reply.Finish(llm.StopLength)
-	case "SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR",
-		"IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION":
-		d.reply.Finish(llm.StopRefusal)
-	default: // such as MALFORMED_FUNCTION_CALL, which another try may mend
-		return wire.Abandoned(finish)
+	err := d.reply.FinishWith(finish)
+	if finish == "STOP" && d.serverAtWork {
+		d.reply.GoOn()
 	}
-	return nil
+	return err
 }
 
 func (d *decoder) part(part gjson.Result) {
@@ -102,6 +92,9 @@ func (d *decoder) part(part gjson.Result) {
 			call = value
 		case "executableCode", "toolCall":
 			server = true
+			d.reply.ServerTool()
+		case "codeExecutionResult", "toolResponse":
+			d.reply.ServerTool()
 		}
 	}
 	if text.Str != "" || !text.Exists() {

@@ -14,7 +14,8 @@ import (
 // foreignSignature lets a call that another model made pass validation.
 const foreignSignature = "skip_thought_signature_validator"
 
-const thinkingLevels wire.Feature = "thinking"
+// thinking is refused where a model has no levels, or cannot do without.
+const thinking wire.Feature = "thinking"
 
 func encode(req *wire.Request) (wire.Body, error) {
 	body := wire.Body{Path: "/models/" + bareName(req.Model) + ":streamGenerateContent?alt=sse", Settings: settings(req)}
@@ -54,8 +55,14 @@ func settings(req *wire.Request) wire.JSON {
 	switch {
 	case req.Reasoning == "":
 	case req.Reasoning == llm.EffortOff:
-		out.Add(`"thinkingConfig":{"thinkingBudget":0}`)
-	case !beforeGemini3(req.Model) && req.Try(thinkingLevels):
+		least := `"thinkingLevel":"LOW"`
+		if beforeGemini3(req.Model) {
+			least = `"thinkingBudget":128`
+		}
+		if config := req.TryEach(thinking, `"thinkingBudget":0`, least); config != "" {
+			out.Add(`"thinkingConfig":{?}`, wire.Raw(config))
+		}
+	case !beforeGemini3(req.Model) && req.Try(thinking):
 		out.Add(`"thinkingConfig":{"includeThoughts":true,"thinkingLevel":?}`, strings.ToUpper(string(req.Reasoning)))
 	default:
 		out.Add(`"thinkingConfig":{"includeThoughts":true,"thinkingBudget":?}`, req.ThinkingBudget())
@@ -101,9 +108,6 @@ func encodeParts(turn wire.Turn) (wire.JSON, error) {
 }
 
 func modelParts(turn wire.Turn) (out wire.JSON) {
-	if len(turn.Calls) == 0 && wire.Blank(turn.Text) {
-		return nil
-	}
 	parts := turn.State().Array()
 	if len(parts) == 0 && turn.Text != "" {
 		out.Add(`{"text":?}`, turn.Text)

@@ -31,14 +31,12 @@ func (d *decoder) Decode(line gjson.Result) error {
 			}
 		}
 	}
-	if done {
-		d.last = line
-		if line.Get("done_reason").Str == "length" {
-			d.reply.Finish(llm.StopLength)
-		}
-		d.reply.End()
+	if !done {
+		return nil
 	}
-	return nil
+	d.last = line
+	d.reply.End()
+	return d.reply.FinishWith(line.Get("done_reason").Str)
 }
 
 func (d *decoder) message(message gjson.Result) {

@@ -10,8 +10,8 @@ import (
 // thinkLevels is refused by servers whose model thinks only on or off.
 const thinkLevels wire.Feature = "think"
 
-func (p plan) encode(req *wire.Request) (wire.Body, error) {
-	body := wire.Body{Path: "/api/chat", Settings: p.settings(req)}
+func encode(req *wire.Request, numCtx int) (wire.Body, error) {
+	body := wire.Body{Path: "/api/chat", Settings: settings(req, numCtx)}
 	if req.System != "" {
 		body.Add(wire.Format(`{"role":"system","content":?}`, req.System))
 	}
@@ -25,10 +25,10 @@ func (p plan) encode(req *wire.Request) (wire.Body, error) {
 	return body, nil
 }
 
-func (p plan) settings(req *wire.Request) wire.JSON {
+func settings(req *wire.Request, numCtx int) wire.JSON {
 	// Without these two the server drops the start of what does not fit.
 	out := wire.Format(`"model":?,"stream":true,"truncate":false,"shift":false`, req.Model)
-	out.Add(`"options":{"num_ctx":?`, p.context)
+	out.Add(`"options":{"num_ctx":?`, numCtx)
 	if req.Temperature != nil {
 		out.Add(`"temperature":?`, *req.Temperature)
 	}
@@ -67,9 +67,6 @@ func encodeMessage(turn wire.Turn) (wire.JSON, error) {
 		}
 		return out, nil
 	case llm.RoleAssistant:
-		if len(turn.Calls) == 0 && wire.Blank(turn.Text) {
-			return nil, nil
-		}
 		out.Add(`{"role":"assistant","content":?`, turn.Text)
 		out.AddMembers(turn.State())
 	default:

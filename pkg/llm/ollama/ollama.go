@@ -40,14 +40,14 @@ func New(endpoint llm.Endpoint) *Provider {
 
 // Generate implements llm.Provider.
 func (p *Provider) Generate(ctx context.Context, req llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
-	plan, err := p.plan(ctx, req)
+	numCtx, err := p.contextSize(ctx, req)
 	if err != nil {
 		return llm.Reply{}, err
 	}
-	reply, err := p.client.Generate(ctx, req, plan.encode, emit)
-	if err == nil && reply.Usage != nil && reply.Usage.InputTokens >= plan.context {
+	reply, err := p.client.Generate(ctx, req, func(req *wire.Request) (wire.Body, error) { return encode(req, numCtx) }, emit)
+	if err == nil && reply.Usage != nil && reply.Usage.InputTokens >= numCtx {
 		// A server too old to know "truncate" has cut the prompt to fit.
-		return llm.Reply{Usage: reply.Usage}, overflow(req.Model, plan.context)
+		return llm.Reply{Usage: reply.Usage}, overflow(req.Model, numCtx)
 	}
 	return reply, err
 }

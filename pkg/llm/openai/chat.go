@@ -11,7 +11,11 @@ import (
 	"agentctl/pkg/llm/internal/wire"
 )
 
-const streamOptions wire.Feature = "stream_options"
+const (
+	streamOptions wire.Feature = "stream_options"
+	// thinkingOff is refused by models that always think.
+	thinkingOff wire.Feature = "thinking"
+)
 
 // Chat is an llm.Provider for the chat completions API.
 type Chat struct {
@@ -77,7 +81,7 @@ func (c *Chat) settings(req *wire.Request) wire.JSON {
 		out.Add(`"max_tokens":?`, req.MaxTokens)
 	}
 	if req.Reasoning != "" {
-		out.Add(`?`, c.dialect.Reasoning.member(req.Reasoning))
+		c.dialect.Reasoning.add(&out, req)
 	}
 	if len(req.Tools) > 0 {
 		tools := make([]goopenai.Tool, len(req.Tools))
@@ -97,18 +101,31 @@ func (c *Chat) settings(req *wire.Request) wire.JSON {
 	return out
 }
 
-func (s ReasoningStyle) member(level llm.Effort) wire.JSON {
-	switch on := level != llm.EffortOff; {
+func (s ReasoningStyle) add(out *wire.JSON, req *wire.Request) {
+	switch on := req.Reasoning != llm.EffortOff; {
+	case s == ReasoningEffort:
+		if level := effort(req); level != "" {
+			out.Add(`"reasoning_effort":?`, level)
+		}
 	case s == ReasoningObject:
-		return wire.Format(`"reasoning":{"effort":?}`, effort(level))
-	case s == ReasoningThinking && on:
-		return wire.JSON(`"thinking":{"type":"enabled"}`)
-	case s == ReasoningThinking:
-		return wire.JSON(`"thinking":{"type":"disabled"}`)
+		if level := effort(req); level != "" {
+			out.Add(`"reasoning":{"effort":?}`, level)
+		}
+	case s == ReasoningThinking && strings.HasPrefix(req.Model, "kimi-k3"):
+		// Unlike Moonshot's older models it always thinks, and has no medium level.
+		if on && req.Reasoning != llm.EffortLow {
+			out.Add(`"reasoning_effort":"high"`)
+		} else {
+			out.Add(`"reasoning_effort":"low"`)
+		}
+	case !on && !req.Try(thinkingOff):
 	case s == ReasoningEnableThinking:
-		return wire.Format(`"enable_thinking":?`, on)
+		out.Add(`"enable_thinking":?`, on)
+	case on:
+		out.Add(`"thinking":{"type":"enabled"}`)
+	default:
+		out.Add(`"thinking":{"type":"disabled"}`)
 	}
-	return wire.Format(`"reasoning_effort":?`, effort(level))
 }
 
 func (c *Chat) message(turn wire.Turn) (wire.JSON, error) {
@@ -130,9 +147,6 @@ func (c *Chat) message(turn wire.Turn) (wire.JSON, error) {
 }
 
 func (c *Chat) assistantMessage(turn wire.Turn) wire.JSON {
-	if len(turn.Calls) == 0 && wire.Blank(turn.Text) {
-		return nil
-	}
 	state := turn.State()
 	out := wire.Format(`{"role":"assistant"`)
 	if turn.Text != "" {

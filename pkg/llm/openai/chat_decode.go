@@ -78,24 +78,18 @@ func (d *chatDecoder) choice(choice gjson.Result) error {
 		}
 	}
 	if delta.Type == gjson.JSON {
+		if !d.streamed && finish == "stop" {
+			d.reply.Doubt() // some gateways put it on every chunk
+		}
 		d.streamed = true
 		d.delta(delta, false)
 	} else if message.IsObject() && !d.streamed {
 		d.delta(message, true)
-		d.reply.End()
+		if d.reply.Bare() {
+			d.reply.Finish(llm.StopEnd)
+		}
 	}
-	switch strings.ToLower(finish) {
-	case "", "null":
-	case "length", "model_length", "max_tokens", "model_context_window_exceeded":
-		d.reply.Finish(llm.StopLength)
-	case "content_filter", "refusal", "sensitive", "safety", "recitation":
-		d.reply.Finish(llm.StopRefusal)
-	case "error", "abort", "cancelled", "network_error", "insufficient_system_resource", "malformed_function_call":
-		return wire.Abandoned(finish)
-	default:
-		d.reply.Finish(llm.StopEnd)
-	}
-	return nil
+	return d.reply.FinishWith(finish)
 }
 
 // delta takes a piece of the message, or the whole of it.

@@ -51,11 +51,15 @@ func isStrict(schema []byte) bool {
 	})
 }
 
-func effort(level llm.Effort) string {
-	if level == llm.EffortOff {
-		return "none"
+// reasoningOff is refused by models that always reason, or never.
+const reasoningOff wire.Feature = "reasoning"
+
+// effort returns the level to ask for, or "" to ask for none.
+func effort(req *wire.Request) string {
+	if req.Reasoning == llm.EffortOff {
+		return req.TryEach(reasoningOff, "none", "minimal", "low")
 	}
-	return string(level)
+	return string(req.Reasoning)
 }
 
 // userParts holds one wire's templates for the parts of a user's message.

@@ -27,11 +27,12 @@ type Responses struct {
 // version, as in https://api.openai.com/v1.
 func NewResponses(endpoint llm.Endpoint, dialect Dialect) *Responses {
 	return &Responses{dialect: dialect, client: wire.NewClient(endpoint, wire.Protocol{
-		Name:       "openai-responses",
-		KeyHeader:  dialect.KeyHeader,
-		HistoryKey: "input",
-		StaleState: "invalid_encrypted_content",
-		NewDecoder: newResponsesDecoder,
+		Name:            "openai-responses",
+		KeyHeader:       dialect.KeyHeader,
+		HistoryKey:      "input",
+		StaleState:      "invalid_encrypted_content",
+		SendsStateAlone: true,
+		NewDecoder:      newResponsesDecoder,
 	})}
 }
 
@@ -66,8 +67,8 @@ func (r *Responses) settings(req *wire.Request) wire.JSON {
 	if req.MaxTokens > 0 {
 		out.Add(`"max_output_tokens":?`, req.MaxTokens)
 	}
-	if req.Reasoning != "" {
-		out.Add(`"reasoning":{"effort":?`, effort(req.Reasoning))
+	if level := effort(req); level != "" {
+		out.Add(`"reasoning":{"effort":?`, level)
 		if req.Reasoning != llm.EffortOff && req.Try(reasoningSummary) {
 			out.Add(`"summary":"auto"`)
 		}

@@ -2,6 +2,7 @@ package openai
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -24,6 +25,11 @@ type item struct {
 	kind string
 	done gjson.Result // its last form
 	call *wire.Call
+}
+
+// cutShort reports whether the item is a part of the answer, and not whole.
+func (it *item) cutShort() bool {
+	return (it.kind == "message" || it.call != nil) && it.done.Get("status").Str == "incomplete"
 }
 
 func newResponsesDecoder(reply *wire.Builder) wire.Decoder {
@@ -152,19 +158,24 @@ func (d *responsesDecoder) done(it *item, raw gjson.Result) {
 func (d *responsesDecoder) end(response gjson.Result, implied string) error {
 	d.usage = response.Get("usage")
 	status := cmp.Or(response.Get("status").Str, implied)
+	incomplete := status == "incomplete" || implied == "incomplete"
 	switch {
 	case wire.IsError(response.Get("error")):
 		return wire.Reported(response)
-	case status == "incomplete", implied == "incomplete":
-		if response.Get("incomplete_details.reason").Str == "content_filter" {
-			d.reply.Finish(llm.StopRefusal)
-		} else {
-			d.reply.Finish(llm.StopLength)
-		}
-	case status != "completed":
+	case !incomplete && status != "completed":
 		return wire.Abandoned("the status " + status)
 	}
 	d.complete(response.Get("output"))
+	if incomplete || slices.ContainsFunc(d.items, (*item).cutShort) {
+		stop, err := wire.StopFor(response.Get("incomplete_details.reason").Str)
+		if err != nil {
+			return err
+		}
+		if stop != llm.StopRefusal {
+			stop = llm.StopLength
+		}
+		d.reply.Finish(stop)
+	}
 	d.reply.End()
 	return nil
 }

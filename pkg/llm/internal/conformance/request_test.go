@@ -3,6 +3,7 @@ package conformance_test
 import (
 	"encoding/json"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,6 +43,8 @@ func TestSettings(t *testing.T) {
 		{chatIn(openai.Dialect{Reasoning: openai.ReasoningObject}), "m", high, "reasoning", `{"effort":"high"}`},
 		{chatIn(openai.Dialect{Reasoning: openai.ReasoningThinking}), "m", off, "thinking", `{"type":"disabled"}`},
 		{chatIn(openai.Dialect{Reasoning: openai.ReasoningEnableThinking}), "m", high, "enable_thinking", "true"},
+		{chatIn(openai.Dialect{Reasoning: openai.ReasoningThinking}), "kimi-k3", off, "[thinking,reasoning_effort]", `["low"]`},
+		{chatIn(openai.Dialect{Reasoning: openai.ReasoningThinking}), "kimi-k3", high, "[thinking,reasoning_effort]", `["high"]`},
 		{responsesWire, "m", limits, "[temperature,max_output_tokens,store,include]", `[0,50,false,["reasoning.encrypted_content"]]`},
 		{responsesWire, "m", high, "reasoning", `{"effort":"high","summary":"auto"}`},
 		{anthropicWire, "m", limits, "[temperature,max_tokens]", "[0,50]"},
@@ -192,6 +195,69 @@ func TestRefusedFeatureIsLeftOut(t *testing.T) {
 			t.Errorf("around %q, sent %s\nand %s", c.refusal, s.requests[0].Raw, s.last().Raw)
 		}
 	}
+}
+
+func TestRefusalsAreRemembered(t *testing.T) {
+	accepted, refused := ok(chatWire.body(hello)), status(400, "Unknown field stream_options")
+	s := serve(refused, status(400, "No such model"), refused, accepted)
+	p, other := chatWire.new(s.endpoint()), ask()
+	other.Model = "other"
+	for _, req := range []llm.Request{ask(), ask(), ask(), other} {
+		generate(t, p, req)
+	}
+	var sent []bool
+	for _, r := range s.requests {
+		sent = append(sent, r.Get("stream_options").Exists())
+	}
+	if !slices.Equal(sent, []bool{true, false, true, false, false, true}) {
+		t.Errorf("stream_options was sent as %v", sent)
+	}
+}
+
+func TestStaleStateIsNotRemembered(t *testing.T) {
+	message := anthropicWire.decode(t, ok(anthropicWire.body(busy))).reply.Message
+	req := ask(message, results(message, "42"))
+	req.Reasoning = llm.EffortOff
+	s := serve(status(400, "Invalid `signature` in `thinking` block"), ok(anthropicWire.body(hello)))
+	p := anthropicWire.new(s.endpoint())
+	for range 2 {
+		generate(t, p, req).want(t, helloOutcome)
+	}
+	if len(s.requests) != 3 || s.last().Raw != s.requests[0].Raw {
+		t.Errorf("%d requests, the last %s", len(s.requests), s.last().Raw)
+	}
+}
+
+func TestReasoningThatCannotBeTurnedOff(t *testing.T) {
+	for _, c := range []struct {
+		wire          wire
+		refusal, path string
+		forms         []string
+	}{
+		{chatWire, "'reasoning_effort' does not support this", "reasoning_effort", []string{`"none"`, `"minimal"`, `"low"`, ""}},
+		{responsesWire, `{"error":{"param":"reasoning.effort"}}`, "reasoning.effort", []string{`"none"`, `"minimal"`}},
+		{chatIn(openai.Dialect{Reasoning: openai.ReasoningObject}), "Reasoning is mandatory", "reasoning.effort", []string{`"none"`, `"minimal"`}},
+		{chatIn(openai.Dialect{Reasoning: openai.ReasoningThinking}), "invalid thinking", "thinking.type", []string{`"disabled"`, ""}},
+		{chatIn(openai.Dialect{Reasoning: openai.ReasoningEnableThinking}), "enable_thinking must be true", "enable_thinking", []string{"false", ""}},
+		{anthropicWire, "thinking.type.disabled is not supported; use adaptive", "[thinking.type,output_config.effort]", []string{`["disabled"]`, `["adaptive","low"]`, "[]"}},
+		{geminiWire, "This model only works in thinking mode", "generationConfig.thinkingConfig", []string{`{"thinkingBudget":0}`, `{"thinkingLevel":"LOW"}`}},
+	} {
+		req := ask()
+		req.Reasoning = llm.EffortOff
+		s := serve(append(slices.Repeat([]answer{status(400, c.refusal)}, len(c.forms)-1), ok(c.wire.body(hello)))...)
+		generate(t, c.wire.new(s.endpoint()), req).want(t, helloOutcome)
+		for i, sent := range s.requests {
+			sent.want(t, c.path, c.forms[i])
+		}
+	}
+}
+
+func TestAnthropicBudgetMustFitTheReply(t *testing.T) {
+	req := ask()
+	req.Model, req.Options = "claude-sonnet-4-5", llm.Options{Reasoning: llm.EffortLow, MaxTokens: 1024}
+	generate(t, anthropicWire.new(serve().endpoint()), req).wantFailure(t, llm.CodeBadRequest, "raise --max-tokens above 1024")
+	req.MaxTokens++
+	anthropicWire.encode(t, req).want(t, "thinking.budget_tokens", "1024")
 }
 
 func withInput(schema string) llm.Request {

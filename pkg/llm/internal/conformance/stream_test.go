@@ -87,7 +87,11 @@ func TestCutAtEveryByte(t *testing.T) {
 		for n := range len(body) {
 			ending := []error{io.EOF, io.ErrUnexpectedEOF}[n%2]
 			got := w.decode(t, streamed(io.MultiReader(strings.NewReader(body[:n]), iotest.ErrReader(ending))))
-			if n >= whole {
+			rest := strings.TrimSpace(body[n:])
+			betweenEvents := slices.ContainsFunc([]int{0, 1, 2}, func(left int) bool {
+				return rest == strings.TrimSpace(strings.Join(frames[len(frames)-left:], ""))
+			})
+			if n >= whole && betweenEvents {
 				got.Usage = &scriptUsage
 				got.want(t, busyOutcome)
 			} else if got.Code != llm.CodeNetwork {

@@ -32,9 +32,8 @@ type Builder struct {
 	// size bounds the reply's memory. Its growth tells data from keep-alives.
 	size int
 
-	stop                         llm.StopReason
-	paused                       bool
-	finished, provisional, ended bool
+	ending
+	framed bool // the payloads come in events
 }
 
 // Text adds a piece of the answer. It returns the piece as whole characters.
@@ -59,9 +58,11 @@ func (b *Builder) Reasoning(piece gjson.Result) string {
 
 func (b *Builder) show(reasoning, text string) {
 	if reasoning != "" {
+		b.answering = false
 		b.emit(llm.Delta{Kind: llm.DeltaReasoning, Text: reasoning})
 	}
 	if text != "" {
+		b.answering = true
 		Write(&b.text, text)
 		b.emit(llm.Delta{Kind: llm.DeltaText, Text: text})
 	}
@@ -83,39 +84,11 @@ func (b *Builder) Alive() { b.size++ }
 // Count accounts for bytes of model data that are kept.
 func (b *Builder) Count(bytes int) {
 	b.size += bytes
-	b.finished = false
+	b.GoOn()
 }
 
-// Finish records a finish reason: the reply is whole, unless an error or more
-// model data follows. Whether there are calls is for the Builder to see.
-func (b *Builder) Finish(stop llm.StopReason) {
-	if !b.finished {
-		b.Alive()
-	}
-	b.finished = true
-	if b.stop != llm.StopLength && stop != llm.StopEnd {
-		b.stop = stop
-	}
-}
-
-// FinishForNow records a finish reason that can come in the middle of a reply,
-// so that even a payload that is cut short takes it back.
-func (b *Builder) FinishForNow(stop llm.StopReason) {
-	b.Finish(stop)
-	b.provisional = true
-}
-
-// End records the wire's end marker.
-func (b *Builder) End() {
-	b.Alive()
-	b.ended = true
-}
-
-// Refuse marks the reply as a refusal, without finishing it.
-func (b *Builder) Refuse() { b.stop = cmp.Or(b.stop, llm.StopRefusal) }
-
-// Pause marks the reply as a part of a turn that goes on.
-func (b *Builder) Pause() { b.paused = true }
+// Bare reports whether the body is plain JSON, and no event stream.
+func (b *Builder) Bare() bool { return !b.framed }
 
 func (b *Builder) reply() llm.Reply {
 	b.show(b.reasoningPieces.rest(), "")
@@ -145,6 +118,7 @@ type Call struct {
 func (b *Builder) StartCall(id, name string) *Call {
 	b.Count(itemSize + len(id) + len(name))
 	b.show(b.think.rest())
+	b.answering = true
 	// Clones, so as not to pin the whole payload.
 	call := &Call{builder: b, index: len(b.calls), id: strings.Clone(valid(id)), name: cmp.Or(b.toolNames[name], strings.Clone(valid(name)))}
 	b.calls = append(b.calls, call)

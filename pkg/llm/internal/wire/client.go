@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -30,6 +31,9 @@ type Protocol struct {
 	// StaleState, if set, marks a refusal of the state in an llm.Native, as
 	// after the history before it has changed.
 	StaleState Feature
+	// SendsStateAlone means that a reply with neither text nor calls goes back
+	// for the sake of its state.
+	SendsStateAlone bool
 	// EndsWithDone means that "[DONE]" vouches for a whole reply.
 	EndsWithDone bool
 	// MissingModel, if set, says what to do about a model that is not there.
@@ -55,12 +59,15 @@ type Client struct {
 	endpoint llm.Endpoint
 	protocol *Protocol
 	keys     *keyring
+
+	mu      sync.Mutex
+	refused map[requestKind][]Feature
 }
 
 // NewClient returns a Client. It does no I/O.
 func NewClient(endpoint llm.Endpoint, protocol Protocol) *Client {
 	endpoint.IdleTimeout = cmp.Or(max(endpoint.IdleTimeout, 0), llm.DefaultIdleTimeout)
-	return &Client{endpoint, &protocol, newKeyring(endpoint)}
+	return &Client{endpoint: endpoint, protocol: &protocol, keys: newKeyring(endpoint), refused: map[requestKind][]Feature{}}
 }
 
 // Generate implements llm.Provider, given the wire's way to encode a request.
@@ -96,12 +103,16 @@ func (c *Client) Generate(ctx context.Context, request llm.Request, encode func(
 
 // post sends req, and sends it again without each Feature that is refused.
 func (c *Client) post(ctx context.Context, req *Request, encode func(*Request) (Body, error)) (*response, error) {
+	req.recallRefusals()
 	for {
 		body, err := encode(req)
 		if err != nil {
 			return nil, err
 		}
 		response, err := c.send(ctx, http.MethodPost, body.Path, body.pieces(req))
+		if err == nil {
+			req.rememberRefusals()
+		}
 		report, ok := errors.AsType[*report](err)
 		if !ok || !report.refusesContent() || !req.giveUpFeature(report.body) {
 			return response, err

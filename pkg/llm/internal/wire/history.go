@@ -39,7 +39,8 @@ func (r *Request) Turns() iter.Seq[Turn] {
 					turn.state = native.State
 				}
 			}
-			if message.Role == llm.RoleAssistant && !turn.Own && len(message.Calls) == 0 && Blank(message.Text) {
+			if message.Role == llm.RoleAssistant && len(message.Calls) == 0 && Blank(message.Text) &&
+				(!turn.Own || !protocol.SendsStateAlone) {
 				continue
 			}
 			if !yield(turn) {

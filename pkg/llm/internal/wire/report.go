@@ -31,7 +31,20 @@ func Abandoned(reason string) error { return &report{body: "the reply stopped wi
 
 // IsError reports whether the value of an "error" member holds an error.
 func IsError(value gjson.Result) bool {
-	return value.Str != "" || value.Type == gjson.True || value.IsObject() && len(value.Map()) > 0
+	return value.Str != "" || value.Type == gjson.True || value.IsObject() && len(value.Map()) > 0 ||
+		value.IsArray() && len(value.Array()) > 0
+}
+
+// isFailure reports whether a payload that holds no model data is an error, in
+// the shape of a wire or of the web framework in front of it.
+func isFailure(payload gjson.Result) bool {
+	if kind := payload.Get("type").Str; IsError(payload.Get("error")) || kind == "error" {
+		return true
+	} else if kind != "" || payload.Get("choices.0").Exists() {
+		return false
+	}
+	success := slices.Contains([]string{"", "0", "200", "ok", "success"}, strings.ToLower(payload.Get("code").String()))
+	return IsError(payload.Get("detail")) || !success && payload.Get("message").Str != ""
 }
 
 // document returns the body's JSON, which may be wrapped in a list or an event.
@@ -52,7 +65,7 @@ func (r *report) document() gjson.Result {
 
 func (r *report) message() string {
 	document := r.document()
-	for _, path := range []string{"error.message", "error", "message", "detail", "errors.0.message"} {
+	for _, path := range []string{"error.message", "error.0.message", "error", "message", "detail", "errors.0.message"} {
 		value := document.Get(path)
 		if text := value.String(); text != "" && value.Type != gjson.True {
 			// OpenRouter puts the upstream vendor's words beside its own.
@@ -113,6 +126,9 @@ func (r *report) code() llm.Code {
 }
 
 func outOfCredit(text string) bool {
+	if mentions(text, "#token-limit") {
+		return false // DashScope words its limit for a minute as a quota
+	}
 	if mentions(text, "exceeded your current quota") {
 		// Gemini says this of every limit, and names the period in the details.
 		return mentions(text, "perday", "limit: 0,") || !mentions(text, "perminute", "retrydelay", "retry in")

@@ -3,7 +3,6 @@ package wire
 import (
 	"encoding/json"
 	"math"
-	"slices"
 	"strings"
 
 	"agentctl/pkg/llm"
@@ -15,39 +14,6 @@ type Request struct {
 
 	client         *Client
 	tried, refused []Feature
-}
-
-// A Feature is a part of a request that some servers refuse and that the call
-// can do without. Its value is the lower-case phrase that marks such a refusal.
-type Feature string
-
-// Schema is the provider's structured output. Servers refuse it in too many
-// ways to list, so it takes the blame when no other feature does.
-const Schema Feature = ""
-
-// Try reports whether to send feature. If the server then refuses it, the
-// request is encoded once more, and Try reports false.
-func (r *Request) Try(feature Feature) bool {
-	if slices.Contains(r.refused, feature) {
-		return false
-	}
-	if !slices.Contains(r.tried, feature) {
-		r.tried = append(r.tried, feature)
-	}
-	return true
-}
-
-// giveUpFeature withdraws the feature that the refusal points at, if any.
-func (r *Request) giveUpFeature(refusal string) bool {
-	refusal = strings.ToLower(refusal)
-	slices.Sort(r.tried)
-	for _, feature := range slices.Backward(r.tried) { // Schema comes last
-		if strings.Contains(refusal, string(feature)) {
-			r.tried, r.refused = nil, append(r.refused, feature)
-			return true
-		}
-	}
-	return false
 }
 
 // ThinkingBudget returns the tokens that the request's effort stands for.

@@ -16,7 +16,7 @@ import (
 const (
 	// maxLine leaves room for what surrounds a value of 32 MiB.
 	maxLine = 33 << 20
-	// finishWait is how long more may take to follow a finish reason.
+	// finishWait is how long more may take to follow a final finish reason.
 	finishWait = 2 * time.Second
 	// drainWait is how long the end of the body may take to follow the end
 	// marker. Reading that far keeps the connection for the next call.
@@ -38,6 +38,8 @@ type stream struct {
 	pending    strings.Builder // the lines of a payload that is not yet whole
 	document   bool            // pending is a bare document, which ends with the body
 	errorEvent bool
+	unfinished bool   // an event has begun, and has given no payload yet
+	remark     string // what the server has said in words since the last model data
 	first      string // payload
 	stray      string // the first line that is no part of a stream
 }
@@ -109,33 +111,49 @@ func (s *stream) line(line string) error {
 	}
 	switch field, value, _ := strings.Cut(line, ":"); field {
 	case "event":
-		s.errorEvent = strings.TrimSpace(value) == "error"
+		s.unfinished, s.errorEvent = true, strings.TrimSpace(value) == "error"
 	case "error":
 		return &report{body: value}
 	case "", "id", "retry":
 	default:
-		s.stray = cmp.Or(s.stray, line)
+		s.unfinished, s.stray = true, cmp.Or(s.stray, line)
 	}
 	return nil
 }
 
 // data hands a payload over at once, without waiting for the end of its event.
 func (s *stream) data(data string) error {
+	s.builder.framed, s.unfinished = true, true
 	switch {
 	case s.pending.Len() > 0:
 		return s.hold(data)
 	case data == "[DONE]":
-		if s.endsWithDone {
-			s.builder.End()
-			s.pace()
-		}
+		return s.done()
+	case data == "":
 		return nil
-	case data == "", data[0] != '{' && data[0] != '[' && !s.errorEvent:
-		return nil // a keep-alive
+	case data[0] != '{' && data[0] != '[' && !s.errorEvent:
+		if strings.Contains(strings.ToLower(data), "error") {
+			return &report{body: data}
+		}
+		s.remark = data // a keep-alive, if the reply goes on
+		return nil
 	case isJSON(data):
 		return s.payload(data)
 	}
 	return s.hold(data)
+}
+
+func (s *stream) done() error {
+	s.unfinished = false
+	if !s.endsWithDone || s.builder.ended {
+		return nil
+	}
+	if s.remark != "" && !s.builder.finished {
+		return &report{body: s.remark} // gateways send the marker after a failure too
+	}
+	s.builder.End()
+	s.pace()
+	return nil
 }
 
 func (s *stream) hold(line string) error {
@@ -157,7 +175,7 @@ func (s *stream) endEvent() (err error) {
 			err = malformed(text)
 		}
 	}
-	s.errorEvent = false
+	s.errorEvent, s.unfinished = false, false
 	return err
 }
 
@@ -168,7 +186,7 @@ func (s *stream) payload(text string) error {
 	if s.errorEvent {
 		return &report{body: text}
 	}
-	s.first = cmp.Or(s.first, text)
+	s.first, s.unfinished = cmp.Or(s.first, text), false
 	payload := gjson.Result{Type: gjson.JSON, Raw: text}
 	if text[0] == '{' {
 		return s.decode(payload)
@@ -186,7 +204,7 @@ func (s *stream) payload(text string) error {
 func (s *stream) decode(payload gjson.Result) error {
 	if s.builder.ended {
 		for _, part := range []gjson.Result{payload, payload.Get("response")} {
-			if IsError(part.Get("error")) || part.Get("type").Str == "error" {
+			if isFailure(part) {
 				return Reported(part)
 			}
 		}
@@ -196,11 +214,16 @@ func (s *stream) decode(payload gjson.Result) error {
 	if err := s.decoder.Decode(payload); err != nil {
 		return err
 	}
-	if s.builder.size > maxReply {
+	switch {
+	case s.builder.size > maxReply:
 		return errReplyTooLong
-	}
-	if s.builder.size > before {
+	case s.builder.size > before:
+		s.remark = ""
 		s.pace()
+	case isFailure(payload):
+		return Reported(payload)
+	case payload.Get("message").Str != "":
+		s.remark = payload.Raw
 	}
 	return nil
 }
@@ -210,7 +233,7 @@ func (s *stream) pace() {
 	switch {
 	case s.builder.ended:
 		s.body.allowance = min(s.body.allowance, drainWait)
-	case s.builder.finished:
+	case s.builder.final():
 		s.body.allowance = min(s.body.idle, finishWait)
 	default:
 		s.body.allowance = s.body.idle
@@ -220,6 +243,7 @@ func (s *stream) pace() {
 // end judges a stream whose reading stopped with readErr.
 func (s *stream) end(readErr error) error {
 	torn := s.pending.Len() > 0 && !s.errorEvent && !isJSON(s.pending.String())
+	cutInEvent := torn || s.unfinished && s.pending.Len() == 0 // it may have been an error, or more
 	if !torn {
 		if err := s.endEvent(); err != nil {
 			return err
@@ -230,11 +254,11 @@ func (s *stream) end(readErr error) error {
 		return nil
 	case errors.Is(readErr, errLineTooLong):
 		return readErr
-	case b.finished && (!torn || !b.provisional):
+	case !cutInEvent && (b.final() || b.finished && errors.Is(readErr, io.EOF)):
 		return nil
 	case !errors.Is(readErr, io.EOF):
-	case b.size == 0 && cmp.Or(gjson.Get(s.first, "message").Str, gjson.Get(s.first, "detail").Str) != "":
-		return &report{body: s.first} // an error with neither a status nor an envelope
+	case b.size == 0 && isJSON(s.remark):
+		return &report{body: s.remark} // an error with neither a status nor an envelope
 	case s.first == "" && len(s.stray) > len("event"): // not a field cut short
 		return malformed(s.stray)
 	}

@@ -36,12 +36,8 @@ type modelState struct {
 	context int
 }
 
-// A plan is how one request is put to its model.
-type plan struct {
-	context int // in tokens
-}
-
-func (p *Provider) plan(ctx context.Context, req llm.Request) (plan, error) {
+// contextSize returns the tokens of context to ask for, if the model can take req.
+func (p *Provider) contextSize(ctx context.Context, req llm.Request) (int, error) {
 	p.mu.Lock()
 	state := p.models[req.Model]
 	if state == nil {
@@ -54,15 +50,15 @@ func (p *Provider) plan(ctx context.Context, req llm.Request) (plan, error) {
 	case state.lock <- struct{}{}:
 		defer func() { <-state.lock }()
 	case <-ctx.Done():
-		return plan{}, context.Cause(ctx)
+		return 0, context.Cause(ctx)
 	}
 	if !state.shown {
 		if err := p.show(ctx, req.Model, state); err != nil {
-			return plan{}, err
+			return 0, err
 		}
 	}
 	if err := state.checkCapabilities(req); err != nil {
-		return plan{}, err
+		return 0, err
 	}
 	return state.fit(req)
 }
@@ -95,14 +91,14 @@ func (s *modelState) checkCapabilities(req llm.Request) error {
 
 // fit chooses a context that holds the prompt however dense it is. Where that
 // is more than the model has, but the prompt may well fit, the server decides.
-func (s *modelState) fit(req llm.Request) (plan, error) {
+func (s *modelState) fit(req llm.Request) (int, error) {
 	chosen := wire.Int(gjson.ParseBytes(wire.WithParams(wire.JSON("{}"), req.Params)), "options.num_ctx")
 	limit := cmp.Or(chosen, s.limit, math.MaxInt32)
 	if req.EstimateTokens() > limit {
-		return plan{}, overflow(req.Model, limit)
+		return 0, overflow(req.Model, limit)
 	}
 	if chosen > 0 {
-		return plan{chosen}, nil
+		return chosen, nil
 	}
 	room := answerRoom
 	if slices.Contains(s.capabilities, model.CapabilityThinking) && req.Reasoning != llm.EffortOff {
@@ -111,7 +107,7 @@ func (s *modelState) fit(req llm.Request) (plan, error) {
 	for needed := min(mostTokens(req)+cmp.Or(min(req.MaxTokens, limit), room), limit); s.context < needed; {
 		s.context *= 2
 	}
-	return plan{min(s.context, limit)}, nil
+	return min(s.context, limit), nil
 }
 
 func overflow(name string, tokens int) error {

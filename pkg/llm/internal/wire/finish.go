@@ -1,0 +1,99 @@
+package wire
+
+import (
+	"cmp"
+	"strings"
+
+	"agentctl/pkg/llm"
+)
+
+// StopFor returns what a finish reason means, or "" for a word that stands for
+// none. All wires share the list, as gateways pass each other's words through.
+// Any other word is an error, since it does not vouch for the reply.
+func StopFor(reason string) (llm.StopReason, error) {
+	if reason == "" {
+		return "", nil
+	}
+	word, _, _ := strings.Cut(reason, ":") // details may follow
+	switch strings.ReplaceAll(strings.ToLower(strings.TrimSpace(word)), "-", "_") {
+	case "null", "none", "finish_reason_unspecified":
+		return "", nil
+	case "stop", "stop_sequence", "stop_word", "end", "end_turn", "end_of_turn", "endoftext", "eos", "eos_token",
+		"complete", "completed", "done", "finish", "finished", "normal", "success",
+		"tool_calls", "tool_call", "tool_use", "function_call", "function_calls":
+		return llm.StopEnd, nil
+	case "length", "model_length", "max_length", "max_tokens", "max_output_tokens", "max_completion_tokens",
+		"token_limit", "context_length_exceeded", "model_context_window_exceeded":
+		return llm.StopLength, nil
+	case "refusal", "content_filter", "content_filtered", "guardrail_intervened", "sensitive", "safety", "recitation",
+		"language", "blocklist", "prohibited_content", "spii", "model_armor", "error_toxic",
+		"image_safety", "image_prohibited_content", "image_recitation":
+		return llm.StopRefusal, nil
+	}
+	return "", Abandoned(reason)
+}
+
+// An ending is what a stream has said so far about the end of its reply.
+type ending struct {
+	stop   llm.StopReason // length, refusal or empty
+	paused bool
+
+	finished  bool // no model data has followed the last finish reason
+	ended     bool // by the wire's end marker
+	answering bool // the latest model data is text or a call
+	doubted   bool // this stream's finish reasons may come in mid-reply
+}
+
+// final reports whether a finish reason vouches for the reply, however the body
+// goes on. Any other needs the end marker or a clean end of the body.
+func (e *ending) final() bool {
+	return e.finished && (e.stop != "" || e.answering && !e.doubted)
+}
+
+// FinishWith records the finish reason that a server gave, if it gave one.
+func (b *Builder) FinishWith(reason string) error {
+	stop, err := StopFor(reason)
+	if stop != "" {
+		b.Finish(stop)
+	}
+	return err
+}
+
+// Finish records a finish reason, which an error or more model data takes back.
+// Whether there are calls is for the Builder to see.
+func (b *Builder) Finish(stop llm.StopReason) {
+	before := b.ending
+	b.finished = true
+	if b.stop != llm.StopLength && stop != llm.StopEnd {
+		b.stop = stop
+	}
+	if b.ending != before {
+		b.Alive()
+	}
+}
+
+// GoOn takes back the finish reason, if there is one, as more is to come.
+func (b *Builder) GoOn() {
+	if b.finished {
+		b.finished, b.doubted = false, true
+	}
+}
+
+// Doubt notes that this stream's finish reasons may come in mid-reply.
+func (b *Builder) Doubt() { b.doubted = true }
+
+// ServerTool notes a part that belongs to a tool that the server runs, which is
+// no likely end of a reply.
+func (b *Builder) ServerTool() { b.answering = false }
+
+// End records the wire's end marker.
+func (b *Builder) End() {
+	b.Alive()
+	b.ended = true
+}
+
+// Refuse marks the reply as a refusal, without finishing it.
+func (b *Builder) Refuse() { b.stop = cmp.Or(b.stop, llm.StopRefusal) }
+
+// Pause marks the reply as a part of a turn that goes on.
+func (b *Builder) Pause() { b.paused = true }
