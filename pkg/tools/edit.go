@@ -19,6 +19,7 @@ func (w *Workspace) editTool() Tool {
 			`"old":{"type":"string","description":"Text that occurs exactly once in the file, with its indentation"},` +
 			`"new":{"type":"string"}},"required":["path","old","new"],"additionalProperties":false}`),
 		MainArgument: "path",
+		judgesItself: true,
 		Run:          decoded(w.edit),
 	}
 }
@@ -54,10 +55,15 @@ func (w *Workspace) edit(ctx context.Context, in struct{ Path, Old, New string }
 		return "", fileError("edit", at, err)
 	}
 	start, end, err := findOnce(d.text, in.Old)
-	if err == nil {
-		err = w.store(at, d, d.text[:start]+d.withLineEnds(in.New)+d.text[end:])
-	}
 	if err != nil {
+		return "", fileError("edit", at, err)
+	}
+	replacement := d.withLineEnds(in.New)
+	if replacement == d.text[start:end] {
+		return "", Errorf(CodeInvalidInput, "nothing would change: old and new differ only in line ends, and %s keeps those that it has; "+
+			"converting them takes a shell command", at.named)
+	}
+	if err := w.store(at, d, d.text[:start]+replacement+d.text[end:]); err != nil {
 		return "", fileError("edit", at, err)
 	}
 	return fmt.Sprintf("edited %s at line %d", at.named, lineAt(d.text, start)), nil

@@ -15,7 +15,7 @@ import (
 func (w *Workspace) listTool() Tool {
 	return Tool{
 		Name:        "list_files",
-		Description: "List the files in the workspace, except those that git ignores.",
+		Description: "List the files in the workspace, except those that git ignores and pattern does not name.",
 		Input: json.RawMessage(`{"type":"object","properties":{` +
 			`"pattern":{"type":"string","description":"A folder, or a glob such as *.go or src/**/*.ts"}},"additionalProperties":false}`),
 		MainArgument: "pattern",

@@ -43,16 +43,50 @@ func (w *Workspace) checkWritable(file location) error {
 // digest of its content, its mode and where it links to. .git/hooks and
 // .git/config are always included. The map survives a trip through JSON.
 func (w *Workspace) Fingerprint(ctx context.Context) (map[string]string, error) {
-	f := fingerprinter{Workspace: w, digests: map[string]string{}, visited: map[string]bool{}}
 	starts := []string{gitHooks, gitConfig, gitCommon}
 	if info, err := w.root.Lstat(".git"); err == nil && info.Mode().IsRegular() { // it says where the real folder is
 		starts = []string{".git"}
 	}
-	f.patterns = slices.Clone(starts)
+	f := fingerprinter{Workspace: w}
+	f.scan(ctx, starts, w.protect)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return f.digests, nil
+}
+
+// Unmatched returns the protected globs that match no file at present.
+func (w *Workspace) Unmatched(ctx context.Context) ([]string, error) {
+	var unmatched []string
 	for _, pattern := range w.protect {
-		for _, spelling := range w.spellings(pattern) {
+		search, stop := context.WithCancel(ctx)
+		f := fingerprinter{Workspace: w, onMatch: stop}
+		if f.scan(search, nil, []string{pattern}); search.Err() == nil {
+			unmatched = append(unmatched, pattern)
+		}
+		stop()
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return unmatched, nil
+}
+
+type fingerprinter struct {
+	*Workspace
+	onMatch  func() // if set, is called in place of reading a protected file
+	patterns []string
+	digests  map[string]string
+	visited  map[string]bool // folders reached through a link, which may loop
+}
+
+// scan visits the paths in starts, and those that match globs.
+func (f *fingerprinter) scan(ctx context.Context, starts, globs []string) {
+	f.patterns, f.digests, f.visited = slices.Clone(starts), map[string]string{}, map[string]bool{}
+	for _, pattern := range globs {
+		for _, spelling := range f.spellings(pattern) {
 			fixed, _ := glob.Split(glob.Anchor(spelling))
-			if start, inside := w.relative(fixed); inside {
+			if start, inside := f.relative(fixed); inside {
 				f.patterns, starts = append(f.patterns, spelling), append(starts, start)
 			}
 		}
@@ -60,21 +94,10 @@ func (w *Workspace) Fingerprint(ctx context.Context) (map[string]string, error) 
 	slices.Sort(starts)
 	for _, start := range slices.Compact(starts) {
 		// The last name is left for visit to follow, which records the link.
-		if folder, err := w.follow(path.Dir(start)); err == nil {
+		if folder, err := f.follow(path.Dir(start)); err == nil {
 			f.visit(ctx, location{named: start, real: path.Join(folder, path.Base(start))}, true)
 		}
 	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	return f.digests, nil
-}
-
-type fingerprinter struct {
-	*Workspace
-	patterns []string
-	digests  map[string]string
-	visited  map[string]bool // folders reached through a link, which may loop
 }
 
 func (f *fingerprinter) covers(name string) bool {
@@ -107,6 +130,9 @@ func (f *fingerprinter) visit(ctx context.Context, file location, isStart bool) 
 		f.record(file.named, "unreadable")
 	case info.IsDir():
 		f.visitFolder(ctx, file)
+	case !f.covers(file.named):
+	case f.onMatch != nil:
+		f.onMatch()
 	default:
 		f.record(file.named, info.Mode().String()+" "+f.digest(ctx, file))
 	}

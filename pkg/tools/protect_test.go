@@ -4,6 +4,8 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"agentctl/pkg/tools"
@@ -64,5 +66,36 @@ func TestFingerprint(t *testing.T) {
 				t.Errorf("before: %v\nafter: %v", before, after)
 			}
 		})
+	}
+}
+
+func TestUnmatched(t *testing.T) {
+	dir, globs := protectedTree(t)
+	want := []string{"**/*_tests.go", "missing/", "one/*", "p/*.snap"}
+	got, err := openWorkspace(t, dir, slices.Concat(globs, want, []string{"alias", "A_TEST.go"})...).Unmatched(t.Context())
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestProtectRefusesAListOfGlobs(t *testing.T) {
+	dir := files{"a,b/c": ""}.create(t, t.TempDir())
+	openWorkspace(t, dir, "a,b", "a,b/*", "*.{go,snap}", `x\,y`, "[,;]")
+	for _, list := range []string{"*_test.go,*.snap", "a,c", "*.{a,b},c", "a,b/*,d"} {
+		if _, err := tools.OpenWorkspace(dir, []string{list}); err == nil || !strings.Contains(err.Error(), "repeat --protect") {
+			t.Errorf("%s: got %v", list, err)
+		}
+	}
+}
+
+func TestProtectedNamesWithBrackets(t *testing.T) {
+	for pattern, name := range map[string]string{
+		"app/[id]": "app/[id]/a.ts", "app/[id]/*.{js,ts}": "app/[id]/a.ts", "[id].ts": "app/[id].ts", "{{name}}/*": "{{name}}/a",
+	} {
+		dir := files{name: "x"}.create(t, t.TempDir())
+		expect(t, call(t, fileTools(t, dir, tools.Policy{}, pattern), "write_file", "path", name, "content", ""), tools.CodeDenied, "protected")
+		if digests, err := openWorkspace(t, dir, pattern).Fingerprint(t.Context()); digests[name] == "" {
+			t.Errorf("%s: got %v, %v", pattern, digests, err)
+		}
 	}
 }

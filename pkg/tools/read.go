@@ -30,6 +30,7 @@ func (w *Workspace) readTool() Tool {
 			`"column":{"type":"integer","minimum":0,"description":"Only to go on inside a very long line"}` +
 			`},"required":["path"],"additionalProperties":false}`),
 		MainArgument: "path",
+		judgesItself: true,
 		ReadOnly:     true,
 		Run:          decoded(w.read),
 	}

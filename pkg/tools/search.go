@@ -24,7 +24,7 @@ const (
 func (w *Workspace) searchTool() Tool {
 	return Tool{
 		Name:        "search_files",
-		Description: "Find the lines that match a regular expression in the workspace's text files, except those that git ignores. Gives path:line:text.",
+		Description: "Find the lines that match a regular expression in the workspace's text files, except those that git ignores and glob does not name. Gives path:line:text.",
 		Input: json.RawMessage(`{"type":"object","properties":{` +
 			`"pattern":{"type":"string","minLength":1,"maxLength":2000,"description":"RE2 syntax; start with (?i) to ignore case"},` +
 			`"glob":{"type":"string","description":"A folder, a file, or a glob such as *.go"}},"required":["pattern"],"additionalProperties":false}`),
@@ -87,7 +87,7 @@ func (w *Workspace) search(ctx context.Context, in struct{ Pattern, Glob string 
 		}
 	})
 
-	rules, denied := rulesFor(ctx, readFileName).Expand(w.spellings), 0
+	rules, denied := w.pathRules(ctx, readFileName), 0
 	k.visit = func(folder string, files []fs.DirEntry) {
 		var names []string
 		for _, file := range files {

@@ -39,6 +39,22 @@ func TestListAndSearch(t *testing.T) {
 	expect(t, call(t, set, "search_files", "pattern", "f("), tools.CodeInvalidInput, "backslash")
 }
 
+func TestNamedPathsAreLiteralAndNotIgnored(t *testing.T) {
+	set := fileTools(t, files{
+		".gitignore": "*.log\nbuild/", "ci.log": "hit", "build/sub/a.txt": "hit", "build/b.log": "hit",
+		"app/[id]/page.tsx": "hit", "app/i/page.tsx": "hit", "app/[slug].ts": "hit", "{{name}}/a": "hit", "a[": "hit",
+	}.create(t, t.TempDir()), tools.Policy{})
+	for pattern, want := range map[string]string{
+		"app/[id]": "app/[id]/page.tsx", "app/[id]/page.tsx": "app/[id]/page.tsx", "app/[id]/*.{ts,tsx}": "app/[id]/page.tsx",
+		"app/[a-z]/*": "app/i/page.tsx", "[slug].ts": "app/[slug].ts", "{{name}}": "{{name}}/a", "a[": "a[",
+		"ci.log": "ci.log", "build": "build/sub/a.txt", "build/**/*.txt": "build/sub/a.txt", "build/b.log": "build/b.log",
+	} {
+		expectText(t, call(t, set, "list_files", "pattern", pattern), want+"\n")
+		expectText(t, call(t, set, "search_files", "pattern", "hit", "glob", pattern), want+":1:hit\n")
+	}
+	expect(t, call(t, set, "list_files", "pattern", "*.log"), "", "no files match")
+}
+
 func TestListAndSearchSayWhenTheyStop(t *testing.T) {
 	tree := files{"z/last": "hit"}
 	for i := range 400 {

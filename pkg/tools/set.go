@@ -121,8 +121,10 @@ func (s *Set) call(ctx context.Context, name string, input json.RawMessage, live
 	if err != nil {
 		return "", err
 	}
-	if err := s.rules.judge(name, main); err != nil {
-		return "", err
+	if !tool.judgesItself {
+		if err := s.rules.judge(name, main); err != nil {
+			return "", err
+		}
 	}
 
 	share := int64(exclusive)

@@ -27,6 +27,9 @@ type Tool struct {
 	// write to live to show its progress. The model gets the result, or the
 	// text of the error.
 	Run func(ctx context.Context, input json.RawMessage, live io.Writer) (string, error)
+
+	// judgesItself leaves the rules to Run, which knows the file that a path means.
+	judgesItself bool
 }
 
 // A Result is the outcome of one call.

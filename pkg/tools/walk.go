@@ -17,24 +17,29 @@ import (
 	"agentctl/pkg/tools/internal/ignore"
 )
 
-// A walker visits the files that git would not ignore. It follows no link.
+// A walker visits the files that git would not ignore, and those asked for by
+// name. It follows no link.
 type walker struct {
-	root    *os.Root
-	pattern string // that files must match
-	start   string // the folder or file that all of them are under
-	within  string // the path from the top of the repository to the workspace
+	root     *os.Root
+	patterns []string // files must match one
+	named    string   // the path that was spelled out, which no ignore rule hides
+	start    string   // the folder or file that all of them are under
+	within   string   // the path from the top of the repository to the workspace
 	// visit gets each folder's files, before those of the folders in it.
 	visit      func(folder string, files []fs.DirEntry)
 	unreadable []string
 }
 
 // newWalker selects the files that match pattern or are in a folder that it
-// names. A pattern with no slash matches at any depth.
+// names. A pattern with no slash matches at any depth, and a path that exists
+// is taken literally.
 func (w *Workspace) newWalker(pattern string) (*walker, error) {
-	if err := glob.Check(pattern); err != nil {
+	existing, tail := w.cutExisting(pattern)
+	if err := glob.Check(tail); err != nil {
 		return nil, Errorf(CodeInvalidInput, "%v", err)
 	}
-	fixed, rest := glob.Split(pattern)
+	fixed, rest := glob.Split(tail)
+	fixed = existing + fixed
 	start, inside := w.relative(fixed)
 	if !inside {
 		return nil, outside(pattern)
@@ -43,12 +48,13 @@ func (w *Workspace) newWalker(pattern string) (*walker, error) {
 	if err != nil {
 		return nil, err
 	}
+	named := start
 	if info, err := w.root.Lstat(start); err == nil && info.IsDir() && rest == "" {
 		rest = "**"
 	} else if !strings.Contains(pattern, "/") && (rest != "" || start == fixed) {
-		start, rest = ".", "**/"+pattern
+		start, rest = ".", "**/"+glob.Escape(existing)+tail
 	}
-	return &walker{root: w.root, pattern: path.Clean(glob.Join(start, rest)), start: start}, nil
+	return &walker{root: w.root, patterns: glob.Readings(path.Clean(glob.Join(start, rest))), named: named, start: start}, nil
 }
 
 // walk runs k over the workspace, until ctx ends.
@@ -81,10 +87,11 @@ func (k *walker) walkFolder(ctx context.Context, folder string, rules ignore.Rul
 	for _, entry := range entries {
 		name := path.Join(folder, entry.Name())
 		switch {
-		case entry.Name() == ".git" || !k.mayHold(name) || rules.Ignores(path.Join(k.within, name), entry.IsDir()):
+		case entry.Name() == ".git" || !k.mayHold(name):
+		case rules.Ignores(path.Join(k.within, name), entry.IsDir()) && !isAtOrBelow(k.named, name):
 		case entry.IsDir():
 			folders = append(folders, name)
-		case doublestar.MatchUnvalidated(k.pattern, name):
+		case slices.ContainsFunc(k.patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) }):
 			files = append(files, entry)
 		}
 	}
@@ -96,8 +103,10 @@ func (k *walker) walkFolder(ctx context.Context, folder string, rules ignore.Rul
 
 // mayHold reports whether name is above, at or below the start.
 func (k *walker) mayHold(name string) bool {
-	return k.start == "." || strings.HasPrefix(name+"/", k.start+"/") || strings.HasPrefix(k.start, name+"/")
+	return k.start == "." || isAtOrBelow(name, k.start) || isAtOrBelow(k.start, name)
 }
+
+func isAtOrBelow(name, folder string) bool { return strings.HasPrefix(name+"/", folder+"/") }
 
 // enclosingRules returns the ignore rules of the folders above dir, up to the top
 // of its repository, and the path from there to dir.

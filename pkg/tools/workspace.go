@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"agentctl/pkg/tools/internal/glob"
+	"agentctl/pkg/tools/internal/rule"
 )
 
 const (
@@ -43,16 +44,23 @@ func OpenWorkspace(dir string, protect []string) (*Workspace, error) {
 		return nil, fmt.Errorf("cannot open the workspace %s: %w; name an existing folder", dir, withoutPath(err))
 	}
 	for _, pattern := range protect {
-		fixed, _ := glob.Split(pattern)
-		if _, inside := w.relative(fixed); !inside || pattern == "" {
-			err = fmt.Errorf("the protected glob %q is not inside the workspace; write it relative to %s", pattern, w.dir)
-		}
-		if err = errors.Join(err, glob.Check(pattern)); err != nil {
+		if err := w.checkProtectedGlob(pattern); err != nil {
 			w.Close()
 			return nil, err
 		}
 	}
 	return w, nil
+}
+
+func (w *Workspace) checkProtectedGlob(pattern string) error {
+	fixed, _ := glob.Split(pattern)
+	if _, inside := w.relative(fixed); !inside || pattern == "" {
+		return fmt.Errorf("the protected glob %q is not inside the workspace; write it relative to %s", pattern, w.dir)
+	}
+	if _, rest := w.cutExisting(pattern); glob.IsList(rest) {
+		return fmt.Errorf(`the protected glob %q holds a comma; repeat --protect for each glob, or write \, for a comma in a name`, pattern)
+	}
+	return glob.Check(pattern)
 }
 
 // Close releases the folder. The tools fail afterwards.
@@ -87,7 +95,7 @@ func (w *Workspace) locate(ctx context.Context, name string, tools ...string) (l
 		return location{}, err
 	}
 	for _, tool := range tools {
-		rules := rulesFor(ctx, tool).Expand(w.spellings)
+		rules := w.pathRules(ctx, tool)
 		for _, name := range []string{named, target} {
 			if err := denial(rules.Judge(name)); err != nil {
 				return location{}, err
@@ -155,20 +163,42 @@ func (w *Workspace) follow(name string) (string, error) {
 	return done, nil
 }
 
-// spellings returns pattern, and the same from the top of the workspace where it
-// is absolute or begins with a symbolic link.
+// cutExisting cuts from pattern the longest path that exists as it is written,
+// such as app/[id]. A * or ? is a wildcard even if a file is named so.
+func (w *Workspace) cutExisting(pattern string) (existing, rest string) {
+	for end := len(pattern); 0 < end && end <= maxPath; end = strings.LastIndexByte(pattern[:end], '/') {
+		if name, inside := w.relative(pattern[:end]); inside && !strings.ContainsAny(pattern[:end], "*?") {
+			if _, err := w.root.Lstat(name); err == nil {
+				return pattern[:end], pattern[end:]
+			}
+		}
+	}
+	return "", pattern
+}
+
+// pathRules returns the rules of tool, with their globs fitted to the workspace.
+func (w *Workspace) pathRules(ctx context.Context, tool string) rule.List {
+	literal := func(pattern string) string {
+		existing, rest := w.cutExisting(pattern)
+		return glob.Escape(existing) + rest
+	}
+	return rulesFor(ctx, tool).Respell(literal, w.spellings)
+}
+
+// spellings returns each reading of a pattern that forbids something, and the same
+// from the top of the workspace where it is absolute or begins with a symbolic link.
 func (w *Workspace) spellings(pattern string) []string {
-	all := []string{pattern}
+	all := glob.Readings(pattern)
 	fixed, rest := glob.Split(pattern)
 	named, inside := w.relative(fixed)
 	if !inside {
-		return append(all, "."+pattern) // "/secrets", as in a .gitignore
+		return append(all, glob.Readings("."+pattern)...) // "/secrets", as in a .gitignore
 	}
 	if named != fixed {
-		all = append(all, glob.Join(named, rest))
+		all = append(all, glob.Readings(glob.Join(named, rest))...)
 	}
 	if target, err := w.follow(named); err == nil && target != named {
-		all = append(all, glob.Join(target, rest))
+		all = append(all, glob.Readings(glob.Join(target, rest))...)
 	}
 	return all
 }

@@ -140,10 +140,20 @@ func TestPathRules(t *testing.T) {
 	expect(t, call(t, set, "search_files", "pattern", "key", "glob", "door"), "", "no lines match")
 
 	expect(t, call(t, set, "write_file", "path", "./docs/b", "content", ""), "", "created docs/b")
-	for _, name := range []string{"open", "docs/../open", "docs/out", "docs/fixed"} {
+	expect(t, call(t, set, "write_file", "path", dir+"/docs/c", "content", ""), "", "created docs/c")
+	for _, name := range []string{"open", dir + "/open", "docs/../open", "docs/out", "docs/fixed"} {
 		expect(t, call(t, set, "write_file", "path", name, "content", ""), tools.CodeDenied, "")
 		expect(t, call(t, set, "edit_file", "path", name, "old", "x", "new", ""), tools.CodeDenied, "")
 	}
+}
+
+func TestPathRulesWithBrackets(t *testing.T) {
+	dir := files{"app/[id]/page": "x", "app/i/page": "x", "lib/[key]/a": "x"}.create(t, t.TempDir())
+	set := fileTools(t, dir, tools.Policy{Allow: []string{"write_file(app/[id]/)"}, Deny: []string{"read_file([key])", "edit_file"}})
+	expect(t, call(t, set, "write_file", "path", "app/[id]/new", "content", ""), "", "created")
+	expect(t, call(t, set, "write_file", "path", "app/i/page", "content", ""), tools.CodeDenied, "app/[id]/")
+	expect(t, call(t, set, "read_file", "path", "lib/[key]/a"), tools.CodeDenied, "[key]")
+	expect(t, call(t, set, "edit_file", "path", "app/[id]/page", "old", "x", "new", ""), tools.CodeDenied, "do without this tool")
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
@@ -168,7 +178,11 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			expectText(t, call(t, set, "search_files", "pattern", "^één$|😀$"), "f:1:één\nf:2:two 😀\n")
 			expectText(t, call(t, set, "edit_file", "path", "f", "old", "\ntwo 😀\n", "new", "\n2\n2½\n"), "edited f at line 1")
 			expectFile(t, dir, "f", save("één\n2\n2½\nthree\n"))
-			expectText(t, call(t, set, "write_file", "path", "f", "content", "a\nb\n"), "replaced f")
+			report := "replaced f"
+			if strings.Contains(save("\n"), "\r") {
+				report += ", keeping its CRLF line ends"
+			}
+			expectText(t, call(t, set, "write_file", "path", "f", "content", "a\nb\n"), report)
 			expectFile(t, dir, "f", save("a\nb\n"))
 		})
 	}
@@ -220,6 +234,8 @@ func TestEdit(t *testing.T) {
 		{"a\nb\na\n", "a", "x", "a\nb\na\n", tools.CodeFailed, "first at line 1 and last at line 3"},
 		{"aaa", "aa", "x", "aaa", tools.CodeFailed, "more than once"},
 		{"x\n\tif a {\n\t\tb", "  if a {\n    b", "x", "x\n\tif a {\n\t\tb", tools.CodeFailed, "first line is at line 2"},
+		{"a\r\n", "\r\n", "\n", "a\r\n", tools.CodeInvalidInput, "only in line ends"},
+		{"a\n", "a\r\n", "a\n", "a\n", tools.CodeInvalidInput, "only in line ends"},
 		{"a", "", "x", "a", tools.CodeInvalidInput, "empty"},
 		{"a\x00", "a", "x", "a\x00", tools.CodeFailed, "binary"},
 		{"\xff\xfea\x00\x00\xd8", "a", "x", "\xff\xfea\x00\x00\xd8", tools.CodeFailed, "would lose"},

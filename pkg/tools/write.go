@@ -23,6 +23,7 @@ func (w *Workspace) writeTool() Tool {
 		Input: json.RawMessage(`{"type":"object","properties":{"path":{"type":"string"},"content":{"type":"string"}},` +
 			`"required":["path","content"],"additionalProperties":false}`),
 		MainArgument: "path",
+		judgesItself: true,
 		Run:          decoded(w.write),
 	}
 }
@@ -42,11 +43,15 @@ func (w *Workspace) write(ctx context.Context, in struct{ Path, Content string }
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fileError("write", at, err)
 	}
-	if err := w.store(at, old, old.withLineEnds(in.Content)); err != nil {
+	text := old.withLineEnds(in.Content)
+	if err := w.store(at, old, text); err != nil {
 		return "", fileError("write", at, err)
 	}
-	if old.info == nil {
+	switch {
+	case old.info == nil:
 		return "created " + at.named, nil
+	case text != in.Content:
+		return "replaced " + at.named + ", keeping its CRLF line ends", nil
 	}
 	return "replaced " + at.named, nil
 }

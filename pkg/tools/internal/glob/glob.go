@@ -4,6 +4,7 @@ package glob
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -75,9 +76,39 @@ func Split(pattern string) (fixed, rest string) {
 
 // Join is the inverse of Split, for a path that may hold special characters. The
 // result is anchored at the top of the workspace.
-func Join(fixed, rest string) string {
-	escaped := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`, "}", `\}`).Replace(fixed)
-	return "./" + path.Join(escaped, rest)
+func Join(fixed, rest string) string { return "./" + path.Join(Escape(fixed), rest) }
+
+// Escape returns the glob that matches name alone.
+func Escape(name string) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`, "}", `\}`).Replace(name)
+}
+
+// Readings returns pattern, and the same with its brackets, then its braces too,
+// taken as parts of names such as [id] and {{project}}.
+func Readings(pattern string) []string {
+	brackets := strings.NewReplacer(`\\`, `\\`, `\[`, `\[`, "[", `\[`).Replace(pattern)
+	braces := strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`).Replace(brackets)
+	return slices.Compact([]string{pattern, brackets, braces})
+}
+
+// IsList reports whether pattern has a comma that is neither escaped nor inside
+// braces or brackets, as several globs written as one would.
+func IsList(pattern string) bool {
+	for i, depth := 0, 0; i < len(pattern); i++ {
+		switch pattern[i] {
+		case '\\':
+			i++
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		case ',':
+			if depth <= 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func fold(text string) string { return strings.ToLower(strings.ToUpper(text)) }

@@ -88,8 +88,13 @@ func (l List) Inherit(other List) List {
 	return l
 }
 
-// Expand returns l with each denied glob replaced by all of its spellings.
-func (l List) Expand(spellings func(pattern string) []string) List {
+// Respell returns l with each allowed glob replaced by its one meaning, and each
+// denied glob by all of its spellings.
+func (l List) Respell(meaning func(pattern string) string, spellings func(pattern string) []string) List {
+	l.allow = slices.Clone(l.allow)
+	for i, r := range l.allow {
+		l.allow[i].Glob = meaning(r.Glob)
+	}
 	var deny []Rule
 	for _, r := range l.deny {
 		if isBare(r) {
