@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -13,11 +14,12 @@ import (
 	"agentctl/pkg/tools/process"
 )
 
-// Shell returns the tool that runs a line of the system's shell, in runner's
-// sandbox if it has one.
+// Shell returns the tool that runs a line of bash, or of the system's shell where
+// there is no bash, in runner's sandbox if it has one.
 func Shell(runner *process.Runner) Tool {
+	shellArgs := chooseShell()
 	description := fmt.Sprintf("Run a command with %s in the workspace and return its output. Each call is a new shell "+
-		"with no input, and its background processes end with it.", filepath.Base(process.ShellArgs("")[0]))
+		"with no input, and its background processes end with it.", filepath.Base(shellArgs("")[0]))
 	if runner.Sandbox != nil {
 		description += " It is sandboxed: put scratch files in $TMPDIR, not /tmp."
 	}
@@ -38,7 +40,7 @@ func Shell(runner *process.Runner) Tool {
 			}
 			var output clip.Buffer
 			err := runner.Run(ctx, process.Command{
-				Args:     process.ShellArgs(args.Command),
+				Args:     shellArgs(args.Command),
 				Stdout:   io.MultiWriter(&output, live),
 				Combined: true,
 			})
@@ -50,6 +52,19 @@ func Shell(runner *process.Runner) Tool {
 			return text, nil
 		},
 	}
+}
+
+// chooseShell prefers bash, which is what models write. It does not search PATH,
+// where a model may be able to put a program.
+func chooseShell() func(line string) []string {
+	for _, bash := range []string{"/bin/bash", "/usr/bin/bash"} {
+		if _, err := exec.LookPath(bash); err == nil && filepath.IsAbs(bash) { // on Windows it is not
+			// The options keep out .bashrc, BASH_ENV and exported functions, which
+			// could bring back a secret or change what an allowed command does.
+			return func(line string) []string { return []string{bash, "--norc", "-p", "-c", line} }
+		}
+	}
+	return process.ShellArgs
 }
 
 // childFailure tells the model what a child printed and why it failed.

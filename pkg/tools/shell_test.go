@@ -42,6 +42,30 @@ func TestShell(t *testing.T) {
 	}
 }
 
+func TestShellIsTheSystemsBash(t *testing.T) {
+	if _, err := os.Stat("/bin/bash"); err != nil {
+		t.Skip(err)
+	}
+	dir := files{"bash": "#!/bin/sh\necho planted", ".bashrc": "echo sourced"}.create(t, t.TempDir())
+	must(t, os.Chmod(dir+"/bash", 0o755))
+	for name, value := range map[string]string{
+		"PATH": dir + ":" + os.Getenv("PATH"), "BASH_ENV": dir + "/.bashrc", "BASH_FUNC_ls%%": "() { true; }",
+		"HOME": dir, "SSH_CLIENT": "x", "SHLVL": "0",
+	} {
+		t.Setenv(name, value)
+	}
+	shell := tools.Shell(&process.Runner{Dir: dir})
+	expectText(t, callChild(t.Context(), t, shell, `{"command":"ls nosuch &>/dev/null && echo found; [[ a ]] && echo {a,b}"}`, nil), "a b\n")
+	if !strings.Contains(shell.Description, "with bash") {
+		t.Errorf("the description is %q", shell.Description)
+	}
+}
+
+func TestShellTellsPythonToLeaveNoCaches(t *testing.T) {
+	t.Setenv("PYTHONDONTWRITEBYTECODE", "")
+	expectText(t, callChild(t.Context(), t, tools.Shell(new(process.Runner)), `{"command":"printenv PYTHONDONTWRITEBYTECODE"}`, nil), "1\n")
+}
+
 func TestShellKeepsTheExitCodeOfLongOutput(t *testing.T) {
 	got := callChild(t.Context(), t, tools.Shell(new(process.Runner)), `{"command":"seq 100000; exit 4"}`, nil)
 	if !strings.HasPrefix(got.Text, "1\n2\n") || !strings.HasSuffix(got.Text, "100000\nexit code 4") || strings.Count(got.Text, "bytes cut") != 1 {

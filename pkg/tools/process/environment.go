@@ -54,6 +54,11 @@ func (e environment) with(c Command) []string {
 			pairs = append(pairs, pair)
 		}
 	}
+	if !c.Unconfined {
+		// Python's caches would count as changes to a protected folder. Moving them
+		// instead would let a planted one go unseen.
+		pairs = append(pairs, "PYTHONDONTWRITEBYTECODE=1")
+	}
 	return append(pairs, c.Env...)
 }
 

@@ -136,11 +136,13 @@ func TestSecretsAreWithheld(t *testing.T) {
 		"GATEWAY": "named-by-the-caller", "DATABASE_URL": "postgres://app:hunter2@db/app",
 		"COPY": "plain-value-of-a-key", "QUOTED": "key is named-by-the-caller!", "CERT": "-----BEGIN RSA PRIVATE KEY-----",
 		"INNOCENT": "ghp_" + strings.Repeat("a1", 18), "GIT_CONFIG_VALUE_0": "AUTHORIZATION: basic eA==", "GIT_CONFIG_COUNT": "1",
+		"SSHPASS": "hunter22", "SHORT_COPY": "hunter22", "PGPASS": "x", "POSTGRES_PASSWORD": "postgres",
 	}
 	passed := map[string]string{
 		"GOPRIVATE": "example.com", "GIT_AUTHOR_NAME": "A", "TOKENIZERS_PARALLELISM": "false", "KEYBOARD": "us",
 		"REMOTE": "ssh://git@example.com/a", "PACKAGE": "https://example.com:8080/@scope/a", "SAME_SETTING": "shared-setting",
 		"NPM_TOKEN": "passed by the runner", "DEPLOY_KEY": "passed by the command",
+		"PGHOST": "postgres", "PROXY_BYPASS": "a", "COMPASS_DIR": "a", "GIT_ASKPASS": "true",
 	}
 	for _, variables := range []map[string]string{withheld, passed} {
 		for name, value := range variables {

@@ -48,9 +48,9 @@ func (s *Sandbox) Close() error {
 }
 
 // Explain returns a line that names the flag for what the sandbox seems to have
-// blocked, or "". The kernel does not tell, so it goes by a child's output and
-// Run's error. A nil Sandbox blocks nothing.
-func (s *Sandbox) Explain(output string, runErr error) string {
+// blocked, or "". The kernel does not tell, so it goes by a child's output.
+// A nil Sandbox blocks nothing.
+func (s *Sandbox) Explain(output string, _ error) string {
 	if s == nil {
 		return ""
 	}
@@ -60,18 +60,16 @@ func (s *Sandbox) Explain(output string, runErr error) string {
 		net   = "the network needs --allow-net"
 	)
 	output = strings.ToLower(output)
-	_, exited := errors.AsType[*ExitError](runErr)
-	silent := exited && output == ""
 
 	var notes []string
-	if silent || containsAny(output, "permission denied", "eacces", "operation not permitted") {
+	if containsAny(output, "permission denied", "eacces", "operation not permitted") {
 		notes = append(notes, write, read)
 	} else if containsAny(output, "read-only file system", "erofs") {
 		notes = append(notes, write)
 	}
-	if !s.allowNet && (silent || containsAny(output, "network is unreachable", "enetunreach", "eai_again", "enotfound",
+	if !s.allowNet && containsAny(output, "network is unreachable", "enetunreach", "eai_again", "enotfound",
 		"name resolution", "could not resolve", "unable to resolve", "unknownhost", "connection refused", "econnrefused",
-		"failed to connect", "couldn't connect", "could not connect")) {
+		"failed to connect", "couldn't connect", "could not connect") {
 		notes = append(notes, net)
 	}
 	if len(notes) == 0 {

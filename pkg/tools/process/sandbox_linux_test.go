@@ -130,6 +130,14 @@ func TestSandboxFiles(t *testing.T) {
 	}
 }
 
+func TestSandboxIsNotBlamedWithoutEvidence(t *testing.T) {
+	runner := confined(t, process.SandboxOptions{})
+	output, err := sh(t, runner, "echo a | grep b")
+	if note := runner.Sandbox.Explain(output, err); err == nil || note != "" {
+		t.Errorf("got %v, %q", err, note)
+	}
+}
+
 func TestSandboxLetsRootWriteAnotherUsersWorkspace(t *testing.T) {
 	workspace := t.TempDir()
 	if err := os.Chown(workspace, os.Geteuid()+1, -1); err != nil {

@@ -18,13 +18,12 @@ func namesSecret(name string) bool {
 	}
 	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) }) {
 		switch word {
-		case "PASS", "PW", "PAT", "DSN", "JWT", "CREDS", "BEARER", "PRIVATE", "SALT", "MNEMONIC", "PSW":
+		case "PW", "PAT", "DSN", "JWT", "CREDS", "BEARER", "PRIVATE", "SALT", "MNEMONIC", "PSW":
 			return true
 		}
-		for _, ending := range []string{"KEY", "KEYS", "TOKEN", "TOKENS", "AUTH", "PWD", "COOKIE"} {
-			if strings.HasSuffix(word, ending) {
-				return true
-			}
+		if endsWithAny(word, "KEY", "KEYS", "TOKEN", "TOKENS", "AUTH", "PWD", "COOKIE", "PASS") &&
+			!endsWithAny(word, "BYPASS", "COMPASS", "ASKPASS") {
+			return true
 		}
 	}
 	return false
@@ -60,15 +59,23 @@ func hasURLCredentials(text string) bool {
 	return strings.Contains(text, "@tcp(") // the MySQL driver's form
 }
 
-// copiesSecret ignores secrets so short that they would match by chance.
+// copiesSecret ignores secrets that would match by chance: very short ones, and
+// short lower-case words such as "postgres".
 func copiesSecret(value string, secrets []string) bool {
 	return slices.ContainsFunc(secrets, func(secret string) bool {
-		return len(secret) >= 6 && value == secret || len(secret) >= 12 && strings.Contains(value, secret)
+		if len(secret) >= 12 {
+			return strings.Contains(value, secret)
+		}
+		return len(secret) >= 6 && value == secret && strings.TrimFunc(secret, unicode.IsLower) != ""
 	})
 }
 
 func containsAny(text string, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}
+
+func endsWithAny(text string, endings ...string) bool {
+	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(text, ending) })
 }
 
 func startsWith(prefixes ...string) func(string) bool {

@@ -61,6 +61,7 @@ func parseLine(source string) (line, error) {
 		}
 		if c != nil {
 			l.commands = append(l.commands, c)
+			l.unsafe = cmp.Or(l.unsafe, unless(!c.mayNameVariable(), "a built-in command that may be given a variable's name"))
 		}
 		return true
 	})
@@ -91,6 +92,24 @@ func unsafeConstruct(node syntax.Node) string {
 		return unless(plain, "an expansion other than $NAME")
 	}
 	return "shell syntax beyond commands, pipes and lists"
+}
+
+// mayNameVariable reports whether c may hand bash the name of a variable. That can
+// set PATH, and a name such as 'a[$(rm x)]' runs a command in spite of its quotes.
+func (c command) mayNameVariable() bool {
+	arguments := c[1:]
+	switch c[0].text {
+	case "getopts", "mapfile", "read", "readarray", "unset", "wait":
+		return len(arguments) > 0
+	case "test", "[":
+		return slices.ContainsFunc(arguments, func(w word) bool { return w.expands() || w.text == "-v" })
+	case "printf": // by -v or %n
+		return len(arguments) > 0 && (arguments[0].expands() || strings.HasPrefix(arguments[0].text, "-") ||
+			slices.ContainsFunc(strings.Split(arguments[0].text, "%")[1:], func(verb string) bool {
+				return strings.HasPrefix(strings.TrimLeft(verb, "#'-+ *.0123456789hjlLtz"), "n")
+			}))
+	}
+	return false
 }
 
 func unless(safe bool, description string) string {

@@ -49,14 +49,27 @@ func TestShellAllow(t *testing.T) {
 	})
 }
 
+func TestShellAllowKnowsBashBuiltIns(t *testing.T) {
+	expect(t, list(t, rule.Shell, false, "printf *", "test *", "[ *", "read *", "wait *"), []string{
+		`printf '%s\n' "$HOME" -v`, "test -f a", "[ -d a ]", "wait",
+	}, []string{
+		"printf -v PATH .", "printf -v'a[$(rm x)]' 1", "printf %1n PATH", "printf {-v,PATH} .", "test -v 'a[$(rm x)]'", "[ $_ 'a[$(rm x)]' ]",
+		"read 'a[$(rm x)]'", "wait -p PATH",
+	})
+}
+
 func TestShellDeny(t *testing.T) {
 	expect(t, list(t, rule.Shell, true, "rm *", "git push*"), []string{
 		"ls *.go > f", "echo rm x", "git pull $x", "rmdir d", "A=1 go test", "[ -f x ]", "sh build.sh", "sh -c 'ls -l'", "timeout 5 go test",
 		"export A=1", "for f in *; do cat $f; done", `find . -name '*.go' -exec wc {} +`, "ls # rm x",
+		"find $PWD -name x", "find . -name bash -exec grep $x {} +", "timeout 5 ls $PWD", "env A=$HOME ls", "command -v bash", "bash --version",
+		"git -C $d status", "git -C push log", "git -C", "sudo echo rm x",
 	}, []string{
 		"rm", "ls; rm x", `r""m x`, `\rm x`, `'r'm x`, "r\\\nm x", `$'\x72m' x`, "/bin/rm x", "/bin/r? x", "{rm,x}", "$c x", "A=1 rm x", "A=$(rm x)",
 		"git  push", "git $x", "git pu${x}sh", "git p*", "f() { rm x; }", "env A=1 rm x", "ls | xargs rm", "sudo -u a git push", "find . -exec rm {} +",
 		"sh -c 'ls; rm x'", `bash -ec "sh -c 'rm x'"`, "eval rm x", `sh -c "$x"`, "echo rm x | sh", "trap 'rm x' EXIT", "alias a=rm\na x", "ls )",
+		"git -C . push", "git --no-pager -c a=b --git-dir=x push", "env git -C $d $x", "timeout -s KILL 1.5m nice -n 5 rm x", "timeout 5 $c",
+		"command -p rm x", "xargs -I {} rm {}", "sudo -u a find . -exec ls {} + -ok rm {} +", "time rm x", "coproc rm x", "cat <(rm x)", "[[ $(rm x) ]]",
 	})
 }
 

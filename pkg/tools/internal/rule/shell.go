@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"agentctl/pkg/tools/internal/glob"
@@ -40,18 +41,14 @@ func (l List) judgeShell(source string) error {
 // judgeLaunches applies deny rules to c, and to what c runs if it is a program
 // known to run its arguments.
 func (l List) judgeLaunches(c command, depth int) error {
-	const maxLaunchDepth, maxLauncherWords = 3, 32
+	const maxLaunchDepth = 3
 	if len(l.deny) == 0 {
 		return nil
 	}
-	text, starts := c.String(), 1
-	switch path.Base(c[0].text) {
-	case "builtin", "busybox", "command", "doas", "env", "exec", "find", "nice", "nohup", "setsid", "stdbuf", "sudo", "time", "timeout", "xargs":
-		starts = min(len(c), maxLauncherWords) // where its options end is not known
-	}
-	for start := range starts {
-		launched := c[start:]
-		if err := l.decide(text, func(r Rule) bool { return launched.mayBe(r.Glob) }); err != nil {
+	text := c.String()
+	for _, launched := range c.launches() {
+		plain := launched.withoutGitOptions()
+		if err := l.decide(text, func(r Rule) bool { return launched.mayBe(r.Glob) || plain.mayBe(r.Glob) }); err != nil {
 			return err
 		}
 		script, known := launched.script()
@@ -72,6 +69,57 @@ func (l List) judgeLaunches(c command, depth int) error {
 	return nil
 }
 
+// launches returns c, and each end of it that may be a command which it starts.
+func (c command) launches() (all []command) {
+	const maxLaunches = 32
+	expected, afterOption, inFind := true, false, false
+	for i, w := range c {
+		mayBeValue := afterOption // which options take one is not known
+		afterOption = strings.HasPrefix(w.text, "-")
+		if inFind && slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, w.text) {
+			expected, afterOption = true, false
+			continue
+		}
+		if !expected || i > 0 && (afterOption || w.isSetting()) {
+			continue
+		}
+		if all = append(all, c[i:]); len(all) == maxLaunches {
+			break
+		}
+		switch path.Base(w.text) {
+		case "builtin", "busybox", "doas", "env", "exec", "nice", "nohup", "setsid", "stdbuf", "sudo", "time", "timeout", "xargs":
+		case "command": // with -v or -V it only looks a name up
+			expected = i+1 == len(c) || !strings.EqualFold(c[i+1].text, "-v")
+		case "find":
+			expected, inFind = mayBeValue, true
+		default:
+			expected = mayBeValue
+		}
+	}
+	return all
+}
+
+// isSetting reports whether w is NAME=value or a duration, which a launcher takes
+// before the program.
+func (w word) isSetting() bool {
+	_, err := strconv.ParseFloat(strings.TrimRight(w.text, "smhd"), 64)
+	return err == nil || strings.Contains(w.text[:w.known], "=")
+}
+
+// withoutGitOptions turns "git -C dir push" into "git push".
+func (c command) withoutGitOptions() command {
+	if path.Base(c[0].text) != "git" {
+		return c
+	}
+	i := 1
+	for ; i < len(c) && strings.HasPrefix(c[i].text, "-"); i++ {
+		if slices.Contains([]string{"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"}, c[i].text) {
+			i++
+		}
+	}
+	return slices.Concat(c[:1], c[min(i, len(c)):])
+}
+
 // script returns the shell code that c is given to run, if any.
 func (c command) script() (code string, known bool) {
 	arguments := c[1:]
@@ -85,7 +133,7 @@ func (c command) script() (code string, known bool) {
 		if slices.ContainsFunc(arguments, func(w word) bool { return strings.HasPrefix(w.text, "-") && strings.Contains(w.text, "c") }) {
 			return operands.join("\n"), arguments.literal()
 		}
-		return "", len(operands) > 0 // with no file, it runs its standard input
+		return "", len(operands) > 0 || arguments.String() == "--version" // with no file, it runs its standard input
 	}
 	return "", true
 }
