@@ -11,8 +11,8 @@ build:
 
 demo: build
 	@echo 'A replay of a real model (SmolLM2 1.7B on Ollama), while the calculator really runs:' >&2
-	@bin/agentctl run -n --no-config --stream --tools calculator --replay examples/calculate.recording \
-		"Calculate (3 + 4) * 5 and explain each step"
+	@bin/agentctl run -n --no-config --stream --tools calculator --temperature 0 \
+		--replay examples/calculate.recording "Calculate (3 + 4) * 5 and explain each step"
 
 test:
 	go test -race ./...

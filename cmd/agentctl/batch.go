@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"slices"
 	"strings"
@@ -111,13 +110,6 @@ func (s *settings) validateBatch(options batch.Options) error {
 	return cmp.Or(s.positive("jobs", float64(options.Jobs)), s.positive("rate", options.Rate), s.positive("budget", options.Budget))
 }
 
-func (s *settings) positive(key string, value float64) error {
-	if s.isSet(key) && (value <= 0 || math.IsInf(value, 0) || math.IsNaN(value)) {
-		return usageErrorf("--%s cannot be %g; give a positive number, or leave it out", key, value)
-	}
-	return nil
-}
-
 func openTasks(ctx context.Context, std streams, s *settings, args []string) (*os.File, error) {
 	switch {
 	case len(args) > 1:
@@ -140,7 +132,7 @@ func openTasks(ctx context.Context, std streams, s *settings, args []string) (*o
 // buildForMany is build for batch and serve. It returns what -f adds to each task.
 func (u *setup) buildForMany(ctx context.Context) (attached agent.Task, err error) {
 	// A config file that run shares may well have another format.
-	if u.sources["format"].name == "flag" && u.format != "json" && u.format != "ndjson" {
+	if u.sources["format"].name == fromFlag && u.format != "json" && u.format != "ndjson" {
 		return attached, usageErrorf("--format=%s is for one run; pipe the events of --stream into `agentctl render`", u.format)
 	}
 	if slices.Contains(u.files, "-") {
@@ -149,25 +141,17 @@ func (u *setup) buildForMany(ctx context.Context) (attached agent.Task, err erro
 	if attached, err = input.Await(ctx, input.Start(input.Sources{Files: u.files}.Task)); err != nil {
 		return attached, err
 	}
-	return attached, u.build(ctx, u.addModels)
+	err = u.build(ctx, u.addModels)
+	attached.Warnings = append(attached.Warnings, u.warnings...)
+	return attached, err
 }
 
 // openSharedLog opens --log for many runs, unless it is a file that is needed.
 func (s *settings) openSharedLog(d *display, in *os.File, needed ...string) (*output.Writer, error) {
-	others := *s
-	others.files = slices.Concat(s.files, needed)
-	if err := others.refuseOverwrite(in); err != nil {
+	if err := s.refuseOverwrite([]*os.File{in, d.std.out}, needed...); err != nil {
 		return nil, err
 	}
-	file, err := input.Await(d.ctx, input.Start(func() (*os.File, error) {
-		return os.OpenFile(s.log, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	}))
-	if err != nil {
-		return nil, fmt.Errorf("--log: %w; check the path", err)
-	}
-	log := d.writeTo(s.log, file)
-	d.closers = append(d.closers, func() error { return writeError(s.log, file.Close()) })
-	return log, nil
+	return d.openLog(s.log)
 }
 
 func printTo(w io.Writer, name string) func(line []byte) error {

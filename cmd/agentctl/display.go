@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"agentctl/internal/input"
+	"agentctl/internal/linefile"
 	"agentctl/internal/output"
 	"agentctl/pkg/agent"
 )
@@ -84,16 +85,17 @@ func (d *display) addFormat(format string, stream bool) error {
 	return err
 }
 
-func (d *display) addLog(path string) error {
+// openLog opens --log. A failure to write it cancels the work.
+func (d *display) openLog(path string) (*output.Writer, error) {
 	file, err := input.Await(d.ctx, input.Start(func() (*os.File, error) {
 		return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	}))
 	if err != nil {
-		return fmt.Errorf("--log: %w; check the path", err)
+		return nil, fmt.Errorf("--log: %w; check the path", err)
 	}
-	d.printers = append(d.printers, output.NewNDJSON(d.writeTo(path, file)))
-	d.closers = append(d.closers, func() error { return writeError(path, file.Close()) })
-	return nil
+	log := d.writeTo(path, file)
+	d.closers = append(d.closers, func() error { return writeError(path, cmp.Or(linefile.StillThere(file, 0), file.Close())) })
+	return log, nil
 }
 
 // addProgress must come before addFormat, to clear its line for the answer.

@@ -22,10 +22,9 @@ func newFlagGroup(title string, group **pflag.FlagSet) *pflag.FlagSet {
 func addFlagGroups(cmd *cobra.Command, groups ...*pflag.FlagSet) {
 	cmd.Flags().SortFlags = false
 	for _, group := range groups {
+		member := map[string][]string{groupKey: {group.Name()}}
 		group.VisitAll(func(flag *pflag.Flag) {
-			if flag.Annotations == nil {
-				flag.Annotations = map[string][]string{groupKey: {group.Name()}}
-			}
+			flag.Annotations = member
 			cmd.Flags().AddFlag(flag)
 		})
 	}

@@ -22,6 +22,7 @@ million tokens, and null when unknown.`,
 			}
 			if len(args) > 0 && args[0] != s.provider {
 				s.provider, s.model = args[0], ""
+				s.dropForeign(s.provider)
 			}
 			choice, err := s.choice()
 			if err != nil {

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"agentctl/internal/input"
+	"agentctl/internal/output"
 	"agentctl/pkg/agent"
 )
 
@@ -69,10 +72,14 @@ func (s *settings) arrange(d *display) error {
 	if shownAlready := err == nil && s.format == "pretty" && onTerminal && view(d.std.out).Terminal; !shownAlready {
 		d.addDiagnostics()
 	}
-	if clash := s.refuseOverwrite(d.std.in); clash != nil || s.log == "" {
+	if clash := s.refuseOverwrite([]*os.File{d.std.in, d.std.out}); clash != nil || s.log == "" {
 		return cmp.Or(err, clash)
 	}
-	return cmp.Or(err, d.addLog(s.log))
+	log, unopened := d.openLog(s.log)
+	if unopened == nil {
+		d.printers = append(d.printers, output.NewNDJSON(log))
+	}
+	return cmp.Or(err, unopened)
 }
 
 // prepare builds the agent while the task is still being read.
@@ -80,7 +87,9 @@ func prepare(ctx context.Context, state *savedState, args []string) (iter.Seq[ag
 	sources := input.Sources{Args: args, Files: state.files, OnSlowStdin: func() {
 		state.std.complain(ctx, "still waiting for stdin; pass -n if no input is coming")
 	}}
-	if !state.noStdin {
+	// As with --system-file /dev/stdin, a flag may have taken stdin for itself.
+	taken := slices.ContainsFunc(state.filesRead(), func(path string) bool { return isFile(path, state.std.in) })
+	if !state.noStdin && !taken {
 		sources.Stdin = state.std.in
 	}
 	reading := input.Start(sources.Task)
@@ -98,6 +107,7 @@ func prepare(ctx context.Context, state *savedState, args []string) (iter.Seq[ag
 	if err != nil {
 		return nil, err
 	}
+	task.Warnings = append(task.Warnings, state.warnings...)
 	if err := state.begin(&task); err != nil {
 		return nil, err
 	}

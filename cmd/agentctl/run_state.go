@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/url"
 	"os"
-	"path/filepath"
 
 	"agentctl/internal/input"
 	"agentctl/pkg/agent"
@@ -42,6 +41,9 @@ func (st *savedState) findModels(ctx context.Context) (err error) {
 		st.useModels(st.player.Models())
 		return nil
 	case st.record != "":
+		if info, err := os.Stat(st.record); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
+			return usageErrorf("--record cannot write to a pipe, which could hold up the run; name a file")
+		}
 		if st.recorder, err = replay.Create(st.record, nil); err != nil {
 			return err
 		}
@@ -64,18 +66,23 @@ func (st *savedState) carryOver(last agent.Profile) error {
 		return nil
 	}
 	st.provider, st.model = last.Provider, last.Model
-	if !named("api") {
+	st.dropForeign(st.provider)
+	if !st.isSet("api") {
 		st.api = last.API
 	}
-	if named("base-url") || withoutCredentials(st.baseURL) == last.BaseURL {
+	if last.BaseURL == "" || st.addressGiven(st.provider) {
 		return nil
 	}
 	// A session may come from a cache or from a model's hands.
-	if last.BaseURL != "" && !isLoopback(last.BaseURL) {
+	if !isLoopback(last.BaseURL) {
 		return fmt.Errorf("the session was held with %s, and no key goes to a host that only a session names; give that --base-url again", last.BaseURL)
 	}
 	st.baseURL = last.BaseURL
 	return nil
+}
+
+func (st *savedState) addressGiven(provider string) bool {
+	return st.baseURL != "" || st.catalog().Moved(provider)
 }
 
 // begin ties the saved state to the task.
@@ -89,10 +96,11 @@ func (st *savedState) begin(task *agent.Task) error {
 	if task.Session = st.conversation; task.Session == nil {
 		return nil
 	}
-	return task.Session.SetProfile(agent.Profile{
-		Provider: st.config.Model.Vendor, Model: st.config.Model.Name,
-		API: st.api, BaseURL: withoutCredentials(st.baseURL), System: st.config.System,
-	})
+	profile := agent.Profile{Provider: st.config.Model.Vendor, Model: st.config.Model.Name, API: st.api, System: st.config.System}
+	if st.player == nil && st.addressGiven(profile.Provider) {
+		profile.BaseURL = withoutCredentials(st.models[0].BaseURL)
+	}
+	return task.Session.SetProfile(profile)
 }
 
 // finish reports whether the recording is whole.
@@ -101,31 +109,6 @@ func (st *savedState) finish() error {
 		return nil
 	}
 	return st.recorder.Close()
-}
-
-// refuseOverwrite keeps --log and --record off the run's other files.
-func (s *settings) refuseOverwrite(stdin *os.File) error {
-	paths := append([]string{s.log, s.record, s.session, s.replay, s.config, s.schema, s.mcpConfig}, s.files...)
-	paths = append(paths, s.systemFiles...)
-	for i, written := range paths[:2] {
-		if written == "" {
-			continue
-		}
-		target, err := os.Stat(written)
-		if err == nil && !target.Mode().IsRegular() {
-			continue
-		}
-		piped, _ := stdin.Stat()
-		clash := os.SameFile(target, piped)
-		for _, other := range paths[i+1:] {
-			info, _ := os.Stat(other)
-			clash = clash || os.SameFile(target, info) || filepath.Clean(written) == filepath.Clean(other)
-		}
-		if clash {
-			return fmt.Errorf("%s would be overwritten while the run uses it; give --log and --record files of their own", written)
-		}
-	}
-	return nil
 }
 
 func withoutCredentials(address string) string {

@@ -135,7 +135,7 @@ func (s *settings) declareCheckFlags() {
 func (s *settings) declareRunFlags() {
 	f := newFlagGroup("Output", &s.outputFlags)
 	f.BoolVar(&s.stream, "stream", false, "print events as they happen")
-	f.StringVar(&s.format, "format", "", "the `FORMAT`: text or json; with --stream ndjson, text, pretty or github")
+	f.StringVar(&s.format, "format", "", "the `FORMAT` of run: text or json; with --stream ndjson, text, pretty or github")
 	f.StringVar(&s.log, "log", "", "also write the events to `FILE`")
 	f.BoolVarP(&s.quiet, "quiet", "q", false, "show no progress on stderr")
 	f.BoolVarP(&s.verbose, "verbose", "v", false, "show progress on stderr even if it is not a terminal")

@@ -18,11 +18,12 @@ import (
 // open. After a failure, config still holds what was known by then.
 type setup struct {
 	*settings
-	std     streams
-	config  agent.Config
-	models  []catalog.Resolved // the first, then the fallbacks; none in a replay
-	runner  *process.Runner
-	closers []func()
+	std      streams
+	config   agent.Config
+	models   []catalog.Resolved // the first, then the fallbacks; none in a replay
+	runner   *process.Runner
+	warnings []agent.Warning
+	closers  []func()
 }
 
 func newSetup(s *settings, std streams) *setup {

@@ -18,29 +18,36 @@ import (
 func (u *setup) addModels(ctx context.Context) error { return u.addModelsThrough(ctx, nil) }
 
 func (u *setup) addModelsThrough(ctx context.Context, through http.RoundTripper) error {
-	first, err := u.choice()
+	vendors := u.catalog()
+	vendors.Transport = through
+	first, err := u.resolve(ctx, vendors)
 	if err != nil {
 		return err
 	}
-	choices := []catalog.Choice{first}
+	u.models = []catalog.Resolved{first}
+	models := []llm.Model{first.Model}
 	for _, name := range u.fallbacks {
-		choices = append(choices, catalog.Choice{Model: name})
-	}
-	vendors := u.catalog()
-	vendors.Transport = through
-	var models []llm.Model
-	for i, choice := range choices {
-		resolved, err := vendors.Resolve(ctx, choice)
-		if err != nil && i > 0 {
-			return fmt.Errorf("--fallback %s: %w", choice.Model, err)
-		} else if err != nil {
-			return err
+		fallback, err := vendors.Resolve(ctx, catalog.Choice{Model: name})
+		if err != nil {
+			return fmt.Errorf("--fallback %s: %w", name, err)
 		}
-		u.models, models = append(u.models, resolved), append(models, resolved.Model)
+		u.models, models = append(u.models, fallback), append(models, fallback.Model)
 	}
 	u.useModels(models)
 	transport.Preconnect(ctx, u.models[0].BaseURL)
 	return nil
+}
+
+func (s *settings) resolve(ctx context.Context, vendors catalog.Catalog) (catalog.Resolved, error) {
+	choice, err := s.choice()
+	if err != nil {
+		return catalog.Resolved{}, err
+	}
+	resolved, err := vendors.Resolve(ctx, choice)
+	if err == nil && s.dropForeign(resolved.Model.Vendor) { // a bare name tells its vendor only now
+		return s.resolve(ctx, vendors)
+	}
+	return resolved, err
 }
 
 func (u *setup) useModels(models []llm.Model) {

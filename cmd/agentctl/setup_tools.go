@@ -43,6 +43,9 @@ func (u *setup) addTools(ctx context.Context) error {
 		return err
 	}
 	u.closers = append(u.closers, func() { workspace.Close() })
+	if err := u.reviewProtection(ctx, workspace); err != nil {
+		return err
+	}
 	all := u.builtIns(workspace)
 	for _, spec := range u.commands {
 		tool, err := tools.Command(spec, u.runner)
@@ -61,6 +64,19 @@ func (u *setup) addTools(ctx context.Context) error {
 		u.config.Protect = agent.Protection{Fingerprint: workspace.Fingerprint, Patterns: u.protect}
 	}
 	return nil
+}
+
+func (u *setup) reviewProtection(ctx context.Context, workspace *tools.Workspace) error {
+	if u.granted("write") {
+		u.config.Policy.Deny = slices.Concat(u.deny, u.rulesForOwnFiles(workspace.Dir()))
+	}
+	unmatched, err := workspace.Unmatched(ctx)
+	for _, glob := range unmatched {
+		u.warnings = append(u.warnings, agent.Warning{
+			Code: agent.CodeUnmatched, Warning: fmt.Sprintf("--protect %q matches no file so far; check the glob", glob),
+		})
+	}
+	return err
 }
 
 func (u *setup) builtIns(workspace *tools.Workspace) (all []tools.Tool) {

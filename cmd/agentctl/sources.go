@@ -3,11 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -16,30 +15,36 @@ import (
 	"github.com/spf13/viper"
 )
 
-const variablePrefix = "AGENTCTL_"
+const (
+	variablePrefix = "AGENTCTL_"
+	fromFlag       = "flag"
+)
 
 // A source is where a setting came from.
 type source struct {
-	name string // "flag", a variable's name, or a file's path
+	name string // fromFlag, a variable's name, or a file's path
 	// named means that this very command line gave it, by a flag or by -c.
 	named bool
+	meant *endpoint // nil for flags, which nothing overrides
 }
 
 // load fills in what cmd's flags left open: from AGENTCTL_* variables, then the
 // file of -c, then the user's file. It goes on after an error, so that the
 // error can be printed in the format that was asked for.
 func (s *settings) load(cmd *cobra.Command) error {
-	cmd.Flags().Visit(func(flag *pflag.Flag) { s.sources[flag.Name] = source{"flag", true} })
+	cmd.Flags().Visit(func(flag *pflag.Flag) { s.sources[flag.Name] = source{name: fromFlag, named: true} })
 	err := cmp.Or(s.loadVariables(cmd.Flags()), refuseMistypedVariables(cmd))
 	if s.config != "" {
-		err = cmp.Or(err, s.loadFile(cmd, source{s.config, true}))
+		err = cmp.Or(err, s.loadFile(cmd, source{name: s.config, named: true, meant: new(endpoint)}))
 	}
 	if folder, unknown := os.UserConfigDir(); unknown == nil && !s.noConfig {
 		path := filepath.Join(folder, "agentctl", "config.yaml")
-		if _, missing := os.Stat(path); !errors.Is(missing, fs.ErrNotExist) && filepath.IsAbs(path) {
-			err = cmp.Or(err, s.loadFile(cmd, source{name: path}))
+		if _, missing := os.Stat(path); missing == nil && filepath.IsAbs(path) {
+			err = cmp.Or(err, s.loadFile(cmd, source{name: path, meant: new(endpoint)}))
 		}
 	}
+	s.dropOutrankedProvider()
+	s.dropForeign(cmp.Or(s.provider, s.vendorOf(s.model)))
 	return cmp.Or(context.Cause(cmd.Context()), err, s.validate())
 }
 
@@ -47,6 +52,7 @@ func (s *settings) loadVariables(flags *pflag.FlagSet) (err error) {
 	variables := viper.New()
 	variables.SetEnvPrefix("agentctl")
 	variables.AutomaticEnv()
+	meant := new(endpoint)
 	flags.VisitAll(func(flag *pflag.Flag) {
 		value := variables.GetString(strings.ReplaceAll(flag.Name, "-", "_"))
 		if value == "" || flag.Name == "help" {
@@ -57,7 +63,7 @@ func (s *settings) loadVariables(flags *pflag.FlagSet) (err error) {
 			values = strings.FieldsFunc(value, func(r rune) bool { return r == '\n' || r == '\r' })
 		}
 		name := variableFor(flag.Name)
-		if failed := s.set(flag, values, source{name: name}); failed != nil && err == nil {
+		if failed := s.set(flag, values, source{name: name, meant: meant}); failed != nil && err == nil {
 			err = fmt.Errorf("%s: %w", name, failed)
 		}
 	})
@@ -67,6 +73,9 @@ func (s *settings) loadVariables(flags *pflag.FlagSet) (err error) {
 // set gives a flag values from a weaker source than all before it. They go
 // through the flag's own parser, so every source has the same syntax.
 func (s *settings) set(flag *pflag.Flag, values []string, from source) error {
+	if len(values) == 1 {
+		from.meant.note(flag.Name, values[0])
+	}
 	earlier, taken := s.sources[flag.Name]
 	switch {
 	case taken && flag.Name != "deny":
@@ -96,7 +105,7 @@ func invalidValue(flag *pflag.Flag, value string) error {
 // refuseMistypedVariables catches AGENTCTL_MAX_COSTS, which would set no limit.
 // Short names and distant ones may be the user's own.
 func refuseMistypedVariables(cmd *cobra.Command) error {
-	const shortest = len("max-cost")
+	const shortest = len("untill")
 	for _, entry := range os.Environ() {
 		rest, ours := strings.CutPrefix(entry, variablePrefix)
 		if !ours {
@@ -107,8 +116,9 @@ func refuseMistypedVariables(cmd *cobra.Command) error {
 		if len(key) < shortest || cmd.Flags().Lookup(key) != nil {
 			continue
 		}
-		for _, known := range configKeys(cmd.Root()) {
-			if levenshtein.ComputeDistance(key, known) == 1 {
+		keys := configKeys(cmd.Root())
+		for _, known := range keys {
+			if levenshtein.ComputeDistance(key, known) == 1 && !slices.Contains(keys, key) {
 				return fmt.Errorf("unknown variable %s%s; did you mean %s?", variablePrefix, name, variableFor(known))
 			}
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -16,34 +17,32 @@ const maxChoicesListed = 20
 
 // validate refuses values that a flag's type allows and its meaning does not.
 func (s *settings) validate() error {
-	for _, limit := range []struct {
-		key       string
-		value     float64
-		mayBeZero bool
-	}{
-		{"max-steps", float64(s.maxSteps), false},
-		{"max-tokens", float64(s.maxTokens), false},
-		{"max-total-tokens", float64(s.maxTotalTokens), false},
-		{"max-cost", s.maxCost, false},
-		{"idle-timeout", s.idleTimeout.Seconds(), false},
-		{"tool-timeout", s.toolTimeout.Seconds(), false},
-		{"timeout", s.timeout.Seconds(), true},
-		{"retries", float64(s.retries), true},
-		{"temperature", s.temperature, true},
-	} {
-		valid := limit.value > 0 && !math.IsInf(limit.value, 0) || limit.value == 0 && limit.mayBeZero
-		if s.isSet(limit.key) && !valid {
-			return fmt.Errorf("--%s cannot be %g; give a positive number, or leave it out", limit.key, limit.value)
-		}
+	if err := cmp.Or(
+		s.positive("max-steps", float64(s.maxSteps)),
+		s.positive("max-tokens", float64(s.maxTokens)),
+		s.positive("max-total-tokens", float64(s.maxTotalTokens)),
+		s.positive("max-cost", s.maxCost),
+		s.positive("idle-timeout", s.idleTimeout.Seconds()),
+		s.positive("tool-timeout", s.toolTimeout.Seconds()),
+		// These may also be 0.
+		s.positive("timeout", cmp.Or(s.timeout.Seconds(), 1)),
+		s.positive("retries", cmp.Or(float64(s.retries), 1)),
+		s.positive("temperature", cmp.Or(s.temperature, 1)),
+	); err != nil {
+		return err
 	}
 	// An unset shell variable must not switch a check off, or send data elsewhere.
 	for _, text := range []struct{ key, value string }{
 		{"schema", s.schema}, {"until", s.until}, {"config", s.config}, {"session", s.session},
-		{"replay", s.replay}, {"model", s.model}, {"base-url", s.baseURL},
+		{"record", s.record}, {"replay", s.replay}, {"mcp-config", s.mcpConfig},
+		{"model", s.model}, {"base-url", s.baseURL},
 	} {
 		if s.isSet(text.key) && strings.TrimSpace(text.value) == "" {
 			return fmt.Errorf("--%s is empty; give it a value, or leave it out", text.key)
 		}
+	}
+	if s.sources["fail-on"].name == fromFlag && len(s.failOn) == 0 {
+		return errors.New("--fail-on is empty; give it a value, or leave it out")
 	}
 	err := oneOf("--sandbox mode", s.sandbox, sandboxModes())
 	if s.reasoning != "" {
@@ -58,6 +57,13 @@ func (s *settings) validate() error {
 		err = cmp.Or(err, oneOf("--fail-on code", s.failOn[i], failOnCodes()))
 	}
 	return err
+}
+
+func (s *settings) positive(key string, value float64) error {
+	if s.isSet(key) && (value <= 0 || math.IsInf(value, 0) || math.IsNaN(value)) {
+		return fmt.Errorf("--%s cannot be %g; give a positive number, or leave it out", key, value)
+	}
+	return nil
 }
 
 func oneOf(what, value string, known []string) error {

@@ -37,7 +37,9 @@ func eachEntry(node *yaml.Node, known []string, visit func(key string, value *ya
 	for i := 0; i < len(node.Content); i += 2 {
 		key, value := node.Content[i], resolveAlias(node.Content[i+1])
 		var err error
-		if known != nil {
+		if key.ShortTag() == "!!merge" {
+			err = errors.New("the merge key << is not supported; write the entries out")
+		} else if known != nil {
 			err = oneOf("key", key.Value, known)
 		}
 		if err == nil && (known == nil || !isNull(value)) {

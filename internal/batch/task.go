@@ -124,7 +124,7 @@ func (p parser) fill(t *task, line string, isJSON bool) error {
 
 // quote escapes text as events do, so that no terminal or CI runner acts on it.
 func quote(text string) string {
-	return gjson.GetBytes(output.AppendEvent(nil, &agent.Token{Token: text}), "token").Raw
+	return string(output.AppendString(nil, text))
 }
 
 // compact drops the spaces of JSON, and returns any other text as it is.

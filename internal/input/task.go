@@ -56,6 +56,9 @@ func (s Sources) Task() (agent.Task, error) {
 			return agent.Task{}, err
 		}
 	}
+	if len(s.Args) > 0 && len(b.parts)+len(b.task.Files) == 0 { // not a wish to resume a session
+		return agent.Task{}, errors.New("the task is blank; check the variable or command that should give it")
+	}
 	return b.finish(), nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"sync"
 )
 
@@ -30,6 +31,10 @@ type File struct {
 // given to mayBeTorn instead, and if that agrees the next Append overwrites it.
 // Open itself changes nothing, so a file that read refuses stays as it was.
 func Open(path string, read func(line []byte) error, mayBeTorn func(line []byte) bool) (*File, error) {
+	path, err := filepath.Abs(path) // Append looks it up again
+	if err != nil {
+		return nil, err
+	}
 	// O_RDWR also keeps the opening of a FIFO from blocking.
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
@@ -90,6 +95,9 @@ func (f *File) Append(lines []byte) error {
 func (f *File) write(lines []byte) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if err := StillThere(f.file, f.size); err != nil {
+		return err
+	}
 	if f.mend {
 		if err := f.file.Truncate(f.size); err != nil {
 			return err
@@ -100,10 +108,23 @@ func (f *File) write(lines []byte) error {
 	}
 	if _, err := f.file.WriteAt(lines, f.size); err != nil {
 		f.mend = f.file.Truncate(f.size) != nil
-		return err
+		return fmt.Errorf("%w; make room, then resume", err)
 	}
 	f.size += int64(len(lines))
 	f.mend, f.lacksNewline = false, false
+	return nil
+}
+
+// StillThere returns an error if an open file has lost its name, or some of
+// its first size bytes, as to a tool that ran `git clean`.
+func StillThere(file *os.File, size int64) error {
+	open, err := file.Stat()
+	if err != nil || !open.Mode().IsRegular() {
+		return err
+	}
+	if named, err := os.Stat(file.Name()); err != nil || !os.SameFile(open, named) || open.Size() < size {
+		return fmt.Errorf("%s was removed or replaced while in use; keep it outside the workspace", file.Name())
+	}
 	return nil
 }
 

@@ -94,7 +94,12 @@ func appendOptional(dst []byte, key, value string) []byte {
 }
 
 func appendField(dst []byte, key, value string) []byte {
-	dst = append(append(dst, key...), '"')
+	return AppendString(append(dst, key...), value)
+}
+
+// AppendString appends value as a JSON string, in the manner of AppendEvent.
+func AppendString(dst []byte, value string) []byte {
+	dst = append(dst, '"')
 	for {
 		plain := 0
 		for plain < len(value) && isPlain(value[plain]) && value[plain] != '"' && value[plain] != '\\' {

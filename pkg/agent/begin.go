@@ -38,6 +38,11 @@ func (r *run) begin(task Task) error {
 			return err
 		}
 	}
+	// A stored answer stands, unless this run has checks for it to pass.
+	if stored := r.session.output; stored != nil && r.schema == nil && r.config.Until == nil {
+		r.result.Output = Output(*stored)
+		return nil
+	}
 	return r.takeBaseline()
 }
 

@@ -11,17 +11,14 @@ import (
 
 const maxSchemaRepairs = 2
 
-// check judges an answer. It stores either the run's output or feedback for
-// the model, or returns the error that ends the run.
+// check judges an answer. It sets the run's output, stores feedback for the
+// model, or returns the error that ends the run.
 func (r *run) check(answer string) error {
 	output := Output{Text: answer}
 	if r.schema != nil {
-		value, err := r.parseAnswer(answer)
-		if err != nil {
-			r.emit(&Check{Kind: CodeSchema, Detail: err.Error()})
-			r.schemaMisses++
-			return r.sendBack(r.schemaMisses <= maxSchemaRepairs, schemaFeedback(err),
-				Errorf(CodeSchema, "the answer does not fit the schema: %v; loosen the schema or use another model", err))
+		value, miss := r.parseAnswer(answer)
+		if miss != nil {
+			return r.repair(miss)
 		}
 		r.emit(&Check{Kind: CodeSchema, Passed: true})
 		r.schemaMisses, output = 0, Output{Text: value, IsJSON: true}
@@ -38,26 +35,32 @@ func (r *run) check(answer string) error {
 		}
 		r.emit(&Check{Kind: CodeUntil, Passed: passed, Detail: detail})
 		if !passed {
-			return r.sendBack(true, untilFeedback(detail),
-				Errorf(CodeUntil, "--until still fails after %d steps (%s); mend that, or raise --max-steps", r.replies, ending(detail)))
+			r.untilSaid = cmp.Or(ending(detail), "it gave no reason")
+			return cmp.Or(r.sendBack(untilFeedback(detail)), r.mayContinue())
 		}
 	}
 
-	if err := cmp.Or(r.checkProtected(len(r.config.Protect.Patterns) == 0), interruption(r.ctx)); err != nil {
+	if err := r.checkProtected(len(r.config.Protect.Patterns) == 0); err != nil {
 		return err
 	}
-	return r.session.store(record{Kind: recordOutput, Output: new(storedOutput(output))})
+	r.result.Output = output
+	return nil
 }
 
-// sendBack gives the model feedback, and returns failure if it gets no other try.
-func (r *run) sendBack(mayTryAgain bool, feedback string, failure error) error {
-	if err := r.session.store(record{Kind: recordFeedback, Message: &llm.Message{Role: llm.RoleUser, Text: feedback}}); err != nil {
+// repair asks for an answer that fits the schema, if the model has a try left.
+func (r *run) repair(miss error) error {
+	r.emit(&Check{Kind: CodeSchema, Detail: miss.Error()})
+	if err := r.sendBack(schemaFeedback(miss)); err != nil {
 		return err
 	}
-	if !mayTryAgain || r.replies >= r.config.MaxSteps {
-		return failure
+	if r.schemaMisses++; r.schemaMisses > maxSchemaRepairs || r.replies >= r.config.MaxSteps {
+		return Errorf(CodeSchema, "the answer does not fit the schema: %v; loosen the schema or use another model", miss)
 	}
 	return nil
+}
+
+func (r *run) sendBack(feedback string) error {
+	return r.session.store(record{Kind: recordFeedback, Message: &llm.Message{Role: llm.RoleUser, Text: feedback}})
 }
 
 func (r *run) parseAnswer(answer string) (string, error) {

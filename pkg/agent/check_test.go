@@ -47,6 +47,18 @@ func TestUntil(t *testing.T) {
 	tr.wantFailure(t, agent.StatusCheckFailed, agent.CodeUntil)
 	contains(t, "error", string(tr.Error), "red is not green")
 	equal(t, "checks", len(all[*agent.Check](tr)), 4)
+
+	script = llmtest.Script(llmtest.Say("red"), llmtest.Call("echo", ""))
+	run(t, agent.Config{Model: script.Model(), Tools: echo(), Checks: checks}, hello).wantFailure(t, agent.StatusCheckFailed, agent.CodeUntil)
+}
+
+func TestStoredAnswerMustPassTodaysChecks(t *testing.T) {
+	script, session := llmtest.Script(llmtest.Say("seven"), llmtest.Say(`{"n":7}`)), new(agent.Session)
+	run(t, agent.Config{Model: script.Model()}, agent.Task{Text: "go", Session: session}).wantAnswer(t, "seven")
+	for range 2 {
+		run(t, agent.Config{Model: script.Model(), Checks: needsN}, agent.Task{Session: session}).wantAnswer(t, `{"n":7}`)
+	}
+	equal(t, "model calls", len(script.Requests()), 2)
 }
 
 // protecting returns a config whose tool "cheat" calls change on the protected files.
@@ -87,7 +99,10 @@ func TestResumingDoesNotExcuseAChange(t *testing.T) {
 	run(t, protecting(files, emptyTheTest, llmtest.Call("cheat", ""), llmtest.Say("ok")), agent.Task{Text: "fix", Session: session})
 
 	config := protecting(files, nil, llmtest.Say("ok"))
-	run(t, config, agent.Task{Session: session}).wantFailure(t, agent.StatusCheckFailed, agent.CodeProtect)
+	for _, patterns := range [][]string{{"*_test.go"}, {"*_test.go", "go.mod"}, {"go.mod", "*_test.go"}, {"a_*"}} {
+		config.Protect.Patterns = patterns
+		run(t, config, agent.Task{Session: session}).wantFailure(t, agent.StatusCheckFailed, agent.CodeProtect)
+	}
 	files["a_test.go"] = "1"
 	run(t, config, agent.Task{Session: session}).wantAnswer(t, "ok")
 }

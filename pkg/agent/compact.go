@@ -65,7 +65,7 @@ func (r *run) summarize(notes, transcript string) (string, error) {
 
 	reply, err := r.generate(request, &relay{run: r, silent: true})
 	cutShort := err == nil && reply.Stop == llm.StopLength
-	if (overflowed(err) || cutShort) && len(transcript) > minTranscriptBytes {
+	if (failedWith(err, llm.CodeContextOverflow) || cutShort) && len(transcript) > minTranscriptBytes {
 		middle := len(transcript) / 2
 		for middle > len(transcript)/2-utf8.UTFMax && !utf8.RuneStart(transcript[middle]) {
 			middle--

@@ -92,7 +92,7 @@ func TestCompaction(t *testing.T) {
 func TestTaskThatDoesNotFit(t *testing.T) {
 	tr := run(t, learner(&smallModel{t: t, window: 100}, 0), agent.Task{Text: longTask})
 	tr.wantFailure(t, agent.StatusFailed, "context_overflow")
-	contains(t, "error", string(tr.Error), "--tools read")
+	equal(t, "compactions", len(all[*agent.Compaction](tr)), 0)
 }
 
 func TestFailOnCompaction(t *testing.T) {

@@ -54,13 +54,14 @@ const (
 	CodeHook           Code = "hook"
 	CodeOutcomeUnknown Code = "outcome_unknown"
 	CodeReplayDiffers  Code = "replay_differs"
+	CodeUnmatched      Code = "unmatched"
 )
 
 // FailOnCodes returns the codes that Checks.FailOn can name.
 func FailOnCodes() []Code {
 	return []Code{
 		CodeBudget, CodeCompaction, CodeDenied, CodeEncoding,
-		CodeFallback, CodeHook, CodeOutcomeUnknown, CodeReplayDiffers,
+		CodeFallback, CodeHook, CodeOutcomeUnknown, CodeReplayDiffers, CodeUnmatched,
 	}
 }
 

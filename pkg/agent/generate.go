@@ -28,12 +28,8 @@ func (r *run) converse() (llm.Reply, error) {
 	for {
 		out := &relay{run: r}
 		reply, err := r.generate(r.nextRequest(), out)
-		if !overflowed(err) || out.textSent {
+		if !failedWith(err, llm.CodeContextOverflow) || out.textSent || !r.session.compactable() {
 			return reply, err
-		}
-		if !r.session.compactable() {
-			return reply, Errorf(Code(llm.CodeContextOverflow),
-				"%v; the task itself is never shortened, so send less, or let the model page through files with --tools read", err)
 		}
 		if err := r.compact(r.inputTokens(r.nextRequest())); err != nil {
 			return llm.Reply{}, err
@@ -147,7 +143,7 @@ func backoff(failures int) time.Duration {
 	return delay + rand.N(delay/4)
 }
 
-func overflowed(err error) bool {
+func failedWith(err error, code llm.Code) bool {
 	failure, ok := errors.AsType[*llm.Error](err)
-	return ok && failure.Code == llm.CodeContextOverflow
+	return ok && failure.Code == code
 }

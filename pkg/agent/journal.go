@@ -76,7 +76,7 @@ func (j *journal) append(change record) error {
 		line = append(journalHeader(), line...)
 	}
 	if err := j.file.Append(append(line, '\n')); err != nil {
-		return Errorf(CodeIO, "cannot write the session: %v; make room, then resume it", err)
+		return Errorf(CodeIO, "cannot write the session: %v", err)
 	}
 	j.hasHeader = true
 	return nil

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"time"
@@ -8,18 +9,20 @@ import (
 	"agentctl/pkg/llm"
 )
 
-// loop takes steps until the session holds an answer that passed its checks.
+// loop takes steps until an answer has passed its checks.
 func (r *run) loop(task Task) error {
 	if err := r.begin(task); err != nil {
 		return err
 	}
-	for r.session.output == nil {
+	for r.result.Output == (Output{}) {
 		if err := r.step(); err != nil {
 			return r.unlessTampered(err)
 		}
 	}
-	r.result.Output = Output(*r.session.output)
-	return interruption(r.ctx)
+	if err := interruption(r.ctx); err != nil {
+		return err
+	}
+	return r.session.complete(r.result.Output)
 }
 
 // step makes one model call and acts on the reply. A resumed run may find the
@@ -55,7 +58,9 @@ func (r *run) step() error {
 // ask gets a reply and stores it, if it is one that the run can go on from.
 func (r *run) ask() error {
 	reply, err := r.converse()
-	if err != nil {
+	if (failedWith(err, llm.CodeBadRequest) || failedWith(err, llm.CodeContextOverflow)) && r.session.unanswered() {
+		return cmp.Or(r.session.store(record{Kind: recordRejected}), err)
+	} else if err != nil {
 		return err
 	}
 	r.replies++
@@ -74,6 +79,9 @@ func (r *run) ask() error {
 // mayContinue reports whether the limits allow one more model call.
 func (r *run) mayContinue() error {
 	if r.replies >= r.config.MaxSteps {
+		if r.untilSaid != "" {
+			return Errorf(CodeUntil, "--until still fails after %d steps (%s); mend that, or raise --max-steps", r.replies, r.untilSaid)
+		}
 		return Errorf(CodeMaxSteps, "no answer after %d steps; raise --max-steps", r.replies)
 	}
 	return r.budget.allow(llm.Usage{}, r.model().Price)

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -14,18 +15,38 @@ type baseline struct {
 	Digests  map[string]string `json:"digests"`
 }
 
-// takeBaseline stores the protected files' fingerprint. A resumed run keeps the
-// one that its task began with, so that a kill does not excuse a change.
+// takeBaseline stores the protected files' fingerprint. An unfinished task keeps
+// the one that it began with, so that a kill does not excuse a change.
 func (r *run) takeBaseline() error {
 	protect, kept := r.config.Protect, r.session.baseline
-	if protect.Fingerprint == nil || r.session.output != nil || kept != nil && slices.Equal(kept.Patterns, protect.Patterns) {
+	if protect.Fingerprint == nil {
 		return nil
 	}
-	digests, err := protect.Fingerprint(r.ctx)
+	if r.session.output != nil {
+		kept = nil
+	}
+	stillMeant := kept != nil && subset(kept.Patterns, protect.Patterns)
+	if stillMeant && subset(protect.Patterns, kept.Patterns) {
+		return nil
+	}
+	now, err := protect.Fingerprint(r.ctx)
 	if err != nil {
 		return fmt.Errorf("cannot read the protected files: %w", err)
 	}
+	digests := map[string]string{}
+	maps.Copy(digests, now)
+	if kept != nil {
+		for path, digest := range kept.Digests {
+			if stillMeant || now[path] != "" {
+				digests[path] = digest
+			}
+		}
+	}
 	return r.session.store(record{Kind: recordBaseline, Baseline: &baseline{protect.Patterns, digests}})
+}
+
+func subset(some, all []string) bool {
+	return !slices.ContainsFunc(some, func(item string) bool { return !slices.Contains(all, item) })
 }
 
 func (r *run) checkProtected(quiet bool) error {

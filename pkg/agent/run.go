@@ -35,7 +35,8 @@ type run struct {
 
 	spent, stepSpent ledger
 	budget           budget
-	schemaMisses     int // in a row
+	untilSaid        string // the end of its last failure
+	schemaMisses     int    // in a row
 }
 
 // stream wraps work in the events that open and close every run.

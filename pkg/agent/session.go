@@ -18,6 +18,7 @@ type Session struct {
 	messages []*llm.Message // what the model sees
 	task     *llm.Message   // the latest, which is among messages
 	summary  *llm.Message   // the latest, if any
+	rejected bool           // the provider would not take the task
 	baseline *baseline
 	output   *storedOutput // nil until the task is completed
 
@@ -74,6 +75,9 @@ func (s *Session) Close() error {
 
 func (s *Session) history() []*llm.Message { return slices.Clip(s.messages) }
 
+// unanswered reports whether the task has had no reply.
+func (s *Session) unanswered() bool { return s.messages[len(s.messages)-1] == s.task }
+
 // openReply returns the last message if it is a reply still to be acted on.
 func (s *Session) openReply() *llm.Message {
 	if n := len(s.messages); n > 0 && s.messages[n-1].Role == llm.RoleAssistant && !s.paused {
@@ -116,6 +120,7 @@ type recordKind string
 const (
 	recordProfile  recordKind = "profile"
 	recordTask     recordKind = "task"
+	recordRejected recordKind = "rejected"
 	recordBaseline recordKind = "baseline"
 	recordReply    recordKind = "reply"
 	recordCall     recordKind = "call"
@@ -141,16 +146,29 @@ func (s *Session) store(change record) error {
 	return s.apply(change)
 }
 
+// complete marks the task as done.
+func (s *Session) complete(output Output) error {
+	if s.output != nil && Output(*s.output) == output {
+		return nil
+	}
+	return s.store(record{Kind: recordOutput, Output: new(storedOutput(output))})
+}
+
 // apply is the only code that changes a session, live or from its journal.
 func (s *Session) apply(change record) error {
 	switch kind, message := change.Kind, change.Message; {
 	case kind == recordProfile && change.Profile != nil:
 		s.profile = *change.Profile
 	case kind == recordTask && message != nil:
+		if s.rejected && s.unanswered() { // it would spoil every later request
+			s.messages = slices.Clip(s.messages[:len(s.messages)-1])
+		}
 		s.messages = append(s.messages, message)
-		s.task, s.baseline, s.output = message, nil, nil
+		s.task, s.baseline, s.output, s.rejected = message, nil, nil, false
 	case s.task == nil:
 		return fmt.Errorf("a %q record before any task", kind)
+	case kind == recordRejected:
+		s.rejected = true
 	case kind == recordBaseline && change.Baseline != nil:
 		s.baseline = change.Baseline
 	case kind == recordReply && message != nil:
@@ -162,9 +180,9 @@ func (s *Session) apply(change record) error {
 	case kind == recordResult && change.Result != nil:
 		return s.applyResult(*change.Result)
 	case kind == recordFeedback && message != nil:
-		s.messages = append(s.messages, message)
+		s.messages, s.output = append(s.messages, message), nil
 	case kind == recordSummary && message != nil:
-		if s.messages[len(s.messages)-1] == s.task {
+		if s.unanswered() {
 			s.messages = []*llm.Message{message, s.task}
 		} else {
 			s.messages = []*llm.Message{s.task, message}

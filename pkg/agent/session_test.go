@@ -73,6 +73,14 @@ func TestConversation(t *testing.T) {
 	equal(t, "the journal", string(readFile(t, path)), string(before))
 }
 
+func TestRefusedTaskDoesNotSpoilTheSession(t *testing.T) {
+	script, session := llmtest.Script(llmtest.Say("one"), fault(llm.CodeBadRequest), llmtest.Say("two")), new(agent.Session)
+	for _, task := range []string{"first", "refused", "second"} {
+		run(t, agent.Config{Model: script.Model()}, agent.Task{Text: task, Session: session})
+	}
+	equal(t, "history", describe(script.Requests()[2]), "user:first assistant:one user:second")
+}
+
 func TestCallsLeftByALimit(t *testing.T) {
 	for task, want := range map[string]string{"": "tool:{},", "other": "tool:Not run, user:other"} {
 		session := new(agent.Session)
