@@ -47,7 +47,7 @@ func newChild(t *testing.T, env []string, args ...string) *child {
 	return c
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -61,7 +61,7 @@ func (u *setup) runUntil(ctx context.Context, answer string) (passed bool, detai
 	if !errors.As(err, new(*process.ExitError)) && !errors.Is(err, errToolTimeout) {
 		return false, "", fmt.Errorf("cannot run --until: %w", err)
 	}
-	detail = fmt.Sprintf("$ %s\n%s\n[%v]\n%s", u.until, strings.TrimRight(printed, "\n"), err, u.runner.Sandbox.Explain(printed, err))
+	detail = fmt.Sprintf("$ %s\n%s\n[%v]\n%s", u.until, strings.TrimRight(printed, "\n"), err, u.runner.Sandbox.Explain(printed))
 	return false, strings.TrimSpace(detail), nil
 }
 

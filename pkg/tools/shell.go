@@ -45,7 +45,7 @@ func Shell(runner *process.Runner) Tool {
 				Combined: true,
 			})
 			text := output.String()
-			text = joinLines(text, runner.Sandbox.Explain(text, err))
+			text = joinLines(text, runner.Sandbox.Explain(text))
 			if err != nil {
 				return "", childFailure(text, err)
 			}

@@ -50,7 +50,7 @@ func (s *Sandbox) Close() error {
 // Explain returns a line that names the flag for what the sandbox seems to have
 // blocked, or "". The kernel does not tell, so it goes by a child's output.
 // A nil Sandbox blocks nothing.
-func (s *Sandbox) Explain(output string, _ error) string {
+func (s *Sandbox) Explain(output string) string {
 	if s == nil {
 		return ""
 	}

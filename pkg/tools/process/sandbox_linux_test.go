@@ -52,7 +52,7 @@ func confinedOn(t testing.TB, landlock int, options process.SandboxOptions) *pro
 func mustBlock(t *testing.T, runner *process.Runner, line, hint string) {
 	t.Helper()
 	output, err := sh(t, runner, line)
-	if note := runner.Sandbox.Explain(output, err); err == nil || !strings.Contains(note, hint) {
+	if note := runner.Sandbox.Explain(output); err == nil || !strings.Contains(note, hint) {
 		t.Errorf("%s: got %v, %q, %q; want a failure that names %q", line, err, output, note, hint)
 	}
 }
@@ -133,7 +133,7 @@ func TestSandboxFiles(t *testing.T) {
 func TestSandboxIsNotBlamedWithoutEvidence(t *testing.T) {
 	runner := confined(t, process.SandboxOptions{})
 	output, err := sh(t, runner, "echo a | grep b")
-	if note := runner.Sandbox.Explain(output, err); err == nil || note != "" {
+	if note := runner.Sandbox.Explain(output); err == nil || note != "" {
 		t.Errorf("got %v, %q", err, note)
 	}
 }
