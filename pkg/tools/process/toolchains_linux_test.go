@@ -56,7 +56,7 @@ def test_loopback():
 				t.Skip("not installed for this user")
 			}
 			runner := confined(t, process.SandboxOptions{Workspace: project(t, test.files...)})
-			if output := mustSh(t, runner, test.line); !strings.Contains(output, test.want) || runner.Sandbox.Explain(output, nil) != "" {
+			if output := mustSh(t, runner, test.line); !strings.Contains(output, test.want) || runner.Sandbox.Explain(output) != "" {
 				t.Errorf("got:\n%s", output)
 			}
 			if runner.Sandbox.HasNamespaces() {
