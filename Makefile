@@ -6,8 +6,10 @@ tool = bin/tools/$(subst /,_,$(1))
 
 .PHONY: build demo test test-live lint cross bench docs share dist clean
 
+# Linux caches a copy in larger pages than the linker's own output, so it starts sooner.
 build:
-	@CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/agentctl ./cmd/agentctl
+	@CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/linked/agentctl ./cmd/agentctl
+	@install bin/linked/agentctl bin/agentctl
 
 demo: build
 	@echo 'A replay of a real model (SmolLM2 1.7B on Ollama), while the calculator really runs:' >&2

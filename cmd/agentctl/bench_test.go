@@ -143,12 +143,11 @@ func benchmarkLoads(b *testing.B, loads func(scale int) map[string]load, peer st
 }
 
 func buildRelease(b *testing.B) (program string) {
-	program = filepath.Join(b.TempDir(), "agentctl")
-	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", program, ".")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
+	if out, err := exec.Command("make", "-C", "../..", "build").CombinedOutput(); err != nil {
 		b.Fatalf("%v: %s", err, out)
 	}
+	program, err := filepath.Abs("../../bin/agentctl")
+	check(b, err)
 	return program
 }
 

@@ -4,145 +4,129 @@ import (
 	"bytes"
 	"encoding/json"
 	"strconv"
-	"unicode"
-	"unicode/utf8"
 
 	"agentctl/pkg/agent"
+	"agentctl/pkg/llm"
 )
 
 // AppendEvent appends event as one JSON object. It has the value that
 // encoding/json would give it, in valid UTF-8 and with escapes for all that a
 // terminal or a CI runner would act on.
 //
-// The events that come by the thousand are encoded without allocating.
+// The events of an ordinary run are written out here, because reflection would
+// allocate for each token and take a twentieth of a short run to set itself up.
+// FuzzAppendEvent keeps them in step with their types.
 func AppendEvent(dst []byte, event agent.Event) []byte {
+	start := len(dst)
+	dst = appendHeader(dst, event.Head())
 	switch e := event.(type) {
 	case *agent.Token:
-		return append(appendField(appendHeader(dst, &e.Header), `,"token":`, e.Token), '}')
+		dst = appendField(dst, `,"token":`, e.Token)
 	case *agent.Reasoning:
-		return append(appendField(appendHeader(dst, &e.Header), `,"token":`, e.Token), '}')
-	case *agent.ToolOutput:
-		dst = appendField(appendHeader(dst, &e.Header), `,"callId":`, e.CallID)
-		dst = appendField(dst, `,"toolName":`, e.ToolName)
-		return append(appendField(dst, `,"output":`, e.Output), '}')
+		dst = appendField(dst, `,"token":`, e.Token)
 	case *agent.ModelStream:
-		if e.Event.Usage == nil {
-			return append(appendStreamEvent(appendHeader(dst, &e.Header), &e.Event), '}')
-		}
+		dst = appendStreamEvent(append(dst, `,"event":`...), &e.Event)
+	case *agent.ToolOutput:
+		dst = appendField(dst, `,"callId":`, e.CallID)
+		dst = appendField(dst, `,"toolName":`, e.ToolName)
+		dst = appendField(dst, `,"output":`, e.Output)
+	case *agent.RunStart:
+		dst = appendInt(dst, `,"version":`, e.Version)
+		dst = appendField(dst, `,"provider":`, e.Provider)
+		dst = appendField(dst, `,"model":`, e.Model)
+		dst = appendList(dst, `,"tools":`, e.Tools, AppendString)
+		dst = appendInt(dst, `,"startedAt":`, e.StartedAt)
+	case *agent.StepStart:
+	case *agent.StepEnd:
+		dst = appendStep(append(dst, `,"step":`...), e.Step)
 	case *agent.Done:
-		return append(AppendResult(append(appendHeader(dst, &e.Header), `,"result":`...), e.Result), '}')
+		dst = AppendResult(append(dst, `,"result":`...), e.Result)
+	default:
+		var encoded bytes.Buffer
+		encoder := json.NewEncoder(&encoded)
+		encoder.SetEscapeHTML(false)
+		_ = encoder.Encode(event) // these hold only text, counts and valid JSON
+		return appendInertJSON(dst[:start], bytes.TrimSpace(encoded.Bytes()))
 	}
-	encoded, err := appendValue(dst, event)
-	if err != nil {
-		lost := &agent.Warning{Header: *event.Head(), Code: agent.CodeIO}
-		lost.EventType, lost.Warning = lost.Type(), "a "+event.Type()+" event has no JSON form: "+err.Error()
-		return AppendEvent(dst, lost)
-	}
-	return encoded
+	return append(dst, '}')
 }
 
 // AppendResult appends result in the manner of AppendEvent.
 func AppendResult(dst []byte, result *agent.Result) []byte {
-	encoded, err := appendValue(dst, result)
-	if err != nil {
-		return AppendResult(dst, lostResult(result.RunID, "the result has no JSON form: "+err.Error()))
+	dst = appendField(dst, `{"runId":`, result.RunID)
+	dst = appendField(dst, `,"status":`, string(result.Status))
+	if result.Output.IsJSON {
+		dst = appendRaw(dst, `,"output":`, []byte(result.Output.Text))
+	} else {
+		dst = appendNullable(dst, `,"output":`, result.Output.Text)
 	}
-	return encoded
-}
-
-// lostResult stands for a result that is not to be had.
-func lostResult(runID, why string) *agent.Result {
-	return &agent.Result{
-		RunID: runID, Status: agent.StatusFailed, Code: agent.CodeIO,
-		Error: agent.Reason(why), Steps: []agent.Step{},
-	}
-}
-
-func appendValue(dst []byte, value any) ([]byte, error) {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return nil, err
-	}
-	return appendInertJSON(dst, bytes.TrimSuffix(encoded.Bytes(), []byte("\n"))), nil
+	dst = appendNullable(dst, `,"error":`, string(result.Error))
+	dst = appendNullable(dst, `,"code":`, string(result.Code))
+	dst = appendField(dst, `,"model":`, result.Model)
+	dst = appendSpend(dst, result.Spend)
+	dst = appendInt(dst, `,"duration":`, result.Duration)
+	dst = appendInt(dst, `,"toolErrors":`, result.ToolErrors)
+	dst = appendInt(dst, `,"warnings":`, result.Warnings)
+	return append(appendList(dst, `,"steps":`, result.Steps, appendStep), '}')
 }
 
 func appendHeader(dst []byte, header *agent.Header) []byte {
 	dst = appendField(dst, `{"type":`, header.EventType)
 	dst = appendField(dst, `,"runId":`, header.RunID)
 	if header.StepIndex != nil {
-		dst = strconv.AppendInt(append(dst, `,"stepIndex":`...), int64(*header.StepIndex), 10)
+		dst = appendInt(dst, `,"stepIndex":`, *header.StepIndex)
 	}
 	return dst
 }
 
 func appendStreamEvent(dst []byte, event *agent.StreamEvent) []byte {
-	dst = appendField(dst, `,"event":{"type":`, string(event.Type))
+	dst = appendField(dst, `{"type":`, string(event.Type))
 	dst = appendOptional(dst, `,"id":`, event.ID)
 	dst = appendOptional(dst, `,"name":`, event.Name)
 	dst = appendOptional(dst, `,"content":`, event.Content)
-	dst = appendOptional(dst, `,"stopReason":`, string(event.StopReason))
-	return append(dst, '}')
-}
-
-func appendOptional(dst []byte, key, value string) []byte {
-	if value == "" {
-		return dst
+	if event.Usage != nil {
+		dst = appendCounts(append(dst, ','), event.Usage)
 	}
-	return appendField(dst, key, value)
+	return append(appendOptional(dst, `,"stopReason":`, string(event.StopReason)), '}')
 }
 
-func appendField(dst []byte, key, value string) []byte {
-	return AppendString(append(dst, key...), value)
-}
-
-// AppendString appends value as a JSON string, in the manner of AppendEvent.
-func AppendString(dst []byte, value string) []byte {
-	dst = append(dst, '"')
-	for {
-		plain := 0
-		for plain < len(value) && isPlain(value[plain]) && value[plain] != '"' && value[plain] != '\\' {
-			plain++
-		}
-		if dst = append(dst, value[:plain]...); plain == len(value) {
-			return append(dst, '"')
-		}
-		r, size := utf8.DecodeRuneInString(value[plain:])
-		switch r {
-		case '"', '\\':
-			dst = append(dst, '\\', byte(r))
-		case '\b', '\t', '\n', '\f', '\r':
-			dst = append(dst, '\\', "btn_fr"[r-'\b'])
-		default:
-			dst = appendInertRune(dst, r)
-		}
-		value = value[plain+size:]
+func appendStep(dst []byte, step agent.Step) []byte {
+	dst = appendInt(dst, `{"index":`, step.Index)
+	dst = appendInt(dst, `,"startedAt":`, step.StartedAt)
+	dst = appendInt(dst, `,"duration":`, step.Duration)
+	if step.FirstToken == nil {
+		dst = appendNull(dst, `,"firstToken":`)
+	} else {
+		dst = appendInt(dst, `,"firstToken":`, *step.FirstToken)
 	}
+	dst = appendField(dst, `,"model":`, step.Model)
+	dst = appendField(dst, `,"stopReason":`, string(step.StopReason))
+	dst = appendSpend(dst, step.Spend)
+	return append(appendList(dst, `,"toolCalls":`, step.ToolCalls, appendToolCall), '}')
 }
 
-// appendInertJSON appends compact JSON. All that it escapes can only stand in a
-// string, so it need not parse.
-func appendInertJSON(dst, text []byte) []byte {
-	for {
-		plain := 0
-		for plain < len(text) && isPlain(text[plain]) {
-			plain++
-		}
-		if dst = append(dst, text[:plain]...); plain == len(text) {
-			return dst
-		}
-		r, size := utf8.DecodeRune(text[plain:])
-		dst, text = appendInertRune(dst, r), text[plain+size:]
-	}
+func appendToolCall(dst []byte, call agent.ToolCall) []byte {
+	dst = appendField(dst, `{"callId":`, call.CallID)
+	dst = appendField(dst, `,"toolName":`, call.ToolName)
+	dst = appendRaw(dst, `,"input":`, call.Input)
+	dst = strconv.AppendBool(append(dst, `,"isError":`...), call.IsError)
+	return append(appendInt(dst, `,"duration":`, call.Duration), '}')
 }
 
-func isPlain(c byte) bool { return ' ' <= c && c <= '~' && c != '[' }
-
-func appendInertRune(dst []byte, r rune) []byte {
-	if unicode.IsControl(r) || r == '\u2028' || r == '\u2029' || r == utf8.RuneError || r == '[' && endsInMarker(dst) {
-		const hex = "0123456789abcdef"
-		return append(dst, '\\', 'u', hex[r>>12], hex[r>>8&15], hex[r>>4&15], hex[r&15])
+func appendSpend(dst []byte, spend agent.Spend) []byte {
+	if spend.Usage == nil {
+		dst = appendNull(dst, `,"usage":`)
+	} else {
+		dst = append(appendCounts(append(dst, `,"usage":{`...), spend.Usage), '}')
 	}
-	return utf8.AppendRune(dst, r)
+	if spend.Cost == nil {
+		return appendNull(dst, `,"cost":`)
+	}
+	return appendRaw(dst, `,"cost":`, strconv.AppendFloat(nil, *spend.Cost, 'f', -1, 64))
+}
+
+func appendCounts(dst []byte, usage *llm.Usage) []byte {
+	dst = appendInt(dst, `"inputTokens":`, usage.InputTokens)
+	dst = appendInt(dst, `,"outputTokens":`, usage.OutputTokens)
+	return appendInt(dst, `,"cachedTokens":`, usage.CachedTokens)
 }

@@ -22,6 +22,8 @@ func fill(v reflect.Value, text string, withUsage bool) {
 		v.SetString(text)
 	case reflect.Int, reflect.Int64:
 		v.SetInt(int64(len(text)))
+	case reflect.Float64:
+		v.SetFloat(float64(len(text)) / 7)
 	case reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		fill(v.Elem(), text, withUsage)
@@ -89,15 +91,10 @@ func TestRawJSONAndHTMLStayAsTheyAre(t *testing.T) {
 	}
 }
 
-func TestWhatHasNoJSONFormIsSaidSo(t *testing.T) {
-	spend := agent.Spend{Cost: new(math.Inf(1))}
-	for want, event := range map[string]agent.Event{
-		`"type":"warning"`:  &agent.StepEnd{Step: agent.Step{Spend: spend}},
-		`"status":"failed"`: &agent.Done{Result: &agent.Result{Status: agent.StatusCompleted, Spend: spend}},
-	} {
-		if got := output.AppendEvent(nil, event); !json.Valid(got) || !bytes.Contains(got, []byte(want)) {
-			t.Errorf("got %s, want %s", got, want)
-		}
+func TestCostWithNoJSONFormIsUnknown(t *testing.T) {
+	result := &agent.Result{Spend: agent.Spend{Cost: new(math.Inf(1))}}
+	if got := output.AppendResult(nil, result); !json.Valid(got) || !bytes.Contains(got, []byte(`"cost":null`)) {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -40,7 +40,10 @@ func Render(r io.Reader, p Printer) (*agent.Result, error) {
 		err = errors.New("there are no events to show; make them with run --stream or --log")
 	}
 	for len(runs.queue) > 0 {
-		done := &agent.Done{Result: lostResult(runs.queue[0].id, "the rest of this run's events is missing")}
+		done := &agent.Done{Result: &agent.Result{
+			RunID: runs.queue[0].id, Status: agent.StatusFailed, Code: agent.CodeIO,
+			Error: "the rest of this run's events is missing", Steps: []agent.Step{},
+		}}
 		done.Header = agent.Header{EventType: done.Type(), RunID: done.Result.RunID}
 		runs.add(done)
 	}

@@ -67,7 +67,8 @@ func (r *run) generate(request llm.Request, out *relay) (llm.Reply, error) {
 func (r *run) try(request llm.Request, out *relay) (llm.Reply, error) {
 	model := r.model()
 	request.Model, r.current.Model = model.Name, model.Name
-	input := r.inputTokens(request)
+	estimate := request.EstimateTokens()
+	input := estimate + r.undercount
 	if err := r.budget.allow(llm.Usage{InputTokens: input}, model.Price); err != nil {
 		return llm.Reply{}, err
 	}
@@ -82,7 +83,7 @@ func (r *run) try(request llm.Request, out *relay) (llm.Reply, error) {
 	r.spent.add(reply.Usage, model.Price, whole)
 	r.stepSpent.add(reply.Usage, model.Price, whole)
 	if reply.Usage != nil && !out.silent {
-		r.undercount = max(0, reply.Usage.InputTokens-request.EstimateTokens())
+		r.undercount = max(0, reply.Usage.InputTokens-estimate)
 	}
 	if reply.Usage != nil {
 		r.charge(*reply.Usage)

@@ -81,20 +81,24 @@ func appendBase64(out, data []byte) []byte {
 
 func appendString(out []byte, text string) []byte {
 	const hex = "0123456789abcdef"
-	text = valid(text)
 	out = append(slices.Grow(out, len(text)+len(text)/8+closingRoom), '"')
 	start := 0
-	for i := range len(text) {
-		c := text[i]
-		if c >= ' ' && c != '"' && c != '\\' {
+	for i, r := range text {
+		if r >= ' ' && r != '"' && r != '\\' && r != utf8.RuneError {
 			continue
 		}
 		out = append(out, text[start:i]...)
 		start = i + 1
-		if short := strings.IndexByte("\n\"\\\t\r", c); short >= 0 {
-			out = append(out, '\\', `n"\tr`[short])
-		} else {
-			out = append(out, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
+		switch r {
+		case '"', '\\':
+			out = append(out, '\\', byte(r))
+		case '\t', '\n', '\r':
+			out = append(out, '\\', "tn__r"[r-'\t'])
+		case utf8.RuneError: // itself, or one byte that is not UTF-8
+			_, size := utf8.DecodeRuneInString(text[i:])
+			out, start = utf8.AppendRune(out, r), i+size
+		default:
+			out = append(out, '\\', 'u', '0', '0', hex[r>>4], hex[r&0xf])
 		}
 	}
 	return append(append(out, text[start:]...), '"')

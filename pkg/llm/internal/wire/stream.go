@@ -25,7 +25,7 @@ const (
 
 var errLineTooLong = errors.New("a line of over 32 MiB")
 
-var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 32<<10) }}
+var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 8<<10) }}
 
 // A stream finds the payloads in a body, whatever its content type claims: it
 // may hold Server-Sent Events, a JSON value a line, or one JSON document.
