@@ -16,8 +16,9 @@ demo: build
 	@bin/agentctl run -n --no-config --stream --tools calculator --temperature 0 \
 		--replay examples/calculate.recording "Calculate (3 + 4) * 5 and explain each step"
 
+# The race detector needs a C compiler, without which Go turns cgo off.
 test:
-	go test -race ./...
+	go test $(if $(filter 1,$(shell go env CGO_ENABLED)),-race) ./...
 
 test-live:
 	scripts/live-setup.sh
