@@ -90,7 +90,7 @@ func peerLoads(scale int) map[string]load {
 func featureLoads(scale int) map[string]load {
 	tokens, text := words(50_000*scale), strings.Join(words(700_000*scale), "")
 	with := func(args ...string) load { return load{args: args, tokens: tokens} }
-	file := func(l load, name, content string) load { l.files = map[string]string{name: content}; return l }
+	file := func(l load, content string) load { l.files = map[string]string{"big": content}; return l }
 	pieces := slices.Concat([]string{`{"path":"big","content":"`}, slices.Repeat([]string{"abcd"}, 50_000*scale), []string{`"}`})
 	return map[string]load{
 		"answer":   with(),
@@ -102,12 +102,12 @@ func featureLoads(scale int) map[string]load {
 		"record":   with("--record=out"),
 		"session":  steps(100*scale, "calculator", `{"expression":"2^64/3"}`, "--tools=calculator", "--session=out"),
 		"schema":   {args: []string{`--schema={"items":{"type":"string"}}`}, tokens: slices.Concat([]string{"["}, slices.Repeat([]string{`"a",`}, 50_000*scale), []string{`"` + lastWord + `"]`})},
-		"file":     file(load{args: []string{"--file=big"}}, "big", text),
-		"image":    file(load{args: []string{"--file=big"}}, "big", "\x89PNG\r\n\x1a\n"+text),
+		"file":     file(load{args: []string{"--file=big"}}, text),
+		"image":    file(load{args: []string{"--file=big"}}, "\x89PNG\r\n\x1a\n"+text),
 		"argument": {args: []string{"--stream", "--tools=write"}, replies: [][]byte{callReply(0, "write_file", pieces...)}},
-		"read":     file(steps(1, "read_file", fmt.Sprintf(`{"path":"big","offset":%d}`, 50_000*scale), "--tools=read"), "big", text),
-		"search":   file(steps(1, "search_files", `{"pattern":"fa+iled"}`, "--tools=read"), "big", text),
-		"edit":     file(steps(1, "edit_file", `{"path":"big","old":"needle","new":"pin"}`, "--tools=write"), "big", text+"needle"),
+		"read":     file(steps(1, "read_file", fmt.Sprintf(`{"path":"big","offset":%d}`, 50_000*scale), "--tools=read"), text),
+		"search":   file(steps(1, "search_files", `{"pattern":"fa+iled"}`, "--tools=read"), text),
+		"edit":     file(steps(1, "edit_file", `{"path":"big","old":"needle","new":"pin"}`, "--tools=write"), text+"needle"),
 		"output":   steps(1, "shell", fmt.Sprintf(`{"command":"yes | head -c %d"}`, 100_000_000*scale), "--tools=shell", "--sandbox=off"),
 		"sandbox":  steps(10*scale, "shell", `{"command":"true"}`, "--tools=shell"),
 	}

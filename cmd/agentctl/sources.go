@@ -105,7 +105,7 @@ func invalidValue(flag *pflag.Flag, value string) error {
 // refuseMistypedVariables catches AGENTCTL_MAX_COSTS, which would set no limit.
 // Short names and distant ones may be the user's own.
 func refuseMistypedVariables(cmd *cobra.Command) error {
-	const shortest = len("untill")
+	const shortest = 6
 	for _, entry := range os.Environ() {
 		rest, ours := strings.CutPrefix(entry, variablePrefix)
 		if !ours {

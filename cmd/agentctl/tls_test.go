@@ -44,9 +44,10 @@ func startSecureProvider(t testing.TB, answer func(http.ResponseWriter)) *secure
 	}))
 	p.EnableHTTP2 = true
 	p.Config.ConnState = func(_ net.Conn, state http.ConnState) {
-		if state == http.StateNew {
+		switch state {
+		case http.StateNew:
 			p.connections.Add(1)
-		} else if state == http.StateIdle {
+		case http.StateIdle:
 			select {
 			case p.connected <- struct{}{}:
 			default:
