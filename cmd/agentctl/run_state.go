@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"strings"
 
 	"agentctl/internal/input"
 	"agentctl/pkg/agent"
@@ -62,10 +63,20 @@ func (st *savedState) carryOver(last agent.Profile) error {
 	if !named("system") && !named("system-file") {
 		st.config.System = last.System
 	}
-	if named("model") || named("provider") && st.provider != last.Provider {
+	provider, model := last.Provider, last.Model
+	if named("model") {
+		model = st.model
+	}
+	if vendor := st.vendorOf(model); named("provider") {
+		provider = st.provider
+	} else if named("model") && (vendor != "" || last.BaseURL == "") {
+		provider, model = vendor, strings.TrimPrefix(model, vendor+"/")
+	}
+	if provider != last.Provider {
 		return nil
 	}
-	st.provider, st.model = last.Provider, last.Model
+	// Even another model of this provider is looked for at the session's server.
+	st.provider, st.model = provider, model
 	st.dropForeign(st.provider)
 	if !st.isSet("api") {
 		st.api = last.API

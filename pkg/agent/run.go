@@ -35,7 +35,7 @@ type run struct {
 
 	spent, stepSpent ledger
 	budget           budget
-	untilSaid        string // the end of its last failure
+	untilSaid        string // how the output of the last failed Until ended
 	schemaMisses     int    // in a row
 }
 

@@ -171,7 +171,7 @@ func (s *Session) apply(change record) error {
 		s.rejected = true
 	case kind == recordBaseline && change.Baseline != nil:
 		s.baseline = change.Baseline
-	case kind == recordReply && message != nil:
+	case kind == recordReply && message != nil && (message.Text != "" || len(message.Calls) > 0 || change.Paused):
 		s.messages = append(s.messages, message)
 		s.paused = change.Paused && len(message.Calls) == 0
 		s.started, s.results = map[string]bool{}, map[string]llm.ToolResult{}

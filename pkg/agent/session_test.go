@@ -176,9 +176,10 @@ func TestOtherFilesAreRefusedAndLeftAlone(t *testing.T) {
 	for content, want := range map[string]string{
 		"my notes":                    "not an agentctl session",
 		`{"type":"run_start"}` + "\n": "not an agentctl session",
-		`{"format":"agentctl-session","version":2}` + "\n": "upgrade",
-		header + "{\"type\":\n" + header:                   "line 2",
-		header + `{"type":"result"}`:                       "line 2",
+		`{"format":"agentctl-session","version":2}` + "\n":                                                 "upgrade",
+		header + "{\"type\":\n" + header:                                                                   "line 2",
+		header + `{"type":"task","message":{}}` + "\n" + `{"type":"reply","message":{"role":"assistant"}}`: "line 3",
+		header + `{"type":"result"}`:                                                                       "line 2",
 	} {
 		path := writeFile(t, journalPath(t), []byte(content))
 		_, err := agent.OpenSession(path)
