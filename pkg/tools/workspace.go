@@ -52,17 +52,6 @@ func OpenWorkspace(dir string, protect []string) (*Workspace, error) {
 	return w, nil
 }
 
-func (w *Workspace) checkProtectedGlob(pattern string) error {
-	fixed, _ := glob.Split(pattern)
-	if _, inside := w.relative(fixed); !inside || pattern == "" {
-		return fmt.Errorf("the protected glob %q is not inside the workspace; write it relative to %s", pattern, w.dir)
-	}
-	if _, rest := w.cutExisting(pattern); glob.IsList(rest) {
-		return fmt.Errorf(`the protected glob %q holds a comma; repeat --protect for each glob, or write \, for a comma in a name`, pattern)
-	}
-	return glob.Check(pattern)
-}
-
 // Close releases the folder. The tools fail afterwards.
 func (w *Workspace) Close() error { return w.root.Close() }
 

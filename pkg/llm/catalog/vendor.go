@@ -130,6 +130,13 @@ func (c Catalog) KeyVariables() []string {
 	return slices.Compact(names)
 }
 
+// Moved reports whether a variable such as OPENAI_BASE_URL or OLLAMA_HOST
+// replaces the provider's own address.
+func (c Catalog) Moved(provider string) bool {
+	v, err := c.vendor(provider)
+	return err == nil && c.getenv(v.baseURLEnv) != ""
+}
+
 func (c Catalog) vendor(name string) (Vendor, error) {
 	v, isBuiltIn := find(builtIn, name)
 	row, isCustom := find(c.Custom, name)

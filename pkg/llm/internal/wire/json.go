@@ -111,16 +111,6 @@ func valid(text string) string {
 	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
-// isJSON reports whether text is valid. gjson is the faster judge, but sets no
-// limit to its recursion.
-func isJSON(text string) bool {
-	const safeDepth = 5000
-	if len(text) > safeDepth && strings.Count(text, "[")+strings.Count(text, "{") > safeDepth {
-		return json.Valid([]byte(text))
-	}
-	return gjson.Valid(text)
-}
-
 // AddMembers appends the members of object, but for those named.
 func (j *JSON) AddMembers(object gjson.Result, except ...string) {
 	if !object.IsObject() {
@@ -140,10 +130,4 @@ func Arguments(call llm.ToolCall) Raw {
 		return "{}"
 	}
 	return Raw(call.Arguments)
-}
-
-// Int returns the count at path in value, or 0.
-func Int(value gjson.Result, path string) int {
-	const plausible = 1 << 30 // sums of counts cannot overflow
-	return int(min(max(value.Get(path).Int(), 0), plausible))
 }

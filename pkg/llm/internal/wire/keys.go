@@ -2,9 +2,7 @@ package wire
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -72,35 +70,4 @@ func (k *keyring) replace(ctx context.Context, stale string) error {
 	defer k.mu.Unlock()
 	k.keys = []string{stale, strings.TrimSpace(key)}
 	return nil
-}
-
-// mask hides the endpoint's credentials in text.
-func (c *Client) mask(text string) string {
-	// Shorter values are placeholders or settings, and would garble the text.
-	const shortestKey, shortestValue = 4, 8
-	secrets := c.keys.all()
-	var values []string
-	for _, header := range c.endpoint.Header {
-		for _, value := range header {
-			values = append(append(values, value), strings.Fields(value)...)
-		}
-	}
-	if base, err := url.Parse(c.endpoint.BaseURL); err == nil {
-		for _, query := range base.Query() {
-			values = append(values, query...)
-		}
-		if base.User != nil {
-			password, _ := base.User.Password()
-			basic := base64.StdEncoding.EncodeToString([]byte(base.User.Username() + ":" + password))
-			secrets, values = append(secrets, password, basic), append(values, base.User.Username())
-		}
-	}
-	secrets = append(secrets, slices.DeleteFunc(values, func(value string) bool { return len(value) < shortestValue })...)
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	for _, secret := range secrets {
-		if len(secret) >= shortestKey {
-			text = strings.NewReplacer(secret, "***", url.QueryEscape(secret), "***").Replace(text)
-		}
-	}
-	return text
 }

@@ -29,24 +29,6 @@ func Reported(payload gjson.Result) error { return &report{body: payload.Raw} }
 // gave up.
 func Abandoned(reason string) error { return &report{body: "the reply stopped with " + reason} }
 
-// IsError reports whether the value of an "error" member holds an error.
-func IsError(value gjson.Result) bool {
-	return value.Str != "" || value.Type == gjson.True || value.IsObject() && len(value.Map()) > 0 ||
-		value.IsArray() && len(value.Array()) > 0
-}
-
-// isFailure reports whether a payload that holds no model data is an error, in
-// the shape of a wire or of the web framework in front of it.
-func isFailure(payload gjson.Result) bool {
-	if kind := payload.Get("type").Str; IsError(payload.Get("error")) || kind == "error" {
-		return true
-	} else if kind != "" || payload.Get("choices.0").Exists() {
-		return false
-	}
-	success := slices.Contains([]string{"", "0", "200", "ok", "success"}, strings.ToLower(payload.Get("code").String()))
-	return IsError(payload.Get("detail")) || !success && payload.Get("message").Str != ""
-}
-
 // document returns the body's JSON, which may be wrapped in a list or an event.
 func (r *report) document() gjson.Result {
 	text := strings.TrimSpace(r.body)

@@ -1,8 +1,6 @@
 package calc
 
-import (
-	"math/big"
-)
+import "math/big"
 
 // An ArithmeticError is the fault of an expression that is well formed but has
 // no value that can be given.
