@@ -1,10 +1,7 @@
-// Package clip keeps the start and the end of a text of any length.
+// Package clip cuts text without breaking its characters.
 package clip
 
-import (
-	"fmt"
-	"strings"
-)
+import "fmt"
 
 const (
 	// Limit is the longest text that is kept whole, in bytes.
@@ -14,7 +11,8 @@ const (
 	endLength = Limit/2 - 512
 )
 
-// A Buffer is an io.Writer that uses bounded memory. The zero value is empty.
+// A Buffer is an io.Writer that keeps the start and the end of a text of any
+// length, in bounded memory. The zero value is empty.
 type Buffer struct {
 	head, tail []byte
 	total      int64
@@ -44,7 +42,7 @@ func (b *Buffer) String() string {
 // String returns what a Buffer would keep of text.
 func String(text string) string {
 	if len(text) <= Limit {
-		text = valid(text) // which can make it longer
+		text = Valid(text) // which can make it longer
 	}
 	if len(text) <= Limit {
 		return text
@@ -54,11 +52,9 @@ func String(text string) string {
 
 func join(head string, total int64, tail string) string {
 	// Repair can make an end longer, and cutting it can split a character.
-	head, tail = valid(head), valid(tail)
+	head, tail = Valid(head), Valid(tail)
 	head, tail = head[:min(len(head), endLength)], tail[max(0, len(tail)-endLength):]
-	return valid(fmt.Sprintf("%s\n[... %d bytes cut ...]\n%s", head, total-2*endLength, tail))
+	return Valid(fmt.Sprintf("%s\n[... %d bytes cut ...]\n%s", head, total-2*endLength, tail))
 }
-
-func valid(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
 func last(p []byte, n int) []byte { return p[max(0, len(p)-n):] }

@@ -60,3 +60,19 @@ func TestRepairStaysWithinTheLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestWholeHoldsBackOnlyWhatMayBecomeACharacter(t *testing.T) {
+	for text, want := range map[string]string{
+		"":              "",
+		"aé😀":           "aé😀",
+		"\xc3":          "",
+		"é\xf0\x9f\x98": "é",
+		"a\xff":         "a\xff",
+		"a\x98\x80":     "a\x98\x80",
+		"\xe2a":         "\xe2a",
+	} {
+		if got := clip.Whole(text); got != want {
+			t.Errorf("Whole(%q) = %q, want %q", text, got, want)
+		}
+	}
+}

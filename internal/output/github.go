@@ -110,7 +110,9 @@ func codeBlock(text string) string {
 	text = strings.Trim(clip.String(withoutControls(text)), "\n")
 	longest, run := 2, 0
 	for _, r := range text {
-		if run++; r != '`' {
+		if r == '`' {
+			run++
+		} else {
 			run = 0
 		}
 		longest = max(longest, run)

@@ -76,7 +76,8 @@ func endsInMarker(text []byte) bool {
 func appendUnmarked(dst []byte, text string) []byte {
 	for {
 		before, after, found := strings.Cut(text, "[")
-		if dst = append(dst, before...); !found {
+		dst = append(dst, before...)
+		if !found {
 			return dst
 		}
 		if endsInMarker(dst) {

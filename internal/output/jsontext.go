@@ -65,15 +65,24 @@ func AppendString(dst []byte, value string) []byte {
 		for plain < len(value) && isPlain(value[plain]) && value[plain] != '"' && value[plain] != '\\' {
 			plain++
 		}
-		if dst = append(dst, value[:plain]...); plain == len(value) {
+		dst = append(dst, value[:plain]...)
+		if plain == len(value) {
 			return append(dst, '"')
 		}
 		r, size := utf8.DecodeRuneInString(value[plain:])
 		switch r {
 		case '"', '\\':
 			dst = append(dst, '\\', byte(r))
-		case '\b', '\t', '\n', '\f', '\r':
-			dst = append(dst, '\\', "btn_fr"[r-'\b'])
+		case '\b':
+			dst = append(dst, `\b`...)
+		case '\t':
+			dst = append(dst, `\t`...)
+		case '\n':
+			dst = append(dst, `\n`...)
+		case '\f':
+			dst = append(dst, `\f`...)
+		case '\r':
+			dst = append(dst, `\r`...)
 		default:
 			dst = appendInertRune(dst, r)
 		}
@@ -89,7 +98,8 @@ func appendInertJSON(dst, text []byte) []byte {
 		for plain < len(text) && isPlain(text[plain]) {
 			plain++
 		}
-		if dst = append(dst, text[:plain]...); plain == len(text) {
+		dst = append(dst, text[:plain]...)
+		if plain == len(text) {
 			return dst
 		}
 		r, size := utf8.DecodeRune(text[plain:])

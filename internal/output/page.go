@@ -134,7 +134,8 @@ func (p *page) placeWord() {
 	}
 	if p.column == 0 {
 		wrapped := p.wrapped
-		if p.startLine(); !wrapped && isBullet(word) {
+		p.startLine()
+		if !wrapped && isBullet(word) {
 			p.indent += p.wordWidth + 1
 		}
 	}
@@ -163,7 +164,8 @@ func (p *page) startLine() {
 	}
 	p.paint(p.block.style, margin)
 	p.column, p.started, p.visible = textWidth(margin), true, strings.TrimSpace(margin) != ""
-	if p.spaces = max(p.spaces, p.indent); p.width > 0 {
+	p.spaces = max(p.spaces, p.indent)
+	if p.width > 0 {
 		p.spaces = max(0, min(p.spaces, p.width/2, p.width-p.column-p.wordWidth))
 	}
 	p.indent, p.wrapped = p.spaces, true

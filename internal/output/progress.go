@@ -61,7 +61,8 @@ func (p *progress) Print(event agent.Event) {
 	case *agent.Warning, *agent.Failure:
 		p.erase()
 	case *agent.Done:
-		if p.erase(); !p.transient {
+		p.erase()
+		if !p.transient {
 			Diagnose(p.w, describeResult(e.Result))
 		}
 	}

@@ -36,7 +36,8 @@ func (s *sequencer) add(event agent.Event) {
 		for _, event := range live.held {
 			s.printer.Print(event)
 		}
-		if live.held = nil; !live.done {
+		live.held = nil
+		if !live.done {
 			return
 		}
 		s.queue = s.queue[1:]

@@ -5,7 +5,6 @@ package schema
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/url"
 	"strings"
 	"sync"
@@ -45,9 +44,18 @@ func compile(raw []byte, loose bool) (*Schema, error) {
 	if raw, err = json.Marshal(document); err != nil {
 		return nil, err
 	}
+	s, err := resolve(raw, document, draft, loose)
+	if err != nil {
+		return nil, errors.New(shorten(err.Error()))
+	}
+	return s, nil
+}
+
+// resolve hands a schema to the library. document is raw as decode reads it.
+func resolve(raw []byte, document any, draft string, loose bool) (*Schema, error) {
 	var root jsonschema.Schema
 	if err := json.Unmarshal(raw, &root); err != nil {
-		return nil, brief(err.Error())
+		return nil, err
 	}
 	root.Schema = draft
 
@@ -60,7 +68,7 @@ func compile(raw []byte, loose bool) (*Schema, error) {
 	})
 	top, err := g.addRoot(&root, document)
 	if err != nil {
-		return nil, brief(err.Error())
+		return nil, err
 	}
 	var steps []decimalStep
 	for _, s := range fractional {
@@ -68,10 +76,10 @@ func compile(raw []byte, loose bool) (*Schema, error) {
 	}
 	resolved, err := root.Resolve(&jsonschema.ResolveOptions{BaseURI: baseURI, Loader: refuseToLoad})
 	if err != nil {
-		return nil, brief(err.Error())
+		return nil, err
 	}
 	if err := g.link(); err != nil {
-		return nil, brief(err.Error())
+		return nil, err
 	}
 	return &Schema{resolved: resolved, root: top, steps: steps}, nil
 }
@@ -112,19 +120,20 @@ func explain(err error) error {
 			place = "at /" + at
 		}
 	}
-	return brief(place + strings.NewReplacer(
+	reason := strings.NewReplacer(
 		"<invalid reflect.Value>", "null",
 		"<anonymous schema>", "schema",
 		"validating /", "at /",
 		"\n", "; ",
-	).Replace(err.Error()))
+	).Replace(err.Error())
+	return errors.New(shorten(place + reason))
 }
 
-// brief drops the middle of a long message, which is where the value is quoted.
-func brief(message string) error {
+// shorten drops the middle of a long message, which is where the value is quoted.
+func shorten(message string) string {
 	const end = 250
 	if len(message) <= 2*end {
-		return errors.New(message)
+		return message
 	}
-	return fmt.Errorf("%s ... %s", strings.ToValidUTF8(message[:end], ""), strings.ToValidUTF8(message[len(message)-end:], ""))
+	return strings.ToValidUTF8(message[:end]+" ... "+message[len(message)-end:], "")
 }

@@ -38,7 +38,8 @@ func (w *Workspace) Unmatched(ctx context.Context) ([]string, error) {
 	for _, pattern := range w.protect {
 		search, stop := context.WithCancel(ctx)
 		f := fingerprinter{Workspace: w, onMatch: stop}
-		if f.scan(search, nil, []string{pattern}); search.Err() == nil {
+		f.scan(search, nil, []string{pattern})
+		if search.Err() == nil {
 			unmatched = append(unmatched, pattern)
 		}
 		stop()

@@ -10,11 +10,13 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"agentctl/internal/clip"
 )
 
 func (w *Workspace) listTool() Tool {
 	return Tool{
-		Name:        "list_files",
+		Name:        listFilesName,
 		Description: "List the files in the workspace, except those that git ignores and pattern does not name.",
 		Input: json.RawMessage(`{"type":"object","properties":{` +
 			`"pattern":{"type":"string","description":"A folder, or a glob such as *.go or src/**/*.ts"}},"additionalProperties":false}`),
@@ -39,7 +41,7 @@ func (w *Workspace) list(ctx context.Context, in struct{ Pattern string }) (stri
 			unseen = append(unseen, topFolder(k.start, folder))
 		}
 	}
-	w.walk(ctx, k)
+	k.walk(ctx)
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
@@ -70,7 +72,7 @@ type listing struct {
 }
 
 func (l *listing) add(line string) {
-	line = strings.ToValidUTF8(line, "\uFFFD")
+	line = clip.Valid(line)
 	if l.omitted > 0 || l.text.Len()+len(line) >= pageLength {
 		l.omitted++
 		return

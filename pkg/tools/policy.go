@@ -12,12 +12,16 @@ import (
 // DefaultTimeout limits a call when neither its Tool nor the Policy does.
 const DefaultTimeout = 10 * time.Minute
 
-// The built-in tools that rules treat specially.
+// The names of the built-in tools.
 const (
-	readFileName  = "read_file"
-	writeFileName = "write_file"
-	editFileName  = "edit_file"
-	fetchName     = "fetch"
+	calculatorName  = "calculator"
+	readFileName    = "read_file"
+	listFilesName   = "list_files"
+	searchFilesName = "search_files"
+	writeFileName   = "write_file"
+	editFileName    = "edit_file"
+	shellName       = "shell"
+	fetchName       = "fetch"
 )
 
 // A Policy limits what the tools of a Set may do.
@@ -65,7 +69,7 @@ func (b rulebook) add(text string, deny bool, tools []Tool) error {
 	if named && !applies {
 		return fmt.Errorf("%s has no main argument to match; write the rule without parentheses", r.Tool)
 	}
-	builtIn := []string{"calculator", readFileName, "list_files", "search_files", writeFileName, editFileName, "shell", fetchName}
+	builtIn := []string{calculatorName, readFileName, listFilesName, searchFilesName, writeFileName, editFileName, shellName, fetchName}
 	if named || slices.ContainsFunc(builtIn, r.Names) {
 		return nil
 	}
@@ -81,16 +85,13 @@ func argumentKind(tool Tool) rule.Kind {
 		return rule.None
 	case tool.MainArgument == "path":
 		return rule.Path
-	case tool.Name == "shell":
+	case tool.Name == shellName:
 		return rule.Shell
 	case tool.Name == fetchName:
 		return rule.URL
 	}
 	return rule.Text
 }
-
-// judge returns a denial if the tool may not be called with this main argument.
-func (b rulebook) judge(tool, argument string) error { return denial(b[tool].Judge(argument)) }
 
 func denial(reason error) error {
 	if reason == nil {

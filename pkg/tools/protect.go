@@ -7,7 +7,7 @@ import (
 	"agentctl/pkg/tools/internal/glob"
 )
 
-// What git reads these files for includes commands to run.
+// These can make git run a command.
 const (
 	gitHooks  = ".git/hooks"
 	gitConfig = ".git/config"

@@ -132,7 +132,8 @@ func (p *pager) next() (rune, error) {
 			return p.next()
 		}
 	}
-	if p.column++; char == '\n' {
+	p.column++
+	if char == '\n' {
 		p.line, p.column = p.line+1, 1
 	}
 	return char, nil

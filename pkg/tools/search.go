@@ -23,7 +23,7 @@ const (
 
 func (w *Workspace) searchTool() Tool {
 	return Tool{
-		Name:        "search_files",
+		Name:        searchFilesName,
 		Description: "Find the lines that match a regular expression in the workspace's text files, except those that git ignores and glob does not name. Gives path:line:text.",
 		Input: json.RawMessage(`{"type":"object","properties":{` +
 			`"pattern":{"type":"string","minLength":1,"maxLength":2000,"description":"RE2 syntax; start with (?i) to ignore case"},` +
@@ -74,7 +74,8 @@ func (w *Workspace) search(ctx context.Context, in struct{ Pattern, Glob string 
 	var unreadable []string
 	group.Go(func() {
 		for b := range ordered {
-			if <-b.done; found.omitted > 0 {
+			<-b.done
+			if found.omitted > 0 {
 				continue
 			}
 			unreadable = append(unreadable, b.unreadable...)
@@ -105,7 +106,7 @@ func (w *Workspace) search(ctx context.Context, in struct{ Pattern, Glob string 
 			ordered <- b
 		}
 	}
-	w.walk(searching, k)
+	k.walk(searching)
 	close(todo)
 	close(ordered)
 	group.Wait()

@@ -122,7 +122,7 @@ func (s *Set) call(ctx context.Context, name string, input json.RawMessage, live
 		return "", err
 	}
 	if !tool.judgesItself {
-		if err := s.rules.judge(name, main); err != nil {
+		if err := denial(s.rules[name].Judge(main)); err != nil {
 			return "", err
 		}
 	}

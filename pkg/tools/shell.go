@@ -24,7 +24,7 @@ func Shell(runner *process.Runner) Tool {
 		description += " It is sandboxed: put scratch files in $TMPDIR, not /tmp."
 	}
 	return Tool{
-		Name:         "shell",
+		Name:         shellName,
 		Description:  description,
 		Input:        json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"}},"required":["command"],"additionalProperties":false}`),
 		MainArgument: "command",

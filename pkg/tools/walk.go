@@ -21,6 +21,7 @@ import (
 // name. It follows no link.
 type walker struct {
 	root     *os.Root
+	dir      string   // the root's absolute path
 	patterns []string // files must match one
 	named    string   // the path that was spelled out, which no ignore rule hides
 	start    string   // the folder or file that all of them are under
@@ -54,13 +55,14 @@ func (w *Workspace) newWalker(pattern string) (*walker, error) {
 	} else if !strings.Contains(pattern, "/") && (rest != "" || start == fixed) {
 		start, rest = ".", "**/"+glob.Escape(existing)+tail
 	}
-	return &walker{root: w.root, patterns: glob.Readings(path.Clean(glob.Join(start, rest))), named: named, start: start}, nil
+	patterns := glob.Readings(path.Clean(glob.Join(start, rest)))
+	return &walker{root: w.root, dir: w.dir, patterns: patterns, named: named, start: start}, nil
 }
 
-// walk runs k over the workspace, until ctx ends.
-func (w *Workspace) walk(ctx context.Context, k *walker) {
+// walk visits the workspace, until ctx ends.
+func (k *walker) walk(ctx context.Context) {
 	var rules ignore.Rules
-	rules, k.within = enclosingRules(w.dir)
+	rules, k.within = enclosingRules(k.dir)
 	k.walkFolder(ctx, ".", rules)
 }
 
@@ -110,8 +112,7 @@ func isAtOrBelow(name, folder string) bool { return strings.HasPrefix(name+"/", 
 
 // enclosingRules returns the ignore rules of the folders above dir, up to the top
 // of its repository, and the path from there to dir.
-func enclosingRules(dir string) (_ ignore.Rules, within string) {
-	var rules ignore.Rules
+func enclosingRules(dir string) (rules ignore.Rules, within string) {
 	top, below := dir, []string{}
 	for {
 		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {

@@ -91,7 +91,8 @@ func encodeBlocks(turn wire.Turn) (wire.JSON, error) {
 		}
 		out.Add(`{"type":?,"source":{"type":"base64","media_type":?,"data":?}}`, kind, file.MediaType, file.Data)
 	}
-	if addText(&out, turn.Text); out == nil {
+	addText(&out, turn.Text)
+	if out == nil {
 		addText(&out, wire.NoText)
 	}
 	return out, nil

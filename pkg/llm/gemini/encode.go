@@ -11,9 +11,6 @@ import (
 	"agentctl/pkg/llm/internal/wire"
 )
 
-// foreignSignature lets a call that another model made pass validation.
-const foreignSignature = "skip_thought_signature_validator"
-
 // thinking is refused where a model has no levels, or cannot do without.
 const thinking wire.Feature = "thinking"
 
@@ -118,7 +115,7 @@ func modelParts(turn wire.Turn) (out wire.JSON) {
 		out.Add(`"name":?,"args":?}`, wire.ToolName(turn.Calls[i].Name), wire.Arguments(turn.Calls[i]))
 		out.AddMembers(members, "hasID")
 		if i == 0 && !turn.Own {
-			out.Add(`"thoughtSignature":?`, foreignSignature)
+			out.Add(`"thoughtSignature":?`, wire.ForeignSignature)
 		}
 		out.Add(`}`)
 	})

@@ -111,8 +111,7 @@ func (s *modelState) fit(req llm.Request) (int, error) {
 }
 
 func overflow(name string, tokens int) error {
-	return llm.Errorf(llm.CodeContextOverflow, "the conversation does not fit the %d-token context of %q; "+
-		"send less, let the model page through files with --tools read, or use a model with a larger window", tokens, name)
+	return llm.Errorf(llm.CodeContextOverflow, "the conversation does not fit the %d-token context of %q; %s", tokens, name, wire.OverflowAdvice)
 }
 
 // mostTokens is an estimate of the prompt's size that errs on the high side.
@@ -141,7 +140,9 @@ func mostTokens(req llm.Request) int {
 func mostTokensIn(text string) int {
 	small := 0
 	for i := range len(text) {
-		small += int(uint32(int32(text[i]-'a')-26) >> 31) // without a branch to mispredict
+		if text[i]-'a' < 26 { // one comparison, which compiles to no branch
+			small++
+		}
 	}
 	return len(text) - small/2
 }

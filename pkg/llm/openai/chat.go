@@ -167,7 +167,7 @@ func (c *Chat) assistantMessage(turn wire.Turn) wire.JSON {
 			if i < len(extras) {
 				out.AddMembers(extras[i])
 			} else if i == 0 && !turn.Own && strings.HasPrefix(turn.Model, "gemini-") {
-				out.Add(`"extra_content":{"google":{"thought_signature":"skip_thought_signature_validator"}}`)
+				out.Add(`"extra_content":{"google":{"thought_signature":?}}`, wire.ForeignSignature)
 			}
 			out.Add(`}`)
 		}

@@ -100,7 +100,8 @@ func (a *callAssembler) add(raw gjson.Result, whole bool) {
 	if c.call == nil {
 		c.id, c.name = cmp.Or(c.id, piece.id), piece.name
 		if c.name == "" {
-			if a.reply.Keep(raw); piece.arguments.String() != "" {
+			a.reply.Keep(raw)
+			if piece.arguments.String() != "" {
 				c.early = append(c.early, piece.arguments)
 			}
 			return

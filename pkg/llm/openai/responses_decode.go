@@ -36,60 +36,48 @@ func newResponsesDecoder(reply *wire.Builder) wire.Decoder {
 	return &responsesDecoder{reply: reply, byIndex: map[int]*item{}}
 }
 
-func (d *responsesDecoder) Decode(event gjson.Result) error {
-	var kind string
-	var index int
-	var delta gjson.Result
-	for key, value := range event.ForEach {
-		switch key.Str {
-		case "type":
-			kind = value.Str
-		case "output_index":
-			index = int(value.Num)
-		case "delta":
-			delta = value
-		}
-	}
-	switch kind {
+func (d *responsesDecoder) Decode(payload gjson.Result) error {
+	event := wire.ReadEvent(payload, "output_index")
+	switch event.Type {
 	case "response.refusal.delta":
 		d.reply.Refuse()
 		fallthrough
 	case "response.output_text.delta":
 		d.textStreamed = true
-		d.reply.Text(delta)
+		d.reply.Text(event.Delta)
 	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta", "response.reasoning.delta":
 		d.reasoningStreamed = true
-		d.reply.Reasoning(delta)
+		d.reply.Reasoning(event.Delta)
 	case "response.function_call_arguments.delta":
-		if call := d.at(index).call; call != nil {
-			call.Add(delta)
+		if call := d.at(event.Index).call; call != nil {
+			call.Add(event.Delta)
 		}
 	case "response.function_call_arguments.done":
-		if call := d.at(index).call; call != nil && call.Arguments() == "" {
-			call.Add(event.Get("arguments"))
+		if call := d.at(event.Index).call; call != nil && call.Arguments() == "" {
+			call.Add(payload.Get("arguments"))
 		}
 	case "response.output_item.added":
-		d.added(index, event.Get("item"))
+		d.added(event.Index, payload.Get("item"))
 	case "response.output_item.done":
-		d.done(d.at(index), event.Get("item"))
+		d.done(d.at(event.Index), payload.Get("item"))
 	case "response.completed", "response.done", "response.incomplete", "response.failed", "response.cancelled":
-		return d.end(event.Get("response"), strings.TrimPrefix(kind, "response."))
+		return d.end(payload.Get("response"), strings.TrimPrefix(event.Type, "response."))
 	case "error", "response.error":
-		return wire.Reported(event)
+		return wire.Reported(payload)
 	case "response.in_progress", "response.queued":
 	default:
-		return d.other(kind, event)
+		return d.other(event, payload)
 	}
 	return nil
 }
 
-func (d *responsesDecoder) other(kind string, event gjson.Result) error {
+func (d *responsesDecoder) other(event wire.Event, payload gjson.Result) error {
 	switch {
-	case kind == "" && event.Get("output").IsArray():
-		return d.end(event, "completed")
-	case wire.IsError(event.Get("error")):
-		return wire.Reported(event)
-	case strings.HasPrefix(kind, "response."):
+	case event.Type == "" && payload.Get("output").IsArray():
+		return d.end(payload, "completed")
+	case event.Failed:
+		return wire.Reported(payload)
+	case strings.HasPrefix(event.Type, "response."):
 		d.reply.Alive()
 	}
 	return nil
@@ -103,7 +91,7 @@ func (d *responsesDecoder) at(index int) *item {
 }
 
 func (d *responsesDecoder) add() *item {
-	d.reply.Keep(gjson.Result{})
+	d.reply.Keep(gjson.Result{}) // an item takes memory before it has content
 	d.items = append(d.items, &item{})
 	return d.items[len(d.items)-1]
 }
@@ -133,7 +121,8 @@ func (d *responsesDecoder) done(it *item, raw gjson.Result) {
 	}
 	d.reply.Keep(raw)
 	it.done, it.kind = raw, raw.Get("type").Str
-	if d.startCall(it, raw); it.call != nil {
+	d.startCall(it, raw)
+	if it.call != nil {
 		if it.call.Arguments() == "" {
 			it.call.Add(raw.Get("arguments"))
 		}

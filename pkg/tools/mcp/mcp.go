@@ -98,7 +98,8 @@ func (c *connection) open(ctx context.Context) error {
 	// The SDK may wait for a silent server after ctx has ended.
 	stop := context.AfterFunc(ctx, c.link.cut)
 	err := c.handshake(ctx)
-	if stop(); ctx.Err() != nil {
+	stop()
+	if ctx.Err() != nil {
 		if err = ctx.Err(); errors.Is(err, context.DeadlineExceeded) {
 			err = errors.New("it did not answer in time")
 		}

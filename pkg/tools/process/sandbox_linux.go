@@ -84,7 +84,8 @@ func (s *Sandbox) chooseNamespaces(p plan) (err error) {
 	if !p.AllowNet {
 		flags |= unix.CLONE_NEWNET
 	}
-	for _, s.namespaces = range []uintptr{flags, flags | unix.CLONE_NEWUSER, 0} {
+	for _, choice := range []uintptr{flags, flags | unix.CLONE_NEWUSER, 0} {
+		s.namespaces = choice
 		p.Namespaces, p.MapUser = s.namespaces != 0, s.namespaces&unix.CLONE_NEWUSER != 0
 		if p.MapUser && p.UID == 0 && !ownedByRoot(p.Mounts) {
 			continue // in there, root would have no power over another user's files

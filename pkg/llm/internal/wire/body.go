@@ -11,7 +11,7 @@ type Body struct {
 	Settings JSON
 
 	history net.Buffers
-	comma   JSON
+	comma   JSON // one allocation for all of them
 }
 
 // Add appends items to the history, after a comma if one is due.

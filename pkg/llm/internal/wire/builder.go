@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"agentctl/internal/clip"
 	"agentctl/pkg/llm"
 )
 
@@ -120,7 +121,8 @@ func (b *Builder) StartCall(id, name string) *Call {
 	b.show(b.think.rest())
 	b.answering = true
 	// Clones, so as not to pin the whole payload.
-	call := &Call{builder: b, index: len(b.calls), id: strings.Clone(valid(id)), name: cmp.Or(b.toolNames[name], strings.Clone(valid(name)))}
+	id, name = strings.Clone(clip.Valid(id)), cmp.Or(b.toolNames[name], strings.Clone(clip.Valid(name)))
+	call := &Call{builder: b, index: len(b.calls), id: id, name: name}
 	b.calls = append(b.calls, call)
 	b.emit(llm.Delta{Kind: llm.DeltaCallStart, Call: call.index, ID: call.id, Name: call.name})
 	return call
@@ -130,7 +132,7 @@ func (b *Builder) StartCall(id, name string) *Call {
 // is all of it.
 func (c *Call) Add(piece gjson.Result) {
 	if piece.Type == gjson.JSON {
-		c.write(valid(piece.Raw))
+		c.write(clip.Valid(piece.Raw))
 	} else {
 		c.write(c.pieces.next(piece))
 	}

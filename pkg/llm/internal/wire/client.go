@@ -1,6 +1,6 @@
 // Package wire is what all the wires share: the HTTP exchange, the framing of
 // a stream, the classes of errors and the assembly of a reply. A wire adds a
-// [Protocol], which encodes a request and decodes payloads.
+// [Protocol], a function that encodes a request, and a [Decoder].
 package wire
 
 import (
@@ -92,10 +92,10 @@ func (c *Client) Generate(ctx context.Context, request llm.Request, encode func(
 	state := decoder.Close()
 	reply := builder.reply()
 	reply.Usage = decoder.Usage()
-	if state != nil || len(reply.Message.Calls) > 0 {
-		if state == nil {
-			state = JSON("null")
-		}
+	if state == nil && len(reply.Message.Calls) > 0 {
+		state = JSON("null") // marks the calls' ids as this wire's own
+	}
+	if state != nil {
 		reply.Message.Native = &llm.Native{Wire: c.protocol.Name, Model: req.Model, State: []byte(state)}
 	}
 	return reply, nil

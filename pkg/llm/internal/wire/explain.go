@@ -11,8 +11,12 @@ import (
 	"strings"
 	"unicode"
 
+	"agentctl/internal/clip"
 	"agentctl/pkg/llm"
 )
+
+// OverflowAdvice ends the message of an llm.CodeContextOverflow.
+const OverflowAdvice = "send less, let the model page through files with --tools read, or use a model with a larger window"
 
 // A malformed error holds text that should have been the wire's JSON.
 type malformed string
@@ -71,7 +75,7 @@ func (c *Client) explainReport(host, model string, r *report) *llm.Error {
 	case code == llm.CodeQuota:
 		advice = "add credit or raise the quota, or name another model with --fallback"
 	case code == llm.CodeContextOverflow:
-		advice = "send less, let the model page through files with --tools read, or use a model with a larger window"
+		advice = OverflowAdvice
 	case code == llm.CodeRateLimit:
 		advice = "try again later, or send fewer requests at once"
 	case code == llm.CodeUnavailable:
@@ -97,6 +101,6 @@ func (c *Client) quote(text string) string {
 	if len(text) > longest {
 		text = text[:longest] + "…"
 	}
-	words := strings.FieldsFunc(valid(text), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	words := strings.FieldsFunc(clip.Valid(text), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	return strings.Join(words, " ")
 }

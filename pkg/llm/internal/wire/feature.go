@@ -18,7 +18,7 @@ const Schema Feature = ""
 
 // Try reports whether to send feature. If the server then refuses it, the
 // request is encoded once more, and Try reports false.
-func (r *Request) Try(feature Feature) bool { return r.TryEach(feature, "it") != "" }
+func (r *Request) Try(feature Feature) bool { return r.TryEach(feature, "its only form") != "" }
 
 // TryEach is Try for a feature with several forms. It returns the first that
 // the server has not refused, or "".

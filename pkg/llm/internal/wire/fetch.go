@@ -44,7 +44,8 @@ func Lend[T any](ctx context.Context, c *Client, use func(*http.Client) (T, erro
 	result, err := use(&http.Client{Transport: lent{c}})
 	if failure, ok := errors.AsType[*llm.Error](err); ok {
 		return result, failure
-	} else if err != nil {
+	}
+	if err != nil {
 		return result, c.explain(ctx, "", malformed(err.Error()))
 	}
 	return result, nil

@@ -35,7 +35,8 @@ func (r *Request) Turns() iter.Seq[Turn] {
 				native := message.Native
 				turn.Own = native != nil && native.Wire == protocol.Name && native.Model == r.Model &&
 					(protocol.StaleState == "" || r.Try(protocol.StaleState))
-				if turn.state = nil; turn.Own {
+				turn.state = nil
+				if turn.Own {
 					turn.state = native.State
 				}
 			}
@@ -104,6 +105,9 @@ func (t Turn) Replay(out *JSON, items []gjson.Result, addCall func(i int, member
 		addCall(next, gjson.Result{})
 	}
 }
+
+// ForeignSignature lets a call that another model made pass Gemini's validation.
+const ForeignSignature = "skip_thought_signature_validator"
 
 // NoText stands for a blank text where a wire refuses one.
 const NoText = "(empty)"

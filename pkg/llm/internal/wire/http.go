@@ -110,7 +110,8 @@ func (c *Client) newRequest(ctx context.Context, method, path, key string, body 
 		return nil, llm.Errorf(llm.CodeBadRequest, "the base URL is not an HTTP URL; give one such as https://host/v1")
 	}
 	target := request.URL
-	if target.Path = strings.TrimRight(target.Path, "/"); c.protocol.Root != nil {
+	target.Path = strings.TrimRight(target.Path, "/")
+	if c.protocol.Root != nil {
 		target.Path = c.protocol.Root(target.Path)
 	}
 	path, query, _ := strings.Cut(path, "?")

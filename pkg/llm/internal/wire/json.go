@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"agentctl/internal/clip"
 	"agentctl/pkg/llm"
 )
 
@@ -58,7 +59,7 @@ func appendValue(out []byte, value any) []byte {
 	case int:
 		return strconv.AppendInt(out, int64(value), 10)
 	case Raw:
-		return append(out, strings.ToValidUTF8(string(value), "\uFFFD")...)
+		return append(out, clip.Valid(string(value))...)
 	case JSON:
 		return append(out, value...)
 	case []byte:
@@ -92,8 +93,12 @@ func appendString(out []byte, text string) []byte {
 		switch r {
 		case '"', '\\':
 			out = append(out, '\\', byte(r))
-		case '\t', '\n', '\r':
-			out = append(out, '\\', "tn__r"[r-'\t'])
+		case '\t':
+			out = append(out, `\t`...)
+		case '\n':
+			out = append(out, `\n`...)
+		case '\r':
+			out = append(out, `\r`...)
 		case utf8.RuneError: // itself, or one byte that is not UTF-8
 			_, size := utf8.DecodeRuneInString(text[i:])
 			out, start = utf8.AppendRune(out, r), i+size
@@ -102,13 +107,6 @@ func appendString(out []byte, text string) []byte {
 		}
 	}
 	return append(append(out, text[start:]...), '"')
-}
-
-func valid(text string) string {
-	if utf8.ValidString(text) {
-		return text
-	}
-	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
 // AddMembers appends the members of object, but for those named.

@@ -19,7 +19,7 @@ func ToolSchema(input json.RawMessage) JSON {
 		!slices.ContainsFunc(refused, func(key string) bool { return root.Get(key).Exists() }) {
 		return JSON(input)
 	}
-	flat := flattener{root: root, seen: map[string]bool{}}
+	flat := flattener{root: root, seen: map[string]bool{}, forms: map[string][]string{}}
 	flat.add(root, true)
 	out := Format(`{"type":"object","properties":{`)
 	for _, name := range flat.names {
@@ -47,9 +47,6 @@ type flattener struct {
 }
 
 func (f *flattener) add(schema gjson.Result, binding bool) {
-	if f.forms == nil {
-		f.forms = map[string][]string{}
-	}
 	for name, form := range schema.Get("properties").ForEach {
 		if f.forms[name.Str] == nil {
 			f.names = append(f.names, name.Str)

@@ -2,9 +2,10 @@ package wire
 
 import (
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+
+	"agentctl/internal/clip"
 )
 
 // A joiner decodes the JSON strings that are the pieces of one text. A piece
@@ -20,10 +21,10 @@ func (j *joiner) next(piece gjson.Result) string {
 	raw := j.held + piece.Raw[1:len(piece.Raw)-1]
 	whole := wholeLength(raw)
 	if j.held == "" && whole == len(raw) {
-		return valid(piece.Str)
+		return clip.Valid(piece.Str)
 	}
 	j.held = raw[whole:]
-	return valid(gjson.Parse(`"` + raw[:whole] + `"`).Str)
+	return clip.Valid(gjson.Parse(`"` + raw[:whole] + `"`).Str)
 }
 
 // rest returns what stands for a character that was never completed.
@@ -44,13 +45,5 @@ func wholeLength(raw string) int {
 			return at
 		}
 	}
-	for at := len(raw) - 1; at >= 0 && at > len(raw)-utf8.UTFMax; at-- {
-		if utf8.RuneStart(raw[at]) {
-			if !utf8.FullRuneInString(raw[at:]) {
-				return at
-			}
-			break
-		}
-	}
-	return len(raw)
+	return len(clip.Whole(raw))
 }

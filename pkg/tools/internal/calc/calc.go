@@ -25,7 +25,8 @@ func Evaluate(expression string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if p.skipSpace(); p.rest != "" {
+	p.skipSpace()
+	if p.rest != "" {
 		return "", p.expected("an operator")
 	}
 	if digits, exact := value.FloatPrec(); exact {
@@ -117,7 +118,8 @@ func (p *parser) number() (*big.Rat, error) {
 
 // take consumes and returns the next character if it is one of set.
 func (p *parser) take(set string) byte {
-	if p.skipSpace(); p.rest == "" || strings.IndexByte(set, p.rest[0]) < 0 {
+	p.skipSpace()
+	if p.rest == "" || strings.IndexByte(set, p.rest[0]) < 0 {
 		return 0
 	}
 	taken := p.rest[0]

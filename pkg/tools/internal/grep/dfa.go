@@ -94,7 +94,8 @@ func (d *dfa) step(from *state, char rune) *state {
 	var waiting []uint32
 	for todo := append(slices.Clone(from.waiting), uint32(d.program.Start)); len(todo) > 0; {
 		at := todo[len(todo)-1]
-		if todo = todo[:len(todo)-1]; seen[at] {
+		todo = todo[:len(todo)-1]
+		if seen[at] {
 			continue
 		}
 		seen[at] = true

@@ -68,7 +68,8 @@ type filter struct {
 func (f *filter) reset(block []byte) {
 	f.block, f.lowered = block, f.lowered[:0]
 	for i := range f.literals {
-		if f.literals[i].next = -1; f.literals[i].folded && len(f.lowered) == 0 {
+		f.literals[i].next = -1
+		if f.literals[i].folded && len(f.lowered) == 0 {
 			f.lowered = appendLower(f.lowered, block)
 		}
 	}

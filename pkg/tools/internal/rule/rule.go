@@ -101,7 +101,8 @@ func (l List) Respell(meaning func(pattern string) string, spellings func(patter
 			deny = append(deny, r)
 			continue
 		}
-		for _, r.Glob = range spellings(r.Glob) {
+		for _, spelling := range spellings(r.Glob) {
+			r.Glob = spelling
 			deny = append(deny, r)
 		}
 	}
