@@ -10,6 +10,9 @@ import (
 	"agentctl/pkg/llm/internal/wire"
 )
 
+// VertexPath ends a base URL that is spoken to as Vertex AI.
+const VertexPath = "/publishers/anthropic"
+
 // Options hold what the wire cannot learn from the server.
 type Options struct {
 	// MaxOutputTokens returns the longest reply that a model can give, or 0 if
@@ -25,8 +28,8 @@ type Provider struct {
 }
 
 // New returns a Provider. The endpoint's BaseURL is the root of the API, as in
-// https://api.anthropic.com. One that ends in /publishers/anthropic is spoken
-// to as Vertex AI, with the key as a bearer token.
+// https://api.anthropic.com. One that ends in [VertexPath] gets the key as a
+// bearer token.
 func New(endpoint llm.Endpoint, options Options) *Provider {
 	protocol := wire.Protocol{
 		Name:            "anthropic",
@@ -35,7 +38,7 @@ func New(endpoint llm.Endpoint, options Options) *Provider {
 		SendsStateAlone: true,
 		NewDecoder:      newDecoder,
 	}
-	vertex := wire.PathEndsWith(endpoint, "/publishers/anthropic")
+	vertex := wire.PathEndsWith(endpoint.BaseURL, VertexPath)
 	if !vertex {
 		protocol.Root = func(path string) string { return strings.TrimSuffix(path, "/v1") + "/v1" }
 		protocol.Header = http.Header{"Anthropic-Version": {"2023-06-01"}}

@@ -29,7 +29,7 @@ func New(endpoint llm.Endpoint) *Provider {
 		StaleState: "signature",
 		NewDecoder: newDecoder,
 	}
-	if wire.PathEndsWith(endpoint, "/publishers/google") && strings.Contains(endpoint.BaseURL, "/locations/") {
+	if wire.PathEndsWith(endpoint.BaseURL, "/publishers/google") && strings.Contains(endpoint.BaseURL, "/locations/") {
 		protocol.KeyHeader = ""
 	}
 	return &Provider{wire.NewClient(endpoint, protocol)}

@@ -15,7 +15,9 @@ import (
 	"time"
 
 	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/anthropic"
 	"agentctl/pkg/llm/catalog"
+	"agentctl/pkg/llm/internal/wire"
 	"agentctl/pkg/llm/transport"
 )
 
@@ -71,13 +73,22 @@ func (r *Recorder) Begin(task string, files []llm.File, models ...catalog.Resolv
 	first := &header{Format: formatName, Version: formatVersion, Task: digestTask(task, files)}
 	for _, m := range models {
 		first.Models = append(first.Models, model{
-			Provider: m.Model.Vendor, Model: m.Model.Name, API: m.API, Server: publicURL(m.BaseURL, false),
+			Provider: m.Model.Vendor, Model: m.Model.Name, API: m.API, Server: serverOf(m.BaseURL),
 			ContextWindow: m.Model.ContextWindow, Price: m.Model.Price,
 		})
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.header = first
+}
+
+// serverOf keeps of a base URL's path only the end that changes the requests.
+func serverOf(baseURL string) string {
+	server := publicURL(baseURL, false)
+	if wire.PathEndsWith(baseURL, anthropic.VertexPath) {
+		server += anthropic.VertexPath
+	}
+	return server
 }
 
 // Observe implements [catalog.Observer]. It saves the faults that a response's

@@ -182,6 +182,29 @@ func (byteByByte) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, err
 }
 
+func TestVertexReplaysWithoutTheProjectsPath(t *testing.T) {
+	for _, tt := range []struct{ api, publisher, reply string }{
+		{"anthropic", "anthropic", `{"type":"message","content":[{"type":"text","text":"hello"}],"stop_reason":"end_turn"}`},
+		{"gemini", "google", `{"candidates":[{"content":{"parts":[{"text":"hello"}]},"finishReason":"STOP"}]}`},
+	} {
+		t.Run(tt.api, func(t *testing.T) {
+			path := tempPath(t)
+			baseURL := serve(t, respond(200, tt.reply)) + "/v1/projects/private/locations/global/publishers/" + tt.publisher
+			recorder, model := record(t, path, catalog.Catalog{}, catalog.Choice{BaseURL: baseURL, API: tt.api})
+			live := ask(t.Context(), model, sampleTask)
+			if err := recorder.Close(); err != nil || live.Text != "hello" {
+				t.Fatalf("the run got %+v, and the recorder %v", live, err)
+			}
+			if diff := cmp.Diff(live, ask(t.Context(), play(path), sampleTask)); diff != "" {
+				t.Errorf("-run +replay:\n%s", diff)
+			}
+			if saved := must(os.ReadFile(path)); bytes.Contains(saved, []byte("private")) {
+				t.Errorf("the recording names the project:\n%s", saved)
+			}
+		})
+	}
+}
+
 func TestFileIsReadableAndHoldsNoCredentials(t *testing.T) {
 	url := serve(t,
 		func(w http.ResponseWriter, r *http.Request) {

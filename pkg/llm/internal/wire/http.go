@@ -159,8 +159,8 @@ type redirect struct{ to url.URL }
 
 func (r *redirect) Error() string { return "a redirect to " + r.to.String() }
 
-// PathEndsWith reports whether the path of the endpoint's URL ends with suffix.
-func PathEndsWith(endpoint llm.Endpoint, suffix string) bool {
-	base, _, _ := strings.Cut(endpoint.BaseURL, "?")
+// PathEndsWith reports whether the path of baseURL ends with suffix.
+func PathEndsWith(baseURL, suffix string) bool {
+	base, _, _ := strings.Cut(baseURL, "?")
 	return strings.HasSuffix(strings.TrimRight(base, "/"), suffix)
 }
