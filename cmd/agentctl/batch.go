@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -61,10 +62,17 @@ func runBatch(ctx context.Context, d *display, s *settings, options batch.Option
 	if tasks != d.std.in {
 		defer tasks.Close()
 	}
+	if err := refuseStdoutInto(d.std.out, tasks, options.StorePath); err != nil {
+		return err
+	}
 	u := newSetup(s, d.std)
 	defer u.close()
 	if options.Attached, err = u.buildForMany(ctx); err != nil {
 		return err
+	}
+	if u.granted("write") {
+		workspace, _ := filepath.EvalSymlinks(u.runner.Dir) // it has been opened
+		u.config.Policy.Deny = slices.Concat(u.config.Policy.Deny, rulesAgainstWriting(workspace, options.StorePath))
 	}
 
 	var width func() int
@@ -127,6 +135,19 @@ func openTasks(ctx context.Context, std streams, s *settings, args []string) (*o
 		return nil, fmt.Errorf("%w; name a file with one task a line", err)
 	}
 	return file, nil
+}
+
+// refuseStdoutInto keeps results from being read as tasks, or stored twice.
+func refuseStdoutInto(stdout, tasks *os.File, storePath string) error {
+	in, _ := tasks.Stat() // SameFile is false for what is missing
+	out, _ := stdout.Stat()
+	switch {
+	case os.SameFile(in, out) && out.Mode().IsRegular():
+		return usageErrorf("stdout is the file of tasks; send the results elsewhere")
+	case isFile(storePath, stdout):
+		return usageErrorf("stdout is the file of -o; send it elsewhere, or leave out -o")
+	}
+	return nil
 }
 
 // buildForMany is build for batch and serve. It returns what -f adds to each task.

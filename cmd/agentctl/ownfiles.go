@@ -32,9 +32,13 @@ func (s *settings) refuseOverwrite(open []*os.File, named ...string) error {
 }
 
 // rulesForOwnFiles keep the file tools from replacing the files that the run writes.
-func (s *settings) rulesForOwnFiles(workspace string) (deny []string) {
+func (s *settings) rulesForOwnFiles(workspace string) []string {
+	return rulesAgainstWriting(workspace, s.filesWritten()...)
+}
+
+func rulesAgainstWriting(workspace string, paths ...string) (deny []string) {
 	literal := strings.NewReplacer(`*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`, `\`, `\\`)
-	for _, path := range s.filesWritten() {
+	for _, path := range paths {
 		absolute, _ := filepath.Abs(path) // what cannot be placed is not in the workspace
 		folder, _ := filepath.EvalSymlinks(filepath.Dir(absolute))
 		inside, err := filepath.Rel(workspace, filepath.Join(folder, filepath.Base(absolute)))

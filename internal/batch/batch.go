@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"math"
 	"sync"
 
 	"agentctl/pkg/agent"
@@ -15,8 +16,12 @@ import (
 // DefaultJobs is what the zero value of Options.Jobs stands for.
 const DefaultJobs = 8
 
-// With KeepOrder, each job may get this many tasks ahead of the slowest.
-const windowPerJob = 64
+// With KeepOrder, each job may get this many tasks ahead of the slowest. The
+// window is allocated at once, so it grows only up to a number of jobs.
+const (
+	windowPerJob  = 64
+	maxWindowJobs = 4096
+)
 
 // codeSomeFailed is the code of a batch with a failure that is not temporary.
 const codeSomeFailed agent.Code = "failed"
@@ -78,10 +83,15 @@ func New(config agent.Config, options Options) (*Batch, error) {
 	if b.meter, err = NewMeter(&config, options.Budget); err != nil {
 		return nil, err
 	}
-	for _, model := range modelsOf(&config) {
-		paced := newPacer(model.Provider, options.Rate)
+	for i, model := range modelsOf(&config) {
+		patience := math.MaxInt
+		if i < len(config.Fallbacks) {
+			patience = max(cmp.Or(config.Retries, agent.DefaultRetries), 0)
+		}
+		paced := newPacer(model.Provider, options.Rate, patience)
 		model.Provider, b.pacer = paced, cmp.Or(b.pacer, paced)
 	}
+	HoldToFirst(&config.Protect)
 	b.config = config
 	if b.agent, err = agent.New(config); err != nil {
 		return nil, err
@@ -130,6 +140,9 @@ func (b *Batch) Run(ctx context.Context, in io.Reader) error {
 			return err
 		}
 	}
+	for _, warning := range b.options.Attached.Warnings {
+		b.options.Complain("warning: " + warning.Warning)
+	}
 	err := b.dispatch(ctx, admitting, in)
 	return cmp.Or(context.Cause(ctx), context.Cause(admitting), err, b.verdict())
 }
@@ -138,7 +151,7 @@ func (b *Batch) Run(ctx context.Context, in io.Reader) error {
 func (b *Batch) dispatch(ctx, admitting context.Context, in io.Reader) error {
 	reserve := func() func(line []byte) { return b.printResult }
 	if b.options.KeepOrder {
-		order := newSequencer(windowPerJob*b.options.Jobs, b.print)
+		order := newSequencer(windowPerJob*min(b.options.Jobs, maxWindowJobs), b.print)
 		defer order.close()
 		reserve = order.reserve
 	}
@@ -199,8 +212,9 @@ func (b *Batch) note(t task, result *agent.Result) {
 		b.failure = cmp.Or(b.failure, result.Code)
 	})
 	b.options.Complain(t.name() + ": " + string(result.Error))
-	if code := llm.Code(result.Code); code == llm.CodeAuth || code == llm.CodeQuota {
-		b.halt(agent.Errorf(result.Code, "the batch stopped early, because every task would fail with %q; mend that and run it again", code))
+	switch result.Code {
+	case agent.Code(llm.CodeAuth), agent.Code(llm.CodeQuota), agent.CodeProtect:
+		b.halt(agent.Errorf(codeSomeFailed, "the batch stopped early, because every task would fail with %q; mend that and run it again", result.Code))
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"syscall"
@@ -37,8 +38,8 @@ func TestVerdict(t *testing.T) {
 		"!network\n!bad_request\nb": {"failed", 3},
 		"!bad_request\n!network":    {"failed", 2},
 		"{oops\nb":                  {"failed", 1},
-		"a\n!auth\nb\nc":            {"auth", 2},
-		"!quota\nb":                 {"quota", 1},
+		"a\n!auth\nb\nc":            {"failed", 2},
+		"!quota\nb":                 {"failed", 1},
 	} {
 		tr := newTrial(batch.Options{Jobs: 1}, echo)
 		equal(t, in, codeOf(tr.run(t, in)), want.code)
@@ -69,6 +70,46 @@ func TestKeepOrderStoresAtOnceAndWaitsAtItsWindow(t *testing.T) {
 		equal(t, "error", tr.run(t, "1h\n"+strings.Repeat("0s\n", 140)), nil)
 		equal(t, "printed in the end", len(tr.printed(t)), 141)
 	})
+}
+
+func TestKeepOrderWithAnyNumberOfJobs(t *testing.T) {
+	tr := newTrial(batch.Options{Jobs: math.MaxInt, KeepOrder: true}, echo)
+	equal(t, "error", tr.run(t, "a\nb"), nil)
+	equal(t, "results", tr.printed(t), []string{"1=a", "2=b"})
+}
+
+func TestNoRunPassesOnProtectedFilesThatAnotherChanged(t *testing.T) {
+	for name, changed := range map[string]map[string]string{
+		"edited": {"test": "empty"}, "removed": nil, "added": {"test": "real", "skip": "all"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			start := time.Now()
+			tr := newTrial(batch.Options{Jobs: 2, KeepOrder: true}, sleeper)
+			tr.config.Protect.Fingerprint = func(context.Context) (map[string]string, error) {
+				if time.Since(start) > time.Second {
+					return changed, nil
+				}
+				return map[string]string{"test": "real"}, nil
+			}
+			// The third run starts and ends after the change, before the first has noticed.
+			in, feed := io.Pipe()
+			go func() {
+				defer feed.Close()
+				fmt.Fprint(feed, "9s\n0s\n")
+				time.Sleep(2 * time.Second)
+				fmt.Fprint(feed, "1s\nnever\n")
+			}()
+			equal(t, name, codeOf(tr.runUntil(t.Context(), t, in)), "failed")
+			equal(t, name, tr.printed(t), []string{"1!protect", "2=0s", "3!protect"})
+		})
+	}
+}
+
+func TestWarningOfEveryRunIsReportedOnce(t *testing.T) {
+	tr := newTrial(batch.Options{Attached: agent.Task{Warnings: []agent.Warning{{Code: agent.CodeEncoding, Warning: "odd"}}}}, echo)
+	equal(t, "error", tr.run(t, "a\nb\nc"), nil)
+	equal(t, "complaints", tr.complaints, []string{"warning: odd"})
+	equal(t, "results that count it", strings.Count(tr.out.String(), `"warnings":1`), 3)
 }
 
 func TestStream(t *testing.T) {
@@ -147,7 +188,9 @@ func TestBudget(t *testing.T) {
 		tr := newTrial(batch.Options{Budget: 1}, echo)
 		tr.config.Fallbacks = []llm.Model{tr.config.Model}
 		tr.config.Model.Price = &llm.Price{Output: 1}
-		equal(t, "code", codeOf(tr.run(t, "a")), agent.CodeUsage)
+		if err := tr.run(t, "a"); codeOf(err) != agent.CodeUsage || strings.Contains(err.Error(), "--price") {
+			t.Errorf("got %v, but --price is not for a fallback", err)
+		}
 	})
 }
 
@@ -210,6 +253,32 @@ func TestLongBanGoesToTheFallback(t *testing.T) {
 		equal(t, "results", tr.printed(t), []string{"1=spare", "2=spare"})
 		equal(t, "calls of the banned model", *times, []time.Duration{0})
 		equal(t, "warnings", len(tr.complaints), 2)
+	})
+}
+
+func TestLasting429GoesToTheFallbackUntilItEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		tr := newTrial(batch.Options{KeepOrder: true}, func(task string) llmtest.Turn {
+			if time.Since(start) < 5*time.Minute {
+				return tooManyRequests(time.Minute)
+			}
+			return echo(task)
+		})
+		tr.config.Retries = 3
+		tr.config.Fallbacks = []llm.Model{llmtest.Script(llmtest.Say("spare")).Model()}
+		in, feed := io.Pipe()
+		go func() {
+			defer feed.Close()
+			fmt.Fprint(feed, strings.Repeat("a\n", 50))
+			time.Sleep(10 * time.Minute)
+			fmt.Fprint(feed, "b\n")
+		}()
+		equal(t, "error", tr.runUntil(t.Context(), t, in), nil)
+		if spared := strings.Count(tr.out.String(), `"output":"spare"`); spared < 49 {
+			t.Errorf("the fallback took only %d tasks", spared)
+		}
+		equal(t, "afterwards", tr.printed(t)[50], "51=b")
 	})
 }
 

@@ -21,12 +21,14 @@ type Meter struct {
 // any other needs the price of every model.
 func NewMeter(config *agent.Config, budget float64) (*Meter, error) {
 	m := &Meter{budget: budget}
+	advice := "give --price IN,OUT"
 	for _, model := range modelsOf(config) {
 		if model.Price != nil {
 			model.Provider = metered{model.Provider, *model.Price, m}
 		} else if budget > 0 {
-			return nil, agent.Errorf(agent.CodeUsage, "--budget needs the price of %s, which is not known; give --price IN,OUT", model.Name)
+			return nil, agent.Errorf(agent.CodeUsage, "--budget needs the price of %s, which is not known; %s", model.Name, advice)
 		}
+		advice = "name another --fallback, or give its provider a price in a config file" // --price is the first model's
 	}
 	return m, nil
 }

@@ -13,6 +13,8 @@ const (
 	defaultPause = 500 * time.Millisecond
 	// Like a single run, a batch does not sit out a longer wait than this.
 	longestPause = 2 * time.Minute
+	// shortestBan is how long a fallback stands in before the model is tried again.
+	shortestBan = 10 * time.Second
 
 	// After a 429 requests go out one by one, with a gap that doubles with each
 	// further 429 and shrinks with each success.
@@ -25,17 +27,21 @@ type pacer struct {
 	llm.Provider
 	interval  time.Duration // the least time between two calls
 	turnstile chan struct{} // full while a call waits for its time
+	// patience is how many 429s in a row are sat out. Without a limit, each run
+	// would use up its retries in turn before it reached a fallback.
+	patience int
 
 	mu       sync.Mutex
 	next     time.Time
 	gap      time.Duration
 	slowedAt time.Time
-	refusal  *llm.Error // a 429 that asked for more than longestPause
+	refusals int        // in a row
+	refusal  *llm.Error // what calls get until banEnd
 	banEnd   time.Time
 }
 
-func newPacer(provider llm.Provider, perMinute float64) *pacer {
-	p := &pacer{Provider: provider, turnstile: make(chan struct{}, 1)}
+func newPacer(provider llm.Provider, perMinute float64, patience int) *pacer {
+	p := &pacer{Provider: provider, turnstile: make(chan struct{}, 1), patience: patience}
 	if perMinute > 0 {
 		p.interval = time.Duration(min(float64(time.Minute)/perMinute, 1<<62))
 	}
@@ -109,7 +115,7 @@ func (p *pacer) adapt(sent time.Time, err error) {
 	now := time.Now()
 	switch failure, _ := errors.AsType[*llm.Error](err); {
 	case err == nil:
-		p.gap = (p.gap * 9 / 10).Truncate(100 * time.Microsecond)
+		p.gap, p.refusals = (p.gap * 9 / 10).Truncate(100*time.Microsecond), 0
 	case failure == nil || failure.Code != llm.CodeRateLimit:
 	case failure.RetryAfter > longestPause:
 		p.refusal, p.banEnd = failure, now.Add(failure.RetryAfter)
@@ -119,6 +125,12 @@ func (p *pacer) adapt(sent time.Time, err error) {
 		}
 		if sent.After(p.slowedAt) { // calls that were refused together count once
 			p.gap, p.slowedAt = min(max(2*p.gap, firstGap), longestGap), now
+			p.refusals++
+		}
+		if p.refusals > p.patience {
+			final := *failure
+			final.RetryAfter = 2 * longestPause // which no run waits for
+			p.refusal, p.banEnd = &final, now.Add(max(failure.RetryAfter, shortestBan))
 		}
 	}
 }

@@ -18,7 +18,9 @@ func (b *Batch) run(ctx context.Context, t task) (resultLine []byte) {
 	for event := range b.events(context.WithValue(ctx, billKey{}, spent), t) {
 		switch event := event.(type) {
 		case *agent.Warning:
-			b.options.Complain(t.name() + ": warning: " + event.Warning)
+			if !b.concernsAll(event) {
+				b.options.Complain(t.name() + ": warning: " + event.Warning)
+			}
 		case *agent.Done:
 			resultLine = appendResult(nil, t, event.Result, spent)
 			if event.Result.Status == agent.StatusCompleted || ctx.Err() == nil {
@@ -38,6 +40,11 @@ func (b *Batch) run(ctx context.Context, t task) (resultLine []byte) {
 		}
 	}
 	return resultLine
+}
+
+// concernsAll reports whether every run has this warning, which Run reports once.
+func (b *Batch) concernsAll(warning *agent.Warning) bool {
+	return slices.ContainsFunc(b.options.Attached.Warnings, func(w agent.Warning) bool { return w.Warning == warning.Warning })
 }
 
 func (b *Batch) events(ctx context.Context, t task) iter.Seq[agent.Event] {

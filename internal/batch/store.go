@@ -97,7 +97,7 @@ func mayBeTorn(line []byte) bool {
 
 func (s *store) append(line []byte) error {
 	if err := s.file.Append(line); err != nil {
-		return agent.Errorf(agent.CodeIO, "cannot store a result: %v; make room, then run the same command again", err)
+		return agent.Errorf(agent.CodeIO, "cannot store a result: %v", err)
 	}
 	return nil
 }
