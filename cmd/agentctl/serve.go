@@ -70,6 +70,9 @@ func serve(ctx context.Context, d *display, s *settings, flags serveFlags) error
 	if err != nil {
 		return err
 	}
+	if len(s.protect) > 0 { // otherwise the operator's own use of git would call for a restart
+		batch.HoldToFirst(&u.config.Protect)
+	}
 	a, err := agent.New(u.config)
 	if err != nil {
 		return err

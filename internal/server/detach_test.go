@@ -46,9 +46,11 @@ func TestSecretOnlyReadsItsOwnRun(t *testing.T) {
 
 func TestEventsURLBehindAProxy(t *testing.T) {
 	simulate(t, server.Options{}, func(t *testing.T, s *site) {
-		r := s.call("POST", "/runs", `{"task":"a","detach":true}`, "X-Forwarded-Proto: https", "X-Forwarded-Host: agent.test")
-		if events := r.json().Get("events").Str; !strings.HasPrefix(events, "https://agent.test/runs/run_") {
-			t.Errorf("got %s", events)
+		for proto, host := range map[string]string{"https": "agent.test", "https, http": "agent.test, inner.test"} {
+			r := s.call("POST", "/runs", `{"task":"a","detach":true}`, "X-Forwarded-Proto: "+proto, "X-Forwarded-Host: "+host)
+			if events := r.json().Get("events").Str; !strings.HasPrefix(events, "https://agent.test/runs/run_") {
+				t.Errorf("got %s", events)
+			}
 		}
 	})
 }

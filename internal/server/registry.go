@@ -3,11 +3,13 @@ package server
 import (
 	"context"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
 	"agentctl/internal/output"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/llm"
 )
 
 const (
@@ -25,6 +27,7 @@ const (
 type run struct {
 	cancel  context.CancelCauseFunc
 	session *agent.Session // the run's own until it has finished
+	opens   bool           // its task is the first of the conversation
 	backlog *backlog       // nil unless detached
 
 	// The registry's lock guards these.
@@ -67,6 +70,7 @@ func (g *registry) admit(r *run, earlierID *string) *refusal {
 		}
 		r.session = earlier.session.Fork()
 	}
+	r.opens = r.session.Size() == 0
 	if g.closed {
 		return refuse(http.StatusServiceUnavailable, "the server is stopping; try again when it is back")
 	}
@@ -111,7 +115,7 @@ func (g *registry) lookUp(id string) (*run, *refusal) {
 // enter takes note of one of a run's events.
 func (g *registry) enter(r *run, event agent.Event) {
 	_, first := event.(*agent.RunStart)
-	_, last := event.(*agent.Done)
+	done, last := event.(*agent.Done)
 	if r.backlog == nil && !first && !last {
 		return
 	}
@@ -129,6 +133,9 @@ func (g *registry) enter(r *run, event agent.Event) {
 		g.byID[r.id] = r
 	}
 	if last {
+		if r.opens && taskWasRejected(done.Result) {
+			r.session = new(agent.Session) // a session forgets such a task, and what was attached to it
+		}
 		grown += r.session.Size() + runOverhead
 		r.finishedAt, g.finished = time.Now(), append(g.finished, r)
 		g.running--
@@ -140,12 +147,20 @@ func (g *registry) enter(r *run, event agent.Event) {
 		return
 	}
 	// An event is never dropped. The run ends instead, and its last events say why.
-	r.backlog.add(line, last)
-	if r.bytes > g.maxBytes/backlogShares {
+	switch r.backlog.add(line, last); {
+	case last: // to cancel now would only cut its hooks short
+	case r.bytes > g.maxBytes/backlogShares:
 		r.cancel(agent.Errorf(agent.CodeIO, `the run's events outgrew what is kept of one detached run; stream it without "detach"`))
-	} else if g.bytes > g.maxBytes {
+	case g.bytes > g.maxBytes:
 		r.cancel(agent.Errorf(agent.CodeIO, `the events of all detached runs outgrew what is kept; start fewer at once, or stream without "detach"`))
 	}
+}
+
+// taskWasRejected reports whether the provider refused the task itself, before any reply.
+func taskWasRejected(result *agent.Result) bool {
+	code := llm.Code(result.Code)
+	return (code == llm.CodeBadRequest || code == llm.CodeContextOverflow) &&
+		!slices.ContainsFunc(result.Steps, func(step agent.Step) bool { return step.StopReason != llm.StopError })
 }
 
 // prune forgets the finished runs that are too old, or for which there is no room.

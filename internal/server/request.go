@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -44,7 +45,10 @@ func readRequest(w http.ResponseWriter, r *http.Request) (request runRequest, _ 
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
 	const usage = `send one object with "task", and "continue" or "detach" if need be`
-	if err := decoder.Decode(&request); err != nil {
+	err = decoder.Decode(&request)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok { // whose own text speaks of Go's types
+		return request, refuse(http.StatusBadRequest, "%s cannot be a JSON %s; %s", cmp.Or(wrong.Field, "the body"), wrong.Value, usage)
+	} else if err != nil {
 		return request, refuse(http.StatusBadRequest, "cannot use the body: %.200v; %s", err, usage)
 	}
 	if len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"agentctl/internal/output"
 	"agentctl/pkg/agent"
@@ -33,7 +34,7 @@ func (s *Server) postRun(serving context.Context, w http.ResponseWriter, r *http
 		return refused
 	}
 	task := agent.Task{Text: request.Task, Session: run.session}
-	if s.options.Attach != nil && request.Continue == nil {
+	if s.options.Attach != nil && run.opens {
 		task = s.options.Attach(task)
 	}
 	events := s.execute(ctx, run, task)
@@ -99,10 +100,10 @@ func (s *Server) detach(w http.ResponseWriter, r *http.Request, events iter.Seq[
 	}()
 	id := <-started
 	address := url.URL{
-		Scheme: "http", Host: cmp.Or(r.Header.Get("X-Forwarded-Host"), r.Host),
+		Scheme: "http", Host: cmp.Or(forwarded(r, "Host"), r.Host),
 		Path: "/runs/" + id + "/events", RawQuery: "secret=" + s.secretOf(id),
 	}
-	if r.Header.Get("X-Forwarded-Proto") == "https" {
+	if forwarded(r, "Proto") == "https" {
 		address.Scheme = "https"
 	}
 	body, _ := json.Marshal(struct { // strings always encode
@@ -110,6 +111,12 @@ func (s *Server) detach(w http.ResponseWriter, r *http.Request, events iter.Seq[
 		Events string `json:"events"`
 	}{id, address.String()})
 	respond(w, http.StatusAccepted, body)
+}
+
+// forwarded returns what the proxy nearest to the client saw. Later ones append.
+func forwarded(r *http.Request, what string) string {
+	first, _, _ := strings.Cut(r.Header.Get("X-Forwarded-"+what), ",")
+	return strings.TrimSpace(first)
 }
 
 func (s *Server) deleteRun(w http.ResponseWriter, r *http.Request) *refusal {

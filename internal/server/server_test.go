@@ -217,6 +217,11 @@ func TestContinue(t *testing.T) {
 		equal(t, "second", second.Get("output").Str, "a(file)+b")
 		equal(t, "third", next(second.Get("runId").Str, "c").json().Get("output").Str, "a(file)+b+c")
 		equal(t, "a branch", next(first, "d").json().Get("output").Str, "a(file)+d")
+		for task, want := range map[string]string{
+			"!network x": "!network x(file)+b", "!bad_request x": "b(file)", "!context_overflow x": "b(file)",
+		} {
+			equal(t, "after "+task, next(s.post(task).json().Get("runId").Str, "b").json().Get("output").Str, want)
+		}
 
 		running, _ := s.detach("hang on")
 		s.finished()
@@ -227,5 +232,14 @@ func TestContinue(t *testing.T) {
 
 		time.Sleep(10*time.Minute + time.Second)
 		equal(t, "too late", next(first, "f").StatusCode, http.StatusNotFound)
+	})
+}
+
+func TestWrongTypeIsNamedInTermsOfJSON(t *testing.T) {
+	simulate(t, server.Options{}, func(t *testing.T, s *site) {
+		for body, want := range map[string]string{`{"task":7}`: "task cannot be a JSON number", "[]": "the body cannot be a JSON array"} {
+			cause, _, _ := strings.Cut(s.call("POST", "/runs", body).json().Get("error").Str, ";")
+			equal(t, body, cause, want)
+		}
 	})
 }
