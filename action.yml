@@ -53,7 +53,7 @@ runs:
     - id: job-go
       if: inputs.binary == ''
       shell: bash
-      run: echo "root=$(go env GOROOT 2>/dev/null)" >>"$GITHUB_OUTPUT"
+      run: printf '%s\n' "root=$(go env GOROOT 2>/dev/null)" "toolchain=${GOTOOLCHAIN-}" >>"$GITHUB_OUTPUT"
 
     - if: inputs.binary == ''
       uses: actions/setup-go@v6
@@ -66,6 +66,7 @@ runs:
       shell: bash
       env:
         JOB_GOROOT: ${{ steps.job-go.outputs.root }}
+        JOB_GOTOOLCHAIN: ${{ steps.job-go.outputs.toolchain }}
       run: exec bash "$GITHUB_ACTION_PATH/scripts/action.sh" build
 
     - id: run

@@ -4,15 +4,18 @@ set -euo pipefail
 
 build() {
 	local folder
+	# setup-go has put our Go first on the PATH of every later step, and set
+	# GOTOOLCHAIN=local for them. To Go, an empty variable is an unset one.
+	if [[ -n $JOB_GOROOT ]]; then
+		echo "$JOB_GOROOT/bin" >>"$GITHUB_PATH"
+	fi
+	echo "GOTOOLCHAIN=$JOB_GOTOOLCHAIN" >>"$GITHUB_ENV"
+
 	folder=$(mktemp -d "$RUNNER_TEMP/agentctl.XXXXXX")
 	# The job's own Go settings are for the job's own code.
 	CGO_ENABLED=0 GOOS='' GOARCH='' GOFLAGS='' GOWORK=off \
 		go build -C "$GITHUB_ACTION_PATH" -buildvcs=false -o "$folder/" ./cmd/agentctl
 	echo "binary=$folder/agentctl" >>"$GITHUB_OUTPUT"
-	# setup-go has put our Go first on the PATH of every later step.
-	if [[ -n ${JOB_GOROOT-} ]]; then
-		echo "$JOB_GOROOT/bin" >>"$GITHUB_PATH"
-	fi
 }
 
 # add_flag NAME VALUE: an empty input leaves the flag to the other sources.
@@ -48,17 +51,20 @@ supervise() {
 # write_outputs BINARY EVENTS does without jq, which rounds big integers and
 # refuses some JSON that a model can write.
 write_outputs() {
-	local last answer='' status=failed cost='' delimiter
+	local last rest answer='' status=failed cost='' delimiter
 	local up_to_output='^\{"type":"done","runId":"[^"]*","result":\{"runId":"[^"]*","status":"([a-z_]+)","output":'
+	local schema_check='^{"type":"check",[^{]*"kind":"schema"'
 	local cost_field='"cost":([0-9.e+-]*)'
 	last=$(tail -n 1 "$2")
 	if [[ $last =~ $up_to_output ]]; then
-		status=${BASH_REMATCH[1]}
-		if [[ $status == completed ]]; then
+		status=${BASH_REMATCH[1]} rest=${last:${#BASH_REMATCH[0]}}
+		if [[ $rest == '"'* ]] && grep -q "$schema_check" "$2"; then
+			answer=${rest%%,\"error\":null*} # a JSON string, which render would take for text
+		elif [[ $status == completed ]]; then
 			answer=$("$1" render --format=text <<<"$last" | tr -d '\0')
 		fi
 		# Past the answer, which may have a field of that name.
-		if [[ ${last:${#BASH_REMATCH[0]}+${#answer}} =~ $cost_field ]]; then
+		if [[ ${rest:${#answer}} =~ $cost_field ]]; then
 			cost=${BASH_REMATCH[1]}
 		fi
 	fi
@@ -84,7 +90,13 @@ run() {
 	unset "${!INPUT_@}" # args may hold a secret, and tools inherit the environment
 
 	events=$(mktemp "$RUNNER_TEMP/agentctl-events.XXXXXX")
-	supervise "$binary" run "${flags[@]}" --stream --format=github --log="$events" -- "$task" || code=$?
+	# The runner does not enforce `required`, and files alone would pass for a task.
+	if [[ $task == *[![:space:]]* ]]; then
+		supervise "$binary" run "${flags[@]}" --stream --format=github --log="$events" -- "$task" || code=$?
+	else
+		echo "::error title=agentctl::the input task is empty; give it a value"
+		code=2
+	fi
 	write_outputs "$binary" "$events"
 	return "$code"
 }

@@ -26,6 +26,9 @@ import (
 	"agentctl/internal/eventschema/eventtest"
 )
 
+// noOllama is an address that cannot be dialled, so that no test finds a real one.
+const noOllama = "OLLAMA_HOST=127.0.0.1:0"
+
 type values = map[string]string
 
 type manifest struct {
@@ -102,7 +105,8 @@ func (j *job) start(id string, env ...string) (*os.Process, func() int) {
 		}
 	}
 	env = append(env, "PATH="+os.Getenv("PATH"), "RUNNER_TEMP="+j.temp, "GITHUB_ACTION_PATH="+j.root, "GITHUB_OUTPUT="+outputs,
-		"GITHUB_PATH="+filepath.Join(j.temp, "path"), "GITHUB_STEP_SUMMARY="+filepath.Join(j.temp, "summary"))
+		"GITHUB_PATH="+filepath.Join(j.temp, "path"), "GITHUB_ENV="+filepath.Join(j.temp, "env"),
+		"GITHUB_STEP_SUMMARY="+filepath.Join(j.temp, "summary"))
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = env, j.temp, &j.log, &j.log
 	if err := cmd.Start(); err != nil {
 		j.Fatal(err)
@@ -165,9 +169,13 @@ func TestAction(t *testing.T) {
 
 	builder := newJob(t, nil)
 	builder.context["steps.job-go.outputs.root"] = "/opt/go"
+	builder.context["steps.job-go.outputs.toolchain"] = "auto"
 	_, wait := builder.start("build", append(os.Environ(), "GOOS=plan9")...)
-	if code := wait(); code != 0 || builder.read(filepath.Join(builder.temp, "path")) != "/opt/go/bin\n" {
-		t.Fatalf("the build exited with %d, or did not restore the job's Go", code)
+	if code := wait(); code != 0 {
+		t.Fatalf("the build exited with %d", code)
+	}
+	if later := builder.read(filepath.Join(builder.temp, "path")) + builder.read(filepath.Join(builder.temp, "env")); later != "/opt/go/bin\nGOTOOLCHAIN=auto\n" {
+		t.Errorf("later steps get %q, not the job's Go", later)
 	}
 
 	use := func(t *testing.T, provider http.HandlerFunc, inputs values) *job {
@@ -182,7 +190,7 @@ func TestAction(t *testing.T) {
 		return j
 	}
 	run := func(j *job) int {
-		_, wait := j.start("run", "HOME="+j.temp)
+		_, wait := j.start("run", "HOME="+j.temp, noOllama)
 		return wait()
 	}
 
@@ -228,10 +236,19 @@ func TestAction(t *testing.T) {
 		}
 	})
 
-	t.Run("JSON stays exact", func(t *testing.T) {
-		const answer = `{"id":9007199254740993,"note":"é","cost":7}`
-		j := use(t, reply(answer, "stop"), values{"schema": `{"type": "object"}`})
-		j.expect(0, run(j), values{"status": "completed", "cost": "0.004", "output": answer})
+	for kind, answer := range (values{
+		"object": `{"id":9007199254740993,"note":"é","cost":7}`,
+		"string": `"two\nlines,\"error\":null,\"cost\":7,"`,
+	}) {
+		t.Run("a JSON "+kind+" stays exact", func(t *testing.T) {
+			j := use(t, reply(answer, "stop"), values{"schema": `{"type": "` + kind + `"}`})
+			j.expect(0, run(j), values{"status": "completed", "cost": "0.004", "output": answer})
+		})
+	}
+
+	t.Run("files are no task", func(t *testing.T) {
+		j := use(t, reply("unused", "stop"), values{"task": " \n", "files": filepath.Join(builder.root, "action.yml")})
+		j.expect(2, run(j), values{"status": "failed", "output": ""})
 	})
 
 	t.Run("half an answer fails the step", func(t *testing.T) {
@@ -259,7 +276,7 @@ func TestAction(t *testing.T) {
 			_ = (<-shell).Signal(syscall.SIGINT)
 			<-r.Context().Done()
 		}, values{"timeout": "1m"})
-		process, wait := j.start("run", "HOME="+j.temp)
+		process, wait := j.start("run", "HOME="+j.temp, noOllama)
 		shell <- process
 		j.expect(130, wait(), values{"status": "cancelled", "cost": "", "output": ""})
 	})
