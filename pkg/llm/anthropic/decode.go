@@ -36,30 +36,45 @@ func newDecoder(reply *wire.Builder) wire.Decoder {
 	return &decoder{reply: reply, byIndex: map[int]*block{}}
 }
 
-func (d *decoder) Decode(payload gjson.Result) error {
-	event := wire.ReadEvent(payload, "index")
-	if event.Failed || event.Type == "error" {
-		return wire.Reported(payload)
+func (d *decoder) Decode(event gjson.Result) error {
+	var kind string
+	var index int
+	var delta gjson.Result
+	for key, value := range event.ForEach {
+		switch key.Str {
+		case "type":
+			kind = value.Str
+		case "index":
+			index = int(value.Num)
+		case "delta":
+			delta = value
+		case "error":
+			if wire.IsError(value) {
+				return wire.Reported(event)
+			}
+		}
 	}
-	switch event.Type {
+	switch kind {
 	case "content_block_delta":
-		d.extend(event.Index, event.Delta)
+		d.extend(index, delta)
 	case "content_block_start":
-		d.start(event.Index, payload.Get("content_block"))
+		d.start(index, event.Get("content_block"))
 	case "content_block_stop":
-		d.stop(event.Index)
+		d.stop(index)
 	case "message_start":
 		d.reply.Alive()
-		d.message(payload.Get("message"))
+		d.message(event.Get("message"))
 	case "message_delta":
-		d.countUsage(payload.Get("usage"))
-		return d.finish(event.Delta.Get("stop_reason").Str)
+		d.countUsage(event.Get("usage"))
+		return d.finish(delta.Get("stop_reason").Str)
 	case "message":
-		d.message(payload)
+		d.message(event)
 		d.reply.End()
-		return d.finish(payload.Get("stop_reason").Str)
+		return d.finish(event.Get("stop_reason").Str)
 	case "message_stop":
 		d.reply.End()
+	case "error":
+		return wire.Reported(event)
 	}
 	return nil
 }

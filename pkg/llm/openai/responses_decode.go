@@ -36,48 +36,60 @@ func newResponsesDecoder(reply *wire.Builder) wire.Decoder {
 	return &responsesDecoder{reply: reply, byIndex: map[int]*item{}}
 }
 
-func (d *responsesDecoder) Decode(payload gjson.Result) error {
-	event := wire.ReadEvent(payload, "output_index")
-	switch event.Type {
+func (d *responsesDecoder) Decode(event gjson.Result) error {
+	var kind string
+	var index int
+	var delta gjson.Result
+	for key, value := range event.ForEach {
+		switch key.Str {
+		case "type":
+			kind = value.Str
+		case "output_index":
+			index = int(value.Num)
+		case "delta":
+			delta = value
+		}
+	}
+	switch kind {
 	case "response.refusal.delta":
 		d.reply.Refuse()
 		fallthrough
 	case "response.output_text.delta":
 		d.textStreamed = true
-		d.reply.Text(event.Delta)
+		d.reply.Text(delta)
 	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta", "response.reasoning.delta":
 		d.reasoningStreamed = true
-		d.reply.Reasoning(event.Delta)
+		d.reply.Reasoning(delta)
 	case "response.function_call_arguments.delta":
-		if call := d.at(event.Index).call; call != nil {
-			call.Add(event.Delta)
+		if call := d.at(index).call; call != nil {
+			call.Add(delta)
 		}
 	case "response.function_call_arguments.done":
-		if call := d.at(event.Index).call; call != nil && call.Arguments() == "" {
-			call.Add(payload.Get("arguments"))
+		if call := d.at(index).call; call != nil && call.Arguments() == "" {
+			call.Add(event.Get("arguments"))
 		}
 	case "response.output_item.added":
-		d.added(event.Index, payload.Get("item"))
+		d.added(index, event.Get("item"))
 	case "response.output_item.done":
-		d.done(d.at(event.Index), payload.Get("item"))
+		d.done(d.at(index), event.Get("item"))
 	case "response.completed", "response.done", "response.incomplete", "response.failed", "response.cancelled":
-		return d.end(payload.Get("response"), strings.TrimPrefix(event.Type, "response."))
+		return d.end(event.Get("response"), strings.TrimPrefix(kind, "response."))
 	case "error", "response.error":
-		return wire.Reported(payload)
+		return wire.Reported(event)
 	case "response.in_progress", "response.queued":
 	default:
-		return d.other(event, payload)
+		return d.other(kind, event)
 	}
 	return nil
 }
 
-func (d *responsesDecoder) other(event wire.Event, payload gjson.Result) error {
+func (d *responsesDecoder) other(kind string, event gjson.Result) error {
 	switch {
-	case event.Type == "" && payload.Get("output").IsArray():
-		return d.end(payload, "completed")
-	case event.Failed:
-		return wire.Reported(payload)
-	case strings.HasPrefix(event.Type, "response."):
+	case kind == "" && event.Get("output").IsArray():
+		return d.end(event, "completed")
+	case wire.IsError(event.Get("error")):
+		return wire.Reported(event)
+	case strings.HasPrefix(kind, "response."):
 		d.reply.Alive()
 	}
 	return nil

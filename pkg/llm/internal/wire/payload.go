@@ -8,32 +8,6 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// An Event is the outline of a payload, on the wires that name each event and
-// number the items of a reply.
-type Event struct {
-	Type   string
-	Index  int
-	Delta  gjson.Result
-	Failed bool // it has an "error" that holds one
-}
-
-// ReadEvent reads payload in one pass. indexKey names the item's number.
-func ReadEvent(payload gjson.Result, indexKey string) (event Event) {
-	for key, value := range payload.ForEach {
-		switch key.Str {
-		case "type":
-			event.Type = value.Str
-		case "delta":
-			event.Delta = value
-		case "error":
-			event.Failed = event.Failed || IsError(value)
-		case indexKey:
-			event.Index = int(value.Num)
-		}
-	}
-	return event
-}
-
 // isJSON reports whether text is valid. gjson is the faster judge, but sets no
 // limit to its recursion.
 func isJSON(text string) bool {
