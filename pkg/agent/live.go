@@ -1,9 +1,9 @@
 package agent
 
 import (
-	"strings"
 	"sync"
-	"unicode/utf8"
+
+	"agentctl/internal/clip"
 )
 
 // liveOutput passes on what a tool writes, as whole UTF-8.
@@ -17,15 +17,7 @@ func (l *liveOutput) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	text := l.partial + string(p)
-	end := len(text)
-	for i := end - 1; i >= 0 && i > end-utf8.UTFMax; i-- {
-		if utf8.RuneStart(text[i]) {
-			if !utf8.FullRuneInString(text[i:]) {
-				end = i
-			}
-			break
-		}
-	}
+	end := len(clip.Whole(text))
 	l.partial = text[end:]
 	l.flush(text[:end])
 	return len(p), nil
@@ -40,11 +32,7 @@ func (l *liveOutput) close() {
 }
 
 func (l *liveOutput) flush(text string) {
-	if text == "" || l.send == nil {
-		return
+	if text != "" && l.send != nil {
+		l.send(clip.Valid(text))
 	}
-	if !utf8.ValidString(text) { // much faster than the repair's own scan
-		text = strings.ToValidUTF8(text, "\uFFFD")
-	}
-	l.send(text)
 }

@@ -88,16 +88,15 @@ func (r *run) mayContinue() error {
 }
 
 func (r *run) openStep() (closeStep func()) {
-	started := time.Now()
+	r.stepStarted, r.stepSpent = time.Now(), ledger{}
 	r.current = &Step{
-		Index: len(r.result.Steps), StartedAt: started.UnixMilli(),
+		Index: len(r.result.Steps), StartedAt: r.stepStarted.UnixMilli(),
 		Model: r.model().Name, StopReason: llm.StopError, ToolCalls: []ToolCall{},
 	}
-	r.stepSpent = ledger{}
 	r.emit(&StepStart{})
 	return func() {
 		step := r.current
-		step.Duration, step.Spend = time.Since(started).Milliseconds(), r.stepSpent.total()
+		step.Duration, step.Spend = time.Since(r.stepStarted).Milliseconds(), r.stepSpent.total()
 		r.result.Steps = append(r.result.Steps, *step)
 		r.current = nil
 		r.emit(&StepEnd{Header: Header{StepIndex: &step.Index}, Step: *step})

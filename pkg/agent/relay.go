@@ -28,7 +28,7 @@ func (o *relay) delta(delta llm.Delta) {
 	}
 	r := o.run
 	if r.current.FirstToken == nil {
-		r.current.FirstToken = new(time.Now().UnixMilli() - r.current.StartedAt)
+		r.current.FirstToken = new(time.Since(r.stepStarted).Milliseconds())
 	}
 	switch delta.Kind {
 	case llm.DeltaText:

@@ -22,10 +22,11 @@ type run struct {
 	hookCtx context.Context
 	yield   func(Event) bool // nil once the reader has left
 
-	result  Result
-	current *Step // nil between steps
-	session *Session
-	callIDs callIDs
+	result      Result
+	current     *Step // nil between steps
+	stepStarted time.Time
+	session     *Session
+	callIDs     callIDs
 
 	models   []llm.Model // the one in use, then the fallbacks that are left
 	failures int         // of model calls, in a row
