@@ -62,5 +62,5 @@ func (s *settings) addCompletions(run *cobra.Command) {
 
 func (s *settings) providerNames(cmd *cobra.Command) []string {
 	_ = s.load(cmd) // with a broken config, the built-in names are still right
-	return catalog.Catalog{Custom: s.providers}.VendorNames()
+	return s.knownVendors().VendorNames()
 }

@@ -57,7 +57,7 @@ func (s *settings) describe(flags *pflag.FlagSet) (rows []settingRow) {
 	for _, vendor := range s.providers {
 		add("providers."+vendor.Name, shownVendor(vendor))
 	}
-	for _, variable := range s.catalog().KeyVariables() {
+	for _, variable := range s.knownVendors().KeyVariables() {
 		if os.Getenv(variable) != "" {
 			rows = append(rows, settingRow{"key", masked, variable})
 		}

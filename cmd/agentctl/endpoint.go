@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-
-	"agentctl/pkg/llm/catalog"
 )
 
 // An endpoint is the server that one source of settings had in mind, whether
@@ -25,7 +23,7 @@ func (e *endpoint) note(key, value string) {
 
 // vendorOf returns the provider that a model's name starts with, if any.
 func (s *settings) vendorOf(model string) string {
-	if name, _, ok := strings.Cut(model, "/"); ok && slices.Contains(catalog.Catalog{Custom: s.providers}.VendorNames(), name) {
+	if name, _, ok := strings.Cut(model, "/"); ok && slices.Contains(s.knownVendors().VendorNames(), name) {
 		return name
 	}
 	return ""

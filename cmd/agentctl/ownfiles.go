@@ -31,11 +31,7 @@ func (s *settings) refuseOverwrite(open []*os.File, named ...string) error {
 	return nil
 }
 
-// rulesForOwnFiles keep the file tools from replacing the files that the run writes.
-func (s *settings) rulesForOwnFiles(workspace string) []string {
-	return rulesAgainstWriting(workspace, s.filesWritten()...)
-}
-
+// rulesAgainstWriting keep the file tools from replacing files that the run writes.
 func rulesAgainstWriting(workspace string, paths ...string) (deny []string) {
 	literal := strings.NewReplacer(`*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`, `\`, `\\`)
 	for _, path := range paths {

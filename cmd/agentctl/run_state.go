@@ -93,7 +93,7 @@ func (st *savedState) carryOver(last agent.Profile) error {
 }
 
 func (st *savedState) addressGiven(provider string) bool {
-	return st.baseURL != "" || st.catalog().Moved(provider)
+	return st.baseURL != "" || st.knownVendors().Moved(provider)
 }
 
 // begin ties the saved state to the task.

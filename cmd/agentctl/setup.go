@@ -35,7 +35,7 @@ func newSetup(s *settings, std streams) *setup {
 	if retries == 0 {
 		retries = -1 // 0 is the default there
 	}
-	runner := &process.Runner{Dir: s.workspace, PassEnv: s.passEnv, Secrets: catalog.Catalog{Custom: s.providers}.KeyVariables()}
+	runner := &process.Runner{Dir: s.workspace, PassEnv: s.passEnv, Secrets: s.knownVendors().KeyVariables()}
 	return &setup{settings: s, std: std, runner: runner, config: agent.Config{
 		Model:       model,
 		NoNarration: !s.cot,

@@ -54,8 +54,14 @@ func (u *setup) useModels(models []llm.Model) {
 	u.config.Model, u.config.Fallbacks = models[0], models[1:]
 }
 
+// knownVendors is enough to look up names and variables.
+func (s *settings) knownVendors() catalog.Catalog { return catalog.Catalog{Custom: s.providers} }
+
+// catalog can also reach the vendors. Making it fingerprints the key commands' files.
 func (s *settings) catalog() catalog.Catalog {
-	return catalog.Catalog{Custom: s.providers, IdleTimeout: s.idleTimeout, RunKeyCommand: s.keyCommands()}
+	vendors := s.knownVendors()
+	vendors.IdleTimeout, vendors.RunKeyCommand = s.idleTimeout, s.keyCommands()
+	return vendors
 }
 
 func (s *settings) choice() (choice catalog.Choice, err error) {

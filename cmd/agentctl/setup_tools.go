@@ -68,7 +68,7 @@ func (u *setup) addTools(ctx context.Context) error {
 
 func (u *setup) reviewProtection(ctx context.Context, workspace *tools.Workspace) error {
 	if u.granted("write") {
-		u.config.Policy.Deny = slices.Concat(u.deny, u.rulesForOwnFiles(workspace.Dir()))
+		u.config.Policy.Deny = slices.Concat(u.deny, rulesAgainstWriting(workspace.Dir(), u.filesWritten()...))
 	}
 	unmatched, err := workspace.Unmatched(ctx)
 	for _, glob := range unmatched {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
+	"agentctl/internal/clip"
 	"agentctl/pkg/llm"
 )
 
@@ -66,10 +66,7 @@ func (r *run) summarize(notes, transcript string) (string, error) {
 	reply, err := r.generate(request, &relay{run: r, silent: true})
 	cutShort := err == nil && reply.Stop == llm.StopLength
 	if (failedWith(err, llm.CodeContextOverflow) || cutShort) && len(transcript) > minTranscriptBytes {
-		middle := len(transcript) / 2
-		for middle > len(transcript)/2-utf8.UTFMax && !utf8.RuneStart(transcript[middle]) {
-			middle--
-		}
+		middle := len(clip.Whole(transcript[:len(transcript)/2]))
 		if notes, err = r.summarize(notes, transcript[:middle]); err != nil {
 			return "", err
 		}
