@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"agentctl/internal/input"
-	"agentctl/internal/linefile"
 	"agentctl/internal/output"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/x/linefile"
 )
 
 // readerCheckInterval is how soon a quiet run notices that `head` has left.

@@ -18,8 +18,8 @@ import (
 	"testing"
 	"time"
 
-	"agentctl/internal/eventschema/eventtest"
 	"agentctl/internal/providertest"
+	"agentctl/pkg/agent/eventtest"
 )
 
 // These tests need to act while agentctl runs, which a script cannot.

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"agentctl/internal/suggest"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/x/suggest"
 )
 
 // execute runs a command line and returns its exit code.

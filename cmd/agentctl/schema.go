@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"agentctl/internal/eventschema"
+	"agentctl/pkg/agent/eventschema"
 )
 
 func newSchemaCommand(std streams) *cobra.Command {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"agentctl/internal/eventschema/eventtest"
 	"agentctl/internal/providertest"
+	"agentctl/pkg/agent/eventtest"
 )
 
 // TestMain puts this binary on PATH as agentctl, so the race detector watches it too.

@@ -21,7 +21,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"agentctl/internal/eventschema/eventtest"
+	"agentctl/pkg/agent/eventtest"
 )
 
 // A service is a running `agentctl serve`.

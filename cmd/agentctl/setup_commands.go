@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"strings"
 
-	"agentctl/internal/clip"
 	"agentctl/internal/output"
 	"agentctl/pkg/agent"
 	"agentctl/pkg/tools/process"
+	"agentctl/pkg/x/clip"
 )
 
 func (u *setup) addHooks(context.Context) error {

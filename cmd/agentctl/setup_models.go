@@ -7,11 +7,11 @@ import (
 	"net/http"
 	"strings"
 
-	"agentctl/internal/clip"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/llm/catalog"
 	"agentctl/pkg/llm/transport"
 	"agentctl/pkg/tools/process"
+	"agentctl/pkg/x/clip"
 )
 
 // addModels finds the model and its fallbacks, and starts to connect.

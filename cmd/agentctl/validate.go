@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"agentctl/internal/suggest"
 	"agentctl/pkg/agent"
 	"agentctl/pkg/llm"
+	"agentctl/pkg/x/suggest"
 )
 
 const maxChoicesListed = 20

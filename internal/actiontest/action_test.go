@@ -23,7 +23,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v3"
 
-	"agentctl/internal/eventschema/eventtest"
+	"agentctl/pkg/agent/eventtest"
 )
 
 // noOllama is an address that cannot be dialled, so that no test finds a real one.

@@ -16,8 +16,8 @@ import (
 	"go.uber.org/goleak"
 
 	"agentctl/internal/batch"
-	"agentctl/internal/eventschema/eventtest"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/agent/eventtest"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/llm/llmtest"
 )

@@ -9,9 +9,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentctl/internal/linefile"
 	"agentctl/pkg/agent"
 	"agentctl/pkg/llm"
+	"agentctl/pkg/x/linefile"
 )
 
 // How every stored line starts, around its id.

@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"agentctl/internal/clip"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/x/clip"
 )
 
 // summaryLimit stays under the 1 MiB past which GitHub drops a step's summary.

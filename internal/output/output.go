@@ -6,8 +6,8 @@ import (
 	"io"
 	"slices"
 
-	"agentctl/internal/suggest"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/x/suggest"
 )
 
 // A Printer shows the events of one run after another. It is not safe for

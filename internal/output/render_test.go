@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"agentctl/internal/eventschema/eventtest"
 	"agentctl/internal/output"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/agent/eventtest"
 )
 
 func TestRenderReadsAStreamHoweverItWasSaved(t *testing.T) {

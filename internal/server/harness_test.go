@@ -17,9 +17,9 @@ import (
 	"github.com/tidwall/gjson"
 	"go.uber.org/goleak"
 
-	"agentctl/internal/eventschema/eventtest"
 	"agentctl/internal/server"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/agent/eventtest"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/llm/llmtest"
 )

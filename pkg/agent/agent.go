@@ -7,7 +7,7 @@ import (
 	"context"
 	"iter"
 
-	"agentctl/internal/schema"
+	"agentctl/pkg/internal/schema"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
 )

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"agentctl/internal/clip"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
+	"agentctl/pkg/x/clip"
 )
 
 // maxParallelCalls keeps one reply from using up the process's descriptors.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"agentctl/internal/clip"
 	"agentctl/pkg/llm"
+	"agentctl/pkg/x/clip"
 )
 
 const maxSchemaRepairs = 2

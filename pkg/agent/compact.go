@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"agentctl/internal/clip"
 	"agentctl/pkg/llm"
+	"agentctl/pkg/x/clip"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 
 	"go.uber.org/goleak"
 
-	"agentctl/internal/eventschema/eventtest"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/agent/eventtest"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
 )

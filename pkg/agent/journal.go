@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"agentctl/internal/linefile"
+	"agentctl/pkg/x/linefile"
 )
 
 const (

@@ -3,7 +3,7 @@ package agent
 import (
 	"sync"
 
-	"agentctl/internal/clip"
+	"agentctl/pkg/x/clip"
 )
 
 // liveOutput passes on what a tool writes, as whole UTF-8.

@@ -7,7 +7,7 @@ import (
 	"io"
 	"strings"
 
-	"agentctl/internal/schema"
+	"agentctl/pkg/internal/schema"
 )
 
 // A signature checks the arguments of one tool.

@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"agentctl/internal/clip"
 	"agentctl/pkg/tools/process"
+	"agentctl/pkg/x/clip"
 )
 
 // A CommandSpec describes a program of the user's as a tool.

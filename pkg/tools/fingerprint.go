@@ -13,7 +13,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"agentctl/pkg/tools/internal/glob"
+	"agentctl/pkg/internal/glob"
 )
 
 // Fingerprint maps the path of each protected file, ignored by git or not, to a

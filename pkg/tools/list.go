@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode"
 
-	"agentctl/internal/clip"
+	"agentctl/pkg/x/clip"
 )
 
 func (w *Workspace) listTool() Tool {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"agentctl/pkg/tools/internal/glob"
+	"agentctl/pkg/internal/glob"
 )
 
 // These can make git run a command.

@@ -10,7 +10,7 @@ import (
 	"io"
 	"unicode/utf8"
 
-	"agentctl/internal/clip"
+	"agentctl/pkg/x/clip"
 )
 
 const (

@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"agentctl/internal/clip"
-	"agentctl/internal/suggest"
 	"agentctl/pkg/llm"
+	"agentctl/pkg/x/clip"
+	"agentctl/pkg/x/suggest"
 )
 
 // The shares of a Set's lock that a call takes.

@@ -13,8 +13,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"agentctl/internal/clip"
 	"agentctl/pkg/tools"
+	"agentctl/pkg/x/clip"
 )
 
 func newSet(t testing.TB, policy tools.Policy, all ...tools.Tool) *tools.Set {

@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"agentctl/internal/clip"
 	"agentctl/pkg/tools/process"
+	"agentctl/pkg/x/clip"
 )
 
 // Shell returns the tool that runs a line of bash, or of the system's shell where

@@ -13,8 +13,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"agentctl/pkg/tools/internal/glob"
-	"agentctl/pkg/tools/internal/ignore"
+	"agentctl/pkg/internal/glob"
+	"agentctl/pkg/internal/ignore"
 )
 
 // A walker visits the files that git would not ignore, and those asked for by

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"agentctl/pkg/tools/internal/glob"
+	"agentctl/pkg/internal/glob"
 	"agentctl/pkg/tools/internal/rule"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"agentctl/internal/suggest"
+	"agentctl/pkg/x/suggest"
 )
 
 // The longest wait for a list of models that the user did not ask for.

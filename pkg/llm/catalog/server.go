@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"agentctl/internal/suggest"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/llm/anthropic"
 	"agentctl/pkg/llm/gemini"
 	"agentctl/pkg/llm/ollama"
 	"agentctl/pkg/llm/openai"
+	"agentctl/pkg/x/suggest"
 )
 
 const (

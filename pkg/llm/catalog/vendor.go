@@ -6,8 +6,8 @@ import (
 	"path"
 	"slices"
 
-	"agentctl/internal/suggest"
 	"agentctl/pkg/llm/openai"
+	"agentctl/pkg/x/suggest"
 )
 
 // A Vendor is a service that runs models. The exported fields are a row of

@@ -7,8 +7,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentctl/internal/clip"
 	"agentctl/pkg/llm"
+	"agentctl/pkg/x/clip"
 )
 
 const (

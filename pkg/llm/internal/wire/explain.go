@@ -11,8 +11,8 @@ import (
 	"strings"
 	"unicode"
 
-	"agentctl/internal/clip"
 	"agentctl/pkg/llm"
+	"agentctl/pkg/x/clip"
 )
 
 // OverflowAdvice ends the message of an llm.CodeContextOverflow.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentctl/internal/clip"
 	"agentctl/pkg/llm"
+	"agentctl/pkg/x/clip"
 )
 
 // JSON is a JSON text under construction. Unlike encoding/json, it copies a

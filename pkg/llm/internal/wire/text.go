@@ -5,7 +5,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentctl/internal/clip"
+	"agentctl/pkg/x/clip"
 )
 
 // A joiner decodes the JSON strings that are the pieces of one text. A piece

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"agentctl/pkg/tools/internal/glob"
+	"agentctl/pkg/internal/glob"
 )
 
 // A Rule allows or denies the calls whose main argument matches Glob, or all

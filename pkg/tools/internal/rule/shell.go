@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"agentctl/pkg/tools/internal/glob"
+	"agentctl/pkg/internal/glob"
 )
 
 func (l List) judgeShell(source string) error {

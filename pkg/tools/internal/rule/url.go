@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"agentctl/pkg/tools/internal/glob"
+	"agentctl/pkg/internal/glob"
 )
 
 // A urlGlob is [SCHEME://]HOST[:PORT][/PATH]. Each part is matched on its own, so

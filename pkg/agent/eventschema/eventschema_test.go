@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"agentctl/internal/eventschema"
+	"agentctl/pkg/agent/eventschema"
 )
 
 func load(t *testing.T) *jsonschema.Schema {

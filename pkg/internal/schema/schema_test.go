@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentctl/internal/schema"
+	"agentctl/pkg/internal/schema"
 )
 
 func TestValidate(t *testing.T) {

@@ -3,7 +3,7 @@ package suggest_test
 import (
 	"testing"
 
-	"agentctl/internal/suggest"
+	"agentctl/pkg/x/suggest"
 )
 
 func TestHint(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"agentctl/internal/eventschema"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/agent/eventschema"
 )
 
 // Check returns the first way in which ndjson breaks the events' schema or their

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentctl/internal/eventschema/eventtest"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/agent/eventtest"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/llm/llmtest"
 	"agentctl/pkg/tools"

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"agentctl/internal/clip"
+	"agentctl/pkg/x/clip"
 )
 
 func TestTextWithinTheLimitIsKept(t *testing.T) {
