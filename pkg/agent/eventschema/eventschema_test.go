@@ -72,7 +72,7 @@ func TestSchema(t *testing.T) {
 }
 
 func TestManualNamesEveryEventFieldAndValue(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/events.md")
+	manual, err := os.ReadFile("../../../docs/events.md")
 	if err != nil {
 		t.Fatal(err)
 	}
