@@ -1,5 +1,7 @@
 package llm
 
+import "slices"
+
 const (
 	bytesPerToken    = 4
 	tokensPerMessage = 4
@@ -29,7 +31,7 @@ func (r Request) EstimateTokens() int {
 // EstimateTokens is the message's share of [Request.EstimateTokens].
 func (m *Message) EstimateTokens() int {
 	tokens := tokensPerMessage + EstimateTokens(m.textBytes())
-	for _, file := range m.Files {
+	for _, file := range m.AllFiles() {
 		if file.MediaType == "application/pdf" {
 			tokens += max(tokensPerImage, len(file.Data)/pdfBytesPerToken)
 		} else {
@@ -42,7 +44,7 @@ func (m *Message) EstimateTokens() int {
 // Size returns roughly how many bytes the message takes in memory.
 func (m *Message) Size() int {
 	bytes := m.textBytes()
-	for _, file := range m.Files {
+	for _, file := range m.AllFiles() {
 		bytes += len(file.Data)
 	}
 	if m.Native != nil {
@@ -63,4 +65,13 @@ func (m *Message) textBytes() int {
 		bytes += len(result.Text)
 	}
 	return bytes
+}
+
+// AllFiles returns the message's own files and those of its tool results.
+func (m *Message) AllFiles() []File {
+	files := slices.Clip(m.Files)
+	for _, result := range m.Results {
+		files = append(files, result.Files...)
+	}
+	return files
 }

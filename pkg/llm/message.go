@@ -50,6 +50,7 @@ type ToolResult struct {
 	CallID  string `json:"callId"`
 	Name    string `json:"name"`
 	Text    string `json:"text"`
+	Files   []File `json:"files,omitempty"` // what the tool shows the model besides Text
 	IsError bool   `json:"isError,omitempty"`
 }
 
