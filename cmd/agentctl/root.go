@@ -10,11 +10,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"agentctl/pkg/agent"
+	"agentctl/pkg/x/option"
 	"agentctl/pkg/x/suggest"
 )
 
 // execute runs a command line and returns its exit code.
 func execute(args []string, std streams) int {
+	option.SetSpelling(spellOption)
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	cancelOnSignal(cancel)
