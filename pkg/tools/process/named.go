@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
+	"agentctl/pkg/internal/shellscript"
 )
 
 type namedFile struct {
@@ -48,11 +48,11 @@ func (f *fileFinder) command(args []string) {
 		f.dirs = append(f.dirs, resolve(f.dirs[len(f.dirs)-1], args[1]))
 		return
 	}
-	expectScript := isInterpreter(name)
+	expectScript := shellscript.IsInterpreter(name)
 	for i := 1; i < len(args); i++ {
 		arg := args[i]
 		switch {
-		case i > 1 && isLineOption(args[i-1]) && slices.ContainsFunc(args[:i], isShell):
+		case i > 1 && isLineOption(args[i-1]) && slices.ContainsFunc(args[:i], shellscript.IsShell):
 			f.line(arg)
 			expectScript = false
 		case strings.HasPrefix(arg, "-"):
@@ -62,7 +62,7 @@ func (f *fileFinder) command(args []string) {
 			} else {
 				f.file(arg, roleOf(arg))
 			}
-			expectScript = isInterpreter(arg)
+			expectScript = shellscript.IsInterpreter(arg)
 		}
 		if _, value, ok := strings.Cut(arg, "="); ok {
 			f.file(value, roleOf(value))
@@ -108,68 +108,35 @@ func (f *fileFinder) file(name string, role role) {
 	}
 }
 
-func (f *fileFinder) line(line string) {
-	script, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+func (f *fileFinder) line(source string) {
+	line, err := shellscript.Parse(source)
 	if err != nil {
-		f.command(strings.Fields(line))
+		f.command(strings.Fields(source))
 		return
 	}
-	for node := range syntax.Preorder(script) {
-		switch node := node.(type) {
-		case *syntax.CallExpr:
-			var args []string
-			for _, word := range node.Args {
-				args = append(args, f.word(word))
-			}
-			f.command(args)
-		case *syntax.Assign:
-			if node.Value != nil {
-				value := f.word(node.Value)
-				f.file(value, roleOf(value))
-			}
-		case *syntax.Redirect:
-			switch name := f.word(node.Word); node.Op {
-			case syntax.RdrIn, syntax.RdrInOut:
-				f.file(name, roleOf(name))
-			case syntax.RdrOut, syntax.AppOut:
-				f.file(name, asOutput)
-			}
+	for _, statement := range line.Statements {
+		for _, name := range f.expand(slices.Concat(statement.Assigned, statement.Inputs)) {
+			f.file(name, roleOf(name))
 		}
+		for _, name := range f.expand(statement.Outputs) {
+			f.file(name, asOutput)
+		}
+		f.command(f.expand(statement.Command))
 	}
 }
 
-// word expands as much of a word as is known before the line runs.
-func (f *fileFinder) word(word *syntax.Word) string {
-	text := f.parts(word.Parts)
-	if rest, ok := strings.CutPrefix(text, "~/"); ok {
-		return filepath.Join(os.Getenv("HOME"), rest)
+func (f *fileFinder) expand(words []shellscript.Word) (texts []string) {
+	for _, word := range words {
+		texts = append(texts, word.Expand(f.getenv))
 	}
-	return text
+	return texts
 }
 
-func (f *fileFinder) parts(parts []syntax.WordPart) string {
-	var text strings.Builder
-	for _, part := range parts {
-		switch part := part.(type) {
-		case *syntax.Lit:
-			if filepath.Separator == '\\' {
-				text.WriteString(part.Value)
-			} else {
-				text.WriteString(strings.ReplaceAll(part.Value, `\`, ""))
-			}
-		case *syntax.SglQuoted:
-			text.WriteString(part.Value)
-		case *syntax.DblQuoted:
-			text.WriteString(f.parts(part.Parts))
-		case *syntax.ParamExp:
-			if part.Param != nil && part.Param.Value == "PWD" {
-				text.WriteString(f.dirs[len(f.dirs)-1])
-			} else if part.Param != nil {
-				text.WriteString(os.Getenv(part.Param.Value))
-			}
-		}
+func (f *fileFinder) getenv(name string) string {
+	if name == "PWD" {
+		return f.dirs[len(f.dirs)-1]
 	}
-	return text.String()
+	return os.Getenv(name)
 }
 
 func resolve(dir, name string) string {
@@ -179,19 +146,9 @@ func resolve(dir, name string) string {
 	return filepath.Join(dir, name)
 }
 
-func isShell(program string) bool {
-	return slices.Contains([]string{"sh", "bash", "dash", "zsh", "ksh", "cmd.exe"}, filepath.Base(program))
-}
-
 // isLineOption matches -c, alone or last in a group such as -ec.
 func isLineOption(arg string) bool {
 	return arg == "/c" || strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") && strings.HasSuffix(arg, "c")
-}
-
-func isInterpreter(program string) bool {
-	name := strings.TrimRight(filepath.Base(program), "0123456789.")
-	return program == "." || isShell(program) ||
-		slices.Contains([]string{"source", "python", "node", "ruby", "perl", "php", "awk", "pwsh"}, name)
 }
 
 func roleOf(name string) role {

@@ -1,0 +1,122 @@
+// Package shellscript tells what a line of shell would run, without running it.
+package shellscript
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A Line is a parsed piece of shell code.
+type Line struct {
+	// Statements are those at any depth, each before the ones inside it.
+	Statements []Statement
+	// Unsafe describes the first construct that may do more than run the line's
+	// commands, or that shells read differently. It is empty if there is none.
+	Unsafe string
+}
+
+// A Statement is a command with its assignments and redirects.
+type Statement struct {
+	Command         Command // empty for a bare assignment, and for a pipeline or block as a whole
+	Assigned        []Word  // the values that it gives to variables
+	Inputs, Outputs []Word  // the files of its redirects
+}
+
+// A Command is a program and its arguments.
+type Command []Word
+
+// Parse reads source as bash would.
+func Parse(source string) (Line, error) {
+	file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(source), "")
+	if err != nil {
+		return Line{}, err
+	}
+	var line Line
+	if strings.Contains(source, "\\\n") {
+		line.Unsafe = "a backslash at the end of a line"
+	}
+	for node := range syntax.Preorder(file) {
+		line.Unsafe = cmp.Or(line.Unsafe, unsafeConstruct(node))
+		if node, ok := node.(*syntax.Stmt); ok {
+			statement := readStatement(node, source)
+			line.Statements = append(line.Statements, statement)
+			if len(statement.Command) > 0 && statement.Command.mayNameVariable() {
+				line.Unsafe = cmp.Or(line.Unsafe, "a built-in command that may be given a variable's name")
+			}
+		}
+	}
+	return line, nil
+}
+
+func readStatement(node *syntax.Stmt, source string) (s Statement) {
+	var assigns []*syntax.Assign
+	switch node := node.Cmd.(type) {
+	case *syntax.CallExpr:
+		assigns = node.Assigns
+		for _, argument := range node.Args {
+			s.Command = append(s.Command, readWord(argument, source))
+		}
+	case *syntax.DeclClause:
+		assigns = node.Args
+		rest := strings.TrimSpace(strings.TrimPrefix(sourceOf(node, source), node.Variant.Value))
+		s.Command = append(Literal(node.Variant.Value), Word{Text: rest})
+	}
+	for _, assign := range assigns {
+		if assign.Value != nil {
+			s.Assigned = append(s.Assigned, readWord(assign.Value, source))
+		}
+	}
+	for _, redirect := range node.Redirs {
+		switch redirect.Op {
+		case syntax.RdrIn, syntax.RdrInOut:
+			s.Inputs = append(s.Inputs, readWord(redirect.Word, source))
+		case syntax.RdrOut, syntax.AppOut:
+			s.Outputs = append(s.Outputs, readWord(redirect.Word, source))
+		}
+	}
+	return s
+}
+
+// Commands returns the line's commands, at any depth. None is empty.
+func (l Line) Commands() (commands []Command) {
+	for _, statement := range l.Statements {
+		if len(statement.Command) > 0 {
+			commands = append(commands, statement.Command)
+		}
+	}
+	return commands
+}
+
+// Literal returns the command that has exactly these words.
+func Literal(words ...string) Command {
+	c := make(Command, len(words))
+	for i, text := range words {
+		c[i] = Word{Text: text, known: len(text)}
+	}
+	return c
+}
+
+func (c Command) String() string { return c.join(" ") }
+
+func (c Command) join(separator string) string {
+	texts := make([]string, len(c))
+	for i, w := range c {
+		texts[i] = w.Text
+	}
+	return strings.Join(texts, separator)
+}
+
+// IsLiteral reports whether no word of c expands.
+func (c Command) IsLiteral() bool { return !slices.ContainsFunc(c, Word.Expands) }
+
+// KnownStart returns the command up to its first expansion.
+func (c Command) KnownStart() (text string, whole bool) {
+	i := slices.IndexFunc(c, Word.Expands)
+	if i < 0 {
+		return c.String(), true
+	}
+	return c[:i].String() + " " + c[i].Text[:c[i].known], false
+}

@@ -1,0 +1,73 @@
+package shellscript
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// unsafeConstruct describes node unless it is known to do nothing but run the
+// commands inside it, and to be read alike by every shell.
+func unsafeConstruct(node syntax.Node) string {
+	switch node := node.(type) {
+	case nil, *syntax.File, *syntax.Stmt, *syntax.CallExpr, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block,
+		*syntax.IfClause, *syntax.WhileClause, *syntax.Word, *syntax.Lit, *syntax.ProcSubst:
+		return ""
+	case *syntax.Assign, *syntax.DeclClause, *syntax.ForClause:
+		return "setting a variable"
+	case *syntax.Comment:
+		return "a comment"
+	case *syntax.Redirect:
+		return unless(harmless(node), "a here-document, or a redirect other than 2>&1 and >/dev/null,")
+	case *syntax.SglQuoted:
+		return unless(!node.Dollar, "$'...' quoting")
+	case *syntax.DblQuoted:
+		return unless(!node.Dollar, `$"..." quoting`)
+	case *syntax.CmdSubst:
+		return unless(!node.Backquotes && !node.TempFile && !node.ReplyVar, "a substitution other than $(...)")
+	case *syntax.ParamExp:
+		plain := node.Param != nil && !node.Excl && node.Index == nil && node.Slice == nil && node.Repl == nil && node.Exp == nil
+		return unless(plain, "an expansion other than $NAME")
+	}
+	return "shell syntax beyond commands, pipes and lists"
+}
+
+// mayNameVariable reports whether c may hand bash the name of a variable. That can
+// set PATH, and a name such as 'a[$(rm x)]' runs a command in spite of its quotes.
+func (c Command) mayNameVariable() bool {
+	arguments := c[1:]
+	switch c[0].Text {
+	case "getopts", "mapfile", "read", "readarray", "unset", "wait":
+		return len(arguments) > 0
+	case "test", "[":
+		return slices.ContainsFunc(arguments, func(w Word) bool { return w.Expands() || w.Text == "-v" })
+	case "printf": // by -v or %n
+		return len(arguments) > 0 && (arguments[0].Expands() || strings.HasPrefix(arguments[0].Text, "-") ||
+			slices.ContainsFunc(strings.Split(arguments[0].Text, "%")[1:], func(verb string) bool {
+				return strings.HasPrefix(strings.TrimLeft(verb, "#'-+ *.0123456789hjlLtz"), "n")
+			}))
+	}
+	return false
+}
+
+func unless(safe bool, description string) string {
+	if safe {
+		return ""
+	}
+	return description
+}
+
+// harmless excludes here-documents, since shells differ on where one ends.
+func harmless(r *syntax.Redirect) bool {
+	if r.N != nil && len(r.N.Value) > 1 { // {name}> sets a variable
+		return false
+	}
+	switch target := r.Word.Lit(); r.Op {
+	case syntax.DplIn, syntax.DplOut:
+		return slices.Contains([]string{"0", "1", "2", "-"}, target)
+	case syntax.RdrIn, syntax.RdrOut, syntax.AppOut:
+		return target == "/dev/null"
+	}
+	return false
+}
