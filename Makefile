@@ -34,7 +34,7 @@ bench:
 	go test -run '^$$' -bench . -p 1 -timeout 30m ./...
 
 docs:
-	go test ./cmd/agentctl -run TestReferenceIsCurrent -update
+	go test ./internal/cli -run TestReferenceIsCurrent -update
 
 share: build
 	mkdir -p bin/share/completions bin/share/man

@@ -3,8 +3,12 @@
 // Agentctl runs a tool-using LLM agent and streams what it does.
 package main
 
-import "os"
+import (
+	"os"
+
+	"agentctl/internal/cli"
+)
 
 func main() {
-	os.Exit(execute(os.Args[1:], streams{os.Stdin, os.Stdout, os.Stderr}))
+	os.Exit(cli.Execute(os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
 }

@@ -9,12 +9,14 @@ import (
 	"os"
 
 	"github.com/spf13/cobra/doc"
+
+	"agentctl/internal/cli"
 )
 
 func main() {
-	root := newRootCommand(streams{os.Stdin, os.Stdout, os.Stderr})
+	root := cli.NewRootCommand(cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
 	root.DisableAutoGenTag = true
-	header := &doc.GenManHeader{Section: "1", Source: "agentctl " + versionName(), Manual: "agentctl manual"}
+	header := &doc.GenManHeader{Section: "1", Source: "agentctl " + cli.Version(), Manual: "agentctl manual"}
 	if err := doc.GenManTree(root, header, os.Args[1]); err != nil {
 		log.Fatal(err)
 	}

@@ -1,0 +1,93 @@
+// Package assemble turns Settings into the config of an agent, one file a stage.
+package assemble
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"agentctl/internal/config"
+	"agentctl/internal/input"
+	"agentctl/pkg/agent"
+	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/catalog"
+	"agentctl/pkg/tools/process"
+)
+
+// A Setup builds an agent's config, and owns what that needs kept open.
+type Setup struct {
+	// After a failure, Config still holds what was known by then.
+	Config agent.Config
+	// Warnings are for each run to pass on.
+	Warnings []agent.Warning
+
+	settings config.Settings
+	complain func(ctx context.Context, message string)
+	models   []catalog.Resolved // the first, then the fallbacks; none in a replay
+	runner   *process.Runner
+	saved    savedState
+	closers  []func()
+}
+
+// New returns a Setup that is yet to be built. It tells complain of what
+// goes wrong when no event can.
+func New(s config.Settings, complain func(ctx context.Context, message string)) *Setup {
+	model := llm.Model{Vendor: s.Model.Provider, Name: s.Model.Name}
+	if vendor, name, ok := strings.Cut(s.Model.Name, "/"); ok && s.Model.Provider == "" {
+		model.Vendor, model.Name = vendor, name
+	}
+	retries := s.Limits.Retries
+	if retries == 0 {
+		retries = -1 // 0 is the default there
+	}
+	runner := &process.Runner{Dir: s.Tools.Workspace, PassEnv: s.Tools.PassEnv, Secrets: s.Model.Vendors().KeyVariables()}
+	return &Setup{settings: s, complain: complain, runner: runner, Config: agent.Config{
+		Model:       model,
+		NoNarration: !s.Prompt.Narrate,
+		RawDeltas:   s.Prompt.RawDeltas,
+		Limits: agent.Limits{
+			MaxSteps: s.Limits.MaxSteps, MaxTotalTokens: s.Limits.MaxTotalTokens, MaxCost: s.Limits.MaxCost,
+			Timeout: s.Limits.Timeout, Retries: retries,
+		},
+	}}
+}
+
+// BuildForOne builds the config of a single run, which may have saved state.
+func (u *Setup) BuildForOne(ctx context.Context) error { return u.build(ctx, u.openSavedState) }
+
+// BuildForMany builds the config that many runs share. It returns what each task gets besides its own text.
+func (u *Setup) BuildForMany(ctx context.Context) (attached agent.Task, err error) {
+	if slices.Contains(u.settings.Input.Files, "-") {
+		return attached, errors.New("-f - is for one run; name a file to attach to every task")
+	}
+	if attached, err = input.Await(ctx, input.Start(input.Sources{Files: u.settings.Input.Files}.Task)); err != nil {
+		return attached, err
+	}
+	err = u.build(ctx, u.addModels)
+	attached.Warnings = append(attached.Warnings, u.Warnings...)
+	return attached, err
+}
+
+// BuildWithoutModel builds the rest of the config, for a caller that only uses the tools.
+func (u *Setup) BuildWithoutModel(ctx context.Context) error {
+	return u.build(ctx, func(context.Context) error { return nil })
+}
+
+// build fills in the whole config. What can fail at once comes first, and the
+// connection to the model opens while the tools start.
+func (u *Setup) build(ctx context.Context, findModels func(context.Context) error) error {
+	for _, stage := range []func(context.Context) error{u.enterWorkspace, u.addHooks, u.addPrompt, u.addSchema, u.addFailOn, findModels, u.addTools} {
+		if err := stage(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close releases what the config holds open.
+func (u *Setup) Close() {
+	for _, release := range slices.Backward(u.closers) {
+		release()
+	}
+}

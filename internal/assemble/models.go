@@ -1,0 +1,120 @@
+package assemble
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"agentctl/internal/config"
+	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/catalog"
+	"agentctl/pkg/llm/transport"
+	"agentctl/pkg/tools/process"
+	"agentctl/pkg/x/clip"
+)
+
+// addModels finds the model and its fallbacks, and starts to connect.
+func (u *Setup) addModels(ctx context.Context) error { return u.addModelsThrough(ctx, nil) }
+
+func (u *Setup) addModelsThrough(ctx context.Context, through http.RoundTripper) error {
+	vendors := reachableVendors(u.settings)
+	vendors.Transport = through
+	first, err := u.resolve(ctx, vendors)
+	if err != nil {
+		return err
+	}
+	u.models = []catalog.Resolved{first}
+	models := []llm.Model{first.Model}
+	for _, name := range u.settings.Model.Fallbacks {
+		fallback, err := vendors.Resolve(ctx, catalog.Choice{Model: name})
+		if err != nil {
+			return fmt.Errorf("--fallback %s: %w", name, err)
+		}
+		u.models, models = append(u.models, fallback), append(models, fallback.Model)
+	}
+	u.useModels(models)
+	transport.Preconnect(ctx, u.models[0].BaseURL)
+	return nil
+}
+
+func (u *Setup) resolve(ctx context.Context, vendors catalog.Catalog) (catalog.Resolved, error) {
+	choice, err := modelChoice(u.settings)
+	if err != nil {
+		return catalog.Resolved{}, err
+	}
+	resolved, err := vendors.Resolve(ctx, choice)
+	if err != nil {
+		return resolved, err
+	}
+	// A bare name tells its vendor only now.
+	if own := u.settings.ForVendor(resolved.Model.Vendor); !reflect.DeepEqual(own.Model, u.settings.Model) {
+		u.settings = own
+		return u.resolve(ctx, vendors)
+	}
+	return resolved, nil
+}
+
+func (u *Setup) useModels(models []llm.Model) {
+	u.Config.Model, u.Config.Fallbacks = models[0], models[1:]
+}
+
+// reachableVendors returns a catalog that can make calls. Making it fingerprints the key commands' files.
+func reachableVendors(s config.Settings) catalog.Catalog {
+	vendors := s.Model.Vendors()
+	vendors.IdleTimeout, vendors.RunKeyCommand = s.Limits.IdleTimeout, keyCommands(s)
+	return vendors
+}
+
+func modelChoice(s config.Settings) (choice catalog.Choice, err error) {
+	choice = catalog.Choice{Provider: s.Model.Provider, Model: s.Model.Name, BaseURL: s.Model.BaseURL, API: s.Model.API, KeyCommand: s.Model.KeyCommand}
+	for _, header := range s.Model.Headers {
+		name, value, ok := strings.Cut(header, ":")
+		if !ok || strings.Contains(name, " ") {
+			// The text is left out, since it may hold a key.
+			return choice, errors.New("a --header is malformed; write it as 'Name: value'")
+		}
+		if choice.Header == nil {
+			choice.Header = http.Header{}
+		}
+		choice.Header.Add(name, strings.TrimSpace(value))
+	}
+	if s.Model.Price != "" {
+		choice.Price, err = catalog.ParsePrice(s.Model.Price)
+	}
+	return choice, err
+}
+
+// keyCommands returns the function that runs them. They may run again after the
+// model has written files, so theirs are pinned now.
+func keyCommands(s config.Settings) func(context.Context, string) (string, error) {
+	runner, pins := &process.Runner{}, map[string]*process.Pins{}
+	for _, row := range append([]catalog.Vendor{{KeyCommand: s.Model.KeyCommand}}, s.Model.Providers...) {
+		if row.KeyCommand != "" {
+			pins[row.KeyCommand] = runner.Pin(process.ShellArgs(row.KeyCommand))
+		}
+	}
+	return func(ctx context.Context, line string) (string, error) {
+		ctx, cancel := context.WithTimeout(ctx, s.Limits.IdleTimeout)
+		defer cancel()
+		var key, complaint clip.Buffer
+		err := runner.Run(ctx, process.Command{
+			Args: process.ShellArgs(line), Stdout: &key, Stderr: &complaint, FullEnv: true, Pins: pins[line],
+		})
+		if said := strings.TrimSpace(complaint.String()); err != nil && said != "" {
+			err = fmt.Errorf("%w: %.300s", err, said)
+		}
+		return key.String(), err
+	}
+}
+
+// ListModels asks the provider of the settings for its models.
+func ListModels(ctx context.Context, s config.Settings) ([]catalog.ModelInfo, error) {
+	choice, err := modelChoice(s)
+	if err != nil {
+		return nil, err
+	}
+	return reachableVendors(s).Models(ctx, choice)
+}

@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"agentctl/internal/assemble"
+	"agentctl/internal/batch"
+	"agentctl/internal/config"
+	"agentctl/internal/input"
+	"agentctl/internal/output"
+)
+
+// batchOptions are the flags that only batch has.
+type batchOptions struct{ batch.Options }
+
+func (o *batchOptions) declare(f *pflag.FlagSet) {
+	f.StringVar(&o.Instruction, "task", "", "put `TEXT` before each line, which may then be any JSON or text")
+	f.StringVarP(&o.StorePath, "output", "o", "", "store results in `FILE`, and skip the ids that are completed there")
+	f.IntVarP(&o.Jobs, "jobs", "j", batch.DefaultJobs, "have `N` runs under way at once")
+	f.Float64Var(&o.Rate, "rate", 0, "send at most `N` requests a minute")
+	f.Float64Var(&o.Budget, "budget", 0, "start no run once the batch has cost this many `DOLLARS`")
+	f.BoolVar(&o.KeepOrder, "keep-order", false, "print results in the order of the input")
+	f.Var(&o.Shard, "shard", "take only share `I/N` of the ids, with I from 0")
+}
+
+func (o *batchOptions) validate(s config.Settings) error {
+	if s.Sources.Has("output") && (o.StorePath == "" || o.StorePath == "-") {
+		return usageErrorf("-o needs a file; name one, or leave it out to print the results")
+	}
+	return cmp.Or(
+		s.Sources.NotEmpty("task", o.Instruction),
+		s.Sources.Positive("jobs", float64(o.Jobs)),
+		s.Sources.Positive("rate", o.Rate),
+		s.Sources.Positive("budget", o.Budget),
+		refuseFormatOfOneRun(s),
+	)
+}
+
+func newBatchCommand(flags *config.Flags, std Streams) *cobra.Command {
+	var options batchOptions
+	cmd := &cobra.Command{
+		Use:   "batch [flags] [FILE]",
+		Short: "Run the agent on many tasks, one a line",
+		Long: `Run the agent on each line of FILE or stdin: plain text, or {"id": …, "task": …}.
+Print one JSON result a line. Limits are for each run.`,
+		Example: `  agentctl batch tasks.txt | jq -r .output
+  agentctl batch --task "Label this ticket" --schema label.json \
+    -j 32 --budget 5 -o labels.ndjson tickets.ndjson`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := flags.Load(cmd)
+			if err != nil {
+				return err
+			}
+			ctx, d := newDisplay(cmd.Context(), std)
+			return d.close(runBatch(ctx, d, s, options, args))
+		},
+	}
+	addFlagGroups(cmd, config.NewGroup("Batch", options.declare), flags.Output, flags.Input)
+	addAgentFlags(cmd, flags)
+	return cmd
+}
+
+func runBatch(ctx context.Context, d *display, s config.Settings, options batchOptions, args []string) error {
+	if err := options.validate(s); err != nil {
+		return err
+	}
+	tasks, err := openTasks(ctx, d.std, s, args)
+	if err != nil {
+		return err
+	}
+	if tasks != d.std.In {
+		defer tasks.Close()
+	}
+	if err := refuseStdoutInto(d.std.Out, tasks, options.StorePath); err != nil {
+		return err
+	}
+	u := assemble.New(s, d.std.complain)
+	defer u.Close()
+	if options.Attached, err = u.BuildForMany(ctx); err != nil {
+		return err
+	}
+	u.DenyWriting(options.StorePath)
+
+	var width func() int
+	if view(d.std.Err).Terminal {
+		width = func() int { return cmp.Or(view(d.std.Err).Width, 80) }
+	}
+	bar := batch.NewBar(d.std.stderr(ctx), width)
+	options.Stream, options.Print = s.Output.Stream, printTo(d.stdout, "stdout")
+	if view(d.std.Out).Terminal {
+		options.Print = printTo(bar.Above(interruptible{ctx, d.std.Out}), "stdout")
+	}
+	options.Complain = func(message string) { output.Diagnose(bar.Above(d.std.stderr(ctx)), message) }
+
+	// The log is opened last, so that a batch that is locked out leaves it alone.
+	var log *output.Writer
+	if s.Output.Log != "" {
+		options.Log = func(line []byte) error { return printTo(log, s.Output.Log)(line) }
+	}
+	b, err := batch.New(u.Config, options.Options)
+	if err != nil {
+		return err
+	}
+	defer b.Close()
+	if s.Output.Log != "" {
+		if log, err = d.openSharedLog(s, tasks, options.StorePath); err != nil {
+			return err
+		}
+	}
+	if !s.Output.Quiet && (s.Output.Verbose || width != nil) {
+		defer bar.Show(b.Tally)()
+	}
+	return b.Run(ctx, tasks)
+}
+
+func openTasks(ctx context.Context, std Streams, s config.Settings, args []string) (*os.File, error) {
+	switch {
+	case len(args) > 1:
+		return nil, usageErrorf("batch reads one file; join several with cat, and give an instruction with --task")
+	case len(args) == 0 && (s.Input.NoStdin || view(std.In).Terminal):
+		return nil, usageErrorf("there are no tasks; name a file with one a line, or pipe them in")
+	case len(args) == 0 || args[0] == "-":
+		return std.In, nil
+	}
+	if info, err := os.Stat(args[0]); err == nil && info.IsDir() {
+		return nil, usageErrorf("%s is a folder; name a file with one task a line", args[0])
+	}
+	file, err := input.Await(ctx, input.Start(func() (*os.File, error) { return os.Open(args[0]) }))
+	if err != nil {
+		return nil, fmt.Errorf("%w; name a file with one task a line", err)
+	}
+	return file, nil
+}
+
+// refuseStdoutInto keeps results from being read as tasks, or stored twice.
+func refuseStdoutInto(stdout, tasks *os.File, storePath string) error {
+	in, _ := tasks.Stat() // SameFile is false for what is missing
+	out, _ := stdout.Stat()
+	switch {
+	case os.SameFile(in, out) && out.Mode().IsRegular():
+		return usageErrorf("stdout is the file of tasks; send the results elsewhere")
+	case isFile(storePath, stdout):
+		return usageErrorf("stdout is the file of -o; send it elsewhere, or leave out -o")
+	}
+	return nil
+}
+
+func printTo(w io.Writer, name string) func(line []byte) error {
+	return func(line []byte) error {
+		_, err := w.Write(line)
+		return writeError(name, err)
+	}
+}

@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"time"
+
+	"agentctl/internal/config"
+	"agentctl/internal/input"
+	"agentctl/internal/output"
+	"agentctl/pkg/agent"
+	"agentctl/pkg/x/linefile"
+)
+
+// readerCheckInterval is how soon a quiet run notices that `head` has left.
+const readerCheckInterval = 100 * time.Millisecond
+
+var errStdoutClosed = agent.Errorf(agent.CodeCancelled, "stdout was closed")
+
+// A display is all the places where events are shown. When one of them fails,
+// it cancels the work that they come from.
+type display struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	std    Streams
+
+	stdout   *output.Writer
+	printers []output.Printer
+	closers  []func() error
+}
+
+// newDisplay returns a display on stdout, and the context for the work.
+func newDisplay(ctx context.Context, std Streams) (context.Context, *display) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	d := &display{ctx: ctx, cancel: cancel, std: std}
+	d.stdout = d.writeTo("stdout", std.Out)
+	go d.watchReader()
+	return ctx, d
+}
+
+func (d *display) writeTo(name string, file *os.File) *output.Writer {
+	explain := func(err error) error {
+		if errors.Is(err, output.ErrAbandoned) {
+			return context.Cause(d.ctx)
+		}
+		return writeError(name, err)
+	}
+	w := output.NewWriter(d.ctx, file, func(err error) { d.cancel(explain(err)) })
+	d.closers = append(d.closers, func() error { return explain(w.Close()) })
+	return w
+}
+
+func (d *display) watchReader() {
+	ticks := time.Tick(readerCheckInterval)
+	for {
+		select {
+		case <-d.ctx.Done():
+			return
+		case <-ticks:
+			if readerGone(d.std.Out) {
+				d.cancel(errStdoutClosed)
+			}
+		}
+	}
+}
+
+// addFormat prints events on stdout. After an error it prints the default format.
+func (d *display) addFormat(format string, stream bool) error {
+	v := view(d.std.Out)
+	if path := os.Getenv("GITHUB_STEP_SUMMARY"); format == "github" && path != "" {
+		// The summary is an extra, which a job can do without.
+		if summary, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
+			v.Summary, d.closers = summary, append(d.closers, summary.Close)
+		}
+	}
+	printer, err := output.New(format, stream, d.stdout, v)
+	if err != nil {
+		printer, _ = output.New("", stream, d.stdout, v)
+	}
+	d.printers = append(d.printers, printer)
+	return err
+}
+
+// openLog opens --log. A failure to write it cancels the work.
+func (d *display) openLog(path string) (*output.Writer, error) {
+	file, err := input.Await(d.ctx, input.Start(func() (*os.File, error) {
+		return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	}))
+	if err != nil {
+		return nil, fmt.Errorf("--log: %w; check the path", err)
+	}
+	log := d.writeTo(path, file)
+	d.closers = append(d.closers, func() error { return writeError(path, cmp.Or(linefile.StillThere(file, 0), file.Close())) })
+	return log, nil
+}
+
+// addProgress must come before addFormat, to clear its line for the answer.
+func (d *display) addProgress(transient bool) {
+	v := view(d.std.Err)
+	v.Terminal = v.Terminal && transient
+	d.printers = append(d.printers, output.NewProgress(d.std.stderr(d.ctx), v))
+}
+
+// addDiagnostics prints errors and warnings on stderr.
+func (d *display) addDiagnostics() {
+	d.printers = append(d.printers, output.NewDiagnostics(afterStdout{d}))
+}
+
+// afterStdout is stderr, kept in order with a stdout on the same terminal.
+type afterStdout struct{ *display }
+
+func (a afterStdout) Write(p []byte) (int, error) {
+	if errors.Is(context.Cause(a.ctx), errStdoutClosed) {
+		return 0, io.ErrClosedPipe // leave as silently as cat does
+	}
+	if view(a.std.Out).Terminal {
+		_ = a.stdout.Flush() // close reports it
+	}
+	return a.std.stderr(a.ctx).Write(p)
+}
+
+// Print implements output.Printer.
+func (d *display) Print(event agent.Event) {
+	for _, printer := range d.printers {
+		printer.Print(event)
+	}
+}
+
+// show prints a run, and returns its failure.
+func (d *display) show(events iter.Seq[agent.Event]) (failure error) {
+	for event := range events {
+		d.Print(event)
+		if done, ok := event.(*agent.Done); ok {
+			failure = done.Result.Err()
+		}
+	}
+	return failure
+}
+
+// close waits for the output, and returns the command's outcome: that of the
+// work, unless it succeeded and its output was lost.
+func (d *display) close(work error) error {
+	defer d.cancel(nil)
+	var lost error
+	for _, closer := range d.closers {
+		lost = cmp.Or(lost, closer())
+	}
+	if errors.Is(lost, errStdoutClosed) || work != nil && errors.Is(context.Cause(d.ctx), errStdoutClosed) {
+		return errStdoutClosed
+	}
+	return cmp.Or(work, lost)
+}
+
+// openSharedLog opens --log for many runs, unless it is a file that is needed.
+func (d *display) openSharedLog(s config.Settings, in *os.File, needed ...string) (*output.Writer, error) {
+	if err := refuseOverwrite(s, []*os.File{in, d.std.Out}, needed...); err != nil {
+		return nil, err
+	}
+	return d.openLog(s.Output.Log)
+}
+
+// refuseFormatOfOneRun goes only by the flag: a config file that run shares may well have another format.
+func refuseFormatOfOneRun(s config.Settings) error {
+	if format := s.Output.Format; s.Sources.FromFlag("format") && format != "json" && format != "ndjson" {
+		return usageErrorf("--format=%s is for one run; pipe the events of --stream into `agentctl render`", format)
+	}
+	return nil
+}

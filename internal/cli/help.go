@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"agentctl/internal/config"
+)
+
+// addAgentFlags gives cmd the flags that describe an agent.
+func addAgentFlags(cmd *cobra.Command, flags *config.Flags) {
+	addFlagGroups(cmd, flags.Model, flags.Prompt, flags.Tools, flags.Limits, flags.Checks, flags.ConfigFiles)
+}
+
+// groupKey is the annotation that names a flag's group.
+const groupKey = "groups"
+
+func addFlagGroups(cmd *cobra.Command, groups ...*pflag.FlagSet) {
+	cmd.Flags().SortFlags = false
+	for _, group := range groups {
+		member := map[string][]string{groupKey: {group.Name()}}
+		group.VisitAll(func(flag *pflag.Flag) {
+			flag.Annotations = member
+			cmd.Flags().AddFlag(flag)
+		})
+	}
+}
+
+// flagGroups returns cmd's flags by group, in the order in which they were added.
+func flagGroups(cmd *cobra.Command) (groups []*pflag.FlagSet) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if flag.Name == "help" {
+			return
+		}
+		title := "Flags"
+		if named := flag.Annotations[groupKey]; named != nil {
+			title = named[0]
+		}
+		if len(groups) == 0 || groups[len(groups)-1].Name() != title {
+			groups = append(groups, config.NewGroup(title, func(*pflag.FlagSet) {}))
+		}
+		groups[len(groups)-1].AddFlag(flag)
+	})
+	return groups
+}
+
+// helpText wraps to width, unless that is 0.
+func helpText(cmd *cobra.Command, width int) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s\n", cmp.Or(cmd.Long, cmd.Short+"."))
+	if cmd.Example != "" {
+		fmt.Fprintf(&text, "\nExamples:\n%s\n", cmd.Example)
+	}
+	if cmd.HasParent() {
+		fmt.Fprintf(&text, "\nUsage:\n  %s\n", cmd.UseLine())
+	}
+	if cmd.HasAvailableSubCommands() {
+		text.WriteString("\nCommands:\n")
+		for _, sub := range cmd.Commands() {
+			if sub.IsAvailableCommand() {
+				fmt.Fprintf(&text, "  %-12s%s\n", sub.Name(), sub.Short)
+			}
+		}
+	}
+	for _, group := range flagGroups(cmd) {
+		fmt.Fprintf(&text, "\n%s:\n%s", group.Name(), group.FlagUsagesWrapped(width))
+	}
+	if cmd.HasAvailableSubCommands() {
+		fmt.Fprintf(&text, "\nFor more, run `%s COMMAND --help`.\n", cmd.CommandPath())
+	}
+	return text.String()
+}

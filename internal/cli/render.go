@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"agentctl/internal/input"
+	"agentctl/internal/output"
+	"agentctl/pkg/agent"
+)
+
+func newRenderCommand(std Streams) *cobra.Command {
+	var format string
+	cmd := &cobra.Command{
+		Use:   "render [flags] [FILE]",
+		Short: "Show a saved or piped event stream to a person",
+		Long: `Show a saved or piped event stream to a person. The exit code is that of the
+run, or 1 if the stream has no end.`,
+		Example: `  agentctl render run.ndjson
+  agentctl run --stream "Say hello" | tee run.ndjson | agentctl render`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			path := append(args, "-")[0]
+			if path == "-" && view(std.In).Terminal {
+				return usageErrorf("there are no events to show; name a file, or pipe in `agentctl run --stream`")
+			}
+			ctx, d := newDisplay(cmd.Context(), std)
+			if err := d.addFormat(format, true); err != nil {
+				return d.close(err)
+			}
+			result, err := input.Await(ctx, input.Start(func() (*agent.Result, error) { return render(path, std.In, d) }))
+			if err == nil {
+				err = reported(result.Err())
+			}
+			return d.close(err)
+		},
+	}
+	cmd.Flags().StringVar(&format, "format", "pretty", "the `FORMAT`: pretty for a terminal, github for an Actions log, or text")
+	return cmd
+}
+
+func render(path string, stdin *os.File, printer output.Printer) (*agent.Result, error) {
+	if path == "-" {
+		return output.Render(stdin, printer)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%w; check the path", err)
+	}
+	defer file.Close()
+	return output.Render(file, printer)
+}

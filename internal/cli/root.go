@@ -1,0 +1,118 @@
+// Package cli is the command line: one file a command, the display, and the
+// exit codes.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"agentctl/internal/config"
+	"agentctl/pkg/agent"
+	"agentctl/pkg/x/option"
+	"agentctl/pkg/x/suggest"
+)
+
+// Execute runs a command line and returns its exit code.
+func Execute(args []string, std Streams) int {
+	option.SetSpelling(spellOption)
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	cancelOnSignal(cancel)
+
+	root := NewRootCommand(std)
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	if err != nil && ctx.Err() != nil && !errors.As(err, new(exitStatus)) && !errors.Is(err, errStdoutClosed) {
+		err = context.Cause(ctx)
+	}
+	code, silent := exitCode(err)
+	if !silent {
+		std.complain(ctx, err.Error())
+	}
+	return code
+}
+
+// NewRootCommand returns the tree of commands.
+func NewRootCommand(std Streams) *cobra.Command {
+	var wantsVersion bool
+	root := &cobra.Command{
+		Use:   "agentctl",
+		Short: "Run a tool-using LLM agent and stream what it does",
+		Long: `Run a tool-using LLM agent and stream what it does.
+
+Exit 0 means a whole answer that passed every check, and stdout holds only
+what was asked for.`,
+		Example: `  agentctl run --stream --tools calculator "Calculate (3 + 4) * 5"
+  git diff | agentctl run "Write a commit message for this diff"`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		Args:          noSubcommand,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if wantsVersion {
+				return printVersion(cmd.Context(), std)
+			}
+			return usageErrorf("no command given; try `agentctl run TASK` or `agentctl --help`")
+		},
+	}
+	root.Flags().BoolVar(&wantsVersion, "version", false, "print the version")
+	root.SetIn(std.In)
+	root.SetOut(std.Out)
+	root.SetErr(std.Err)
+	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) { fmt.Fprint(std.Out, helpText(cmd, view(std.Out).Width)) })
+	root.SetFlagErrorFunc(explainFlagError)
+
+	cobra.EnableCommandSorting = false // run comes first
+	flags := config.NewFlags()
+	root.AddCommand(
+		newRunCommand(flags, std),
+		newBatchCommand(flags, std),
+		newServeCommand(flags, std),
+		newRenderCommand(std),
+		newToolsCommand(flags, std),
+		newModelsCommand(flags, std),
+		newConfigCommand(flags, std),
+		newSchemaCommand(std),
+		newVersionCommand(std),
+		newCompletionCommand(std),
+	)
+	return root
+}
+
+// noSubcommand refuses the arguments of a command that only has subcommands.
+func noSubcommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	return usageErrorf("unknown command %q; %s", args[0], suggest.Hint(args[0], names, seeHelp(cmd)))
+}
+
+func explainFlagError(cmd *cobra.Command, err error) error {
+	hint := seeHelp(cmd)
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		var names []string
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+		hint = suggest.Hint("--"+unknown.GetSpecifiedName(), names, hint)
+		if strings.Contains(unknown.GetSpecifiedName()+unknown.GetSpecifiedShortnames(), " ") {
+			hint = "put -- before a task that starts with a dash"
+		}
+	}
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		return config.InvalidValue(invalid.GetFlag(), invalid.GetValue())
+	}
+	return usageErrorf("%v; %s", err, hint)
+}
+
+func seeHelp(cmd *cobra.Command) string { return "see `" + cmd.CommandPath() + " --help`" }
+
+func usageErrorf(format string, args ...any) error {
+	return agent.Errorf(agent.CodeUsage, format, args...)
+}

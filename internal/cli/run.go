@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"agentctl/internal/assemble"
+	"agentctl/internal/config"
+	"agentctl/internal/input"
+	"agentctl/internal/output"
+	"agentctl/pkg/agent"
+)
+
+func newRunCommand(flags *config.Flags, std Streams) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run [flags] [TASK...]",
+		Short: "Run the agent on one task",
+		Long: `Run the agent on one task: the arguments, then whatever is piped in.
+Print the answer, or with --stream one JSON event a line.`,
+		Example: `  agentctl run --stream --tools calculator "Calculate (3 + 4) * 5"
+  git diff | agentctl run -f - "Write a commit message for this diff"
+  agentctl run --schema verdict.json -f build.log "Why did it fail?" | jq .
+  agentctl run --tools write,shell --until 'go test ./...' \
+    --protect '**/*_test.go' "Fix the build"`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, args []string) error { return run(cmd, args, flags, std) },
+	}
+	addRunFlags(cmd, flags)
+	addCompletions(cmd, flags)
+	return cmd
+}
+
+func addRunFlags(cmd *cobra.Command, flags *config.Flags) {
+	addFlagGroups(cmd, flags.Output, flags.Input, flags.Model, flags.Prompt,
+		flags.Tools, flags.Limits, flags.Checks, flags.State, flags.ConfigFiles)
+}
+
+func run(cmd *cobra.Command, args []string, flags *config.Flags, std Streams) error {
+	ctx := cmd.Context()
+	s, err := flags.Load(cmd)
+	if s.Limits.Timeout > 0 { // from here, so that it covers the wait for stdin
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, s.Limits.Timeout,
+			agent.Errorf(agent.CodeTimeout, "the run was not finished after %s; raise --timeout", s.Limits.Timeout))
+		defer cancel()
+	}
+	ctx, d := newDisplay(ctx, std)
+	err = cmp.Or(err, d.arrange(s))
+
+	u := assemble.New(s, std.complain)
+	defer u.Close()
+	var events iter.Seq[agent.Event]
+	if err == nil {
+		events, err = prepare(ctx, u, s, std, args)
+	}
+	if err != nil {
+		events = agent.Abort(ctx, u.Config, coded(err))
+	}
+	failure := reported(d.show(events))
+	return d.close(cmp.Or(failure, u.Finish()))
+}
+
+// arrange gives d the outputs that the settings ask for.
+func (d *display) arrange(s config.Settings) error {
+	onTerminal := view(d.std.Err).Terminal
+	if !s.Output.Quiet && (s.Output.Verbose || onTerminal && !s.Output.Stream) {
+		d.addProgress(!s.Output.Stream)
+	}
+	err := d.addFormat(s.Output.Format, s.Output.Stream)
+	if shownAlready := err == nil && s.Output.Format == "pretty" && onTerminal && view(d.std.Out).Terminal; !shownAlready {
+		d.addDiagnostics()
+	}
+	if clash := refuseOverwrite(s, []*os.File{d.std.In, d.std.Out}); clash != nil || s.Output.Log == "" {
+		return cmp.Or(err, clash)
+	}
+	log, unopened := d.openLog(s.Output.Log)
+	if unopened == nil {
+		d.printers = append(d.printers, output.NewNDJSON(log))
+	}
+	return cmp.Or(err, unopened)
+}
+
+// prepare builds the agent while the task is still being read.
+func prepare(ctx context.Context, u *assemble.Setup, s config.Settings, std Streams, args []string) (iter.Seq[agent.Event], error) {
+	sources := input.Sources{Args: args, Files: s.Input.Files, OnSlowStdin: func() {
+		std.complain(ctx, "still waiting for stdin; pass -n if no input is coming")
+	}}
+	// As with --system-file /dev/stdin, a flag may have taken stdin for itself.
+	taken := slices.ContainsFunc(s.FilesRead(), func(path string) bool { return isFile(path, std.In) })
+	if !s.Input.NoStdin && !taken {
+		sources.Stdin = std.In
+	}
+	reading := input.Start(sources.Task)
+
+	if err := u.BuildForOne(ctx); err != nil {
+		return nil, err
+	}
+	u.Config.Timeout = 0 // ctx has it
+	u.Config.IrrevocableTokens = s.Output.Stream && s.Output.Format == "text"
+	a, err := agent.New(u.Config)
+	if err != nil {
+		return nil, err
+	}
+	task, err := input.Await(ctx, reading)
+	if err != nil {
+		return nil, err
+	}
+	task.Warnings = append(task.Warnings, u.Warnings...)
+	if err := u.Begin(&task); err != nil {
+		return nil, err
+	}
+	return a.Stream(ctx, task), nil
+}

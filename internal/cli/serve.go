@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"agentctl/internal/assemble"
+	"agentctl/internal/batch"
+	"agentctl/internal/config"
+	"agentctl/internal/output"
+	"agentctl/internal/server"
+	"agentctl/pkg/agent"
+)
+
+// serveOptions are the flags that only serve has.
+type serveOptions struct {
+	server.Options
+	listen string
+	budget float64
+}
+
+func (o *serveOptions) declare(f *pflag.FlagSet) {
+	f.StringVar(&o.listen, "listen", "127.0.0.1:8080", "listen on `HOST:PORT`; port 0 picks a free one")
+	f.IntVar(&o.MaxRuns, "max-runs", server.DefaultMaxRuns, "answer 429 while `N` runs are under way")
+	f.StringSliceVar(&o.AllowOrigins, "allow-origin", nil, "let in the pages of `ORIGIN`, such as https://example.com (repeatable)")
+	f.Float64Var(&o.budget, "budget", 0, "start no run once all runs have cost this many `DOLLARS`")
+}
+
+func (o *serveOptions) validate(s config.Settings) error {
+	return cmp.Or(s.Sources.Positive("max-runs", float64(o.MaxRuns)), s.Sources.Positive("budget", o.budget), refuseFormatOfOneRun(s))
+}
+
+func newServeCommand(flags *config.Flags, std Streams) *cobra.Command {
+	var options serveOptions
+	cmd := &cobra.Command{
+		Use:   "serve [flags]",
+		Short: "Offer runs over HTTP, streamed as Server-Sent Events",
+		Long: `Offer runs over HTTP. The flags fix the model, tools and limits; a request
+chooses only the task. Calls need the bearer token in AGENTCTL_TOKEN; if that
+is not set, one is made and printed.`,
+		Example: `  AGENTCTL_TOKEN=secret agentctl serve --tools calculator
+  curl -N localhost:8080/runs -H 'Authorization: Bearer secret' \
+    -H 'Accept: text/event-stream' -d '{"task": "Calculate (3 + 4) * 5"}'`,
+		Args: noSubcommand,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, err := flags.Load(cmd)
+			if err = cmp.Or(err, options.validate(s)); err != nil {
+				return err
+			}
+			// Not newDisplay: a server outlives the reader of a stdout that it does not use.
+			d := &display{std: std}
+			d.ctx, d.cancel = context.WithCancelCause(cmd.Context())
+			return d.close(serve(d.ctx, d, s, options))
+		},
+	}
+	addFlagGroups(cmd, config.NewGroup("Server", options.declare), flags.Output, flags.Input)
+	addAgentFlags(cmd, flags)
+	return cmd
+}
+
+func serve(ctx context.Context, d *display, s config.Settings, options serveOptions) error {
+	u := assemble.New(s, d.std.complain)
+	defer u.Close()
+	attached, err := u.BuildForMany(ctx)
+	if err != nil {
+		return err
+	}
+	meter, err := batch.NewMeter(&u.Config, options.budget)
+	if err != nil {
+		return err
+	}
+	if len(s.Checks.Protect) > 0 { // otherwise the operator's own use of git would call for a restart
+		batch.HoldToFirst(&u.Config.Protect)
+	}
+	a, err := agent.New(u.Config)
+	if err != nil {
+		return err
+	}
+
+	watcher := &runWatcher{display: d, verbose: s.Output.Verbose && !s.Output.Quiet}
+	token, given := os.LookupEnv("AGENTCTL_TOKEN")
+	if !given {
+		token = rand.Text()
+	}
+	options.Token, options.Admit, options.Observe = strings.TrimSpace(token), meter.Admit, watcher.observe
+	options.Attach = func(task agent.Task) agent.Task { return batch.Attach(task, attached) }
+	options.ErrorLog = log.New(d.std.stderr(ctx), "agentctl: ", 0)
+	service, err := server.New(a, options.Options)
+	if err != nil {
+		return err
+	}
+
+	if options.listen == "" { // which would mean every interface
+		return usageErrorf("--listen is empty; give HOST:PORT, or leave it out")
+	}
+	listener, err := net.Listen("tcp", options.listen)
+	if err != nil {
+		return fmt.Errorf("%w; give another HOST:PORT with --listen", err)
+	}
+	defer listener.Close()
+	if err := watcher.open(s); err != nil {
+		return err
+	}
+	if !given {
+		d.std.complain(ctx, "token: "+token)
+	}
+	d.std.complain(ctx, "listening on http://"+listener.Addr().String())
+	return service.Serve(ctx, listener)
+}
+
+// A runWatcher shows a server's operator what its runs do.
+type runWatcher struct {
+	*display
+	verbose bool
+	copies  []*output.Writer // of all events
+}
+
+func (w *runWatcher) open(s config.Settings) error {
+	if s.Output.Stream {
+		w.copies = append(w.copies, w.writeTo("stdout", w.std.Out))
+	}
+	if s.Output.Log == "" {
+		return nil
+	}
+	log, err := w.openSharedLog(s, w.std.In)
+	w.copies = append(w.copies, log)
+	return err
+}
+
+func (w *runWatcher) observe(event agent.Event) {
+	for _, out := range w.copies {
+		_, _ = out.Write(append(output.AppendEvent(nil, event), '\n')) // a failure stops the server
+	}
+	switch event := event.(type) {
+	case *agent.Warning:
+		w.std.complain(w.ctx, event.RunID+": warning: "+event.Warning)
+	case *agent.Done:
+		result := event.Result
+		if result.Status != agent.StatusCompleted && result.Status != agent.StatusCancelled {
+			w.std.complain(w.ctx, event.RunID+": "+string(result.Error))
+		} else if w.verbose {
+			w.std.complain(w.ctx, fmt.Sprintf("%s: %s after %d ms", event.RunID, result.Status, result.Duration))
+		}
+	}
+}

@@ -1,0 +1,43 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"agentctl/pkg/agent"
+)
+
+// Checks say what must hold for a run to count as done.
+type Checks struct {
+	Schema  string
+	Until   string
+	Protect []string
+	FailOn  []string
+}
+
+func (c *Checks) declare(f *pflag.FlagSet) {
+	f.StringVar(&c.Schema, "schema", "", "the answer must fit this JSON Schema, given as `FILE|JSON`")
+	f.StringVar(&c.Until, "until", "", "go on until this `COMMAND` succeeds, with the answer on its stdin")
+	f.StringArrayVar(&c.Protect, "protect", nil, "fail if a file that matches `GLOB` changes (repeatable)")
+	f.StringSliceVar(&c.FailOn, "fail-on", nil, "fail on a `LIST` of warning codes, such as denied,fallback,compaction")
+}
+
+func (c *Checks) validate(given Sources) error {
+	if given.FromFlag("fail-on") && len(c.FailOn) == 0 {
+		return errors.New("--fail-on is empty; give it a value, or leave it out")
+	}
+	return cmp.Or(
+		given.NotEmpty("schema", c.Schema),
+		given.NotEmpty("until", c.Until),
+		trimToOneOf("--fail-on code", c.FailOn, FailOnCodes()),
+	)
+}
+
+// FailOnCodes returns the values of --fail-on.
+func FailOnCodes() []string { return names(agent.FailOnCodes()) }
+
+// IsInlineJSON tells a schema that is written out from the name of its file.
+func IsInlineJSON(value string) bool { return strings.HasPrefix(strings.TrimSpace(value), "{") }

@@ -1,0 +1,116 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"agentctl/pkg/llm/catalog"
+)
+
+const masked = "***"
+
+// A Row is one line of `agentctl config`.
+type Row struct {
+	Key    string `json:"key"`
+	Value  any    `json:"value"`
+	Source string `json:"source"`
+}
+
+// Describe lists the settings behind flags, with secrets masked.
+func (s Settings) Describe(flags *pflag.FlagSet) (rows []Row) {
+	add := func(key string, value any) {
+		rows = append(rows, Row{key, value, cmp.Or(s.Sources.byKey[key].name, "default")})
+	}
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Name != "help" {
+			add(flag.Name, s.shownValue(flag))
+		}
+	})
+	names := []string{}
+	for _, command := range s.Tools.Commands {
+		names = append(names, command.Name)
+	}
+	add("commands", names)
+	for _, vendor := range s.Model.Providers {
+		add("providers."+vendor.Name, shownVendor(vendor))
+	}
+	for _, variable := range s.Model.Vendors().KeyVariables() {
+		if os.Getenv(variable) != "" {
+			rows = append(rows, Row{"key", masked, variable})
+		}
+	}
+	return rows
+}
+
+func (s Settings) shownValue(flag *pflag.Flag) any {
+	if list, ok := flag.Value.(pflag.SliceValue); ok {
+		values := []string{}
+		for _, value := range list.GetSlice() {
+			values = append(values, mask(flag.Name, value))
+		}
+		return values
+	}
+	switch text := flag.Value.String(); {
+	case !s.Sources.Has(flag.Name) && (text == "" || text == "0"):
+		return nil
+	case flag.Value.Type() == "string" || flag.Value.Type() == "duration":
+		return mask(flag.Name, text)
+	default:
+		return json.RawMessage(text)
+	}
+}
+
+// mask hides the part of a setting that may be a secret.
+func mask(key, value string) string {
+	separator := map[string]string{"header": ":", "param": "=", "key-command": " "}[key]
+	switch start, _, cut := strings.Cut(value, separator); {
+	case key == "base-url" && WithoutCredentials(value) != value:
+		return WithoutCredentials(value) + " " + masked
+	case key == "header" && !cut, key == "key-command" && strings.Contains(start, "="):
+		return masked
+	case key == "param" && !looksSecret(start):
+		return value
+	case separator != "" && cut:
+		return start + separator + masked
+	}
+	return value
+}
+
+func looksSecret(name string) bool {
+	name = strings.ToLower(name)
+	return strings.HasSuffix(name, "key") || strings.HasSuffix(name, "token") || strings.Contains(name, "secret") || strings.Contains(name, "password")
+}
+
+func shownVendor(vendor catalog.Vendor) any {
+	headers := map[string]string{}
+	for name := range vendor.Headers {
+		headers[name] = masked
+	}
+	return struct {
+		API        string            `json:"api,omitempty"`
+		BaseURL    string            `json:"base-url,omitempty"`
+		KeyEnv     string            `json:"key-env,omitempty"`
+		KeyCommand string            `json:"key-command,omitempty"`
+		Headers    map[string]string `json:"headers,omitempty"`
+		Price      *catalog.Price    `json:"price,omitempty"`
+		Model      string            `json:"model,omitempty"`
+	}{
+		vendor.API, mask("base-url", vendor.BaseURL), vendor.KeyEnv,
+		mask("key-command", vendor.KeyCommand), headers, vendor.Price, vendor.Model,
+	}
+}
+
+// WithoutCredentials returns a URL without its user, password and query.
+func WithoutCredentials(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	parsed.User, parsed.RawQuery = nil, ""
+	return parsed.String()
+}

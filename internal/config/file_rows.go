@@ -1,0 +1,69 @@
+package config
+
+import (
+	"errors"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"agentctl/pkg/llm/catalog"
+	"agentctl/pkg/tools"
+)
+
+// loadCommands reads the programs that are tools. Like a flag, the list of a
+// stronger source replaces that of a weaker one.
+func (c configFile) loadCommands(list *yaml.Node) error {
+	var commands []tools.CommandSpec
+	err := eachItem(list, func(row *yaml.Node) error {
+		var spec tools.CommandSpec
+		keys := []string{"name", "description", "run", "input", "read-only", "timeout", "pass-env"}
+		err := eachEntry(row, keys, func(key string, value *yaml.Node) (err error) {
+			switch key {
+			case "name":
+				err = value.Decode(&spec.Name)
+			case "description":
+				err = value.Decode(&spec.Description)
+			case "run":
+				if value.Decode(&spec.Run) != nil {
+					return errors.New("run takes a list; write it as [program, argument, ...]")
+				}
+				spec.Run = c.folder.anchorArgs(spec.Run)
+			case "input":
+				spec.Input, err = toJSON(value)
+			case "read-only":
+				err = value.Decode(&spec.ReadOnly)
+			case "timeout":
+				err = (*duration)(&spec.Timeout).Set(value.Value)
+			case "pass-env":
+				err = value.Decode(&spec.PassEnv)
+			}
+			return err
+		})
+		commands = append(commands, spec)
+		return err
+	})
+	if s := c.settings; !s.Sources.Has("commands") {
+		s.Tools.Commands, s.Sources.byKey["commands"] = commands, c.source
+	}
+	return err
+}
+
+// loadProviders adds the rows whose names no stronger source has used.
+func (c configFile) loadProviders(list *yaml.Node) error {
+	s := c.settings
+	return eachItem(list, func(row *yaml.Node) error {
+		keys := []string{"name", "api", "base-url", "key-env", "key-command", "headers", "price", "model"}
+		if err := eachEntry(row, keys, func(string, *yaml.Node) error { return nil }); err != nil {
+			return err
+		}
+		var vendor catalog.Vendor
+		if err := row.Decode(&vendor); err != nil {
+			return err
+		}
+		vendor.KeyCommand = c.folder.anchorLine(vendor.KeyCommand)
+		if !slices.ContainsFunc(s.Model.Providers, func(v catalog.Vendor) bool { return v.Name == vendor.Name }) {
+			s.Model.Providers, s.Sources.byKey["providers."+vendor.Name] = append(s.Model.Providers, vendor), c.source
+		}
+		return nil
+	})
+}

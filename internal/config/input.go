@@ -1,0 +1,14 @@
+package config
+
+import "github.com/spf13/pflag"
+
+// Input says what is read besides the arguments.
+type Input struct {
+	Files   []string
+	NoStdin bool
+}
+
+func (i *Input) declare(f *pflag.FlagSet) {
+	f.StringArrayVarP(&i.Files, "file", "f", nil, "attach a text, image or PDF `FILE`; - requires stdin (repeatable)")
+	f.BoolVarP(&i.NoStdin, "no-stdin", "n", false, "leave stdin alone")
+}

@@ -1,0 +1,23 @@
+package config
+
+import (
+	"cmp"
+
+	"github.com/spf13/pflag"
+)
+
+// State names the files that keep a run, or stand in for its model.
+type State struct {
+	Session        string
+	Record, Replay string
+}
+
+func (s *State) declare(f *pflag.FlagSet) {
+	f.StringVar(&s.Session, "session", "", "keep the conversation in `FILE`, and go on from it")
+	f.StringVar(&s.Record, "record", "", "save the provider's traffic to `FILE`")
+	f.StringVar(&s.Replay, "replay", "", "answer from a recorded `FILE`, with no key or network")
+}
+
+func (s *State) validate(given Sources) error {
+	return cmp.Or(given.NotEmpty("session", s.Session), given.NotEmpty("record", s.Record), given.NotEmpty("replay", s.Replay))
+}

@@ -1,0 +1,56 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"agentctl/pkg/tools"
+)
+
+// Tools says what the model may do, and where.
+type Tools struct {
+	Groups      []string
+	Workspace   string
+	Allow, Deny []string
+	Hooks       []string
+	MCPConfig   string
+	Commands    []tools.CommandSpec // only a config file has these
+
+	Sandbox               string
+	AllowRead, AllowWrite []string
+	AllowNet              bool
+	PassEnv               []string
+}
+
+func (t *Tools) declare(f *pflag.FlagSet) {
+	f.StringSliceVar(&t.Groups, "tools", nil, "grant a `LIST` of groups: calculator, read, write, shell, fetch (default none)")
+	f.StringVarP(&t.Workspace, "workspace", "C", ".", "the `DIR` that tools work in")
+	f.StringArrayVar(&t.Allow, "allow", nil, "allow only calls that match this `RULE`, TOOL or TOOL(GLOB) (repeatable)")
+	f.StringArrayVar(&t.Deny, "deny", nil, "deny calls that match this `RULE` (repeatable)")
+	f.StringArrayVar(&t.Hooks, "hook", nil, "run a command with each such event on stdin, as `EVENT=COMMAND` (repeatable)")
+	f.StringVar(&t.MCPConfig, "mcp-config", "", "use the tools of the MCP servers in this `FILE`")
+	f.StringVar(&t.Sandbox, "sandbox", "on", "the `MODE` of the shell's sandbox: on or off")
+	f.StringArrayVar(&t.AllowRead, "allow-read", nil, "let the sandbox read `DIR` (repeatable)")
+	f.StringArrayVar(&t.AllowWrite, "allow-write", nil, "let the sandbox write to `DIR` (repeatable)")
+	f.BoolVar(&t.AllowNet, "allow-net", false, "let the sandbox reach the network")
+	f.StringSliceVar(&t.PassEnv, "pass-env", nil, "let children see the secret variable `NAME` (repeatable)")
+}
+
+func (t *Tools) validate(given Sources) error {
+	return cmp.Or(
+		given.NotEmpty("mcp-config", t.MCPConfig),
+		OneOf("--sandbox mode", t.Sandbox, SandboxModes()),
+		trimToOneOf("tool group", t.Groups, ToolGroups()),
+	)
+}
+
+// Grants reports whether --tools has group.
+func (t Tools) Grants(group string) bool { return slices.Contains(t.Groups, group) }
+
+// SandboxModes returns the values of --sandbox.
+func SandboxModes() []string { return []string{"on", "off"} }
+
+// ToolGroups returns the values of --tools.
+func ToolGroups() []string { return []string{"calculator", "read", "write", "shell", "fetch", "none"} }
