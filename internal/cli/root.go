@@ -13,6 +13,7 @@ import (
 
 	"agentctl/internal/config"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/tools/process"
 	"agentctl/pkg/x/option"
 	"agentctl/pkg/x/suggest"
 )
@@ -20,6 +21,7 @@ import (
 // Execute runs a command line and returns its exit code.
 func Execute(args []string, std Streams) int {
 	option.SetSpelling(spellOption)
+	process.TakeOver()
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	cancelOnSignal(cancel)

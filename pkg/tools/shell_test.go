@@ -94,7 +94,7 @@ func TestShellIsConfinedAndCommandsAreNot(t *testing.T) {
 	defer sandbox.Close()
 	runner := &process.Runner{Dir: workspace, Sandbox: sandbox}
 	got := callChild(t.Context(), t, tools.Shell(runner), `{"command":"touch `+outside+`"}`, nil)
-	if _, err := os.Stat(outside); err == nil || got.Code != tools.CodeFailed || !strings.Contains(got.Text, "--allow-write") {
+	if _, err := os.Stat(outside); err == nil || got.Code != tools.CodeFailed || !strings.Contains(got.Text, "AllowWrite") {
 		t.Errorf("got %+v", got)
 	}
 	touch, err := tools.Command(tools.CommandSpec{Name: "touch", Run: []string{"touch", outside}}, runner)

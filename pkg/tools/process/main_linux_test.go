@@ -14,9 +14,12 @@ import (
 
 // TestMain lets tests run this program in other roles, named by $TEST_ROLE.
 func TestMain(m *testing.M) {
+	if os.Getenv("TEST_ROLE") != "guest" {
+		process.TakeOver()
+	}
 	var err error
 	switch role := os.Getenv("TEST_ROLE"); role {
-	case "":
+	case "", "guest":
 		os.Exit(m.Run())
 	case "without-namespaces":
 		runtime.LockOSThread()

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"agentctl/pkg/x/option"
 )
 
 // planPaths decides which files a confined command may reach.
@@ -18,10 +20,10 @@ func planPaths(options SandboxOptions) (plan, error) {
 	}
 	homes := homeFolders()
 	if holdsAny(workspace, homes) {
-		return plan{}, unavailable(fmt.Errorf("the workspace %s holds the home folder and its credentials, so choose another with -C", workspace))
+		return plan{}, unavailable(fmt.Errorf("the workspace %s holds the home folder and its credentials, so choose another", workspace))
 	}
-	read, readErr := existing("--allow-read", options.AllowRead)
-	write, writeErr := existing("--allow-write", options.AllowWrite)
+	read, readErr := existing("AllowRead", options.AllowRead)
+	write, writeErr := existing("AllowWrite", options.AllowWrite)
 	if err := errors.Join(readErr, writeErr); err != nil {
 		return plan{}, err
 	}
@@ -83,10 +85,10 @@ func homeFolders() []string {
 	return realPaths(homes)
 }
 
-func existing(flag string, paths []string) ([]string, error) {
+func existing(field string, paths []string) ([]string, error) {
 	for _, path := range paths {
 		if _, err := os.Stat(path); err != nil {
-			return nil, fmt.Errorf("%s %s: %w; name a folder that exists", flag, path, errors.Unwrap(err))
+			return nil, fmt.Errorf("%s %s: %w; name a folder that exists", option.Name(field), path, errors.Unwrap(err))
 		}
 	}
 	return realPaths(paths), nil

@@ -1,8 +1,7 @@
 // Package process is the one way to start a child: it withholds secrets,
 // streams output, ends whatever the child leaves behind, and can confine it.
 //
-// On Linux the first Run changes the calling process for good: it adopts
-// orphaned descendants, stops being dumpable and blanks /proc/self/environ.
+// It leaves the calling process as it is, unless main calls [TakeOver].
 package process
 
 import (

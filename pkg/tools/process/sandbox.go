@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"agentctl/pkg/x/option"
 )
 
 // SandboxOptions say what a confined child may reach besides the system and the
@@ -47,18 +49,16 @@ func (s *Sandbox) Close() error {
 	return errors.Join(err, os.RemoveAll(s.private))
 }
 
-// Explain returns a line that names the flag for what the sandbox seems to have
+// Explain returns a line that names the option for what the sandbox seems to have
 // blocked, or "". The kernel does not tell, so it goes by a child's output.
 // A nil Sandbox blocks nothing.
 func (s *Sandbox) Explain(output string) string {
 	if s == nil {
 		return ""
 	}
-	const (
-		read  = "reading elsewhere needs --allow-read DIR"
-		write = "writing outside the workspace and $TMPDIR needs --allow-write DIR"
-		net   = "the network needs --allow-net"
-	)
+	read := "reading elsewhere needs " + option.Name("AllowRead") + " DIR"
+	write := "writing outside the workspace and $TMPDIR needs " + option.Name("AllowWrite") + " DIR"
+	net := "the network needs " + option.Name("AllowNet")
 	output = strings.ToLower(output)
 
 	var notes []string

@@ -14,6 +14,8 @@ import (
 
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
+
+	"agentctl/pkg/x/option"
 )
 
 // A plan tells the warden how to confine a command. Its paths are absolute and
@@ -61,7 +63,7 @@ func newSandbox(options SandboxOptions, landlock int) (*Sandbox, error) {
 }
 
 func unavailable(cause error) error {
-	return fmt.Errorf("cannot sandbox commands: %w; pass --sandbox=off to run them unconfined", cause)
+	return fmt.Errorf("cannot sandbox commands: %w; pass %s to run them unconfined", cause, option.With("Sandbox", "off"))
 }
 
 // furnish makes the private folders, and points programs to them.

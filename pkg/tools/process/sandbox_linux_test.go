@@ -109,21 +109,21 @@ func TestSandboxFiles(t *testing.T) {
 		t.Errorf("copied %q", copied)
 	}
 	for line, hint := range map[string]string{
-		"cat " + outside + "/file":                   "--allow-read",
-		"cat ../" + filepath.Base(outside) + "/file": "--allow-read",
-		"ls " + outside:                              "--allow-read",
-		"ln -s " + outside + " link; cat link/file":  "--allow-read",
+		"cat " + outside + "/file":                   "AllowRead",
+		"cat ../" + filepath.Base(outside) + "/file": "AllowRead",
+		"ls " + outside:                              "AllowRead",
+		"ln -s " + outside + " link; cat link/file":  "AllowRead",
 		"ln " + outside + "/file hard":               "",
-		"echo x >" + outside + "/new":                "--allow-write",
-		"echo x >>" + readable + "/file":             "--allow-write",
-		"rm -f " + outside + "/file":                 "--allow-write",
-		"truncate -s0 " + readable + "/file":         "--allow-write",
+		"echo x >" + outside + "/new":                "AllowWrite",
+		"echo x >>" + readable + "/file":             "AllowWrite",
+		"rm -f " + outside + "/file":                 "AllowWrite",
+		"truncate -s0 " + readable + "/file":         "AllowWrite",
 		"mknod device c 1 3":                         "",
 	} {
 		mustBlock(t, runner, line, hint)
 	}
 	if runner.Sandbox.HasNamespaces() {
-		mustBlock(t, runner, "chmod 777 "+outside+"/file", "--allow-write")
+		mustBlock(t, runner, "chmod 777 "+outside+"/file", "AllowWrite")
 	}
 	if err := runner.Run(t.Context(), process.Command{Args: []string{"cat", outside + "/file"}, Unconfined: true}); err != nil {
 		t.Errorf("an unconfined command: %v", err)
@@ -156,7 +156,7 @@ func TestSandboxIgnoresASwappedGrant(t *testing.T) {
 	t.Setenv("PATH", workspace+"/bin:"+os.Getenv("PATH"))
 	runner := confined(t, process.SandboxOptions{Workspace: workspace, AllowRead: []string{workspace + "/docs"}})
 	mustSh(t, runner, "rm -r docs && ln -s "+outside+" docs")
-	mustBlock(t, runner, "cat docs/file", "--allow-read")
+	mustBlock(t, runner, "cat docs/file", "AllowRead")
 }
 
 func TestSandboxRunsNothingOfTheWorkspaceUnconfined(t *testing.T) {
@@ -207,13 +207,13 @@ func TestSandboxHidesCredentials(t *testing.T) {
 	runner := confined(t, process.SandboxOptions{})
 	mustSh(t, runner, "cat "+strings.Join(open, " "))
 	for _, path := range append(closed, home+"/tool/notes", home+"/.nvm/.npmrc", settings+"/sub/shadow", settings+"/pip.conf") {
-		mustBlock(t, runner, "cat "+path, "--allow-read")
+		mustBlock(t, runner, "cat "+path, "AllowRead")
 	}
 
 	runner = confined(t, process.SandboxOptions{AllowRead: []string{home, closed[0]}})
 	mustSh(t, runner, "cat ~/tool/notes "+closed[0])
 	for _, path := range closed[1:] {
-		mustBlock(t, runner, "cat "+path, "--allow-read")
+		mustBlock(t, runner, "cat "+path, "AllowRead")
 	}
 }
 
@@ -243,7 +243,7 @@ func TestSandboxNetwork(t *testing.T) {
 	for _, landlock := range []int{3, landlockVersion(t)} {
 		closed := confinedOn(t, landlock, process.SandboxOptions{Workspace: workspace})
 		open := confinedOn(t, landlock, process.SandboxOptions{Workspace: workspace, AllowNet: true})
-		mustBlock(t, closed, "TEST_ROLE=dial ./probe "+tcp, "--allow-net")
+		mustBlock(t, closed, "TEST_ROLE=dial ./probe "+tcp, "AllowNet")
 		mustSh(t, open, "TEST_ROLE=dial ./probe "+tcp)
 		for _, socket := range sockets {
 			mustSh(t, &process.Runner{Dir: workspace}, "TEST_ROLE=dial ./probe "+socket)
@@ -253,7 +253,7 @@ func TestSandboxNetwork(t *testing.T) {
 		if ownLoopback := "TEST_ROLE=dial-self ./probe tcp 127.0.0.1:0"; closed.Sandbox.HasNamespaces() {
 			mustSh(t, closed, ownLoopback)
 		} else {
-			mustBlock(t, closed, ownLoopback, "--allow-net")
+			mustBlock(t, closed, ownLoopback, "AllowNet")
 		}
 		if landlock >= 9 {
 			mustSh(t, closed, "TEST_ROLE=dial-self ./probe unix own-socket")
@@ -304,9 +304,9 @@ func TestSandboxRefusals(t *testing.T) {
 		options process.SandboxOptions
 		want    string
 	}{
-		{process.SandboxOptions{Workspace: parent}, "--sandbox=off"},
-		{process.SandboxOptions{Workspace: parent + "/home"}, "--sandbox=off"},
-		{process.SandboxOptions{Workspace: t.TempDir(), AllowWrite: []string{parent + "/absent"}}, "--allow-write"},
+		{process.SandboxOptions{Workspace: parent}, `Sandbox "off"`},
+		{process.SandboxOptions{Workspace: parent + "/home"}, `Sandbox "off"`},
+		{process.SandboxOptions{Workspace: t.TempDir(), AllowWrite: []string{parent + "/absent"}}, "AllowWrite"},
 	} {
 		if _, err := process.NewSandbox(test.options); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%+v: got %v, want %s", test.options, err, test.want)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os/exec"
 	"runtime"
+
+	"agentctl/pkg/x/option"
 )
 
 // NewSandbox fails: only Linux has a sandbox.
@@ -14,5 +16,5 @@ func NewSandbox(SandboxOptions) (*Sandbox, error) { return nil, errNoSandbox() }
 func (*Sandbox) confine(cmd *exec.Cmd) { cmd.Err = errNoSandbox() }
 
 func errNoSandbox() error {
-	return fmt.Errorf("there is no sandbox on %s; use a container, or pass --sandbox=off to run commands unconfined", runtime.GOOS)
+	return fmt.Errorf("there is no sandbox on %s; use a container, or pass %s to run commands unconfined", runtime.GOOS, option.With("Sandbox", "off"))
 }

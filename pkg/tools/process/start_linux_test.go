@@ -8,6 +8,10 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	"agentctl/pkg/tools/process"
 )
@@ -71,6 +75,48 @@ func TestACallEndsOnlyItsOwnProcesses(t *testing.T) {
 
 func TestExitedDaemonVanishesDuringTheCall(t *testing.T) {
 	mustSh(t, new(process.Runner), `pid=$(sleep 0.1 >/dev/null & echo $!); while kill -0 $pid; do sleep 0.05; done`)
+}
+
+func TestOrphansOfOtherPackagesAreReaped(t *testing.T) {
+	mustSh(t, new(process.Runner), ":")
+	unwaited := exec.Command("sh", "-c", "exit 3")
+	if err := unwaited.Start(); err != nil {
+		t.Fatal(err)
+	}
+	orphan, err := exec.Command("sh", "-c", "sleep 0.1 >/dev/null 2>&1 & printf $!").Output()
+	for err == nil { // this hangs if it stays a zombie
+		time.Sleep(20 * time.Millisecond)
+		_, err = os.Stat("/proc/" + string(orphan))
+	}
+	if err := unwaited.Wait(); unwaited.ProcessState.ExitCode() != 3 {
+		t.Errorf("another package's child was reaped for it: %v", err)
+	}
+}
+
+func TestWithoutTakeOver(t *testing.T) {
+	if os.Getenv("TEST_ROLE") != "guest" {
+		guest := exec.Command(self, "-test.run=^TestWithoutTakeOver$", "-test.timeout=1m")
+		guest.Env = append(os.Environ(), "TEST_ROLE=guest")
+		if output, err := guest.CombinedOutput(); err != nil {
+			t.Errorf("%v\n%s", err, output)
+		}
+		return
+	}
+	runner := &process.Runner{Dir: t.TempDir()}
+	const awaitMark = "while grep -q 'locks *unlimited' /proc/$$/limits; do :; done; "
+	for _, line := range leftBehind {
+		mustSh(t, runner, awaitMark+holdLock+line)
+		if err := lock(runner.Dir, 0); err != nil { // this hangs if it survives
+			t.Fatal(err)
+		}
+	}
+	var adopts int32
+	_, _, _ = unix.Syscall(unix.SYS_PRCTL, unix.PR_GET_CHILD_SUBREAPER, uintptr(unsafe.Pointer(&adopts)), 0)
+	dumpable, _ := unix.PrctlRetInt(unix.PR_GET_DUMPABLE, 0, 0, 0, 0)
+	environ, _ := os.ReadFile("/proc/self/environ")
+	if visible := strings.Contains(string(environ), "TEST_ROLE"); adopts != 0 || dumpable != 1 || !visible {
+		t.Errorf("the process was changed: adopts %d, dumpable %d, variables visible %v", adopts, dumpable, visible)
+	}
 }
 
 // self is this program, even for a user who cannot reach its folder.

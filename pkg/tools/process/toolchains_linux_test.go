@@ -62,7 +62,7 @@ def test_loopback():
 			if runner.Sandbox.HasNamespaces() {
 				mustSh(t, runner, test.loopback)
 			} else {
-				mustBlock(t, runner, test.loopback, "--allow-net")
+				mustBlock(t, runner, test.loopback, "AllowNet")
 			}
 		})
 	}
@@ -80,7 +80,7 @@ func TestLiveToolchainGit(t *testing.T) {
 			t.Errorf("%s:\n%s", workspace, output)
 		}
 		if workspace != "repo" {
-			mustBlock(t, runner, "cat "+dir+"/repo/.env", "--allow-read")
+			mustBlock(t, runner, "cat "+dir+"/repo/.env", "AllowRead")
 		}
 	}
 
@@ -95,5 +95,5 @@ func TestLiveToolchainGit(t *testing.T) {
 	if err := os.WriteFile(dir+"/planted/.git", []byte("gitdir: "+dir+"/repo/.git/worktrees/tree\n"), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	mustBlock(t, confined(t, process.SandboxOptions{Workspace: dir + "/planted"}), "cat "+dir+"/repo/.git/HEAD", "--allow-read")
+	mustBlock(t, confined(t, process.SandboxOptions{Workspace: dir + "/planted"}), "cat "+dir+"/repo/.git/HEAD", "AllowRead")
 }
