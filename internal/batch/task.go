@@ -14,8 +14,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentctl/internal/output"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/x/jsontext"
 )
 
 // A task is one line of input.
@@ -124,7 +124,7 @@ func (p parser) fill(t *task, line string, isJSON bool) error {
 
 // quote escapes text as events do, so that no terminal or CI runner acts on it.
 func quote(text string) string {
-	return string(output.AppendString(nil, text))
+	return string(jsontext.AppendInertString(nil, text))
 }
 
 // compact drops the spaces of JSON, and returns any other text as it is.

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"agentctl/pkg/x/jsontext"
 )
 
 // Inert returns message as one line that neither a terminal nor a CI runner
@@ -62,16 +64,6 @@ func opensCommand(line string) bool {
 
 func invisible(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.P, unicode.S) }
 
-// endsInMarker reports whether a "[" after text would make one of the markers
-// that CI runners obey anywhere in a line: "##[", "##vso[", "##teamcity[".
-func endsInMarker(text []byte) bool {
-	end := len(text)
-	for end > 0 && len(text)-end < len("teamcity") && 'a' <= text[end-1]|0x20 && text[end-1]|0x20 <= 'z' {
-		end--
-	}
-	return end >= 2 && text[end-1] == '#' && text[end-2] == '#'
-}
-
 // appendUnmarked appends text with a space inside each marker.
 func appendUnmarked(dst []byte, text string) []byte {
 	for {
@@ -80,7 +72,7 @@ func appendUnmarked(dst []byte, text string) []byte {
 		if !found {
 			return dst
 		}
-		if endsInMarker(dst) {
+		if jsontext.EndsInMarker(dst) {
 			dst = append(dst, ' ')
 		}
 		dst, text = append(dst, '['), after

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"strconv"
+	"strings"
 
 	"agentctl/pkg/agent"
 	"agentctl/pkg/llm"
+	"agentctl/pkg/x/jsontext"
 )
 
 // AppendEvent appends event as one JSON object. It has the value that
@@ -34,7 +36,7 @@ func AppendEvent(dst []byte, event agent.Event) []byte {
 		dst = appendInt(dst, `,"version":`, e.Version)
 		dst = appendField(dst, `,"provider":`, e.Provider)
 		dst = appendField(dst, `,"model":`, e.Model)
-		dst = appendList(dst, `,"tools":`, e.Tools, AppendString)
+		dst = appendList(dst, `,"tools":`, e.Tools, jsontext.AppendInertString)
 		dst = appendInt(dst, `,"startedAt":`, e.StartedAt)
 	case *agent.StepStart:
 	case *agent.StepEnd:
@@ -46,7 +48,7 @@ func AppendEvent(dst []byte, event agent.Event) []byte {
 		encoder := json.NewEncoder(&encoded)
 		encoder.SetEscapeHTML(false)
 		_ = encoder.Encode(event) // these hold only text, counts and valid JSON
-		return appendInertJSON(dst[:start], bytes.TrimSpace(encoded.Bytes()))
+		return jsontext.AppendInert(dst[:start], strings.TrimSpace(encoded.String()))
 	}
 	return append(dst, '}')
 }

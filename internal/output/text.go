@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"agentctl/pkg/agent"
+	"agentctl/pkg/x/jsontext"
 )
 
 func newAnswer(w io.Writer, view View) Printer {
@@ -22,7 +23,7 @@ func printAnswer(w io.Writer, result *agent.Result, terminal bool) {
 	text := result.Output.Text
 	switch {
 	case result.Output.IsJSON:
-		text = string(appendInertJSON(nil, []byte(text)))
+		text = string(jsontext.AppendInert(nil, text))
 	case terminal:
 		text = withoutControls(text)
 	}

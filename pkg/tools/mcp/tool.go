@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,11 +11,12 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"agentctl/pkg/tools"
+	"agentctl/pkg/x/toolname"
 )
 
 func (c *connection) adapt(listed *sdk.Tool) (tools.Tool, error) {
 	tool := tools.Tool{
-		Name:        toolName(c.name, listed.Name),
+		Name:        toolname.Fit(c.name+"__"+listed.Name, toolname.MaxLength),
 		Description: listed.Description,
 		ReadOnly:    listed.Annotations != nil && listed.Annotations.ReadOnlyHint,
 		Run: func(ctx context.Context, input json.RawMessage, live io.Writer) (string, error) {
@@ -28,25 +28,6 @@ func (c *connection) adapt(listed *sdk.Tool) (tools.Tool, error) {
 		tool.Input, err = json.Marshal(listed.InputSchema)
 	}
 	return tool, err
-}
-
-// toolName fits what every provider accepts: 64 letters, digits, _ and -. A name
-// that had to change ends in a digest, which keeps it apart from its neighbours.
-func toolName(server, tool string) string {
-	const maxLength, digestLength = 64, 3
-	plain := func(r rune) rune {
-		if r == '-' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' {
-			return r
-		}
-		return '_'
-	}
-	full := server + "__" + tool
-	name := strings.Map(plain, full)
-	if name == full && len(name) <= maxLength {
-		return name
-	}
-	digest := sha256.Sum256([]byte(full))
-	return fmt.Sprintf("%.*s_%x", maxLength-1-2*digestLength, name, digest[:digestLength])
 }
 
 func (c *connection) call(ctx context.Context, name string, input json.RawMessage, live io.Writer) (string, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentctl/pkg/llm"
+	"agentctl/pkg/x/toolname"
 )
 
 // A Turn is a message of the history, as one wire and model see it.
@@ -65,7 +66,7 @@ func (t Turn) CallID(i int) string {
 	if t.Own && id != "" {
 		return id
 	}
-	return identifier(cmp.Or(id, "call_"+strconv.Itoa(i)), maxIDLength)
+	return toolname.Fit(cmp.Or(id, "call_"+strconv.Itoa(i)), maxIDLength)
 }
 
 // Encode returns the result of encode, which it calls once for a whole run.

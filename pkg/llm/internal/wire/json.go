@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
 	"agentctl/pkg/llm"
 	"agentctl/pkg/x/clip"
+	"agentctl/pkg/x/jsontext"
 )
 
 // JSON is a JSON text under construction. Unlike encoding/json, it copies a
@@ -55,7 +55,7 @@ const closingRoom = 64
 func appendValue(out []byte, value any) []byte {
 	switch value := value.(type) {
 	case string:
-		return appendString(out, value)
+		return jsontext.AppendString(out, value)
 	case int:
 		return strconv.AppendInt(out, int64(value), 10)
 	case Raw:
@@ -65,7 +65,7 @@ func appendValue(out []byte, value any) []byte {
 	case []byte:
 		return appendBase64(append(out, '"'), value)
 	case DataURL:
-		out = appendString(out, "data:"+value.MediaType+";base64,")
+		out = jsontext.AppendString(out, "data:"+value.MediaType+";base64,")
 		return appendBase64(out[:len(out)-1], value.Data)
 	}
 	data, err := json.Marshal(value)
@@ -78,35 +78,6 @@ func appendValue(out []byte, value any) []byte {
 func appendBase64(out, data []byte) []byte {
 	out = slices.Grow(out, base64.StdEncoding.EncodedLen(len(data))+closingRoom)
 	return append(base64.StdEncoding.AppendEncode(out, data), '"')
-}
-
-func appendString(out []byte, text string) []byte {
-	const hex = "0123456789abcdef"
-	out = append(slices.Grow(out, len(text)+len(text)/8+closingRoom), '"')
-	start := 0
-	for i, r := range text {
-		if r >= ' ' && r != '"' && r != '\\' && r != utf8.RuneError {
-			continue
-		}
-		out = append(out, text[start:i]...)
-		start = i + 1
-		switch r {
-		case '"', '\\':
-			out = append(out, '\\', byte(r))
-		case '\t':
-			out = append(out, `\t`...)
-		case '\n':
-			out = append(out, `\n`...)
-		case '\r':
-			out = append(out, `\r`...)
-		case utf8.RuneError: // itself, or one byte that is not UTF-8
-			_, size := utf8.DecodeRuneInString(text[i:])
-			out, start = utf8.AppendRune(out, r), i+size
-		default:
-			out = append(out, '\\', 'u', '0', '0', hex[r>>4], hex[r&0xf])
-		}
-	}
-	return append(append(out, text[start:]...), '"')
 }
 
 // AddMembers appends the members of object, but for those named.

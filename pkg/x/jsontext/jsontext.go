@@ -1,0 +1,108 @@
+// Package jsontext appends JSON strings to a buffer. Unlike encoding/json it
+// copies a large text once, and costs nothing to set up.
+package jsontext
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A style says what is escaped besides the control characters of ASCII.
+type style struct {
+	quotes bool // quotation marks and backslashes
+	inert  bool // whatever a terminal, a CI log or JavaScript would act on
+}
+
+// AppendString appends text as a JSON string, with only the escapes that JSON
+// demands. A byte that is not UTF-8 becomes U+FFFD.
+func AppendString(dst []byte, text string) []byte { return style{quotes: true}.quote(dst, text) }
+
+// AppendInertString is AppendString for JSON that may be printed: no terminal
+// or CI runner finds a command in it.
+func AppendInertString(dst []byte, text string) []byte {
+	return style{quotes: true, inert: true}.quote(dst, text)
+}
+
+// AppendInert appends compact JSON with its strings made inert. All that it
+// escapes can only stand in a string, so it need not parse.
+func AppendInert(dst []byte, compact string) []byte { return style{inert: true}.escape(dst, compact) }
+
+// EndsInMarker reports whether a "[" after text would make one of the markers
+// that CI runners obey anywhere in a line: "##[", "##vso[", "##teamcity[".
+func EndsInMarker(text []byte) bool {
+	end := len(text)
+	for end > 0 && len(text)-end < len("teamcity") && 'a' <= text[end-1]|0x20 && text[end-1]|0x20 <= 'z' {
+		end--
+	}
+	return end >= 2 && text[end-1] == '#' && text[end-2] == '#'
+}
+
+func (s style) quote(dst []byte, text string) []byte {
+	const closingRoom = 64 // so that what follows a large text fits without moving it
+	dst = append(slices.Grow(dst, len(text)+len(text)/8+closingRoom), '"')
+	return append(s.escape(dst, text), '"')
+}
+
+func (s style) escape(dst []byte, text string) []byte {
+	start := 0 // of what is yet to be copied
+	for i := skipPlain(text, 0); i < len(text); {
+		r, size := utf8.DecodeRuneInString(text[i:])
+		if i += size; r > '\u009f' && r != '\u2028' && r != '\u2029' && r != utf8.RuneError {
+			if i < len(text) && text[i] >= utf8.RuneSelf {
+				continue
+			}
+		} else {
+			dst = s.appendRune(append(dst, text[start:i-size]...), r)
+			start = i
+		}
+		i = skipPlain(text, i)
+	}
+	return append(dst, text[start:]...)
+}
+
+// skipPlain returns the index of the first byte from i on that some style may
+// escape. It reads eight at a time.
+func skipPlain(text string, i int) int {
+	const each = 0x0101010101010101
+	for ; i+8 <= len(text); i += 8 {
+		// A subtraction sets a byte's top bit if it was too small. A borrow
+		// can mark a byte wrongly, but only after one that is rightly marked.
+		w := binary.LittleEndian.Uint64([]byte(text[i : i+8]))
+		marks := w | (w + each) | (w - each*' ') | ((w ^ each*'"') - each) | ((w ^ each*'\\') - each) | ((w ^ each*'[') - each)
+		if marks &= each * 0x80; marks != 0 {
+			return i + bits.TrailingZeros64(marks)/8
+		}
+	}
+	for i < len(text) && ' ' <= text[i] && text[i] <= '~' && text[i] != '"' && text[i] != '\\' && text[i] != '[' {
+		i++
+	}
+	return i
+}
+
+func (s style) appendRune(dst []byte, r rune) []byte {
+	if s.quotes {
+		switch {
+		case r == '\n':
+			return append(dst, `\n`...)
+		case r == '"', r == '\\':
+			return append(dst, '\\', byte(r))
+		case r == '\t':
+			return append(dst, `\t`...)
+		case r == '\r':
+			return append(dst, `\r`...)
+		// Requests spell these two in full, and recordings hold digests of requests.
+		case r == '\b' && s.inert:
+			return append(dst, `\b`...)
+		case r == '\f' && s.inert:
+			return append(dst, `\f`...)
+		}
+	}
+	if r < ' ' || s.inert && (unicode.IsControl(r) || r >= '\u2028' || r == '[' && EndsInMarker(dst)) {
+		const hex = "0123456789abcdef"
+		return append(dst, '\\', 'u', hex[r>>12], hex[r>>8&15], hex[r>>4&15], hex[r&15])
+	}
+	return utf8.AppendRune(dst, r)
+}
