@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"agentctl/pkg/llm/catalog"
+	"agentctl/pkg/secret"
 )
 
 const masked = "***"
@@ -73,17 +74,12 @@ func mask(key, value string) string {
 		return WithoutCredentials(value) + " " + masked
 	case key == "header" && !cut, key == "key-command" && strings.Contains(start, "="):
 		return masked
-	case key == "param" && !looksSecret(start):
+	case key == "param" && !secret.IsName(start):
 		return value
 	case separator != "" && cut:
 		return start + separator + masked
 	}
 	return value
-}
-
-func looksSecret(name string) bool {
-	name = strings.ToLower(name)
-	return strings.HasSuffix(name, "key") || strings.HasSuffix(name, "token") || strings.Contains(name, "secret") || strings.Contains(name, "password")
 }
 
 func shownVendor(vendor catalog.Vendor) any {

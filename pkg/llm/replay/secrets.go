@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"agentctl/pkg/secret"
 )
 
 const mask = "[redacted]"
@@ -20,7 +22,7 @@ func maskFor(req *http.Request, failed bool) *strings.Replacer {
 	secrets := []string{req.URL.User.Username(), password}
 	for _, fields := range []map[string][]string{req.Header, req.URL.Query()} {
 		for name, values := range fields {
-			if namesCredential(name) || (failed && !isProtocolField(name)) {
+			if secret.IsName(name) || (failed && !isProtocolField(name)) {
 				for _, value := range values {
 					// The last word is the key of "Bearer KEY".
 					secrets = append(secrets, value, value[strings.LastIndexByte(value, ' ')+1:])
@@ -41,13 +43,6 @@ func maskFor(req *http.Request, failed bool) *strings.Replacer {
 		}
 	}
 	return strings.NewReplacer(pairs...)
-}
-
-func namesCredential(name string) bool {
-	name = strings.ToLower(name)
-	return slices.ContainsFunc([]string{"auth", "key", "token", "secret", "cookie", "pass", "sig", "credential"}, func(word string) bool {
-		return strings.Contains(name, word)
-	})
 }
 
 func isProtocolField(name string) bool {

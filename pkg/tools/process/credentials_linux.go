@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"agentctl/pkg/secret"
 )
 
 // credentialStores stay closed even inside a folder that the user has allowed.
@@ -72,8 +74,8 @@ func holdsCredential(path string) bool {
 		}
 		name, _, isSetting := strings.Cut(strings.TrimRight(line, "="), "=") // base64 ends in =
 		name = strings.TrimSpace(name)
-		if showsSecret(line) || strings.Contains(line, "<password>") ||
-			isSetting && namesSecret(name) && !strings.EqualFold(name, "signingkey") {
+		if secret.Appears(line) || strings.Contains(line, "<password>") ||
+			isSetting && secret.IsName(name) && !strings.EqualFold(name, "signingkey") {
 			return true
 		}
 	}

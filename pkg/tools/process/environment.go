@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"agentctl/pkg/secret"
 )
 
 // environment is ours, as NAME=value pairs, sorted by who may see them.
@@ -13,7 +15,7 @@ type environment struct{ passed, withheld []string }
 func filterEnvironment(dir string, pass, secretNames []string) environment {
 	all := os.Environ()
 	isSecret := func(name, value string) bool {
-		return slices.Contains(secretNames, name) || namesSecret(name) || showsSecret(value)
+		return slices.Contains(secretNames, name) || secret.IsName(name) || secret.Appears(value)
 	}
 	var secrets []string
 	for _, pair := range all {
