@@ -83,19 +83,24 @@ func encodeBlocks(turn wire.Turn) (wire.JSON, error) {
 	}
 	var out wire.JSON
 	for _, file := range turn.Files {
-		kind := "image"
-		if wire.IsPDF(file) {
-			kind = "document"
-		} else if !wire.IsImage(file) {
+		if !wire.AnyFile(file) {
 			return nil, wire.Unsupported(file)
 		}
-		out.Add(`{"type":?,"source":{"type":"base64","media_type":?,"data":?}}`, kind, file.MediaType, file.Data)
+		addFile(&out, file)
 	}
 	addText(&out, turn.Text)
 	if out == nil {
 		addText(&out, wire.NoText)
 	}
 	return out, nil
+}
+
+func addFile(out *wire.JSON, file llm.File) {
+	kind := "image"
+	if wire.IsPDF(file) {
+		kind = "document"
+	}
+	out.Add(`{"type":?,"source":{"type":"base64","media_type":?,"data":?}}`, kind, file.MediaType, file.Data)
 }
 
 func addText(out *wire.JSON, text string) {
@@ -105,12 +110,22 @@ func addText(out *wire.JSON, text string) {
 }
 
 func resultBlocks(turn wire.Turn) (out wire.JSON) {
-	for i, result := range turn.Results {
-		text := result.Text
-		if wire.Blank(text) {
-			text = wire.NoText
+	for i := range turn.Results {
+		result := turn.Result(i, wire.AnyFile)
+		out.Add(`{"type":"tool_result","tool_use_id":?,"content":`, turn.CallID(i))
+		switch {
+		case len(result.Files) > 0:
+			out.Add(`[`)
+			addText(&out, result.Text)
+			for _, file := range result.Files {
+				addFile(&out, file)
+			}
+			out.Add(`]`)
+		case wire.Blank(result.Text):
+			out.Add(`?`, wire.NoText)
+		default:
+			out.Add(`?`, result.Text)
 		}
-		out.Add(`{"type":"tool_result","tool_use_id":?,"content":?`, turn.CallID(i), text)
 		if result.IsError {
 			out.Add(`"is_error":true`)
 		}

@@ -81,8 +81,8 @@ func settings(req *wire.Request) wire.JSON {
 	return out
 }
 
-// beforeGemini3 reports whether model takes neither a thinking level nor a
-// schema together with tools.
+// beforeGemini3 reports whether model takes no thinking level, no schema
+// together with tools, and no file in a function's response.
 func beforeGemini3(model string) bool {
 	return strings.Contains(model, "gemini-1.") || strings.Contains(model, "gemini-2.")
 }
@@ -95,13 +95,17 @@ func encodeParts(turn wire.Turn) (wire.JSON, error) {
 		return responseParts(turn), nil
 	}
 	var out wire.JSON
-	for _, file := range turn.Files {
-		out.Add(`{"inlineData":{"mimeType":?,"data":?}}`, file.MediaType, file.Data)
-	}
+	addFiles(&out, turn.Files)
 	if turn.Text != "" || out == nil {
 		out.Add(`{"text":?}`, cmp.Or(turn.Text, wire.NoText))
 	}
 	return out, nil
+}
+
+func addFiles(out *wire.JSON, files []llm.File) {
+	for _, file := range files {
+		out.Add(`{"inlineData":{"mimeType":?,"data":?}}`, file.MediaType, file.Data)
+	}
 }
 
 func modelParts(turn wire.Turn) (out wire.JSON) {
@@ -124,7 +128,9 @@ func modelParts(turn wire.Turn) (out wire.JSON) {
 
 func responseParts(turn wire.Turn) (out wire.JSON) {
 	places := slices.DeleteFunc(turn.State().Array(), func(part gjson.Result) bool { return !wire.IsCallPlace(part) })
-	for i, result := range turn.Results {
+	var after wire.JSON // files that a response cannot hold
+	for i := range turn.Results {
+		result := turn.Result(i, takesInResult)
 		out.Add(`{"functionResponse":{`)
 		if i < len(places) {
 			addID(&out, turn, i, wire.CallMembers(places[i]))
@@ -133,10 +139,25 @@ func responseParts(turn wire.Turn) (out wire.JSON) {
 		if result.IsError {
 			key = "error"
 		}
-		out.Add(`"name":?,"response":{?:?}}}`, wire.ToolName(result.Name), key, result.Text)
+		out.Add(`"name":?,"response":{?:?}`, wire.ToolName(result.Name), key, result.Text)
+		if len(result.Files) > 0 && beforeGemini3(turn.Model) {
+			after.Add(`{"text":?}`, wire.FilesCaption(i, result))
+			addFiles(&after, result.Files)
+		} else if len(result.Files) > 0 {
+			out.Add(`"parts":[`)
+			addFiles(&out, result.Files)
+			out.Add(`]`)
+		}
+		out.Add(`}}`)
+	}
+	if after != nil {
+		// A content of their own: that of the responses has one part for each call.
+		out.Add(`]},{"role":"user","parts":[?`, after)
 	}
 	return out
 }
+
+func takesInResult(file llm.File) bool { return wire.AnyFile(file) && file.MediaType != "image/gif" }
 
 // addID sends an id only for a call that came with one: Vertex AI refuses others.
 func addID(out *wire.JSON, turn wire.Turn, i int, members gjson.Result) {

@@ -36,8 +36,9 @@ type modelState struct {
 	context int
 }
 
-// contextSize returns the tokens of context to ask for, if the model can take req.
-func (p *Provider) contextSize(ctx context.Context, req llm.Request) (int, error) {
+// plan returns the tokens of context to ask for and whether the model sees
+// images, if it can take req.
+func (p *Provider) plan(ctx context.Context, req llm.Request) (numCtx int, vision bool, err error) {
 	p.mu.Lock()
 	state := p.models[req.Model]
 	if state == nil {
@@ -50,17 +51,18 @@ func (p *Provider) contextSize(ctx context.Context, req llm.Request) (int, error
 	case state.lock <- struct{}{}:
 		defer func() { <-state.lock }()
 	case <-ctx.Done():
-		return 0, context.Cause(ctx)
+		return 0, false, context.Cause(ctx)
 	}
 	if !state.shown {
 		if err := p.show(ctx, req.Model, state); err != nil {
-			return 0, err
+			return 0, false, err
 		}
 	}
 	if err := state.checkCapabilities(req); err != nil {
-		return 0, err
+		return 0, false, err
 	}
-	return state.fit(req)
+	numCtx, err = state.fit(req)
+	return numCtx, !lacks(state.capabilities, model.CapabilityVision), err
 }
 
 func (p *Provider) show(ctx context.Context, name string, state *modelState) error {
@@ -121,7 +123,7 @@ func mostTokens(req llm.Request) int {
 		tokens += tokensPerMessage + len(tool.Name) + mostTokensIn(tool.Description) + mostTokensIn(string(tool.Input))
 	}
 	for _, message := range req.Messages {
-		tokens += tokensPerMessage + mostTokensIn(message.Text) + tokensPerImage*len(message.Files)
+		tokens += tokensPerMessage + mostTokensIn(message.Text) + tokensPerImage*len(message.AllFiles())
 		for _, call := range message.Calls {
 			tokens += tokensPerMessage + mostTokensIn(call.Arguments)
 		}

@@ -10,13 +10,13 @@ import (
 // thinkLevels is refused by servers whose model thinks only on or off.
 const thinkLevels wire.Feature = "think"
 
-func encode(req *wire.Request, numCtx int) (wire.Body, error) {
+func encode(req *wire.Request, numCtx int, vision bool) (wire.Body, error) {
 	body := wire.Body{Path: "/api/chat", Settings: settings(req, numCtx)}
 	if req.System != "" {
 		body.Add(wire.Format(`{"role":"system","content":?}`, req.System))
 	}
 	for turn := range req.Turns() {
-		message, err := turn.Encode(encodeMessage)
+		message, err := turn.Encode(func(turn wire.Turn) (wire.JSON, error) { return encodeMessage(turn, vision) })
 		if err != nil {
 			return body, err
 		}
@@ -58,12 +58,15 @@ func settings(req *wire.Request, numCtx int) wire.JSON {
 	return out
 }
 
-func encodeMessage(turn wire.Turn) (wire.JSON, error) {
+func encodeMessage(turn wire.Turn, vision bool) (wire.JSON, error) {
 	var out wire.JSON
 	switch turn.Role {
 	case llm.RoleTool:
-		for i, result := range turn.Results {
-			out.Add(`{"role":"tool","tool_name":?,"tool_call_id":?,"content":?}`, wire.ToolName(result.Name), turn.CallID(i), result.Text)
+		for i := range turn.Results {
+			result := turn.Result(i, func(file llm.File) bool { return vision && wire.IsImage(file) })
+			out.Add(`{"role":"tool","tool_name":?,"tool_call_id":?,"content":?`, wire.ToolName(result.Name), turn.CallID(i), result.Text)
+			addImages(&out, result.Files)
+			out.Add(`}`)
 		}
 		return out, nil
 	case llm.RoleAssistant:
@@ -79,16 +82,22 @@ func encodeMessage(turn wire.Turn) (wire.JSON, error) {
 		}
 		out.Add(`]`)
 	}
-	if len(turn.Files) > 0 {
+	for _, file := range turn.Files {
+		if !wire.IsImage(file) {
+			return nil, wire.Unsupported(file)
+		}
+	}
+	addImages(&out, turn.Files)
+	out.Add(`}`)
+	return out, nil
+}
+
+func addImages(out *wire.JSON, images []llm.File) {
+	if len(images) > 0 {
 		out.Add(`"images":[`)
-		for _, file := range turn.Files {
-			if !wire.IsImage(file) {
-				return nil, wire.Unsupported(file)
-			}
-			out.Add(`?`, file.Data)
+		for _, image := range images {
+			out.Add(`?`, image.Data)
 		}
 		out.Add(`]`)
 	}
-	out.Add(`}`)
-	return out, nil
 }

@@ -40,11 +40,11 @@ func New(endpoint llm.Endpoint) *Provider {
 
 // Generate implements llm.Provider.
 func (p *Provider) Generate(ctx context.Context, req llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
-	numCtx, err := p.contextSize(ctx, req)
+	numCtx, vision, err := p.plan(ctx, req)
 	if err != nil {
 		return llm.Reply{}, err
 	}
-	reply, err := p.client.Generate(ctx, req, func(req *wire.Request) (wire.Body, error) { return encode(req, numCtx) }, emit)
+	reply, err := p.client.Generate(ctx, req, func(req *wire.Request) (wire.Body, error) { return encode(req, numCtx, vision) }, emit)
 	if err == nil && reply.Usage != nil && reply.Usage.InputTokens >= numCtx {
 		// A server too old to know "truncate" has cut the prompt to fit.
 		return llm.Reply{Usage: reply.Usage}, overflow(req.Model, numCtx)

@@ -17,6 +17,9 @@ const (
 	thinkingOff wire.Feature = "thinking"
 )
 
+// noted stands between tool results and a user message, where a vendor demands it.
+const noted = `{"role":"assistant","content":"Noted."}`
+
 // Chat is an llm.Provider for the chat completions API.
 type Chat struct {
 	client  *wire.Client
@@ -59,7 +62,7 @@ func (c *Chat) encode(req *wire.Request) (wire.Body, error) {
 			continue
 		}
 		if c.dialect.NoUserAfterTool && previous == llm.RoleTool && turn.Role == llm.RoleUser {
-			body.Add(wire.JSON(`{"role":"assistant","content":"Noted."}`))
+			body.Add(wire.JSON(noted))
 		}
 		body.Add(message)
 		previous = turn.Role
@@ -133,17 +136,36 @@ func (c *Chat) message(turn wire.Turn) (wire.JSON, error) {
 	case llm.RoleAssistant:
 		return c.assistantMessage(turn), nil
 	case llm.RoleTool:
-		var out wire.JSON
-		for i, result := range turn.Results {
-			out.Add(`{"role":"tool","tool_call_id":?,"content":?}`, c.callID(turn, i), result.Text)
-		}
-		return out, nil
+		return c.toolMessages(turn), nil
 	}
-	return userMessage(turn, userParts{
+	return c.parts().userMessage(turn)
+}
+
+func (c *Chat) parts() partForms {
+	return partForms{
 		text:  `{"type":"text","text":?}`,
 		image: `{"type":"image_url","image_url":{"url":?}}`,
 		pdf:   `{"type":"file","file":{"filename":?,"file_data":?}}`,
-	})
+	}
+}
+
+// toolMessages hold only text, so the results' files follow in a user message.
+func (c *Chat) toolMessages(turn wire.Turn) (out wire.JSON) {
+	var files wire.JSON
+	for i := range turn.Results {
+		result := turn.Result(i, wire.AnyFile)
+		out.Add(`{"role":"tool","tool_call_id":?,"content":?}`, c.callID(turn, i), result.Text)
+		if len(result.Files) > 0 {
+			c.parts().addParts(&files, wire.FilesCaption(i, result), result.Files)
+		}
+	}
+	if files != nil {
+		if c.dialect.NoUserAfterTool {
+			out.Add(noted)
+		}
+		out.Add(`{"role":"user","content":[?]}`, files)
+	}
+	return out
 }
 
 func (c *Chat) assistantMessage(turn wire.Turn) wire.JSON {

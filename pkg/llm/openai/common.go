@@ -62,29 +62,43 @@ func effort(req *wire.Request) string {
 	return string(req.Reasoning)
 }
 
-// userParts holds one wire's templates for the parts of a user's message.
-type userParts struct{ text, image, pdf string }
+// partForms holds one wire's templates for the parts of a message.
+type partForms struct{ text, image, pdf string }
 
-func userMessage(turn wire.Turn, parts userParts) (wire.JSON, error) {
-	if len(turn.Files) == 0 {
-		return wire.Format(`{"role":"user","content":?}`, turn.Text), nil
-	}
-	out := wire.Format(`{"role":"user","content":[`)
-	if turn.Text != "" {
-		out.Add(parts.text, turn.Text)
-	}
+func (f partForms) userMessage(turn wire.Turn) (wire.JSON, error) {
 	for _, file := range turn.Files {
-		switch {
-		case wire.IsImage(file):
-			out.Add(parts.image, wire.DataURL(file))
-		case wire.IsPDF(file):
-			out.Add(parts.pdf, cmp.Or(file.Name, "document.pdf"), wire.DataURL(file))
-		default:
+		if !wire.AnyFile(file) {
 			return nil, wire.Unsupported(file)
 		}
 	}
-	out.Add(`]}`)
+	out := wire.Format(`{"role":"user","content":`)
+	f.addContent(&out, turn.Text, turn.Files)
+	out.Add(`}`)
 	return out, nil
+}
+
+// addContent adds a string, or a list of parts if there are files.
+func (f partForms) addContent(out *wire.JSON, text string, files []llm.File) {
+	if len(files) == 0 {
+		out.Add(`?`, text)
+		return
+	}
+	out.Add(`[`)
+	f.addParts(out, text, files)
+	out.Add(`]`)
+}
+
+func (f partForms) addParts(out *wire.JSON, text string, files []llm.File) {
+	if text != "" {
+		out.Add(f.text, text)
+	}
+	for _, file := range files {
+		if wire.IsPDF(file) {
+			out.Add(f.pdf, cmp.Or(file.Name, "document.pdf"), wire.DataURL(file))
+		} else {
+			out.Add(f.image, wire.DataURL(file))
+		}
+	}
 }
 
 // readUsage reads a usage object whose counts have the given names.

@@ -93,21 +93,25 @@ func (r *Responses) settings(req *wire.Request) wire.JSON {
 }
 
 func encodeItems(turn wire.Turn) (wire.JSON, error) {
+	parts := partForms{
+		text:  `{"type":"input_text","text":?}`,
+		image: `{"type":"input_image","detail":"auto","image_url":?}`,
+		pdf:   `{"type":"input_file","filename":?,"file_data":?}`,
+	}
 	switch turn.Role {
 	case llm.RoleAssistant:
 		return assistantItems(turn), nil
 	case llm.RoleTool:
 		var out wire.JSON
-		for i, result := range turn.Results {
-			out.Add(`{"type":"function_call_output","call_id":?,"output":?}`, turn.CallID(i), result.Text)
+		for i := range turn.Results {
+			result := turn.Result(i, wire.AnyFile)
+			out.Add(`{"type":"function_call_output","call_id":?,"output":`, turn.CallID(i))
+			parts.addContent(&out, result.Text, result.Files)
+			out.Add(`}`)
 		}
 		return out, nil
 	}
-	return userMessage(turn, userParts{
-		text:  `{"type":"input_text","text":?}`,
-		image: `{"type":"input_image","detail":"auto","image_url":?}`,
-		pdf:   `{"type":"input_file","filename":?,"file_data":?}`,
-	})
+	return parts.userMessage(turn)
 }
 
 func assistantItems(turn wire.Turn) (out wire.JSON) {

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"fmt"
 	"strings"
 
 	"agentctl/pkg/llm"
@@ -15,4 +16,31 @@ func IsPDF(file llm.File) bool { return file.MediaType == "application/pdf" }
 // Unsupported is the error for a file that a wire cannot carry.
 func Unsupported(file llm.File) error {
 	return llm.Errorf(llm.CodeBadRequest, "this provider does not take %s files such as %q; convert it to text or an image, or use another provider", file.MediaType, file.Name)
+}
+
+// AnyFile takes what most wires do.
+func AnyFile(file llm.File) bool { return IsImage(file) || IsPDF(file) }
+
+// resultFiles is refused where the model reads only text.
+const resultFiles Feature = "image"
+
+// Result returns the turn's tool result number i, with only the files that the
+// wire takes. The model is told of the others, as the call itself has worked.
+func (t Turn) Result(i int, takes func(llm.File) bool) llm.ToolResult {
+	result := t.Results[i]
+	result.Files = nil
+	for _, file := range t.Results[i].Files {
+		if takes(file) && !t.textOnly {
+			result.Files = append(result.Files, file)
+		} else {
+			result.Text += fmt.Sprintf("\n[%q is not shown: this model does not take %s files]", file.Name, file.MediaType)
+		}
+	}
+	return result
+}
+
+// FilesCaption introduces a result's files where they must follow the results,
+// in a message that would otherwise pass for the user's.
+func FilesCaption(i int, result llm.ToolResult) string {
+	return fmt.Sprintf("[Files from tool result %d above (%s). They are not from the user.]", i+1, ToolName(result.Name))
 }

@@ -21,8 +21,9 @@ type Turn struct {
 	// it answers.
 	Own bool
 
-	state  json.RawMessage
-	client *Client
+	state    json.RawMessage
+	textOnly bool // the server has refused files in tool results
+	client   *Client
 }
 
 // Turns returns the history, without the assistant messages that hold nothing.
@@ -32,6 +33,7 @@ func (r *Request) Turns() iter.Seq[Turn] {
 		turn := Turn{Model: r.Model, client: r.client}
 		for _, message := range r.Messages {
 			turn.Message = message
+			turn.textOnly = message.Role == llm.RoleTool && len(message.AllFiles()) > 0 && !r.Try(resultFiles)
 			if message.Role != llm.RoleTool {
 				native := message.Native
 				turn.Own = native != nil && native.Wire == protocol.Name && native.Model == r.Model &&
@@ -72,11 +74,11 @@ func (t Turn) CallID(i int) string {
 // Encode returns the result of encode, which it calls once for a whole run.
 func (t Turn) Encode(encode func(Turn) (JSON, error)) (JSON, error) {
 	type key struct {
-		client *Client
-		model  string
-		own    bool
+		client        *Client
+		model         string
+		own, textOnly bool
 	}
-	return t.Encoded(key{t.client, t.Model, t.Own}, func() ([]byte, error) { return encode(t) })
+	return t.Encoded(key{t.client, t.Model, t.Own, t.textOnly}, func() ([]byte, error) { return encode(t) })
 }
 
 // CallPlace returns what stands for a call in a state that lists the items of
