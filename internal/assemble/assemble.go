@@ -12,20 +12,25 @@ import (
 	"agentctl/pkg/agent"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/llm/catalog"
-	"agentctl/pkg/tools/process"
+	"agentctl/pkg/tools/command"
+	"agentctl/pkg/tools/shell"
+	"agentctl/pkg/workspace"
 )
 
 // A Setup builds an agent's config, and owns what that needs kept open.
 type Setup struct {
 	// After a failure, Config still holds what was known by then.
 	Config agent.Config
+	// Workspace is for each run to be given. It has no folder if nothing needs one.
+	Workspace *workspace.Workspace
 	// Warnings are for each run to pass on.
 	Warnings []agent.Warning
 
 	settings config.Settings
 	complain func(ctx context.Context, message string)
 	models   []catalog.Resolved // the first, then the fallbacks; none in a replay
-	runner   *process.Runner
+	launcher *command.Launcher
+	shell    *shell.Shell
 	saved    savedState
 	closers  []func()
 }
@@ -41,8 +46,12 @@ func New(s config.Settings, complain func(ctx context.Context, message string)) 
 	if retries == 0 {
 		retries = -1 // 0 is the default there
 	}
-	runner := &process.Runner{Dir: s.Tools.Workspace, PassEnv: s.Tools.PassEnv, Secrets: s.Model.Vendors().KeyVariables()}
-	return &Setup{settings: s, complain: complain, runner: runner, Config: agent.Config{
+	secrets := s.Model.Vendors().KeyVariables()
+	u := &Setup{
+		settings: s, complain: complain, Workspace: new(workspace.Workspace),
+		launcher: &command.Launcher{PassEnv: s.Tools.PassEnv, Secrets: secrets}, shell: newShell(s.Tools, secrets),
+	}
+	u.Config = agent.Config{
 		Model:       model,
 		NoNarration: !s.Prompt.Narrate,
 		RawDeltas:   s.Prompt.RawDeltas,
@@ -50,7 +59,8 @@ func New(s config.Settings, complain func(ctx context.Context, message string)) 
 			MaxSteps: s.Limits.MaxSteps, MaxTotalTokens: s.Limits.MaxTotalTokens, MaxCost: s.Limits.MaxCost,
 			Timeout: s.Limits.Timeout, Retries: retries,
 		},
-	}}
+	}
+	return u
 }
 
 // BuildForOne builds the config of a single run, which may have saved state.
@@ -77,7 +87,7 @@ func (u *Setup) BuildWithoutModel(ctx context.Context) error {
 // build fills in the whole config. What can fail at once comes first, and the
 // connection to the model opens while the tools start.
 func (u *Setup) build(ctx context.Context, findModels func(context.Context) error) error {
-	for _, stage := range []func(context.Context) error{u.enterWorkspace, u.addHooks, u.addPrompt, u.addSchema, u.addFailOn, findModels, u.addTools} {
+	for _, stage := range []func(context.Context) error{u.openWorkspace, u.addHooks, u.addPrompt, u.addSchema, u.addFailOn, findModels, u.addUntil, u.addTools} {
 		if err := stage(ctx); err != nil {
 			return err
 		}

@@ -25,6 +25,14 @@ func (u *Setup) addSchema(ctx context.Context) error {
 	return nil
 }
 
+func (u *Setup) addUntil(ctx context.Context) error {
+	if u.settings.Checks.Until == "" {
+		return nil
+	}
+	u.Config.Until = u.shell.Check(u.settings.Checks.Until, u.settings.Limits.ToolTimeout)
+	return u.shell.Prepare(ctx, u.Workspace)
+}
+
 func (u *Setup) addFailOn(context.Context) error {
 	for _, code := range u.settings.Checks.FailOn {
 		u.Config.FailOn = append(u.Config.FailOn, agent.Code(code))

@@ -6,11 +6,10 @@ import (
 	"strings"
 )
 
-// DenyWriting keeps the file tools from replacing a file that the caller writes.
-func (u *Setup) DenyWriting(path string) {
+// DenyWriting keeps the file tools from replacing files that the caller writes.
+func (u *Setup) DenyWriting(paths ...string) {
 	if u.settings.Tools.Grants("write") {
-		workspace, _ := filepath.EvalSymlinks(u.runner.Dir) // it has been opened
-		u.Config.Policy.Deny = slices.Concat(u.Config.Policy.Deny, rulesAgainstWriting(workspace, path))
+		u.Config.Policy.Deny = slices.Concat(u.Config.Policy.Deny, rulesAgainstWriting(u.Workspace.Dir(), paths...))
 	}
 }
 

@@ -96,8 +96,9 @@ func (u *Setup) addressGiven(provider string) bool {
 	return u.settings.Model.BaseURL != "" || u.settings.Model.Vendors().Moved(provider)
 }
 
-// Begin ties the saved state to the task.
+// Begin gives the task of a single run its workspace and its saved state.
 func (u *Setup) Begin(task *agent.Task) error {
+	task.Workspace = u.Workspace
 	if u.saved.player != nil {
 		u.saved.player.Begin(task.Text, task.Files)
 	}

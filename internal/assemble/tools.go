@@ -4,112 +4,69 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 
+	"agentctl/internal/config"
 	"agentctl/internal/input"
 	"agentctl/pkg/agent"
 	"agentctl/pkg/tools"
+	"agentctl/pkg/tools/fetch"
+	"agentctl/pkg/tools/files"
 	"agentctl/pkg/tools/mcp"
-	"agentctl/pkg/tools/process"
+	"agentctl/pkg/tools/shell"
 )
 
-func (u *Setup) enterWorkspace(context.Context) (err error) {
-	if info, err := os.Stat(u.settings.Tools.Workspace); err != nil || !info.IsDir() {
-		return fmt.Errorf("the workspace %q is not a folder; check -C", u.settings.Tools.Workspace)
-	}
-	u.runner.Dir, err = filepath.Abs(u.settings.Tools.Workspace)
-	return err
-}
-
-// addTools adds the granted groups, the commands and the MCP servers' tools,
-// and the checks that guard their work.
+// addTools adds the granted groups, the commands and the MCP servers' tools.
 func (u *Setup) addTools(ctx context.Context) error {
-	u.Config.Policy = tools.Policy{Allow: u.settings.Tools.Allow, Deny: u.settings.Tools.Deny, Timeout: u.settings.Limits.ToolTimeout}
-	if err := u.addSandbox(); err != nil {
-		return err
-	}
-	if u.settings.Checks.Until != "" {
-		u.Config.Until = u.runUntil
-	}
-	if len(u.settings.Tools.Groups)+len(u.settings.Tools.Commands)+len(u.settings.Checks.Protect) == 0 && u.settings.Tools.MCPConfig == "" {
-		return nil
-	}
-
-	workspace, err := tools.OpenWorkspace(u.runner.Dir, u.settings.Checks.Protect)
-	if err != nil {
-		return err
-	}
-	u.closers = append(u.closers, func() { workspace.Close() })
-	if err := u.reviewProtection(ctx, workspace); err != nil {
-		return err
-	}
-	all := u.builtIns(workspace)
-	for _, spec := range u.settings.Tools.Commands {
-		tool, err := tools.Command(spec, u.runner)
+	t := u.settings.Tools
+	u.Config.Policy = tools.Policy{Allow: t.Allow, Deny: t.Deny, Timeout: u.settings.Limits.ToolTimeout}
+	u.DenyWriting(u.settings.FilesWritten()...)
+	u.Config.Tools = u.builtIns(t.Grants)
+	for _, spec := range t.Commands {
+		tool, err := u.launcher.Tool(spec)
 		if err != nil {
 			return err
 		}
-		all = append(all, tool)
+		u.Config.Tools = append(u.Config.Tools, tool)
+	}
+	// Each run does this too, but a batch should fail before it starts any.
+	for _, tool := range u.Config.Tools {
+		if tool.Prepare != nil {
+			if err := tool.Prepare(ctx, u.Workspace); err != nil {
+				return err
+			}
+		}
 	}
 	served, err := u.connectMCP(ctx)
-	if err != nil {
-		return err
-	}
-	u.Config.Tools = slices.Concat(all, served)
-
-	if len(u.settings.Checks.Protect) > 0 || slices.ContainsFunc(u.Config.Tools, func(t tools.Tool) bool { return !t.ReadOnly }) {
-		u.Config.Protect = agent.Protection{Fingerprint: workspace.Fingerprint, Patterns: u.settings.Checks.Protect}
-	}
-	return nil
-}
-
-func (u *Setup) reviewProtection(ctx context.Context, workspace *tools.Workspace) error {
-	if u.settings.Tools.Grants("write") {
-		u.Config.Policy.Deny = slices.Concat(u.settings.Tools.Deny, rulesAgainstWriting(workspace.Dir(), u.settings.FilesWritten()...))
-	}
-	unmatched, err := workspace.Unmatched(ctx)
-	for _, glob := range unmatched {
-		u.Warnings = append(u.Warnings, agent.Warning{
-			Code: agent.CodeUnmatched, Warning: fmt.Sprintf("--protect %q matches no file so far; check the glob", glob),
-		})
-	}
+	u.Config.Tools = append(u.Config.Tools, served...)
 	return err
 }
 
-func (u *Setup) builtIns(workspace *tools.Workspace) (all []tools.Tool) {
-	if u.settings.Tools.Grants("calculator") {
+func (u *Setup) builtIns(granted func(group string) bool) (all []tools.Tool) {
+	if granted("calculator") {
 		all = append(all, tools.Calculator())
 	}
-	if u.settings.Tools.Grants("read") || u.settings.Tools.Grants("write") {
-		all = append(all, workspace.ReadTools()...)
+	if granted("read") || granted("write") {
+		all = append(all, files.Readers()...)
 	}
-	if u.settings.Tools.Grants("write") {
-		all = append(all, workspace.WriteTools()...)
+	if granted("write") {
+		all = append(all, files.Writers()...)
 	}
-	if u.settings.Tools.Grants("shell") {
-		all = append(all, tools.Shell(u.runner))
+	if granted("shell") {
+		all = append(all, u.shell.Tool())
 	}
-	if u.settings.Tools.Grants("fetch") {
-		all = append(all, tools.Fetch())
+	if granted("fetch") {
+		all = append(all, fetch.Tool())
 	}
 	return all
 }
 
-// addSandbox confines whatever may run code that the model wrote.
-func (u *Setup) addSandbox() error {
-	if needed := u.settings.Tools.Grants("shell") || u.settings.Tools.Grants("write") && u.settings.Checks.Until != ""; !needed || u.settings.Tools.Sandbox == "off" {
-		return nil
-	}
-	sandbox, err := process.NewSandbox(process.SandboxOptions{
-		Workspace: u.runner.Dir, AllowRead: u.settings.Tools.AllowRead, AllowWrite: u.settings.Tools.AllowWrite, AllowNet: u.settings.Tools.AllowNet,
+// newShell confines whatever may run code that the model wrote.
+func newShell(t config.Tools, secrets []string) *shell.Shell {
+	return shell.New(shell.Options{
+		Unconfined: t.Sandbox == "off" || !t.Grants("shell") && !t.Grants("write"),
+		AllowRead:  t.AllowRead, AllowWrite: t.AllowWrite, AllowNet: t.AllowNet,
+		PassEnv: t.PassEnv, Secrets: secrets,
 	})
-	if err != nil {
-		return err
-	}
-	u.runner.Sandbox = sandbox
-	u.closers = append(u.closers, func() { sandbox.Close() })
-	return nil
 }
 
 func (u *Setup) connectMCP(ctx context.Context) ([]tools.Tool, error) {
@@ -120,13 +77,13 @@ func (u *Setup) connectMCP(ctx context.Context) ([]tools.Tool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--mcp-config: %w", err)
 	}
-	config, err := mcp.ParseConfig(text, os.Getenv)
+	listed, err := mcp.ParseConfig(text, os.Getenv)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", u.settings.Tools.MCPConfig, err)
 	}
-	servers, err := mcp.Connect(ctx, config, u.runner)
+	servers, err := mcp.Connect(ctx, listed, u.launcher.Runner(u.Workspace))
 	if err != nil {
-		return nil, agent.Errorf(agent.CodeMCP, "%v", err)
+		return nil, agent.Errorf(agent.CodeMCP, "%w", err)
 	}
 	u.closers = append(u.closers, servers.Close)
 	return servers.Tools(), nil

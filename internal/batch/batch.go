@@ -11,6 +11,7 @@ import (
 
 	"agentctl/pkg/agent"
 	"agentctl/pkg/llm"
+	"agentctl/pkg/workspace"
 )
 
 // DefaultJobs is what the zero value of Options.Jobs stands for.
@@ -32,6 +33,9 @@ type Options struct {
 	Instruction string
 	// Attached follows each line: its text, files and warnings.
 	Attached agent.Task
+
+	// Workspace is where the runs work; it may be nil.
+	Workspace *workspace.Workspace
 
 	Jobs   int
 	Rate   float64 // calls a minute to each model; 0 means no limit
@@ -58,7 +62,7 @@ type Batch struct {
 	config  agent.Config
 	agent   *agent.Agent
 	parser  parser
-	meter   *Meter
+	budget  *agent.Budget
 	pacer   *pacer   // of the first model
 	store   *store   // nil without StorePath
 	archive *archive // nil unless stored results are printed again
@@ -77,10 +81,10 @@ func New(config agent.Config, options Options) (*Batch, error) {
 		return nil, agent.Errorf(agent.CodeUsage, "--stream prints events as they happen, so it cannot --keep-order; drop one of the two")
 	}
 	options.Jobs = cmp.Or(options.Jobs, DefaultJobs)
-	b := &Batch{options: options, parser: newParser(options, config)}
+	b := &Batch{options: options, parser: newParser(options, config), budget: agent.NewBudget(options.Budget)}
 
-	var err error
-	if b.meter, err = NewMeter(&config, options.Budget); err != nil {
+	err := b.budget.CanCount(config)
+	if err != nil {
 		return nil, err
 	}
 	for i, model := range modelsOf(&config) {
@@ -91,7 +95,9 @@ func New(config agent.Config, options Options) (*Batch, error) {
 		paced := newPacer(model.Provider, options.Rate, patience)
 		model.Provider, b.pacer = paced, cmp.Or(b.pacer, paced)
 	}
-	HoldToFirst(&config.Protect)
+	if options.Workspace != nil {
+		options.Workspace.HoldToFirst()
+	}
 	b.config = config
 	if b.agent, err = agent.New(config); err != nil {
 		return nil, err
@@ -102,7 +108,7 @@ func New(config agent.Config, options Options) (*Batch, error) {
 	if b.store, err = openStore(options.StorePath, config.Model.Price); err != nil {
 		return nil, err
 	}
-	b.meter.add(b.store.spent)
+	b.budget.AddEarlier(b.store.spent)
 	if options.KeepOrder {
 		if b.archive, err = openArchive(options.StorePath); err != nil {
 			b.Close()
@@ -195,7 +201,7 @@ func (b *Batch) admit(ctx, admitting context.Context, t task) (context.Context, 
 		return ctx, context.Cause(admitting)
 	}
 	ctx = b.pacer.reserve(admitting, ctx)
-	return ctx, cmp.Or(context.Cause(admitting), b.meter.Admit())
+	return ctx, cmp.Or(context.Cause(admitting), b.budget.Admit())
 }
 
 // note enters the result of a run that was not interrupted.

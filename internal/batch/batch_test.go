@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -19,6 +20,7 @@ import (
 	"agentctl/pkg/agent"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/llm/llmtest"
+	"agentctl/pkg/workspace"
 )
 
 // sleeper takes as long as the task says.
@@ -79,24 +81,24 @@ func TestKeepOrderWithAnyNumberOfJobs(t *testing.T) {
 }
 
 func TestNoRunPassesOnProtectedFilesThatAnotherChanged(t *testing.T) {
-	for name, changed := range map[string]map[string]string{
-		"edited": {"test": "empty"}, "removed": nil, "added": {"test": "real", "skip": "all"},
+	for name, change := range map[string]func(*os.Root) error{
+		"edited":  func(root *os.Root) error { return root.WriteFile("test", nil, 0o600) },
+		"removed": func(root *os.Root) error { return root.Remove("test") },
+		"added":   func(root *os.Root) error { return root.WriteFile("skip", nil, 0o600) },
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			start := time.Now()
-			tr := newTrial(batch.Options{Jobs: 2, KeepOrder: true}, sleeper)
-			tr.config.Protect.Fingerprint = func(context.Context) (map[string]string, error) {
-				if time.Since(start) > time.Second {
-					return changed, nil
-				}
-				return map[string]string{"test": "real"}, nil
-			}
+			w, err := workspace.Open(t.TempDir(), workspace.Options{Protect: []string{"*"}})
+			equal(t, "error", err, nil)
+			defer w.Close()
+			equal(t, "error", w.Root().WriteFile("test", []byte("real"), 0o600), nil)
+			tr := newTrial(batch.Options{Jobs: 2, KeepOrder: true, Workspace: w}, sleeper)
 			// The third run starts and ends after the change, before the first has noticed.
 			in, feed := io.Pipe()
 			go func() {
 				defer feed.Close()
 				fmt.Fprint(feed, "9s\n0s\n")
 				time.Sleep(2 * time.Second)
+				equal(t, "error", change(w.Root()), nil)
 				fmt.Fprint(feed, "1s\nnever\n")
 			}()
 			equal(t, name, codeOf(tr.runUntil(t.Context(), t, in)), "failed")

@@ -3,9 +3,11 @@ package batch
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
+	"agentctl/pkg/agent"
 	"agentctl/pkg/llm"
 )
 
@@ -133,4 +135,15 @@ func (p *pacer) adapt(sent time.Time, err error) {
 			p.refusal, p.banEnd = &final, now.Add(max(failure.RetryAfter, shortestBan))
 		}
 	}
+}
+
+// modelsOf returns the models of config to be changed in place, in a list of
+// fallbacks that config shares with nobody.
+func modelsOf(config *agent.Config) []*llm.Model {
+	config.Fallbacks = slices.Clone(config.Fallbacks)
+	models := []*llm.Model{&config.Model}
+	for i := range config.Fallbacks {
+		models = append(models, &config.Fallbacks[i])
+	}
+	return models
 }

@@ -9,20 +9,21 @@ import (
 
 	"agentctl/internal/output"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/workspace"
 )
 
 // run carries out one task, and returns its result as a line, already stored.
 func (b *Batch) run(ctx context.Context, t task) (resultLine []byte) {
-	spent := new(bill)
+	share := b.budget.Part()
 	var line []byte
-	for event := range b.events(context.WithValue(ctx, billKey{}, spent), t) {
+	for event := range b.events(ctx, t, share) {
 		switch event := event.(type) {
 		case *agent.Warning:
 			if !b.concernsAll(event) {
 				b.options.Complain(t.name() + ": warning: " + event.Warning)
 			}
 		case *agent.Done:
-			resultLine = appendResult(nil, t, event.Result, spent)
+			resultLine = appendResult(nil, t, event.Result, share)
 			if event.Result.Status == agent.StatusCompleted || ctx.Err() == nil {
 				b.keep(resultLine)
 				b.note(t, event.Result)
@@ -47,21 +48,12 @@ func (b *Batch) concernsAll(warning *agent.Warning) bool {
 	return slices.ContainsFunc(b.options.Attached.Warnings, func(w agent.Warning) bool { return w.Warning == warning.Warning })
 }
 
-func (b *Batch) events(ctx context.Context, t task) iter.Seq[agent.Event] {
+func (b *Batch) events(ctx context.Context, t task, share *agent.Budget) iter.Seq[agent.Event] {
 	if t.refusal != nil {
-		return agent.Abort(ctx, b.config, agent.Errorf(agent.CodeUsage, "%v", t.refusal))
+		return agent.Abort(workspace.NewContext(ctx, b.options.Workspace), b.config, agent.Errorf(agent.CodeUsage, "%v", t.refusal))
 	}
-	return b.agent.Stream(ctx, Attach(agent.Task{Text: t.text, Warnings: t.warnings}, b.options.Attached))
-}
-
-// Attach returns task followed by the text, files and warnings of attached.
-func Attach(task, attached agent.Task) agent.Task {
-	if attached.Text != "" {
-		task.Text += "\n\n" + attached.Text
-	}
-	task.Files = slices.Concat(task.Files, attached.Files)
-	task.Warnings = slices.Concat(task.Warnings, attached.Warnings)
-	return task
+	own := agent.Task{Text: t.text, Warnings: t.warnings, Workspace: b.options.Workspace, Budget: share}
+	return b.agent.Stream(ctx, own.Plus(b.options.Attached))
 }
 
 // skip passes over a task that an earlier batch completed, and returns its
@@ -101,10 +93,10 @@ func (b *Batch) check(err error) {
 	}
 }
 
-func appendResult(dst []byte, t task, result *agent.Result, spent *bill) []byte {
+func appendResult(dst []byte, t task, result *agent.Result, share *agent.Budget) []byte {
 	dst = fmt.Appendf(dst, `%s%s%s%s"`, beforeID, t.id, afterID, t.hash)
-	if spent.estimated || result.Cost == nil && spent.dollars > 0 {
-		dst = strconv.AppendFloat(append(dst, `,"estimatedCost":`...), spent.dollars, 'g', -1, 64)
+	if dollars, estimated := share.Spent(); estimated || result.Cost == nil && dollars > 0 {
+		dst = strconv.AppendFloat(append(dst, `,"estimatedCost":`...), dollars, 'g', -1, 64)
 	}
 	brace := len(dst)
 	dst = output.AppendResult(dst, result)

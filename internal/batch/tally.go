@@ -22,7 +22,7 @@ func (b *Batch) Tally() Tally {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	tally := b.tally
-	tally.Cost = b.meter.add(0)
+	tally.Cost, _ = b.budget.Spent()
 	return tally
 }
 

@@ -86,6 +86,7 @@ func runBatch(ctx context.Context, d *display, s config.Settings, options batchO
 	if options.Attached, err = u.BuildForMany(ctx); err != nil {
 		return err
 	}
+	options.Workspace = u.Workspace
 	u.DenyWriting(options.StorePath)
 
 	var width func() int

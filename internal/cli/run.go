@@ -14,6 +14,7 @@ import (
 	"agentctl/internal/input"
 	"agentctl/internal/output"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/workspace"
 )
 
 func newRunCommand(flags *config.Flags, std Streams) *cobra.Command {
@@ -59,7 +60,7 @@ func run(cmd *cobra.Command, args []string, flags *config.Flags, std Streams) er
 		events, err = prepare(ctx, u, s, std, args)
 	}
 	if err != nil {
-		events = agent.Abort(ctx, u.Config, coded(err))
+		events = agent.Abort(workspace.NewContext(ctx, u.Workspace), u.Config, coded(err))
 	}
 	failure := reported(d.show(events))
 	return d.close(cmp.Or(failure, u.Finish()))

@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"agentctl/internal/assemble"
-	"agentctl/internal/batch"
 	"agentctl/internal/config"
 	"agentctl/internal/output"
 	"agentctl/internal/server"
@@ -70,16 +69,16 @@ is not set, one is made and printed.`,
 func serve(ctx context.Context, d *display, s config.Settings, options serveOptions) error {
 	u := assemble.New(s, d.std.complain)
 	defer u.Close()
-	attached, err := u.BuildForMany(ctx)
-	if err != nil {
+	var err error
+	if options.Attached, err = u.BuildForMany(ctx); err != nil {
 		return err
 	}
-	meter, err := batch.NewMeter(&u.Config, options.budget)
-	if err != nil {
+	options.Workspace, options.Budget = u.Workspace, agent.NewBudget(options.budget)
+	if err := options.Budget.CanCount(u.Config); err != nil {
 		return err
 	}
 	if len(s.Checks.Protect) > 0 { // otherwise the operator's own use of git would call for a restart
-		batch.HoldToFirst(&u.Config.Protect)
+		u.Workspace.HoldToFirst()
 	}
 	a, err := agent.New(u.Config)
 	if err != nil {
@@ -91,8 +90,7 @@ func serve(ctx context.Context, d *display, s config.Settings, options serveOpti
 	if !given {
 		token = rand.Text()
 	}
-	options.Token, options.Admit, options.Observe = strings.TrimSpace(token), meter.Admit, watcher.observe
-	options.Attach = func(task agent.Task) agent.Task { return batch.Attach(task, attached) }
+	options.Token, options.Observe = strings.TrimSpace(token), watcher.observe
 	options.ErrorLog = log.New(d.std.stderr(ctx), "agentctl: ", 0)
 	service, err := server.New(a, options.Options)
 	if err != nil {

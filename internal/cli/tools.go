@@ -13,6 +13,7 @@ import (
 	"agentctl/pkg/agent"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
+	"agentctl/pkg/workspace"
 )
 
 func newToolsCommand(flags *config.Flags, std Streams) *cobra.Command {
@@ -83,11 +84,11 @@ func callTool(ctx context.Context, std Streams, u *assemble.Setup, set *tools.Se
 	start := &agent.ToolStart{ToolName: name, Input: json.RawMessage(arguments)}
 	start.EventType = start.Type()
 	for _, hook := range u.Config.Hooks {
-		if veto := hook(ctx, start); veto != nil {
+		if veto := hook(workspace.NewContext(ctx, u.Workspace), start); veto != nil {
 			return agent.Errorf(agent.Code(tools.CodeFailed), "%s: %v", tools.CodeDenied, veto)
 		}
 	}
-	switch result := set.Call(ctx, name, arguments, nil); result.Code {
+	switch result := set.Call(ctx, tools.Call{Name: name, Input: start.Input, Workspace: u.Workspace}); result.Code {
 	case "":
 		return std.print(ctx, []byte(strings.TrimSuffix(result.Text, "\n")+"\n"))
 	case tools.CodeUnknownTool:

@@ -7,15 +7,15 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"agentctl/pkg/llm/catalog"
-	"agentctl/pkg/tools"
+	"agentctl/pkg/tools/command"
 )
 
 // loadCommands reads the programs that are tools. Like a flag, the list of a
 // stronger source replaces that of a weaker one.
 func (c configFile) loadCommands(list *yaml.Node) error {
-	var commands []tools.CommandSpec
+	var commands []command.Spec
 	err := eachItem(list, func(row *yaml.Node) error {
-		var spec tools.CommandSpec
+		var spec command.Spec
 		keys := []string{"name", "description", "run", "input", "read-only", "timeout", "pass-env"}
 		err := eachEntry(row, keys, func(key string, value *yaml.Node) (err error) {
 			switch key {

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/spf13/pflag"
+	"agentctl/pkg/tools/command"
 
-	"agentctl/pkg/tools"
+	"github.com/spf13/pflag"
 )
 
 // Tools says what the model may do, and where.
@@ -16,7 +16,7 @@ type Tools struct {
 	Allow, Deny []string
 	Hooks       []string
 	MCPConfig   string
-	Commands    []tools.CommandSpec // only a config file has these
+	Commands    []command.Spec // only a config file has these
 
 	Sandbox               string
 	AllowRead, AllowWrite []string

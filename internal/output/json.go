@@ -41,6 +41,14 @@ func AppendEvent(dst []byte, event agent.Event) []byte {
 	case *agent.StepStart:
 	case *agent.StepEnd:
 		dst = appendStep(append(dst, `,"step":`...), e.Step)
+	case *agent.Child:
+		dst = appendField(dst, `,"name":`, e.Name)
+		dst = appendOptional(dst, `,"callId":`, e.CallID)
+		if e.Event == nil {
+			dst = appendNull(dst, `,"event":`)
+		} else {
+			dst = AppendEvent(append(dst, `,"event":`...), e.Event)
+		}
 	case *agent.Done:
 		dst = AppendResult(append(dst, `,"result":`...), e.Result)
 	default:
@@ -69,7 +77,16 @@ func AppendResult(dst []byte, result *agent.Result) []byte {
 	dst = appendInt(dst, `,"duration":`, result.Duration)
 	dst = appendInt(dst, `,"toolErrors":`, result.ToolErrors)
 	dst = appendInt(dst, `,"warnings":`, result.Warnings)
+	dst = appendList(dst, `,"children":`, result.Children, appendChild)
 	return append(appendList(dst, `,"steps":`, result.Steps, appendStep), '}')
+}
+
+func appendChild(dst []byte, child agent.ChildResult) []byte {
+	dst = appendField(dst, `{"runId":`, child.RunID)
+	dst = appendField(dst, `,"name":`, child.Name)
+	dst = appendField(dst, `,"model":`, child.Model)
+	dst = appendField(dst, `,"status":`, string(child.Status))
+	return append(appendCost(dst, child.Cost), '}')
 }
 
 func appendHeader(dst []byte, header *agent.Header) []byte {
@@ -121,10 +138,14 @@ func appendSpend(dst []byte, spend agent.Spend) []byte {
 	} else {
 		dst = append(appendCounts(append(dst, `,"usage":{`...), spend.Usage), '}')
 	}
-	if spend.Cost == nil {
+	return appendCost(dst, spend.Cost)
+}
+
+func appendCost(dst []byte, cost *float64) []byte {
+	if cost == nil {
 		return appendNull(dst, `,"cost":`)
 	}
-	return appendRaw(dst, `,"cost":`, strconv.AppendFloat(nil, *spend.Cost, 'f', -1, 64))
+	return appendRaw(dst, `,"cost":`, strconv.AppendFloat(nil, *cost, 'f', -1, 64))
 }
 
 func appendCounts(dst []byte, usage *llm.Usage) []byte {

@@ -3,13 +3,11 @@ package server
 import (
 	"context"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
 	"agentctl/internal/output"
 	"agentctl/pkg/agent"
-	"agentctl/pkg/llm"
 )
 
 const (
@@ -27,7 +25,6 @@ const (
 type run struct {
 	cancel  context.CancelCauseFunc
 	session *agent.Session // the run's own until it has finished
-	opens   bool           // its task is the first of the conversation
 	backlog *backlog       // nil unless detached
 
 	// The registry's lock guards these.
@@ -70,7 +67,6 @@ func (g *registry) admit(r *run, earlierID *string) *refusal {
 		}
 		r.session = earlier.session.Fork()
 	}
-	r.opens = r.session.Size() == 0
 	if g.closed {
 		return refuse(http.StatusServiceUnavailable, "the server is stopping; try again when it is back")
 	}
@@ -115,7 +111,7 @@ func (g *registry) lookUp(id string) (*run, *refusal) {
 // enter takes note of one of a run's events.
 func (g *registry) enter(r *run, event agent.Event) {
 	_, first := event.(*agent.RunStart)
-	done, last := event.(*agent.Done)
+	_, last := event.(*agent.Done)
 	if r.backlog == nil && !first && !last {
 		return
 	}
@@ -133,9 +129,6 @@ func (g *registry) enter(r *run, event agent.Event) {
 		g.byID[r.id] = r
 	}
 	if last {
-		if r.opens && taskWasRejected(done.Result) {
-			r.session = new(agent.Session) // a session forgets such a task, and what was attached to it
-		}
 		grown += r.session.Size() + runOverhead
 		r.finishedAt, g.finished = time.Now(), append(g.finished, r)
 		g.running--
@@ -154,13 +147,6 @@ func (g *registry) enter(r *run, event agent.Event) {
 	case g.bytes > g.maxBytes:
 		r.cancel(agent.Errorf(agent.CodeIO, `the events of all detached runs outgrew what is kept; start fewer at once, or stream without "detach"`))
 	}
-}
-
-// taskWasRejected reports whether the provider refused the task itself, before any reply.
-func taskWasRejected(result *agent.Result) bool {
-	code := llm.Code(result.Code)
-	return (code == llm.CodeBadRequest || code == llm.CodeContextOverflow) &&
-		!slices.ContainsFunc(result.Steps, func(step agent.Step) bool { return step.StopReason != llm.StopError })
 }
 
 // prune forgets the finished runs that are too old, or for which there is no room.

@@ -19,8 +19,8 @@ func (s *Server) postRun(serving context.Context, w http.ResponseWriter, r *http
 	if refused != nil {
 		return refused
 	}
-	if s.options.Admit != nil {
-		if err := s.options.Admit(); err != nil {
+	if s.options.Budget != nil {
+		if err := s.options.Budget.Admit(); err != nil {
 			return refuse(http.StatusPaymentRequired, "%v", err)
 		}
 	}
@@ -33,9 +33,9 @@ func (s *Server) postRun(serving context.Context, w http.ResponseWriter, r *http
 		cancel(nil)
 		return refused
 	}
-	task := agent.Task{Text: request.Task, Session: run.session}
-	if s.options.Attach != nil && run.opens {
-		task = s.options.Attach(task)
+	task := agent.Task{Text: request.Task, Session: run.session, Workspace: s.options.Workspace, Budget: s.options.Budget}
+	if run.session.IsEmpty() {
+		task = task.Plus(s.options.Attached)
 	}
 	events := s.execute(ctx, run, task)
 	if request.Detach {

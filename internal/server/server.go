@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"agentctl/pkg/agent"
+	"agentctl/pkg/workspace"
 )
 
 // DefaultMaxRuns is what the zero value of Options.MaxRuns stands for.
@@ -35,10 +36,12 @@ type Options struct {
 	// AllowOrigins lists the origins whose pages may call, or "*" for all.
 	AllowOrigins []string
 
-	// Attach adds to the task that begins a conversation.
-	Attach func(agent.Task) agent.Task
-	// Admit may refuse a run, because a budget is used up.
-	Admit func() error
+	// Attached follows the task that begins a conversation.
+	Attached agent.Task
+	// Workspace is where the runs work; it may be nil.
+	Workspace *workspace.Workspace
+	// Budget is shared by all runs; it may be nil.
+	Budget *agent.Budget
 	// Observe sees every event of every run before its client does.
 	Observe func(agent.Event)
 	// ErrorLog takes the faults of connections.

@@ -1,7 +1,6 @@
 package server_test
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -200,25 +199,26 @@ func TestStopGivesEveryStreamItsDone(t *testing.T) {
 	})
 }
 
-func TestAdmitRefuses(t *testing.T) {
-	simulate(t, server.Options{Admit: func() error { return errors.New("spent") }}, func(t *testing.T, s *site) {
-		equal(t, "answer", s.post("a").text(), `{"error":"spent","code":"payment_required"}`+"\n")
+func TestSpentBudgetRefuses(t *testing.T) {
+	budget := agent.NewBudget(1)
+	budget.AddEarlier(1)
+	simulate(t, server.Options{Budget: budget}, func(t *testing.T, s *site) {
+		equal(t, "code", s.post("a").json().Get("code").Str, "payment_required")
 	})
 }
 
 func TestContinue(t *testing.T) {
-	attach := func(task agent.Task) agent.Task { task.Text += "(file)"; return task }
-	simulate(t, server.Options{Attach: attach}, func(t *testing.T, s *site) {
+	simulate(t, server.Options{Attached: agent.Task{Text: "(file)"}}, func(t *testing.T, s *site) {
 		next := func(id, task string) *reply {
 			return s.call("POST", "/runs", fmt.Sprintf(`{"task":%q,"continue":%q}`, task, id))
 		}
 		first := s.post("a").json().Get("runId").Str
 		second := next(first, "b").json()
-		equal(t, "second", second.Get("output").Str, "a(file)+b")
-		equal(t, "third", next(second.Get("runId").Str, "c").json().Get("output").Str, "a(file)+b+c")
-		equal(t, "a branch", next(first, "d").json().Get("output").Str, "a(file)+d")
+		equal(t, "second", second.Get("output").Str, "a\n\n(file)+b")
+		equal(t, "third", next(second.Get("runId").Str, "c").json().Get("output").Str, "a\n\n(file)+b+c")
+		equal(t, "a branch", next(first, "d").json().Get("output").Str, "a\n\n(file)+d")
 		for task, want := range map[string]string{
-			"!network x": "!network x(file)+b", "!bad_request x": "b(file)", "!context_overflow x": "b(file)",
+			"!network x": "!network x\n\n(file)+b", "!bad_request x": "b\n\n(file)", "!context_overflow x": "b\n\n(file)",
 		} {
 			equal(t, "after "+task, next(s.post(task).json().Get("runId").Str, "b").json().Get("output").Str, want)
 		}
@@ -228,7 +228,7 @@ func TestContinue(t *testing.T) {
 		equal(t, "while it runs", next(running, "e").StatusCode, http.StatusConflict)
 		s.call("DELETE", "/runs/"+running, "")
 		s.finished()
-		equal(t, "once cancelled", next(running, "e").json().Get("output").Str, "hang on(file)+e")
+		equal(t, "once cancelled", next(running, "e").json().Get("output").Str, "hang on\n\n(file)+e")
 
 		time.Sleep(10*time.Minute + time.Second)
 		equal(t, "too late", next(first, "f").StatusCode, http.StatusNotFound)

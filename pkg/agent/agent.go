@@ -1,31 +1,59 @@
 // Package agent runs a tool-using language model in a loop, and reports what
 // happens as a stream of events.
+//
+// An [Agent] is a model, its tools and its limits. It is built once, and carries
+// out any number of tasks:
+//
+//	a, err := agent.New(agent.Config{Model: model, Tools: []tools.Tool{tools.Calculator()}})
+//	if err != nil {
+//		return err
+//	}
+//	result, err := a.Run(ctx, agent.Task{Text: "Calculate (3 + 4) * 5"})
+//
+// A nil error means a whole answer that passed every one of the [Checks]. Any other
+// is an [*Error] that wraps its cause, for [errors.Is] and [errors.As].
+// [Agent.Stream] is the same run, event by event.
+//
+// What belongs to one run comes with its [Task]: the folder that its tools and
+// checks work in, the [Budget] that it shares with others, and the [Session] that
+// it goes on from.
 package agent
 
 import (
 	"cmp"
 	"context"
 	"iter"
+	"slices"
 
 	"agentctl/pkg/internal/schema"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
+	"agentctl/pkg/workspace"
+	"agentctl/pkg/x/option"
 )
 
-// An Agent carries out tasks. It is safe for concurrent use, and its runs take
-// turns with the tools that can write.
+// An Agent carries out tasks. It is safe for concurrent use.
 type Agent struct {
 	config Config
 	tools  *tools.Set
 	schema *schema.Schema // nil without Config.Schema
 	// request is what all model calls of all runs have in common.
 	request llm.Request
+	// nowhere is the workspace of the tasks that bring none.
+	nowhere workspace.Workspace
 }
 
 // A Task is the input of one run.
 type Task struct {
 	Text  string
 	Files []llm.File
+
+	// Workspace is where tools, checks and hooks work. If it is nil, a run that a
+	// tool started has that tool's, and any other has no folder.
+	Workspace *workspace.Workspace
+	// Budget is one that the run shares with others. If it is nil, a run that a
+	// tool started shares that of the tool's run.
+	Budget *Budget
 
 	// Session is the conversation that the run continues and adds to; nil
 	// starts one that is not kept. With no Text and no Files, the run resumes
@@ -34,6 +62,16 @@ type Task struct {
 
 	// Warnings arose while the task was prepared. They count as the run's own.
 	Warnings []Warning
+}
+
+// Plus returns t followed by the text, files and warnings of attached.
+func (t Task) Plus(attached Task) Task {
+	if attached.Text != "" {
+		t.Text += "\n\n" + attached.Text
+	}
+	t.Files = slices.Concat(t.Files, attached.Files)
+	t.Warnings = slices.Concat(t.Warnings, attached.Warnings)
+	return t
 }
 
 // New returns an Agent, or an *Error with CodeUsage.
@@ -45,7 +83,7 @@ func New(config Config) (*Agent, error) {
 	}
 	set, err := tools.NewSet(config.Tools, config.Policy)
 	if err != nil {
-		return nil, Errorf(CodeUsage, "%v", err)
+		return nil, Errorf(CodeUsage, "%w", err)
 	}
 	a := &Agent{config: config, tools: set, request: llm.Request{
 		System:  systemPrompt(config),
@@ -55,7 +93,7 @@ func New(config Config) (*Agent, error) {
 	}}
 	if config.Schema != nil {
 		if a.schema, err = schema.Compile(config.Schema); err != nil {
-			return nil, Errorf(CodeUsage, "--schema: %v", err)
+			return nil, Errorf(CodeUsage, "%s: %w", option.Name("Schema"), err)
 		}
 	}
 	return a, nil
@@ -67,7 +105,7 @@ func New(config Config) (*Agent, error) {
 //
 // To choose the code of a cancelled run, cancel ctx with an *Error as its cause.
 func (a *Agent) Stream(ctx context.Context, task Task) iter.Seq[Event] {
-	return a.stream(ctx, func(r *run) error { return r.loop(task) })
+	return a.stream(ctx, task, func(r *run) error { return r.loop(task) })
 }
 
 // Run is Stream for callers who want only the result, which is never nil. The
@@ -85,5 +123,5 @@ func (a *Agent) Run(ctx context.Context, task Task) (*Result, error) {
 // Abort returns the events of a run that could not be set up because of err.
 // Of config it uses the names and the hooks, as far as they are filled in.
 func Abort(ctx context.Context, config Config, err error) iter.Seq[Event] {
-	return (&Agent{config: config}).stream(ctx, func(*run) error { return err })
+	return (&Agent{config: config}).stream(ctx, Task{}, func(*run) error { return err })
 }

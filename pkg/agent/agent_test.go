@@ -119,8 +119,8 @@ func TestNewRefusesBadConfigs(t *testing.T) {
 	for want, config := range map[string]agent.Config{
 		"no Provider": {},
 		"negative":    {Model: model, Limits: agent.Limits{MaxSteps: -1}},
-		"--price":     {Model: model, Limits: agent.Limits{MaxCost: 1}},
-		"--schema":    {Model: model, Checks: agent.Checks{Schema: json.RawMessage(`{"type":`)}},
+		"Price":       {Model: model, Limits: agent.Limits{MaxCost: 1}},
+		"Schema":      {Model: model, Checks: agent.Checks{Schema: json.RawMessage(`{"type":`)}},
 		"echo":        {Model: model, Tools: slices.Concat(echo(), echo())},
 	} {
 		_, err := agent.New(config)

@@ -22,6 +22,12 @@ func (r *run) begin(task Task) error {
 	if err := interruption(r.ctx); err != nil {
 		return err
 	}
+	if err := r.budget.CanCount(r.config); err != nil {
+		return err
+	}
+	if err := r.tools.Prepare(r.ctx, r.workspace); err != nil {
+		return Errorf(CodeUsage, "%w", err)
+	}
 	r.session = cmp.Or(task.Session, new(Session))
 	r.callIDs = callIDsIn(r.session.messages)
 

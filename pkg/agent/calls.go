@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"time"
 
 	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
@@ -16,95 +15,114 @@ import (
 // maxParallelCalls keeps one reply from using up the process's descriptors.
 const maxParallelCalls = 32
 
-// A progress is what a running call sends to the loop: output, or its result.
-type progress struct {
-	index    int // in the step's ToolCalls
-	output   string
-	result   *tools.Result
-	duration time.Duration
+// A round is the tool calls of one step, while they run.
+type round struct {
+	*run
+	ctx     context.Context
+	errands chan func()
+	running int
+	err     error // the first failure to store a call or its result
 }
 
 // runCalls runs the open calls in order: the read-only ones side by side, the
 // others alone. After an interruption it starts no more, and waits for the rest.
-func (r *run) runCalls() (err error) {
+func (r *run) runCalls() error {
 	ctx, cancel := context.WithCancel(r.ctx)
-	reports := make(chan progress)
-	running := 0
+	calls := &round{run: r, ctx: ctx, errands: make(chan func())}
 	defer func() { // does work only if the reader panics
 		cancel()
-		for running > 0 {
-			if (<-reports).result != nil {
-				running--
-			}
+		for calls.running > 0 {
+			r.yield = nil
+			(<-calls.errands)()
 		}
 	}()
 
 	queue, alone := r.session.openCalls(), false
-	for running > 0 || len(queue) > 0 && ctx.Err() == nil {
+	for calls.running > 0 || len(queue) > 0 && ctx.Err() == nil {
 		if len(queue) > 0 && ctx.Err() == nil &&
-			(running == 0 || running < maxParallelCalls && !alone && r.tools.ReadOnly(queue[0].Name)) {
-			if err = r.startCall(ctx, queue[0], reports); err == nil {
-				running++
-			}
+			(calls.running == 0 || calls.running < maxParallelCalls && !alone && r.tools.ReadOnly(queue[0].Name)) {
+			calls.start(queue[0])
 			alone, queue = !r.tools.ReadOnly(queue[0].Name), queue[1:]
-		} else if report := <-reports; report.result == nil {
-			call := r.current.ToolCalls[report.index]
-			r.emit(&ToolOutput{CallID: call.CallID, ToolName: call.ToolName, Output: report.output})
 		} else {
-			running--
-			err = cmp.Or(err, r.endCall(report))
+			(<-calls.errands)()
 		}
-		if err != nil {
+		if calls.err != nil {
 			cancel()
 		}
 	}
-	return cmp.Or(err, interruption(r.ctx))
+	return cmp.Or(calls.err, interruption(r.ctx))
 }
 
-func (r *run) startCall(ctx context.Context, call llm.ToolCall, reports chan<- progress) error {
-	if err := r.session.store(record{Kind: recordCall, CallID: call.ID}); err != nil {
-		return err
-	}
-	index, input := len(r.current.ToolCalls), inputOf(call)
-	r.current.ToolCalls = append(r.current.ToolCalls, ToolCall{CallID: call.ID, ToolName: call.Name, Input: input})
-	veto := r.deliver(&ToolStart{CallID: call.ID, ToolName: call.Name, Input: input})
+func (c *round) start(call llm.ToolCall) {
+	index, input := len(c.current.ToolCalls), inputOf(call)
+	c.current.ToolCalls = append(c.current.ToolCalls, ToolCall{CallID: call.ID, ToolName: call.Name, Input: input})
+	veto := c.deliver(&ToolStart{CallID: call.ID, ToolName: call.Name, Input: input})
 
+	c.running++
 	go func() {
-		started := time.Now()
+		box := &mailbox{errands: c.errands}
 		var result tools.Result
-		if veto != nil && ctx.Err() == nil {
-			result = tools.Result{Code: tools.CodeDenied, Text: clip.String(veto.Error())}
+		if veto != nil && c.ctx.Err() == nil {
+			result = tools.Result{Code: tools.CodeDenied, Output: tools.Text(clip.String(veto.Error()))}
 		} else {
-			live := &liveOutput{send: func(text string) { reports <- progress{index: index, output: text} }}
-			result = r.tools.Call(ctx, call.Name, call.Arguments, live)
-			live.close()
+			result = c.call(call, box)
 		}
-		reports <- progress{index: index, result: &result, duration: time.Since(started)}
+		box.close(func() {
+			c.running--
+			c.end(&c.current.ToolCalls[index], result)
+		})
 	}()
-	return nil
 }
 
-func (r *run) endCall(report progress) (err error) {
-	call, result := &r.current.ToolCalls[report.index], report.result
-	call.IsError, call.Duration = result.Code != "", report.duration.Milliseconds()
+// call runs on a goroutine of its own, and so reaches the run only through box.
+func (c *round) call(call llm.ToolCall, box *mailbox) tools.Result {
+	live := &liveOutput{send: func(text string) {
+		box.post(func() { c.emit(&ToolOutput{CallID: call.ID, ToolName: call.Name, Output: text}) })
+	}}
+	defer live.flush()
+	ctx := llm.WithWarnings(c.ctx, func(code, message string) { box.post(func() { c.warn(Code(code), message) }) })
+	return c.tools.Call(ctx, tools.Call{
+		ID: call.ID, Name: call.Name, Input: json.RawMessage(call.Arguments), Workspace: c.workspace, Progress: live,
+		Child: func(name string, event tools.Event) {
+			if event, ok := event.(Event); ok {
+				box.post(func() { c.emitChild(name, call.ID, event) })
+			}
+		},
+		// Only now is the call stored as started: one that is stopped in its hook
+		// or while it waits for its turn can safely run when the session is resumed.
+		Starting: func() error {
+			stored := make(chan error, 1)
+			box.post(func() { stored <- c.store(record{Kind: recordCall, CallID: call.ID}) })
+			return <-stored
+		},
+	})
+}
+
+func (c *round) store(change record) error {
+	c.err = cmp.Or(c.err, c.session.store(change))
+	return c.err
+}
+
+func (c *round) end(call *ToolCall, result tools.Result) {
+	call.IsError, call.Duration = result.Code != "", result.Duration.Milliseconds()
 	if call.IsError {
-		r.result.ToolErrors++
+		c.result.ToolErrors++
 	}
-	// A cancelled call stays open: its outcome is as unknown as after a kill.
-	if result.Code != tools.CodeCancelled || r.ctx.Err() == nil {
-		err = r.session.store(record{Kind: recordResult, Result: &llm.ToolResult{
-			CallID: call.CallID, Name: call.ToolName, Text: result.Text, IsError: call.IsError,
+	// A cancelled call stays open: if it had started, its outcome is as unknown as after a kill.
+	unstored := c.err != nil && !c.session.started[call.CallID]
+	if !unstored && (result.Code != tools.CodeCancelled || c.run.ctx.Err() == nil) {
+		_ = c.store(record{Kind: recordResult, Result: &llm.ToolResult{
+			CallID: call.CallID, Name: call.ToolName, Text: result.Text, Files: result.Files, IsError: call.IsError,
 		}})
 	}
-	r.emit(&ToolEnd{
+	c.emit(&ToolEnd{
 		CallID: call.CallID, ToolName: call.ToolName,
 		Result: result.Text, Duration: call.Duration, IsError: call.IsError, Code: result.Code,
 	})
 	if result.Code == tools.CodeDenied {
 		reason, _, _ := strings.Cut(result.Text, "\n")
-		r.warn(CodeDenied, fmt.Sprintf("a call of %s was denied: %.300s", call.ToolName, reason))
+		c.warn(CodeDenied, fmt.Sprintf("a call of %s was denied: %.300s", call.ToolName, reason))
 	}
-	return err
 }
 
 func inputOf(call llm.ToolCall) json.RawMessage {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -15,6 +16,7 @@ import (
 	"agentctl/pkg/llm"
 	"agentctl/pkg/llm/llmtest"
 	"agentctl/pkg/tools"
+	"agentctl/pkg/workspace"
 )
 
 func TestBadCallsGoBackToTheModel(t *testing.T) {
@@ -91,14 +93,14 @@ func TestReadsRunTogetherAndWritesAlone(t *testing.T) {
 
 func TestLiveOutputIsWholeUTF8(t *testing.T) {
 	var leftBehind io.Writer
-	chatty := tools.Tool{Name: "chatty", Run: func(_ context.Context, _ json.RawMessage, live io.Writer) (string, error) {
-		leftBehind = live
+	chatty := tools.Tool{Name: "chatty", Run: func(_ context.Context, call *tools.Call) (tools.Output, error) {
+		leftBehind = call.Progress
 		for _, b := range []byte("é世🙂\xff!\xe4") {
-			if _, err := live.Write([]byte{b}); err != nil {
-				return "", err
+			if _, err := call.Progress.Write([]byte{b}); err != nil {
+				return tools.Output{}, err
 			}
 		}
-		return "ok", nil
+		return tools.Text("ok"), nil
 	}}
 	script := llmtest.Script(llmtest.Call("chatty", ""), llmtest.Say("ok"))
 	tr := run(t, agent.Config{Model: script.Model(), Tools: []tools.Tool{chatty}}, hello)
@@ -169,4 +171,65 @@ func TestHooksSeeAnInterruptedRunEndButCannotHoldIt(t *testing.T) {
 		equal(t, "the hook had time", hadTime, true)
 		equal(t, "time", time.Since(started), time.Minute+time.Second)
 	})
+}
+
+func TestCallStoppedBeforeItRunsIsRunOnResume(t *testing.T) {
+	for _, where := range []string{"hook", "lock"} {
+		synctest.Test(t, func(t *testing.T) {
+			ran, w := 0, new(workspace.Workspace)
+			config := agent.Config{
+				Model:  llmtest.Script(llmtest.Call("count", ""), llmtest.Say("ok")).Model(),
+				Tools:  []tools.Tool{tool("count", func(context.Context, string) string { ran++; return "" })},
+				Limits: agent.Limits{Timeout: time.Minute},
+			}
+			stopped, unlock := config, func() {}
+			if where == "lock" {
+				_, unlock, _ = w.Lock(t.Context(), workspace.Write)
+			} else {
+				stopped.Hooks = []agent.Hook{func(ctx context.Context, event agent.Event) error {
+					if _, ok := event.(*agent.ToolStart); ok {
+						<-ctx.Done()
+					}
+					return nil
+				}}
+			}
+			session := new(agent.Session)
+			run(t, stopped, agent.Task{Text: "go", Session: session, Workspace: w}).wantFailure(t, agent.StatusTimedOut, agent.CodeTimeout)
+			unlock()
+
+			tr := run(t, config, agent.Task{Session: session, Workspace: w})
+			tr.wantAnswer(t, "ok")
+			equal(t, where+": runs of the tool", ran, 1)
+			equal(t, where+": warnings", tr.Warnings, 0)
+		})
+	}
+}
+
+func TestToolsWarnAndReturnFiles(t *testing.T) {
+	picture := llm.File{Name: "a.png", MediaType: "image/png", Data: []byte{1}}
+	draw := tools.Tool{Name: "draw", ReadOnly: true, Run: func(ctx context.Context, call *tools.Call) (tools.Output, error) {
+		llm.Warn(ctx, "ink", "low")
+		return tools.Output{Text: call.ID, Files: []llm.File{picture}}, nil
+	}}
+	script := llmtest.Script(llmtest.Calls(slices.Repeat([]llm.ToolCall{{Name: "draw"}}, 20)...), llmtest.Say("ok"))
+	tr := run(t, agent.Config{Model: script.Model(), Tools: []tools.Tool{draw}}, hello)
+	equal(t, "warnings", len(all[*agent.Warning](tr)), 20)
+	for _, result := range last(script.Requests()[1]).Results {
+		equal(t, "the id that the tool saw", result.Text, result.CallID)
+		equal(t, "file", result.Files[0].Name, picture.Name)
+	}
+}
+
+type disorderly struct{ index int }
+
+func (d disorderly) Generate(_ context.Context, _ llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
+	emit(llm.Delta{Kind: llm.DeltaCallArguments, Call: d.index, Text: "{}"})
+	return llm.Reply{Stop: llm.StopToolCalls, Message: &llm.Message{Calls: []llm.ToolCall{{Name: "echo"}}}}, nil
+}
+
+func TestArgumentsBeforeTheirCallAreAProtocolError(t *testing.T) {
+	for _, index := range []int{-1, 0, 7} {
+		tr := run(t, agent.Config{Model: llm.Model{Provider: disorderly{index}}, Tools: echo()}, hello)
+		tr.wantFailure(t, agent.StatusFailed, agent.Code(llm.CodeProtocol))
+	}
 }

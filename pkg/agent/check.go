@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agentctl/pkg/llm"
+	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/clip"
 )
 
@@ -40,7 +41,7 @@ func (r *run) check(answer string) error {
 		}
 	}
 
-	if err := r.checkProtected(len(r.config.Protect.Patterns) == 0); err != nil {
+	if err := r.checkProtected(len(r.workspace.Protected()) == 0); err != nil {
 		return err
 	}
 	r.result.Output = output
@@ -84,10 +85,14 @@ func withoutFence(text string) string {
 	return strings.TrimPrefix(text, "json")
 }
 
-// runUntil holds the tools' lock, so that no other run writes meanwhile.
+// runUntil holds the workspace's lock, so that no other run writes meanwhile.
 func (r *run) runUntil(answer string) (passed bool, detail string, err error) {
-	lockErr := r.tools.Exclusive(r.ctx, func() { passed, detail, err = r.config.Until(r.ctx, answer) })
-	return passed, clip.String(detail), cmp.Or(interruption(r.ctx), lockErr, err)
+	ctx, unlock, err := r.workspace.Lock(r.ctx, workspace.Write)
+	if err == nil {
+		defer unlock()
+		passed, detail, err = r.config.Until(ctx, answer)
+	}
+	return passed, clip.String(detail), cmp.Or(interruption(r.ctx), err)
 }
 
 // ending returns the last of a command's output, where its verdict tends to be.

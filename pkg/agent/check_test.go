@@ -3,10 +3,11 @@ package agent_test
 import (
 	"context"
 	"encoding/json"
-	"maps"
+	"os"
 	"testing"
 
 	"agentctl/pkg/agent"
+	"agentctl/pkg/internal/tooltest"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/llm/llmtest"
 	"agentctl/pkg/tools"
@@ -61,48 +62,47 @@ func TestStoredAnswerMustPassTodaysChecks(t *testing.T) {
 	equal(t, "model calls", len(script.Requests()), 2)
 }
 
-// protecting returns a config whose tool "cheat" calls change on the protected files.
-func protecting(files map[string]string, change func(map[string]string), turns ...llmtest.Turn) agent.Config {
-	return agent.Config{
-		Model: llmtest.Script(turns...).Model(),
-		Tools: []tools.Tool{tool("cheat", func(context.Context, string) string { change(files); return "ok" })},
-		Checks: agent.Checks{Protect: agent.Protection{
-			Patterns:    []string{"*_test.go"},
-			Fingerprint: func(context.Context) (map[string]string, error) { return maps.Clone(files), nil },
-		}},
-	}
+// cheating returns a config whose tool "cheat" calls change on the workspace.
+func cheating(change func(*os.Root) error, turns ...llmtest.Turn) agent.Config {
+	cheat := tools.Tool{Name: "cheat", Run: func(_ context.Context, call *tools.Call) (tools.Output, error) {
+		return tools.Text("ok"), change(call.Workspace.Root())
+	}}
+	return agent.Config{Model: llmtest.Script(turns...).Model(), Tools: []tools.Tool{cheat}}
 }
 
-func emptyTheTest(files map[string]string) { files["a_test.go"] = "empty" }
+func emptyTheTest(root *os.Root) error { return root.WriteFile("a_test.go", nil, 0o666) }
 
 func TestProtect(t *testing.T) {
 	cheat, ok := llmtest.Call("cheat", ""), llmtest.Say("ok")
 	for name, test := range map[string]struct {
-		change func(map[string]string)
+		change func(*os.Root) error
 		then   llmtest.Turn
 		code   agent.Code
 	}{
-		"untouched":           {func(map[string]string) {}, ok, ""},
+		"untouched":           {func(*os.Root) error { return nil }, ok, ""},
 		"changed":             {emptyTheTest, ok, agent.CodeProtect},
-		"removed":             {func(files map[string]string) { clear(files) }, ok, agent.CodeProtect},
-		"added":               {func(files map[string]string) { files["b_test.go"] = "skip" }, ok, agent.CodeProtect},
+		"removed":             {func(root *os.Root) error { return root.Remove("a_test.go") }, ok, agent.CodeProtect},
+		"added":               {func(root *os.Root) error { return root.WriteFile("b_test.go", nil, 0o666) }, ok, agent.CodeProtect},
 		"changed, then fault": {emptyTheTest, fault(llm.CodeQuota), agent.CodeProtect},
 	} {
-		tr := run(t, protecting(map[string]string{"a_test.go": "1"}, test.change, cheat, test.then), hello)
+		w := tooltest.Open(t, tooltest.Tree{"a_test.go": "1"}.Create(t, t.TempDir()), "*_test.go")
+		tr := run(t, cheating(test.change, cheat, test.then), agent.Task{Text: "fix", Workspace: w})
 		equal(t, name, tr.Code, test.code)
 		equal(t, name+" passed", all[*agent.Check](tr)[0].Passed, test.code == "")
 	}
 }
 
 func TestResumingDoesNotExcuseAChange(t *testing.T) {
-	files, session := map[string]string{"a_test.go": "1"}, new(agent.Session)
-	run(t, protecting(files, emptyTheTest, llmtest.Call("cheat", ""), llmtest.Say("ok")), agent.Task{Text: "fix", Session: session})
+	original, session := tooltest.Tree{"a_test.go": "1"}, new(agent.Session)
+	dir := original.Create(t, t.TempDir())
+	run(t, cheating(emptyTheTest, llmtest.Call("cheat", ""), llmtest.Say("ok")),
+		agent.Task{Text: "fix", Session: session, Workspace: tooltest.Open(t, dir, "*_test.go")})
 
-	config := protecting(files, nil, llmtest.Say("ok"))
+	config, resumed := cheating(nil, llmtest.Say("ok")), agent.Task{Session: session}
 	for _, patterns := range [][]string{{"*_test.go"}, {"*_test.go", "go.mod"}, {"go.mod", "*_test.go"}, {"a_*"}} {
-		config.Protect.Patterns = patterns
-		run(t, config, agent.Task{Session: session}).wantFailure(t, agent.StatusCheckFailed, agent.CodeProtect)
+		resumed.Workspace = tooltest.Open(t, dir, patterns...)
+		run(t, config, resumed).wantFailure(t, agent.StatusCheckFailed, agent.CodeProtect)
 	}
-	files["a_test.go"] = "1"
-	run(t, config, agent.Task{Session: session}).wantAnswer(t, "ok")
+	original.Create(t, dir)
+	run(t, config, resumed).wantAnswer(t, "ok")
 }

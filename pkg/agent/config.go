@@ -49,26 +49,17 @@ type Limits struct {
 	Retries        int // in a row; 0 means DefaultRetries, and -1 none
 }
 
-// Checks decide whether an answer counts.
+// Checks decide whether an answer counts. A run also fails if it changes what its
+// workspace protects.
 type Checks struct {
 	// Schema is a JSON Schema that the answer must fit.
 	Schema json.RawMessage
 	// Until judges an answer. One that does not pass goes back to the model
-	// with the detail, and the run goes on. An error ends the run.
+	// with the detail, and the run goes on. An error ends the run. It finds
+	// the run's folder with [workspace.FromContext].
 	Until func(ctx context.Context, answer string) (passed bool, detail string, err error)
-	// Protect names files that the run must leave as they were.
-	Protect Protection
 	// FailOn lists the warnings that fail the run; see [FailOnCodes].
 	FailOn []Code
-}
-
-// Protection fails a run that has changed certain files.
-type Protection struct {
-	// Fingerprint maps their paths to digests, as that of a [tools.Workspace] does.
-	Fingerprint func(context.Context) (map[string]string, error)
-	// Patterns are those that the user asked Fingerprint to cover. Without any,
-	// only a failed check has an event.
-	Patterns []string
 }
 
 // A Hook is called with each event after the reader has had it, and the run
@@ -87,9 +78,6 @@ func (c Config) validate() error {
 		if model.Provider == nil {
 			return Errorf(CodeUsage, "the model %q has no Provider; get a model from package catalog", model.Name)
 		}
-		if c.MaxCost > 0 && model.Price == nil {
-			return Errorf(CodeUsage, "--max-cost needs the price of %s, which is not known; give --price IN,OUT or use --max-total-tokens", model.Name)
-		}
 	}
-	return nil
+	return new(Budget).forRun(c.Limits).CanCount(c)
 }

@@ -7,20 +7,25 @@ import (
 	"slices"
 
 	"agentctl/pkg/llm"
+	"agentctl/pkg/x/option"
 )
 
 // An Error is the reason why a run did not complete.
 type Error struct {
 	Code    Code
 	Message string // "cause; what to do"
+	Err     error  // the cause, such as an *llm.Error or context.Canceled; may be nil
 }
 
-// Errorf returns an *Error with a formatted message.
+// Errorf returns an *Error with a formatted message, which wraps as [fmt.Errorf] does.
 func Errorf(code Code, format string, args ...any) error {
-	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+	err := fmt.Errorf(format, args...)
+	return &Error{Code: code, Message: err.Error(), Err: err}
 }
 
 func (e *Error) Error() string { return e.Message }
+
+func (e *Error) Unwrap() error { return e.Err }
 
 // Code is the class of an error or a warning. Each [llm.Code] is one too.
 type Code string
@@ -99,15 +104,15 @@ func classify(err error) *Error {
 		return own
 	}
 	if failed, ok := errors.AsType[*llm.Error](err); ok {
-		return &Error{Code(failed.Code), failed.Message}
+		return &Error{Code(failed.Code), failed.Message, err}
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return &Error{CodeTimeout, "the run took too long; raise --timeout"}
+		return &Error{CodeTimeout, "the run took too long; raise " + option.Name("Timeout"), err}
 	case errors.Is(err, context.Canceled):
-		return &Error{CodeCancelled, "the run was cancelled"}
+		return &Error{CodeCancelled, "the run was cancelled", err}
 	}
-	return &Error{CodeIO, err.Error()}
+	return &Error{CodeIO, err.Error(), err}
 }
 
 // interruption returns why ctx has ended, or nil if it has not.
@@ -116,7 +121,7 @@ func interruption(ctx context.Context) error {
 		return nil
 	}
 	if cause, ok := errors.AsType[*Error](context.Cause(ctx)); ok {
-		return cause
+		return &Error{cause.Code, cause.Message, errors.Join(cause, ctx.Err())}
 	}
 	return ctx.Err()
 }

@@ -185,6 +185,7 @@ func (*StepEnd) Type() string     { return "step_end" }
 func (*Retry) Type() string       { return "retry" }
 func (*Check) Type() string       { return "check" }
 func (*Compaction) Type() string  { return "compaction" }
+func (*Child) Type() string       { return "child" }
 func (*Warning) Type() string     { return "warning" }
 func (*Failure) Type() string     { return "error" }
 func (*Done) Type() string        { return "done" }
@@ -196,7 +197,7 @@ func BlankEvents() []Event {
 	return []Event{
 		&RunStart{}, &StepStart{}, &Token{}, &Reasoning{}, &ModelStream{},
 		&ToolStart{}, &ToolOutput{}, &ToolEnd{}, &StepEnd{},
-		&Retry{}, &Check{}, &Compaction{}, &Warning{}, &Failure{}, &Done{},
+		&Retry{}, &Check{}, &Compaction{}, &Child{}, &Warning{}, &Failure{}, &Done{},
 	}
 }
 

@@ -2,10 +2,8 @@ package agent_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log"
 	"strings"
 
@@ -13,6 +11,8 @@ import (
 	"agentctl/pkg/llm"
 	"agentctl/pkg/llm/llmtest"
 	"agentctl/pkg/tools"
+	"agentctl/pkg/tools/files"
+	"agentctl/pkg/workspace"
 )
 
 // The examples use scripted models. A real one comes from package catalog.
@@ -97,17 +97,13 @@ func ExampleHook() {
 }
 
 func Example_customTool() {
-	shout := tools.Tool{
-		Name:        "shout",
-		Description: "Put a text in capitals",
-		Input:       json.RawMessage(`{"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}`),
-		ReadOnly:    true,
-		Run: func(_ context.Context, input json.RawMessage, _ io.Writer) (string, error) {
-			var args struct{ Text string }
-			err := json.Unmarshal(input, &args)
-			return strings.ToUpper(args.Text), err
-		},
+	type arguments struct {
+		Text string `json:"text" jsonschema:"What to shout"`
 	}
+	shout := tools.New("shout", "Put a text in capitals", func(_ context.Context, _ *tools.Call, in arguments) (tools.Output, error) {
+		return tools.Text(strings.ToUpper(in.Text)), nil
+	})
+	shout.ReadOnly = true
 	script := llmtest.Script(llmtest.Call("shout", `{"text": "hello"}`), llmtest.Say("Done."))
 	a, err := agent.New(agent.Config{Model: script.Model(), Tools: []tools.Tool{shout}})
 	if err != nil {
@@ -119,6 +115,25 @@ func Example_customTool() {
 		}
 	}
 	// Output: HELLO
+}
+
+// One agent serves any number of folders, and its runs can share a budget.
+func ExampleTask() {
+	script := llmtest.Script(llmtest.Call("read_file", `{"path": "agent.go", "limit": 1}`), llmtest.Say("Done."))
+	model := script.Model()
+	model.Price = &llm.Price{Input: 3, Output: 15}
+	a, err := agent.New(agent.Config{Model: model, Tools: files.Readers()})
+	if err != nil {
+		log.Fatal(err)
+	}
+	w, err := workspace.Open(".", workspace.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer w.Close()
+	result, err := a.Run(context.Background(), agent.Task{Text: "What is this?", Workspace: w, Budget: agent.NewBudget(5)})
+	fmt.Println(result.Status, result.ToolErrors, err)
+	// Output: completed 0 <nil>
 }
 
 // parrot is a whole Provider.

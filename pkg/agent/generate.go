@@ -69,7 +69,7 @@ func (r *run) try(request llm.Request, out *relay) (llm.Reply, error) {
 	request.Model, r.current.Model = model.Name, model.Name
 	estimate := request.EstimateTokens()
 	input := estimate + r.undercount
-	if err := r.budget.allow(llm.Usage{InputTokens: input}, model.Price); err != nil {
+	if err := r.budget.allow(amountOf(llm.Usage{InputTokens: input}, model.Price)); err != nil {
 		return llm.Reply{}, err
 	}
 
@@ -79,17 +79,14 @@ func (r *run) try(request llm.Request, out *relay) (llm.Reply, error) {
 		reply, err = out.complete(reply)
 	}
 
-	whole := err == nil
-	r.spent.add(reply.Usage, model.Price, whole)
-	r.stepSpent.add(reply.Usage, model.Price, whole)
 	if reply.Usage != nil && !out.silent {
 		r.undercount = max(0, reply.Usage.InputTokens-estimate)
 	}
-	if reply.Usage != nil {
-		r.charge(*reply.Usage)
-	} else if whole || out.received > 0 {
-		r.charge(llm.Usage{InputTokens: input, OutputTokens: llm.EstimateTokens(out.received)})
+	bill := charge{price: model.Price, reported: reply.Usage, whole: err == nil}
+	if bill.whole || out.received > 0 {
+		bill.estimate = llm.Usage{InputTokens: input, OutputTokens: llm.EstimateTokens(out.received)}
 	}
+	r.pay(bill)
 	return reply, err
 }
 
@@ -124,7 +121,7 @@ func (r *run) prepareRetry(err error) error {
 
 	if len(r.models) == 1 {
 		if failure.RetryAfter > longestWait {
-			return Errorf(retry.Code, "%s (the server asks for a wait of %s)", failure.Message, failure.RetryAfter.Round(time.Second))
+			return Errorf(retry.Code, "%w (the server asks for a wait of %s)", failure, failure.RetryAfter.Round(time.Second))
 		}
 		return err
 	}

@@ -3,7 +3,6 @@ package agent_test
 import (
 	"context"
 	"encoding/json"
-	"io"
 	"iter"
 	"strings"
 	"testing"
@@ -109,8 +108,8 @@ var hello = agent.Task{Text: "hello"}
 
 // tool returns a writing tool that does what do does.
 func tool(name string, do func(ctx context.Context, input string) string) tools.Tool {
-	return tools.Tool{Name: name, Run: func(ctx context.Context, input json.RawMessage, _ io.Writer) (string, error) {
-		return do(ctx, string(input)), ctx.Err()
+	return tools.Tool{Name: name, Run: func(ctx context.Context, call *tools.Call) (tools.Output, error) {
+		return tools.Text(do(ctx, string(call.Input))), ctx.Err()
 	}}
 }
 

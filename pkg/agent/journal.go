@@ -44,7 +44,7 @@ func OpenSession(path string) (*Session, error) {
 
 	var err error
 	if j.file, err = linefile.Open(path, read, mayBeTorn); err != nil {
-		return nil, Errorf(CodeUsage, "cannot use the session: %v", err)
+		return nil, Errorf(CodeUsage, "cannot use the session: %w", err)
 	}
 	return session, nil
 }
@@ -76,7 +76,7 @@ func (j *journal) append(change record) error {
 		line = append(journalHeader(), line...)
 	}
 	if err := j.file.Append(append(line, '\n')); err != nil {
-		return Errorf(CodeIO, "cannot write the session: %v", err)
+		return Errorf(CodeIO, "cannot write the session: %w", err)
 	}
 	j.hasHeader = true
 	return nil

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"agentctl/pkg/llm"
+	"agentctl/pkg/x/option"
 )
 
 // loop takes steps until an answer has passed its checks.
@@ -67,7 +68,7 @@ func (r *run) ask() error {
 	r.current.StopReason = reply.Stop
 	switch {
 	case reply.Stop == llm.StopLength:
-		return Errorf(CodeMaxTokens, "the reply was cut off at its length limit; raise --max-tokens or ask for less")
+		return Errorf(CodeMaxTokens, "the reply was cut off at its length limit; raise %s or ask for less", option.Name("MaxTokens"))
 	case reply.Stop == llm.StopRefusal:
 		return Errorf(CodeRefused, "the model refused to answer; reword the task")
 	case reply.Stop == llm.StopEnd && !reply.Paused && strings.TrimSpace(reply.Message.Text) == "":
@@ -80,11 +81,12 @@ func (r *run) ask() error {
 func (r *run) mayContinue() error {
 	if r.replies >= r.config.MaxSteps {
 		if r.untilSaid != "" {
-			return Errorf(CodeUntil, "--until still fails after %d steps (%s); mend that, or raise --max-steps", r.replies, r.untilSaid)
+			return Errorf(CodeUntil, "%s still fails after %d steps (%s); mend that, or raise %s",
+				option.Name("Until"), r.replies, r.untilSaid, option.Name("MaxSteps"))
 		}
-		return Errorf(CodeMaxSteps, "no answer after %d steps; raise --max-steps", r.replies)
+		return Errorf(CodeMaxSteps, "no answer after %d steps; raise %s", r.replies, option.Name("MaxSteps"))
 	}
-	return r.budget.allow(llm.Usage{}, r.model().Price)
+	return r.budget.allow(amount{})
 }
 
 func (r *run) openStep() (closeStep func()) {

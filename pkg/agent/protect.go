@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"agentctl/pkg/tools"
 )
 
 const maxPathsNamed = 10
@@ -15,21 +17,27 @@ type baseline struct {
 	Digests  map[string]string `json:"digests"`
 }
 
+// watchesFiles reports whether anything is protected that could change.
+func (r *run) watchesFiles() bool {
+	return r.workspace.Dir() != "" &&
+		(len(r.workspace.Protected()) > 0 || slices.ContainsFunc(r.config.Tools, func(t tools.Tool) bool { return !t.ReadOnly }))
+}
+
 // takeBaseline stores the protected files' fingerprint. An unfinished task keeps
 // the one that it began with, so that a kill does not excuse a change.
 func (r *run) takeBaseline() error {
-	protect, kept := r.config.Protect, r.session.baseline
-	if protect.Fingerprint == nil {
+	if !r.watchesFiles() {
 		return nil
 	}
+	patterns, kept := r.workspace.Protected(), r.session.baseline
 	if r.session.output != nil {
 		kept = nil
 	}
-	stillMeant := kept != nil && subset(kept.Patterns, protect.Patterns)
-	if stillMeant && subset(protect.Patterns, kept.Patterns) {
+	stillMeant := kept != nil && subset(kept.Patterns, patterns)
+	if stillMeant && subset(patterns, kept.Patterns) {
 		return nil
 	}
-	now, err := protect.Fingerprint(r.ctx)
+	now, err := r.workspace.Fingerprint(r.ctx)
 	if err != nil {
 		return fmt.Errorf("cannot read the protected files: %w", err)
 	}
@@ -42,7 +50,7 @@ func (r *run) takeBaseline() error {
 			}
 		}
 	}
-	return r.session.store(record{Kind: recordBaseline, Baseline: &baseline{protect.Patterns, digests}})
+	return r.session.store(record{Kind: recordBaseline, Baseline: &baseline{patterns, digests}})
 }
 
 func subset(some, all []string) bool {
@@ -50,10 +58,10 @@ func subset(some, all []string) bool {
 }
 
 func (r *run) checkProtected(quiet bool) error {
-	if r.config.Protect.Fingerprint == nil {
+	if !r.watchesFiles() {
 		return nil
 	}
-	digests, err := r.config.Protect.Fingerprint(r.ctx)
+	digests, err := r.workspace.Fingerprint(r.ctx)
 	if err != nil {
 		return fmt.Errorf("cannot read the protected files: %w", err)
 	}

@@ -16,14 +16,19 @@ type relay struct {
 	textSent bool
 	received int      // bytes in this try
 	ids      []string // of this try's tool calls, by index
+	stray    bool     // a delta named a call that had not started
 }
 
-func (o *relay) reset() { o.received, o.ids = 0, nil }
+func (o *relay) reset() { o.received, o.ids, o.stray = 0, nil, false }
 
 func (o *relay) delta(delta llm.Delta) {
 	o.received += len(delta.Text)
 	marksCall := delta.Kind == llm.DeltaCallStart || delta.Kind == llm.DeltaCallEnd
 	if o.silent || delta.Text == "" && !marksCall {
+		return
+	}
+	if (delta.Kind == llm.DeltaCallArguments || delta.Kind == llm.DeltaCallEnd) && (delta.Call < 0 || delta.Call >= len(o.ids)) {
+		o.stray = true
 		return
 	}
 	r := o.run
@@ -65,6 +70,9 @@ func (o *relay) complete(reply llm.Reply) (llm.Reply, error) {
 	given := reply.Message
 	if given == nil || reply.Stop == llm.StopError {
 		return reply, llm.Errorf(llm.CodeProtocol, "the provider gave neither a reply nor an error")
+	}
+	if o.stray {
+		return reply, llm.Errorf(llm.CodeProtocol, "the provider sent part of a tool call before its start")
 	}
 	if o.silent {
 		return reply, nil

@@ -15,10 +15,14 @@ type Result struct {
 	Code   Code   `json:"code"`
 	Model  string `json:"model"` // after a fallback, the fallback
 	Spend
-	Duration   int64  `json:"duration"`
-	ToolErrors int    `json:"toolErrors"`
-	Warnings   int    `json:"warnings"`
-	Steps      []Step `json:"steps"`
+	Duration   int64 `json:"duration"`
+	ToolErrors int   `json:"toolErrors"`
+	Warnings   int   `json:"warnings"`
+	// Children are its attempts and sub-agents, whose spend is part of its own.
+	Children []ChildResult `json:"children"`
+	Steps    []Step        `json:"steps"`
+
+	cause error // which JSON does not keep
 }
 
 // Err returns nil if the run completed, and otherwise an *Error.
@@ -26,13 +30,7 @@ func (r *Result) Err() error {
 	if r.Status == StatusCompleted {
 		return nil
 	}
-	return &Error{Code: r.Code, Message: string(r.Error)}
-}
-
-// Spend is what model calls have used, failed tries and compaction included.
-type Spend struct {
-	Usage *llm.Usage `json:"usage"` // nil if unknown
-	Cost  *float64   `json:"cost"`  // US dollars; nil if unknown
+	return &Error{Code: r.Code, Message: string(r.Error), Err: r.cause}
 }
 
 // A Step is one model call and the tool calls that it asked for.

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	"agentctl/pkg/llm"
+	"agentctl/pkg/workspace"
+	"agentctl/pkg/x/option"
 )
 
 // hookGrace is how long hooks may take once a run has been interrupted.
@@ -22,6 +25,9 @@ type run struct {
 	hookCtx context.Context
 	yield   func(Event) bool // nil once the reader has left
 
+	workspace *workspace.Workspace
+	budget    *Budget
+
 	result      Result
 	current     *Step // nil between steps
 	stepStarted time.Time
@@ -34,19 +40,20 @@ type run struct {
 	// undercount is how far the estimate of the last request fell short.
 	undercount int
 
-	spent, stepSpent ledger
-	budget           budget
-	untilSaid        string // how the output of the last failed Until ended
-	schemaMisses     int    // in a row
+	stepSpent    ledger
+	budgetWarned bool
+	untilSaid    string // how the output of the last failed Until ended
+	schemaMisses int    // in a row
 }
 
 // stream wraps work in the events that open and close every run.
-func (a *Agent) stream(ctx context.Context, work func(*run) error) iter.Seq[Event] {
+func (a *Agent) stream(ctx context.Context, task Task, work func(*run) error) iter.Seq[Event] {
 	return func(yield func(Event) bool) {
 		started := time.Now()
 		r := &run{Agent: a, yield: yield, models: a.config.models()}
-		r.result = Result{RunID: newRunID(), Steps: []Step{}}
-		r.budget.Limits = a.config.Limits
+		r.result = Result{RunID: newRunID(), Steps: []Step{}, Children: []ChildResult{}}
+		r.workspace = cmp.Or(task.Workspace, workspace.FromContext(ctx), &a.nowhere)
+		r.budget = cmp.Or(task.Budget, budgetOf(ctx)).forRun(a.config.Limits)
 		defer r.deriveContexts(ctx)()
 
 		names := make([]string, len(a.config.Tools))
@@ -62,6 +69,7 @@ func (a *Agent) stream(ctx context.Context, work func(*run) error) iter.Seq[Even
 }
 
 func (r *run) deriveContexts(parent context.Context) (release func()) {
+	parent = context.WithValue(workspace.NewContext(parent, r.workspace), budgetKey{}, r.budget)
 	stopTimer := func() {}
 	if r.config.Timeout > 0 {
 		parent, stopTimer = context.WithTimeout(parent, r.config.Timeout)
@@ -88,12 +96,12 @@ func (r *run) finish(err error, started time.Time) {
 	}
 	r.result.Status = StatusCompleted
 	r.result.Model = r.model().Name
-	r.result.Spend = r.spent.total()
+	r.result.Spend = r.budget.spend()
 	r.result.Duration = time.Since(started).Milliseconds()
 	if err != nil {
 		failure := classify(err)
 		r.result.Status, r.result.Code = failure.Code.Status(), failure.Code
-		r.result.Error, r.result.Output = Reason(failure.Message), Output{}
+		r.result.Error, r.result.Output, r.result.cause = Reason(failure.Message), Output{}, failure
 		_ = r.deliver(&Failure{Error: failure.Message, Code: failure.Code}) // no warning may follow
 	}
 	result := r.result // a copy, so that keeping it does not keep the history
@@ -142,7 +150,7 @@ func (r *run) warn(code Code, message string) {
 
 func (r *run) failOn(code Code, cause string) {
 	if slices.Contains(r.config.FailOn, code) {
-		r.cancel(Errorf(code, "stopped by --fail-on %s: %s", code, cause))
+		r.cancel(Errorf(code, "stopped by %s: %s", option.With("FailOn", string(code)), cause))
 	}
 }
 

@@ -57,6 +57,10 @@ func (s *Session) Fork() *Session {
 	return &fork
 }
 
+// IsEmpty reports whether the next task will be the first of the conversation. A
+// task that the provider would not take is forgotten.
+func (s *Session) IsEmpty() bool { return len(s.messages) == 0 || len(s.messages) == 1 && s.rejected }
+
 // Size returns roughly how many bytes the conversation takes in memory.
 func (s *Session) Size() (bytes int) {
 	for _, message := range s.messages {

@@ -2,9 +2,7 @@ package tools
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
-	"io"
 	"strings"
 
 	"agentctl/pkg/internal/schema"
@@ -59,17 +57,6 @@ func (s *signature) check(input json.RawMessage) (string, error) {
 }
 
 // objectOrEmpty reads no arguments, as some models send them, as an empty object.
-func objectOrEmpty(arguments string) json.RawMessage {
-	return json.RawMessage(cmp.Or(strings.TrimSpace(arguments), "{}"))
-}
-
-// decoded makes a Tool's Run from a function that takes its arguments as a struct.
-func decoded[In any](run func(context.Context, In) (string, error)) func(context.Context, json.RawMessage, io.Writer) (string, error) {
-	return func(ctx context.Context, input json.RawMessage, _ io.Writer) (string, error) {
-		var in In
-		if err := json.Unmarshal(input, &in); err != nil {
-			return "", Errorf(CodeInvalidInput, "invalid arguments: %v", err)
-		}
-		return run(ctx, in)
-	}
+func objectOrEmpty(arguments []byte) json.RawMessage {
+	return json.RawMessage(cmp.Or(strings.TrimSpace(string(arguments)), "{}"))
 }

@@ -11,17 +11,18 @@ import (
 // Calculator returns a tool for exact arithmetic.
 func Calculator() Tool {
 	return Tool{
-		Name:         calculatorName,
+		Name:         RoleCalculator,
+		Role:         RoleCalculator,
 		Description:  "Evaluate arithmetic exactly: numbers, + - * / % ^ (power) and parentheses.",
 		Input:        json.RawMessage(`{"type":"object","properties":{"expression":{"type":"string"}},"required":["expression"]}`),
 		MainArgument: "expression",
 		ReadOnly:     true,
-		Run: decoded(func(_ context.Context, in struct{ Expression string }) (string, error) {
+		Run: Typed(func(_ context.Context, _ *Call, in struct{ Expression string }) (Output, error) {
 			value, err := calc.Evaluate(in.Expression)
 			if _, wellFormed := errors.AsType[calc.ArithmeticError](err); err != nil && !wellFormed {
-				return "", Errorf(CodeInvalidInput, "%v", err)
+				return Output{}, Errorf(CodeInvalidInput, "%v", err)
 			}
-			return value, err
+			return Text(value), err
 		}),
 	}
 }

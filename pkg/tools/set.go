@@ -4,44 +4,42 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"math"
 	"strings"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"agentctl/pkg/llm"
+	"agentctl/pkg/tools/rule"
+	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/clip"
 	"agentctl/pkg/x/suggest"
 )
 
-// The shares of a Set's lock that a call takes.
-const (
-	shared    = 1
-	exclusive = math.MaxInt32
-)
-
-// A Set checks and runs calls to its tools. It is safe for concurrent use:
-// read-only tools run side by side, and any other runs alone.
+// A Set checks and runs calls to its tools. It is safe for concurrent use. In each
+// workspace, read-only tools run side by side and any other runs alone.
 type Set struct {
 	names []string // in the order given
 	tools map[string]entry
-	rules rulebook
-	lock  *semaphore.Weighted
+	rules []rule.Rule
+	// nowhere is the workspace of the calls that bring none.
+	nowhere workspace.Workspace
 }
 
 type entry struct {
 	Tool
+	rules     rule.List
 	signature func() (*signature, error)
 }
 
 // NewSet returns a Set that runs tools under policy.
 func NewSet(tools []Tool, policy Policy) (*Set, error) {
-	s := &Set{tools: make(map[string]entry, len(tools)), lock: semaphore.NewWeighted(exclusive)}
+	rules, err := policy.parse(tools)
+	if err != nil {
+		return nil, err
+	}
+	s := &Set{tools: make(map[string]entry, len(tools)), rules: rules}
 	for _, tool := range tools {
 		if len(tool.Input) == 0 {
 			tool.Input = json.RawMessage(`{"type":"object","properties":{}}`)
@@ -51,16 +49,18 @@ func NewSet(tools []Tool, policy Policy) (*Set, error) {
 			return nil, fmt.Errorf("two tools are named %q; rename one", tool.Name)
 		case tool.Name == "" || tool.Run == nil:
 			return nil, fmt.Errorf("tool %q is incomplete; give it a name and something to run", tool.Name)
+		case tool.invalid != nil:
+			return nil, fmt.Errorf("the arguments of tool %q cannot be described: %w", tool.Name, tool.invalid)
 		case !json.Valid(tool.Input):
 			return nil, fmt.Errorf("the input schema of tool %q is not JSON; correct it", tool.Name)
 		}
 		tool.Timeout = cmp.Or(tool.Timeout, policy.Timeout, DefaultTimeout)
 		s.names = append(s.names, tool.Name)
-		s.tools[tool.Name] = entry{tool, sync.OnceValues(func() (*signature, error) { return newSignature(tool) })}
-	}
-	var err error
-	if s.rules, err = newRulebook(tools, policy); err != nil {
-		return nil, err
+		s.tools[tool.Name] = entry{
+			Tool:      tool,
+			rules:     rule.Select(rules, tool.ruleKind(), tool.ruleNames()...),
+			signature: sync.OnceValues(func() (*signature, error) { return newSignature(tool) }),
+		}
 	}
 	return s, nil
 }
@@ -81,61 +81,71 @@ func (s *Set) ReadOnly(name string) bool {
 	return tool.ReadOnly || !known
 }
 
-// Call checks the arguments and the rules, waits for its turn, and runs the
-// tool. The tool may write its progress to live, which may be nil.
-func (s *Set) Call(ctx context.Context, name, arguments string, live io.Writer) Result {
-	if live == nil {
-		live = io.Discard
-	}
-	text, err := s.call(ctx, name, objectOrEmpty(arguments), live)
-	var code Code
-	if err != nil {
-		text, code = err.Error(), CodeFailed
-		if coded, ok := errors.AsType[*Error](err); ok {
-			code = cmp.Or(coded.Code, code)
+// Prepare readies each tool for a run in w.
+func (s *Set) Prepare(ctx context.Context, w *workspace.Workspace) error {
+	for _, name := range s.names {
+		if prepare := s.tools[name].Prepare; prepare != nil {
+			if err := prepare(ctx, w); err != nil {
+				return err
+			}
 		}
 	}
-	return Result{Text: clip.String(text), Code: code}
-}
-
-// Exclusive runs f while no tool runs. It fails only if ctx ends first.
-func (s *Set) Exclusive(ctx context.Context, f func()) error {
-	if err := s.lock.Acquire(ctx, exclusive); err != nil {
-		return err
-	}
-	defer s.lock.Release(exclusive)
-	f()
 	return nil
 }
 
-func (s *Set) call(ctx context.Context, name string, input json.RawMessage, live io.Writer) (string, error) {
-	tool, known := s.tools[name]
+// Call checks the arguments and the rules, waits for its turn in the workspace, and
+// runs the tool. Only the call's Name is required.
+func (s *Set) Call(ctx context.Context, call Call) Result {
+	call.set, call.Input = s, objectOrEmpty(call.Input)
+	call.Workspace = cmp.Or(call.Workspace, &s.nowhere)
+	call.Progress = cmp.Or(call.Progress, io.Discard)
+	if call.Child == nil {
+		call.Child = func(string, Event) {}
+	}
+	if call.Starting == nil {
+		call.Starting = func() error { return nil }
+	}
+	var result Result
+	if err := s.call(ctx, &call, &result); err != nil {
+		result.Output, result.Code = Text(err.Error()), codeOf(err)
+	}
+	result.Text = clip.String(result.Text)
+	return result
+}
+
+func (s *Set) call(ctx context.Context, call *Call, result *Result) error {
+	tool, known := s.tools[call.Name]
 	if !known {
-		return "", s.unknown(name)
+		return s.unknown(call.Name)
 	}
 	signature, err := tool.signature()
 	if err != nil {
-		return "", err
+		return err
 	}
-	main, err := signature.check(input)
+	main, err := signature.check(call.Input)
 	if err != nil {
-		return "", err
+		return err
 	}
-	if !tool.judgesItself {
-		if err := denial(s.rules[name].Judge(main)); err != nil {
-			return "", err
-		}
+	if err := tool.rules.JudgeIn(call.Workspace, main); err != nil {
+		return Errorf(CodeDenied, "%w", err)
 	}
 
-	share := int64(exclusive)
+	access := workspace.Write
 	if tool.ReadOnly {
-		share = shared
+		access = workspace.Read
 	}
-	if s.lock.Acquire(ctx, share) != nil {
-		return "", Errorf(CodeCancelled, "cancelled before it started")
+	ctx, unlock, err := call.Workspace.Lock(ctx, access)
+	if err != nil {
+		return Errorf(CodeCancelled, "cancelled before it started")
 	}
-	defer s.lock.Release(share)
-	return tool.runTimed(withRules(ctx, s.rules), input, live)
+	defer unlock()
+	if err := call.Starting(); err != nil {
+		return err
+	}
+	started := time.Now()
+	result.Output, err = tool.runTimed(ctx, call)
+	result.Duration = time.Since(started)
+	return err
 }
 
 func (s *Set) unknown(name string) error {
@@ -147,7 +157,7 @@ func (s *Set) unknown(name string) error {
 		name, suggest.Hint(name, s.names, "use another."), strings.Join(s.names, ", "))
 }
 
-func (e entry) runTimed(ctx context.Context, input json.RawMessage, live io.Writer) (text string, err error) {
+func (e entry) runTimed(ctx context.Context, call *Call) (output Output, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%s crashed: %v", e.Name, cause)
@@ -157,16 +167,16 @@ func (e entry) runTimed(ctx context.Context, input json.RawMessage, live io.Writ
 	defer cancel()
 	deadline := time.Now().Add(e.Timeout)
 
-	text, err = e.Run(timed, input, live)
+	output, err = e.Run(timed, call)
 	switch {
 	case err == nil:
-		return text, nil
+		return output, nil
 	case ctx.Err() != nil:
-		return "", interrupted(CodeCancelled, "cancelled", err)
+		return Output{}, interrupted(CodeCancelled, "cancelled", err)
 	case timed.Err() != nil || time.Now().After(deadline): // a dial can notice before the context does
-		return "", interrupted(CodeTimeout, fmt.Sprintf("timed out after %v", e.Timeout), err)
+		return Output{}, interrupted(CodeTimeout, fmt.Sprintf("timed out after %v", e.Timeout), err)
 	}
-	return "", err
+	return Output{}, err
 }
 
 // interrupted keeps what the tool had to say, such as its output so far.

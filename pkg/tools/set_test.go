@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"sync"
 	"testing"
@@ -13,42 +12,18 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"agentctl/pkg/internal/tooltest"
 	"agentctl/pkg/tools"
+	"agentctl/pkg/tools/fetch"
+	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/clip"
 )
 
-func newSet(t testing.TB, policy tools.Policy, all ...tools.Tool) *tools.Set {
-	t.Helper()
-	set, err := tools.NewSet(all, policy)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return set
-}
-
-// call passes names and values in turn as the arguments.
-func call(t testing.TB, set *tools.Set, tool string, arguments ...any) tools.Result {
-	t.Helper()
-	input := map[string]any{}
-	for i := 0; i < len(arguments); i += 2 {
-		input[arguments[i].(string)] = arguments[i+1]
-	}
-	encoded, err := json.Marshal(input)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return set.Call(t.Context(), tool, string(encoded), nil)
-}
-
-func expect(t testing.TB, got tools.Result, code tools.Code, part string) {
-	t.Helper()
-	if got.Code != code || !strings.Contains(got.Text, part) {
-		t.Errorf("got %q: %.300q, want %q with %q", got.Code, got.Text, code, part)
-	}
-}
-
 func stub(name string, run func(context.Context) (string, error)) tools.Tool {
-	return tools.Tool{Name: name, Run: func(ctx context.Context, _ json.RawMessage, _ io.Writer) (string, error) { return run(ctx) }}
+	return tools.Tool{Name: name, Run: func(ctx context.Context, _ *tools.Call) (tools.Output, error) {
+		text, err := run(ctx)
+		return tools.Text(text), err
+	}}
 }
 
 func succeed(context.Context) (string, error) { return "ok", nil }
@@ -70,7 +45,7 @@ func TestCall(t *testing.T) {
 	broken := stub("broken", succeed)
 	broken.Input = json.RawMessage(`{"$ref":"#"}`)
 	flood := strings.Repeat("x\xff", clip.Limit)
-	set := newSet(t, tools.Policy{Deny: []string{"calculator(6*)", "hub__*"}}, tools.Calculator(), broken,
+	set := tooltest.NewSet(t, nil, tools.Policy{Deny: []string{"calculator(6*)", "hub__*"}}, tools.Calculator(), broken,
 		stub("plain", succeed), stub("hub__push", succeed),
 		stub("panics", func(context.Context) (string, error) { panic("boom") }),
 		stub("coded", func(context.Context) (string, error) {
@@ -104,8 +79,8 @@ func TestCall(t *testing.T) {
 		{"fails", "", tools.CodeFailed, "bytes cut"},
 	} {
 		t.Run(c.tool+c.arguments, func(t *testing.T) {
-			got := set.Call(t.Context(), c.tool, c.arguments, nil)
-			expect(t, got, c.code, c.text)
+			got := set.Call(t.Context(), tools.Call{Name: c.tool, Input: []byte(c.arguments)})
+			tooltest.Expect(t, got, c.code, c.text)
 			if len(got.Text) > clip.Limit || !utf8.ValidString(got.Text) {
 				t.Errorf("the text is too long (%d bytes) or not UTF-8", len(got.Text))
 			}
@@ -114,7 +89,7 @@ func TestCall(t *testing.T) {
 }
 
 func TestNewSet(t *testing.T) {
-	all := []tools.Tool{tools.Calculator(), tools.Fetch(), stub("write_file", succeed), stub("shell", succeed), stub("github__push", succeed)}
+	all := []tools.Tool{tools.Calculator(), fetch.Tool(), stub("write_file", succeed), stub("shell", succeed), stub("github__push", succeed)}
 	for text, want := range map[string]string{
 		"edit_file(x)": "", "ticket": "", "gitlab__push": "", "gitlab__*": "", "github__pull": "", "*(x)": "", "fetch(*)": "",
 		"shel": `"shell"`, "Shell": `"shell"`, "Bash(rm*)": `"shell"`, "write": `"write_file"`, "fecth": `"fetch"`,
@@ -131,7 +106,7 @@ func TestNewSet(t *testing.T) {
 }
 
 func TestSpecs(t *testing.T) {
-	set := newSet(t, tools.Policy{}, stub("z", succeed), tools.Calculator())
+	set := tooltest.NewSet(t, nil, tools.Policy{}, stub("z", succeed), tools.Calculator())
 	specs := set.Specs()
 	if len(specs) != 2 || specs[0].Name != "z" || !json.Valid(specs[0].Input) || set.ReadOnly("z") || !set.ReadOnly("calculator") {
 		t.Errorf("Specs = %s, or ReadOnly is wrong", specs)
@@ -142,11 +117,15 @@ func TestReadersShareAndWritersRunAlone(t *testing.T) {
 	for tool, want := range map[string]time.Duration{"reader": time.Minute, "writer": 3 * time.Minute} {
 		synctest.Test(t, func(t *testing.T) {
 			// Waiting for a turn must not count towards this timeout.
-			set := newSet(t, tools.Policy{Timeout: 90 * time.Second}, sleeper("reader", true, time.Minute), sleeper("writer", false, time.Minute))
+			set := tooltest.NewSet(t, nil, tools.Policy{Timeout: 90 * time.Second}, sleeper("reader", true, time.Minute), sleeper("writer", false, time.Minute))
 			start := time.Now()
 			var group sync.WaitGroup
 			for _, name := range []string{"reader", tool, tool} {
-				group.Go(func() { expect(t, call(t, set, name), "", "ok") })
+				group.Go(func() {
+					if got := tooltest.Call(t, set, name); got.Text != "ok" || got.Duration != time.Minute {
+						t.Errorf("got %q after %v, which must leave out the wait for a turn", got.Text, got.Duration)
+					}
+				})
 			}
 			if group.Wait(); time.Since(start) != want {
 				t.Errorf("a reader and two of %s took %v, want %v", tool, time.Since(start), want)
@@ -159,23 +138,43 @@ func TestTimeoutAndCancellation(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		patient := sleeper("patient", true, time.Hour)
 		patient.Timeout = 2 * time.Hour
-		set := newSet(t, tools.Policy{}, sleeper("slow", true, time.Hour), patient)
-		expect(t, call(t, set, "slow"), tools.CodeTimeout, "timed out after 10m0s")
-		expect(t, call(t, set, "patient"), "", "ok")
+		set := tooltest.NewSet(t, nil, tools.Policy{}, sleeper("slow", true, time.Hour), patient)
+		tooltest.Expect(t, tooltest.Call(t, set, "slow"), tools.CodeTimeout, "timed out after 10m0s")
+		tooltest.Expect(t, tooltest.Call(t, set, "patient"), "", "ok")
 
 		soon := func() context.Context {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			t.Cleanup(cancel)
 			return ctx
 		}
-		expect(t, set.Call(soon(), "slow", "", nil), tools.CodeCancelled, "cancelled")
-		var inner error
-		outer := set.Exclusive(t.Context(), func() {
-			expect(t, set.Call(soon(), "slow", "", nil), tools.CodeCancelled, "before it started")
-			inner = set.Exclusive(soon(), func() { t.Error("two ran at once") })
-		})
-		if outer != nil || inner == nil {
-			t.Errorf("Exclusive = %v, and inside it %v", outer, inner)
-		}
+		tooltest.Expect(t, set.Call(soon(), tools.Call{Name: "slow"}), tools.CodeCancelled, "cancelled")
+
+		busy := new(workspace.Workspace)
+		_, unlock, err := busy.Lock(t.Context(), workspace.Write)
+		tooltest.Must(t, err)
+		defer unlock()
+		tooltest.Expect(t, set.Call(soon(), tools.Call{Name: "slow", Workspace: busy}), tools.CodeCancelled, "before it started")
 	})
+}
+
+func TestNewDescribesAndChecksArguments(t *testing.T) {
+	type in struct {
+		City string `json:"city" jsonschema:"In English"`
+		Days int    `json:"days,omitempty"`
+	}
+	set := tooltest.NewSet(t, nil, tools.Policy{}, tools.New("weather", "", func(_ context.Context, _ *tools.Call, in in) (tools.Output, error) {
+		return tools.Text(fmt.Sprint(in)), nil
+	}))
+	tooltest.ExpectText(t, tooltest.Call(t, set, "weather", "city", "Oslo"), "{Oslo 0}")
+	tooltest.Expect(t, tooltest.Call(t, set, "weather", "days", 2), tools.CodeInvalidInput, "city")
+	if input := string(set.Specs()[0].Input); !strings.Contains(input, `"description":"In English"`) {
+		t.Errorf("the schema is %s", input)
+	}
+
+	odd := tools.New("odd", "", func(context.Context, *tools.Call, struct{ C chan int }) (tools.Output, error) {
+		return tools.Output{}, nil
+	})
+	if _, err := tools.NewSet([]tools.Tool{odd}, tools.Policy{}); err == nil || !strings.Contains(err.Error(), "cannot be described") {
+		t.Errorf("got %v", err)
+	}
 }

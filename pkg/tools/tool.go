@@ -1,13 +1,27 @@
-// Package tools holds what an agent can do: the Tool type, the built-in tools,
-// and the Set that checks and runs their calls.
+// Package tools says what a tool is, and checks and runs a model's calls.
+//
+// [New] makes a tool of a function, and describes its arguments to the model:
+//
+//	type city struct {
+//		Name string `json:"name" jsonschema:"The city, in English"`
+//	}
+//	weather := tools.New("weather", "Tell the weather in a city",
+//		func(ctx context.Context, call *tools.Call, in city) (tools.Output, error) {
+//			return tools.Text("Rain in " + in.Name), nil
+//		})
+//
+// The built-in tools other than the [Calculator] are in the packages files, shell,
+// fetch, command and mcp. No tool is bound to a folder: each call brings its own.
 package tools
 
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"io"
 	"time"
+
+	"agentctl/pkg/llm"
+	"agentctl/pkg/tools/rule"
+	"agentctl/pkg/workspace"
 )
 
 // A Tool is a function that a model may call.
@@ -16,51 +30,57 @@ type Tool struct {
 	Description string
 	// Input is a JSON Schema for the arguments; nil accepts any object.
 	Input json.RawMessage
-	// MainArgument names the argument that a TOOL(GLOB) rule is matched on.
-	MainArgument string
 	// ReadOnly lets calls run beside others.
 	ReadOnly bool
 	// Timeout, if set, replaces the Policy's for this tool.
 	Timeout time.Duration
 
-	// Run gets arguments that fit Input, and must return when ctx ends. It may
-	// write to live to show its progress. The model gets the result, or the
-	// text of the error.
-	Run func(ctx context.Context, input json.RawMessage, live io.Writer) (string, error)
+	// MainArgument names the argument that a TOOL(GLOB) rule is matched on.
+	MainArgument string
+	// RuleKind says how it is matched; nil means [rule.Text].
+	RuleKind rule.Kind
+	// Role is a second name that rules know the tool by. A built-in tool has its
+	// usual name here, so that renaming it does not free it from its rules.
+	Role string
 
-	// judgesItself leaves the rules to Run, which knows the file that a path means.
-	judgesItself bool
+	// Prepare, if set, is called at the start of each run, before the model can
+	// change anything. An error fails the run.
+	Prepare func(context.Context, *workspace.Workspace) error
+	// Run must return when ctx ends. The model gets the output, or the text of
+	// the error.
+	Run func(ctx context.Context, call *Call) (Output, error)
+
+	invalid error // why New could not describe the arguments
 }
+
+// The roles, and usual names, of the built-in tools.
+const (
+	RoleCalculator  = "calculator"
+	RoleReadFile    = "read_file"
+	RoleListFiles   = "list_files"
+	RoleSearchFiles = "search_files"
+	RoleWriteFile   = "write_file"
+	RoleEditFile    = "edit_file"
+	RoleShell       = "shell"
+	RoleFetch       = "fetch"
+)
+
+func builtInRoles() []string {
+	return []string{RoleCalculator, RoleReadFile, RoleListFiles, RoleSearchFiles, RoleWriteFile, RoleEditFile, RoleShell, RoleFetch}
+}
+
+// Output is what a tool gives the model.
+type Output struct {
+	Text  string
+	Files []llm.File // images and PDFs
+}
+
+// Text returns an Output of text alone.
+func Text(text string) Output { return Output{Text: text} }
 
 // A Result is the outcome of one call.
 type Result struct {
-	Text string // valid UTF-8, capped
-	Code Code   // empty on success
+	Output                 // its text is valid UTF-8, and capped
+	Code     Code          // empty on success
+	Duration time.Duration // without the wait for its turn
 }
-
-// Code is the class of a failed call.
-type Code string
-
-// The ways in which a call fails.
-const (
-	CodeInvalidInput Code = "invalid_input"
-	CodeUnknownTool  Code = "unknown_tool"
-	CodeDenied       Code = "denied"
-	CodeTimeout      Code = "timeout"
-	CodeCancelled    Code = "cancelled"
-	CodeFailed       Code = "failed"
-)
-
-// An Error lets a tool choose the Code of its failure. Any other error counts
-// as CodeFailed.
-type Error struct {
-	Code    Code
-	Message string
-}
-
-// Errorf returns an Error with a formatted message.
-func Errorf(code Code, format string, args ...any) error {
-	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
-}
-
-func (e *Error) Error() string { return e.Message }

@@ -28,6 +28,9 @@ func JSON() ([]byte, error) {
 	define := func(name string, t reflect.Type) (err error) {
 		if root.Defs[name], err = jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: known}); err == nil {
 			adjust(root.Defs[name])
+			root.Defs[name].Required = slices.DeleteFunc(root.Defs[name].Required, func(field string) bool {
+				return slices.Contains(laterFields(), name+"."+field)
+			})
 			known[t] = ref(name)
 		}
 		return err
@@ -49,11 +52,19 @@ func JSON() ([]byte, error) {
 	return json.MarshalIndent(root, "", "  ")
 }
 
+// laterFields are missing from the logs of early releases, which must stay valid.
+func laterFields() []string {
+	return []string{
+		"result.children",
+	}
+}
+
 // scalars holds what reflection cannot see: constants, and custom JSON forms.
 func scalars() map[reflect.Type]*schema {
 	return map[reflect.Type]*schema{
 		reflect.TypeFor[json.RawMessage](): {Description: "Any JSON value"},
 		reflect.TypeFor[agent.Output]():    {Description: "The answer: a string, or with --schema any JSON value"},
+		reflect.TypeFor[agent.Event]():     {Type: "object", Required: []string{"type", "runId"}, Description: "An event of the child, of any of these types"},
 		reflect.TypeFor[agent.Reason]():    {Types: []string{"null", "string"}},
 		reflect.TypeFor[agent.Code]():      {Type: "string", Description: "The class of an error or a warning; later versions may add more"},
 		reflect.TypeFor[agent.Status](): enum(agent.StatusCompleted, agent.StatusFailed, agent.StatusMaxSteps,
@@ -96,7 +107,7 @@ func narrowEvent(s *schema, event agent.Event) {
 	case *agent.RunStart, *agent.Failure, *agent.Done:
 		delete(s.Properties, "stepIndex")
 		s.PropertyOrder = slices.DeleteFunc(s.PropertyOrder, func(name string) bool { return name == "stepIndex" })
-	case *agent.Warning, *agent.Check: // these also stand between steps
+	case *agent.Warning, *agent.Check, *agent.Child: // these also stand between steps
 	default:
 		s.Required = append(s.Required, "stepIndex")
 	}

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/tidwall/gjson"
 
 	"agentctl/pkg/agent"
 	"agentctl/pkg/agent/eventschema"
@@ -25,15 +26,7 @@ func Check(ndjson []byte) error {
 	number := 0
 	for line := range bytes.Lines(ndjson) {
 		number++
-		event, err := parse(line)
-		if err == nil {
-			id := event.Head().RunID
-			if runs[id] == nil {
-				runs[id] = &run{running: map[string]bool{}}
-			}
-			err = runs[id].add(event)
-		}
-		if err != nil {
+		if err := add(runs, line); err != nil {
 			return fmt.Errorf("line %d: %w: %.300s", number, err, bytes.TrimSpace(line))
 		}
 	}
@@ -41,6 +34,25 @@ func Check(ndjson []byte) error {
 		if !run.done {
 			return fmt.Errorf("%s has no done", id)
 		}
+	}
+	return nil
+}
+
+// add follows the run of one line, and that of each child inside it.
+func add(runs map[string]*run, line []byte) error {
+	event, err := parse(line)
+	if err != nil {
+		return err
+	}
+	id := event.Head().RunID
+	if runs[id] == nil {
+		runs[id] = &run{running: map[string]bool{}}
+	}
+	if err := runs[id].add(event); err != nil {
+		return err
+	}
+	if _, wraps := event.(*agent.Child); wraps {
+		return add(runs, []byte(gjson.GetBytes(line, "event").Raw))
 	}
 	return nil
 }

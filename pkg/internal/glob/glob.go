@@ -39,19 +39,19 @@ func Check(pattern string) error {
 	return nil
 }
 
-// Narrow matches the paths that pattern spells out from the top of the
+// SurelyCovers matches the paths that pattern spells out from the top of the
 // workspace, and no others. It is for globs that grant something.
-func Narrow(pattern, name string) bool {
+func SurelyCovers(pattern, name string) bool {
 	if pattern == "*" || strings.HasSuffix(pattern, "/") {
 		pattern = strings.TrimSuffix(pattern, "*") + "**"
 	}
 	return doublestar.MatchUnvalidated(path.Clean(pattern), name)
 }
 
-// Wide matches every path that pattern could be meant for: in any case, below a
+// MayCover matches every path that pattern could be meant for: in any case, below a
 // folder that matches, and at any depth if pattern has no slash before its end.
 // It is for globs that forbid something.
-func Wide(pattern, name string) bool {
+func MayCover(pattern, name string) bool {
 	pattern, name = fold(Anchor(pattern)), fold(name)
 	return pattern == "." || doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(pattern+"/**", name)
 }

@@ -51,7 +51,7 @@ func (c client) expect(name, input string, code tools.Code, want string) (live s
 		c.t.Fatal(err)
 	}
 	var progress strings.Builder
-	if got := set.Call(c.t.Context(), name, input, &progress); got.Code != code || !strings.Contains(got.Text, want) {
+	if got := set.Call(c.t.Context(), tools.Call{Name: name, Input: []byte(input), Progress: &progress}); got.Code != code || !strings.Contains(got.Text, want) {
 		c.t.Errorf("%s: got %+v, want %q", name, got, want)
 	}
 	return progress.String()

@@ -139,7 +139,8 @@ func (c client) tool(name string) tools.Tool {
 }
 
 func (c client) call(name, input string) (string, error) {
-	return c.tool(name).Run(c.t.Context(), json.RawMessage(input), io.Discard)
+	output, err := c.tool(name).Run(c.t.Context(), &tools.Call{Input: json.RawMessage(input), Progress: io.Discard})
+	return output.Text, err
 }
 
 func (c client) pid(server string) int {
@@ -186,7 +187,7 @@ func TestTools(t *testing.T) {
 
 		ctx, cancel := context.WithCancel(t.Context())
 		var live string
-		_, err := c.tool(server+"__wait").Run(ctx, json.RawMessage("{}"), writerFunc(func(p []byte) { live = string(p); cancel() }))
+		_, err := c.tool(server+"__wait").Run(ctx, &tools.Call{Input: json.RawMessage("{}"), Progress: writerFunc(func(p []byte) { live = string(p); cancel() })})
 		if !errors.Is(err, context.Canceled) || live != "1/2 half\n" {
 			t.Errorf("%s: got %q, %v", server, live, err)
 		}
@@ -228,7 +229,7 @@ func TestFrozenServer(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
 	large := fmt.Appendf(nil, `{"text":%q}`, strings.Repeat("x", 1<<18))
-	if _, err := c.tool("s__echo").Run(ctx, large, io.Discard); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := c.tool("s__echo").Run(ctx, &tools.Call{Input: large, Progress: io.Discard}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
 	if c.Close(); syscall.Kill(pid, 0) == nil {

@@ -19,8 +19,9 @@ func (c *connection) adapt(listed *sdk.Tool) (tools.Tool, error) {
 		Name:        toolname.Fit(c.name+"__"+listed.Name, toolname.MaxLength),
 		Description: listed.Description,
 		ReadOnly:    listed.Annotations != nil && listed.Annotations.ReadOnlyHint,
-		Run: func(ctx context.Context, input json.RawMessage, live io.Writer) (string, error) {
-			return c.call(ctx, listed.Name, input, live)
+		Run: func(ctx context.Context, call *tools.Call) (tools.Output, error) {
+			text, err := c.call(ctx, listed.Name, call.Input, call.Progress)
+			return tools.Text(text), err
 		},
 	}
 	var err error

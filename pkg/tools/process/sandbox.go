@@ -1,19 +1,18 @@
 package process
 
 import (
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 
+	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/x/option"
 )
 
 // SandboxOptions say what a confined child may reach besides the system and the
 // installed toolchains, which it may read.
 type SandboxOptions struct {
-	Workspace             string
+	Workspace string
+	// Temp is its $TMPDIR; if empty, it gets one of its own.
+	Temp                  string
 	AllowRead, AllowWrite []string
 	AllowNet              bool
 }
@@ -30,24 +29,7 @@ type Sandbox struct {
 }
 
 // Close removes the private folders.
-func (s *Sandbox) Close() error {
-	if os.RemoveAll(s.private) == nil {
-		return nil
-	}
-	// Tools such as go leave read-only folders behind.
-	root, err := os.OpenRoot(s.private)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	err = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() {
-			return err
-		}
-		return root.Chmod(filepath.FromSlash(path), 0o700)
-	})
-	return errors.Join(err, os.RemoveAll(s.private))
-}
+func (s *Sandbox) Close() error { return fsutil.RemoveAll(s.private) }
 
 // Explain returns a line that names the option for what the sandbox seems to have
 // blocked, or "". The kernel does not tell, so it goes by a child's output.

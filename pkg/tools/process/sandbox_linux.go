@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -53,7 +54,7 @@ func newSandbox(options SandboxOptions, landlock int) (*Sandbox, error) {
 		return nil, fmt.Errorf("the sandbox needs a temporary folder: %w; set TMPDIR", err)
 	}
 	s := &Sandbox{private: realPath(private), allowNet: options.AllowNet}
-	if err = s.furnish(&p); err == nil {
+	if err = s.furnish(&p, options.Temp); err == nil {
 		err = s.chooseNamespaces(p)
 	}
 	if err != nil {
@@ -67,8 +68,8 @@ func unavailable(cause error) error {
 }
 
 // furnish makes the private folders, and points programs to them.
-func (s *Sandbox) furnish(p *plan) error {
-	tmp, cache := filepath.Join(s.private, "tmp"), filepath.Join(s.private, "cache")
+func (s *Sandbox) furnish(p *plan, tmp string) error {
+	tmp, cache := cmp.Or(tmp, filepath.Join(s.private, "tmp")), filepath.Join(s.private, "cache")
 	gitConfig := filepath.Join(cache, "gitconfig")
 	p.Write, p.Mounts = append(p.Write, tmp, cache), append(p.Mounts, tmp, cache)
 	s.env = []string{
@@ -76,7 +77,7 @@ func (s *Sandbox) furnish(p *plan) error {
 		"XDG_CACHE_HOME=" + cache, "GOCACHE=" + cache + "/go-build", "npm_config_cache=" + cache + "/npm",
 		"GIT_CONFIG_GLOBAL=" + gitConfig, "GIT_CONFIG_NOSYSTEM=1",
 	}
-	return errors.Join(os.Mkdir(tmp, 0o700), os.Mkdir(cache, 0o700), os.WriteFile(gitConfig, harmlessGitConfig(p.Mounts), 0o600))
+	return errors.Join(os.MkdirAll(tmp, 0o700), os.Mkdir(cache, 0o700), os.WriteFile(gitConfig, harmlessGitConfig(p.Mounts), 0o600))
 }
 
 // chooseNamespaces tries each kind of isolation for real, since systems refuse

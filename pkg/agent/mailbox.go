@@ -1,0 +1,58 @@
+package agent
+
+import (
+	"sync"
+
+	"agentctl/pkg/x/clip"
+)
+
+// A mailbox lets work on other goroutines have things done on the run's own, which
+// alone may emit. A sender waits until the run takes its errand.
+type mailbox struct {
+	mu      sync.Mutex
+	errands chan<- func() // nil once closed
+}
+
+func (m *mailbox) post(errand func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.errands != nil {
+		m.errands <- errand
+	}
+}
+
+// close sends a last errand. Later ones, as from a goroutine that a tool left
+// behind, are dropped.
+func (m *mailbox) close(last func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.errands <- last
+	m.errands = nil
+}
+
+// liveOutput passes on what a tool writes, as whole UTF-8.
+type liveOutput struct {
+	send func(string)
+
+	mu      sync.Mutex
+	partial string // a character whose last bytes are still to come
+}
+
+func (l *liveOutput) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	text := l.partial + string(p)
+	whole := clip.Whole(text)
+	if l.partial = text[len(whole):]; whole != "" {
+		l.send(clip.Valid(whole))
+	}
+	return len(p), nil
+}
+
+func (l *liveOutput) flush() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.partial != "" {
+		l.send(clip.Valid(l.partial))
+	}
+}

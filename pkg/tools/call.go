@@ -1,0 +1,48 @@
+package tools
+
+import (
+	"encoding/json"
+	"io"
+
+	"agentctl/pkg/tools/rule"
+	"agentctl/pkg/workspace"
+)
+
+// A Call is one use of a tool. A [Set] fills in what its caller left out, so the
+// tool finds no field nil.
+type Call struct {
+	ID   string
+	Name string // of the tool
+	// Input holds the arguments. When the tool gets them, they fit its schema.
+	Input     json.RawMessage
+	Workspace *workspace.Workspace
+
+	// Progress shows what is written to it while the call runs.
+	Progress io.Writer
+	// Child passes on an event of a run that the tool has started, under a name.
+	Child func(name string, event Event)
+	// Starting is called by the Set once the call has passed every guard and has
+	// its turn. After an error the tool is not run.
+	Starting func() error
+
+	set *Set
+}
+
+// An Event is one of package agent's.
+type Event interface{ Type() string }
+
+// Rules returns those of the tool that is called. They have passed its main
+// argument, and a tool needs them only for what it alone sees, such as a redirect.
+func (c *Call) Rules() rule.List { return c.set.tools[c.Name].rules }
+
+// RulesOf returns the rules of another tool whose work this one also does, by its
+// role. They hold whether or not the run has that tool.
+func (c *Call) RulesOf(role string, kind rule.Kind) rule.List {
+	names := []string{role}
+	for name, tool := range c.set.tools {
+		if tool.Role == role {
+			names = append(names, name)
+		}
+	}
+	return rule.Select(c.set.rules, kind, names...)
+}

@@ -1,0 +1,116 @@
+// Package command runs the user's own programs in a run's workspace, as tools or
+// as hooks. They run outside the sandbox, so each is refused once a file that it
+// names has changed.
+package command
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"agentctl/pkg/tools"
+	"agentctl/pkg/tools/internal/outcome"
+	"agentctl/pkg/tools/process"
+	"agentctl/pkg/workspace"
+	"agentctl/pkg/x/clip"
+)
+
+// A Launcher starts programs. The zero value withholds every variable that looks
+// like a secret.
+type Launcher struct {
+	PassEnv []string // variables to pass though they hold a secret
+	Secrets []string // variables to withhold whatever they look like
+}
+
+// Runner returns the one that starts l's programs in w.
+func (l *Launcher) Runner(w *workspace.Workspace) *process.Runner {
+	runner, _ := workspace.Attach(w, l, func() (*process.Runner, func() error, error) {
+		return &process.Runner{Dir: w.Dir(), PassEnv: l.PassEnv, Secrets: l.Secrets}, nil, nil
+	})
+	return runner
+}
+
+// Pin returns the command that runs args in w. The first call for a workspace
+// fingerprints the files that args name, so make it before the model acts.
+func (l *Launcher) Pin(w *workspace.Workspace, args []string) process.Command {
+	type key struct {
+		*Launcher
+		args string
+	}
+	pins, _ := workspace.Attach(w, key{l, strings.Join(args, "\x00")}, func() (*process.Pins, func() error, error) {
+		return l.Runner(w).Pin(args), nil, nil
+	})
+	return process.Command{Args: args, Unconfined: true, Pins: pins}
+}
+
+// A Spec describes a program as a tool.
+type Spec struct {
+	Name        string
+	Description string
+	Run         []string        // the program and its arguments; no shell reads them
+	Input       json.RawMessage // a JSON Schema; nil accepts any object
+	ReadOnly    bool
+	Timeout     time.Duration
+	PassEnv     []string // secrets that this program alone may see
+}
+
+// Tool returns a tool that gives a program the call's arguments, as one line of
+// JSON on stdin, and the model its stdout.
+func (l *Launcher) Tool(spec Spec) (tools.Tool, error) {
+	if spec.Name == "" {
+		return tools.Tool{}, errors.New("a command has no name; give each one a name")
+	}
+	if len(spec.Run) == 0 {
+		return tools.Tool{}, fmt.Errorf("command %s has nothing to run; give it run: [PROGRAM, ARGUMENT...]", spec.Name)
+	}
+	return tools.Tool{
+		Name:        spec.Name,
+		Description: spec.Description,
+		Input:       spec.Input,
+		ReadOnly:    spec.ReadOnly,
+		Timeout:     spec.Timeout,
+		Prepare: func(_ context.Context, w *workspace.Workspace) error {
+			if err := findProgram(w.Dir(), spec.Run[0]); err != nil {
+				return fmt.Errorf("command %s: %w; run must start with an executable, on PATH or relative to the workspace", spec.Name, err)
+			}
+			l.Pin(w, spec.Run)
+			return nil
+		},
+		Run: func(ctx context.Context, call *tools.Call) (tools.Output, error) { return l.run(ctx, call, spec) },
+	}, nil
+}
+
+func (l *Launcher) run(ctx context.Context, call *tools.Call, spec Spec) (tools.Output, error) {
+	var line bytes.Buffer
+	if err := json.Compact(&line, call.Input); err != nil {
+		return tools.Output{}, tools.Errorf(tools.CodeInvalidInput, "%w", err)
+	}
+	line.WriteByte('\n')
+	var stdout, stderr clip.Buffer
+	command := l.Pin(call.Workspace, spec.Run)
+	command.Stdin, command.Stdout, command.Stderr = &line, &stdout, io.MultiWriter(&stderr, call.Progress)
+	command.PassEnv = spec.PassEnv
+	if err := l.Runner(call.Workspace).Run(ctx, command); err != nil {
+		return tools.Output{}, outcome.Failure(outcome.JoinLines(stdout.String(), stderr.String()), err)
+	}
+	return tools.Text(stdout.String()), nil
+}
+
+func findProgram(dir, name string) error {
+	if filepath.Base(name) != name && !filepath.IsAbs(name) {
+		dir, err := filepath.Abs(dir)
+		if err != nil {
+			return err
+		}
+		name = filepath.Join(dir, name)
+	}
+	_, err := exec.LookPath(name)
+	return err
+}

@@ -1,4 +1,0 @@
-package tools
-
-// FetchThrough is Fetch with a proxy that does not come from the environment.
-var FetchThrough = fetchThrough

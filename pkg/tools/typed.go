@@ -1,0 +1,30 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// New returns a tool whose arguments are the fields of the struct In. A field's
+// json tag names it, omitempty makes it optional, and a jsonschema tag describes it.
+func New[In any](name, description string, run func(context.Context, *Call, In) (Output, error)) Tool {
+	tool := Tool{Name: name, Description: description, Run: Typed(run)}
+	var schema *jsonschema.Schema
+	if schema, tool.invalid = jsonschema.For[In](nil); tool.invalid == nil {
+		tool.Input, tool.invalid = json.Marshal(schema)
+	}
+	return tool
+}
+
+// Typed makes the Run of a tool that has a schema of its own.
+func Typed[In any](run func(context.Context, *Call, In) (Output, error)) func(context.Context, *Call) (Output, error) {
+	return func(ctx context.Context, call *Call) (Output, error) {
+		var in In
+		if err := json.Unmarshal(call.Input, &in); err != nil {
+			return Output{}, Errorf(CodeInvalidInput, "invalid arguments: %w", err)
+		}
+		return run(ctx, call, in)
+	}
+}
