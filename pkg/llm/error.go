@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"errors"
 	"fmt"
 	"time"
 )
@@ -12,14 +13,21 @@ type Error struct {
 	Message string
 	// RetryAfter is the wait that the server asked for, if any.
 	RetryAfter time.Duration
+	// Err is the failure beneath, such as a *net.OpError. It may be nil.
+	Err error
 }
 
-// Errorf returns an Error with a formatted message.
+// Errorf returns an Error with a formatted message. As in fmt.Errorf, %w names
+// its cause.
 func Errorf(code Code, format string, args ...any) *Error {
-	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+	err := fmt.Errorf(format, args...)
+	return &Error{Code: code, Message: err.Error(), Err: errors.Unwrap(err)}
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// Unwrap returns Err.
+func (e *Error) Unwrap() error { return e.Err }
 
 // Code is the class of an Error.
 type Code string

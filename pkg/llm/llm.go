@@ -1,5 +1,14 @@
 // Package llm is the vendor-neutral vocabulary for talking to a language
 // model. Its subpackages speak the vendors' wires; catalog picks one by name.
+//
+//	found, err := catalog.Catalog{}.Resolve(ctx, catalog.Choice{Model: "ollama/qwen3"})
+//	...
+//	reply, err := found.Model.Provider.Generate(ctx, llm.Request{
+//		Model:    found.Model.Name,
+//		Messages: []*llm.Message{{Role: llm.RoleUser, Text: "Name a prime"}},
+//	}, func(delta llm.Delta) { fmt.Print(delta.Text) })
+//
+// That is one call. Package agent adds tools, retries and limits.
 package llm
 
 import (

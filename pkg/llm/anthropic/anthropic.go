@@ -1,4 +1,9 @@
 // Package anthropic speaks Anthropic's Messages API.
+//
+//	provider := anthropic.New(llm.Endpoint{BaseURL: "https://api.anthropic.com", Key: key}, anthropic.Options{})
+//	model := llm.Model{Name: name, Provider: provider}
+//
+// Package catalog does this from a name, and adds the window and the price.
 package anthropic
 
 import (

@@ -50,7 +50,7 @@ func (d *decoder) Decode(event gjson.Result) error {
 			delta = value
 		case "error":
 			if wire.IsError(value) {
-				return wire.Reported(event)
+				return wire.PayloadError(event)
 			}
 		}
 	}
@@ -62,7 +62,7 @@ func (d *decoder) Decode(event gjson.Result) error {
 	case "content_block_stop":
 		d.stop(index)
 	case "message_start":
-		d.reply.Alive()
+		d.reply.NoteProgress()
 		d.message(event.Get("message"))
 	case "message_delta":
 		d.countUsage(event.Get("usage"))
@@ -74,7 +74,7 @@ func (d *decoder) Decode(event gjson.Result) error {
 	case "message_stop":
 		d.reply.End()
 	case "error":
-		return wire.Reported(event)
+		return wire.PayloadError(event)
 	}
 	return nil
 }
@@ -88,7 +88,7 @@ func (d *decoder) message(message gjson.Result) {
 }
 
 func (d *decoder) start(index int, start gjson.Result) *block {
-	d.reply.Keep(start)
+	d.reply.CountItem(start)
 	b := &block{start: start, kind: start.Get("type").Str, strings: map[string]*strings.Builder{}}
 	d.blocks, d.byIndex[index] = append(d.blocks, b), b
 	switch b.kind {
@@ -117,14 +117,14 @@ func (d *decoder) extend(index int, delta gjson.Result) {
 			if b.call != nil {
 				b.call.Add(value)
 			} else {
-				d.reply.Count(len(value.Str))
+				d.reply.CountBytes(len(value.Str))
 				b.input.WriteString(value.Str)
 			}
 		case "citation":
-			d.reply.Keep(value)
+			d.reply.CountItem(value)
 			b.citations.Add(`?`, wire.Raw(value.Raw))
 		case "signature", "content", "encrypted_content":
-			d.reply.Count(len(value.Str))
+			d.reply.CountBytes(len(value.Str))
 			b.write(key.Str, value.Str)
 		}
 	}
@@ -211,7 +211,7 @@ func (d *decoder) Close() wire.JSON {
 
 func (b *block) addTo(state *wire.JSON) {
 	if b.call != nil {
-		state.Add(`?`, wire.CallPlace(nil))
+		state.Add(`?`, wire.CallPlaceholder(nil))
 		return
 	}
 	if b.kind == "" || b.kind == "text" && wire.Blank(b.strings["text"].String()) {

@@ -141,7 +141,7 @@ func assistantBlocks(turn wire.Turn) (out wire.JSON) {
 	} else if len(turn.Calls) == 0 && !slices.ContainsFunc(blocks, isAnswer) {
 		return nil // thinking alone is no message
 	}
-	turn.Replay(&out, blocks, func(i int, _ gjson.Result) {
+	turn.AddItems(&out, blocks, func(i int, _ gjson.Result) {
 		call := turn.Calls[i]
 		out.Add(`{"type":"tool_use","id":?,"name":?,"input":?}`, turn.CallID(i), wire.ToolName(call.Name), wire.Arguments(call))
 	})
@@ -149,5 +149,5 @@ func assistantBlocks(turn wire.Turn) (out wire.JSON) {
 }
 
 func isAnswer(block gjson.Result) bool {
-	return !wire.IsCallPlace(block) && !strings.HasSuffix(block.Get("type").Str, "thinking")
+	return !wire.IsCallPlaceholder(block) && !strings.HasSuffix(block.Get("type").Str, "thinking")
 }

@@ -8,6 +8,7 @@ import (
 
 	"agentctl/pkg/llm"
 	"agentctl/pkg/llm/internal/wire"
+	"agentctl/pkg/x/option"
 )
 
 const (
@@ -47,7 +48,8 @@ func (p *Provider) settings(req *wire.Request) (wire.JSON, error) {
 	case off, turnBeganWithoutThinking(req):
 	case maxTokens <= smallestBudget:
 		return nil, llm.Errorf(llm.CodeBadRequest, "%q needs at least %d tokens to reason in, and the reply is limited to %d; "+
-			"raise --max-tokens above %[2]d, or use --reasoning off", req.Model, smallestBudget, maxTokens)
+			"raise %s above %d, or use %s", req.Model, smallestBudget, maxTokens,
+			option.Name("MaxTokens"), smallestBudget, option.With("Reasoning", "off"))
 	default:
 		out.Add(`"thinking":{"type":"enabled","budget_tokens":?}`, max(min(req.ThinkingBudget(), maxTokens/2), smallestBudget))
 	}

@@ -115,7 +115,7 @@ func (c Catalog) Models(ctx context.Context, choice Choice) ([]ModelInfo, error)
 	if err != nil {
 		return nil, err
 	}
-	names := tabled(vendor.Name)
+	names := modelsInTable(vendor.Name)
 	if !server.official || len(names) == 0 {
 		if err := server.checkKey(); err != nil {
 			return nil, err

@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"agentctl/pkg/llm"
+	"agentctl/pkg/x/option"
 )
 
 // authorize gives the endpoint its headers and its key. A key command takes the
@@ -60,7 +61,7 @@ func (c Catalog) keyFrom(ctx context.Context, command string) (string, error) {
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
 	case err != nil:
-		return "", llm.Errorf(llm.CodeAuth, "the key command failed (%v); run it by hand to see why", err)
+		return "", llm.Errorf(llm.CodeAuth, "the key command failed (%w); run it by hand to see why", err)
 	case key == "" || hasControl(key):
 		return "", llm.Errorf(llm.CodeAuth, "the key command did not print one line of text; make it print the key alone")
 	}
@@ -74,7 +75,7 @@ func (s server) checkKey() error {
 	if s.keyOptional || s.vendor.KeyEnv == "" || s.endpoint.Key != "" || s.endpoint.RenewKey != nil || inHeader {
 		return nil
 	}
-	return fmt.Errorf("no key for provider %q; set %s, or give --key-command", s.vendor.Name, strings.Join(s.vendor.keyVariables(), " or "))
+	return fmt.Errorf("no key for provider %q; set %s, or give %s", s.vendor.Name, strings.Join(s.vendor.keyVariables(), " or "), option.Name("KeyCommand"))
 }
 
 func hasControl(text string) bool { return strings.ContainsFunc(text, unicode.IsControl) }

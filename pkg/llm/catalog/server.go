@@ -14,6 +14,7 @@ import (
 	"agentctl/pkg/llm/gemini"
 	"agentctl/pkg/llm/ollama"
 	"agentctl/pkg/llm/openai"
+	"agentctl/pkg/x/option"
 	"agentctl/pkg/x/suggest"
 )
 
@@ -75,7 +76,7 @@ func (c Catalog) locate(v Vendor, choice Choice) (server, error) {
 }
 
 func (c Catalog) baseURL(v Vendor, choice Choice) (*url.URL, error) {
-	text, source := trim(choice.BaseURL), "--base-url"
+	text, source := trim(choice.BaseURL), option.Name("BaseURL")
 	if text == "" {
 		text, source = c.getenv(v.baseURLEnv), v.baseURLEnv
 		if text != "" && v.Name == vendorOllama {
@@ -86,7 +87,7 @@ func (c Catalog) baseURL(v Vendor, choice Choice) (*url.URL, error) {
 		text, source = v.BaseURL, fmt.Sprintf("base-url of provider %q", v.Name)
 	}
 	if text == "" {
-		return nil, fmt.Errorf("provider %q has no address; set %s", v.Name, cmp.Or(v.baseURLEnv, "--base-url, or base-url in its row of providers"))
+		return nil, fmt.Errorf("provider %q has no address; set %s", v.Name, cmp.Or(v.baseURLEnv, option.Name("BaseURL")+", or base-url in its row of providers"))
 	}
 	address, err := url.Parse(text)
 	if err != nil || address.Hostname() == "" || (address.Scheme != "http" && address.Scheme != "https") {
@@ -125,7 +126,8 @@ func (s server) pickAPI(choice Choice) (string, error) {
 	}
 	spoken := api == usual || (isOpenAI(api) && isOpenAI(usual)) || (s.vendor.Name == vendorOllama && api != apiGemini)
 	if !spoken && s.official && choice.BaseURL == "" {
-		return "", fmt.Errorf("provider %q does not speak the %s API at its usual address; drop --api, or give --base-url", s.vendor.Name, api)
+		return "", fmt.Errorf("provider %q does not speak the %s API at its usual address; drop %s, or give %s",
+			s.vendor.Name, api, option.Name("API"), option.Name("BaseURL"))
 	}
 	return api, nil
 }

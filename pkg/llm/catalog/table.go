@@ -25,14 +25,14 @@ type facts struct {
 func KnownModels() []string {
 	var names []string
 	for _, v := range builtIn {
-		for _, model := range tabled(v.Name) {
+		for _, model := range modelsInTable(v.Name) {
 			names = append(names, v.Name+"/"+model)
 		}
 	}
 	return names
 }
 
-func tabled(vendor string) []string {
+func modelsInTable(vendor string) []string {
 	var models []string
 	for line := range strings.Lines(table) {
 		if rest, ok := strings.CutPrefix(line, vendor+"\t"); ok {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"agentctl/pkg/llm/openai"
+	"agentctl/pkg/x/option"
 	"agentctl/pkg/x/suggest"
 )
 
@@ -142,7 +143,7 @@ func (c Catalog) vendor(name string) (Vendor, error) {
 	row, isCustom := find(c.Custom, name)
 	if !isBuiltIn && !isCustom {
 		return Vendor{}, fmt.Errorf("unknown provider %q; %s", name,
-			suggest.Hint(name, c.VendorNames(), "use one of "+list(c.VendorNames())+", or give --base-url"))
+			suggest.Hint(name, c.VendorNames(), "use one of "+list(c.VendorNames())+", or give "+option.Name("BaseURL")))
 	}
 	v.Name, v.KeyCommand, v.Headers, v.Price = name, row.KeyCommand, row.Headers, row.Price
 	v.API, v.Model = cmp.Or(row.API, v.API), cmp.Or(row.Model, v.Model)

@@ -38,7 +38,7 @@ func (d *decoder) Decode(chunk gjson.Result) error {
 			}
 		case "error":
 			if wire.IsError(value) {
-				return wire.Reported(chunk)
+				return wire.PayloadError(chunk)
 			}
 		}
 	}
@@ -72,7 +72,7 @@ func (d *decoder) candidate(candidate gjson.Result) error {
 	}
 	err := d.reply.FinishWith(finish)
 	if finish == "STOP" && d.serverAtWork {
-		d.reply.GoOn()
+		d.reply.UndoFinish()
 	}
 	return err
 }
@@ -92,9 +92,9 @@ func (d *decoder) part(part gjson.Result) {
 			call = value
 		case "executableCode", "toolCall":
 			server = true
-			d.reply.ServerTool()
+			d.reply.NoteServerTool()
 		case "codeExecutionResult", "toolResponse":
-			d.reply.ServerTool()
+			d.reply.NoteServerTool()
 		}
 	}
 	if text.Str != "" || !text.Exists() {
@@ -126,11 +126,11 @@ func (d *decoder) call(part, function gjson.Result) {
 	if id != "" {
 		members.Add(`"hasID":true`)
 	}
-	d.keep(part, wire.CallPlace(members))
+	d.keep(part, wire.CallPlaceholder(members))
 }
 
 func (d *decoder) keep(part gjson.Result, form wire.JSON) {
-	d.reply.Keep(part)
+	d.reply.CountItem(part)
 	d.keepText()
 	d.parts.Add(`?`, form)
 }

@@ -113,12 +113,12 @@ func modelParts(turn wire.Turn) (out wire.JSON) {
 	if len(parts) == 0 && turn.Text != "" {
 		out.Add(`{"text":?}`, turn.Text)
 	}
-	turn.Replay(&out, parts, func(i int, members gjson.Result) {
+	turn.AddItems(&out, parts, func(i int, members gjson.Result) {
 		out.Add(`{"functionCall":{`)
 		addID(&out, turn, i, members)
 		out.Add(`"name":?,"args":?}`, wire.ToolName(turn.Calls[i].Name), wire.Arguments(turn.Calls[i]))
 		out.AddMembers(members, "hasID")
-		if i == 0 && !turn.Own {
+		if i == 0 && !turn.SameModel {
 			out.Add(`"thoughtSignature":?`, wire.ForeignSignature)
 		}
 		out.Add(`}`)
@@ -127,7 +127,7 @@ func modelParts(turn wire.Turn) (out wire.JSON) {
 }
 
 func responseParts(turn wire.Turn) (out wire.JSON) {
-	places := slices.DeleteFunc(turn.State().Array(), func(part gjson.Result) bool { return !wire.IsCallPlace(part) })
+	places := slices.DeleteFunc(turn.State().Array(), func(part gjson.Result) bool { return !wire.IsCallPlaceholder(part) })
 	var after wire.JSON // files that a response cannot hold
 	for i := range turn.Results {
 		result := turn.Result(i, takesInResult)

@@ -1,4 +1,9 @@
 // Package gemini speaks the generateContent API of Google's Gemini models.
+//
+//	provider := gemini.New(llm.Endpoint{BaseURL: "https://generativelanguage.googleapis.com", Key: key})
+//	model := llm.Model{Name: name, Provider: provider}
+//
+// Package catalog does this from a name, and adds the window and the price.
 package gemini
 
 import (

@@ -1,4 +1,7 @@
 // Package llmtest provides a scripted model for tests.
+//
+//	provider := llmtest.Script(llmtest.Call("calculator", `{"expression":"6*7"}`), llmtest.Say("42"))
+//	model := provider.Model()
 package llmtest
 
 import (

@@ -66,8 +66,8 @@ func (p *Provider) plan(ctx context.Context, req llm.Request) (numCtx int, visio
 }
 
 func (p *Provider) show(ctx context.Context, name string, state *modelState) error {
-	shown, err := wire.Lend(ctx, p.client, func(lent *http.Client) (*api.ShowResponse, error) {
-		return apiClient(lent).Show(ctx, &api.ShowRequest{Model: name})
+	shown, err := wire.WithHTTPClient(ctx, p.client, func(httpClient *http.Client) (*api.ShowResponse, error) {
+		return apiClient(httpClient).Show(ctx, &api.ShowRequest{Model: name})
 	})
 	if failure, ok := errors.AsType[*llm.Error](err); ok && (failure.Code == llm.CodeBadRequest || failure.Code == llm.CodeProtocol) {
 		return nil // a gateway may pass only the chat, which reports a missing model too
@@ -113,7 +113,7 @@ func (s *modelState) fit(req llm.Request) (int, error) {
 }
 
 func overflow(name string, tokens int) error {
-	return llm.Errorf(llm.CodeContextOverflow, "the conversation does not fit the %d-token context of %q; %s", tokens, name, wire.OverflowAdvice)
+	return llm.Errorf(llm.CodeContextOverflow, "the conversation does not fit the %d-token context of %q; %s", tokens, name, wire.OverflowAdvice())
 }
 
 // mostTokens is an estimate of the prompt's size that errs on the high side.

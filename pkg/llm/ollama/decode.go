@@ -27,7 +27,7 @@ func (d *decoder) Decode(line gjson.Result) error {
 			done = value.Type == gjson.True
 		case "error":
 			if wire.IsError(value) {
-				return wire.Reported(line)
+				return wire.PayloadError(line)
 			}
 		}
 	}

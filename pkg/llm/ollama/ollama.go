@@ -1,5 +1,10 @@
 // Package ollama speaks Ollama's native chat API, which unlike its
 // OpenAI-compatible one lets a request choose the size of the context.
+//
+//	provider := ollama.New(llm.Endpoint{BaseURL: "http://127.0.0.1:11434"})
+//	model := llm.Model{Name: name, Provider: provider}
+//
+// Package catalog does this from a name, and adds the window and the price.
 package ollama
 
 import (
@@ -54,8 +59,8 @@ func (p *Provider) Generate(ctx context.Context, req llm.Request, emit func(llm.
 
 // Models returns the names of the installed models that can chat.
 func (p *Provider) Models(ctx context.Context) ([]string, error) {
-	list, err := wire.Lend(ctx, p.client, func(lent *http.Client) (*api.ListResponse, error) {
-		return apiClient(lent).List(ctx)
+	list, err := wire.WithHTTPClient(ctx, p.client, func(httpClient *http.Client) (*api.ListResponse, error) {
+		return apiClient(httpClient).List(ctx)
 	})
 	if err != nil {
 		return nil, err
@@ -69,8 +74,8 @@ func (p *Provider) Models(ctx context.Context) ([]string, error) {
 	return names, nil
 }
 
-func apiClient(lent *http.Client) *api.Client {
-	return api.NewClient(&url.URL{Scheme: "http", Host: "endpoint", Path: "/"}, lent)
+func apiClient(httpClient *http.Client) *api.Client {
+	return api.NewClient(&url.URL{Scheme: "http", Host: "endpoint", Path: "/"}, httpClient)
 }
 
 // lacks gives the benefit of the doubt where a server lists no capabilities.

@@ -188,7 +188,7 @@ func (c *Chat) assistantMessage(turn wire.Turn) wire.JSON {
 				c.callID(turn, i), wire.ToolName(call.Name), string(wire.Arguments(call)))
 			if i < len(extras) {
 				out.AddMembers(extras[i])
-			} else if i == 0 && !turn.Own && strings.HasPrefix(turn.Model, "gemini-") {
+			} else if i == 0 && !turn.SameModel && strings.HasPrefix(turn.Model, "gemini-") {
 				out.Add(`"extra_content":{"google":{"thought_signature":?}}`, wire.ForeignSignature)
 			}
 			out.Add(`}`)

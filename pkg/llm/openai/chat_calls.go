@@ -94,13 +94,13 @@ func (a *callAssembler) add(raw gjson.Result, whole bool) {
 	}
 	a.byIndex[piece.index] = c
 	if piece.extraContent.IsObject() {
-		a.reply.Keep(piece.extraContent)
+		a.reply.CountItem(piece.extraContent)
 		c.extraContent = piece.extraContent.Raw
 	}
 	if c.call == nil {
 		c.id, c.name = cmp.Or(c.id, piece.id), piece.name
 		if c.name == "" {
-			a.reply.Keep(raw)
+			a.reply.CountItem(raw)
 			if piece.arguments.String() != "" {
 				c.early = append(c.early, piece.arguments)
 			}

@@ -46,7 +46,7 @@ func (d *chatDecoder) Decode(chunk gjson.Result) error {
 		}
 	}
 	if failed {
-		return wire.Reported(chunk)
+		return wire.PayloadError(chunk)
 	}
 	for _, choice := range choices.ForEach {
 		if err := d.choice(choice); err != nil {
@@ -73,19 +73,19 @@ func (d *chatDecoder) choice(choice gjson.Result) error {
 			finish = value.Str
 		case "error":
 			if wire.IsError(value) {
-				return wire.Reported(choice)
+				return wire.PayloadError(choice)
 			}
 		}
 	}
 	if delta.Type == gjson.JSON {
 		if !d.streamed && finish == "stop" {
-			d.reply.Doubt() // some gateways put it on every chunk
+			d.reply.DistrustFinish() // some gateways put it on every chunk
 		}
 		d.streamed = true
 		d.delta(delta, false)
 	} else if message.IsObject() && !d.streamed {
 		d.delta(message, true)
-		if d.reply.Bare() {
+		if d.reply.IsPlainJSON() {
 			d.reply.Finish(llm.StopEnd)
 		}
 	}

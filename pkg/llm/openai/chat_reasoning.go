@@ -34,15 +34,15 @@ func (r *reasoningDetails) add(reply *wire.Builder, piece gjson.Result) gjson.Re
 	detail := next
 	if n := len(*r); n > 0 && (*r)[n-1].continuedBy(next, text.Str) {
 		detail = (*r)[n-1]
-		reply.Count(len(text.Str))
+		reply.CountBytes(len(text.Str))
 	} else {
 		*r = append(*r, next)
-		reply.Keep(piece)
+		reply.CountItem(piece)
 	}
 	wire.Write(&detail.text, text.Str)
 	if signature := piece.Get("signature").Str; signature != "" {
 		detail.signature = signature
-		reply.Count(len(signature))
+		reply.CountBytes(len(signature))
 	}
 	return text
 }

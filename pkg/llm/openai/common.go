@@ -16,9 +16,9 @@ import (
 const schemaName = "answer"
 
 func listModels(ctx context.Context, client *wire.Client) ([]string, error) {
-	list, err := wire.Lend(ctx, client, func(lent *http.Client) (goopenai.ModelsList, error) {
+	list, err := wire.WithHTTPClient(ctx, client, func(httpClient *http.Client) (goopenai.ModelsList, error) {
 		config := goopenai.DefaultConfig("")
-		config.BaseURL, config.HTTPClient = "http://endpoint", lent
+		config.BaseURL, config.HTTPClient = "http://endpoint", httpClient
 		return goopenai.NewClientWithConfig(config).ListModels(ctx)
 	})
 	var names []string

@@ -119,7 +119,7 @@ func assistantItems(turn wire.Turn) (out wire.JSON) {
 	// The server refuses reasoning that nothing follows.
 	for len(items) > 0 {
 		last := items[len(items)-1]
-		if last.Get("type").Str != "reasoning" && (len(turn.Calls) > 0 || !wire.IsCallPlace(last)) {
+		if last.Get("type").Str != "reasoning" && (len(turn.Calls) > 0 || !wire.IsCallPlaceholder(last)) {
 			break
 		}
 		items = items[:len(items)-1]
@@ -127,7 +127,7 @@ func assistantItems(turn wire.Turn) (out wire.JSON) {
 	if len(items) == 0 && !wire.Blank(turn.Text) {
 		out.Add(`{"role":"assistant","content":?}`, turn.Text)
 	}
-	turn.Replay(&out, items, func(i int, members gjson.Result) {
+	turn.AddItems(&out, items, func(i int, members gjson.Result) {
 		call := turn.Calls[i]
 		out.Add(`{"type":"function_call","call_id":?,"name":?,"arguments":?`, turn.CallID(i), wire.ToolName(call.Name), string(wire.Arguments(call)))
 		out.AddMembers(members)

@@ -75,7 +75,7 @@ func (d *responsesDecoder) Decode(event gjson.Result) error {
 	case "response.completed", "response.done", "response.incomplete", "response.failed", "response.cancelled":
 		return d.end(event.Get("response"), strings.TrimPrefix(kind, "response."))
 	case "error", "response.error":
-		return wire.Reported(event)
+		return wire.PayloadError(event)
 	case "response.in_progress", "response.queued":
 	default:
 		return d.other(kind, event)
@@ -88,9 +88,9 @@ func (d *responsesDecoder) other(kind string, event gjson.Result) error {
 	case kind == "" && event.Get("output").IsArray():
 		return d.end(event, "completed")
 	case wire.IsError(event.Get("error")):
-		return wire.Reported(event)
+		return wire.PayloadError(event)
 	case strings.HasPrefix(kind, "response."):
-		d.reply.Alive()
+		d.reply.NoteProgress()
 	}
 	return nil
 }
@@ -103,7 +103,7 @@ func (d *responsesDecoder) at(index int) *item {
 }
 
 func (d *responsesDecoder) add() *item {
-	d.reply.Keep(gjson.Result{}) // an item takes memory before it has content
+	d.reply.CountItem(gjson.Result{}) // an item takes memory before it has content
 	d.items = append(d.items, &item{})
 	return d.items[len(d.items)-1]
 }
@@ -131,7 +131,7 @@ func (d *responsesDecoder) done(it *item, raw gjson.Result) {
 	if it.done.Exists() { // from a server that numbers no items
 		it = d.add()
 	}
-	d.reply.Keep(raw)
+	d.reply.CountItem(raw)
 	it.done, it.kind = raw, raw.Get("type").Str
 	d.startCall(it, raw)
 	if it.call != nil {
@@ -162,9 +162,9 @@ func (d *responsesDecoder) end(response gjson.Result, implied string) error {
 	incomplete := status == "incomplete" || implied == "incomplete"
 	switch {
 	case wire.IsError(response.Get("error")):
-		return wire.Reported(response)
+		return wire.PayloadError(response)
 	case !incomplete && status != "completed":
-		return wire.Abandoned("the status " + status)
+		return wire.FinishError("the status " + status)
 	}
 	d.complete(response.Get("output"))
 	if incomplete || slices.ContainsFunc(d.items, (*item).cutShort) {
@@ -214,7 +214,7 @@ func (d *responsesDecoder) Close() wire.JSON {
 		case it.call != nil:
 			var members wire.JSON
 			members.AddMembers(it.done, "type", "call_id", "name", "arguments")
-			items.Add(`?`, wire.CallPlace(members))
+			items.Add(`?`, wire.CallPlaceholder(members))
 		case it.done.Exists():
 			items.Add(`?`, wire.Raw(it.done.Raw))
 			textInItems = textInItems || it.kind == "message"

@@ -2,6 +2,13 @@
 // it back later without a key or a network. Both work beneath the wires, as
 // HTTP transports, so a replay runs all the code that the real run did.
 //
+//	recorder, err := replay.Create("run.rec", nil)
+//	found, err := catalog.Catalog{Transport: recorder}.Resolve(ctx, choice)
+//	recorder.Begin(task, nil, found) // then run the task on found.Model, and Close
+//
+//	player, err := replay.Open("run.rec")
+//	player.Begin(task, nil) // then run the task on player.Models()[0]
+//
 // docs/recordings.md describes the file.
 package replay
 

@@ -197,7 +197,7 @@ func (r *Recorder) write(line *entry) error {
 
 func (r *Recorder) fail(err error) {
 	if err != nil && r.err == nil {
-		r.err = llm.Errorf(llm.CodeIO, "cannot write the recording: %v; make room, or choose another path", err)
+		r.err = llm.Errorf(llm.CodeIO, "cannot write the recording: %w; make room, or choose another path", err)
 	}
 }
 

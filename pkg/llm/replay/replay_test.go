@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/text/encoding/unicode"
 
 	"agentctl/pkg/llm"
@@ -150,7 +151,7 @@ func TestReplayGivesWhatTheRunGot(t *testing.T) {
 			if err := recorder.Close(); err != nil || live.Text != tt.text || live.code() != tt.code {
 				t.Fatalf("the run gave %+v and %v, want %q and code %q", live, err, tt.text, tt.code)
 			}
-			if diff := cmp.Diff(live, ask(t.Context(), play(path), "hi")); diff != "" {
+			if diff := cmp.Diff(live, ask(t.Context(), play(path), "hi"), cmpopts.IgnoreFields(llm.Error{}, "Err")); diff != "" {
 				t.Errorf("the replay differs (-live +replayed):\n%s", diff)
 			}
 		})
@@ -195,7 +196,7 @@ func TestVertexReplaysWithoutTheProjectsPath(t *testing.T) {
 			if err := recorder.Close(); err != nil || live.Text != "hello" {
 				t.Fatalf("the run got %+v, and the recorder %v", live, err)
 			}
-			if diff := cmp.Diff(live, ask(t.Context(), play(path), sampleTask)); diff != "" {
+			if diff := cmp.Diff(live, ask(t.Context(), play(path), sampleTask), cmpopts.IgnoreFields(llm.Error{}, "Err")); diff != "" {
 				t.Errorf("-run +replay:\n%s", diff)
 			}
 			if saved := must(os.ReadFile(path)); bytes.Contains(saved, []byte("private")) {

@@ -74,7 +74,7 @@ func TestFinishReasonInMidReply(t *testing.T) {
 					t.Errorf("got %q, %v", got.Text, got.err)
 				}
 				c.wire.decode(t, cut(c.start)).wantFailure(t, llm.CodeNetwork, "ended early")
-				c.wire.decode(t, paced(0, c.start)).wantFailure(t, llm.CodeNetwork, "--idle-timeout")
+				c.wire.decode(t, paced(0, c.start)).wantFailure(t, llm.CodeNetwork, "IdleTimeout")
 			})
 		})
 	}

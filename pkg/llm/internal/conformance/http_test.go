@@ -32,7 +32,7 @@ func TestErrorClasses(t *testing.T) {
 			{429, `{"error":{"message":"You exceeded your current quota","details":[{"quotaId":"RequestsPerMinute"}]}}`, llm.CodeRateLimit, "later"},
 			{429, `[{"error":{"message":"You exceeded your current quota","details":[{"quotaId":"RequestsPerDay"},{"retryDelay":"9s"}]}}]`, llm.CodeQuota, "quota; "},
 			{429, `{"error":{"message":"You exceeded your current quota, see /error-code#token-limit","code":"insufficient_quota"}}`, llm.CodeRateLimit, "later"},
-			{429, `{"error":{"message":"Request too large for m on tokens per min"}}`, llm.CodeContextOverflow, "--tools read"},
+			{429, `{"error":{"message":"Request too large for m on tokens per min"}}`, llm.CodeContextOverflow, `Tools "read"`},
 			{400, `{"error":{"message":"prompt is too long: 9 tokens > 8 maximum"}}`, llm.CodeContextOverflow, "9 tokens"},
 			{400, `{"error":{"message":"Your credit balance is too low"}}`, llm.CodeQuota, "too low"},
 			{400, `{"error":{"message":"API key not valid."}}`, llm.CodeAuth, "check the API key"},

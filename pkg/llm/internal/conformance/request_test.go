@@ -255,7 +255,7 @@ func TestReasoningThatCannotBeTurnedOff(t *testing.T) {
 func TestAnthropicBudgetMustFitTheReply(t *testing.T) {
 	req := ask()
 	req.Model, req.Options = "claude-sonnet-4-5", llm.Options{Reasoning: llm.EffortLow, MaxTokens: 1024}
-	generate(t, anthropicWire.new(serve().endpoint()), req).wantFailure(t, llm.CodeBadRequest, "raise --max-tokens above 1024")
+	generate(t, anthropicWire.new(serve().endpoint()), req).wantFailure(t, llm.CodeBadRequest, "raise MaxTokens above 1024")
 	req.MaxTokens++
 	anthropicWire.encode(t, req).want(t, "thinking.budget_tokens", "1024")
 }

@@ -206,7 +206,7 @@ func eachWireInFakeTime(t *testing.T, test func(t *testing.T, w wire, start time
 
 func TestKeepAlivesAreNotData(t *testing.T) {
 	eachWireInFakeTime(t, func(t *testing.T, w wire, start time.Time) {
-		w.decode(t, paced(7*time.Second, slices.Repeat([]string{w.keepAlive}, 100)...)).wantFailure(t, llm.CodeNetwork, "--idle-timeout")
+		w.decode(t, paced(7*time.Second, slices.Repeat([]string{w.keepAlive}, 100)...)).wantFailure(t, llm.CodeNetwork, "IdleTimeout")
 		if waited := time.Since(start); waited != llm.DefaultIdleTimeout {
 			t.Errorf("gave up after %v", waited)
 		}

@@ -41,7 +41,7 @@ type Builder struct {
 func (b *Builder) Text(piece gjson.Result) string {
 	text := b.textPieces.next(piece)
 	if text != "" {
-		b.Count(len(text))
+		b.CountBytes(len(text))
 		b.show(b.think.next(text))
 	}
 	return text
@@ -51,7 +51,7 @@ func (b *Builder) Text(piece gjson.Result) string {
 func (b *Builder) Reasoning(piece gjson.Result) string {
 	text := b.reasoningPieces.next(piece)
 	if text != "" {
-		b.Count(len(text))
+		b.CountBytes(len(text))
 		b.show(text, "")
 	}
 	return text
@@ -76,20 +76,20 @@ func Write(builder *strings.Builder, text string) {
 	builder.WriteString(text)
 }
 
-// Keep accounts for an item of model data that the decoder holds on to itself.
-func (b *Builder) Keep(item gjson.Result) { b.Count(itemSize + len(item.Raw)) }
+// CountItem accounts for an item of model data that the decoder holds on to itself.
+func (b *Builder) CountItem(item gjson.Result) { b.CountBytes(itemSize + len(item.Raw)) }
 
-// Alive notes model data that nobody keeps.
-func (b *Builder) Alive() { b.size++ }
+// NoteProgress notes model data that nobody keeps.
+func (b *Builder) NoteProgress() { b.size++ }
 
-// Count accounts for bytes of model data that are kept.
-func (b *Builder) Count(bytes int) {
+// CountBytes accounts for bytes of model data that are kept.
+func (b *Builder) CountBytes(bytes int) {
 	b.size += bytes
-	b.GoOn()
+	b.UndoFinish()
 }
 
-// Bare reports whether the body is plain JSON, and no event stream.
-func (b *Builder) Bare() bool { return !b.framed }
+// IsPlainJSON reports whether the body is plain JSON, and no event stream.
+func (b *Builder) IsPlainJSON() bool { return !b.framed }
 
 func (b *Builder) reply() llm.Reply {
 	b.show(b.reasoningPieces.rest(), "")
@@ -117,7 +117,7 @@ type Call struct {
 
 // StartCall begins a call to the tool that the model knows by name.
 func (b *Builder) StartCall(id, name string) *Call {
-	b.Count(itemSize + len(id) + len(name))
+	b.CountBytes(itemSize + len(id) + len(name))
 	b.show(b.think.rest())
 	b.answering = true
 	// Clones, so as not to pin the whole payload.
@@ -140,7 +140,7 @@ func (c *Call) Add(piece gjson.Result) {
 
 func (c *Call) write(text string) {
 	if text != "" && !c.ended {
-		c.builder.Count(len(text))
+		c.builder.CountBytes(len(text))
 		Write(&c.arguments, text)
 		c.builder.emit(llm.Delta{Kind: llm.DeltaCallArguments, Call: c.index, Text: text})
 	}

@@ -45,7 +45,7 @@ type Protocol struct {
 // A Decoder passes the payloads of one reply to a [Builder].
 type Decoder interface {
 	// Decode takes one valid JSON object. For one that reports a failure it
-	// returns [Reported].
+	// returns [PayloadError].
 	Decode(payload gjson.Result) error
 	// Usage returns the last report of usage, or nil.
 	Usage() *llm.Usage

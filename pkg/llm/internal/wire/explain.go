@@ -13,10 +13,13 @@ import (
 
 	"agentctl/pkg/llm"
 	"agentctl/pkg/x/clip"
+	"agentctl/pkg/x/option"
 )
 
 // OverflowAdvice ends the message of an llm.CodeContextOverflow.
-const OverflowAdvice = "send less, let the model page through files with --tools read, or use a model with a larger window"
+func OverflowAdvice() string {
+	return "send less, let the model page through files with " + option.With("Tools", "read") + ", or use a model with a larger window"
+}
 
 // A malformed error holds text that should have been the wire's JSON.
 type malformed string
@@ -41,6 +44,14 @@ func (c *Client) explain(ctx context.Context, model string, err error) error {
 	if report, ok := errors.AsType[*report](err); ok {
 		return c.explainReport(host, model, report)
 	}
+	failure := c.explainExchange(host, err)
+	if !is[malformed](err) { // whose text is the server's, and not masked
+		failure.Err = err
+	}
+	return failure
+}
+
+func (c *Client) explainExchange(host string, err error) *llm.Error {
 	cause := c.quote(err.Error())
 	switch {
 	case is[malformed](err):
@@ -52,9 +63,9 @@ func (c *Client) explain(ctx context.Context, model string, err error) error {
 	case is[tls.RecordHeaderError](err), errors.Is(err, http.ErrSchemeMismatch):
 		return llm.Errorf(llm.CodeProtocol, "%s does not speak HTTPS; check the scheme and port of the base URL", host)
 	case errors.Is(err, errLineTooLong), errors.Is(err, errReplyTooLong):
-		return llm.Errorf(llm.CodeProtocol, "%s sent %s; limit the reply with --max-tokens", host, cause)
+		return llm.Errorf(llm.CodeProtocol, "%s sent %s; limit the reply with %s", host, cause, option.Name("MaxTokens"))
 	case errors.Is(err, errIdle):
-		return llm.Errorf(llm.CodeNetwork, "%s sent no data for %s; try again, or raise --idle-timeout", host, c.endpoint.IdleTimeout)
+		return llm.Errorf(llm.CodeNetwork, "%s sent no data for %s; try again, or raise %s", host, c.endpoint.IdleTimeout, option.Name("IdleTimeout"))
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return llm.Errorf(llm.CodeNetwork, "the reply from %s ended early; try again", host)
 	}
@@ -73,9 +84,9 @@ func (c *Client) explainReport(host, model string, r *report) *llm.Error {
 	case code == llm.CodeAuth:
 		advice = "check the API key and what it may use"
 	case code == llm.CodeQuota:
-		advice = "add credit or raise the quota, or name another model with --fallback"
+		advice = "add credit or raise the quota, or name another model with " + option.Name("Fallbacks")
 	case code == llm.CodeContextOverflow:
-		advice = OverflowAdvice
+		advice = OverflowAdvice()
 	case code == llm.CodeRateLimit:
 		advice = "try again later, or send fewer requests at once"
 	case code == llm.CodeUnavailable:

@@ -38,10 +38,10 @@ func (c *Client) fetch(ctx context.Context, method, path string, body net.Buffer
 	return data, err
 }
 
-// Lend calls use with an HTTP client for a vendor's library, whose requests
+// WithHTTPClient calls use with an HTTP client for a vendor's library, whose requests
 // take this Client's path, key and limits. Only the path of their URL counts.
-func Lend[T any](ctx context.Context, c *Client, use func(*http.Client) (T, error)) (T, error) {
-	result, err := use(&http.Client{Transport: lent{c}})
+func WithHTTPClient[T any](ctx context.Context, c *Client, use func(*http.Client) (T, error)) (T, error) {
+	result, err := use(&http.Client{Transport: clientTransport{c}})
 	if failure, ok := errors.AsType[*llm.Error](err); ok {
 		return result, failure
 	}
@@ -51,9 +51,9 @@ func Lend[T any](ctx context.Context, c *Client, use func(*http.Client) (T, erro
 	return result, nil
 }
 
-type lent struct{ client *Client }
+type clientTransport struct{ client *Client }
 
-func (l lent) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t clientTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	var body net.Buffers
 	if request.Method == http.MethodPost {
 		defer request.Body.Close()
@@ -63,9 +63,9 @@ func (l lent) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		body = net.Buffers{data}
 	}
-	data, err := l.client.fetch(request.Context(), request.Method, request.URL.Path, body)
+	data, err := t.client.fetch(request.Context(), request.Method, request.URL.Path, body)
 	if err != nil {
-		return nil, l.client.explain(request.Context(), "", err)
+		return nil, t.client.explain(request.Context(), "", err)
 	}
 	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(data))}, nil
 }

@@ -30,7 +30,7 @@ func StopFor(reason string) (llm.StopReason, error) {
 		"image_safety", "image_prohibited_content", "image_recitation":
 		return llm.StopRefusal, nil
 	}
-	return "", Abandoned(reason)
+	return "", FinishError(reason)
 }
 
 // An ending is what a stream has said so far about the end of its reply.
@@ -38,16 +38,16 @@ type ending struct {
 	stop   llm.StopReason // length, refusal or empty
 	paused bool
 
-	finished  bool // no model data has followed the last finish reason
-	ended     bool // by the wire's end marker
-	answering bool // the latest model data is text or a call
-	doubted   bool // this stream's finish reasons may come in mid-reply
+	finished   bool // no model data has followed the last finish reason
+	ended      bool // by the wire's end marker
+	answering  bool // the latest model data is text or a call
+	distrusted bool // this stream's finish reasons may come in mid-reply
 }
 
 // final reports whether a finish reason vouches for the reply, however the body
 // goes on. Any other needs the end marker or a clean end of the body.
 func (e *ending) final() bool {
-	return e.finished && (e.stop != "" || e.answering && !e.doubted)
+	return e.finished && (e.stop != "" || e.answering && !e.distrusted)
 }
 
 // FinishWith records the finish reason that a server gave, if it gave one.
@@ -68,27 +68,27 @@ func (b *Builder) Finish(stop llm.StopReason) {
 		b.stop = stop
 	}
 	if b.ending != before {
-		b.Alive()
+		b.NoteProgress()
 	}
 }
 
-// GoOn takes back the finish reason, if there is one, as more is to come.
-func (b *Builder) GoOn() {
+// UndoFinish takes back the finish reason, if there is one, as more is to come.
+func (b *Builder) UndoFinish() {
 	if b.finished {
-		b.finished, b.doubted = false, true
+		b.finished, b.distrusted = false, true
 	}
 }
 
-// Doubt notes that this stream's finish reasons may come in mid-reply.
-func (b *Builder) Doubt() { b.doubted = true }
+// DistrustFinish notes that this stream's finish reasons may come in mid-reply.
+func (b *Builder) DistrustFinish() { b.distrusted = true }
 
-// ServerTool notes a part that belongs to a tool that the server runs, which is
+// NoteServerTool notes a part that belongs to a tool that the server runs, which is
 // no likely end of a reply.
-func (b *Builder) ServerTool() { b.answering = false }
+func (b *Builder) NoteServerTool() { b.answering = false }
 
 // End records the wire's end marker.
 func (b *Builder) End() {
-	b.Alive()
+	b.NoteProgress()
 	b.ended = true
 }
 

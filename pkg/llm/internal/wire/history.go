@@ -17,9 +17,9 @@ import (
 type Turn struct {
 	*llm.Message
 	Model string
-	// Own means that this wire and model made the message, or the calls that
+	// SameModel means that this wire and model made the message, or the calls that
 	// it answers.
-	Own bool
+	SameModel bool
 
 	state    json.RawMessage
 	textOnly bool // the server has refused files in tool results
@@ -36,15 +36,15 @@ func (r *Request) Turns() iter.Seq[Turn] {
 			turn.textOnly = message.Role == llm.RoleTool && len(message.AllFiles()) > 0 && !r.Try(resultFiles)
 			if message.Role != llm.RoleTool {
 				native := message.Native
-				turn.Own = native != nil && native.Wire == protocol.Name && native.Model == r.Model &&
+				turn.SameModel = native != nil && native.Wire == protocol.Name && native.Model == r.Model &&
 					(protocol.StaleState == "" || r.Try(protocol.StaleState))
 				turn.state = nil
-				if turn.Own {
+				if turn.SameModel {
 					turn.state = native.State
 				}
 			}
 			if message.Role == llm.RoleAssistant && len(message.Calls) == 0 && Blank(message.Text) &&
-				(!turn.Own || !protocol.SendsStateAlone) {
+				(!turn.SameModel || !protocol.SendsStateAlone) {
 				continue
 			}
 			if !yield(turn) {
@@ -54,7 +54,7 @@ func (r *Request) Turns() iter.Seq[Turn] {
 	}
 }
 
-// State returns what [Decoder.Close] gave for the reply, if it is Own.
+// State returns what [Decoder.Close] gave for the reply, if it is SameModel.
 func (t Turn) State() gjson.Result { return gjson.ParseBytes(t.state) }
 
 // CallID returns the id to send for the turn's call or result number i.
@@ -65,7 +65,7 @@ func (t Turn) CallID(i int) string {
 	} else {
 		id = t.Calls[i].ID
 	}
-	if t.Own && id != "" {
+	if t.SameModel && id != "" {
 		return id
 	}
 	return toolname.Fit(cmp.Or(id, "call_"+strconv.Itoa(i)), maxIDLength)
@@ -78,26 +78,26 @@ func (t Turn) Encode(encode func(Turn) (JSON, error)) (JSON, error) {
 		model         string
 		own, textOnly bool
 	}
-	return t.Encoded(key{t.client, t.Model, t.Own, t.textOnly}, func() ([]byte, error) { return encode(t) })
+	return t.Encoded(key{t.client, t.Model, t.SameModel, t.textOnly}, func() ([]byte, error) { return encode(t) })
 }
 
-// CallPlace returns what stands for a call in a state that lists the items of
+// CallPlaceholder returns what stands for a call in a state that lists the items of
 // a reply. The call itself is in the message, where its id may be replaced;
 // members are whatever else must go back with it.
-func CallPlace(members JSON) JSON { return Format(`{"$call":{?}}`, members) }
+func CallPlaceholder(members JSON) JSON { return Format(`{"$call":{?}}`, members) }
 
-// IsCallPlace reports whether item was made by [CallPlace].
-func IsCallPlace(item gjson.Result) bool { return CallMembers(item).Exists() }
+// IsCallPlaceholder reports whether item was made by [CallPlaceholder].
+func IsCallPlaceholder(item gjson.Result) bool { return CallMembers(item).Exists() }
 
-// CallMembers returns the object of members that [CallPlace] was given.
+// CallMembers returns the object of members that [CallPlaceholder] was given.
 func CallMembers(place gjson.Result) gjson.Result { return place.Get("$call") }
 
-// Replay adds items to out, and has addCall add each of the turn's calls: in
+// AddItems adds items to out, and has addCall add each of the turn's calls: in
 // its place and with its members if it has them, or else at the end.
-func (t Turn) Replay(out *JSON, items []gjson.Result, addCall func(i int, members gjson.Result)) {
+func (t Turn) AddItems(out *JSON, items []gjson.Result, addCall func(i int, members gjson.Result)) {
 	next := 0
 	for _, item := range items {
-		if !IsCallPlace(item) {
+		if !IsCallPlaceholder(item) {
 			out.Add(`?`, Raw(item.Raw))
 		} else if next < len(t.Calls) {
 			addCall(next, CallMembers(item))

@@ -64,7 +64,7 @@ func (k *keyring) replace(ctx context.Context, stale string) error {
 	if _, classified := errors.AsType[*llm.Error](err); classified {
 		return err
 	} else if err != nil {
-		return llm.Errorf(llm.CodeAuth, "no API key could be had: %v", err)
+		return llm.Errorf(llm.CodeAuth, "no API key could be had: %w", err)
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -22,12 +22,12 @@ type report struct {
 
 func (r *report) Error() string { return r.body }
 
-// Reported returns the error for a payload that tells of a failure.
-func Reported(payload gjson.Result) error { return &report{body: payload.Raw} }
+// PayloadError returns the error for a payload that tells of a failure.
+func PayloadError(payload gjson.Result) error { return &report{body: payload.Raw} }
 
-// Abandoned returns the error for a finish reason which means that the provider
+// FinishError returns the error for a finish reason which means that the provider
 // gave up.
-func Abandoned(reason string) error { return &report{body: "the reply stopped with " + reason} }
+func FinishError(reason string) error { return &report{body: "the reply stopped with " + reason} }
 
 // document returns the body's JSON, which may be wrapped in a list or an event.
 func (r *report) document() gjson.Result {

@@ -205,7 +205,7 @@ func (s *stream) decode(payload gjson.Result) error {
 	if s.builder.ended {
 		for _, part := range []gjson.Result{payload, payload.Get("response")} {
 			if isFailure(part) {
-				return Reported(part)
+				return PayloadError(part)
 			}
 		}
 		return nil
@@ -221,7 +221,7 @@ func (s *stream) decode(payload gjson.Result) error {
 		s.remark = ""
 		s.pace()
 	case isFailure(payload):
-		return Reported(payload)
+		return PayloadError(payload)
 	case payload.Get("message").Str != "":
 		s.remark = payload.Raw
 	}

@@ -13,7 +13,8 @@ import (
 
 // Convert returns the text of page. Links are made absolute against base.
 //
-// It works on tokens rather than a tree, which keeps it linear on any input.
+// It works on tokens, which keeps it linear on any input. Libraries that build a
+// tree take seconds or gigabytes on a small page made for the purpose.
 func Convert(page string, base *url.URL) string {
 	c := converter{base: base}
 	for tokens := html.NewTokenizer(strings.NewReader(page)); tokens.Next() != html.ErrorToken; {
