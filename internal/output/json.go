@@ -77,7 +77,9 @@ func AppendResult(dst []byte, result *agent.Result) []byte {
 	dst = appendInt(dst, `,"duration":`, result.Duration)
 	dst = appendInt(dst, `,"toolErrors":`, result.ToolErrors)
 	dst = appendInt(dst, `,"warnings":`, result.Warnings)
-	dst = appendList(dst, `,"children":`, result.Children, appendChild)
+	if result.Children != nil {
+		dst = appendList(dst, `,"children":`, result.Children, appendChild)
+	}
 	return append(appendList(dst, `,"steps":`, result.Steps, appendStep), '}')
 }
 

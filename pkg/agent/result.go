@@ -6,7 +6,8 @@ import (
 	"agentctl/pkg/llm"
 )
 
-// A Result is the outcome of a run.
+// A Result is the outcome of a run. A field that early logs lack is omitzero, so
+// that those stay valid.
 type Result struct {
 	RunID  string `json:"runId"`
 	Status Status `json:"status"`
@@ -19,7 +20,7 @@ type Result struct {
 	ToolErrors int   `json:"toolErrors"`
 	Warnings   int   `json:"warnings"`
 	// Children are its attempts and sub-agents, whose spend is part of its own.
-	Children []ChildResult `json:"children"`
+	Children []ChildResult `json:"children,omitzero"`
 	Steps    []Step        `json:"steps"`
 
 	cause error // which JSON does not keep

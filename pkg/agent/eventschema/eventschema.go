@@ -28,9 +28,6 @@ func JSON() ([]byte, error) {
 	define := func(name string, t reflect.Type) (err error) {
 		if root.Defs[name], err = jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: known}); err == nil {
 			adjust(root.Defs[name])
-			root.Defs[name].Required = slices.DeleteFunc(root.Defs[name].Required, func(field string) bool {
-				return slices.Contains(laterFields(), name+"."+field)
-			})
 			known[t] = ref(name)
 		}
 		return err
@@ -50,13 +47,6 @@ func JSON() ([]byte, error) {
 		root.OneOf = append(root.OneOf, ref(event.Type()))
 	}
 	return json.MarshalIndent(root, "", "  ")
-}
-
-// laterFields are missing from the logs of early releases, which must stay valid.
-func laterFields() []string {
-	return []string{
-		"result.children",
-	}
 }
 
 // scalars holds what reflection cannot see: constants, and custom JSON forms.
