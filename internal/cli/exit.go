@@ -15,6 +15,7 @@ const (
 	exitUsage     = 2
 	exitLimit     = 3
 	exitCheck     = 4
+	exitBlocked   = 5
 	exitTemporary = 75  // EX_TEMPFAIL
 	exitTimeout   = 124 // as timeout(1)
 	exitSignal    = 128 // plus the signal's number, as a shell
@@ -52,6 +53,8 @@ func exitCode(err error) (code int, silent bool) {
 		return exitLimit, false
 	case agent.StatusCheckFailed:
 		return exitCheck, false
+	case agent.StatusBlocked:
+		return exitBlocked, false
 	case agent.StatusTimedOut:
 		return exitTimeout, false
 	case agent.StatusCancelled:

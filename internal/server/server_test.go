@@ -36,7 +36,7 @@ func TestForms(t *testing.T) {
 
 func TestOnlyAWholeAnswerIs200(t *testing.T) {
 	simulate(t, server.Options{}, func(t *testing.T, s *site) {
-		for task, want := range map[string]string{"!auth": "502 auth", "!network": "503 network", "hang": "504 timeout", "!max_steps": "422 max_steps"} {
+		for task, want := range map[string]string{"!auth": "502 auth", "!network": "503 network", "hang": "504 timeout", "!max_steps": "422 max_steps", "!gave_up": "422 gave_up"} {
 			r := s.post(task)
 			equal(t, task, fmt.Sprint(r.StatusCode, " ", r.json().Get("code")), want)
 		}

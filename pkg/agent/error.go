@@ -44,6 +44,10 @@ const (
 	CodeSchema         Code = "schema"
 	CodeUntil          Code = "until"
 	CodeProtect        Code = "protect"
+	CodeGaveUp         Code = "gave_up"
+	CodeNotPermitted   Code = "not_permitted"
+	CodeStuck          Code = "stuck"
+	CodeConflict       Code = "conflict" // the work cannot be merged with what changed meanwhile
 	CodeTimeout        Code = "timeout"
 	CodeSignal         Code = "signal"
 	CodeCancelled      Code = "cancelled" // by the caller, without a cause of its own
@@ -87,6 +91,8 @@ func (c Code) Status() Status {
 		return StatusTruncated
 	case CodeSchema, CodeUntil, CodeProtect:
 		return StatusCheckFailed
+	case CodeGaveUp, CodeNotPermitted, CodeStuck, CodeConflict:
+		return StatusBlocked
 	case CodeTimeout:
 		return StatusTimedOut
 	case CodeSignal, CodeCancelled:

@@ -67,6 +67,7 @@ const (
 	StatusBudgetExceeded Status = "budget_exceeded"
 	StatusTruncated      Status = "truncated"
 	StatusCheckFailed    Status = "check_failed"
+	StatusBlocked        Status = "blocked"
 	StatusTimedOut       Status = "timed_out"
 	StatusCancelled      Status = "cancelled"
 )

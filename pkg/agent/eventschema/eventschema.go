@@ -58,7 +58,7 @@ func scalars() map[reflect.Type]*schema {
 		reflect.TypeFor[agent.Reason]():    {Types: []string{"null", "string"}},
 		reflect.TypeFor[agent.Code]():      {Type: "string", Description: "The class of an error or a warning; later versions may add more"},
 		reflect.TypeFor[agent.Status](): enum(agent.StatusCompleted, agent.StatusFailed, agent.StatusMaxSteps,
-			agent.StatusBudgetExceeded, agent.StatusTruncated, agent.StatusCheckFailed, agent.StatusTimedOut, agent.StatusCancelled),
+			agent.StatusBudgetExceeded, agent.StatusTruncated, agent.StatusCheckFailed, agent.StatusBlocked, agent.StatusTimedOut, agent.StatusCancelled),
 		reflect.TypeFor[agent.StreamType](): enum(agent.StreamText, agent.StreamReasoning, agent.StreamCallStart,
 			agent.StreamCallArguments, agent.StreamCallEnd, agent.StreamUsage, agent.StreamDone),
 		reflect.TypeFor[llm.StopReason](): enum(llm.StopError, llm.StopLength, llm.StopRefusal, llm.StopToolCalls, llm.StopEnd),
