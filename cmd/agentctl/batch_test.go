@@ -54,6 +54,21 @@ func TestBatchResumesAfterASignal(t *testing.T) {
 	}
 }
 
+func TestBlockedStderrCannotHoldABatch(t *testing.T) {
+	unread, stderr, err := os.Pipe()
+	check(t, err)
+	defer unread.Close()
+	defer stderr.Close()
+	check(t, stderr.SetWriteDeadline(time.Now().Add(50*time.Millisecond)))
+	_, _ = stderr.Write(make([]byte, 1<<20)) // until the pipe is full
+
+	c := newChild(t, scripted(t, "say one"), "batch", "--stream", "-j", "1000")
+	c.Stdin, c.Stderr = strings.NewReader(strings.Repeat("{bad\n", 999)+"good\n"), stderr
+	c.start().await(`"one"`)
+	check(t, c.Process.Signal(syscall.SIGTERM))
+	c.finish(143) // a second for each complaint would outlast the test
+}
+
 func TestBatchStopsWhenStdoutCloses(t *testing.T) {
 	c := newChild(t, scripted(t, "say one", "hang half"), "batch", "-j1")
 	c.Stdin = strings.NewReader("a\nb\nc\n")

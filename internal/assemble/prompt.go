@@ -1,6 +1,7 @@
 package assemble
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -17,6 +18,9 @@ func (u *Setup) addPrompt(ctx context.Context) error {
 		text, err := input.ReadText(ctx, path)
 		if err != nil {
 			return fmt.Errorf("--system-file: %w", err)
+		}
+		if len(bytes.TrimSpace(text)) == 0 { // or a run would go on without its rules
+			return fmt.Errorf("--system-file %s is empty; check the command that should have made it", path)
 		}
 		parts = append(parts, strings.TrimRight(string(text), "\n"))
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,17 +21,24 @@ func newCompletionCommand(std Streams) *cobra.Command {
 		Args:      cobra.ExactArgs(1),
 		ValidArgs: shells,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			var script bytes.Buffer
+			var err error
 			switch root := cmd.Root(); args[0] {
 			case "bash":
-				return root.GenBashCompletionV2(std.Out, true)
+				err = root.GenBashCompletionV2(&script, true)
 			case "zsh":
-				return root.GenZshCompletion(std.Out)
+				err = root.GenZshCompletion(&script)
 			case "fish":
-				return root.GenFishCompletion(std.Out, true)
+				err = root.GenFishCompletion(&script, true)
 			case "powershell":
-				return root.GenPowerShellCompletionWithDesc(std.Out)
+				err = root.GenPowerShellCompletionWithDesc(&script)
+			default:
+				err = config.OneOf("shell", args[0], shells)
 			}
-			return config.OneOf("shell", args[0], shells)
+			if err != nil {
+				return err
+			}
+			return std.print(cmd.Context(), script.Bytes())
 		},
 	}
 }

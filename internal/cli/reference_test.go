@@ -15,7 +15,7 @@ var update = flag.Bool("update", false, "rewrite docs/reference.md")
 
 func TestReferenceIsCurrent(t *testing.T) {
 	const path = "../../docs/reference.md"
-	want := reference(NewRootCommand(Streams{os.Stdin, os.Stdout, os.Stderr}))
+	want := reference(NewRootCommand(Streams{}))
 	if *update {
 		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 			t.Fatal(err)

@@ -3,10 +3,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -26,9 +27,15 @@ func Execute(args []string, std Streams) int {
 	defer cancel(nil)
 	cancelOnSignal(cancel)
 
+	std.errAbandoned = new(atomic.Bool)
 	root := NewRootCommand(std)
+	var helpLost error // cobra's help function returns none
+	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) {
+		helpLost = std.print(ctx, []byte(helpText(cmd, view(std.Out).Width)))
+	})
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
+	err = cmp.Or(err, helpLost)
 	if err != nil && ctx.Err() != nil && !errors.As(err, new(exitStatus)) && !errors.Is(err, errStdoutClosed) {
 		err = context.Cause(ctx)
 	}
@@ -65,7 +72,6 @@ what was asked for.`,
 	root.SetIn(std.In)
 	root.SetOut(std.Out)
 	root.SetErr(std.Err)
-	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) { fmt.Fprint(std.Out, helpText(cmd, view(std.Out).Width)) })
 	root.SetFlagErrorFunc(explainFlagError)
 
 	cobra.EnableCommandSorting = false // run comes first

@@ -31,7 +31,7 @@ func TestOptionsAreSpelledAsFlags(t *testing.T) {
 
 func TestEveryOptionThatTheLibraryNamesIsAFlag(t *testing.T) {
 	flags := map[string]bool{}
-	for _, cmd := range NewRootCommand(Streams{os.Stdin, os.Stdout, os.Stderr}).Commands() {
+	for _, cmd := range NewRootCommand(Streams{}).Commands() {
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) { flags["--"+flag.Name], flags["-"+flag.Shorthand] = true, true })
 	}
 	named := regexp.MustCompile(`\boption\.(?:Name|With)\("(\w+)"`)

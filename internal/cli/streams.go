@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"strconv"
+	"sync/atomic"
 	"unicode"
 
 	"golang.org/x/term"
@@ -16,7 +18,13 @@ import (
 )
 
 // Streams are the standard files of a command.
-type Streams struct{ In, Out, Err *os.File }
+type Streams struct {
+	In, Out, Err *os.File
+
+	// errAbandoned is set once Err has blocked an interrupted command. Each
+	// further message would wait as long again.
+	errAbandoned *atomic.Bool
+}
 
 // view describes file to a Printer.
 func view(file *os.File) output.View {
@@ -43,7 +51,25 @@ func (i interruptible) Write(p []byte) (int, error) {
 	return n, w.Close()
 }
 
-func (std Streams) stderr(ctx context.Context) io.Writer { return interruptible{ctx, std.Err} }
+type stderr struct {
+	interruptible
+	abandoned *atomic.Bool
+}
+
+func (s stderr) Write(p []byte) (int, error) {
+	if s.abandoned.Load() {
+		return 0, output.ErrAbandoned
+	}
+	n, err := s.interruptible.Write(p)
+	if errors.Is(err, output.ErrAbandoned) {
+		s.abandoned.Store(true)
+	}
+	return n, err
+}
+
+func (std Streams) stderr(ctx context.Context) io.Writer {
+	return stderr{interruptible{ctx, std.Err}, std.errAbandoned}
+}
 
 func (std Streams) complain(ctx context.Context, message string) {
 	output.Diagnose(std.stderr(ctx), message)

@@ -1,10 +1,7 @@
 package config
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -42,24 +39,11 @@ func (s *Settings) loadFile(cmd *cobra.Command, from source) error {
 }
 
 func (c configFile) load(text []byte) error {
-	var document, second yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("%w; correct the YAML", err)
+	top, err := parseDocument(text)
+	if top == nil || err != nil {
+		return err
 	}
-	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || !isNull(second.Content[0])) {
-		return errors.New("it holds more than one YAML document; remove the --- between them")
-	}
-	if isNull(document.Content[0]) {
-		return nil
-	}
-	// Decoding refuses repeated keys, and aliases that loop or multiply.
-	if err := document.Decode(new(any)); err != nil {
-		return fmt.Errorf("%w; correct the YAML", err)
-	}
-	return eachEntry(document.Content[0], configKeys(c.cmd.Root()), c.loadEntry)
+	return eachEntry(top, configKeys(c.cmd.Root()), c.loadEntry)
 }
 
 // configKeys returns the keys of every command, since one file may serve several.

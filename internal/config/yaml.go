@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,10 +23,29 @@ func atLine(node *yaml.Node, err error) error {
 		return err
 	}
 	if mismatch, ok := errors.AsType[*yaml.TypeError](err); ok {
-		_, problem, _ := strings.Cut(mismatch.Errors[0], ": ") // after its own line number
-		err = errors.New(problem)
+		return plainMismatch(mismatch.Errors[0])
 	}
 	return &lineError{node.Line, err}
+}
+
+// plainMismatch rewords "line 3: cannot unmarshal !!seq into string", which speaks of Go's types.
+func plainMismatch(message string) error {
+	var line int
+	var tag string
+	_, _ = fmt.Sscanf(message, "line %d: cannot unmarshal !!%s", &line, &tag) // a miss gives the defaults below
+	found := cmp.Or(map[string]string{"seq": "a list", "map": "a map", "int": "a number", "float": "a number"}[tag], "text")
+	wanted := "a map"
+	switch goType := message[strings.LastIndex(message, " ")+1:]; {
+	case goType == "string":
+		wanted = "text"
+	case goType == "bool":
+		wanted = "true or false"
+	case strings.HasPrefix(goType, "[]"):
+		wanted = "a list"
+	case strings.HasPrefix(goType, "int"), strings.HasPrefix(goType, "float"):
+		wanted = "a number"
+	}
+	return &lineError{line, fmt.Errorf("expected %s, not %s; correct it", wanted, found)}
 }
 
 // eachEntry visits the entries of a map that have a value. Unless known is nil,

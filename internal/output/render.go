@@ -14,7 +14,8 @@ import (
 	"agentctl/pkg/agent"
 )
 
-// longestLine is far more than a model writes in a run.
+// longestLine bounds a line that does not start as an event. One that does may
+// be as long as a run has made it.
 const longestLine = 128 << 20
 
 // A taskStart is the start of a run that has an id in a batch.
@@ -83,7 +84,7 @@ func readEvents(r io.Reader, yield func(agent.Event)) error {
 
 // readLine is linear in a line's length; bufio.Scanner searches it anew after each read.
 func readLine(r *bufio.Reader, line []byte) ([]byte, error) {
-	for len(line) <= longestLine {
+	for len(line) <= longestLine || bytes.HasPrefix(line, []byte(`{"type":"`)) {
 		piece, err := r.ReadSlice('\n')
 		if line = append(line, piece...); !errors.Is(err, bufio.ErrBufferFull) {
 			return line, err

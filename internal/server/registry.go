@@ -43,12 +43,34 @@ type registry struct {
 	byID     map[string]*run
 	finished []*run // oldest first
 	running  int
+	reading  int // requests whose bodies are on their way
 	bytes    int
 	closed   bool
 }
 
 func newRegistry(maxRuns, maxBytes int) *registry {
 	return &registry{maxRuns: maxRuns, maxBytes: maxBytes, byID: map[string]*run{}}
+}
+
+// beginReading refuses a request that would find no slot, before its body takes memory.
+func (g *registry) beginReading() *refusal {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.running+g.reading >= g.maxRuns {
+		return g.full()
+	}
+	g.reading++
+	return nil
+}
+
+func (g *registry) endReading() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.reading--
+}
+
+func (g *registry) full() *refusal {
+	return refuse(http.StatusTooManyRequests, "%d runs are under way, which is --max-runs; try again soon", g.maxRuns)
 }
 
 // admit gives a run a slot, and a conversation: a new one, or a copy of that of
@@ -71,7 +93,7 @@ func (g *registry) admit(r *run, earlierID *string) *refusal {
 		return refuse(http.StatusServiceUnavailable, "the server is stopping; try again when it is back")
 	}
 	if g.running >= g.maxRuns {
-		return refuse(http.StatusTooManyRequests, "%d runs are under way, which is --max-runs; try again soon", g.running)
+		return g.full()
 	}
 	g.running++
 	g.active.Add(1)

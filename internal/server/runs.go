@@ -15,7 +15,11 @@ import (
 )
 
 func (s *Server) postRun(serving context.Context, w http.ResponseWriter, r *http.Request) *refusal {
+	if refused := s.runs.beginReading(); refused != nil {
+		return refused
+	}
 	request, refused := readRequest(w, r)
+	s.runs.endReading()
 	if refused != nil {
 		return refused
 	}
