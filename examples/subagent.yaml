@@ -1,30 +1,14 @@
-# Gives an agent a second agent as a tool. The second reads the files in a
-# context of its own, and only its answer enters the first one's.
+# Researchers read the files side by side, each in a context of its own, and only
+# their answers enter the first agent's. One budget and one set of rules cover all.
 #
-#   export AGENTCTL_MODEL=anthropic/claude-sonnet-4-5
 #   agentctl run -c subagent.yaml "How do errors become exit codes here?"
-#
-# Each run has its own limits, and the first one's cost leaves out the second's.
-system: You cannot read files. Ask the researcher, one self-contained question a call.
-max-steps: 10
-commands:
+system: Hand each self-contained question to the researcher, several at once if you can.
+tools: [read]
+max-total-tokens: 500000
+agents:
   - name: researcher
     description: Answer a question about the files in this folder
-    input:
-      type: object
-      properties: {question: {type: string}}
-      required: [question]
-    # The call's arguments arrive on stdin, so no shell or flag parser reads them.
-    # A run that fails prints no answer, and the first agent is told of the error.
-    run:
-      - agentctl
-      - run
-      - --no-config
-      - --tools=read
-      - --max-steps=20
-      - Answer the question in this JSON from the files. Be brief, and cite paths.
-    read-only: true
-    timeout: 5m
-    # A child inherits no flag, and gets no key or AGENTCTL_* variable unless it
-    # is named here. Name your provider's key.
-    pass-env: [AGENTCTL_MODEL, AGENTCTL_BASE_URL, ANTHROPIC_API_KEY, OPENAI_API_KEY]
+    system: Answer from the files. Be brief, and cite paths.
+    tools: [read]
+    max-steps: 20
+    # model: a smaller one of the same provider, or PROVIDER/MODEL

@@ -26,13 +26,14 @@ type Setup struct {
 	// Warnings are for each run to pass on.
 	Warnings []agent.Warning
 
-	settings config.Settings
-	complain func(ctx context.Context, message string)
-	models   []catalog.Resolved // the first, then the fallbacks; none in a replay
-	launcher *command.Launcher
-	shell    *shell.Shell
-	saved    savedState
-	closers  []func()
+	settings       config.Settings
+	complain       func(ctx context.Context, message string)
+	models         []catalog.Resolved // the first, the fallbacks, then the sub-agents' own; none in a replay
+	subAgentModels []llm.Model
+	launcher       *command.Launcher
+	shell          *shell.Shell
+	saved          savedState
+	closers        []func()
 }
 
 // New returns a Setup that is yet to be built. It tells complain of what
@@ -81,13 +82,21 @@ func (u *Setup) BuildForMany(ctx context.Context) (attached agent.Task, err erro
 
 // BuildWithoutModel builds the rest of the config, for a caller that only uses the tools.
 func (u *Setup) BuildWithoutModel(ctx context.Context) error {
+	u.Config.Model.Provider = noModel{}
 	return u.build(ctx, func(context.Context) error { return nil })
+}
+
+// noModel lets sub-agents be listed, though not called.
+type noModel struct{}
+
+func (noModel) Generate(context.Context, llm.Request, func(llm.Delta)) (llm.Reply, error) {
+	return llm.Reply{}, errors.New("a sub-agent needs a model; try it with `agentctl run`")
 }
 
 // build fills in the whole config. What can fail at once comes first, and the
 // connection to the model opens while the tools start.
 func (u *Setup) build(ctx context.Context, findModels func(context.Context) error) error {
-	for _, stage := range []func(context.Context) error{u.openWorkspace, u.addHooks, u.addPrompt, u.addSchema, u.addFailOn, findModels, u.addUntil, u.addTools} {
+	for _, stage := range []func(context.Context) error{u.openWorkspace, u.addHooks, u.addPrompt, u.addSchema, u.addFailOn, findModels, u.addUntil, u.addTools, u.addSubAgents} {
 		if err := stage(ctx); err != nil {
 			return err
 		}

@@ -10,19 +10,23 @@ import (
 	"agentctl/pkg/agent"
 )
 
-func (u *Setup) addSchema(ctx context.Context) error {
-	switch {
-	case u.settings.Checks.Schema == "":
-	case config.IsInlineJSON(u.settings.Checks.Schema):
-		u.Config.Schema = json.RawMessage(u.settings.Checks.Schema)
-	default:
-		text, err := input.ReadText(ctx, u.settings.Checks.Schema)
-		if err != nil {
-			return fmt.Errorf("--schema: %w", err)
-		}
-		u.Config.Schema = append(json.RawMessage{}, text...) // an empty file is still a schema to refuse
+func (u *Setup) addSchema(ctx context.Context) (err error) {
+	if u.Config.Schema, err = readSchema(ctx, u.settings.Checks.Schema); err != nil {
+		return fmt.Errorf("--schema: %w", err)
 	}
 	return nil
+}
+
+// readSchema takes JSON or a file's path, and gives nil for neither.
+func readSchema(ctx context.Context, given string) (json.RawMessage, error) {
+	switch {
+	case given == "":
+		return nil, nil
+	case config.IsInlineJSON(given):
+		return json.RawMessage(given), nil
+	}
+	text, err := input.ReadText(ctx, given)
+	return append(json.RawMessage{}, text...), err // an empty file is still a schema to refuse
 }
 
 func (u *Setup) addUntil(ctx context.Context) error {

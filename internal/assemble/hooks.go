@@ -34,7 +34,7 @@ func (u *Setup) commandHook(eventType, line string) agent.Hook {
 	args := process.ShellArgs(line)
 	return func(ctx context.Context, event agent.Event) error {
 		w := workspace.FromContext(ctx)
-		if _, first := event.(*agent.RunStart); first {
+		if _, opensStep := event.(*agent.StepStart); opensStep {
 			u.launcher.Pin(w, args) // before the model acts
 		}
 		if event.Type() != eventType {

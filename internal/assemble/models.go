@@ -35,6 +35,13 @@ func (u *Setup) addModelsThrough(ctx context.Context, through http.RoundTripper)
 		}
 		u.models, models = append(u.models, fallback), append(models, fallback.Model)
 	}
+	for _, name := range u.ownModels() {
+		own, err := u.resolveBeside(ctx, vendors, name)
+		if err != nil {
+			return fmt.Errorf("the sub-agent's model %s: %w", name, err)
+		}
+		u.models, models = append(u.models, own), append(models, own.Model)
+	}
 	u.useModels(models)
 	transport.Preconnect(ctx, u.models[0].BaseURL)
 	return nil
@@ -58,7 +65,8 @@ func (u *Setup) resolve(ctx context.Context, vendors catalog.Catalog) (catalog.R
 }
 
 func (u *Setup) useModels(models []llm.Model) {
-	u.Config.Model, u.Config.Fallbacks = models[0], models[1:]
+	shared := max(1, len(models)-len(u.ownModels()))
+	u.Config.Model, u.Config.Fallbacks, u.subAgentModels = models[0], models[1:shared], models[shared:]
 }
 
 // reachableVendors returns a catalog that can make calls. Making it fingerprints the key commands' files.

@@ -70,7 +70,11 @@ func withTools(cmd *cobra.Command, flags *config.Flags, std Streams, use func(*a
 	if err := u.BuildWithoutModel(cmd.Context()); err != nil {
 		return err
 	}
-	set, err := tools.NewSet(u.Config.Tools, u.Config.Policy)
+	all, err := u.Config.AllTools()
+	if err != nil {
+		return err
+	}
+	set, err := tools.NewSet(all, u.Config.Policy)
 	if err != nil {
 		return err
 	}

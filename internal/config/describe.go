@@ -37,6 +37,11 @@ func (s Settings) Describe(flags *pflag.FlagSet) (rows []Row) {
 		names = append(names, command.Name)
 	}
 	add("commands", names)
+	names = []string{}
+	for _, sub := range s.Tools.Agents {
+		names = append(names, sub.Name)
+	}
+	add("agents", names)
 	for _, vendor := range s.Model.Providers {
 		add("providers."+vendor.Name, shownVendor(vendor))
 	}

@@ -48,7 +48,7 @@ func (c configFile) load(text []byte) error {
 
 // configKeys returns the keys of every command, since one file may serve several.
 func configKeys(root *cobra.Command) []string {
-	keys := []string{"commands", "providers"}
+	keys := []string{"agents", "commands", "providers"}
 	for _, cmd := range root.Commands() {
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) { keys = append(keys, flag.Name) })
 	}
@@ -57,6 +57,8 @@ func configKeys(root *cobra.Command) []string {
 
 func (c configFile) loadEntry(key string, value *yaml.Node) error {
 	switch key {
+	case "agents":
+		return c.loadAgents(value)
 	case "commands":
 		return c.loadCommands(value)
 	case "providers":

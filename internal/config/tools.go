@@ -16,7 +16,9 @@ type Tools struct {
 	Allow, Deny []string
 	Hooks       []string
 	MCPConfig   string
-	Commands    []command.Spec // only a config file has these
+	// Only a config file has these.
+	Commands []command.Spec
+	Agents   []SubAgent
 
 	Sandbox               string
 	AllowRead, AllowWrite []string

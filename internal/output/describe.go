@@ -39,6 +39,10 @@ func describeInput(input []byte) string {
 	return parsed.String()
 }
 
+func describeCall(call *agent.ToolStart) string {
+	return strings.TrimSpace(call.ToolName + " " + describeInput(call.Input))
+}
+
 func describeRetry(retry *agent.Retry) string {
 	return fmt.Sprintf("retry %d with %s in %s: %s", retry.Attempt, retry.Model, duration(retry.Delay), retry.Error)
 }

@@ -76,6 +76,10 @@ func NewDiagnostics(w io.Writer) Printer {
 		switch e := event.(type) {
 		case *agent.Warning:
 			Diagnose(w, e.Warning)
+		case *agent.Child:
+			if name, inner := innermost(e); inner != nil && inner.Type() == "warning" {
+				Diagnose(w, name+": "+inner.(*agent.Warning).Warning)
+			}
 		case *agent.Failure:
 			Diagnose(w, e.Error)
 		}

@@ -3,7 +3,6 @@ package output
 import (
 	"io"
 	"slices"
-	"strings"
 
 	"agentctl/pkg/agent"
 )
@@ -18,6 +17,7 @@ type progress struct {
 
 	step, shown string
 	calls       []*agent.ToolStart // the running ones
+	children    standings
 }
 
 // NewProgress returns a Printer of what the run is doing: on a terminal one line
@@ -46,11 +46,17 @@ func (p *progress) Print(event agent.Event) {
 		p.show("writing")
 	case *agent.ToolStart:
 		p.calls = append(p.calls, e)
-		p.showCall(e)
+		p.show(describeCall(e))
 	case *agent.ToolEnd:
 		p.calls = slices.DeleteFunc(p.calls, func(call *agent.ToolStart) bool { return call.CallID == e.CallID })
 		if p.transient && len(p.calls) > 0 {
-			p.showCall(p.calls[0])
+			p.show(describeCall(p.calls[0]))
+		}
+	case *agent.Child:
+		if _, inner := innermost(e); inner != nil && inner.Type() == "warning" {
+			p.erase()
+		} else if p.children.update(e) && len(p.children) > 0 {
+			p.show(p.children.String())
 		}
 	case *agent.Retry:
 		p.show(describeRetry(e))
@@ -68,21 +74,20 @@ func (p *progress) Print(event agent.Event) {
 	}
 }
 
-func (p *progress) showCall(call *agent.ToolStart) {
-	p.show(strings.TrimSpace(call.ToolName + " " + describeInput(call.Input)))
-}
-
 func (p *progress) show(activity string) {
 	if activity == p.shown {
 		return
 	}
 	p.shown, p.out = activity, p.out[:0]
+	if p.step != "" {
+		activity = p.step + ": " + activity
+	}
 	if p.transient {
 		p.out = append(p.out, eraseLine...)
-		p.row(span{dim, p.step + ": " + activity})
+		p.row(span{dim, activity})
 		p.out = p.out[:len(p.out)-1] // stay on the line
 	} else {
-		p.row(span{plain, "agentctl: " + p.step + ": " + activity})
+		p.row(span{plain, "agentctl: " + activity})
 	}
 	_, _ = p.w.Write(p.out)
 }

@@ -42,6 +42,8 @@ func (t *transcript) add(event agent.Event) {
 		return
 	case *agent.ToolEnd:
 		t.endCall(e, e.CallID == lastCall)
+	case *agent.Child:
+		t.addChild(e)
 	case *agent.Retry:
 		t.note("↻", yellow, describeRetry(e))
 	case *agent.Compaction:

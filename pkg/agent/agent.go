@@ -81,6 +81,11 @@ func New(config Config) (*Agent, error) {
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
+	all, err := config.AllTools()
+	if err != nil {
+		return nil, err
+	}
+	config.Tools = all
 	set, err := tools.NewSet(config.Tools, config.Policy)
 	if err != nil {
 		return nil, Errorf(CodeUsage, "%w", err)

@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 )
 
 // Child wraps an event of a run that this run has started: an attempt or a sub-agent.
@@ -41,10 +43,34 @@ type ChildResult struct {
 	Cost   *float64 `json:"cost"` // US dollars; nil if unknown
 }
 
-func (r *run) emitChild(name, callID string, event Event) {
-	if done, ok := event.(*Done); ok {
-		child := done.Result
-		r.result.Children = append(r.result.Children, ChildResult{child.RunID, name, child.Model, child.Status, child.Cost})
+// forChild returns the config of a run inside one of c. The parent's budget and
+// timeout cover it, and nobody prints its text as the answer.
+func (c Config) forChild() Config {
+	c.MaxCost, c.MaxTotalTokens, c.Timeout, c.IrrevocableTokens = 0, 0, 0, false
+	hooks := c.Hooks
+	c.Hooks = nil
+	for _, hook := range hooks {
+		c.Hooks = append(c.Hooks, func(ctx context.Context, event Event) error {
+			switch event.(type) {
+			case *RunStart, *Failure, *Done: // these mean the whole job to whoever hooks them
+				return nil
+			}
+			return hook(ctx, event)
+		})
 	}
+	return c
+}
+
+func (r *run) emitChild(name, callID string, event Event) {
 	r.emit(&Child{Name: name, CallID: callID, Event: event})
+	done, ok := event.(*Done)
+	if !ok {
+		return
+	}
+	child := done.Result
+	r.result.Children = append(r.result.Children, ChildResult{child.RunID, name, child.Model, child.Status, child.Cost})
+	// A model would take these for one more tool error, and answer without the work.
+	if callID != "" && (child.Status == StatusBudgetExceeded || slices.Contains(r.config.FailOn, child.Code)) {
+		r.cancel(Errorf(child.Code, "in %s: %w", name, child.Err()))
+	}
 }

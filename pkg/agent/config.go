@@ -25,6 +25,8 @@ type Config struct {
 
 	Tools  []tools.Tool
 	Policy tools.Policy
+	// SubAgents are further tools.
+	SubAgents []SubAgent
 	// NoNarration drops the request that the model say what it is doing before
 	// each tool call.
 	NoNarration bool
@@ -66,6 +68,7 @@ type Checks struct {
 // waits for it. An error denies the call of a *ToolStart, with the error's text
 // as the reason. After any other event it is a warning, except that nothing can
 // follow a *Failure or *Done. Hooks of concurrent runs are called concurrently.
+// They also get the events of attempts and sub-agents, but not their start and end.
 type Hook func(context.Context, Event) error
 
 func (c Config) models() []llm.Model { return append([]llm.Model{c.Model}, c.Fallbacks...) }

@@ -1,0 +1,55 @@
+package agent_test
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"agentctl/pkg/agent"
+	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/llmtest"
+	"agentctl/pkg/tools"
+)
+
+// delegating has a model hand the task "work" to a sub-agent n times at once.
+func delegating(n int, work tools.Tool) agent.Config {
+	calls := slices.Repeat([]llm.ToolCall{{Name: "helper", Arguments: `{"task":"work"}`}}, n)
+	return agent.Config{
+		Model: llmtest.Script(llmtest.Calls(calls...), llmtest.Say("ok")).Model(), Tools: []tools.Tool{work},
+		SubAgents: []agent.SubAgent{{Name: "helper", Tools: []string{"work"}, Model: &dollarACall}},
+	}
+}
+
+func TestOnlyReadOnlySubAgentsRunSideBySide(t *testing.T) {
+	for readOnly, want := range map[bool]time.Duration{true: time.Minute, false: 8 * time.Minute} {
+		synctest.Test(t, func(t *testing.T) {
+			work := tool("work", func(context.Context, string) string { time.Sleep(time.Minute); return "done" })
+			work.ReadOnly = readOnly
+			tr := run(t, delegating(8, work), hello)
+			tr.wantAnswer(t, "ok")
+			equal(t, "children", len(tr.Children), 8)
+			equal(t, "duration", tr.Duration, want.Milliseconds())
+		})
+	}
+}
+
+func TestResumingRunsNoCallOfASubAgentTwice(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	ran := 0
+	config := delegating(3, tool("work", func(context.Context, string) string {
+		if ran++; ran == 2 {
+			stop()
+		}
+		return "done"
+	}))
+	session := new(agent.Session)
+	collect(t, newAgent(t, config).Stream(ctx, agent.Task{Text: "go", Session: session}), func(agent.Event) {}).
+		wantFailure(t, agent.StatusCancelled, agent.CodeCancelled)
+
+	tr := run(t, config, agent.Task{Session: session})
+	tr.wantAnswer(t, "ok")
+	equal(t, "runs of the tool", ran, 3)
+	equal(t, "warning", all[*agent.Warning](tr)[0].Code, agent.CodeOutcomeUnknown)
+}
