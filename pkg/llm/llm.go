@@ -14,6 +14,7 @@ package llm
 import (
 	"context"
 	"encoding/json"
+	"strings"
 )
 
 // A Provider answers requests. It must be safe for concurrent use.
@@ -33,8 +34,17 @@ type Model struct {
 	Name     string
 	Provider Provider
 
-	ContextWindow int    // in tokens; 0 if unknown
-	Price         *Price // nil if unknown
+	ContextWindow   int    // in tokens; 0 if unknown
+	MaxOutputTokens int    // of one reply; 0 if unknown
+	Price           *Price // nil if unknown
+
+	// These are set if the model is known not to take such files.
+	NoImages, NoPDFs bool
+}
+
+// Takes reports whether the model may be able to read a file of this type.
+func (m Model) Takes(mediaType string) bool {
+	return strings.HasPrefix(mediaType, "image/") && !m.NoImages || mediaType == "application/pdf" && !m.NoPDFs
 }
 
 // A Request is everything that a model sees in one call.

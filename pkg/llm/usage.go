@@ -10,9 +10,12 @@ type Usage struct {
 
 	// CacheWriteTokens is input written to the cache, which has its own price.
 	CacheWriteTokens int `json:"-"`
+	// ReportedCost is what the provider says that one call cost, in US dollars.
+	// It is 0 if the provider does not say.
+	ReportedCost float64 `json:"-"`
 }
 
-// Plus returns the sum of u and other.
+// Plus returns the sum of the tokens of u and other.
 func (u Usage) Plus(other Usage) Usage {
 	return Usage{
 		InputTokens:      u.InputTokens + other.InputTokens,
@@ -28,10 +31,27 @@ type Price struct {
 	Output     float64 `json:"output"`
 	CacheRead  float64 `json:"cacheRead,omitempty"`  // 0 means the price of Input
 	CacheWrite float64 `json:"cacheWrite,omitempty"` // 0 means the price of Input
+
+	// Long, if set, is the price of a whole call whose input is more than
+	// LongAfter tokens.
+	Long      *Price `json:"long,omitempty"`
+	LongAfter int    `json:"longAfter,omitempty"`
 }
 
-// Cost returns the price of u in US dollars.
+// For returns the rates of a call with this many input tokens.
+func (p Price) For(inputTokens int) Price {
+	for p.Long != nil && inputTokens > p.LongAfter {
+		p = *p.Long
+	}
+	return p
+}
+
+// Cost returns the price of one call in US dollars. A reported cost wins.
 func (p Price) Cost(u Usage) float64 {
+	if u.ReportedCost > 0 {
+		return u.ReportedCost
+	}
+	p = p.For(u.InputTokens)
 	uncached := max(0, u.InputTokens-u.CachedTokens-u.CacheWriteTokens)
 	return (float64(uncached)*p.Input +
 		float64(u.CachedTokens)*cmp.Or(p.CacheRead, p.Input) +

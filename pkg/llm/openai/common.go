@@ -112,6 +112,7 @@ func readUsage(report gjson.Result, input, output string) *llm.Usage {
 		CachedTokens: cmp.Or(wire.Int(report, input+"_details.cached_tokens"), wire.Int(report, "prompt_cache_hit_tokens"),
 			wire.Int(report, "cache_read_input_tokens"), wire.Int(report, "cached_tokens")),
 		CacheWriteTokens: cmp.Or(wire.Int(report, input+"_details.cache_write_tokens"), wire.Int(report, "cache_creation_input_tokens")),
+		ReportedCost:     readCost(report),
 	}
 	// Some vendors count reasoning beside the output, which shows in the total.
 	reasoning := wire.Int(report, output+"_details.reasoning_tokens")
@@ -119,4 +120,21 @@ func readUsage(report gjson.Result, input, output string) *llm.Usage {
 		usage.OutputTokens += reasoning
 	}
 	return usage
+}
+
+// readCost reads what gateways and xAI add to a usage object.
+func readCost(report gjson.Result) float64 {
+	const ticksPerDollar, plausible = 1e10, 1e6
+	cost := cmp.Or(report.Get("cost").Num, report.Get("cost.total_cost").Num, report.Get("cost_in_usd_ticks").Num/ticksPerDollar)
+	if report.Get("is_byok").Bool() { // the cost is the gateway's fee, and the vendor bills the rest
+		upstream := report.Get("cost_details.upstream_inference_cost").Num
+		if upstream == 0 {
+			return 0
+		}
+		cost += upstream
+	}
+	if cost < 0 || !(cost < plausible) {
+		return 0
+	}
+	return cost
 }

@@ -55,7 +55,7 @@ func checkRecording(t *testing.T, w wire, folder string) {
 		t.Fatal(err)
 	}
 	if want.Usage != nil && got.Usage != nil {
-		want.Usage.CacheWriteTokens = got.Usage.CacheWriteTokens // not recorded
+		want.Usage.CacheWriteTokens, want.Usage.ReportedCost = got.Usage.CacheWriteTokens, got.Usage.ReportedCost // not recorded
 	}
 	for i, call := range expect.Get("toolCalls").Array() {
 		want.Calls = append(want.Calls, llm.ToolCall{ID: call.Get("id").Str, Name: call.Get("name").Str, Arguments: call.Get("input").Raw})
