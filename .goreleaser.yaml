@@ -6,7 +6,7 @@ builds:
   - main: ./cmd/agentctl
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    ldflags: ["-s -w -X agentctl/internal/cli.version={{ .Version }}"]
+    ldflags: ["-s -w -X agentctl/internal/version.release={{ .Version }}"]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     mod_timestamp: "{{ .CommitTimestamp }}"

@@ -11,12 +11,13 @@ import (
 	"github.com/spf13/cobra/doc"
 
 	"agentctl/internal/cli"
+	"agentctl/internal/version"
 )
 
 func main() {
 	root := cli.NewRootCommand(cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
 	root.DisableAutoGenTag = true
-	header := &doc.GenManHeader{Section: "1", Source: "agentctl " + cli.Version(), Manual: "agentctl manual"}
+	header := &doc.GenManHeader{Section: "1", Source: "agentctl " + version.Name(), Manual: "agentctl manual"}
 	if err := doc.GenManTree(root, header, os.Args[1]); err != nil {
 		log.Fatal(err)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"agentctl/internal/config"
 	"agentctl/internal/input"
+	"agentctl/internal/version"
 	"agentctl/pkg/agent"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/llm/catalog"
@@ -21,7 +22,8 @@ import (
 type Setup struct {
 	// After a failure, Config still holds what was known by then.
 	Config agent.Config
-	// Workspace is for each run to be given. It has no folder if nothing needs one.
+	// Workspace is for each run to be given. It has no folder if nothing needs one,
+	// or if each task has its own.
 	Workspace *workspace.Workspace
 	// Warnings are for each run to pass on.
 	Warnings []agent.Warning
@@ -34,6 +36,8 @@ type Setup struct {
 	shell          *shell.Shell
 	saved          savedState
 	closers        []func()
+
+	folderForEach bool // each task has its own, and Workspace none
 }
 
 // New returns a Setup that is yet to be built. It tells complain of what
@@ -53,7 +57,8 @@ func New(s config.Settings, complain func(ctx context.Context, message string)) 
 		launcher: &command.Launcher{PassEnv: s.Tools.PassEnv, Secrets: secrets}, shell: newShell(s.Tools, secrets),
 	}
 	u.Config = agent.Config{
-		Model:       model,
+		Model:  model,
+		Labels: s.Output.LabelsByKey(), Version: version.Name(),
 		NoNarration: !s.Prompt.Narrate,
 		RawDeltas:   s.Prompt.RawDeltas,
 		Limits: agent.Limits{

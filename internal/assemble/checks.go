@@ -34,6 +34,9 @@ func (u *Setup) addUntil(ctx context.Context) error {
 		return nil
 	}
 	u.Config.Until = u.shell.Check(u.settings.Checks.Until, u.settings.Limits.ToolTimeout)
+	if u.folderForEach {
+		return nil
+	}
 	return u.shell.Prepare(ctx, u.Workspace)
 }
 

@@ -12,6 +12,7 @@ import (
 	"agentctl/internal/output"
 	"agentctl/pkg/agent"
 	"agentctl/pkg/tools/process"
+	"agentctl/pkg/tools/taskinput"
 	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/clip"
 )
@@ -64,9 +65,14 @@ var errToolTimeout = errors.New("not finished within --tool-timeout")
 func (u *Setup) capture(ctx context.Context, w *workspace.Workspace, command process.Command) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, u.settings.Limits.ToolTimeout, errToolTimeout)
 	defer cancel()
+	env, remove, err := taskinput.Expose(ctx, w)
+	if err != nil {
+		return "", err
+	}
+	defer remove()
 	var printed clip.Buffer
-	command.Stdout, command.Combined = &printed, true
-	err := u.launcher.Runner(w).Run(ctx, command)
+	command.Stdout, command.Combined, command.Env = &printed, true, env
+	err = u.launcher.Runner(w).Run(ctx, command)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}

@@ -30,7 +30,7 @@ func (u *Setup) addTools(ctx context.Context) error {
 	}
 	// Each run does this too, but a batch should fail before it starts any.
 	for _, tool := range u.Config.Tools {
-		if tool.Prepare != nil {
+		if tool.Prepare != nil && !u.folderForEach {
 			if err := tool.Prepare(ctx, u.Workspace); err != nil {
 				return err
 			}

@@ -10,24 +10,43 @@ import (
 )
 
 func (u *Setup) openWorkspace(ctx context.Context) error {
-	t, checks := u.settings.Tools, u.settings.Checks
-	if info, err := os.Stat(t.Workspace); err != nil || !info.IsDir() {
-		return fmt.Errorf("the workspace %q is not a folder; check -C", t.Workspace)
+	if u.folderForEach {
+		return nil
 	}
-	if len(t.Groups)+len(t.Commands)+len(t.Hooks)+len(t.MCPConfig)+len(checks.Protect)+len(checks.Until) == 0 {
-		return nil // a folder that nothing uses need not be readable
-	}
-	w, err := workspace.Open(t.Workspace, workspace.Options{Protect: checks.Protect})
+	w, warnings, err := u.OpenWorkspace(ctx, u.settings.Tools.Workspace)
 	if err != nil {
 		return err
 	}
-	u.Workspace, u.closers = w, append(u.closers, func() { w.Close() })
+	u.Workspace, u.Warnings, u.closers = w, append(u.Warnings, warnings...), append(u.closers, func() { w.Close() })
+	return nil
+}
 
+// LeaveWorkspaceToTasks makes the Setup open no folder of its own. It comes before the build.
+func (u *Setup) LeaveWorkspaceToTasks() { u.folderForEach = true }
+
+// OpenWorkspace opens dir as the settings ask, and returns what its runs should be warned of.
+func (u *Setup) OpenWorkspace(ctx context.Context, dir string) (*workspace.Workspace, []agent.Warning, error) {
+	t, checks := u.settings.Tools, u.settings.Checks
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return nil, nil, fmt.Errorf("the workspace %q is not a folder; check -C", dir)
+	}
+	if len(t.Groups)+len(t.Commands)+len(t.Hooks)+len(t.MCPConfig)+len(checks.Protect)+len(checks.Until) == 0 {
+		return new(workspace.Workspace), nil, nil // a folder that nothing uses need not be readable
+	}
+	w, err := workspace.Open(dir, workspace.Options{Protect: checks.Protect})
+	if err != nil {
+		return nil, nil, err
+	}
 	unmatched, err := w.Unmatched(ctx)
+	if err != nil {
+		w.Close()
+		return nil, nil, err
+	}
+	var warnings []agent.Warning
 	for _, glob := range unmatched {
-		u.Warnings = append(u.Warnings, agent.Warning{
+		warnings = append(warnings, agent.Warning{
 			Code: agent.CodeUnmatched, Warning: fmt.Sprintf("--protect %q matches no file so far; check the glob", glob),
 		})
 	}
-	return err
+	return w, warnings, nil
 }

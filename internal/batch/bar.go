@@ -49,6 +49,7 @@ func (b *Bar) Show(tally func() Tally) (stop func()) {
 		drawing.Wait()
 		if last := tally(); last.done() > 0 {
 			b.draw(last, time.Since(started), true)
+			_, _ = io.WriteString(b.Above(b.out), last.passes()+"\n")
 		} else {
 			_, _ = b.Above(io.Discard).Write(nil)
 		}

@@ -31,11 +31,22 @@ const codeSomeFailed agent.Code = "failed"
 type Options struct {
 	// Instruction goes before each line, which may then be any JSON or text.
 	Instruction string
+	// Template makes the text of each task from the fields of its record.
+	Template    string
+	InputFormat InputFormat
+	// IDColumn names the field with a task's id, if that is not "id".
+	IDColumn string
+	// Files are templates of paths, to attach to each task.
+	Files []string
 	// Attached follows each line: its text, files and warnings.
 	Attached agent.Task
 
 	// Workspace is where the runs work; it may be nil.
 	Workspace *workspace.Workspace
+	// Folder is the template of a path. If it is set, each task works in what
+	// OpenWorkspace makes of its own.
+	Folder        string
+	OpenWorkspace func(ctx context.Context, dir string) (*workspace.Workspace, []agent.Warning, error)
 
 	Jobs   int
 	Rate   float64 // calls a minute to each model; 0 means no limit
@@ -46,12 +57,16 @@ type Options struct {
 	StorePath string
 	// KeepOrder prints results in the order of the input, stored ones too.
 	KeepOrder bool
+	// Report is one of ReportFormats, to print instead of JSON. It implies KeepOrder.
+	Report string
 	// Stream prints events instead of results.
 	Stream bool
 
 	// Print and Log take one line, with its newline, and may not keep it. Log
 	// may be nil, and otherwise gets every event. An error cancels the batch.
 	Print, Log func(line []byte) error
+	// Observe may be nil, and otherwise gets every event with the id of its task.
+	Observe func(id string, event agent.Event)
 	// Complain takes each failure and warning.
 	Complain func(message string)
 }
@@ -62,6 +77,8 @@ type Batch struct {
 	config  agent.Config
 	agent   *agent.Agent
 	parser  parser
+	report  report // nil for JSON
+	folders folders
 	budget  *agent.Budget
 	pacer   *pacer   // of the first model
 	store   *store   // nil without StorePath
@@ -75,13 +92,28 @@ type Batch struct {
 	failure agent.Code // a temporary code only if all failures had one
 }
 
+func (o Options) validate() error {
+	switch {
+	case o.Stream && o.Report != "":
+		return badInput("--stream prints events as they happen, so it cannot --format=%s; drop it, or send the events to --log", o.Report)
+	case o.Stream && o.KeepOrder:
+		return badInput("--stream prints events as they happen, so it cannot --keep-order; drop one of the two")
+	case o.Template != "" && !HasPlaceholder(o.Template) && o.Folder == "" && len(o.Files) == 0:
+		return badInput("--template names no field, so all tasks would be the same; write one as {{name}}")
+	}
+	return nil
+}
+
 // New prepares a batch, and locks and reads its store.
 func New(config agent.Config, options Options) (*Batch, error) {
-	if options.KeepOrder && options.Stream {
-		return nil, agent.Errorf(agent.CodeUsage, "--stream prints events as they happen, so it cannot --keep-order; drop one of the two")
+	if err := options.validate(); err != nil {
+		return nil, err
 	}
+	options.KeepOrder = options.KeepOrder || options.Report != ""
 	options.Jobs = cmp.Or(options.Jobs, DefaultJobs)
 	b := &Batch{options: options, parser: newParser(options, config), budget: agent.NewBudget(options.Budget)}
+
+	b.report = newReport(options.Report, config.Schema, options.Complain)
 
 	err := b.budget.CanCount(config)
 	if err != nil {
@@ -137,7 +169,8 @@ func (b *Batch) Run(ctx context.Context, in io.Reader) error {
 	admitting, halt := context.WithCancelCause(ctx)
 	b.halt = halt
 
-	if err := b.preview(ctx, in); err != nil {
+	in, err := b.preview(ctx, in)
+	if err != nil {
 		return err
 	}
 	if b.store != nil {
@@ -149,15 +182,19 @@ func (b *Batch) Run(ctx context.Context, in io.Reader) error {
 	for _, warning := range b.options.Attached.Warnings {
 		b.options.Complain("warning: " + warning.Warning)
 	}
-	err := b.dispatch(ctx, admitting, in)
-	return cmp.Or(context.Cause(ctx), context.Cause(admitting), err, b.verdict())
+	err = b.dispatch(ctx, admitting, in)
+	stopped := cmp.Or(context.Cause(ctx), context.Cause(admitting), err)
+	if b.report != nil {
+		b.print(b.report.end(stopped))
+	}
+	return cmp.Or(context.Cause(ctx), stopped, b.verdict())
 }
 
 // dispatch starts a run for each task while admitting lasts, and waits for all.
 func (b *Batch) dispatch(ctx, admitting context.Context, in io.Reader) error {
-	reserve := func() func(line []byte) { return b.printResult }
+	reserve := func(task) func(line []byte) { return b.printResult }
 	if b.options.KeepOrder {
-		order := newSequencer(windowPerJob*min(b.options.Jobs, maxWindowJobs), b.print)
+		order := newSequencer(windowPerJob*min(b.options.Jobs, maxWindowJobs), b.printInOrder)
 		defer order.close()
 		reserve = order.reserve
 	}
@@ -177,7 +214,7 @@ func (b *Batch) dispatch(ctx, admitting context.Context, in io.Reader) error {
 		case <-admitting.Done():
 			return nil
 		}
-		deliver := reserve()
+		deliver := reserve(t)
 		if _, done := b.stored(t); done {
 			deliver(b.skip(t))
 			continue
@@ -233,5 +270,5 @@ func (b *Batch) verdict() error {
 	if b.failure.Temporary() {
 		advice = "a later try may work"
 	}
-	return agent.Errorf(b.failure, "%d of %d tasks failed; %s", tally.Failed, tally.done(), advice)
+	return agent.Errorf(b.failure, "%d of %d tasks failed; %s (%s)", tally.Failed, tally.done(), advice, tally.passes())
 }

@@ -299,6 +299,6 @@ func TestBarMakesWayForOtherLines(t *testing.T) {
 		time.Sleep(300 * time.Millisecond)
 		fmt.Fprintln(bar.Above(&screen), "note")
 		stop()
-		equal(t, "screen", strings.Split(screen.String(), "\r\x1b[K"), []string{"", "1 done", "note\n", "1 done\n"})
+		equal(t, "screen", strings.Split(screen.String(), "\r\x1b[K"), []string{"", "1 done", "note\n", "1 done\n100% passed\n"})
 	})
 }

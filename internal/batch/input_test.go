@@ -30,7 +30,6 @@ func TestLines(t *testing.T) {
 		{"repeated id", "", `{"id":2,"task":"a"}` + "\nb\n" + `{"id":"2","task":"c"}`, []string{"2=a", "2!usage", `"2"!usage`}},
 		{"a bad line takes no id", "", "{oops\n" + `{"id":1,"task":"a"}`, []string{"1!usage", "1=a"}},
 		{"bad lines", "", `{"id":"x"}` + "\n" + `{"task":7}` + "\n" + `{"id":[],"task":"a"}` + "\n[1]\na\x00b\nok", []string{`"x"!usage`, "2!usage", "3!usage", "4!usage", "5!usage", "6=ok"}},
-		{"not UTF-8", "", "caf\xe9", []string{"1=caf\uFFFD"}},
 		{"joined files", "", "\uFEFFa\n\uFEFF" + `{"task":"b"}`, []string{"1=a", "2=b"}},
 		{"instruction", "Do", `{"id":"x", "n":1}` + "\n{oops\n[1]", []string{`"x"=Do` + "\n\n" + `{"id":"x", "n":1}`, "2=Do\n\n{oops", "3=Do\n\n[1]"}},
 	} {
@@ -60,7 +59,7 @@ func TestSavedFormsReadAlike(t *testing.T) {
 }
 
 func TestInputThatIsRefusedWhole(t *testing.T) {
-	for _, in := range []string{"", "\n \r\n", "\uFEFF", "a\rb\r", "{\n  \"task\": \"a\"\n}\n", "[\n{\"task\":\"a\"}\n]"} {
+	for _, in := range []string{"", "\n \r\n", "\uFEFF", "a\rb\r", "caf\xe9", "a\x00\nb", "PK\x03\x04", "[{\n\"task\": \"a\"}]", "{\n  \"task\": \"a\"\n}\n", "[\n{\"task\":\"a\"}\n]"} {
 		tr := newTrial(batch.Options{}, echo)
 		if err := tr.run(t, in); codeOf(err) != agent.CodeUsage || tr.calls() > 0 {
 			t.Errorf("%q: %d calls, error %v", in, tr.calls(), err)

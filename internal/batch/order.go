@@ -1,33 +1,41 @@
 package batch
 
-// A sequencer prints lines in the order in which their places were taken.
+import "agentctl/pkg/agent"
+
+// A sequencer prints results in the order in which their tasks took a turn.
 type sequencer struct {
-	// places is full when the slowest task is a whole window behind.
-	places  chan chan []byte
+	// turns is full when the slowest task is a whole window behind.
+	turns   chan *turn
 	drained chan struct{}
 }
 
-func newSequencer(window int, emit func(line []byte)) *sequencer {
-	s := &sequencer{make(chan chan []byte, window), make(chan struct{})}
+type turn struct {
+	task   task
+	result chan []byte
+}
+
+func newSequencer(window int, emit func(t task, result []byte)) *sequencer {
+	s := &sequencer{make(chan *turn, window), make(chan struct{})}
 	go func() {
 		defer close(s.drained)
-		for place := range s.places {
-			if line := <-place; line != nil {
-				emit(line)
+		for turn := range s.turns {
+			if result := <-turn.result; result != nil {
+				emit(turn.task, result)
 			}
 		}
 	}()
 	return s
 }
 
-// reserve takes the next place, which must be filled once, if only with nil.
-func (s *sequencer) reserve() (fill func(line []byte)) {
-	place := make(chan []byte, 1)
-	s.places <- place
-	return func(line []byte) { place <- line }
+// reserve takes the next turn, which must be filled once, if only with nil.
+func (s *sequencer) reserve(t task) (fill func(result []byte)) {
+	t.Task = agent.Task{} // its attachments need not wait with it
+	result := make(chan []byte, 1)
+	s.turns <- &turn{t, result}
+	return func(line []byte) { result <- line }
 }
 
 func (s *sequencer) close() {
-	close(s.places)
+	close(s.turns)
 	<-s.drained
 }

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -17,23 +18,34 @@ const slowAfter = 3 * time.Second
 func (b *Batch) plan(in io.Reader) iter.Seq2[task, error] {
 	return func(yield func(task, error) bool) {
 		seen := map[key]struct{}{}
-		for line, err := range lines(in) {
+		unchecked := b.parser.named()
+		for entry, err := range entries(in, b.options, b.parser.columns()) {
 			if err != nil {
 				yield(task{}, err)
 				return
 			}
-			t := b.parser.parse(line)
-			if !b.options.Shard.has(t.key) {
+			t := b.parser.parse(entry)
+			// A field that even the first task lacks is most likely a slip in a flag.
+			for _, name := range unchecked {
+				if !t.record.field(name).Exists() {
+					yield(task{}, badInput("%s: %v%s", t.place, t.record.lacks(name), t.record.formatHint()))
+					return
+				}
+			}
+			if unchecked = nil; !b.options.Shard.has(t.key) {
 				continue
 			}
+			if t.refusal == nil {
+				t.refusal = b.parser.locate(&t)
+			}
 			if _, repeated := seen[t.key]; repeated && t.refusal == nil {
-				t.refusal = errors.New("an earlier line has the same id; give each task its own")
+				t.refusal = errors.New("an earlier task has the same id; give each task its own")
 			} else if t.refusal == nil {
 				seen[t.key] = struct{}{}
 			}
 			if hash, ok := b.stored(t); ok && hash != t.hash {
 				yield(task{}, agent.Errorf(agent.CodeUsage,
-					"%s: %s has its answer for another line, task, attachment, system prompt, schema or model; restore that, or name a new file with -o",
+					"%s: %s has its answer for another line, task, template, attachment, system prompt, schema or model; restore that, or name a new file with -o",
 					t.name(), b.options.StorePath))
 				return
 			}
@@ -52,32 +64,33 @@ func (b *Batch) stored(t task) (hash inputHash, ok bool) {
 	return hash, ok
 }
 
-// preview reads ahead in a file on disk, to count the tasks and to find a
-// conflict with the store before anything is paid for.
-func (b *Batch) preview(ctx context.Context, in io.Reader) error {
+// preview reads ahead in a file on disk, to count the tasks and to find a fault
+// or a conflict with the store before anything is paid for. It returns what to
+// read the tasks from.
+func (b *Batch) preview(ctx context.Context, in io.Reader) (io.Reader, error) {
 	file, ok := in.(*os.File)
 	if !ok {
-		return nil
+		return in, nil
 	}
 	info, err := file.Stat()
 	if err != nil || !info.Mode().IsRegular() {
-		return nil
+		return in, nil
 	}
 	start, err := file.Seek(0, io.SeekCurrent)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	total := 0
-	for _, err := range b.plan(io.NewSectionReader(file, start, info.Size()-start)) {
-		if err != nil {
-			return err
+	again, total := &unchanged{Reader: in}, 0
+	for t, err := range b.plan(io.TeeReader(io.NewSectionReader(file, start, info.Size()-start), &again.want)) {
+		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+			return nil, err
 		}
-		if total++; ctx.Err() != nil {
-			return context.Cause(ctx)
+		if total++; b.report != nil {
+			b.report.expect(t)
 		}
 	}
 	b.count(func(tally *Tally) { tally.Total = total })
-	return nil
+	return again, nil
 }
 
 // feed sends the plan to a channel, so that a blocked read holds up no signal.

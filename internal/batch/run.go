@@ -7,8 +7,11 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/tidwall/gjson"
+
 	"agentctl/internal/output"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/tools/taskinput"
 	"agentctl/pkg/workspace"
 )
 
@@ -17,6 +20,9 @@ func (b *Batch) run(ctx context.Context, t task) (resultLine []byte) {
 	share := b.budget.Part()
 	var line []byte
 	for event := range b.events(ctx, t, share) {
+		if b.options.Observe != nil {
+			b.options.Observe(textOf(gjson.Parse(t.id)), event)
+		}
 		switch event := event.(type) {
 		case *agent.Warning:
 			if !b.concernsAll(event) {
@@ -49,11 +55,24 @@ func (b *Batch) concernsAll(warning *agent.Warning) bool {
 }
 
 func (b *Batch) events(ctx context.Context, t task, share *agent.Budget) iter.Seq[agent.Event] {
-	if t.refusal != nil {
-		return agent.Abort(workspace.NewContext(ctx, b.options.Workspace), b.config, agent.Errorf(agent.CodeUsage, "%v", t.refusal))
+	ctx = taskinput.NewContext(ctx, string(t.record))
+	abort := func(err error) iter.Seq[agent.Event] {
+		return agent.Abort(workspace.NewContext(ctx, b.options.Workspace), b.config, agent.Errorf(agent.CodeUsage, "%v", err))
 	}
-	own := agent.Task{Text: t.text, Warnings: t.warnings, Workspace: b.options.Workspace, Budget: share}
-	return b.agent.Stream(ctx, own.Plus(b.options.Attached))
+	if t.refusal != nil {
+		return abort(t.refusal)
+	}
+	return func(yield func(agent.Event) bool) {
+		w, warnings, release, err := b.workspaceOf(ctx, t)
+		if err != nil {
+			abort(err)(yield)
+			return
+		}
+		defer release()
+		own := t.Plus(b.options.Attached).Plus(agent.Task{Warnings: warnings})
+		own.Workspace, own.Budget = w, share
+		b.agent.Stream(ctx, own)(yield)
+	}
 }
 
 // skip passes over a task that an earlier batch completed, and returns its
@@ -84,7 +103,18 @@ func (b *Batch) printResult(line []byte) {
 	}
 }
 
-func (b *Batch) print(line []byte) { b.check(b.options.Print(line)) }
+func (b *Batch) printInOrder(t task, line []byte) {
+	if b.report != nil {
+		line = b.report.add(t, gjson.ParseBytes(line))
+	}
+	b.print(line)
+}
+
+func (b *Batch) print(text []byte) {
+	if len(text) > 0 {
+		b.check(b.options.Print(text))
+	}
+}
 
 // check cancels the batch on an error: more runs would be paid for and lost.
 func (b *Batch) check(err error) {

@@ -27,8 +27,8 @@ type store struct {
 	spent     float64
 }
 
-// A record is what a later batch needs of a stored result.
-type record struct {
+// A storedResult is what a later batch needs of a line of the store.
+type storedResult struct {
 	ID            json.RawMessage `json:"id"`
 	InputHash     string          `json:"inputHash"`
 	Status        agent.Status    `json:"status"`
@@ -49,7 +49,7 @@ func openStore(path string, price *llm.Price) (*store, error) {
 }
 
 func (s *store) load(line []byte, price *llm.Price) error {
-	var r record
+	var r storedResult
 	badJSON := json.Unmarshal(line, &r)
 	hash, badHash := hex.DecodeString(r.InputHash)
 	if badJSON != nil || badHash != nil || len(hash) != len(inputHash{}) || r.ID == nil || r.Status == "" {
@@ -63,7 +63,7 @@ func (s *store) load(line []byte, price *llm.Price) error {
 }
 
 // cost falls back on today's price for a result that was stored without one.
-func (r record) cost(price *llm.Price) float64 {
+func (r storedResult) cost(price *llm.Price) float64 {
 	switch {
 	case r.EstimatedCost > 0:
 		return r.EstimatedCost

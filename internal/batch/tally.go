@@ -2,6 +2,7 @@ package batch
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"time"
 )
@@ -33,6 +34,18 @@ func (b *Batch) count(change func(*Tally)) {
 }
 
 func (t Tally) done() int { return t.Completed + t.Failed + t.Skipped }
+
+// passes sums up how well the tasks did. The rate is rounded down, so 100% means all.
+func (t Tally) passes() string {
+	passed := t.Completed + t.Skipped
+	text := fmt.Sprintf("%g%% passed", float64(1000*passed/max(t.done(), 1))/10)
+	if passed > 0 && t.Cost > 0 {
+		each := t.Cost / float64(passed)
+		decimals := max(2, 2-int(math.Floor(math.Log10(each))))
+		text += fmt.Sprintf(", $%.*f a pass", decimals, each)
+	}
+	return text
+}
 
 // Line describes the tally in ASCII, with a bar if there is room within width.
 func (t Tally) Line(elapsed time.Duration, width int) string {

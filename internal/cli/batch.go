@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -21,7 +22,10 @@ import (
 type batchOptions struct{ batch.Options }
 
 func (o *batchOptions) declare(f *pflag.FlagSet) {
-	f.StringVar(&o.Instruction, "task", "", "put `TEXT` before each line, which may then be any JSON or text")
+	f.StringVar(&o.Instruction, "task", "", "put `TEXT` before each line or row, which may then hold anything")
+	f.StringVar(&o.Template, "template", "", "make each task from `TEXT` with {{field}} in it; -f and -C take these too")
+	f.StringVar((*string)(&o.InputFormat), "input-format", "", "the `FORMAT` of the tasks: csv, tsv, json or lines (default by the file's name)")
+	f.StringVar(&o.IDColumn, "id-column", "", "the `NAME` of the column or field with each task's id (default id)")
 	f.StringVarP(&o.StorePath, "output", "o", "", "store results in `FILE`, and skip the ids that are completed there")
 	f.IntVarP(&o.Jobs, "jobs", "j", batch.DefaultJobs, "have `N` runs under way at once")
 	f.Float64Var(&o.Rate, "rate", 0, "send at most `N` requests a minute")
@@ -34,25 +38,54 @@ func (o *batchOptions) validate(s config.Settings) error {
 	if s.Sources.Has("output") && (o.StorePath == "" || o.StorePath == "-") {
 		return usageErrorf("-o needs a file; name one, or leave it out to print the results")
 	}
+	if s.Sources.Has("input-format") {
+		if err := config.OneOf("--input-format", string(o.InputFormat), inputFormats()); err != nil {
+			return err
+		}
+	}
 	return cmp.Or(
 		s.Sources.NotEmpty("task", o.Instruction),
+		s.Sources.NotEmpty("template", o.Template),
+		s.Sources.NotEmpty("id-column", o.IDColumn),
 		s.Sources.Positive("jobs", float64(o.Jobs)),
 		s.Sources.Positive("rate", o.Rate),
 		s.Sources.Positive("budget", o.Budget),
-		refuseFormatOfOneRun(s),
+		refuseWhatIsForOneRun(s, batch.ReportFormats()...),
 	)
+}
+
+func inputFormats() []string {
+	return []string{string(batch.CSV), string(batch.TSV), string(batch.JSON), string(batch.Lines)}
+}
+
+// takePlaceholders moves what differs from task to task out of s, and returns the rest.
+func (o *batchOptions) takePlaceholders(s config.Settings) config.Settings {
+	var shared []string
+	for _, path := range s.Input.Files {
+		if batch.HasPlaceholder(path) {
+			o.Files = append(o.Files, path)
+		} else {
+			shared = append(shared, path)
+		}
+	}
+	s.Input.Files = shared
+	if batch.HasPlaceholder(s.Tools.Workspace) {
+		o.Folder = s.Tools.Workspace
+	}
+	return s
 }
 
 func newBatchCommand(flags *config.Flags, std Streams) *cobra.Command {
 	var options batchOptions
 	cmd := &cobra.Command{
 		Use:   "batch [flags] [FILE]",
-		Short: "Run the agent on many tasks, one a line",
-		Long: `Run the agent on each line of FILE or stdin: plain text, or {"id": …, "task": …}.
-Print one JSON result a line. Limits are for each run.`,
+		Short: "Run the agent on many tasks: lines, the rows of a table, or a JSON array",
+		Long: `Run the agent on each line of FILE or stdin (plain text, or {"id": …, "task": …}),
+each row of a CSV or TSV file, or each item of a JSON array. Print one JSON result
+a line, a table or a JUnit report. Limits are for each run.`,
 		Example: `  agentctl batch tasks.txt | jq -r .output
-  agentctl batch --task "Label this ticket" --schema label.json \
-    -j 32 --budget 5 -o labels.ndjson tickets.ndjson`,
+  agentctl batch --template 'Label this ticket: {{text}}' --schema label.json \
+    -j 32 --budget 5 -o labels.ndjson --format=csv tickets.csv >labelled.csv`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := flags.Load(cmd)
 			if err != nil {
@@ -64,6 +97,8 @@ Print one JSON result a line. Limits are for each run.`,
 	}
 	addFlagGroups(cmd, config.NewGroup("Batch", options.declare), flags.Output, flags.Input)
 	addAgentFlags(cmd, flags)
+	addFlagsToRefuse(cmd)
+	_ = cmd.RegisterFlagCompletionFunc("input-format", cobra.FixedCompletions(inputFormats(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return cmd
 }
 
@@ -81,12 +116,21 @@ func runBatch(ctx context.Context, d *display, s config.Settings, options batchO
 	if err := refuseStdoutInto(d.std.Out, tasks, options.StorePath); err != nil {
 		return err
 	}
-	u := assemble.New(s, d.std.complain)
+	if len(args) > 0 {
+		options.InputFormat = cmp.Or(options.InputFormat, batch.FormatOf(args[0]))
+	}
+	if slices.Contains(batch.ReportFormats(), s.Output.Format) {
+		options.Report = s.Output.Format
+	}
+	u := assemble.New(options.takePlaceholders(s), d.std.complain)
 	defer u.Close()
+	if options.Folder != "" {
+		u.LeaveWorkspaceToTasks()
+	}
 	if options.Attached, err = u.BuildForMany(ctx); err != nil {
 		return err
 	}
-	options.Workspace = u.Workspace
+	options.Workspace, options.OpenWorkspace = u.Workspace, u.OpenWorkspace
 	u.DenyWriting(options.StorePath)
 
 	var width func() int
@@ -96,7 +140,8 @@ func runBatch(ctx context.Context, d *display, s config.Settings, options batchO
 	bar := batch.NewBar(d.std.stderr(ctx), width)
 	options.Stream, options.Print = s.Output.Stream, printTo(d.stdout, "stdout")
 	if view(d.std.Out).Terminal {
-		options.Print = printTo(bar.Above(interruptible{ctx, d.std.Out}), "stdout")
+		show := printTo(bar.Above(interruptible{ctx, d.std.Out}), "stdout")
+		options.Print = func(text []byte) error { return show(withoutControls(text)) }
 	}
 	options.Complain = func(message string) { output.Diagnose(bar.Above(d.std.stderr(ctx)), message) }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentctl/internal/batch"
 	"agentctl/internal/config"
 	"agentctl/internal/output"
 	"agentctl/pkg/llm/catalog"
@@ -66,7 +67,7 @@ func addCompletions(run *cobra.Command, flags *config.Flags) {
 	offer("tools", config.ToolGroups)
 	offer("sandbox", config.SandboxModes)
 	offer("fail-on", config.FailOnCodes)
-	offer("format", output.Formats)
+	offer("format", func() []string { return append(output.Formats(), batch.ReportFormats()...) })
 }
 
 func providerNames(cmd *cobra.Command, flags *config.Flags) []string {

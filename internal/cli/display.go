@@ -163,11 +163,3 @@ func (d *display) openSharedLog(s config.Settings, in *os.File, needed ...string
 	}
 	return d.openLog(s.Output.Log)
 }
-
-// refuseFormatOfOneRun goes only by the flag: a config file that run shares may well have another format.
-func refuseFormatOfOneRun(s config.Settings) error {
-	if format := s.Output.Format; s.Sources.FromFlag("format") && format != "json" && format != "ndjson" {
-		return usageErrorf("--format=%s is for one run; pipe the events of --stream into `agentctl render`", format)
-	}
-	return nil
-}

@@ -33,7 +33,7 @@ func addFlagGroups(cmd *cobra.Command, groups ...*pflag.FlagSet) {
 // flagGroups returns cmd's flags by group, in the order in which they were added.
 func flagGroups(cmd *cobra.Command) (groups []*pflag.FlagSet) {
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		if flag.Name == "help" {
+		if flag.Name == "help" || flag.Hidden {
 			return
 		}
 		title := "Flags"

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -111,6 +112,7 @@ func prepare(ctx context.Context, u *assemble.Setup, s config.Settings, std Stre
 	if err != nil {
 		return nil, err
 	}
+	task.Title = strings.Join(args, " ")
 	task.Warnings = append(task.Warnings, u.Warnings...)
 	if err := u.Begin(&task); err != nil {
 		return nil, err

@@ -35,7 +35,7 @@ func (o *serveOptions) declare(f *pflag.FlagSet) {
 }
 
 func (o *serveOptions) validate(s config.Settings) error {
-	return cmp.Or(s.Sources.Positive("max-runs", float64(o.MaxRuns)), s.Sources.Positive("budget", o.budget), refuseFormatOfOneRun(s))
+	return cmp.Or(s.Sources.Positive("max-runs", float64(o.MaxRuns)), s.Sources.Positive("budget", o.budget), refuseWhatIsForOneRun(s))
 }
 
 func newServeCommand(flags *config.Flags, std Streams) *cobra.Command {
@@ -63,6 +63,7 @@ is not set, one is made and printed.`,
 	}
 	addFlagGroups(cmd, config.NewGroup("Server", options.declare), flags.Output, flags.Input)
 	addAgentFlags(cmd, flags)
+	addFlagsToRefuse(cmd)
 	return cmd
 }
 

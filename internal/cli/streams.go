@@ -78,15 +78,19 @@ func (std Streams) complain(ctx context.Context, message string) {
 // print writes the whole output of a command that does not stream.
 func (std Streams) print(ctx context.Context, text []byte) error {
 	if view(std.Out).Terminal {
-		text = bytes.Map(func(r rune) rune {
-			if unicode.IsControl(r) && r != '\n' && r != '\t' {
-				return -1
-			}
-			return r
-		}, text)
+		text = withoutControls(text)
 	}
 	_, err := interruptible{ctx, std.Out}.Write(text)
 	return writeError("stdout", err)
+}
+
+func withoutControls(text []byte) []byte {
+	return bytes.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return -1
+		}
+		return r
+	}, text)
 }
 
 // printLines prints one JSON object a line.

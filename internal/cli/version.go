@@ -3,24 +3,11 @@ package cli
 import (
 	"context"
 	"fmt"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"agentctl/internal/version"
 )
-
-// version is set by the linker in a release.
-var version string
-
-// Version returns the name of this build.
-func Version() string {
-	if version != "" {
-		return version
-	}
-	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-		return build.Main.Version
-	}
-	return "(devel)"
-}
 
 func newVersionCommand(std Streams) *cobra.Command {
 	return &cobra.Command{
@@ -32,5 +19,5 @@ func newVersionCommand(std Streams) *cobra.Command {
 }
 
 func printVersion(ctx context.Context, std Streams) error {
-	return std.print(ctx, fmt.Appendf(nil, "agentctl %s\n", Version()))
+	return std.print(ctx, fmt.Appendf(nil, "agentctl %s\n", version.Name()))
 }

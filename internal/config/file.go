@@ -113,7 +113,7 @@ func flagValues(flag *pflag.Flag, node *yaml.Node) (values []string, err error) 
 			return err
 		case flag.Name == "header" && value.Kind == yaml.ScalarNode:
 			values = append(values, name+": "+value.Value)
-		case flag.Name == "hook" && value.Kind == yaml.ScalarNode:
+		case (flag.Name == "hook" || flag.Name == "label") && value.Kind == yaml.ScalarNode:
 			values = append(values, name+"="+value.Value)
 		default:
 			return fmt.Errorf("%s takes text, not a map; put quotes around a value that has a colon", flag.Name)

@@ -37,7 +37,7 @@ func (f configFolder) anchor(path string) string {
 			return filepath.Join(home, rest)
 		}
 	}
-	if path == "" || path == "-" || filepath.IsAbs(path) {
+	if path == "" || path == "-" || strings.HasPrefix(path, "{{") || filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(string(f), path)

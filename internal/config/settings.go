@@ -69,6 +69,7 @@ func (s *Settings) validate() error {
 		s.Model.validate(s.Sources),
 		s.Tools.validate(s.Sources),
 		s.Prompt.validate(s.Sources),
+		s.Output.validate(),
 	)
 }
 

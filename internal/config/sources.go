@@ -24,6 +24,14 @@ func (given Sources) Has(key string) bool {
 // FromFlag reports whether a flag gave key.
 func (given Sources) FromFlag(key string) bool { return given.byKey[key].name == fromFlag }
 
+// Name says what gave key: a flag, or the name of a variable or file.
+func (given Sources) Name(key string) string {
+	if given.FromFlag(key) {
+		return "a flag"
+	}
+	return given.byKey[key].name
+}
+
 // Named reports whether this very command line gave key, by a flag or by -c.
 func (given Sources) Named(key string) bool { return given.byKey[key].named }
 

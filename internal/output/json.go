@@ -3,6 +3,8 @@ package output
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -38,6 +40,10 @@ func AppendEvent(dst []byte, event agent.Event) []byte {
 		dst = appendField(dst, `,"model":`, e.Model)
 		dst = appendList(dst, `,"tools":`, e.Tools, jsontext.AppendInertString)
 		dst = appendInt(dst, `,"startedAt":`, e.StartedAt)
+		dst = appendOptional(dst, `,"task":`, e.Task)
+		dst = appendOptional(dst, `,"workspace":`, e.Workspace)
+		dst = appendLabels(dst, e.Labels)
+		dst = appendOptional(dst, `,"agentctlVersion":`, e.ProgramVersion)
 	case *agent.StepStart:
 	case *agent.StepEnd:
 		dst = appendStep(append(dst, `,"step":`...), e.Step)
@@ -77,6 +83,7 @@ func AppendResult(dst []byte, result *agent.Result) []byte {
 	dst = appendInt(dst, `,"duration":`, result.Duration)
 	dst = appendInt(dst, `,"toolErrors":`, result.ToolErrors)
 	dst = appendInt(dst, `,"warnings":`, result.Warnings)
+	dst = appendLabels(dst, result.Labels)
 	if result.Children != nil {
 		dst = appendList(dst, `,"children":`, result.Children, appendChild)
 	}
@@ -89,6 +96,20 @@ func appendChild(dst []byte, child agent.ChildResult) []byte {
 	dst = appendField(dst, `,"model":`, child.Model)
 	dst = appendField(dst, `,"status":`, string(child.Status))
 	return append(appendCost(dst, child.Cost), '}')
+}
+
+func appendLabels(dst []byte, labels map[string]string) []byte {
+	if labels == nil {
+		return dst
+	}
+	dst = append(dst, `,"labels":{`...)
+	for i, key := range slices.Sorted(maps.Keys(labels)) {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = appendField(jsontext.AppendInertString(dst, key), ":", labels[key])
+	}
+	return append(dst, '}')
 }
 
 func appendHeader(dst []byte, header *agent.Header) []byte {

@@ -37,7 +37,7 @@ func (s *Server) postRun(serving context.Context, w http.ResponseWriter, r *http
 		cancel(nil)
 		return refused
 	}
-	task := agent.Task{Text: request.Task, Session: run.session, Workspace: s.options.Workspace, Budget: s.options.Budget}
+	task := agent.Task{Text: request.Task, Title: request.Task, Session: run.session, Workspace: s.options.Workspace, Budget: s.options.Budget}
 	if run.session.IsEmpty() {
 		task = task.Plus(s.options.Attached)
 	}

@@ -47,6 +47,9 @@ type Agent struct {
 type Task struct {
 	Text  string
 	Files []llm.File
+	// Title says in the *RunStart what the run is for. Text does not, since it may
+	// hold data that is not for a log.
+	Title string
 
 	// Workspace is where tools, checks and hooks work. If it is nil, a run that a
 	// tool started has that tool's, and any other has no folder.

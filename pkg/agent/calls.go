@@ -55,7 +55,7 @@ func (r *run) runCalls() error {
 
 func (c *round) start(call llm.ToolCall) {
 	index, input := len(c.current.ToolCalls), inputOf(call)
-	c.current.ToolCalls = append(c.current.ToolCalls, ToolCall{CallID: call.ID, ToolName: call.Name, Input: input})
+	c.current.ToolCalls = append(c.current.ToolCalls, ToolCall{CallID: call.ID, ToolName: call.Name, Input: shortInput(input)})
 	veto := c.deliver(&ToolStart{CallID: call.ID, ToolName: call.Name, Input: input})
 
 	c.running++

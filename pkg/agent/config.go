@@ -35,6 +35,11 @@ type Config struct {
 	Checks
 	Hooks []Hook
 
+	// Labels are repeated in the *RunStart and the Result of each run, and Version,
+	// that of the calling program, in the *RunStart.
+	Labels  map[string]string
+	Version string
+
 	// RawDeltas repeats text and reasoning as *ModelStream events.
 	RawDeltas bool
 	// IrrevocableTokens is for readers that cannot drop a step's text: a fault

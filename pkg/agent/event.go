@@ -42,6 +42,11 @@ type (
 		Model     string   `json:"model"`
 		Tools     []string `json:"tools"`
 		StartedAt int64    `json:"startedAt"`
+
+		Task           string            `json:"task,omitempty"` // the Title, cut at 1,000 characters
+		Workspace      string            `json:"workspace,omitempty"`
+		Labels         map[string]string `json:"labels,omitzero"`
+		ProgramVersion string            `json:"agentctlVersion,omitempty"`
 	}
 
 	// StepStart opens a step: one model call and the tool calls it asks for.

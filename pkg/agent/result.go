@@ -2,6 +2,8 @@ package agent
 
 import (
 	"encoding/json"
+	"fmt"
+	"strings"
 
 	"agentctl/pkg/llm"
 )
@@ -16,9 +18,10 @@ type Result struct {
 	Code   Code   `json:"code"`
 	Model  string `json:"model"` // after a fallback, the fallback
 	Spend
-	Duration   int64 `json:"duration"`
-	ToolErrors int   `json:"toolErrors"`
-	Warnings   int   `json:"warnings"`
+	Duration   int64             `json:"duration"`
+	ToolErrors int               `json:"toolErrors"`
+	Warnings   int               `json:"warnings"`
+	Labels     map[string]string `json:"labels,omitzero"`
 	// Children are its attempts and sub-agents, whose spend is part of its own.
 	Children []ChildResult `json:"children,omitzero"`
 	Steps    []Step        `json:"steps"`
@@ -49,8 +52,9 @@ type Step struct {
 
 // A ToolCall is the record of one call in a Step.
 type ToolCall struct {
-	CallID   string          `json:"callId"`
-	ToolName string          `json:"toolName"`
+	CallID   string `json:"callId"`
+	ToolName string `json:"toolName"`
+	// Input is that of the *ToolStart, or past 4 KiB a string with its start.
 	Input    json.RawMessage `json:"input"`
 	IsError  bool            `json:"isError"`
 	Duration int64           `json:"duration"`
@@ -107,4 +111,18 @@ func stringOrNull(text string) ([]byte, error) {
 		return []byte("null"), nil
 	}
 	return marshal(text)
+}
+
+// shortInput keeps a result from repeating every file that its run wrote.
+func shortInput(input json.RawMessage) json.RawMessage {
+	const limit, note = 4 << 10, "… [cut; tool_start has all %d bytes]"
+	if len(input) <= limit {
+		return input
+	}
+	for keep := limit; ; keep -= keep / 8 { // escapes make the string longer than its text
+		short, _ := marshal(strings.ToValidUTF8(string(input[:keep]), "") + fmt.Sprintf(note, len(input))) // a string always encodes
+		if len(short) <= limit {
+			return short
+		}
+	}
 }

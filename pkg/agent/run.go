@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
+	"fmt"
 	"iter"
 	"slices"
 	"time"
@@ -16,6 +17,9 @@ import (
 
 // hookGrace is how long hooks may take once a run has been interrupted.
 const hookGrace = time.Second
+
+// longestTitle counts characters.
+const longestTitle = 1000
 
 // A run is the state of one call of Stream. Only the reader's goroutine uses it.
 type run struct {
@@ -51,7 +55,7 @@ func (a *Agent) stream(ctx context.Context, task Task, work func(*run) error) it
 	return func(yield func(Event) bool) {
 		started := time.Now()
 		r := &run{Agent: a, yield: yield, models: a.config.models()}
-		r.result = Result{RunID: newRunID(), Steps: []Step{}, Children: []ChildResult{}}
+		r.result = Result{RunID: newRunID(), Steps: []Step{}, Children: []ChildResult{}, Labels: a.config.Labels}
 		r.workspace = cmp.Or(task.Workspace, workspace.FromContext(ctx), &a.nowhere)
 		r.budget = cmp.Or(task.Budget, budgetOf(ctx)).forRun(a.config.Limits)
 		defer r.deriveContexts(ctx)()
@@ -63,6 +67,8 @@ func (a *Agent) stream(ctx context.Context, task Task, work func(*run) error) it
 		r.emit(&RunStart{
 			Version: EventsVersion, StartedAt: started.UnixMilli(),
 			Provider: r.model().Vendor, Model: r.model().Name, Tools: names,
+			Task: fmt.Sprintf("%.*s", longestTitle, task.Title), Workspace: r.workspace.Dir(),
+			Labels: a.config.Labels, ProgramVersion: a.config.Version,
 		})
 		r.finish(work(r), started)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"agentctl/pkg/tools/process"
+	"agentctl/pkg/tools/taskinput"
 	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/clip"
 	"agentctl/pkg/x/option"
@@ -21,11 +22,17 @@ func (s *Shell) Check(line string, timeout time.Duration) func(ctx context.Conte
 		if err != nil {
 			return false, "", err
 		}
+		env, remove, err := taskinput.Expose(ctx, workspace.FromContext(ctx))
+		if err != nil {
+			return false, "", err
+		}
+		defer remove()
 		timed, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		var output clip.Buffer
 		err = runner.Run(timed, process.Command{
 			Args: process.ShellArgs(line), Stdin: strings.NewReader(strings.TrimRight(answer, "\n") + "\n"), Stdout: &output, Combined: true,
+			Env: env,
 		})
 		printed := output.String()
 		switch {

@@ -1,0 +1,233 @@
+package batch
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"agentctl/internal/input"
+	"agentctl/pkg/agent"
+)
+
+// The fields of a record that mean something unasked.
+const (
+	idField   = "id"
+	taskField = "task"
+)
+
+// A parser makes tasks of entries.
+type parser struct {
+	instruction string
+	idColumn    string   // empty unless one was named
+	template    template // nil for none, as is folder
+	folder      template
+	files       []template
+	common      []byte // a digest of the input that all tasks share
+}
+
+func newParser(options Options, config agent.Config) parser {
+	p := parser{instruction: options.Instruction, idColumn: options.IDColumn}
+	schema, _ := compact(config.Schema)
+	parts := []string{options.Instruction, config.System, string(schema), config.Model.Vendor, config.Model.Name, options.Attached.Text}
+	for _, file := range options.Attached.Files {
+		parts = append(parts, string(file.Data))
+	}
+	if options.Template != "" {
+		p.template, parts = parseTemplate(options.Template), append(parts, options.Template)
+	}
+	if options.Folder != "" {
+		p.folder, parts = parseTemplate(options.Folder), append(parts, options.Folder)
+	}
+	for _, path := range options.Files {
+		p.files = append(p.files, parseTemplate(path))
+	}
+	sum := sha256.New()
+	for _, part := range parts {
+		hashPart(sum, part)
+	}
+	p.common = sum.Sum(nil)
+	return p
+}
+
+func hashPart[Text string | []byte](sum io.Writer, part Text) {
+	fmt.Fprintf(sum, "%d:%s", len(part), part)
+}
+
+// named returns the fields that the options name.
+func (p parser) named() []string {
+	names := slices.Concat(p.template.fields(), p.folder.fields())
+	for _, file := range p.files {
+		names = append(names, file.fields()...)
+	}
+	if p.idColumn != "" {
+		names = append(names, p.idColumn)
+	}
+	return names
+}
+
+// columns returns those that a table must have.
+func (p parser) columns() []string {
+	if p.instruction == "" && p.template == nil {
+		return append(p.named(), taskField)
+	}
+	return p.named()
+}
+
+func (p parser) parse(e entry) task {
+	t := task{place: e.place, id: strconv.Itoa(e.number), row: e.row}
+	canonical, isJSON := e.text, true
+	if e.row == nil {
+		canonical, isJSON = compact(e.text)
+	}
+	text := string(e.text)
+	switch {
+	case isJSON && text[0] == '{':
+		t.record = record(text)
+	case isJSON && text[0] == '"' && e.place.unit == "item":
+		text, isJSON = gjson.Parse(text).Str, false
+		fallthrough
+	default:
+		t.record = recordOfText(text)
+	}
+
+	switch {
+	case e.tooLong:
+		t.refusal = errors.New("the line is over the limit of 32 MiB; split it, or let the model page through a file with --tools read")
+	case strings.Contains(text, "\x00") || e.row != nil && slices.ContainsFunc(e.row.cells, hasNUL):
+		t.refusal = errors.New("it has NUL bytes, so it is not text; save the input as UTF-8")
+	default:
+		if t.refusal = p.identify(&t); t.refusal == nil {
+			t.Text, t.refusal = p.textOf(t, text, isJSON)
+		}
+		t.Title = cmp.Or(p.instruction, p.template.String(), t.Text)
+	}
+	t.key = keyOf(gjson.Parse(t.id))
+	sum := sha256.New()
+	sum.Write(p.common)
+	sum.Write(canonical)
+	t.hash = inputHash(sum.Sum(nil))
+	return t
+}
+
+func hasNUL(text string) bool { return strings.Contains(text, "\x00") }
+
+// ownField finds "id" or "task". On a JSON line another letter case does not
+// count: stored results know such a line by its number.
+func ownField(t task, name string) gjson.Result {
+	if t.row == nil && t.place.unit == "line" {
+		return gjson.Get(string(t.record), name)
+	}
+	return t.record.field(name)
+}
+
+// identify gives t its id, if its record has one.
+func (p parser) identify(t *task) error {
+	id := ownField(*t, idField)
+	if p.idColumn != "" {
+		if id = t.record.field(p.idColumn); !id.Exists() {
+			return t.record.lacks(p.idColumn)
+		}
+	}
+	if t.row != nil && id.Exists() {
+		id.Str = strings.TrimSpace(id.Str)
+	}
+	switch {
+	case id.Type == gjson.Number:
+		t.id = id.Raw
+	case id.Type == gjson.String && id.Str != "":
+		t.id = quote(id.Str)
+	case id.Type != gjson.Null || p.idColumn != "":
+		// Its number could be the id of another task, which it must not stand in for.
+		return fmt.Errorf("%q must be a number or text that is not empty; correct it", cmp.Or(p.idColumn, idField))
+	}
+	return nil
+}
+
+// textOf returns what the model is asked. whole is the entry's text.
+func (p parser) textOf(t task, whole string, isJSON bool) (text string, err error) {
+	onLine := t.place.unit == "line"
+	switch {
+	case p.template != nil:
+		if text, err = p.template.fill(t.record); err != nil {
+			return "", err
+		}
+	case p.instruction != "":
+		text = whole
+	case isJSON && whole[0] == '{':
+		if text = ownField(t, taskField).Str; strings.TrimSpace(text) == "" {
+			return "", errors.New(`it has no "task" with text; add one, or say what to do with it by --task or --template`)
+		}
+	case isJSON && !onLine:
+		return "", errors.New("it is neither an object nor a string; correct it, or give --task to pass items on as they are")
+	case isJSON && whole[0] == '[':
+		return "", errors.New("the line is a JSON array; give --input-format json")
+	case onLine && whole[0] == '{':
+		return "", errors.New("the line starts as JSON but is not JSON; correct it, or give --task to pass lines on as they are")
+	default:
+		text = whole
+	}
+	if strings.TrimSpace(text) == "" {
+		return "", errors.New("the task is blank; fill it in, or remove it")
+	}
+	if p.instruction != "" {
+		text = p.instruction + "\n\n" + text
+	}
+	return text, nil
+}
+
+// locate finds the folder of t and reads its files, which its answer then depends on.
+func (p parser) locate(t *task) (err error) {
+	if p.folder != nil {
+		if t.folder, err = p.folder.fillPath(t.record); err != nil {
+			return err
+		}
+		if info, err := os.Stat(t.folder); err != nil || !info.IsDir() {
+			return fmt.Errorf("the workspace %.200q is not a folder; check -C", t.folder)
+		}
+	}
+	if p.files == nil {
+		return nil
+	}
+	var sources input.Sources
+	for _, file := range p.files {
+		path, err := file.fillPath(t.record)
+		if err != nil {
+			return err
+		}
+		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // a pipe would hold up all tasks
+			return fmt.Errorf("%.200q is not an ordinary file; check -f", path)
+		}
+		sources.Files = append(sources.Files, path)
+	}
+	attached, err := sources.Task()
+	if err != nil {
+		return err
+	}
+	sum := sha256.New()
+	sum.Write(t.hash[:])
+	hashPart(sum, attached.Text)
+	for _, file := range attached.Files {
+		hashPart(sum, file.Data)
+	}
+	t.Task, t.hash = t.Plus(attached), inputHash(sum.Sum(nil))
+	return nil
+}
+
+// compact drops the spaces of JSON, and returns any other text as it is.
+func compact(text []byte) (_ []byte, isJSON bool) {
+	var out bytes.Buffer
+	if json.Compact(&out, text) != nil {
+		return text, false
+	}
+	return out.Bytes(), true
+}

@@ -1,0 +1,159 @@
+package batch
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// The start of a table shows its separator, and whether its header comes first.
+const (
+	sampleSize  = 64 << 10
+	sampleLines = 10
+)
+
+// A row is a line of a table, as it was.
+type row struct {
+	header *header
+	cells  []string
+}
+
+// readRows reads a table whose cells are divided by one of the separators.
+func readRows(in *bufio.Reader, separators string, wanted []string, yield func(entry) bool) error {
+	sample, err := peekUntil(in, func(start []byte) bool { return bytes.Count(start, []byte("\n")) >= sampleLines })
+	if err != nil {
+		return err
+	}
+	if first, _, whole := bytes.Cut(sample, []byte("\n")); len(first) > 0 {
+		if err := checkLayout(bytes.TrimSpace(first), !whole); err != nil {
+			return err
+		}
+	}
+	separator := separatorOf(sample, separators)
+	titled := misplacedHeader(sample, separators, wanted)
+
+	rows := newRowReader(in, separator)
+	names, err := rows.next()
+	if errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil || titled != nil {
+		return cmp.Or(titled, err)
+	}
+	head, err := newHeader(names, wanted)
+	if err != nil {
+		return err
+	}
+	var text []byte
+	for number := 1; ; {
+		cells, err := rows.next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if slices.Equal(cells, names) && len(names) > 1 { // tables that were joined
+			continue
+		}
+		if cells, err = head.fit(cells, rows.line); err != nil {
+			return err
+		}
+		text = head.appendRecord(text[:0], cells)
+		if !yield(entry{place: place{"line", rows.line}, number: number, text: text, row: &row{head, cells}}) {
+			return nil
+		}
+		number++
+	}
+}
+
+// A rowReader reads the rows that are not blank.
+type rowReader struct {
+	csv    *csv.Reader
+	recent *window
+	line   int // on which the last row began
+}
+
+func newRowReader(in io.Reader, separator rune) *rowReader {
+	r := &rowReader{recent: &window{Reader: in}}
+	r.csv = csv.NewReader(r.recent)
+	r.csv.Comma, r.csv.FieldsPerRecord = separator, -1
+	return r
+}
+
+func (r *rowReader) next() ([]string, error) {
+	for {
+		cells, err := r.read()
+		if err != nil {
+			return nil, err
+		}
+		cells[0] = strings.TrimPrefix(cells[0], "\uFEFF")
+		// Excel takes a first line such as sep=; for a note to itself.
+		if width(cells) > 0 && (r.line > 1 || !isSeparatorNote(cells)) {
+			return cells, nil
+		}
+	}
+}
+
+func isSeparatorNote(cells []string) bool {
+	rest, found := strings.CutPrefix(cells[0], "sep=")
+	return found && len(rest) <= 1 && width(cells) == 1
+}
+
+func (r *rowReader) read() ([]string, error) {
+	cells, err := r.csv.Read()
+	raw := r.recent.advance(r.csv.InputOffset())
+	malformed, _ := errors.AsType[*csv.ParseError](err)
+	switch {
+	case malformed != nil:
+		// A quote inside a cell, as in 5" disk, is plain text if no cell of the row opens with one.
+		r.line, cells = malformed.StartLine, strings.Split(strings.Trim(string(raw), "\r\n"), string(r.csv.Comma))
+		if slices.ContainsFunc(cells, func(cell string) bool { return strings.HasPrefix(strings.TrimSpace(cell), `"`) }) {
+			return nil, badInput(`line %d: its quotes do not pair up; put a cell that has " in quotes, with "" for each, and no space before it`, r.line)
+		}
+	case errors.Is(err, errTooLong):
+		return nil, badInput("the row after line %d is over the limit of 32 MiB; look for a quote that is not closed", r.line)
+	case err != nil:
+		return nil, err
+	default:
+		r.line, _ = r.csv.FieldPos(0)
+	}
+	if !utf8.Valid(raw) {
+		return nil, notUTF8(place{"line", r.line})
+	}
+	return cells, nil
+}
+
+// sampleRows returns the rows that a sample starts with, and the line of each.
+func sampleRows(sample []byte, separator rune) (rows [][]string, lines []int) {
+	reader := newRowReader(bytes.NewReader(sample), separator)
+	for len(rows) < sampleLines {
+		cells, err := reader.next()
+		if err != nil {
+			break
+		}
+		rows, lines = append(rows, cells), append(lines, reader.line)
+	}
+	return rows, lines
+}
+
+// separatorOf picks the separator that divides the header, and most rows like it.
+func separatorOf(sample []byte, separators string) rune {
+	best, bestScore := rune(separators[0]), []int{0, 0}
+	for _, separator := range separators {
+		rows, _ := sampleRows(sample, separator)
+		if len(rows) == 0 || len(rows[0]) == 1 {
+			continue
+		}
+		columns := len(rows[0])
+		alike := len(slices.DeleteFunc(rows, func(cells []string) bool { return len(cells) != columns }))
+		if score := []int{alike, columns}; slices.Compare(score, bestScore) > 0 {
+			best, bestScore = separator, score
+		}
+	}
+	return best
+}

@@ -1,0 +1,73 @@
+package batch
+
+import (
+	"context"
+	"os"
+	"slices"
+	"sync"
+
+	"agentctl/pkg/agent"
+	"agentctl/pkg/workspace"
+)
+
+// A folder is open for as long as runs work in it. They share it, and so its lock.
+type folder struct {
+	info  os.FileInfo
+	users int
+	open  func() (agent.Task, error)
+}
+
+type folders struct {
+	mu    sync.Mutex
+	inUse []*folder
+}
+
+// workspaceOf returns where t works, and what its run should be warned of.
+// Unless there is an error, release must be called.
+func (b *Batch) workspaceOf(ctx context.Context, t task) (w *workspace.Workspace, warnings []agent.Warning, release func(), err error) {
+	if t.folder == "" {
+		return b.options.Workspace, nil, func() {}, nil
+	}
+	info, err := os.Stat(t.folder)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	f := b.folders.join(info, func() (opened agent.Task, err error) {
+		opened.Workspace, opened.Warnings, err = b.options.OpenWorkspace(ctx, t.folder)
+		return opened, err
+	})
+	opened, err := f.open()
+	release = func() {
+		if b.folders.leave(f) && err == nil {
+			opened.Workspace.Close()
+		}
+	}
+	if err != nil {
+		release()
+		return nil, nil, nil, err
+	}
+	return opened.Workspace, opened.Warnings, release, nil
+}
+
+func (fs *folders) join(info os.FileInfo, open func() (agent.Task, error)) *folder {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	for _, f := range fs.inUse {
+		if os.SameFile(f.info, info) {
+			f.users++
+			return f
+		}
+	}
+	f := &folder{info, 1, sync.OnceValues(open)}
+	fs.inUse = append(fs.inUse, f)
+	return f
+}
+
+func (fs *folders) leave(f *folder) (last bool) {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	if f.users--; f.users == 0 {
+		fs.inUse = slices.DeleteFunc(fs.inUse, func(other *folder) bool { return other == f })
+	}
+	return f.users == 0
+}

@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"agentctl/internal/config"
+	"agentctl/internal/output"
+)
+
+// addFlagsToRefuse makes a command of many runs see these two from every source.
+// Passed over, a replay would turn into calls that cost money.
+func addFlagsToRefuse(cmd *cobra.Command) {
+	for _, name := range []string{"record", "replay"} {
+		cmd.Flags().String(name, "", "")
+		cmd.Flags().Lookup(name).Hidden = true
+	}
+}
+
+// refuseWhatIsForOneRun lets through the command's own formats, besides JSON.
+func refuseWhatIsForOneRun(s config.Settings, formats ...string) error {
+	for _, key := range []string{"record", "replay"} {
+		if s.Sources.Has(key) {
+			return usageErrorf("--%s is for one run, and %s sets it; remove that, or use `agentctl run`", key, s.Sources.Name(key))
+		}
+	}
+	// A config file that run shares may well have another format.
+	formats = append(formats, "json", "ndjson")
+	switch format := s.Output.Format; {
+	case !s.Sources.FromFlag("format") || slices.Contains(formats, format):
+		return nil
+	case slices.Contains(output.Formats(), format):
+		return usageErrorf("--format=%s is for one run; pipe the events of --stream into `agentctl render`", format)
+	default:
+		return config.OneOf("--format", format, formats)
+	}
+}
