@@ -44,6 +44,9 @@ func AppendEvent(dst []byte, event agent.Event) []byte {
 		dst = appendOptional(dst, `,"workspace":`, e.Workspace)
 		dst = appendLabels(dst, e.Labels)
 		dst = appendOptional(dst, `,"agentctlVersion":`, e.ProgramVersion)
+		if len(e.Instructions) > 0 {
+			dst = appendList(dst, `,"instructions":`, e.Instructions, jsontext.AppendInertString)
+		}
 	case *agent.StepStart:
 	case *agent.StepEnd:
 		dst = appendStep(append(dst, `,"step":`...), e.Step)

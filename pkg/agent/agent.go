@@ -34,6 +34,7 @@ import (
 
 // An Agent carries out tasks. It is safe for concurrent use.
 type Agent struct {
+	given  Config // as New got it
 	config Config
 	tools  *tools.Set
 	schema *schema.Schema // nil without Config.Schema
@@ -79,6 +80,7 @@ func (t Task) Plus(attached Task) Task {
 
 // New returns an Agent, or an *Error with CodeUsage.
 func New(config Config) (*Agent, error) {
+	given := config
 	config.MaxSteps = cmp.Or(config.MaxSteps, DefaultMaxSteps)
 	config.Retries = cmp.Or(config.Retries, DefaultRetries)
 	if err := config.validate(); err != nil {
@@ -93,7 +95,7 @@ func New(config Config) (*Agent, error) {
 	if err != nil {
 		return nil, Errorf(CodeUsage, "%w", err)
 	}
-	a := &Agent{config: config, tools: set, request: llm.Request{
+	a := &Agent{given: given, config: config, tools: set, request: llm.Request{
 		System:  systemPrompt(config),
 		Tools:   set.Specs(),
 		Schema:  config.Schema,

@@ -88,6 +88,7 @@ func (c *round) call(call llm.ToolCall, box *mailbox) tools.Result {
 				box.post(func() { c.emitChild(name, call.ID, event) })
 			}
 		},
+		Recall: c.session.notes.recall,
 		// Only now is the call stored as started: one that is stopped in its hook
 		// or while it waits for its turn can safely run when the session is resumed.
 		Starting: func() error {
@@ -111,7 +112,7 @@ func (c *round) end(call *ToolCall, result tools.Result) {
 	// A cancelled call stays open: if it had started, its outcome is as unknown as after a kill.
 	unstored := c.err != nil && !c.session.started[call.CallID]
 	if !unstored && (result.Code != tools.CodeCancelled || c.run.ctx.Err() == nil) {
-		_ = c.store(record{Kind: recordResult, Result: &llm.ToolResult{
+		_ = c.store(record{Kind: recordResult, Notes: result.Notes, Result: &llm.ToolResult{
 			CallID: call.CallID, Name: call.ToolName, Text: result.Text, Files: result.Files, IsError: call.IsError,
 		}})
 	}

@@ -29,7 +29,7 @@ func (r *run) nearlyFull() bool {
 
 // fixedTokens is the part of a request that compaction cannot shorten.
 func (r *run) fixedTokens() int {
-	return r.request.EstimateTokens() + r.session.task.EstimateTokens()
+	return r.request.EstimateTokens() + llm.EstimateTokens(len(r.facts)) + r.session.task.EstimateTokens()
 }
 
 // compact replaces all history but the task with a summary. The latest step is
@@ -47,7 +47,7 @@ func (r *run) compact(window int) error {
 	if err != nil {
 		return err
 	}
-	message := &llm.Message{Role: llm.RoleUser, Text: summaryMessage(summary, latest)}
+	message := &llm.Message{Role: llm.RoleUser, Text: summaryMessage(summary+r.reminders(window), latest)}
 	if err := r.session.store(record{Kind: recordSummary, Message: message}); err != nil {
 		return err
 	}

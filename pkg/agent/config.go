@@ -7,6 +7,7 @@ import (
 
 	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
+	"agentctl/pkg/workspace"
 )
 
 // What the zero values of Limits stand for.
@@ -22,6 +23,12 @@ type Config struct {
 	Fallbacks []llm.Model
 	Options   llm.Options
 	System    string
+	// Facts add to what a run with file tools, a shell or Until is told of its
+	// situation: its folder, the date, its rules and its limits.
+	Facts []Fact
+	// Instructions, if set, finds what each run's workspace asks of the model; see
+	// package instructions.
+	Instructions func(*workspace.Workspace) (Instructions, error)
 
 	Tools  []tools.Tool
 	Policy tools.Policy

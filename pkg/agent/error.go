@@ -61,6 +61,7 @@ const (
 	CodeEncoding       Code = "encoding"
 	CodeFallback       Code = "fallback"
 	CodeHook           Code = "hook"
+	CodeInstructions   Code = "instructions"
 	CodeOutcomeUnknown Code = "outcome_unknown"
 	CodeReplayDiffers  Code = "replay_differs"
 	CodeUnmatched      Code = "unmatched"
@@ -70,7 +71,7 @@ const (
 func FailOnCodes() []Code {
 	return []Code{
 		CodeBudget, CodeCompaction, CodeDenied, CodeEncoding,
-		CodeFallback, CodeHook, CodeOutcomeUnknown, CodeReplayDiffers, CodeUnmatched,
+		CodeFallback, CodeHook, CodeInstructions, CodeOutcomeUnknown, CodeReplayDiffers, CodeUnmatched,
 	}
 }
 

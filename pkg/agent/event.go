@@ -47,6 +47,8 @@ type (
 		Workspace      string            `json:"workspace,omitempty"`
 		Labels         map[string]string `json:"labels,omitzero"`
 		ProgramVersion string            `json:"agentctlVersion,omitempty"`
+		// Instructions names the files whose text is in the system prompt.
+		Instructions []string `json:"instructions,omitempty"`
 	}
 
 	// StepStart opens a step: one model call and the tool calls it asks for.

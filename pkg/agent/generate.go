@@ -39,6 +39,7 @@ func (r *run) converse() (llm.Reply, error) {
 
 func (r *run) nextRequest() llm.Request {
 	request := r.request
+	request.System, request.Facts = request.System+r.facts, r.facts
 	request.Messages = r.session.history()
 	return request
 }

@@ -15,6 +15,7 @@ func (r *run) loop(task Task) error {
 	if err := r.begin(task); err != nil {
 		return err
 	}
+	r.brief()
 	for r.result.Output == (Output{}) {
 		if err := r.step(); err != nil {
 			return r.unlessTampered(err)

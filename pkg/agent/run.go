@@ -37,6 +37,7 @@ type run struct {
 	stepStarted time.Time
 	session     *Session
 	callIDs     callIDs
+	facts       string // the end of the system prompt
 
 	models   []llm.Model // the one in use, then the fallbacks that are left
 	failures int         // of model calls, in a row
@@ -60,8 +61,9 @@ func (a *Agent) stream(ctx context.Context, task Task, work func(*run) error) it
 		r.budget = cmp.Or(task.Budget, budgetOf(ctx)).forRun(a.config.Limits)
 		defer r.deriveContexts(ctx)()
 
-		names := make([]string, len(a.config.Tools))
-		for i, tool := range a.config.Tools {
+		instructions, err := r.instruct()
+		names := make([]string, len(r.config.Tools))
+		for i, tool := range r.config.Tools {
 			names[i] = tool.Name
 		}
 		r.emit(&RunStart{
@@ -69,8 +71,15 @@ func (a *Agent) stream(ctx context.Context, task Task, work func(*run) error) it
 			Provider: r.model().Vendor, Model: r.model().Name, Tools: names,
 			Task: fmt.Sprintf("%.*s", longestTitle, task.Title), Workspace: r.workspace.Dir(),
 			Labels: a.config.Labels, ProgramVersion: a.config.Version,
+			Instructions: instructions.Files,
 		})
-		r.finish(work(r), started)
+		for _, warning := range instructions.Warnings {
+			r.warn(CodeInstructions, warning)
+		}
+		if err == nil {
+			err = work(r)
+		}
+		r.finish(err, started)
 	}
 }
 

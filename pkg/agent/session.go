@@ -1,12 +1,14 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"agentctl/pkg/llm"
+	"agentctl/pkg/tools"
 )
 
 // A Session is a conversation that outlasts a run. The zero value is an empty
@@ -21,6 +23,8 @@ type Session struct {
 	rejected bool           // the provider would not take the task
 	baseline *baseline
 	output   *storedOutput // nil until the task is completed
+
+	notes *notebook // nil before the first task
 
 	// The state of the last reply.
 	paused  bool
@@ -54,6 +58,7 @@ func (s *Session) Fork() *Session {
 	fork := *s
 	fork.journal, fork.messages = nil, s.history()
 	fork.started, fork.results = maps.Clone(s.started), maps.Clone(s.results)
+	fork.notes = s.notes.clone()
 	return &fork
 }
 
@@ -116,12 +121,15 @@ type record struct {
 	Baseline *baseline       `json:"baseline,omitempty"`
 	CallID   string          `json:"callId,omitempty"`
 	Result   *llm.ToolResult `json:"result,omitempty"`
+	Notes    []tools.Note    `json:"notes,omitempty"`
 	Output   *storedOutput   `json:"output,omitempty"`
+	Version  int             `json:"version,omitempty"`
 }
 
 type recordKind string
 
 const (
+	recordVersion  recordKind = "version"
 	recordProfile  recordKind = "profile"
 	recordTask     recordKind = "task"
 	recordRejected recordKind = "rejected"
@@ -167,7 +175,7 @@ func (s *Session) apply(change record) error {
 		if s.rejected && s.unanswered() { // it would spoil every later request
 			s.messages = slices.Clip(s.messages[:len(s.messages)-1])
 		}
-		s.messages = append(s.messages, message)
+		s.messages, s.notes = append(s.messages, message), cmp.Or(s.notes, new(notebook))
 		s.task, s.baseline, s.output, s.rejected = message, nil, nil, false
 	case s.task == nil:
 		return fmt.Errorf("a %q record before any task", kind)
@@ -182,6 +190,7 @@ func (s *Session) apply(change record) error {
 	case kind == recordCall && s.started != nil:
 		s.started[change.CallID] = true
 	case kind == recordResult && change.Result != nil:
+		s.notes.add(change.Notes)
 		return s.applyResult(*change.Result)
 	case kind == recordFeedback && message != nil:
 		s.messages, s.output = append(s.messages, message), nil

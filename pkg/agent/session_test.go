@@ -171,14 +171,30 @@ func TestSampleJournalOpens(t *testing.T) {
 	}
 }
 
+func TestOldJournalSaysWhereTheNewVersionBegins(t *testing.T) {
+	sample := readFile(t, sampleJournal)
+	path, script := writeFile(t, journalPath(t), sample), llmtest.Script(llmtest.Say("ok"))
+	config := agent.Config{Model: script.Model()}
+	runIn(t, path, config, "")
+	equal(t, "a journal that was only read", string(readFile(t, path)), string(sample))
+
+	runIn(t, path, config, "next").wantAnswer(t, "ok")
+	runIn(t, path, config, "again").wantAnswer(t, "ok")
+	added, kept := bytes.CutPrefix(readFile(t, path), append(sample, `{"type":"version","version":2}`+"\n"...))
+	if !kept || bytes.Contains(added, []byte("version")) {
+		t.Errorf("the journal is:\n%s", added)
+	}
+}
+
 func TestOtherFilesAreRefusedAndLeftAlone(t *testing.T) {
 	const header = `{"format":"agentctl-session","version":1}` + "\n"
 	for content, want := range map[string]string{
 		"my notes":                    "not an agentctl session",
 		`{"type":"run_start"}` + "\n": "not an agentctl session",
-		`{"format":"agentctl-session","version":2}` + "\n":                                                 "upgrade",
+		`{"format":"agentctl-session","version":3}` + "\n":                                                 "upgrade",
 		header + "{\"type\":\n" + header:                                                                   "line 2",
 		header + `{"type":"task","message":{}}` + "\n" + `{"type":"reply","message":{"role":"assistant"}}`: "line 3",
+		header + `{"type":"version","version":3}`:                                                          "upgrade",
 		header + `{"type":"result"}`:                                                                       "line 2",
 	} {
 		path := writeFile(t, journalPath(t), []byte(content))

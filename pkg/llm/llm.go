@@ -54,6 +54,10 @@ type Request struct {
 	Messages []*Message
 	Tools    []Tool
 
+	// Facts repeats the end of System that differs from run to run, such as the
+	// date. A provider ignores it; a replay leaves it out of its comparison.
+	Facts string
+
 	// Schema is a JSON Schema for the answer. A provider enforces it where it
 	// can do so without disabling Tools, and otherwise ignores it.
 	Schema json.RawMessage

@@ -102,6 +102,9 @@ func (s *Set) Call(ctx context.Context, call Call) Result {
 	if call.Child == nil {
 		call.Child = func(string, Event) {}
 	}
+	if call.Recall == nil {
+		call.Recall = func(string) []string { return nil }
+	}
 	if call.Starting == nil {
 		call.Starting = func() error { return nil }
 	}

@@ -73,6 +73,7 @@ func builtInRoles() []string {
 type Output struct {
 	Text  string
 	Files []llm.File // images and PDFs
+	Notes []Note     // for [Call.Recall] in later calls
 }
 
 // Text returns an Output of text alone.

@@ -21,6 +21,7 @@ import (
 	"path"
 
 	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/internal/wire"
 )
 
 const (
@@ -74,16 +75,14 @@ func digestTask(text string, files []llm.File) string {
 
 // digestRequest hashes the request's body, and leaves it to be sent.
 func digestRequest(req *http.Request) (string, error) {
+	body, err := wire.ComparableBody(req)
+	if err != nil {
+		return "", err
+	}
+	defer body.Close()
 	hash := sha256.New()
-	if req.GetBody != nil {
-		body, err := req.GetBody()
-		if err != nil {
-			return "", err
-		}
-		defer body.Close()
-		if _, err := io.Copy(hash, body); err != nil {
-			return "", err
-		}
+	if _, err := io.Copy(hash, body); err != nil {
+		return "", err
 	}
 	return hex.EncodeToString(hash.Sum(nil)), nil
 }

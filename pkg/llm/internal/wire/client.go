@@ -109,7 +109,7 @@ func (c *Client) post(ctx context.Context, req *Request, encode func(*Request) (
 		if err != nil {
 			return nil, err
 		}
-		response, err := c.send(ctx, http.MethodPost, body.Path, body.pieces(req))
+		response, err := c.send(withComparable(ctx, req, encode), http.MethodPost, body.Path, body.pieces(req))
 		if err == nil {
 			req.rememberRefusals()
 		}

@@ -1,0 +1,85 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/tools"
+	"agentctl/pkg/workspace"
+)
+
+// A Fact tells the model one thing about its situation, in a sentence or two, or
+// nothing. It is asked once in a run, when the tools are prepared.
+type Fact func(*workspace.Workspace) string
+
+// brief ends the run's system prompt with its facts. They come last so that runs
+// in different folders share the start of a request, which providers cache.
+func (r *run) brief() {
+	if r.config.Until == nil && !slices.ContainsFunc(r.config.Tools, worksInFolder) {
+		return
+	}
+	facts := []string{r.place(), r.rules()}
+	for _, fact := range r.config.Facts {
+		facts = append(facts, fact(r.workspace))
+	}
+	facts = append(facts, r.limits(), "Nobody can answer questions. Only your last message is delivered, so make it complete.")
+
+	r.facts = "About this run:\n- " + strings.Join(slices.DeleteFunc(facts, isEmpty), "\n- ")
+	if r.request.System != "" {
+		r.facts = "\n\n" + r.facts
+	}
+}
+
+func isEmpty(text string) bool { return text == "" }
+
+func worksInFolder(tool tools.Tool) bool {
+	return tool.Role == tools.RoleShell || strings.Contains(tool.Role, "_file")
+}
+
+func (r *run) place() string {
+	now := fmt.Sprintf("System: %s/%s. Date: %s.", runtime.GOOS, runtime.GOARCH, time.Now().Format(time.DateOnly))
+	dir := r.workspace.Dir()
+	if dir == "" {
+		return now
+	}
+	git := "no git repository"
+	if top, found := fsutil.RepositoryTop(dir); found {
+		if git = "in a git repository"; fsutil.Branch(top) != "" {
+			git = fmt.Sprintf("git branch %.100s", fsutil.Branch(top))
+		}
+	}
+	return fmt.Sprintf("Workspace: %s (%s); paths are relative to it. %s", dir, git, now)
+}
+
+func (r *run) rules() string {
+	var said []string
+	if allow := r.config.Policy.Allow; len(allow) > 0 {
+		said = append(said, fmt.Sprintf("These tools may be called only so: %.1000s.", strings.Join(allow, ", ")))
+	}
+	if deny := r.config.Policy.Deny; len(deny) > 0 {
+		said = append(said, fmt.Sprintf("Denied: %.1000s.", strings.Join(deny, ", ")))
+	}
+	return strings.Join(said, " ")
+}
+
+func (r *run) limits() string {
+	text := fmt.Sprintf("Limits: %d replies", r.config.MaxSteps)
+	if deadline, ok := r.ctx.Deadline(); ok {
+		text += ", " + cmp.Or(r.config.Timeout, time.Until(deadline).Round(time.Second)).String()
+	}
+	if r.config.MaxTotalTokens > 0 {
+		text += fmt.Sprintf(", %d tokens", r.config.MaxTotalTokens)
+	}
+	if r.config.MaxCost > 0 {
+		text += fmt.Sprintf(", $%g", r.config.MaxCost)
+	}
+	if len(r.config.Tools) > 0 {
+		text += ". A reply may hold several tool calls, which run in order"
+	}
+	return text + "."
+}

@@ -1,0 +1,12 @@
+package tools
+
+// A Note is something that a tool remembers for the rest of a conversation, across
+// compaction and a resumed session. The model does not see it.
+type Note struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+}
+
+// Reminder is the key of the notes that the model does see: their values are
+// repeated to it after each compaction.
+const Reminder = "reminder"
