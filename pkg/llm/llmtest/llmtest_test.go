@@ -25,8 +25,8 @@ func ExampleScript() {
 	// Output:
 	// Let me | "" <nil> cut
 	// {"expression":"6*7"} | "tool_calls" <nil> <nil>
-	// It is 42. | "end" &{9 2 0 0} <nil>
-	// It is 42. | "end" &{9 2 0 0} <nil>
+	// It is 42. | "end" &{9 2 0 0 0} <nil>
+	// It is 42. | "end" &{9 2 0 0 0} <nil>
 	// 4 requests
 }
 
