@@ -71,8 +71,9 @@ func (u *Setup) capture(ctx context.Context, w *workspace.Workspace, command pro
 	}
 	defer remove()
 	var printed clip.Buffer
-	command.Stdout, command.Combined, command.Env = &printed, true, env
-	err = u.launcher.Runner(w).Run(ctx, command)
+	masked := w.Secrets().Writer(&printed)
+	command.Stdout, command.Combined, command.Env = masked, true, env
+	err = cmp.Or(u.launcher.Runner(w).Run(ctx, command), masked.Close())
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"agentctl/pkg/agent"
+	"agentctl/pkg/secret"
 	"agentctl/pkg/workspace"
 )
 
@@ -33,7 +34,8 @@ func (u *Setup) OpenWorkspace(ctx context.Context, dir string) (*workspace.Works
 	if len(t.Groups)+len(t.Commands)+len(t.Hooks)+len(t.MCPConfig)+len(checks.Protect)+len(checks.Until) == 0 {
 		return new(workspace.Workspace), nil, nil // a folder that nothing uses need not be readable
 	}
-	w, err := workspace.Open(dir, workspace.Options{Protect: checks.Protect})
+	secrets := secret.Options{Variables: u.settings.Model.Vendors().KeyVariables(), Reveal: t.Reveal}
+	w, err := workspace.Open(dir, workspace.Options{Protect: checks.Protect, Secrets: secrets})
 	if err != nil {
 		return nil, nil, err
 	}

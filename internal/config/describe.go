@@ -42,6 +42,7 @@ func (s Settings) Describe(flags *pflag.FlagSet) (rows []Row) {
 		names = append(names, sub.Name)
 	}
 	add("agents", names)
+	rows = append(rows, Row{"withheld", append([]string{}, secret.Withheld(s.Tools.PassEnv, s.Model.Vendors().KeyVariables())...), "environment"})
 	for _, vendor := range s.Model.Providers {
 		add("providers."+vendor.Name, shownVendor(vendor))
 	}

@@ -24,6 +24,7 @@ type Tools struct {
 	AllowRead, AllowWrite []string
 	AllowNet              bool
 	PassEnv               []string
+	Reveal                []string
 }
 
 func (t *Tools) declare(f *pflag.FlagSet) {
@@ -38,6 +39,7 @@ func (t *Tools) declare(f *pflag.FlagSet) {
 	f.StringArrayVar(&t.AllowWrite, "allow-write", nil, "let the sandbox write to `DIR` (repeatable)")
 	f.BoolVar(&t.AllowNet, "allow-net", false, "let the sandbox reach the network")
 	f.StringSliceVar(&t.PassEnv, "pass-env", nil, "let children see the secret variable `NAME` (repeatable)")
+	f.StringArrayVar(&t.Reveal, "reveal", nil, "do not mask the secrets of the files that match `GLOB` (repeatable)")
 }
 
 func (t *Tools) validate(given Sources) error {

@@ -63,7 +63,7 @@ func (c *round) start(call llm.ToolCall) {
 		box := &mailbox{errands: c.errands}
 		var result tools.Result
 		if veto != nil && c.ctx.Err() == nil {
-			result = tools.Result{Code: tools.CodeDenied, Output: tools.Text(clip.String(veto.Error()))}
+			result = tools.Result{Code: tools.CodeDenied, Output: tools.Text(clip.String(c.workspace.Secrets().Mask(veto.Error())))}
 		} else {
 			result = c.call(call, box)
 		}

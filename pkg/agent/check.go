@@ -92,7 +92,7 @@ func (r *run) runUntil(answer string) (passed bool, detail string, err error) {
 		defer unlock()
 		passed, detail, err = r.config.Until(ctx, answer)
 	}
-	return passed, clip.String(detail), cmp.Or(interruption(r.ctx), err)
+	return passed, clip.String(r.workspace.Secrets().Mask(detail)), cmp.Or(interruption(r.ctx), err)
 }
 
 // ending returns the last of a command's output, where its verdict tends to be.

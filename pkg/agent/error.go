@@ -64,6 +64,7 @@ const (
 	CodeInstructions   Code = "instructions"
 	CodeOutcomeUnknown Code = "outcome_unknown"
 	CodeReplayDiffers  Code = "replay_differs"
+	CodeSecret         Code = "secret"
 	CodeUnmatched      Code = "unmatched"
 )
 
@@ -71,7 +72,7 @@ const (
 func FailOnCodes() []Code {
 	return []Code{
 		CodeBudget, CodeCompaction, CodeDenied, CodeEncoding,
-		CodeFallback, CodeHook, CodeInstructions, CodeOutcomeUnknown, CodeReplayDiffers, CodeUnmatched,
+		CodeFallback, CodeHook, CodeInstructions, CodeOutcomeUnknown, CodeReplayDiffers, CodeSecret, CodeUnmatched,
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"agentctl/pkg/llm"
+	"agentctl/pkg/secret"
 	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/option"
 )
@@ -85,6 +86,7 @@ func (a *Agent) stream(ctx context.Context, task Task, work func(*run) error) it
 
 func (r *run) deriveContexts(parent context.Context) (release func()) {
 	parent = context.WithValue(workspace.NewContext(parent, r.workspace), budgetKey{}, r.budget)
+	parent = secret.NewContext(parent, r.workspace.Secrets())
 	stopTimer := func() {}
 	if r.config.Timeout > 0 {
 		parent, stopTimer = context.WithTimeout(parent, r.config.Timeout)

@@ -1,7 +1,8 @@
-// Package secret recognises credentials, by their names and by their look.
+// Package secret recognises credentials, by their names and by their look, and masks them.
 //
-//	secret.IsName("GITHUB_TOKEN")                  // true
-//	secret.Appears("postgres://app:hunter2@db/app") // true
+//	secret.IsName("GITHUB_TOKEN") // true
+//	secret.NewMasker("", secret.Options{}).Mask("postgres://app:hunter2@db/app")
+//	// postgres://app:[secret:password:1]@db/app
 package secret
 
 import (
@@ -47,14 +48,16 @@ func Appears(text string) bool {
 		return true
 	}
 	isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' }
-	prefixes := []string{"sk-", "sk_live_", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-",
-		"xoxb-", "xoxp-", "AKIA", "ASIA", "AIza", "eyJ", "hf_", "gsk_", "xai-"}
 	for word := range strings.FieldsFuncSeq(text, isSeparator) {
-		if len(word) >= 20 && matchesAny(word, strings.HasPrefix, prefixes...) && strings.ContainsAny(word, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") {
+		if len(word) >= 20 && hasTokenPrefix(word) && strings.ContainsAny(word, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") {
 			return true
 		}
 	}
 	return hasURLCredentials(text)
+}
+
+func hasTokenPrefix(word string) bool {
+	return slices.ContainsFunc(tokens[:], func(t token) bool { return matchesAny(word, strings.HasPrefix, strings.Split(t.prefixes, "|")...) })
 }
 
 // hasURLCredentials finds a password in a URL, or a token in place of its user.

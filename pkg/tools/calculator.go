@@ -22,7 +22,7 @@ func Calculator() Tool {
 			if _, wellFormed := errors.AsType[calc.ArithmeticError](err); err != nil && !wellFormed {
 				return Output{}, Errorf(CodeInvalidInput, "%v", err)
 			}
-			return Text(value), err
+			return Output{Text: value, Masked: true}, err // a number holds no secret
 		}),
 	}
 }

@@ -17,7 +17,7 @@ type Call struct {
 	Input     json.RawMessage
 	Workspace *workspace.Workspace
 
-	// Progress shows what is written to it while the call runs.
+	// Progress shows what is written to it while the call runs, with secrets masked.
 	Progress io.Writer
 	// Child passes on an event of a run that the tool has started, under a name.
 	Child func(name string, event Event)
@@ -28,7 +28,14 @@ type Call struct {
 	// conversation left under key, oldest first.
 	Recall func(key string) []string
 
-	set *Set
+	set   *Set
+	shown io.Writer // behind Progress and its masking
+}
+
+// Tee is Progress for a tool that also keeps its output: w gets the same masked text,
+// and so cannot cut a secret in two. Close the result before reading w.
+func (c *Call) Tee(w io.Writer) io.WriteCloser {
+	return c.Workspace.Secrets().Writer(io.MultiWriter(w, c.shown))
 }
 
 // An Event is one of package agent's.

@@ -98,7 +98,11 @@ func (s *Set) Prepare(ctx context.Context, w *workspace.Workspace) error {
 func (s *Set) Call(ctx context.Context, call Call) Result {
 	call.set, call.Input = s, objectOrEmpty(call.Input)
 	call.Workspace = cmp.Or(call.Workspace, &s.nowhere)
-	call.Progress = cmp.Or(call.Progress, io.Discard)
+	secrets := call.Workspace.Secrets()
+	call.shown = cmp.Or(call.Progress, io.Discard)
+	progress := secrets.Writer(call.shown)
+	defer progress.Close()
+	call.Progress = progress
 	if call.Child == nil {
 		call.Child = func(string, Event) {}
 	}
@@ -111,6 +115,9 @@ func (s *Set) Call(ctx context.Context, call Call) Result {
 	var result Result
 	if err := s.call(ctx, &call, &result); err != nil {
 		result.Output, result.Code = Text(err.Error()), codeOf(err)
+	}
+	if !result.Masked {
+		result.Text, result.Masked = secrets.Mask(result.Text), true
 	}
 	result.Text = clip.String(result.Text)
 	return result
@@ -145,9 +152,13 @@ func (s *Set) call(ctx context.Context, call *Call, result *Result) error {
 	if err := call.Starting(); err != nil {
 		return err
 	}
+	call.Workspace.Secrets().Refresh()
 	started := time.Now()
 	result.Output, err = tool.runTimed(ctx, call)
 	result.Duration = time.Since(started)
+	if !tool.ReadOnly { // it may have written a .env, and then printed it
+		call.Workspace.Secrets().Refresh()
+	}
 	return err
 }
 

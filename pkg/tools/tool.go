@@ -73,7 +73,9 @@ func builtInRoles() []string {
 type Output struct {
 	Text  string
 	Files []llm.File // images and PDFs
-	Notes []Note     // for [Call.Recall] in later calls
+	// Masked means that the tool has masked the secrets in Text, so the Set will not.
+	Masked bool
+	Notes  []Note // for [Call.Recall] in later calls
 }
 
 // Text returns an Output of text alone.
@@ -81,7 +83,7 @@ func Text(text string) Output { return Output{Text: text} }
 
 // A Result is the outcome of one call.
 type Result struct {
-	Output                 // its text is valid UTF-8, and capped
+	Output                 // its text is valid UTF-8, masked and capped
 	Code     Code          // empty on success
 	Duration time.Duration // without the wait for its turn
 }

@@ -22,6 +22,7 @@ import (
 	"slices"
 
 	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/secret"
 )
 
 // ErrNoFolder is why a tool that needs a folder fails in a run that has none.
@@ -34,6 +35,7 @@ type Workspace struct {
 	dir     string // absolute, without symbolic links
 	opened  string // absolute, as the caller spelled it
 	protect []string
+	secrets secret.Options
 
 	turns     turns
 	resources resources
@@ -45,12 +47,17 @@ type Options struct {
 	// Protect holds globs of the files that must stay as they are. Git's own
 	// folder always must.
 	Protect []string
+	// Secrets adjusts the masking of secrets, which is always on.
+	Secrets secret.Options
 }
 
 // Open opens an existing folder.
 func Open(dir string, options Options) (*Workspace, error) {
-	w := &Workspace{protect: slices.Clone(options.Protect)}
-	var err error
+	w := &Workspace{protect: slices.Clone(options.Protect), secrets: options.Secrets}
+	err := options.Secrets.Check()
+	if err != nil {
+		return nil, err
+	}
 	if w.opened, err = filepath.Abs(dir); err == nil {
 		w.dir, err = filepath.EvalSymlinks(w.opened)
 	}

@@ -5,11 +5,11 @@ package command
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -95,9 +95,10 @@ func (l *Launcher) run(ctx context.Context, call *tools.Call, spec Spec) (tools.
 	line.WriteByte('\n')
 	var stdout, stderr clip.Buffer
 	command := l.Pin(call.Workspace, spec.Run)
-	command.Stdin, command.Stdout, command.Stderr = &line, &stdout, io.MultiWriter(&stderr, call.Progress)
+	out, errs := call.Workspace.Secrets().Writer(&stdout), call.Tee(&stderr)
+	command.Stdin, command.Stdout, command.Stderr = &line, out, errs
 	command.PassEnv = spec.PassEnv
-	if err := l.Runner(call.Workspace).Run(ctx, command); err != nil {
+	if err := cmp.Or(l.Runner(call.Workspace).Run(ctx, command), out.Close(), errs.Close()); err != nil {
 		return tools.Output{}, outcome.Failure(outcome.JoinLines(stdout.String(), stderr.String()), err)
 	}
 	return tools.Text(stdout.String()), nil

@@ -13,23 +13,10 @@ import (
 type environment struct{ passed, withheld []string }
 
 func filterEnvironment(dir string, pass, secretNames []string) environment {
-	all := os.Environ()
-	isSecret := func(name, value string) bool {
-		return slices.Contains(secretNames, name) || secret.IsName(name) || secret.Appears(value)
-	}
-	var secrets []string
-	for _, pair := range all {
-		if name, value, _ := strings.Cut(pair, "="); isSecret(name, value) && !isPath(value) {
-			secrets = append(secrets, value)
-		}
-	}
-
+	withheld := secret.Withheld(pass, secretNames)
 	var env environment
-	for _, pair := range all {
-		name, value, _ := strings.Cut(pair, "=")
-		withhold := isSecret(name, value) || strings.HasPrefix(name, "AGENTCTL_") ||
-			!isEssential(name) && copiesSecret(value, secrets)
-		if withhold && !slices.Contains(pass, name) {
+	for _, pair := range os.Environ() {
+		if name, _, _ := strings.Cut(pair, "="); slices.Contains(withheld, name) {
 			env.withheld = append(env.withheld, pair)
 		} else {
 			env.passed = append(env.passed, pair)
@@ -62,17 +49,4 @@ func (e environment) with(c Command) []string {
 		pairs = append(pairs, "PYTHONDONTWRITEBYTECODE=1")
 	}
 	return append(pairs, c.Env...)
-}
-
-func isEssential(name string) bool {
-	return slices.Contains([]string{"PATH", "HOME", "PWD", "USER", "LOGNAME", "SHELL", "TMPDIR"}, strings.ToUpper(name))
-}
-
-// isPath tells a variable that points to a secret from one that holds it.
-func isPath(value string) bool {
-	if !filepath.IsAbs(value) {
-		return false
-	}
-	_, err := os.Stat(value)
-	return err == nil
 }

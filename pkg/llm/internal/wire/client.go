@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentctl/pkg/llm"
+	"agentctl/pkg/secret"
 )
 
 // A Protocol is the part of a wire that is its own.
@@ -82,6 +83,7 @@ func (c *Client) Generate(ctx context.Context, request llm.Request, encode func(
 		return llm.Reply{}, c.explain(ctx, req.Model, err)
 	}
 	defer response.Close()
+	c.tellCredentials(secret.FromContext(ctx))
 
 	builder := &Builder{emit: emit, toolNames: names}
 	decoder := c.protocol.NewDecoder(builder)

@@ -5,7 +5,20 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"agentctl/pkg/secret"
 )
+
+// tellCredentials keeps the endpoint's credentials out of what a run's tools return.
+func (c *Client) tellCredentials(secrets *secret.Masker) {
+	secrets.Learn("api-key", c.keys.current())
+	secrets.Learn("base-url", c.endpoint.BaseURL)
+	for name, values := range c.endpoint.Header {
+		for _, value := range values {
+			secrets.Learn(name, value)
+		}
+	}
+}
 
 // mask hides the endpoint's credentials in text.
 func (c *Client) mask(text string) string {

@@ -1,0 +1,168 @@
+package secret
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"agentctl/pkg/internal/glob"
+)
+
+const (
+	maxFileSize = 1 << 20
+	// The search for .env files goes level by level, and stops after this many names.
+	maxNamesSearched = 20_000
+)
+
+// A folder is what the files in and above a workspace say of secrets.
+type folder struct {
+	settings []setting
+	revealed map[string]bool // the secrets of the files that Options.Reveal names
+	watched  map[string]fs.FileInfo
+}
+
+func readFolder(dir string, reveal []string) *folder {
+	f := &folder{revealed: map[string]bool{}, watched: map[string]fs.FileInfo{}}
+	if dir == "" {
+		return f
+	}
+	f.watch(dir)
+	examples := map[string]bool{}
+	for _, name := range slices.Concat(filesBelow(dir), f.filesAbove(dir)) {
+		switch file := filepath.Join(dir, name); {
+		case isRevealed(reveal, name):
+			f.reveal(f.read(file))
+		case isExample(name) && strings.Contains(path.Base(name), "env"):
+			for _, s := range settingsIn(f.read(file)) {
+				examples[s.value] = true
+			}
+		case IsDotenv(name), path.Base(name) == ".npmrc", path.Base(name) == ".pypirc":
+			f.settings = append(f.settings, settingsIn(f.read(file))...)
+		}
+	}
+	// What was copied from an example and left as it was is a placeholder.
+	f.settings = slices.DeleteFunc(f.settings, func(s setting) bool { return examples[s.value] })
+	return f
+}
+
+func filesBelow(dir string) (files []string) {
+	for queue, seen := []string{"."}, 0; len(queue) > 0 && seen < maxNamesSearched; queue = queue[1:] {
+		found, _ := os.ReadDir(filepath.Join(dir, queue[0])) // what we cannot read, a tool cannot either
+		seen += len(found)
+		for _, file := range found {
+			switch name := path.Join(queue[0], file.Name()); {
+			case !file.IsDir():
+				files = append(files, name)
+			case !slices.Contains([]string{".git", "node_modules", "vendor", "target", ".venv", "venv", "site-packages", "__pycache__", ".cache"}, file.Name()):
+				queue = append(queue, name)
+			}
+		}
+	}
+	return files
+}
+
+// filesAbove reads git's settings, and returns the files between dir and the top
+// of its repository.
+func (f *folder) filesAbove(dir string) (files []string) {
+	for up := "."; ; up = path.Join(up, "..") {
+		at := filepath.Join(dir, up)
+		if up != "." {
+			files = append(files, path.Join(up, ".env"), path.Join(up, ".env.local"), path.Join(up, ".env.example"), path.Join(up, ".npmrc"))
+		}
+		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
+			git := f.follow(filepath.Join(at, ".git"), filepath.Join(at, ".git"), "gitdir:")
+			f.readGitConfig(filepath.Join(f.follow(git, filepath.Join(git, "commondir"), ""), "config"), true)
+			return files
+		}
+		if at == filepath.Dir(at) {
+			return nil
+		}
+	}
+}
+
+// follow returns the folder that the file link names after prefix, or else dir.
+func (f *folder) follow(dir, link, prefix string) string {
+	target, ok := strings.CutPrefix(string(f.read(link)), prefix)
+	if target = strings.TrimSpace(target); !ok || target == "" {
+		return dir
+	}
+	return besides(link, target)
+}
+
+func besides(file, name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(filepath.Dir(file), name)
+}
+
+// readGitConfig finds the token that a CI checkout leaves in a header, a URL or an included file.
+func (f *folder) readGitConfig(file string, withIncludes bool) {
+	for _, s := range settingsIn(f.read(file)) {
+		switch name := strings.ToLower(s.name); {
+		case name == "path" && withIncludes:
+			f.readGitConfig(besides(file, s.value), false)
+		case name == "extraheader":
+			_, value, _ := strings.Cut(s.value, ":")
+			f.settings = append(f.settings, setting{"git-token", value})
+		case name != "signingkey":
+			f.settings = append(f.settings, s)
+		}
+	}
+}
+
+func settingsIn(text []byte) (settings []setting) {
+	for e := range entries(text, 0) {
+		if value := string(text[e.start:e.end]); e.name != "" && len(value) >= shortest && !strings.HasPrefix(value, "${") {
+			settings = append(settings, setting{e.name, value})
+		}
+	}
+	return settings
+}
+
+func isRevealed(globs []string, name string) bool {
+	return slices.ContainsFunc(globs, func(pattern string) bool { return glob.SurelyCovers(pattern, name) })
+}
+
+func (f *folder) reveal(text []byte) {
+	if len(text) == 0 {
+		return
+	}
+	s := scan{index: newIndex(forms()), text: text}
+	s.run(0)
+	for _, found := range s.spans {
+		f.revealed[string(text[found.start:found.end])] = true
+	}
+}
+
+// read returns the text of a small regular file, or nil. A pipe could block.
+func (f *folder) read(file string) []byte {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > maxFileSize {
+		return nil
+	}
+	f.watch(file)
+	text, _ := os.ReadFile(file)
+	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // PowerShell writes UTF-16
+	return text
+}
+
+func (f *folder) watch(file string) {
+	if info, err := os.Stat(file); err == nil {
+		f.watched[file] = info
+	}
+}
+
+func (f *folder) changed() bool {
+	for file, before := range f.watched {
+		if now, err := os.Stat(file); err != nil || now.Size() != before.Size() || !now.ModTime().Equal(before.ModTime()) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,196 @@
+package secret
+
+import (
+	"bytes"
+	"encoding/base64"
+	"strings"
+)
+
+const (
+	// probeLength is how much text decides whether a form is there. It bounds the
+	// work that text full of near misses can cause.
+	probeLength = 512
+	// longest is the most that one mask stands for, unless its value is known.
+	longest = 32 << 10
+)
+
+// A finder looks at the text after an anchor, and returns the bounds of the secret
+// there; a negative start takes in the anchor. With end 0 there is none. open means
+// that more text could change the verdict.
+type finder func(rest []byte) (start, end int, open bool)
+
+// A token is the form of a credential that begins with fixed text.
+type token struct {
+	kind     string
+	prefixes string // separated by |. One that ends in a space or = is a label, and stays
+	least    int    // bytes after the prefix
+	extra    string // what these may be besides letters and digits
+	fits     func(body []byte) bool
+}
+
+var tokens = [...]token{
+	{"github-token", "ghp_|gho_|ghs_|ghu_|ghr_|github_pat_", 16, "_", nil},
+	{"gitlab-token", "glpat-|glrt-|gldt-|glptt-|glcbt-", 16, "_-.", nil},
+	{"slack-token", "xoxb-|xoxp-|xoxa-|xoxr-|xoxs-|xapp-1-", 16, "-", nil},
+	{"slack-webhook", "hooks.slack.com/services/", 24, "/", nil},
+	{"stripe-key", "sk_live_|sk_test_|rk_live_|rk_test_|whsec_", 16, "", nil},
+	{"aws-key", "AKIA|ASIA", 16, "", isAWSKeyID},
+	{"aws-secret", "aws_secret_access_key = |aws_secret_access_key=|AWS_SECRET_ACCESS_KEY=", 40, "/+", nil},
+	{"azure-key", "AccountKey=|SharedAccessKey=", 40, "/+=", nil},
+	{"google-key", "AIza|GOCSPX-", 28, "_-", nil},
+	{"google-token", "ya29.", 28, "_-.", nil},
+	{"api-key", "sk-|gsk_|xai-|pplx-", 16, "_-", looksRandom},
+	{"huggingface-token", "hf_", 30, "", looksRandom},
+	{"npm-token", "npm_", 30, "", looksRandom},
+	{"pypi-token", "pypi-Ag", 30, "_-", nil},
+	{"docker-token", "dckr_pat_", 20, "_-", nil},
+	{"digitalocean-token", "dop_v1_", 30, "", nil},
+	{"shopify-token", "shpat_|shpss_", 30, "", nil},
+	{"sendgrid-key", "SG.", 60, "_-.", looksRandom},
+	{"vault-token", "hvs.", 24, "_-", looksRandom},
+	{"age-key", "AGE-SECRET-KEY-1", 50, "", nil},
+	{"jwt", "eyJ", 30, "_-.", isJWT},
+	{"bearer-token", "Bearer |bearer ", 20, "_-.~+/=", looksRandom},
+	{"basic-auth", "Basic |basic ", 16, "+/=", isBasicAuth},
+}
+
+// forms returns the patterns of the secrets that can be told by their look.
+func forms() []pattern {
+	all := []pattern{{"BEGIN ", "private-key", findPrivateKey}, {"://", "password", findURLPassword}}
+	for _, t := range tokens {
+		for prefix := range strings.SplitSeq(t.prefixes, "|") {
+			all = append(all, pattern{prefix, t.kind, t.after(prefix)})
+		}
+	}
+	return all
+}
+
+func (t token) after(prefix string) finder {
+	start := -len(prefix)
+	if strings.HasSuffix(prefix, " ") || strings.HasSuffix(prefix, "=") {
+		start = 0
+	}
+	return func(rest []byte) (int, int, bool) {
+		n := runOf(rest, t.extra, probeLength)
+		if n < t.least || t.fits != nil && !t.fits(rest[:n]) {
+			return 0, 0, n == len(rest)
+		}
+		n = runOf(rest, t.extra, longest)
+		return start, len(bytes.TrimRight(rest[:n], ".")), n == len(rest)
+	}
+}
+
+func isAWSKeyID(body []byte) bool { return len(body) == 16 && count(body, isLower) == 0 }
+
+func isJWT(body []byte) bool { return bytes.Contains(body, []byte(".eyJ")) }
+
+func isBasicAuth(body []byte) bool { return basicPassword(string(body)) != "" }
+
+func basicPassword(encoded string) string {
+	pair, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil || bytes.ContainsFunc(pair, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return ""
+	}
+	_, password, _ := strings.Cut(string(pair), ":")
+	return password
+}
+
+// looksRandom tells generated text from names: it has a long stretch with digits
+// among the letters, or with more capitals than camel case has.
+func looksRandom(text []byte) bool {
+	for len(text) > 0 {
+		word := text[:runOf(text, "+/", len(text))]
+		digits, lower := count(word, isDigit), count(word, isLower)
+		if upper := count(word, isUpper); len(word) >= 16 && (digits > 0 && lower+upper > 0 || lower > 0 && 3*upper >= len(word)) {
+			return true
+		}
+		text = text[min(len(word)+1, len(text)):]
+	}
+	return false
+}
+
+// findPrivateKey finds the lines of base64 after a PEM header, whatever stands
+// between them: escapes, quotes, a diff's marks or grep's file names. Code that
+// only names the header has no such lines.
+func findPrivateKey(rest []byte) (start, end int, open bool) {
+	const widestGap, shortestLine = 200, 24
+	at := runOf(rest, " ", 40)
+	if !bytes.Contains(rest[:at], []byte("PRIVATE KEY")) {
+		return 0, 0, at == len(rest)
+	}
+	for lastRun, reach := 0, at+widestGap; at < min(reach, longest); {
+		n := runOf(rest[at:], "+/=", longest)
+		switch line := rest[at : at+n]; {
+		case at+n == len(rest) && n < shortestLine:
+			return start, end, true
+		case string(line) == "END" && rest[at-1] == '-':
+			if end > 0 {
+				end = lastRun // the last line may be short
+			}
+			return start, end, false
+		case n >= shortestLine && count(line, isUpper) > 0 && looksRandom(line) && !isInCode(rest, at, at+n):
+			if end == 0 {
+				start = at
+			}
+			end, reach = at+n, at+n+widestGap
+		}
+		if at += n; at == len(rest) {
+			return start, end, true
+		} else if n > 0 {
+			lastRun = at
+		} else if at++; rest[at-1] == '\\' && at < len(rest) {
+			at++
+		}
+	}
+	return start, end, false
+}
+
+// isInCode tells a long name, such as parsePKCS8PrivateKeyFromBytes, by what is around it.
+func isInCode(text []byte, start, end int) bool {
+	return strings.IndexByte("._(*", text[start-1]) >= 0 || end < len(text) && strings.IndexByte("._(),:;[{<", text[end]) >= 0
+}
+
+// findURLPassword finds a URL's password, or a token in place of its user.
+func findURLPassword(rest []byte) (start, end int, open bool) {
+	n := runOf(rest, "-._~%!$&*+=^:@", probeLength)
+	open, end = n == len(rest), bytes.LastIndexByte(rest[:n], '@')
+	if end < 0 {
+		return 0, 0, open
+	}
+	user, password, _ := bytes.Cut(rest[:end], []byte(":"))
+	if len(user) >= 20 && looksRandom(user) {
+		return 0, end, open
+	}
+	isStandIn := len(password) < 6 || bytes.IndexByte([]byte("$%*"), password[0]) >= 0 && !looksRandom(password) ||
+		len(password) < 16 && isWords(string(password))
+	if isStandIn {
+		return 0, 0, open
+	}
+	return len(user) + 1, end, open
+}
+
+// runOf returns how many bytes at the start of text, up to limit, are letters,
+// digits or among extra.
+func runOf(text []byte, extra string, limit int) int {
+	text = text[:min(len(text), limit)]
+	for i, c := range text {
+		if !isAlphanumeric(c) && strings.IndexByte(extra, c) < 0 {
+			return i
+		}
+	}
+	return len(text)
+}
+
+func count(text []byte, is func(byte) bool) (n int) {
+	for _, c := range text {
+		if is(c) {
+			n++
+		}
+	}
+	return n
+}
+
+func isDigit(c byte) bool        { return '0' <= c && c <= '9' }
+func isLower(c byte) bool        { return 'a' <= c && c <= 'z' }
+func isUpper(c byte) bool        { return 'A' <= c && c <= 'Z' }
+func isAlphanumeric(c byte) bool { return isLower(c) || isUpper(c) || isDigit(c) }

@@ -1,0 +1,148 @@
+package secret
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// shortest is the length of the shortest value that is masked wherever it stands.
+const shortest = 8
+
+// A setting is a variable, a header or an entry of a file.
+type setting struct{ name, value string }
+
+// knownPatterns returns the secrets in settings, in each spelling that programs print.
+func knownPatterns(settings map[setting]bool) (patterns []pattern) {
+	byName := func(a, b setting) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.value, b.value)) }
+	seen, byForm := map[string]bool{}, newIndex(forms())
+	for _, s := range slices.SortedFunc(maps.Keys(settings), byName) {
+		for _, value := range secretsOf(s, byForm) {
+			if isOrdinary(value) {
+				continue
+			}
+			for _, spelling := range spellings(value) {
+				if !seen[spelling] {
+					seen[spelling], patterns = true, append(patterns, pattern{anchor: spelling, kind: kindOf(s.name)})
+				}
+			}
+		}
+	}
+	return patterns
+}
+
+// secretsOf returns the value if it is secret, and the parts of it that are.
+func secretsOf(s setting, byForm *index) (secrets []string) {
+	value := strings.TrimSpace(s.value)
+	found := scan{index: byForm, text: []byte(value)}
+	found.run(0)
+	for _, form := range found.spans {
+		part := value[form.start:form.end]
+		decoded, _ := url.PathUnescape(part)
+		secrets = append(secrets, part, decoded, basicPassword(part))
+	}
+	// Connection strings, queries and lists of headers hold settings of their own.
+	for field := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(";,&? \n", r) }) {
+		if name, inner, _ := strings.Cut(field, "="); holdsSecret(name) {
+			secrets = append(secrets, inner)
+		}
+	}
+	if !IsName(s.name) || isLocation(value) || !holdsSecret(s.name) && isPlain(value) {
+		return secrets
+	}
+	if scheme, credential, ok := strings.Cut(value, " "); ok && slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(scheme)) {
+		value = credential
+	}
+	// Programs print a key's lines, or a token without its prefix.
+	for _, extra := range []string{"", "+/"} {
+		for rest := []byte(strings.ReplaceAll(value, `\n`, "\n")); len(rest) > 0; {
+			part := rest[:runOf(rest, extra, len(rest))]
+			if len(part) >= 20 && count(part, isUpper) > 0 && count(part, isLower) > 0 && looksRandom(part) {
+				secrets = append(secrets, string(part))
+			}
+			rest = rest[min(len(part)+1, len(rest)):]
+		}
+	}
+	return append(secrets, value)
+}
+
+// spellings returns value as it is, in JSON, in a URL and in base64.
+func spellings(value string) []string {
+	quoted, _ := json.Marshal(value) // a string always encodes
+	inJSON := string(quoted[1 : len(quoted)-1])
+	all := []string{
+		value, inJSON, strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(inJSON), strings.ReplaceAll(inJSON, "/", `\/`),
+		url.QueryEscape(value), strings.ReplaceAll(value, "'", `'\''`),
+	}
+	// What precedes a value shifts its base64, and shares its first and last characters.
+	for shift := range 3 {
+		if whole := value[shift:]; len(whole) >= 12 {
+			all = append(all, base64.StdEncoding.EncodeToString([]byte(whole[:len(whole)/3*3])))
+		}
+	}
+	return all
+}
+
+// holdsSecret is IsName without the names that only say where or what a secret is.
+func holdsSecret(name string) bool {
+	words := strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return !unicode.IsLetter(r) })
+	if !IsName(name) || len(words) == 0 {
+		return false
+	}
+	switch words[len(words)-1] {
+	case "URL", "URI", "HOST", "ENDPOINT", "DOMAIN", "IP", "PORT", "PATH", "FILE", "DIR", "SOCK", "NAME", "USER", "USERNAME",
+		"ID", "TYPE", "METHOD", "PROVIDER", "ALGORITHM", "ISSUER", "AUDIENCE", "REGION", "EXPIRY", "TTL", "ENABLED":
+		return false
+	}
+	return true
+}
+
+// isOrdinary reports a value that text would hold by chance.
+func isOrdinary(value string) bool {
+	isNumber := strings.Trim(value, "0123456789") == ""
+	isOneWord := !strings.ContainsAny(value, "-_. ")
+	return len(value) < shortest || isNumber && len(value) < 10 || isWords(value) && (len(value) < 12 || isOneWord && len(value) < 16)
+}
+
+// isWords reports whether text is only words as people write them.
+func isWords(text string) bool {
+	return !strings.ContainsAny(text, "0123456789") && isPlain(text) && runOf([]byte(text), "-_.' ", len(text)) == len(text)
+}
+
+// isPlain reports whether text is made of words, small numbers and short names like s3.
+func isPlain(text string) bool {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune("-_.,:/' ", r) }) {
+		raw := []byte(word)
+		isWord := count(raw[1:], isLower) == len(raw)-1 && !isDigit(raw[0]) || count(raw, isUpper) == len(raw)
+		if len(word) > 3 && (!isWord || len(word) >= 16) && (count(raw, isDigit) < len(raw) || len(word) > 5) {
+			return false
+		}
+	}
+	return true
+}
+
+// isLocation reports a path or an address that holds no credential.
+func isLocation(value string) bool {
+	if isPath(value) {
+		return true
+	}
+	_, _, isURL := strings.Cut(value, "://")
+	if !isURL && !matchesAny(value, strings.HasPrefix, "/", "./", "../", "~/") || Appears(value) || strings.ContainsAny(value, " \n") {
+		return false
+	}
+	return !slices.ContainsFunc(strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune("/.:?&=", r) }), func(part string) bool {
+		return len(part) >= 12 && !isPlain(part)
+	})
+}
+
+// kindOf turns DEPLOY_TOKEN into deploy-token.
+func kindOf(name string) string {
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r > '~' || !isAlphanumeric(byte(r)) }) //nolint:gosec // r is ASCII
+	kind := strings.Join(words, "-")
+	return cmp.Or(strings.Trim(kind[max(0, len(kind)-40):], "-"), "value")
+}

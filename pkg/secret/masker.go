@@ -1,0 +1,169 @@
+package secret
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"hash/maphash"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+
+	"agentctl/pkg/internal/glob"
+	"agentctl/pkg/x/option"
+)
+
+// maxNumbered bounds memory. Later secrets share the number 0.
+const maxNumbered = 1 << 16
+
+// Options add to what a Masker finds out for itself.
+type Options struct {
+	// Variables hold secrets, whatever their names and values look like.
+	Variables []string
+	// Reveal holds globs of the files whose secrets are shown, from the top of the folder.
+	Reveal []string
+}
+
+// Check returns an error if o holds a glob that is not one.
+func (o Options) Check() error {
+	for _, pattern := range o.Reveal {
+		if err := glob.Check(pattern); err != nil {
+			return fmt.Errorf("%s: %w", option.Name("Reveal"), err)
+		}
+	}
+	return nil
+}
+
+// A Masker replaces secrets with masks such as [secret:github-token:1]. It knows
+// the forms of tokens and private keys, and the values in the environment and in its
+// folder's .env files and git settings. It reads nothing before it has text to mask,
+// and is safe for concurrent use.
+type Masker struct {
+	dir     string
+	options Options
+
+	mu       sync.Mutex
+	settings map[setting]bool // whose values may be secret
+	folder   *folder          // nil until it is read
+	index    *index           // nil when it is out of date
+
+	seed    maphash.Seed
+	masks   map[uint64]string // by the hash of what they stand for
+	numbers map[string]int    // the last of each kind
+}
+
+// NewMasker returns a Masker for work in dir, which may be "".
+func NewMasker(dir string, options Options) *Masker { return &Masker{dir: dir, options: options} }
+
+// For returns a Masker for another folder, which starts with what m has learned.
+func (m *Masker) For(dir string) *Masker {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return &Masker{dir: dir, options: m.options, settings: maps.Clone(m.settings)}
+}
+
+// Learn masks value from now on, if its name or its form marks it as a secret. It
+// does nothing on a nil Masker.
+func (m *Masker) Learn(name, value string) {
+	if m == nil || len(value) < shortest {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.learn(setting{name, value})
+}
+
+func (m *Masker) learn(s setting) {
+	if m.settings == nil {
+		m.settings = map[setting]bool{}
+	}
+	if !m.settings[s] {
+		m.settings[s], m.index = true, nil
+	}
+}
+
+// Refresh makes m read its folder again if the files that hold secrets have changed.
+func (m *Masker) Refresh() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.folder != nil && m.folder.changed() {
+		m.folder = nil
+	}
+}
+
+// load returns what m knows now.
+func (m *Masker) load() (*index, *folder) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.folder == nil {
+		m.folder = readFolder(m.dir, m.options.Reveal)
+		for _, s := range slices.Concat(secretVariables(m.options.Variables), m.folder.settings) {
+			m.learn(s) // and a value stays secret after its file has gone
+		}
+	}
+	if m.index == nil {
+		m.index = newIndex(append(forms(), knownPatterns(m.settings)...))
+	}
+	return m.index, m.folder
+}
+
+// Mask returns text with its secrets masked.
+func (m *Masker) Mask(text string) string { return View{masker: m}.Mask(text) }
+
+// Writer masks what is written to it on the way to w, wherever the writes divide
+// it. It holds back only what may be the start of a secret, until Close.
+func (m *Masker) Writer(w io.Writer) io.WriteCloser { return &writer{view: View{masker: m}, to: w} }
+
+// Known returns the kinds of the known values that text holds. Forms alone do not count.
+func (m *Masker) Known(text string) (kinds []string) {
+	x, _ := m.load()
+	s := scan{index: x, text: []byte(text), noForms: true}
+	s.run(0)
+	for _, found := range s.spans {
+		if !slices.Contains(kinds, found.kind) {
+			kinds = append(kinds, found.kind)
+		}
+	}
+	return kinds
+}
+
+// appendMask keeps the secret's line ends, so that later lines keep their numbers.
+func (m *Masker) appendMask(dst, secret []byte, kind string) []byte {
+	dst = append(dst, m.maskOf(secret, kind)...)
+	for line := range bytes.Lines(secret) {
+		dst = append(dst, line[len(bytes.TrimRight(line, "\r\n")):]...)
+	}
+	return dst
+}
+
+func (m *Masker) maskOf(secret []byte, kind string) string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.masks == nil {
+		m.seed, m.masks, m.numbers = maphash.MakeSeed(), map[uint64]string{}, map[string]int{}
+	}
+	hash := maphash.Bytes(m.seed, secret)
+	if mask, ok := m.masks[hash]; ok {
+		return mask
+	}
+	if len(m.masks) == maxNumbered {
+		return maskStart + kind + ":0]"
+	}
+	m.numbers[kind]++
+	m.masks[hash] = fmt.Sprintf("%s%s:%d]", maskStart, kind, m.numbers[kind])
+	return m.masks[hash]
+}
+
+type contextKey struct{}
+
+// NewContext returns a context that carries m, for a provider to tell it its keys.
+func NewContext(ctx context.Context, m *Masker) context.Context {
+	return context.WithValue(ctx, contextKey{}, m)
+}
+
+// FromContext returns the Masker of the run that ctx belongs to, or nil.
+func FromContext(ctx context.Context) *Masker {
+	m, _ := ctx.Value(contextKey{}).(*Masker)
+	return m
+}

@@ -1,0 +1,147 @@
+package secret
+
+import (
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const maskStart = "[secret:"
+
+// A View is one file as a model may see it. Its lines keep their numbers.
+type View struct {
+	masker    *Masker // nil shows everything
+	dotenv    bool
+	withForms func() bool
+}
+
+// File returns the view of the file at name, a path with slashes in m's folder. An
+// untracked .env shows its names and its harmless values. Tracked tests and fixtures
+// show the tokens that are not known to be real. tracked is called only if it matters.
+func (m *Masker) File(name string, tracked func() bool) View {
+	switch {
+	case isRevealed(m.options.Reveal, name):
+		return View{}
+	case IsDotenv(name):
+		return View{masker: m, dotenv: !tracked()}
+	case isTest(name):
+		return View{masker: m, withForms: sync.OnceValue(func() bool { return !tracked() })}
+	}
+	return View{masker: m}
+}
+
+func isTest(name string) bool {
+	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return strings.ContainsRune("/._-", r) }) {
+		switch strings.ToLower(word) {
+		case "test", "tests", "testdata", "testing", "conftest", "spec", "specs", "fixture", "fixtures", "snapshots", "mocks", "cassettes":
+			return true
+		}
+	}
+	return matchesAny(strings.TrimSuffix(name, path.Ext(name)), strings.HasSuffix, "Test", "Tests")
+}
+
+// Mask returns the file's text as it is shown.
+func (v View) Mask(text string) string {
+	if v.masker == nil || text == "" {
+		return text
+	}
+	raw := []byte(text)
+	spans, _ := v.find(raw, 0, false)
+	if len(spans) == 0 {
+		return text
+	}
+	return string(v.appendMasked(nil, raw, 0, spans))
+}
+
+// Reader is Mask for a file of any size.
+func (v View) Reader(file io.Reader) io.Reader {
+	if v.masker == nil {
+		return file
+	}
+	r := &reader{from: file}
+	r.masker.view, r.masker.to = v, &r.ready
+	return r
+}
+
+// Restore returns edited, a changed form of what was shown of original, with
+// original's secrets back in place of their masks. Any other mask is an error: saving
+// it would lose a secret, and filling it in would copy one to another file.
+func (v View) Restore(edited, original string) (string, error) {
+	if !strings.Contains(edited, maskStart) {
+		return edited, nil
+	}
+	var pairs []string
+	raw := []byte(original)
+	spans, _ := v.find(raw, 0, false)
+	for _, found := range spans {
+		secret := raw[found.start:found.end]
+		if mask := v.masker.maskOf(secret, found.kind); !strings.HasSuffix(mask, ":0]") && !strings.Contains(original, mask) {
+			shown := string(v.masker.appendMask(nil, secret, found.kind))
+			pairs = append(pairs, shown, string(secret), strings.ReplaceAll(shown, "\r", ""), string(secret), mask, string(secret))
+		}
+	}
+	restored := strings.NewReplacer(pairs...).Replace(edited)
+	masksBefore := masksIn(original)
+	for mask, n := range masksIn(restored) {
+		// A text may speak of masks, as documentation does, if none can be mistaken for it.
+		if hidden := v.masker != nil && v.masker.gave(mask); masksBefore[mask] == 0 && (hidden || len(spans) > 0) ||
+			hidden && len(spans) > 0 && n > masksBefore[mask] {
+			return "", fmt.Errorf("%s stands for a secret that is hidden from you, and cannot be saved here; keep the file's own masks as they are shown, and refer to other secrets by name", mask)
+		}
+	}
+	return restored, nil
+}
+
+func masksIn(text string) map[string]int {
+	masks := map[string]int{}
+	for _, rest := range strings.Split(text, maskStart)[1:] {
+		if label, _, ok := strings.Cut(rest, "]"); ok && runOf([]byte(label), "-:", probeLength) == len(label) {
+			masks[maskStart+label+"]"]++
+		}
+	}
+	return masks
+}
+
+// gave reports whether m has put mask in place of a secret.
+func (m *Masker) gave(mask string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var number int
+	kind, rest, _ := strings.Cut(mask[len(maskStart):], ":")
+	_, err := fmt.Sscanf(rest, "%d]", &number)
+	return err == nil && number <= m.numbers[kind] && m.numbers[kind] > 0
+}
+
+// find returns the secrets of text after from, and how far they are settled.
+func (v View) find(text []byte, from int, more bool) (spans []span, settled int) {
+	switch {
+	case v.masker == nil:
+		return nil, len(text)
+	case v.dotenv && more && len(text) < maxFileSize:
+		return nil, from // a value may run over many lines
+	}
+	x, folder := v.masker.load()
+	s := scan{index: x, text: text, more: more, withForms: v.withForms}
+	settled = s.run(from)
+	s.spans = slices.DeleteFunc(s.spans, func(found span) bool { return folder.revealed[string(text[found.start:found.end])] })
+	if v.dotenv {
+		all := append(s.spans, doubtfulValues(text[:settled], from)...) //nolint:gocritic // s.spans starts anew
+		slices.SortStableFunc(all, func(a, b span) int { return a.start - b.start })
+		s.spans = nil
+		for _, found := range all {
+			s.add(found)
+		}
+	}
+	return s.spans, settled
+}
+
+func (v View) appendMasked(dst, text []byte, from int, spans []span) []byte {
+	for _, found := range spans {
+		dst = v.masker.appendMask(append(dst, text[from:found.start]...), text[found.start:found.end], found.kind)
+		from = found.end
+	}
+	return append(dst, text[from:]...)
+}

@@ -1,0 +1,12 @@
+package workspace
+
+import "agentctl/pkg/secret"
+
+// Secrets returns what masks the output of the tools and checks that run here.
+func (w *Workspace) Secrets() *secret.Masker {
+	type key struct{}
+	masker, _ := Attach(w, key{}, func() (*secret.Masker, func() error, error) {
+		return secret.NewMasker(w.dir, w.secrets), nil, nil
+	})
+	return masker
+}
