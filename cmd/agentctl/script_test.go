@@ -23,22 +23,26 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"agentctl": m
 // Ollama is one that cannot be dialled, so that no test finds a real one.
 var isolation = []string{"GORACE=atexit_sleep_ms=0", "OLLAMA_HOST=127.0.0.1:0"}
 
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { runScripts(t, "script") }
+
+// runScripts runs those in a folder of testdata.
+func runScripts(t *testing.T, folder string, variables ...string) {
 	project, err := filepath.Abs("../..")
 	if err != nil {
 		t.Fatal(err)
 	}
 	testscript.Run(t, testscript.Params{
-		Dir:                 filepath.Join(project, "testdata", "script"),
+		Dir:                 filepath.Join(project, "testdata", folder),
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(append(env.Vars, isolation...), "PROJECT="+project, "XDG_CONFIG_HOME="+filepath.Join(env.WorkDir, "config"))
+			env.Vars = append(env.Vars, variables...)
 			env.Values[serverKey{}] = new(*providertest.Server)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"provider": startProvider, "request": showRequest, "requests": countRequests,
-			"exits": exits, "unescape": unescape,
+			"collector": startCollector, "exits": exits, "unescape": unescape,
 		},
 	})
 }

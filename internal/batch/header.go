@@ -55,7 +55,7 @@ func columnsNamed(names []string, wanted string) int {
 func (h *header) fit(cells []string, line int) ([]string, error) {
 	shared := min(len(cells), len(h.names))
 	if max(width(cells), width(h.names)) > shared {
-		return nil, badInput("line %d has %d cells, but the header has %d; put quotes around a cell with a separator or a line break, and leave nothing above the header or below the rows",
+		return nil, badInput("line %d has %d cell(s), but the header has %d; put quotes around a cell with a separator or a line break, and leave nothing above the header or below the rows",
 			line, len(cells), len(h.names))
 	}
 	return append(cells[:shared], make([]string, len(h.names)-shared)...), nil

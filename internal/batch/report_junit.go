@@ -33,7 +33,7 @@ func (r *junitReport) add(t task, result gjson.Result) []byte {
 		r.errors++
 		body = junitFault("error", result.Get("code").Str, result.Get("error").Str, result.Get("lastText").Str)
 	}
-	r.addCase(textOf(gjson.Parse(t.id)), result.Get("duration").Num/1000, body)
+	r.addCase(t.plainID(), result.Get("duration").Num/1000, body)
 	return nil
 }
 

@@ -19,9 +19,10 @@ import (
 func (b *Batch) run(ctx context.Context, t task) (resultLine []byte) {
 	share := b.budget.Part()
 	var line []byte
+	id := t.plainID()
 	for event := range b.events(ctx, t, share) {
 		if b.options.Observe != nil {
-			b.options.Observe(textOf(gjson.Parse(t.id)), event)
+			b.options.Observe(id, event)
 		}
 		switch event := event.(type) {
 		case *agent.Warning:

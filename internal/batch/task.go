@@ -52,3 +52,5 @@ func (t task) name() string {
 	}
 	return fmt.Sprintf("%s (id %.80s)", t.place, t.id)
 }
+
+func (t task) plainID() string { return textOf(gjson.Parse(t.id)) }

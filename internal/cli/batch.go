@@ -97,7 +97,7 @@ a line, a table or a JUnit report. Limits are for each run.`,
 	}
 	addFlagGroups(cmd, config.NewGroup("Batch", options.declare), flags.Output, flags.Input)
 	addAgentFlags(cmd, flags)
-	addFlagsToRefuse(cmd)
+	addFlagsToRefuse(cmd, flags)
 	_ = cmd.RegisterFlagCompletionFunc("input-format", cobra.FixedCompletions(inputFormats(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return cmd
 }
@@ -143,6 +143,8 @@ func runBatch(ctx context.Context, d *display, s config.Settings, options batchO
 		show := printTo(bar.Above(interruptible{ctx, d.std.Out}), "stdout")
 		options.Print = func(text []byte) error { return show(withoutControls(text)) }
 	}
+	d.addTracing()
+	options.Observe = d.trace
 	options.Complain = func(message string) { output.Diagnose(bar.Above(d.std.stderr(ctx)), message) }
 
 	// The log is opened last, so that a batch that is locked out leaves it alone.

@@ -13,6 +13,7 @@ import (
 	"agentctl/internal/config"
 	"agentctl/internal/input"
 	"agentctl/internal/output"
+	"agentctl/internal/telemetry"
 	"agentctl/pkg/agent"
 	"agentctl/pkg/x/linefile"
 )
@@ -32,6 +33,7 @@ type display struct {
 	stdout   *output.Writer
 	printers []output.Printer
 	closers  []func() error
+	tracer   *telemetry.Tracer // nil unless runs are exported
 }
 
 // newDisplay returns a display on stdout, and the context for the work.
@@ -134,6 +136,7 @@ func (d *display) Print(event agent.Event) {
 // show prints a run, and returns its failure.
 func (d *display) show(events iter.Seq[agent.Event]) (failure error) {
 	for event := range events {
+		d.trace("", event)
 		d.Print(event)
 		if done, ok := event.(*agent.Done); ok {
 			failure = done.Result.Err()
@@ -146,6 +149,7 @@ func (d *display) show(events iter.Seq[agent.Event]) (failure error) {
 // work, unless it succeeded and its output was lost.
 func (d *display) close(work error) error {
 	defer d.cancel(nil)
+	defer d.endTracing()
 	var lost error
 	for _, closer := range d.closers {
 		lost = cmp.Or(lost, closer())

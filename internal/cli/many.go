@@ -11,10 +11,11 @@ import (
 
 // addFlagsToRefuse makes a command of many runs see these two from every source.
 // Passed over, a replay would turn into calls that cost money.
-func addFlagsToRefuse(cmd *cobra.Command) {
+func addFlagsToRefuse(cmd *cobra.Command, flags *config.Flags) {
 	for _, name := range []string{"record", "replay"} {
-		cmd.Flags().String(name, "", "")
-		cmd.Flags().Lookup(name).Hidden = true
+		hidden := *flags.State.Lookup(name)
+		hidden.Hidden = true
+		cmd.Flags().AddFlag(&hidden)
 	}
 }
 

@@ -53,6 +53,7 @@ func run(cmd *cobra.Command, args []string, flags *config.Flags, std Streams) er
 	}
 	ctx, d := newDisplay(ctx, std)
 	err = cmp.Or(err, d.arrange(s))
+	d.addTracing()
 
 	u := assemble.New(s, std.complain)
 	defer u.Close()

@@ -63,7 +63,7 @@ is not set, one is made and printed.`,
 	}
 	addFlagGroups(cmd, config.NewGroup("Server", options.declare), flags.Output, flags.Input)
 	addAgentFlags(cmd, flags)
-	addFlagsToRefuse(cmd)
+	addFlagsToRefuse(cmd, flags)
 	return cmd
 }
 
@@ -86,6 +86,7 @@ func serve(ctx context.Context, d *display, s config.Settings, options serveOpti
 		return err
 	}
 
+	d.addTracing()
 	watcher := &runWatcher{display: d, verbose: s.Output.Verbose && !s.Output.Quiet}
 	token, given := os.LookupEnv("AGENTCTL_TOKEN")
 	if !given {
@@ -136,6 +137,7 @@ func (w *runWatcher) open(s config.Settings) error {
 }
 
 func (w *runWatcher) observe(event agent.Event) {
+	w.trace("", event)
 	for _, out := range w.copies {
 		_, _ = out.Write(append(output.AppendEvent(nil, event), '\n')) // a failure stops the server
 	}
