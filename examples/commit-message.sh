@@ -13,8 +13,10 @@ message=$(
       "a blank line, and a short body that says why. Reply with the message alone, as plain text."
 )
 
+# Models like to put a code fence around a message, often after "Here it is:".
 # Control characters would reach the terminal of whoever reads `git log`.
-message=$(jq -Rr 'gsub("\\p{Cc}"; " ")' <<<"$message")
+# shellcheck disable=SC2016 # these backticks are text
+message=$(jq -Rsr 'sub("\\A(.*:\\s+)?(?=```|~~~)"; "") | gsub("(```+|~~~+)([\\w-]*\n)?"; "") | gsub("[^\\P{Cc}\n]"; " ")' <<<"$message")
 
 # --quiet, or git would repeat the model's subject in a CI log.
 git commit --quiet --message="$message" "$@"
