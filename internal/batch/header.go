@@ -88,7 +88,7 @@ func misplacedHeader(sample []byte, separators string, wanted []string) error {
 	for _, separator := range separators {
 		rows, lines := sampleRows(sample, separator)
 		for i := 1; i < len(rows); i++ {
-			widerFromHere := width(rows[i]) > width(own[0]) && i+1 < len(rows) && len(rows[i+1]) == len(rows[i])
+			widerFromHere := fillsUnnamed(rows[i], own[0]) && i+1 < len(rows) && len(rows[i+1]) == len(rows[i])
 			if hasWanted(rows[i]) || widerFromHere {
 				return badInput("line %d looks like a title, and line %d like the header; remove what is above the header, or else name every column and put quotes around cells with a separator",
 					lines[0], lines[i])
@@ -96,6 +96,17 @@ func misplacedHeader(sample []byte, separators string, wanted []string) error {
 		}
 	}
 	return nil
+}
+
+// fillsUnnamed reports whether a row has text below no name. The first column
+// does not count: that is how pandas and R save their index.
+func fillsUnnamed(cells, names []string) bool {
+	for i := 1; i < len(cells); i++ {
+		if strings.TrimSpace(cells[i]) != "" && (i >= len(names) || strings.TrimSpace(names[i]) == "") {
+			return true
+		}
+	}
+	return false
 }
 
 // width counts the cells up to the last that is not blank.

@@ -27,7 +27,7 @@ const (
 	Lines InputFormat = "lines"
 	CSV   InputFormat = "csv"
 	TSV   InputFormat = "tsv"
-	JSON  InputFormat = "json" // an array, or else lines
+	JSON  InputFormat = "json" // an array, or lines of objects
 )
 
 // FormatOf tells the format of a file by its name.
@@ -97,8 +97,11 @@ func readEntries(in io.Reader, options Options, wanted []string, yield func(entr
 		if err != nil {
 			return err
 		}
-		if bytes.HasPrefix(bytes.TrimSpace(start), []byte("[")) {
+		switch start = bytes.TrimSpace(start); {
+		case bytes.HasPrefix(start, []byte("[")):
 			return readItems(text, yield)
+		case len(start) > 0 && start[0] != '{':
+			return badInput("the input starts with %.20q, so it is no JSON array; remove what is before the [, or give --input-format lines", firstLine(start))
 		}
 	}
 	return readLines(text, yield)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -30,15 +31,16 @@ func readRows(in *bufio.Reader, separators string, wanted []string, yield func(e
 	if err != nil {
 		return err
 	}
-	if first, _, whole := bytes.Cut(sample, []byte("\n")); len(first) > 0 {
-		if err := checkLayout(bytes.TrimSpace(first), !whole); err != nil {
-			return err
-		}
+	var text io.Reader = in
+	if end := bytes.IndexAny(sample, "\r\n"); end >= 0 && sample[end] == '\r' && !bytes.HasPrefix(sample[end:], []byte("\r\n")) {
+		text, sample = endsInCR{in}, bytes.ReplaceAll(sample, []byte("\r"), []byte("\n"))
 	}
-	separator := separatorOf(sample, separators)
+	if err := checkLayout(firstLine(sample), false); err != nil {
+		return err
+	}
 	titled := misplacedHeader(sample, separators, wanted)
 
-	rows := newRowReader(in, separator)
+	rows := newRowReader(text, sample, separatorOf(sample, separators))
 	names, err := rows.next()
 	if errors.Is(err, io.EOF) {
 		return nil
@@ -49,7 +51,7 @@ func readRows(in *bufio.Reader, separators string, wanted []string, yield func(e
 	if err != nil {
 		return err
 	}
-	var text []byte
+	var record []byte
 	for number := 1; ; {
 		cells, err := rows.next()
 		if errors.Is(err, io.EOF) {
@@ -63,12 +65,37 @@ func readRows(in *bufio.Reader, separators string, wanted []string, yield func(e
 		if cells, err = head.fit(cells, rows.line); err != nil {
 			return err
 		}
-		text = head.appendRecord(text[:0], cells)
-		if !yield(entry{place: place{"line", rows.line}, number: number, text: text, row: &row{head, cells}}) {
+		if isTotal(cells) {
+			return badInput("line %d looks like the table's total; remove it, or if it is a task, fill in its empty cells", rows.line)
+		}
+		record = head.appendRecord(record[:0], cells)
+		if !yield(entry{place: place{"line", rows.line}, number: number, text: record, row: &row{head, cells}}) {
 			return nil
 		}
 		number++
 	}
+}
+
+// isTotal reports whether a row has the word for a sum, and otherwise only numbers and gaps.
+func isTotal(cells []string) bool {
+	isWord := func(word string) bool { return strings.EqualFold(strings.Trim(cells[0], " :"), word) }
+	hasLetter := func(cell string) bool { return strings.ContainsFunc(cell, unicode.IsLetter) }
+	return slices.ContainsFunc([]string{"total", "totals", "subtotal", "grand total", "sum"}, isWord) &&
+		slices.Contains(cells, "") && !slices.ContainsFunc(cells[1:], hasLetter)
+}
+
+// endsInCR reads a table of Excel for the Mac, whose lines end in CR alone.
+type endsInCR struct{ io.Reader }
+
+func (r endsInCR) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
+}
+
+func firstLine(sample []byte) []byte {
+	line, _, _ := bytes.Cut(bytes.TrimSpace(sample), []byte("\n"))
+	return bytes.TrimSpace(line)
 }
 
 // A rowReader reads the rows that are not blank.
@@ -78,10 +105,13 @@ type rowReader struct {
 	line   int // on which the last row began
 }
 
-func newRowReader(in io.Reader, separator rune) *rowReader {
+func newRowReader(in io.Reader, sample []byte, separator rune) *rowReader {
 	r := &rowReader{recent: &window{Reader: in}}
 	r.csv = csv.NewReader(r.recent)
 	r.csv.Comma, r.csv.FieldsPerRecord = separator, -1
+	// A header such as "id, text" shows that the space belongs to the separator.
+	first, mark := string(firstLine(sample)), string(separator)
+	r.csv.TrimLeadingSpace = separator != '\t' && strings.Contains(first, mark) && strings.Count(first, mark) == strings.Count(first, mark+" ")
 	return r
 }
 
@@ -115,6 +145,9 @@ func (r *rowReader) read() ([]string, error) {
 		if slices.ContainsFunc(cells, func(cell string) bool { return strings.HasPrefix(strings.TrimSpace(cell), `"`) }) {
 			return nil, badInput(`line %d: its quotes do not pair up; put a cell that has " in quotes, with "" for each, and no space before it`, r.line)
 		}
+		for i := 0; i < len(cells) && r.csv.TrimLeadingSpace; i++ {
+			cells[i] = strings.TrimLeft(cells[i], " ")
+		}
 	case errors.Is(err, errTooLong):
 		return nil, badInput("the row after line %d is over the limit of 32 MiB; look for a quote that is not closed", r.line)
 	case err != nil:
@@ -130,7 +163,7 @@ func (r *rowReader) read() ([]string, error) {
 
 // sampleRows returns the rows that a sample starts with, and the line of each.
 func sampleRows(sample []byte, separator rune) (rows [][]string, lines []int) {
-	reader := newRowReader(bytes.NewReader(sample), separator)
+	reader := newRowReader(bytes.NewReader(sample), sample, separator)
 	for len(rows) < sampleLines {
 		cells, err := reader.next()
 		if err != nil {

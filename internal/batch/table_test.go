@@ -34,6 +34,8 @@ func TestTablesAsPeopleSaveThemReadAlike(t *testing.T) {
 		"empty rows":      "\n,\nid,text\n,\n7,\"a, b\nc\"\n\n , \n8,5\" é\n,\n",
 		"empty columns":   ",id,text,\n,7,\"a, b\nc\",,\n,8,5\" é\n",
 		"case and space":  "ID, Text \n 7,\"a, b\nc\"\n8 ,5\" é\n",
+		"CR alone":        "id,text\r7,\"a, b\nc\"\r8,5\" é\r",
+		"spaces":          "id, text\n7, \"a, b\nc\"\n8, 5\" é\n",
 		"joined":          "id,text\n7,\"a, b\nc\"\n\uFEFFid,text\n8,5\" é\n",
 	} {
 		tr := newTrial(batch.Options{InputFormat: batch.CSV, Template: "<{{text}}>", KeepOrder: true}, echo)
@@ -82,7 +84,9 @@ func TestFileThatCannotBeTasksCostsNothing(t *testing.T) {
 		{label, "id,text\n1,a\n2,\"open\n3,c\n", "line 3: its quotes do not pair up"},
 		{label, "id,text\n1,a\n2,\"" + strings.Repeat("x\n", input.Limit/2+1<<16), "the row after line 2 is over the limit"},
 		{label, "id,text\n1,a\n2,caf\xe9\n", "line 3 has bytes that are not UTF-8"},
-		{label, "id,text\r1,a\r", "CR alone"},
+		{label, "Who,,What\nkey,name,text\n1,a,b\n", "line 2 like the header"},
+		{label, "item,note,sum\na,b,1\nTotal,,1\n", "line 3 looks like the table's total"},
+		{array, "// tasks\n[\"a\"]", "no JSON array"},
 		{label, "id,text\n", "no tasks"},
 		{label, "PK\x03\x04\x14\x00", "a workbook"},
 		{batch.Options{InputFormat: batch.CSV}, "id,text\n1,a\n", `no column "task"`},
