@@ -93,11 +93,25 @@ func TestPausedTurnGoesOn(t *testing.T) {
 		return llm.Reply{Stop: llm.StopEnd, Paused: true, Message: &llm.Message{Text: "Searching."}}, nil
 	}
 	script := llmtest.Script(pause, llmtest.Say("Found."))
-	run(t, agent.Config{Model: script.Model()}, hello).wantAnswer(t, "Found.")
+	run(t, agent.Config{Model: script.Model()}, hello).wantAnswer(t, "Searching.Found.")
 	equal(t, "the message sent back", last(script.Requests()[1]).Text, "Searching.")
 
 	endless := agent.Config{Model: llmtest.Script(pause).Model(), Limits: agent.Limits{MaxSteps: 3}}
 	run(t, endless, hello).wantFailure(t, agent.StatusMaxSteps, agent.CodeMaxSteps)
+}
+
+func TestEmptyReplyIsAskedAgain(t *testing.T) {
+	script := llmtest.Script(llmtest.Say(), llmtest.Call("echo", "{}"), llmtest.Say(" "), llmtest.Say("42"))
+	run(t, agent.Config{Model: script.Model(), Tools: echo(), Limits: agent.Limits{Retries: 1, MaxSteps: 2}}, hello).wantAnswer(t, "42")
+
+	mute := llmtest.Script(llmtest.Say())
+	run(t, agent.Config{Model: mute.Model(), Limits: agent.Limits{Retries: 2}}, hello).wantFailure(t, agent.StatusFailed, agent.CodeEmptyAnswer)
+	equal(t, "model calls", len(mute.Requests()), 3)
+}
+
+func TestServerForbidsARetry(t *testing.T) {
+	script := llmtest.Script(llmtest.Fail(&llm.Error{Code: llm.CodeUnavailable, Message: "down", NoRetry: true}), llmtest.Say("42"))
+	run(t, agent.Config{Model: script.Model(), Limits: agent.Limits{Retries: 2}}, hello).wantFailure(t, agent.StatusFailed, "unavailable")
 }
 
 func TestLastStepRunsNoCalls(t *testing.T) {

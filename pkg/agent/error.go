@@ -65,6 +65,7 @@ const (
 	CodeOutcomeUnknown Code = "outcome_unknown"
 	CodeReplayDiffers  Code = "replay_differs"
 	CodeSecret         Code = "secret"
+	CodeUnsupported    Code = llm.WarningUnsupported
 	CodeUnmatched      Code = "unmatched"
 )
 
@@ -72,7 +73,7 @@ const (
 func FailOnCodes() []Code {
 	return []Code{
 		CodeBudget, CodeCompaction, CodeDenied, CodeEncoding,
-		CodeFallback, CodeHook, CodeInstructions, CodeOutcomeUnknown, CodeReplayDiffers, CodeSecret, CodeUnmatched,
+		CodeFallback, CodeHook, CodeInstructions, CodeOutcomeUnknown, CodeReplayDiffers, CodeSecret, CodeUnmatched, CodeUnsupported,
 	}
 }
 

@@ -106,7 +106,7 @@ func (r *run) prepareRetry(err error) error {
 	r.failures++
 	retry := &Retry{Attempt: r.failures, Error: failure.Message, Code: Code(failure.Code), Model: r.model().Name}
 
-	if failure.Code.Temporary() && r.failures <= r.config.Retries && failure.RetryAfter <= longestWait {
+	if failure.Code.Temporary() && !failure.NoRetry && r.failures <= r.config.Retries && failure.RetryAfter <= longestWait {
 		delay := failure.RetryAfter
 		if delay <= 0 {
 			delay = backoff(r.failures)
@@ -133,6 +133,18 @@ func (r *run) prepareRetry(err error) error {
 	r.warn(CodeFallback, fmt.Sprintf("%s/%s takes over from %s/%s: %s",
 		r.model().Vendor, r.model().Name, failed.Vendor, failed.Name, failure.Message))
 	return interruption(r.ctx)
+}
+
+// retryEmpty voids a step whose reply holds nothing, while retries are left.
+func (r *run) retryEmpty(reply llm.Reply) error {
+	const cause = "the model gave an empty answer"
+	if r.emptyReplies++; r.emptyReplies > r.config.Retries || reply.Message.Text != "" && r.config.IrrevocableTokens {
+		return Errorf(CodeEmptyAnswer, cause+"; try again, or use another model")
+	}
+	r.replies--
+	r.current.StopReason = llm.StopError
+	r.emit(&Retry{Attempt: r.emptyReplies, Error: cause, Code: CodeEmptyAnswer, Model: r.model().Name})
+	return errStepVoid
 }
 
 // backoff doubles with each failure. Its jitter keeps runs that failed together

@@ -53,7 +53,7 @@ func (r *run) step() error {
 		return r.runCalls()
 	default:
 		r.current.StopReason = llm.StopEnd
-		return r.check(reply.Text)
+		return r.check(r.session.answer())
 	}
 }
 
@@ -73,8 +73,9 @@ func (r *run) ask() error {
 	case reply.Stop == llm.StopRefusal:
 		return Errorf(CodeRefused, "the model refused to answer; reword the task")
 	case reply.Stop == llm.StopEnd && !reply.Paused && strings.TrimSpace(reply.Message.Text) == "":
-		return Errorf(CodeEmptyAnswer, "the model gave an empty answer; try again, or use another model")
+		return r.retryEmpty(reply)
 	}
+	r.emptyReplies = 0
 	return r.session.store(record{Kind: recordReply, Message: reply.Message, Paused: reply.Paused})
 }
 

@@ -40,9 +40,10 @@ type run struct {
 	callIDs     callIDs
 	facts       string // the end of the system prompt
 
-	models   []llm.Model // the one in use, then the fallbacks that are left
-	failures int         // of model calls, in a row
-	replies  int
+	models       []llm.Model // the one in use, then the fallbacks that are left
+	failures     int         // of model calls, in a row
+	emptyReplies int         // in a row
+	replies      int
 	// undercount is how far the estimate of the last request fell short.
 	undercount int
 

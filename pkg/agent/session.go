@@ -95,6 +95,17 @@ func (s *Session) openReply() *llm.Message {
 	return nil
 }
 
+// answer returns the open reply's text, after that of the paused parts of its turn.
+func (s *Session) answer() (text string) {
+	for _, message := range slices.Backward(s.messages) {
+		if message.Role != llm.RoleAssistant {
+			break
+		}
+		text = message.Text + text
+	}
+	return text
+}
+
 // openCalls returns the calls that have no result.
 func (s *Session) openCalls() []llm.ToolCall {
 	reply := s.openReply()

@@ -13,6 +13,8 @@ type Error struct {
 	Message string
 	// RetryAfter is the wait that the server asked for, if any.
 	RetryAfter time.Duration
+	// NoRetry means that the server asked not to be sent this request again.
+	NoRetry bool
 	// Err is the failure beneath, such as a *net.OpError. It may be nil.
 	Err error
 }

@@ -70,6 +70,9 @@ type Options struct {
 	Temperature *float64
 	MaxTokens   int // for one reply
 	Reasoning   Effort
+	// ServiceTier asks for slower or faster service, at another price. Set it
+	// in a catalog.Choice to get the Price that goes with it.
+	ServiceTier ServiceTier
 
 	// Params sets any other field of the request body. A key is a dotted path.
 	Params map[string]json.RawMessage
@@ -84,6 +87,15 @@ const (
 	EffortLow    Effort = "low"
 	EffortMedium Effort = "medium"
 	EffortHigh   Effort = "high"
+)
+
+// ServiceTier is a class of service that OpenAI, Google and others sell.
+type ServiceTier string
+
+// The tiers beside the standard one.
+const (
+	TierFlex     ServiceTier = "flex"
+	TierPriority ServiceTier = "priority"
 )
 
 // A Tool tells a model about a function that it may call.

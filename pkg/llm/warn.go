@@ -2,6 +2,10 @@ package llm
 
 import "context"
 
+// WarningUnsupported is the code of a warning that a call went without
+// something which the server refused, such as the temperature.
+const WarningUnsupported = "unsupported"
+
 type warnKey struct{}
 
 // WithWarnings returns a context in which Warn calls report.

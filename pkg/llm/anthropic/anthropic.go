@@ -9,7 +9,6 @@ package anthropic
 import (
 	"context"
 	"net/http"
-	"strings"
 
 	"agentctl/pkg/llm"
 	"agentctl/pkg/llm/internal/wire"
@@ -23,6 +22,8 @@ type Options struct {
 	// MaxOutputTokens returns the longest reply that a model can give, or 0 if
 	// that is unknown. It may be nil.
 	MaxOutputTokens func(model string) int
+	// BearerKey sends the key as a bearer token, as Bedrock and many gateways want.
+	BearerKey bool
 }
 
 // Provider is an llm.Provider for the Messages API.
@@ -39,14 +40,16 @@ func New(endpoint llm.Endpoint, options Options) *Provider {
 	protocol := wire.Protocol{
 		Name:            "anthropic",
 		HistoryKey:      "messages",
-		StaleState:      "signature",
+		SignsState:      true,
 		SendsStateAlone: true,
 		NewDecoder:      newDecoder,
 	}
 	vertex := wire.PathEndsWith(endpoint.BaseURL, VertexPath)
 	if !vertex {
-		protocol.Root = func(path string) string { return strings.TrimSuffix(path, "/v1") + "/v1" }
+		protocol.Root = func(path string) string { return wire.Without("/v1/messages", "/v1")(path) + "/v1" }
 		protocol.Header = http.Header{"Anthropic-Version": {"2023-06-01"}}
+	}
+	if !vertex && !options.BearerKey {
 		protocol.KeyHeader = "X-Api-Key"
 	}
 	return &Provider{wire.NewClient(endpoint, protocol), options, vertex}

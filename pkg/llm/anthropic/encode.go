@@ -30,8 +30,7 @@ func (p *Provider) encode(req *wire.Request) (wire.Body, error) {
 		body.Path = "/models/" + req.Model + ":streamRawPredict"
 	}
 	messages, err := encodeMessages(req)
-	// A cache write costs extra, so a lone question is not marked.
-	goesOn := len(req.Tools) > 0 || len(messages) > 1
+	goesOn := req.GoesOn() && req.Try(wire.CacheHints)
 	user, assistant, end := wire.JSON(`{"role":"user","content":[`), wire.JSON(`{"role":"assistant","content":[`), wire.JSON(`]}`)
 	for i, message := range messages {
 		if message.assistant {

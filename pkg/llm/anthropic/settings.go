@@ -17,10 +17,6 @@ const (
 	// safeMaxTokens is within the limit of every model.
 	safeMaxTokens  = 4096
 	smallestBudget = 1024
-
-	guessedMaxTokens wire.Feature = "max_tokens"
-	adaptiveThinking wire.Feature = "adaptive"
-	thinkingOff      wire.Feature = "thinking"
 )
 
 func (p *Provider) settings(req *wire.Request) (wire.JSON, error) {
@@ -30,15 +26,13 @@ func (p *Provider) settings(req *wire.Request) (wire.JSON, error) {
 	}
 	maxTokens := p.maxTokens(req)
 	out.Add(`"stream":true,"max_tokens":?`, maxTokens)
-	if req.Temperature != nil {
-		out.Add(`"temperature":?`, *req.Temperature)
-	}
+	req.AddTemperature(&out)
 	var output wire.JSON
 	switch off := req.Reasoning == llm.EffortOff; {
 	case req.Reasoning == "":
-	case off && req.Try(thinkingOff):
+	case off && req.Try(wire.ReasoningOff):
 		out.Add(`"thinking":{"type":"disabled"}`)
-	case !needsBudget(req.Model) && req.Try(adaptiveThinking):
+	case !needsBudget(req.Model) && req.Try(wire.AdaptiveThinking):
 		effort := req.Reasoning
 		if off {
 			effort = llm.EffortLow
@@ -53,15 +47,19 @@ func (p *Provider) settings(req *wire.Request) (wire.JSON, error) {
 	default:
 		out.Add(`"thinking":{"type":"enabled","budget_tokens":?}`, max(min(req.ThinkingBudget(), maxTokens/2), smallestBudget))
 	}
-	if enforceable(req.Schema) && req.Try(wire.Schema) {
-		output.Add(`"format":{"type":"json_schema","schema":?}`, wire.JSON(req.Schema))
+	if schema, ok := wire.Enforceable(req.Schema, enforceable); ok && req.Try(wire.Schema) {
+		output.Add(`"format":{"type":"json_schema","schema":?}`, schema)
 	}
 	if output != nil {
 		out.Add(`"output_config":{?}`, output)
 	}
 	addTools(&out, req)
 	if !wire.Blank(req.System) {
-		out.Add(`"system":[{"type":"text","text":?,?}]`, req.System, wire.Raw(cacheMark))
+		out.Add(`"system":[{"type":"text","text":?`, req.System)
+		if req.Try(wire.CacheHints) {
+			out.Add(cacheMark)
+		}
+		out.Add(`}]`)
 	}
 	return out, nil
 }
@@ -75,7 +73,7 @@ func (p *Provider) maxTokens(req *wire.Request) int {
 			return most
 		}
 	}
-	if req.Try(guessedMaxTokens) {
+	if req.Try(wire.GuessedMaxTokens) {
 		return defaultMaxTokens
 	}
 	return safeMaxTokens
@@ -106,8 +104,8 @@ func turnBeganWithoutThinking(req *wire.Request) bool {
 }
 
 // enforceable reports whether structured output takes schema.
-func enforceable(schema []byte) bool {
-	return wire.EverySchema(gjson.ParseBytes(schema), func(schema gjson.Result) bool {
+func enforceable(schema gjson.Result) bool {
+	return wire.EverySchema(schema, func(schema gjson.Result) bool {
 		return schema.Get("minItems").Num <= 1 && wire.Closed(schema, "minimum", "maximum", "exclusiveMinimum",
 			"exclusiveMaximum", "multipleOf", "minLength", "maxLength", "maxItems", "uniqueItems", "oneOf", "not", "if")
 	})
@@ -132,7 +130,7 @@ func addTools(out *wire.JSON, req *wire.Request) {
 	out.Add(`"tools":[`)
 	for i, tool := range tools {
 		out.Add(`{"name":?,"description":?,"input_schema":?`, wire.ToolName(tool.Name), tool.Description, wire.ToolSchema(tool.Input))
-		if i == len(tools)-1 {
+		if i == len(tools)-1 && req.Try(wire.CacheHints) {
 			out.Add(cacheMark)
 		}
 		out.Add(`}`)

@@ -47,7 +47,7 @@ var builtIn = []Vendor{
 		Name: vendorOpenAI, BaseURL: "https://api.openai.com/v1", baseURLEnv: "OPENAI_BASE_URL",
 		KeyEnv: "OPENAI_API_KEY", Model: "gpt-6.1-sol",
 		makes:   []string{"gpt-[0-9]*", "o[0-9]", "o[0-9]-*", "chatgpt-*", "codex-*", "ft:*"},
-		dialect: openai.Dialect{MaxCompletionTokens: true, Schema: openai.SchemaWithTools},
+		dialect: openai.Dialect{MaxCompletionTokens: true, Schema: openai.SchemaWithTools, Cache: openai.CacheKey},
 	},
 	{
 		Name: vendorAnthropic, API: apiAnthropic, BaseURL: "https://api.anthropic.com", baseURLEnv: "ANTHROPIC_BASE_URL",
@@ -60,13 +60,18 @@ var builtIn = []Vendor{
 	{Name: vendorOllama, API: apiOllama, BaseURL: "http://127.0.0.1:11434", baseURLEnv: "OLLAMA_HOST"},
 	{
 		Name: vendorAzure, baseURLEnv: "AZURE_OPENAI_ENDPOINT", KeyEnv: "AZURE_OPENAI_API_KEY",
-		dialect: openai.Dialect{KeyHeader: "api-key", MaxCompletionTokens: true, Schema: openai.SchemaWithTools},
+		dialect: openai.Dialect{KeyHeader: "api-key", MaxCompletionTokens: true, Schema: openai.SchemaWithTools, Cache: openai.CacheKey},
 	},
-	{Name: "cerebras", BaseURL: "https://api.cerebras.ai/v1", KeyEnv: "CEREBRAS_API_KEY", Model: "gpt-oss-120b"},
+	{
+		Name: "cerebras", BaseURL: "https://api.cerebras.ai/v1", KeyEnv: "CEREBRAS_API_KEY", Model: "gpt-oss-120b",
+		dialect: openai.Dialect{Echo: openai.EchoReasoning, Cache: openai.CacheKey},
+	},
 	{
 		Name: "deepseek", BaseURL: "https://api.deepseek.com/v1", KeyEnv: "DEEPSEEK_API_KEY", Model: "deepseek-v4-pro",
-		makes:   []string{"deepseek-chat", "deepseek-reasoner", "deepseek-v*-pro", "deepseek-v*-flash"},
-		dialect: openai.Dialect{Reasoning: openai.ReasoningThinking, Schema: openai.SchemaNever},
+		makes: []string{"deepseek-chat", "deepseek-reasoner", "deepseek-v*-pro", "deepseek-v*-flash", "deepseek-flash"},
+		dialect: openai.Dialect{
+			Reasoning: openai.ReasoningThinking, Efforts: [3]string{"low", "high", "high"}, Echo: openai.EchoAlways, Schema: openai.SchemaNever,
+		},
 	},
 	{
 		Name: "fireworks", BaseURL: "https://api.fireworks.ai/inference/v1", KeyEnv: "FIREWORKS_API_KEY",
@@ -74,21 +79,24 @@ var builtIn = []Vendor{
 	},
 	{
 		Name: "groq", BaseURL: "https://api.groq.com/openai/v1", KeyEnv: "GROQ_API_KEY", Model: "openai/gpt-oss-120b",
-		dialect: openai.Dialect{Schema: openai.SchemaNever}, // it does not stream under a schema
+		dialect: openai.Dialect{Echo: openai.EchoReasoning, Schema: openai.SchemaNever}, // it does not stream under a schema
 	},
 	{
 		Name: "mistral", BaseURL: "https://api.mistral.ai/v1", KeyEnv: "MISTRAL_API_KEY", Model: "mistral-large-latest",
-		makes:   []string{"*stral*-latest", "*stral*-[0-9][0-9][0-9][0-9]"},
-		dialect: openai.Dialect{NineCharIDs: true, NoUserAfterTool: true},
+		makes: []string{"*stral*-latest", "*stral*-[0-9][0-9][0-9][0-9]"},
+		dialect: openai.Dialect{
+			NineCharIDs: true, NoUserAfterTool: true, DocumentURL: true,
+			Efforts: [3]string{"high", "high", "high"}, Echo: openai.EchoThinkingPart, Cache: openai.CacheKey,
+		},
 	},
 	{
 		Name: "moonshot", BaseURL: "https://api.moonshot.ai/v1", KeyEnv: "MOONSHOT_API_KEY", Model: "kimi-k3",
 		makes:   []string{"kimi-*", "moonshot-*"},
-		dialect: openai.Dialect{Reasoning: openai.ReasoningThinking, Schema: openai.SchemaNever},
+		dialect: openai.Dialect{Reasoning: openai.ReasoningThinking, Echo: openai.EchoAlways, Schema: openai.SchemaNever},
 	},
 	{
 		Name: "openrouter", BaseURL: "https://openrouter.ai/api/v1", KeyEnv: "OPENROUTER_API_KEY", Model: "anthropic/claude-sonnet-4.6",
-		dialect: openai.Dialect{Reasoning: openai.ReasoningObject},
+		dialect: openai.Dialect{Reasoning: openai.ReasoningObject, Cache: openai.CacheControl},
 	},
 	{
 		Name: "qwen", BaseURL: "https://dashscope.aliyuncs.com/compatible-mode/v1", baseURLEnv: "DASHSCOPE_BASE_URL",
@@ -104,7 +112,7 @@ var builtIn = []Vendor{
 	{Name: "together", BaseURL: "https://api.together.xyz/v1", KeyEnv: "TOGETHER_API_KEY", Model: "openai/gpt-oss-120b"},
 	{
 		Name: "vercel", BaseURL: "https://ai-gateway.vercel.sh/v1", KeyEnv: "AI_GATEWAY_API_KEY", Model: "anthropic/claude-sonnet-4.6",
-		dialect: openai.Dialect{Reasoning: openai.ReasoningObject},
+		dialect: openai.Dialect{Reasoning: openai.ReasoningObject, Cache: openai.CacheGateway},
 	},
 	{Name: "xai", BaseURL: "https://api.x.ai/v1", KeyEnv: "XAI_API_KEY", Model: "grok-4.5", makes: []string{"grok-*"}},
 	{Name: vendorCustom},

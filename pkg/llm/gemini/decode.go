@@ -20,7 +20,11 @@ type decoder struct {
 	serverAtWork bool
 }
 
-func newDecoder(reply *wire.Builder) wire.Decoder { return &decoder{reply: reply} }
+func newDecoder(reply *wire.Builder) wire.Decoder {
+	// STOP may come in mid-reply, and there is no end marker: only the end of the body tells.
+	reply.DistrustFinish()
+	return &decoder{reply: reply}
+}
 
 func (d *decoder) Decode(chunk gjson.Result) error {
 	var candidates gjson.Result

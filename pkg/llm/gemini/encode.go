@@ -2,6 +2,7 @@ package gemini
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -11,11 +12,13 @@ import (
 	"agentctl/pkg/llm/internal/wire"
 )
 
-// thinking is refused where a model has no levels, or cannot do without.
-const thinking wire.Feature = "thinking"
-
-func encode(req *wire.Request) (wire.Body, error) {
+func (p *Provider) encode(req *wire.Request) (wire.Body, error) {
 	body := wire.Body{Path: "/models/" + bareName(req.Model) + ":streamGenerateContent?alt=sse", Settings: settings(req)}
+	if req.ServiceTier != "" && p.vertex {
+		body.Header = http.Header{"X-Vertex-Ai-Llm-Shared-Request-Type": {string(req.ServiceTier)}}
+	} else if req.ServiceTier != "" {
+		body.Settings.Add(`"serviceTier":?`, string(req.ServiceTier))
+	}
 	user, model, end := wire.JSON(`{"role":"user","parts":[`), wire.JSON(`{"role":"model","parts":[`), wire.JSON(`]}`)
 	var open llm.Role // turns of one role in a row share a content
 	for turn := range req.Turns() {
@@ -43,9 +46,7 @@ func encode(req *wire.Request) (wire.Body, error) {
 
 func settings(req *wire.Request) wire.JSON {
 	out := wire.Format(`"generationConfig":{`)
-	if req.Temperature != nil {
-		out.Add(`"temperature":?`, *req.Temperature)
-	}
+	req.AddTemperature(&out)
 	if req.MaxTokens > 0 {
 		out.Add(`"maxOutputTokens":?`, req.MaxTokens)
 	}
@@ -56,10 +57,10 @@ func settings(req *wire.Request) wire.JSON {
 		if beforeGemini3(req.Model) {
 			least = `"thinkingBudget":128`
 		}
-		if config := req.TryEach(thinking, `"thinkingBudget":0`, least); config != "" {
+		if config := req.Form(wire.ReasoningOff, `"thinkingBudget":0`, least, ""); config != "" {
 			out.Add(`"thinkingConfig":{?}`, wire.Raw(config))
 		}
-	case !beforeGemini3(req.Model) && req.Try(thinking):
+	case !beforeGemini3(req.Model) && req.Try(wire.ThinkingLevels):
 		out.Add(`"thinkingConfig":{"includeThoughts":true,"thinkingLevel":?}`, strings.ToUpper(string(req.Reasoning)))
 	default:
 		out.Add(`"thinkingConfig":{"includeThoughts":true,"thinkingBudget":?}`, req.ThinkingBudget())

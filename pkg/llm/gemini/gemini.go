@@ -19,7 +19,10 @@ import (
 )
 
 // Provider is an llm.Provider for the Gemini API.
-type Provider struct{ client *wire.Client }
+type Provider struct {
+	client *wire.Client
+	vertex bool
+}
 
 // New returns a Provider. The endpoint's BaseURL is the root of the API, as in
 // https://generativelanguage.googleapis.com; without a version it gets v1beta.
@@ -31,13 +34,14 @@ func New(endpoint llm.Endpoint) *Provider {
 		Root:       root,
 		KeyHeader:  "X-Goog-Api-Key",
 		HistoryKey: "contents",
-		StaleState: "signature",
+		SignsState: true,
 		NewDecoder: newDecoder,
 	}
-	if wire.PathEndsWith(endpoint.BaseURL, "/publishers/google") && strings.Contains(endpoint.BaseURL, "/locations/") {
+	vertex := wire.PathEndsWith(endpoint.BaseURL, "/publishers/google") && strings.Contains(endpoint.BaseURL, "/locations/")
+	if vertex {
 		protocol.KeyHeader = ""
 	}
-	return &Provider{wire.NewClient(endpoint, protocol)}
+	return &Provider{wire.NewClient(endpoint, protocol), vertex}
 }
 
 func root(base string) string {
@@ -50,7 +54,7 @@ func root(base string) string {
 
 // Generate implements llm.Provider.
 func (p *Provider) Generate(ctx context.Context, req llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
-	return p.client.Generate(ctx, req, encode, emit)
+	return p.client.Generate(ctx, req, p.encode, emit)
 }
 
 // Models returns the names of the server's models that can chat.

@@ -7,9 +7,6 @@ import (
 	"agentctl/pkg/llm/internal/wire"
 )
 
-// thinkLevels is refused by servers whose model thinks only on or off.
-const thinkLevels wire.Feature = "think"
-
 func encode(req *wire.Request, numCtx int, vision bool) (wire.Body, error) {
 	body := wire.Body{Path: "/api/chat", Settings: settings(req, numCtx)}
 	if req.System != "" {
@@ -29,9 +26,7 @@ func settings(req *wire.Request, numCtx int) wire.JSON {
 	// Without these two the server drops the start of what does not fit.
 	out := wire.Format(`"model":?,"stream":true,"truncate":false,"shift":false`, req.Model)
 	out.Add(`"options":{"num_ctx":?`, numCtx)
-	if req.Temperature != nil {
-		out.Add(`"temperature":?`, *req.Temperature)
-	}
+	req.AddTemperature(&out)
 	if req.MaxTokens > 0 {
 		out.Add(`"num_predict":?`, req.MaxTokens)
 	}
@@ -40,7 +35,7 @@ func settings(req *wire.Request, numCtx int) wire.JSON {
 	case req.Reasoning == llm.EffortOff:
 		out.Add(`"think":false`)
 	case req.Reasoning == "":
-	case req.Try(thinkLevels):
+	case req.Try(wire.ThinkingLevels):
 		out.Add(`"think":?`, string(req.Reasoning))
 	default:
 		out.Add(`"think":true`) // a model that cannot is refused by the server, in clear words

@@ -13,7 +13,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/ollama/ollama/api"
@@ -36,7 +35,7 @@ type Provider struct {
 func New(endpoint llm.Endpoint) *Provider {
 	return &Provider{models: map[string]*modelState{}, client: wire.NewClient(endpoint, wire.Protocol{
 		Name:         "ollama",
-		Root:         func(path string) string { return strings.TrimSuffix(strings.TrimSuffix(path, "/v1"), "/api") },
+		Root:         wire.Without("/v1", "/api/chat", "/api"),
 		HistoryKey:   "messages",
 		MissingModel: func(name string) string { return fmt.Sprintf("install it with `ollama pull %s`", name) },
 		NewDecoder:   newDecoder,

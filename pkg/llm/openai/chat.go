@@ -3,18 +3,16 @@ package openai
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"slices"
 	"strings"
+	"sync"
 
 	goopenai "github.com/sashabaranov/go-openai"
 
 	"agentctl/pkg/llm"
 	"agentctl/pkg/llm/internal/wire"
-)
-
-const (
-	streamOptions wire.Feature = "stream_options"
-	// thinkingOff is refused by models that always think.
-	thinkingOff wire.Feature = "thinking"
+	"agentctl/pkg/x/option"
 )
 
 // noted stands between tool results and a user message, where a vendor demands it.
@@ -24,37 +22,62 @@ const noted = `{"role":"assistant","content":"Noted."}`
 type Chat struct {
 	client  *wire.Client
 	dialect Dialect
+
+	responses *Responses
+	moved     sync.Map // the models that are asked through responses
 }
+
+// errUseResponses ends the encoding of a request that only Responses takes.
+var errUseResponses error = &llm.Error{Code: llm.CodeBadRequest, Message: "the server wants the Responses API for this model"}
 
 // NewChat returns a Chat. The endpoint's BaseURL includes the version, as in
 // https://api.openai.com/v1.
 func NewChat(endpoint llm.Endpoint, dialect Dialect) *Chat {
-	return &Chat{dialect: dialect, client: wire.NewClient(endpoint, wire.Protocol{
+	client := wire.NewClient(endpoint, wire.Protocol{
 		Name:         "openai-chat",
+		Root:         root,
 		KeyHeader:    dialect.KeyHeader,
 		HistoryKey:   "messages",
-		StaleState:   "signature",
+		SignsState:   true,
 		EndsWithDone: true,
-		NewDecoder:   newChatDecoder,
-	})}
+		NewDecoder:   dialect.newChatDecoder,
+	})
+	return &Chat{client: client, dialect: dialect, responses: &Responses{client.Speaking(responsesProtocol(dialect)), dialect}}
 }
 
-// Generate implements llm.Provider.
+// Generate implements llm.Provider. If the server says that a model needs the
+// Responses API, this call and later ones go there.
 func (c *Chat) Generate(ctx context.Context, req llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
-	return c.client.Generate(ctx, req, c.encode, emit)
+	if _, moved := c.moved.Load(req.Model); moved {
+		return c.responses.Generate(ctx, req, emit)
+	}
+	reply, err := c.client.Generate(ctx, req, c.encode, emit)
+	if !errors.Is(err, errUseResponses) {
+		return reply, err
+	}
+	reply, err = c.responses.Generate(ctx, req, emit)
+	if failure, ok := errors.AsType[*llm.Error](err); ok && failure.Code == llm.CodeBadRequest {
+		return reply, llm.Errorf(failure.Code, "%v, but there %w, or try %s", errUseResponses, err, option.With("Reasoning", "off"))
+	}
+	c.moved.Store(req.Model, true)
+	return reply, err
 }
 
 // Models returns the names of the server's models.
 func (c *Chat) Models(ctx context.Context) ([]string, error) { return listModels(ctx, c.client) }
 
 func (c *Chat) encode(req *wire.Request) (wire.Body, error) {
+	if !req.Try(wire.ChatAPI) {
+		return wire.Body{}, errUseResponses
+	}
 	body := wire.Body{Path: "/chat/completions", Settings: c.settings(req)}
 	if req.System != "" {
-		body.Add(wire.Format(`{"role":"system","content":?}`, req.System))
+		body.Add(wire.Format(`{"role":?,"content":?}`, req.Form(wire.SystemRole, "system", "developer"), req.System))
 	}
+	history := newChatHistory(c.dialect, req)
 	var previous llm.Role
 	for turn := range req.Turns() {
-		message, err := turn.Encode(c.message)
+		message, err := turn.Encode(history.message)
 		if err != nil {
 			return body, err
 		}
@@ -72,19 +95,20 @@ func (c *Chat) encode(req *wire.Request) (wire.Body, error) {
 
 func (c *Chat) settings(req *wire.Request) wire.JSON {
 	out := wire.Format(`"model":?,"stream":true`, req.Model)
-	if req.Try(streamOptions) {
+	if req.Try(wire.StreamOptions) {
 		out.Add(`"stream_options":{"include_usage":true}`)
 	}
-	if req.Temperature != nil {
-		out.Add(`"temperature":?`, *req.Temperature)
+	req.AddTemperature(&out)
+	if req.MaxTokens > 0 {
+		fields := []string{"max_tokens", "max_completion_tokens"}
+		if c.dialect.MaxCompletionTokens {
+			slices.Reverse(fields)
+		}
+		out.Add(`?:?`, req.Form(wire.MaxTokensField, fields...), req.MaxTokens)
 	}
-	if req.MaxTokens > 0 && c.dialect.MaxCompletionTokens {
-		out.Add(`"max_completion_tokens":?`, req.MaxTokens)
-	} else if req.MaxTokens > 0 {
-		out.Add(`"max_tokens":?`, req.MaxTokens)
-	}
+	c.dialect.addService(&out, req)
 	if req.Reasoning != "" {
-		c.dialect.Reasoning.add(&out, req)
+		c.dialect.addReasoning(&out, req)
 	}
 	if len(req.Tools) > 0 {
 		tools := make([]goopenai.Tool, len(req.Tools))
@@ -96,112 +120,42 @@ func (c *Chat) settings(req *wire.Request) wire.JSON {
 		out.Add(`"tools":?`, tools)
 	}
 	if c.dialect.sendsSchema(req) {
+		schema, strict := wire.Enforceable(req.Schema, isStrict)
 		out.Add(`"response_format":?`, goopenai.ChatCompletionResponseFormat{
 			Type:       goopenai.ChatCompletionResponseFormatTypeJSONSchema,
-			JSONSchema: &goopenai.ChatCompletionResponseFormatJSONSchema{Name: schemaName, Schema: req.Schema, Strict: isStrict(req.Schema)},
+			JSONSchema: &goopenai.ChatCompletionResponseFormatJSONSchema{Name: schemaName, Schema: json.RawMessage(schema), Strict: strict},
 		})
 	}
 	return out
 }
 
-func (s ReasoningStyle) add(out *wire.JSON, req *wire.Request) {
-	switch on := req.Reasoning != llm.EffortOff; {
-	case s == ReasoningEffort:
-		if level := effort(req); level != "" {
-			out.Add(`"reasoning_effort":?`, level)
+func (d Dialect) addReasoning(out *wire.JSON, req *wire.Request) {
+	addEffort := func(template string) {
+		if level := d.effort(req); level != "" {
+			out.Add(template, level)
 		}
-	case s == ReasoningObject:
-		if level := effort(req); level != "" {
-			out.Add(`"reasoning":{"effort":?}`, level)
-		}
-	case s == ReasoningThinking && strings.HasPrefix(req.Model, "kimi-k3"):
+	}
+	switch style, on := d.Reasoning, req.Reasoning != llm.EffortOff; {
+	case style == ReasoningEffort:
+		addEffort(`"reasoning_effort":?`)
+	case style == ReasoningObject:
+		addEffort(`"reasoning":{"effort":?}`)
+	case style == ReasoningThinking && strings.HasPrefix(req.Model, "kimi-k3"):
 		// Unlike Moonshot's older models it always thinks, and has no medium level.
 		if on && req.Reasoning != llm.EffortLow {
 			out.Add(`"reasoning_effort":"high"`)
 		} else {
 			out.Add(`"reasoning_effort":"low"`)
 		}
-	case !on && !req.Try(thinkingOff):
-	case s == ReasoningEnableThinking:
+	case !on && !req.Try(wire.ReasoningOff):
+	case style == ReasoningEnableThinking:
 		out.Add(`"enable_thinking":?`, on)
 	case on:
 		out.Add(`"thinking":{"type":"enabled"}`)
+		if d.Efforts[0] != "" {
+			addEffort(`"reasoning_effort":?`)
+		}
 	default:
 		out.Add(`"thinking":{"type":"disabled"}`)
 	}
-}
-
-func (c *Chat) message(turn wire.Turn) (wire.JSON, error) {
-	switch turn.Role {
-	case llm.RoleAssistant:
-		return c.assistantMessage(turn), nil
-	case llm.RoleTool:
-		return c.toolMessages(turn), nil
-	}
-	return c.parts().userMessage(turn)
-}
-
-func (c *Chat) parts() partForms {
-	return partForms{
-		text:  `{"type":"text","text":?}`,
-		image: `{"type":"image_url","image_url":{"url":?}}`,
-		pdf:   `{"type":"file","file":{"filename":?,"file_data":?}}`,
-	}
-}
-
-// toolMessages hold only text, so the results' files follow in a user message.
-func (c *Chat) toolMessages(turn wire.Turn) (out wire.JSON) {
-	var files wire.JSON
-	for i := range turn.Results {
-		result := turn.Result(i, wire.AnyFile)
-		out.Add(`{"role":"tool","tool_call_id":?,"content":?}`, c.callID(turn, i), result.Text)
-		if len(result.Files) > 0 {
-			c.parts().addParts(&files, wire.FilesCaption(i, result), result.Files)
-		}
-	}
-	if files != nil {
-		if c.dialect.NoUserAfterTool {
-			out.Add(noted)
-		}
-		out.Add(`{"role":"user","content":[?]}`, files)
-	}
-	return out
-}
-
-func (c *Chat) assistantMessage(turn wire.Turn) wire.JSON {
-	state := turn.State()
-	out := wire.Format(`{"role":"assistant"`)
-	if turn.Text != "" {
-		out.Add(`"content":?`, turn.Text)
-	} else {
-		out.Add(`"content":null`)
-	}
-	out.AddMembers(state, "calls")
-	if len(turn.Calls) > 0 {
-		if c.dialect.Reasoning == ReasoningThinking && !state.Get("reasoning_content").Exists() {
-			out.Add(`"reasoning_content":""`) // these vendors refuse calls that come without
-		}
-		extras := state.Get("calls").Array()
-		out.Add(`"tool_calls":[`)
-		for i, call := range turn.Calls {
-			out.Add(`{"id":?,"type":"function","function":{"name":?,"arguments":?}`,
-				c.callID(turn, i), wire.ToolName(call.Name), string(wire.Arguments(call)))
-			if i < len(extras) {
-				out.AddMembers(extras[i])
-			} else if i == 0 && !turn.SameModel && strings.HasPrefix(turn.Model, "gemini-") {
-				out.Add(`"extra_content":{"google":{"thought_signature":?}}`, wire.ForeignSignature)
-			}
-			out.Add(`}`)
-		}
-		out.Add(`]`)
-	}
-	out.Add(`}`)
-	return out
-}
-
-func (c *Chat) callID(turn wire.Turn, i int) string {
-	if c.dialect.NineCharIDs {
-		return wire.NineCharID(turn.CallID(i))
-	}
-	return turn.CallID(i)
 }

@@ -14,15 +14,17 @@ type chatDecoder struct {
 	calls    callAssembler
 	usage    gjson.Result
 	streamed bool
+	echo     EchoStyle
 
 	// What the vendor needs back.
 	reasoningContent strings.Builder
+	otherReasoning   strings.Builder
 	details          reasoningDetails
 	extraContent     string
 }
 
-func newChatDecoder(reply *wire.Builder) wire.Decoder {
-	return &chatDecoder{reply: reply, calls: callAssembler{reply: reply}}
+func (d Dialect) newChatDecoder(reply *wire.Builder) wire.Decoder {
+	return &chatDecoder{reply: reply, echo: d.Echo, calls: callAssembler{reply: reply}}
 }
 
 func (d *chatDecoder) Decode(chunk gjson.Result) error {
@@ -119,7 +121,7 @@ func (d *chatDecoder) delta(delta gjson.Result, whole bool) {
 	if reasoningContent.Str != "" {
 		wire.Write(&d.reasoningContent, d.reply.Reasoning(reasoningContent))
 	} else if reasoning.Str != "" {
-		d.reply.Reasoning(reasoning)
+		d.reasoning(reasoning)
 	}
 	if details.IsArray() {
 		for _, detail := range details.ForEach {
@@ -128,7 +130,7 @@ func (d *chatDecoder) delta(delta gjson.Result, whole bool) {
 			}
 		}
 	}
-	readContent(content, d.reply.Text, d.reply.Reasoning)
+	readContent(content, d.reply.Text, d.reasoning)
 	if refusal.Str != "" {
 		d.reply.Refuse()
 		d.reply.Text(refusal)
@@ -138,6 +140,15 @@ func (d *chatDecoder) delta(delta gjson.Result, whole bool) {
 			d.calls.add(piece, whole)
 		}
 	}
+}
+
+// reasoning takes a piece that goes back only to a vendor that has a place for it.
+func (d *chatDecoder) reasoning(piece gjson.Result) string {
+	text := d.reply.Reasoning(piece)
+	if d.echo == EchoReasoning || d.echo == EchoThinkingPart {
+		wire.Write(&d.otherReasoning, text)
+	}
+	return text
 }
 
 // readContent reads content that is a string or a list of parts.
@@ -169,6 +180,11 @@ func (d *chatDecoder) Close() wire.JSON {
 	var state wire.JSON
 	if d.reasoningContent.Len() > 0 {
 		state.Add(`"reasoning_content":?`, d.reasoningContent.String())
+	}
+	if d.otherReasoning.Len() > 0 && d.echo == EchoReasoning {
+		state.Add(`"reasoning":?`, d.otherReasoning.String())
+	} else if d.otherReasoning.Len() > 0 {
+		state.Add(`"thinking":?`, d.otherReasoning.String())
 	}
 	if len(d.details) > 0 {
 		state.Add(`"reasoning_details":[?]`, d.details.encode())

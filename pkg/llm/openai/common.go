@@ -3,7 +3,12 @@ package openai
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 
 	goopenai "github.com/sashabaranov/go-openai"
 	"github.com/tidwall/gjson"
@@ -41,8 +46,7 @@ func (d Dialect) sendsSchema(req *wire.Request) bool {
 
 // isStrict reports whether strict mode takes schema. Outside that mode a schema
 // only guides the model.
-func isStrict(schema []byte) bool {
-	root := gjson.ParseBytes(schema)
+func isStrict(root gjson.Result) bool {
 	return root.Get("type").Str == "object" && !root.Get("anyOf").Exists() && wire.EverySchema(root, func(schema gjson.Result) bool {
 		typed := schema.Get("type").Exists() || schema.Get("$ref").Exists() || schema.Get("anyOf").Exists()
 		return typed && len(schema.Get("required").Array()) == len(schema.Get("properties").Map()) &&
@@ -51,16 +55,50 @@ func isStrict(schema []byte) bool {
 	})
 }
 
-// reasoningOff is refused by models that always reason, or never.
-const reasoningOff wire.Feature = "reasoning"
-
 // effort returns the level to ask for, or "" to ask for none.
-func effort(req *wire.Request) string {
-	if req.Reasoning == llm.EffortOff {
-		return req.TryEach(reasoningOff, "none", "minimal", "low")
+func (d Dialect) effort(req *wire.Request) string {
+	index := slices.Index([]llm.Effort{llm.EffortLow, llm.EffortMedium, llm.EffortHigh}, req.Reasoning)
+	switch {
+	case req.Reasoning == llm.EffortOff:
+		return req.Form(wire.ReasoningOff, "none", "minimal", "low", "")
+	case index < 0:
+		return string(req.Reasoning)
 	}
-	return string(req.Reasoning)
+	return req.Form(wire.Effort, slices.Compact([]string{cmp.Or(d.Efforts[index], string(req.Reasoning)), "high", ""})...)
 }
+
+// addService adds the members that bear on a call's price.
+func (d Dialect) addService(out *wire.JSON, req *wire.Request) {
+	if req.ServiceTier != "" {
+		out.Add(`"service_tier":?`, string(req.ServiceTier))
+	}
+	const fewestCached = 512 // no vendor caches a shorter prompt
+	if d.Cache == CacheAutomatic || !req.GoesOn() || req.EstimateTokens() < fewestCached || !req.Try(wire.CacheHints) {
+		return
+	}
+	switch {
+	case d.Cache == CacheKey:
+		out.Add(`"prompt_cache_key":?`, conversationKey(req.Messages))
+	case d.Cache == CacheGateway:
+		out.Add(`"providerOptions":{"gateway":{"caching":"auto"}}`)
+	case strings.Contains(req.Model, "claude"):
+		out.Add(`"cache_control":{"type":"ephemeral"}`)
+	}
+}
+
+// conversationKey is the same for all requests that start with the same message.
+func conversationKey(messages []*llm.Message) string {
+	const sample = 1024
+	var text string
+	if len(messages) > 0 {
+		text = messages[0].Text
+	}
+	digest := sha256.Sum256(fmt.Append(nil, len(text), text[:min(len(text), sample)], text[max(0, len(text)-sample):]))
+	return hex.EncodeToString(digest[:16])
+}
+
+// root takes a base URL that names a whole endpoint.
+func root(path string) string { return wire.Without("/chat/completions", "/responses")(path) }
 
 // partForms holds one wire's templates for the parts of a message.
 type partForms struct{ text, image, pdf string }

@@ -24,7 +24,38 @@ type Dialect struct {
 	Reasoning ReasoningStyle
 	// Schema is how far the server can enforce llm.Request.Schema.
 	Schema SchemaSupport
+	// Efforts renames the levels low, medium and high, for a vendor that has
+	// fewer. With ReasoningThinking, they are sent beside the switch.
+	Efforts [3]string
+	// Echo is how the chat wire gives a model its own reasoning back.
+	Echo EchoStyle
+	// Cache is how a vendor is asked to cache the conversation.
+	Cache CacheStyle
+	// DocumentURL sends a PDF as a document_url part, as Mistral demands.
+	DocumentURL bool
 }
+
+// EchoStyle is a way to send earlier reasoning back.
+type EchoStyle int
+
+// The styles, each with where it puts the reasoning.
+const (
+	EchoReasoningContent EchoStyle = iota // "reasoning_content", if it came that way
+	EchoAlways                            // the same, but in every assistant message, as DeepSeek and Moonshot
+	EchoReasoning                         // "reasoning", as Groq and Cerebras
+	EchoThinkingPart                      // a "thinking" part of the content, as Mistral
+)
+
+// CacheStyle is a way to ask for caching, where it is not wholly automatic.
+type CacheStyle int
+
+// The styles, each with the field that it sends.
+const (
+	CacheAutomatic CacheStyle = iota
+	CacheKey                  // "prompt_cache_key", as OpenAI, Mistral and Cerebras
+	CacheControl              // "cache_control" for Claude, as OpenRouter
+	CacheGateway              // "providerOptions": {"gateway": {"caching": "auto"}}, as Vercel
+)
 
 // ReasoningStyle is a way to ask for more or less reasoning.
 type ReasoningStyle int

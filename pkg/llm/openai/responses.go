@@ -9,13 +9,6 @@ import (
 	"agentctl/pkg/llm/internal/wire"
 )
 
-const (
-	// Models that do not reason may refuse to encrypt their reasoning.
-	encryptedReasoning wire.Feature = "encrypted content is not supported"
-	// Only verified organizations get summaries.
-	reasoningSummary wire.Feature = "summar"
-)
-
 // Responses is an llm.Provider for the Responses API. It stores nothing on the
 // server.
 type Responses struct {
@@ -26,14 +19,19 @@ type Responses struct {
 // NewResponses returns a Responses. The endpoint's BaseURL includes the
 // version, as in https://api.openai.com/v1.
 func NewResponses(endpoint llm.Endpoint, dialect Dialect) *Responses {
-	return &Responses{dialect: dialect, client: wire.NewClient(endpoint, wire.Protocol{
+	return &Responses{dialect: dialect, client: wire.NewClient(endpoint, responsesProtocol(dialect))}
+}
+
+func responsesProtocol(dialect Dialect) wire.Protocol {
+	return wire.Protocol{
+		Root:            root,
 		Name:            "openai-responses",
 		KeyHeader:       dialect.KeyHeader,
 		HistoryKey:      "input",
-		StaleState:      "invalid_encrypted_content",
+		SignsState:      true,
 		SendsStateAlone: true,
 		NewDecoder:      newResponsesDecoder,
-	})}
+	}
 }
 
 // Generate implements llm.Provider.
@@ -58,24 +56,24 @@ func (r *Responses) encode(req *wire.Request) (wire.Body, error) {
 
 func (r *Responses) settings(req *wire.Request) wire.JSON {
 	out := wire.Format(`"model":?,"stream":true,"store":false`, req.Model)
-	if req.Try(encryptedReasoning) {
+	if req.Try(wire.EncryptedReasoning) {
 		out.Add(`"include":["reasoning.encrypted_content"]`)
 	}
-	if req.Temperature != nil {
-		out.Add(`"temperature":?`, *req.Temperature)
-	}
+	req.AddTemperature(&out)
 	if req.MaxTokens > 0 {
 		out.Add(`"max_output_tokens":?`, req.MaxTokens)
 	}
-	if level := effort(req); level != "" {
+	if level := r.dialect.effort(req); level != "" {
 		out.Add(`"reasoning":{"effort":?`, level)
-		if req.Reasoning != llm.EffortOff && req.Try(reasoningSummary) {
+		if req.Reasoning != llm.EffortOff && req.Try(wire.ReasoningSummary) {
 			out.Add(`"summary":"auto"`)
 		}
 		out.Add(`}`)
 	}
+	r.dialect.addService(&out, req)
 	if r.dialect.sendsSchema(req) {
-		out.Add(`"text":{"format":{"type":"json_schema","name":?,"schema":?,"strict":?}}`, schemaName, wire.JSON(req.Schema), isStrict(req.Schema))
+		schema, strict := wire.Enforceable(req.Schema, isStrict)
+		out.Add(`"text":{"format":{"type":"json_schema","name":?,"schema":?,"strict":?}}`, schemaName, schema, strict)
 	}
 	if len(req.Tools) > 0 {
 		out.Add(`"tools":[`)

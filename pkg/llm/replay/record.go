@@ -204,7 +204,7 @@ func (r *Recorder) fail(err error) {
 // keptHeader returns the few response headers that change what a client does.
 func keptHeader(header http.Header, secrets *strings.Replacer) map[string]string {
 	kept := map[string]string{}
-	for _, name := range []string{"Content-Type", "Retry-After", "Retry-After-Ms", "Location"} {
+	for _, name := range []string{"Content-Type", "Retry-After", "Retry-After-Ms", "X-Should-Retry", "Location"} {
 		value := header.Get(name)
 		if name == "Location" {
 			value = publicURL(value, true)

@@ -17,8 +17,8 @@ func TestFinishReasons(t *testing.T) {
 	eachWire(t, func(t *testing.T, w wire) {
 		for stop, reasons := range map[llm.StopReason][]string{
 			llm.StopEnd:     {"eos", "COMPLETE", "stop_sequence", "tool-calls"},
-			llm.StopLength:  {"max_output_tokens", "MAX_TOKENS", "model_length"},
-			llm.StopRefusal: {"content_filter: PROHIBITED_CONTENT", "content-filter", "guardrail_intervened"},
+			llm.StopLength:  {"max_output_tokens", "MAX_TOKENS", "model_length", "CONTINUATION"},
+			llm.StopRefusal: {"content_filter: PROHIBITED_CONTENT", "content-filter", "guardrail_intervened", "ESCALATION", "PUP_LIMITED_DISABLED"},
 			"":              {"function_call_filter: MALFORMED_FUNCTION_CALL", "timeout", "repetition", "OTHER", "unload"},
 		} {
 			for _, reason := range reasons {
@@ -60,6 +60,7 @@ func TestFinishReasonInMidReply(t *testing.T) {
 		start, rest string
 	}{
 		"before any part":     {geminiWire, stopped(""), text + geminiRest},
+		"after text":          {geminiWire, stopped(`{"text":"Hel"}`), geminiRest},
 		"after a thought":     {geminiWire, text + stopped(`{"text":"Hm","thought":true}`), geminiRest},
 		"after code":          {geminiWire, text + stopped(`{"executableCode":{}}`), geminiRest},
 		"after its result":    {geminiWire, text + stopped(`{"codeExecutionResult":{}}`), geminiRest},
@@ -114,5 +115,46 @@ func TestErrorsInOtherShapes(t *testing.T) {
 	})
 	for _, data := range append(failures, "Bad Gateway: boom", `{"message":"boom"}`) {
 		chatWire.decode(t, ok(chatChunk(`{"content":"Hel"}`, "null")+sse(data)+sse("[DONE]"))).wantFailure(t, llm.CodeUnavailable, "boom;")
+	}
+}
+
+func TestFinishForCallsThatNeverCame(t *testing.T) {
+	req := ask()
+	req.Tools = tools("add")
+	for _, c := range []struct {
+		wire          wire
+		usual, reason string
+	}{{chatWire, `"stop"`, `"tool_calls"`}, {anthropicWire, `"end_turn"`, `"tool_use"`}} {
+		s := serve(ok(strings.Replace(c.wire.body(hello), c.usual, c.reason, 1)))
+		generate(t, c.wire.new(s.endpoint()), req).wantFailure(t, llm.CodeUnavailable, "holds no call")
+	}
+}
+
+func TestReasoningLeftInTheText(t *testing.T) {
+	for text, want := range map[string]string{
+		"<|channel|>analysis<|message|>Hm<|end|><|start|>assistant<|channel|>final<|message|>42": "42",
+		"<|start|>assistant<|channel|>final<|message|>42":                                        "42",
+		"<|channel|>commentary to=functions.add<|message|>{}":                                    "",
+		"[THINK]Hm[/THINK]42":                "42",
+		"<|channel>thought\nHm<channel|>42":  "42",
+		"Hm.\n</think>\n\n42":                "42",
+		"[1, 2]":                             "[1, 2]",
+		"It ends with </think>, see":         "It ends with </think>, see",
+		"So:\n```\n</think>\n```":            "So:\n```\n</think>\n```",
+		"As in\n<think>\nHm\n</think>\nthen": "As in\n<think>\nHm\n</think>\nthen",
+	} {
+		eachWire(t, func(t *testing.T, w wire) {
+			for _, pieces := range [][]string{{text}, strings.Split(text, "")} {
+				reply, err := w.new(serve(ok(w.body(script{text: pieces}))).endpoint()).Generate(t.Context(), ask(), func(llm.Delta) {})
+				if err != nil || reply.Message.Text != want {
+					t.Errorf("%q gave %+v, %v", pieces, reply.Message, err)
+				}
+			}
+		})
+	}
+	const echoed = "Hm\n</think>\n42"
+	s := serve(ok(chatWire.body(script{text: []string{echoed}})))
+	if got := generate(t, chatWire.new(s.endpoint()), ask(user("Repeat: "+echoed))); got.reply.Message.Text != echoed {
+		t.Errorf("a text about the tag became %q", got.reply.Message.Text)
 	}
 }

@@ -37,6 +37,16 @@ func TestErrorClasses(t *testing.T) {
 			{400, `{"error":{"message":"Your credit balance is too low"}}`, llm.CodeQuota, "too low"},
 			{400, `{"error":{"message":"API key not valid."}}`, llm.CodeAuth, "check the API key"},
 			{400, "data: {\"error\":{\"message\":\"in\\u001b[0m an\\nevent\"}}\n\n", llm.CodeBadRequest, ": in [0m an event;"},
+			{400, `{"error":{"message":"Input length 9 exceeds the maximum allowed input length of 8 tokens."}}`, llm.CodeContextOverflow, "9"},
+			{400, `{"message":"Current length is 9 while limit is 8"}`, llm.CodeContextOverflow, "9"},
+			{400, `{"error":{"message":"Failed","metadata":{"raw":"{\"error\":{\"message\":\"prompt is too long\"}}"}}}`, llm.CodeContextOverflow, "Failed"},
+			{400, `{"error":{"message":"Bad call","code":"tool_use_failed","failed_generation":"credit balance"}}`, llm.CodeUnavailable, "Bad call"},
+			{400, `{"error":{"message":"Bad field"},"request":{"message":"my credit balance"}}`, llm.CodeBadRequest, "Bad field"},
+			{400, `{"message":"[{'msg': 'Bad field', 'input': 'my context window'}]"}`, llm.CodeBadRequest, "Bad field"},
+			{422, `{"detail":[{"msg":"Bad field","input":"my credit balance"}]}`, llm.CodeBadRequest, "Bad field"},
+			{409, `{"error":{"message":"Locked"}}`, llm.CodeUnavailable, "Locked"},
+			{200, sse(`{"error":{"message":"Huge","code":"image_too_large"}}`), llm.CodeBadRequest, "Huge"},
+			{200, sse(`{"error":{"message":"Far","code":"data_residency_mismatch"}}`), llm.CodeBadRequest, "Far"},
 			{401, `{"detail":"Bad key ` + testKey + `"}`, llm.CodeAuth, "Bad key ***"},
 			{402, `{"error":"Pay up"}`, llm.CodeQuota, "Pay up"},
 			{403, `{"message":"Forbidden here"}`, llm.CodeAuth, "Forbidden here"},
@@ -77,6 +87,17 @@ func TestRetryAfter(t *testing.T) {
 	})
 }
 
+func TestServerSaysWhetherToRetry(t *testing.T) {
+	with := func(code int, advice string) *llm.Error {
+		a := status(code, "no")
+		a.header = http.Header{"X-Should-Retry": {advice}}
+		return chatWire.decode(t, a).err
+	}
+	if yes, no := with(400, "true"), with(500, "false"); !yes.Code.Temporary() || yes.NoRetry || !no.NoRetry {
+		t.Errorf("got %#v and %#v", yes, no)
+	}
+}
+
 func TestCredentialsAreMasked(t *testing.T) {
 	eachWire(t, func(t *testing.T, w wire) {
 		endpoint := serve(status(400, "SECRET-in-header SECRET-password SECRET/in/query SECRET%2Fin%2Fquery")).endpoint()
@@ -101,6 +122,8 @@ func TestAddresses(t *testing.T) {
 	}{
 		{chatWire, "/v1/", "/v1/chat/completions", "Authorization"},
 		{azure, "/openai/v1?api-version=1", "/openai/v1/chat/completions?api-version=1", "Api-Key"},
+		{chatWire, "/v1/chat/completions", "/v1/chat/completions", "Authorization"},
+		{anthropicWire, "/v1/messages", "/v1/messages", "X-Api-Key"},
 		{responsesWire, "/v1", "/v1/responses", "Authorization"},
 		{anthropicWire, "", "/v1/messages", "X-Api-Key"},
 		{anthropicWire, "/gateway/v1/", "/gateway/v1/messages", "X-Api-Key"},

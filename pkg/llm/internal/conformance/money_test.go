@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/openai"
 )
 
 func TestReportedCost(t *testing.T) {
@@ -24,5 +25,38 @@ func TestReportedCost(t *testing.T) {
 				t.Errorf("%s with %s costs %v, want %v", w.name, members, cost, want)
 			}
 		}
+	}
+}
+
+func TestCacheHints(t *testing.T) {
+	long := ask(user(strings.Repeat("word ", 1000)))
+	long.Model = "anthropic/claude-sonnet-5"
+	chatIn(openai.Dialect{Cache: openai.CacheControl}).encode(t, long).want(t, "cache_control", `{"type":"ephemeral"}`)
+	chatIn(openai.Dialect{Cache: openai.CacheGateway}).encode(t, long).want(t, "providerOptions", `{"gateway":{"caching":"auto"}}`)
+	chatWire.encode(t, long).want(t, "[cache_control,providerOptions,prompt_cache_key]", "[]")
+
+	key := func(messages ...*llm.Message) string {
+		return chatIn(openai.Dialect{Cache: openai.CacheKey}).encode(t, llm.Request{Model: "m", Messages: messages}).Get("prompt_cache_key").Str
+	}
+	one, other, more := long.Messages[1], user(strings.Repeat("else ", 1000)), user("More")
+	if first := key(one, more); first == "" || key(one, more, more) != first || key(other, more) == first || key(one) != "" {
+		t.Errorf("the keys are %q, %q, %q and %q", first, key(one, more, more), key(other, more), key(one))
+	}
+}
+
+func TestReasoningGoesBack(t *testing.T) {
+	const field, part = `{"reasoning":"Hm"}`, `{"content":[{"type":"thinking","thinking":[{"type":"text","text":"Hm"}]}]}`
+	for _, c := range []struct {
+		echo        openai.EchoStyle
+		delta, want string
+	}{
+		{openai.EchoReasoningContent, field, `"content":"Hello"`},
+		{openai.EchoAlways, `{}`, `"content":"Hello","reasoning_content":""`},
+		{openai.EchoReasoning, field, `"content":"Hello","reasoning":"Hm"`},
+		{openai.EchoThinkingPart, part, `"content":[{"type":"thinking","thinking":[{"type":"text","text":"Hm"}],"closed":true},{"type":"text","text":"Hello"}]`},
+	} {
+		w := chatIn(openai.Dialect{Echo: c.echo})
+		message := stored(t, w.decode(t, ok(chatChunk(c.delta, "null")+w.body(hello))).reply.Message)
+		w.encode(t, ask(message, user("More"))).want(t, "messages.1", `{"role":"assistant",`+c.want+`}`)
 	}
 }

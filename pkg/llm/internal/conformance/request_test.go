@@ -1,7 +1,9 @@
 package conformance_test
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -29,6 +31,7 @@ func TestSettings(t *testing.T) {
 	}
 	limits := llm.Options{Temperature: new(0.0), MaxTokens: 50}
 	high, off := llm.Options{Reasoning: llm.EffortHigh}, llm.Options{Reasoning: llm.EffortOff}
+	low, flex := llm.Options{Reasoning: llm.EffortLow}, llm.Options{ServiceTier: llm.TierFlex}
 	const budget = `[{"type":"enabled","budget_tokens":24576}]`
 	for _, c := range []struct {
 		wire       wire
@@ -39,6 +42,11 @@ func TestSettings(t *testing.T) {
 		{chatWire, "m", llm.Options{}, "@keys", `["model","stream","stream_options","messages"]`},
 		{chatWire, "m", limits, "[temperature,max_tokens]", "[0,50]"},
 		{chatIn(openai.Dialect{MaxCompletionTokens: true}), "m", limits, "{max_tokens,max_completion_tokens}", `{"max_completion_tokens":50}`},
+		{chatWire, "m", flex, "service_tier", `"flex"`},
+		{responsesWire, "m", flex, "service_tier", `"flex"`},
+		{geminiWire, "m", flex, "serviceTier", `"flex"`},
+		{chatIn(openai.Dialect{Efforts: [3]string{"high", "high", "high"}}), "m", low, "reasoning_effort", `"high"`},
+		{chatIn(openai.Dialect{Reasoning: openai.ReasoningThinking, Efforts: [3]string{"low", "high", "high"}}), "m", low, "[thinking.type,reasoning_effort]", `["enabled","low"]`},
 		{chatWire, "m", off, "reasoning_effort", `"none"`},
 		{chatIn(openai.Dialect{Reasoning: openai.ReasoningObject}), "m", high, "reasoning", `{"effort":"high"}`},
 		{chatIn(openai.Dialect{Reasoning: openai.ReasoningThinking}), "m", off, "thinking", `{"type":"disabled"}`},
@@ -121,6 +129,8 @@ func TestFiles(t *testing.T) {
 	anthropicWire.encode(t, req).want(t, "messages.0.content", `[
 		{"type":"image","source":{"type":"base64","media_type":"image/png","data":"cG5n"}},
 		{"type":"document","source":{"type":"base64","media_type":"application/pdf","data":"cGRm"}},{"type":"text","text":"See"}]`)
+	chatIn(openai.Dialect{DocumentURL: true}).encode(t, req).want(t, "messages.0.content.2",
+		`{"type":"document_url","document_name":"a.pdf","document_url":"data:application/pdf;base64,cGRm"}`)
 	generate(t, ollamaWire.new(serve().endpoint()), req).wantFailure(t, llm.CodeBadRequest, "a.pdf")
 	ollamaWire.encode(t, ask(&llm.Message{Role: llm.RoleUser, Files: []llm.File{image}})).want(t, "messages.1.images", `["cG5n"]`)
 }
@@ -151,6 +161,26 @@ func TestSchemaIsSentWhereItDoesNoHarm(t *testing.T) {
 		req := ask()
 		req.Model, req.Schema, req.Tools = c.model, []byte(c.schema), c.tools
 		c.wire.encode(t, req).want(t, c.path, c.want)
+	}
+}
+
+func TestObjectsAreClosedWhereThatKeepsTheMeaning(t *testing.T) {
+	const inner = `{"type":"object","properties":{"a":{"type":"string"}},"required":["a"]}`
+	outer := func(items, more string) string {
+		return `{"type":"object","properties":{"list":{"type":"array","items":` + items + `}},"required":["list"]` + more + `}`
+	}
+	for schema, want := range map[string]string{
+		outer(inner, ""):                             outer(closedSchema, `,"additionalProperties":false`),
+		outer(`{"type":"object"}`, ""):               "", // a map
+		outer(inner, `,"minProperties":2`):           "",
+		outer(inner, `,"allOf":[`+inner+`]`):         "",
+		outer(inner, `,"additionalProperties":true`): "",
+		strings.Replace(inner, `["a"]`, `["b"]`, 1):  "",
+	} {
+		req := ask()
+		req.Schema = []byte(schema)
+		anthropicWire.encode(t, req).want(t, "output_config.format.schema", want)
+		responsesWire.encode(t, req).want(t, "text.format.[strict,schema]", fmt.Sprintf("[%t,%s]", want != "", cmp.Or(want, schema)))
 	}
 }
 

@@ -91,7 +91,7 @@ func TestCutAtEveryByte(t *testing.T) {
 			betweenEvents := slices.ContainsFunc([]int{0, 1, 2}, func(left int) bool {
 				return rest == strings.TrimSpace(strings.Join(frames[len(frames)-left:], ""))
 			})
-			if n >= whole && betweenEvents {
+			if n >= whole && betweenEvents && (w.name != geminiWire.name || n%2 == 0) { // only a clean end vouches for Gemini
 				got.Usage = &scriptUsage
 				got.want(t, busyOutcome)
 			} else if got.Code != llm.CodeNetwork {
@@ -197,6 +197,17 @@ func paced(pause time.Duration, frames ...string) answer {
 	}}
 }
 
+// paced ends the body after the frames, if the wire has no end marker.
+func (w wire) paced(gap time.Duration, frames ...string) answer {
+	a := paced(gap, frames...)
+	if w.name != geminiWire.name {
+		return a
+	}
+	return answer{status: a.status, body: func(ctx context.Context) io.Reader {
+		return io.LimitReader(a.body(ctx), int64(len(strings.Join(frames, ""))))
+	}}
+}
+
 // eachWireInFakeTime gives test a clock that moves only when all are waiting.
 func eachWireInFakeTime(t *testing.T, test func(t *testing.T, w wire, start time.Time)) {
 	eachWire(t, func(t *testing.T, w wire) {
@@ -229,7 +240,7 @@ func TestIdleTimeoutCoversTheHeaders(t *testing.T) {
 
 func TestSlowButSteadyStream(t *testing.T) {
 	eachWireInFakeTime(t, func(t *testing.T, w wire, _ time.Time) {
-		endpoint := serve(paced(time.Second, w.frames(busy)...)).endpoint()
+		endpoint := serve(w.paced(time.Second, w.frames(busy)...)).endpoint()
 		endpoint.IdleTimeout = 2500 * time.Millisecond
 		generate(t, w.new(endpoint), ask()).want(t, busyOutcome)
 	})
@@ -237,12 +248,13 @@ func TestSlowButSteadyStream(t *testing.T) {
 
 func TestServerStaysOpenAfterTheEnd(t *testing.T) {
 	eachWireInFakeTime(t, func(t *testing.T, w wire, start time.Time) {
-		w.decode(t, paced(0, w.body(hello))).want(t, helloOutcome)
-		limit := 100 * time.Millisecond
-		if w.name == geminiWire.name {
-			limit = 2 * time.Second // it has no end marker
+		got := w.decode(t, paced(0, w.body(hello)))
+		if w.name == geminiWire.name { // it has no end marker, and its STOP may come in mid-reply
+			got.wantFailure(t, llm.CodeNetwork, "IdleTimeout")
+			return
 		}
-		if waited := time.Since(start); waited > limit {
+		got.want(t, helloOutcome)
+		if waited := time.Since(start); waited > 100*time.Millisecond {
 			t.Errorf("waited %v", waited)
 		}
 	})
@@ -254,7 +266,7 @@ func TestTokensAreHandedOverAtOnceToASlowReader(t *testing.T) {
 		at := strings.Index(body, `"Hel"`)
 		at += strings.Index(body[at:], "\n") + 1
 		var first time.Duration
-		reply, err := w.new(serve(paced(time.Second, body[:at], body[at:])).endpoint()).Generate(t.Context(), ask(), func(d llm.Delta) {
+		reply, err := w.new(serve(w.paced(time.Second, body[:at], body[at:])).endpoint()).Generate(t.Context(), ask(), func(d llm.Delta) {
 			if d.Text == "Hel" {
 				first = time.Since(start)
 			}

@@ -1,12 +1,17 @@
 package wire
 
-import "net"
+import (
+	"net"
+	"net/http"
+)
 
 // A Body is a request in pieces, so that the history, which is encoded once,
 // is sent from where it lies.
 type Body struct {
 	// Path is added to the base URL. It may have a query.
 	Path string
+	// Header is added to the wire's own.
+	Header http.Header
 	// Settings holds the members of the request's object, but for the history.
 	Settings JSON
 

@@ -34,7 +34,8 @@ type Builder struct {
 	size int
 
 	ending
-	framed bool // the payloads come in events
+	reasoned bool
+	framed   bool // the payloads come in events
 }
 
 // Text adds a piece of the answer. It returns the piece as whole characters.
@@ -59,7 +60,7 @@ func (b *Builder) Reasoning(piece gjson.Result) string {
 
 func (b *Builder) show(reasoning, text string) {
 	if reasoning != "" {
-		b.answering = false
+		b.answering, b.reasoned = false, true
 		b.emit(llm.Delta{Kind: llm.DeltaReasoning, Text: reasoning})
 	}
 	if text != "" {

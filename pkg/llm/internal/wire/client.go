@@ -6,7 +6,6 @@ package wire
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	"sync"
 
@@ -29,9 +28,9 @@ type Protocol struct {
 	KeyHeader string
 	// HistoryKey is the member of a request that holds the conversation.
 	HistoryKey string
-	// StaleState, if set, marks a refusal of the state in an llm.Native, as
-	// after the history before it has changed.
-	StaleState Feature
+	// SignsState means that the server may refuse the state in an llm.Native,
+	// as after the history before it has changed.
+	SignsState bool
 	// SendsStateAlone means that a reply with neither text nor calls goes back
 	// for the sake of its state.
 	SendsStateAlone bool
@@ -62,13 +61,20 @@ type Client struct {
 	keys     *keyring
 
 	mu      sync.Mutex
-	refused map[requestKind][]Feature
+	refused map[requestKind][]refusal
 }
 
 // NewClient returns a Client. It does no I/O.
 func NewClient(endpoint llm.Endpoint, protocol Protocol) *Client {
 	endpoint.IdleTimeout = cmp.Or(max(endpoint.IdleTimeout, 0), llm.DefaultIdleTimeout)
-	return &Client{endpoint: endpoint, protocol: &protocol, keys: newKeyring(endpoint), refused: map[requestKind][]Feature{}}
+	return &Client{endpoint: endpoint, protocol: &protocol, keys: newKeyring(endpoint), refused: map[requestKind][]refusal{}}
+}
+
+// Speaking returns a Client for another Protocol at the same endpoint, with the same key.
+func (c *Client) Speaking(protocol Protocol) *Client {
+	other := NewClient(c.endpoint, protocol)
+	other.keys = c.keys
+	return other
 }
 
 // Generate implements llm.Provider, given the wire's way to encode a request.
@@ -94,6 +100,12 @@ func (c *Client) Generate(ctx context.Context, request llm.Request, encode func(
 	state := decoder.Close()
 	reply := builder.reply()
 	reply.Usage = decoder.Usage()
+	if builder.promisedCalls && reply.Stop == llm.StopEnd && !reply.Paused && len(req.Tools) > 0 {
+		return llm.Reply{Usage: reply.Usage}, c.explain(ctx, req.Model, FinishError("tool_calls, but holds no call"))
+	}
+	if !builder.reasoned && len(reply.Message.Calls) == 0 {
+		reply.Message.Text = withoutUnopenedThought(reply.Message.Text, req.Request)
+	}
 	if state == nil && len(reply.Message.Calls) > 0 {
 		state = JSON("null") // marks the calls' ids as this wire's own
 	}
@@ -101,23 +113,4 @@ func (c *Client) Generate(ctx context.Context, request llm.Request, encode func(
 		reply.Message.Native = &llm.Native{Wire: c.protocol.Name, Model: req.Model, State: []byte(state)}
 	}
 	return reply, nil
-}
-
-// post sends req, and sends it again without each Feature that is refused.
-func (c *Client) post(ctx context.Context, req *Request, encode func(*Request) (Body, error)) (*response, error) {
-	req.recallRefusals()
-	for {
-		body, err := encode(req)
-		if err != nil {
-			return nil, err
-		}
-		response, err := c.send(withComparable(ctx, req, encode), http.MethodPost, body.Path, body.pieces(req))
-		if err == nil {
-			req.rememberRefusals()
-		}
-		report, ok := errors.AsType[*report](err)
-		if !ok || !report.refusesContent() || !req.giveUpFeature(report.body) {
-			return response, err
-		}
-	}
 }

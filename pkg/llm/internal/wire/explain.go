@@ -101,7 +101,7 @@ func (c *Client) explainReport(host, model string, r *report) *llm.Error {
 		what = fmt.Sprint("answered ", r.status)
 	}
 	failure := llm.Errorf(code, "%s %s: %s; %s", host, what, c.quote(message), advice)
-	failure.RetryAfter = r.retryAfter()
+	failure.RetryAfter, failure.NoRetry = r.retryAfter(), r.header.Get("X-Should-Retry") == "false"
 	return failure
 }
 

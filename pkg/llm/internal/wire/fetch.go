@@ -26,7 +26,7 @@ func (c *Client) Get(ctx context.Context, path string) (gjson.Result, error) {
 }
 
 func (c *Client) fetch(ctx context.Context, method, path string, body net.Buffers) ([]byte, error) {
-	response, err := c.send(ctx, method, path, body)
+	response, err := c.send(ctx, method, path, nil, body)
 	if err != nil {
 		return nil, err
 	}

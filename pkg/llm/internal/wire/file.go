@@ -21,16 +21,13 @@ func Unsupported(file llm.File) error {
 // AnyFile takes what most wires do.
 func AnyFile(file llm.File) bool { return IsImage(file) || IsPDF(file) }
 
-// resultFiles is refused where the model reads only text.
-const resultFiles Feature = "image"
-
 // Result returns the turn's tool result number i, with only the files that the
 // wire takes. The model is told of the others, as the call itself has worked.
 func (t Turn) Result(i int, takes func(llm.File) bool) llm.ToolResult {
 	result := t.Results[i]
 	result.Files = nil
 	for _, file := range t.Results[i].Files {
-		if takes(file) && !t.textOnly {
+		if takes(file) && t.request.Try(featureOf(file)) {
 			result.Files = append(result.Files, file)
 		} else {
 			result.Text += fmt.Sprintf("\n[%q is not shown: this model does not take %s files]", file.Name, file.MediaType)
@@ -43,4 +40,11 @@ func (t Turn) Result(i int, takes func(llm.File) bool) llm.ToolResult {
 // in a message that would otherwise pass for the user's.
 func FilesCaption(i int, result llm.ToolResult) string {
 	return fmt.Sprintf("[Files from tool result %d above (%s). They are not from the user.]", i+1, ToolName(result.Name))
+}
+
+func featureOf(file llm.File) *Feature {
+	if IsPDF(file) {
+		return resultPDFs
+	}
+	return resultImages
 }

@@ -19,15 +19,16 @@ func StopFor(reason string) (llm.StopReason, error) {
 	case "null", "none", "finish_reason_unspecified":
 		return "", nil
 	case "stop", "stop_sequence", "stop_word", "end", "end_turn", "end_of_turn", "endoftext", "eos", "eos_token",
-		"complete", "completed", "done", "finish", "finished", "normal", "success",
-		"tool_calls", "tool_call", "tool_use", "function_call", "function_calls":
+		"complete", "completed", "done", "finish", "finished", "normal", "success":
 		return llm.StopEnd, nil
+	case "tool_calls", "tool_call", "tool_use", "function_call", "function_calls":
+		return llm.StopToolCalls, nil
 	case "length", "model_length", "max_length", "max_tokens", "max_output_tokens", "max_completion_tokens",
-		"token_limit", "context_length_exceeded", "model_context_window_exceeded":
+		"token_limit", "context_length_exceeded", "model_context_window_exceeded", "continuation":
 		return llm.StopLength, nil
 	case "refusal", "content_filter", "content_filtered", "guardrail_intervened", "sensitive", "safety", "recitation",
 		"language", "blocklist", "prohibited_content", "spii", "model_armor", "error_toxic",
-		"image_safety", "image_prohibited_content", "image_recitation":
+		"image_safety", "image_prohibited_content", "image_recitation", "escalation", "pup_limited_disabled":
 		return llm.StopRefusal, nil
 	}
 	return "", FinishError(reason)
@@ -35,8 +36,9 @@ func StopFor(reason string) (llm.StopReason, error) {
 
 // An ending is what a stream has said so far about the end of its reply.
 type ending struct {
-	stop   llm.StopReason // length, refusal or empty
-	paused bool
+	stop          llm.StopReason // length, refusal or empty
+	paused        bool
+	promisedCalls bool // by the last finish reason
 
 	finished   bool // no model data has followed the last finish reason
 	ended      bool // by the wire's end marker
@@ -63,8 +65,8 @@ func (b *Builder) FinishWith(reason string) error {
 // Whether there are calls is for the Builder to see.
 func (b *Builder) Finish(stop llm.StopReason) {
 	before := b.ending
-	b.finished = true
-	if b.stop != llm.StopLength && stop != llm.StopEnd {
+	b.finished, b.promisedCalls = true, stop == llm.StopToolCalls
+	if b.stop != llm.StopLength && stop != llm.StopEnd && stop != llm.StopToolCalls {
 		b.stop = stop
 	}
 	if b.ending != before {

@@ -21,23 +21,27 @@ type Turn struct {
 	// it answers.
 	SameModel bool
 
-	state    json.RawMessage
-	textOnly bool // the server has refused files in tool results
-	client   *Client
+	state   json.RawMessage
+	request *Request
+	variant string
 }
 
 // Turns returns the history, without the assistant messages that hold nothing.
 func (r *Request) Turns() iter.Seq[Turn] {
 	return func(yield func(Turn) bool) {
 		protocol := r.client.protocol
-		turn := Turn{Model: r.Model, client: r.client}
+		turn := Turn{Model: r.Model, request: r, variant: r.variant()}
 		for _, message := range r.Messages {
 			turn.Message = message
-			turn.textOnly = message.Role == llm.RoleTool && len(message.AllFiles()) > 0 && !r.Try(resultFiles)
+			for _, result := range message.Results {
+				for _, file := range result.Files {
+					r.Try(featureOf(file)) // even if the turn's encoding is at hand
+				}
+			}
 			if message.Role != llm.RoleTool {
 				native := message.Native
 				turn.SameModel = native != nil && native.Wire == protocol.Name && native.Model == r.Model &&
-					(protocol.StaleState == "" || r.Try(protocol.StaleState))
+					(!protocol.SignsState || r.Try(signedState))
 				turn.state = nil
 				if turn.SameModel {
 					turn.state = native.State
@@ -72,13 +76,14 @@ func (t Turn) CallID(i int) string {
 }
 
 // Encode returns the result of encode, which it calls once for a whole run.
+// So a [Feature] that encode obeys must also be asked for outside it.
 func (t Turn) Encode(encode func(Turn) (JSON, error)) (JSON, error) {
 	type key struct {
-		client        *Client
-		model         string
-		own, textOnly bool
+		client         *Client
+		model, variant string
+		sameModel      bool
 	}
-	return t.Encoded(key{t.client, t.Model, t.SameModel, t.textOnly}, func() ([]byte, error) { return encode(t) })
+	return t.Encoded(key{t.request.client, t.Model, t.variant, t.SameModel}, func() ([]byte, error) { return encode(t) })
 }
 
 // CallPlaceholder returns what stands for a call in a state that lists the items of

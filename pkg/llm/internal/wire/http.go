@@ -60,25 +60,25 @@ func (r *response) Close() {
 }
 
 // send makes a request, with a new key after a 401. A response has status 2xx.
-func (c *Client) send(ctx context.Context, method, path string, body net.Buffers) (*response, error) {
+func (c *Client) send(ctx context.Context, method, path string, header http.Header, body net.Buffers) (*response, error) {
 	key, err := c.keys.after(ctx, "")
 	if err != nil {
 		return nil, err
 	}
-	response, err := c.exchange(ctx, method, path, key, body)
+	response, err := c.exchange(ctx, method, path, key, header, body)
 	if report, ok := errors.AsType[*report](err); !ok || report.status != http.StatusUnauthorized || c.keys.renew == nil {
 		return response, err
 	}
 	if key, err = c.keys.after(ctx, key); err != nil {
 		return nil, err
 	}
-	return c.exchange(ctx, method, path, key, body)
+	return c.exchange(ctx, method, path, key, header, body)
 }
 
-func (c *Client) exchange(ctx context.Context, method, path, key string, body net.Buffers) (*response, error) {
+func (c *Client) exchange(ctx context.Context, method, path, key string, header http.Header, body net.Buffers) (*response, error) {
 	r := &response{idle: c.endpoint.IdleTimeout, allowance: c.endpoint.IdleTimeout}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
-	request, err := c.newRequest(r.ctx, method, path, key, body)
+	request, err := c.newRequest(r.ctx, method, path, key, header, body)
 	if err != nil {
 		r.cancel(nil)
 		return nil, err
@@ -104,7 +104,7 @@ func (c *Client) exchange(ctx context.Context, method, path, key string, body ne
 	return nil, &report{status: answer.StatusCode, header: answer.Header, body: string(details)}
 }
 
-func (c *Client) newRequest(ctx context.Context, method, path, key string, body net.Buffers) (*http.Request, error) {
+func (c *Client) newRequest(ctx context.Context, method, path, key string, header http.Header, body net.Buffers) (*http.Request, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.endpoint.BaseURL, nil)
 	if err != nil || request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
 		return nil, llm.Errorf(llm.CodeBadRequest, "the base URL is not an HTTP URL; give one such as https://host/v1")
@@ -135,7 +135,7 @@ func (c *Client) newRequest(ctx context.Context, method, path, key string, body 
 	} else if key != "" {
 		request.Header.Set("Authorization", "Bearer "+key)
 	}
-	for _, header := range []http.Header{c.protocol.Header, c.endpoint.Header} {
+	for _, header := range []http.Header{c.protocol.Header, header, c.endpoint.Header} {
 		for name, values := range header {
 			request.Header[http.CanonicalHeaderKey(name)] = values
 		}
@@ -163,4 +163,14 @@ func (r *redirect) Error() string { return "a redirect to " + r.to.String() }
 func PathEndsWith(baseURL, suffix string) bool {
 	base, _, _ := strings.Cut(baseURL, "?")
 	return strings.HasSuffix(strings.TrimRight(base, "/"), suffix)
+}
+
+// Without returns a [Protocol.Root] that takes any of suffixes off a path, in order.
+func Without(suffixes ...string) func(string) string {
+	return func(path string) string {
+		for _, suffix := range suffixes {
+			path = strings.TrimSuffix(path, suffix)
+		}
+		return path
+	}
 }

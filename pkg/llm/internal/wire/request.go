@@ -12,8 +12,9 @@ import (
 type Request struct {
 	llm.Request
 
-	client         *Client
-	tried, refused []Feature
+	client  *Client
+	tried   []*Feature // in the latest encoding
+	refused []refusal
 }
 
 // ThinkingBudget returns the tokens that the request's effort stands for.
@@ -63,3 +64,14 @@ func (r *Request) toolNames() (map[string]string, error) {
 	}
 	return names, nil
 }
+
+// AddTemperature adds the member that all wires call the same.
+func (r *Request) AddTemperature(out *JSON) {
+	if r.Temperature != nil && r.Try(Temperature) {
+		out.Add(`"temperature":?`, *r.Temperature)
+	}
+}
+
+// GoesOn reports whether a later request is likely to start with this one. A
+// write to a vendor's cache costs extra, so a lone question is not worth it.
+func (r *Request) GoesOn() bool { return len(r.Tools) > 0 || len(r.Messages) > 1 }

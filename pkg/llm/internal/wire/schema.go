@@ -113,3 +113,58 @@ func Closed(schema gjson.Result, without ...string) bool {
 	return (!object || schema.Get("additionalProperties").Type == gjson.False) &&
 		!slices.ContainsFunc(without, func(keyword string) bool { return schema.Get(keyword).Exists() })
 }
+
+// Enforceable returns a form of an answer's schema for which takes holds, if
+// there is one. Vendors enforce only objects that forbid unknown properties, so
+// that is added where every answer would still fit the original.
+func Enforceable(schema []byte, takes func(gjson.Result) bool) (_ JSON, ok bool) {
+	if takes(gjson.ParseBytes(schema)) {
+		return schema, true
+	}
+	var closed JSON
+	if closeObjects(&closed, gjson.ParseBytes(schema)) && takes(gjson.ParseBytes(closed)) {
+		return closed, true
+	}
+	return schema, false
+}
+
+// closeObjects reports false for a schema in which closing one object could
+// rule out what another part demands.
+func closeObjects(out *JSON, schema gjson.Result) bool {
+	properties := schema.Get("properties").Map()
+	has := func(keyword string) bool { return schema.Get(keyword).Exists() }
+	undeclared := func(name gjson.Result) bool { return !properties[name.Str].Exists() }
+	if !schema.IsObject() || slices.ContainsFunc([]string{"allOf", "oneOf", "not", "if", "minProperties", "patternProperties", "dependentRequired", "dependentSchemas", "dependencies"}, has) ||
+		has("properties") && (has("anyOf") || has("$ref")) || slices.ContainsFunc(schema.Get("required").Array(), undeclared) {
+		return false
+	}
+	ok := true
+	out.Add(`{`)
+	for keyword, value := range schema.ForEach {
+		out.Add(`?:`, keyword.Str)
+		switch keyword.Str {
+		case "items":
+			ok = ok && closeObjects(out, value)
+		case "anyOf":
+			out.Add(`[`)
+			for _, inner := range value.ForEach {
+				ok = ok && closeObjects(out, inner)
+			}
+			out.Add(`]`)
+		case "properties", "$defs", "definitions":
+			out.Add(`{`)
+			for name, inner := range value.ForEach {
+				out.Add(`?:`, name.Str)
+				ok = ok && closeObjects(out, inner)
+			}
+			out.Add(`}`)
+		default:
+			out.Add(`?`, Raw(value.Raw))
+		}
+	}
+	if len(properties) > 0 && !has("additionalProperties") { // one with no properties is meant to hold any
+		out.Add(`"additionalProperties":false`)
+	}
+	out.Add(`}`)
+	return ok
+}

@@ -1,6 +1,11 @@
 package wire
 
-import "strings"
+import (
+	"slices"
+	"strings"
+
+	"agentctl/pkg/llm"
+)
 
 const (
 	thinkOpen, thinkClose = "<think>", "</think>"
@@ -8,10 +13,21 @@ const (
 	maxSpaceBeforeThink   = 64
 )
 
-// A thinkSplitter tells a think block that opens a reply from the text after it.
+// thoughtMarks are what models put round their reasoning, which a server that
+// does not know the model leaves in the text.
+var thoughtMarks = [...]struct{ open, close string }{
+	{thinkOpen, thinkClose},
+	{"[THINK]", "[/THINK]"},                    // Mistral
+	{"<|channel>thought", "<channel|>"},        // Gemma
+	{"<|channel|>", "final<|message|>"},        // Harmony, where only the final channel is the answer
+	{"<|start|>assistant", "final<|message|>"}, // the same
+}
+
+// A thinkSplitter tells a thought that opens a reply from the text after it.
 type thinkSplitter struct {
 	place thinkPlace
-	held  string // what may yet turn out to be a tag
+	close string // the mark that ends the thought
+	held  string // what may yet turn out to be a mark
 }
 
 type thinkPlace int
@@ -24,25 +40,22 @@ const (
 )
 
 func (t *thinkSplitter) next(piece string) (reasoning, text string) {
+	if t.place == inText {
+		return "", piece
+	}
 	piece, t.held = t.held+piece, ""
 	if t.place == beforeThink {
-		start := strings.TrimLeft(piece, space)
-		if rest, ok := strings.CutPrefix(start, thinkOpen); ok {
-			t.place, piece = insideThink, rest
-		} else if strings.HasPrefix(thinkOpen, start) && len(piece) <= maxSpaceBeforeThink {
-			t.held = piece
-			return "", ""
-		} else {
-			t.place = inText
-		}
+		piece = t.open(piece)
 	}
 	if t.place == insideThink {
 		var closed bool
-		if reasoning, piece, closed = strings.Cut(piece, thinkClose); !closed {
-			if at := strings.LastIndexByte(reasoning, '<'); at >= 0 && strings.HasPrefix(thinkClose, reasoning[at:]) {
-				reasoning, t.held = reasoning[:at], reasoning[at:]
+		if reasoning, piece, closed = strings.Cut(piece, t.close); !closed {
+			at := max(0, len(reasoning)-len(t.close))
+			for !strings.HasPrefix(t.close, reasoning[at:]) {
+				at++
 			}
-			return reasoning, ""
+			t.held = reasoning[at:]
+			return reasoning[:at], ""
 		}
 		t.place = afterThink
 	}
@@ -54,7 +67,24 @@ func (t *thinkSplitter) next(piece string) (reasoning, text string) {
 	return reasoning, piece
 }
 
-// rest returns what was held back for a tag that never came.
+// open returns what follows the opening mark, if piece starts with one.
+func (t *thinkSplitter) open(piece string) string {
+	start := strings.TrimLeft(piece, space)
+	for _, marks := range thoughtMarks {
+		if rest, ok := strings.CutPrefix(start, marks.open); ok {
+			t.place, t.close = insideThink, marks.close
+			return rest
+		}
+		if strings.HasPrefix(marks.open, start) && len(piece) <= maxSpaceBeforeThink {
+			t.held = piece
+			return ""
+		}
+	}
+	t.place = inText
+	return piece
+}
+
+// rest returns what was held back for a mark that never came.
 func (t *thinkSplitter) rest() (reasoning, text string) {
 	held := t.held
 	t.held = ""
@@ -62,4 +92,27 @@ func (t *thinkSplitter) rest() (reasoning, text string) {
 		return held, ""
 	}
 	return "", held
+}
+
+// withoutUnopenedThought drops all up to a line that holds only the closing
+// tag. The opening one was then in the server's template. The text stays whole
+// if it may be about the tag: in a code block, or when the request has one too.
+func withoutUnopenedThought(text string, req llm.Request) string {
+	thought, rest, found := strings.Cut(text, thinkClose)
+	if !found {
+		return text
+	}
+	restOfLine, _, _ := strings.Cut(rest, "\n")
+	aloneOnLine := Blank(thought[strings.LastIndexByte(thought, '\n')+1:]) && Blank(restOfLine)
+	if !aloneOnLine || strings.Contains(thought, thinkOpen) || strings.Count(thought, "```")%2 == 1 || mentionsThinkTag(req) {
+		return text
+	}
+	return strings.TrimLeft(rest, space)
+}
+
+func mentionsThinkTag(req llm.Request) bool {
+	has := func(text string) bool { return strings.Contains(text, "think>") }
+	return has(req.System) || slices.ContainsFunc(req.Messages, func(message *llm.Message) bool {
+		return has(message.Text) || slices.ContainsFunc(message.Results, func(result llm.ToolResult) bool { return has(result.Text) })
+	})
 }
