@@ -91,6 +91,7 @@ func New(config Config) (*Agent, error) {
 		return nil, err
 	}
 	config.Tools = all
+	config.Schema = config.AnswerSchema()
 	set, err := tools.NewSet(config.Tools, config.Policy)
 	if err != nil {
 		return nil, Errorf(CodeUsage, "%w", err)

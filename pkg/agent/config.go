@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"agentctl/pkg/internal/schema"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
 	"agentctl/pkg/workspace"
@@ -75,6 +76,9 @@ type Checks struct {
 	// FailOn lists the warnings that fail the run; see [FailOnCodes].
 	FailOn []Code
 }
+
+// AnswerSchema returns Schema without the wrapper of a vendor's API, if it has one.
+func (c Checks) AnswerSchema() json.RawMessage { return schema.Unwrap(c.Schema) }
 
 // A Hook is called with each event after the reader has had it, and the run
 // waits for it. An error denies the call of a *ToolStart, with the error's text

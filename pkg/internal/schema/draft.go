@@ -19,8 +19,11 @@ const (
 // rewrites what that draft could not read.
 func upgradeDraft(document any) string {
 	declared, _ := member(document, "$schema").(string)
-	if strings.Contains(declared, "/draft-04/") {
+	if declared == "" || strings.Contains(declared, "/draft-04/") { // OpenAPI 3.0 declares none
 		upgradeBounds(document)
+	}
+	if components, ok := member(member(document, "components"), "schemas").(map[string]any); ok && member(document, "$defs") == nil {
+		document.(map[string]any)["$defs"] = components
 	}
 	if strings.Contains(declared, "/draft-0") {
 		return draft7
@@ -39,7 +42,9 @@ func upgradeBounds(value any) {
 		for flag, bound := range map[string]string{"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"} {
 			switch value[flag] {
 			case true:
-				value[flag] = value[bound]
+				if value[bound] != nil { // or else it is the name of a property
+					value[flag] = value[bound]
+				}
 			case false:
 				delete(value, flag)
 			}
@@ -52,7 +57,7 @@ func upgradeBounds(value any) {
 
 // adapt repairs, in one subschema, what the library would silently misread.
 // source is the same subschema as decode read it.
-func adapt(s *jsonschema.Schema, source any, draft string, loose bool) error {
+func adapt(s *jsonschema.Schema, source any, draft string) error {
 	for _, name := range append([]string{s.Type}, s.Types...) {
 		if !slices.Contains([]string{"", "array", "boolean", "integer", "null", "number", "object", "string"}, name) {
 			return fmt.Errorf("unknown type %q; use string, number, integer, boolean, array, object or null", name)
@@ -68,12 +73,49 @@ func adapt(s *jsonschema.Schema, source any, draft string, loose bool) error {
 	if draft == draft2020 {
 		acceptOlderKeywords(s)
 	}
-	if loose && s.Pattern != "" {
-		if _, err := regexp.Compile(s.Pattern); err != nil {
-			s.Pattern = ""
-		}
+	if name, ok := strings.CutPrefix(s.Ref, "#/components/schemas/"); ok {
+		s.Ref = "#/$defs/" + name
 	}
 	return nil
+}
+
+// acceptNull reads OpenAPI's "nullable".
+func acceptNull(s *jsonschema.Schema) {
+	if s.Type != "" {
+		s.Type, s.Types = "", []string{s.Type, "null"}
+	}
+	if s.Enum != nil {
+		s.Enum = append(s.Enum, nil)
+	}
+	if s.If == nil && (s.Ref != "" || s.AllOf != nil || s.AnyOf != nil || s.OneOf != nil) {
+		s.If, s.Else = &jsonschema.Schema{Type: "null"}, &jsonschema.Schema{Ref: s.Ref, AllOf: s.AllOf, AnyOf: s.AnyOf, OneOf: s.OneOf}
+		s.Ref, s.AllOf, s.AnyOf, s.OneOf = "", nil, nil, nil
+	}
+}
+
+// takePredicates removes from s the keywords that the library cannot check.
+func takePredicates(s *jsonschema.Schema, loose bool) ([]*predicate, error) {
+	var all []*predicate
+	if s.MultipleOf != nil && hasFraction(*s.MultipleOf) {
+		all, s.MultipleOf = append(all, multipleOf(*s.MultipleOf)), nil
+	}
+	if p := format(s.Format); p != nil && !loose {
+		all = append(all, p)
+	}
+	if s.Pattern == "" {
+		return all, nil
+	}
+	if _, foreign := regexp.Compile(s.Pattern); foreign != nil {
+		if !loose {
+			p, err := lookaround(s.Pattern)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, p)
+		}
+		s.Pattern = ""
+	}
+	return all, nil
 }
 
 // acceptOlderKeywords is for schemas of draft 2019-09, and older ones that name

@@ -25,28 +25,41 @@ type node struct {
 	toNamed   map[string]*node // by property name or array index
 	toUnnamed []*node
 	toAll     []*node
+	toKeys    *node
+
+	predicates []*predicate
 }
 
-// affordable reports whether validating value takes no more visits than budget.
-func (n *node) affordable(value any, budget *int, chain int) bool {
-	if *budget--; *budget < 0 || chain > maxChain {
+// A dryRun visits each pair of a subschema and a value that the library could.
+type dryRun struct {
+	budget   int
+	reaching map[*predicate][]any // the strings and numbers that each may be asked about
+}
+
+// affordable reports whether validating value takes no more visits than the budget.
+func (n *node) affordable(value any, dry *dryRun, chain int) bool {
+	if dry.budget--; dry.budget < 0 || chain > maxChain {
 		return false
 	}
 	for _, next := range n.toSelf {
-		if !next.affordable(value, budget, chain+1) {
+		if !next.affordable(value, dry, chain+1) {
 			return false
 		}
 	}
 	switch value := value.(type) {
+	case string, int64, uint64, float64:
+		for _, p := range n.predicates {
+			dry.reaching[p] = append(dry.reaching[p], value)
+		}
 	case map[string]any:
 		for key, item := range value {
-			if !n.memberAffordable(key, item, budget) {
+			if !n.memberAffordable(key, item, dry) || n.toKeys != nil && !n.toKeys.affordable(key, dry, 0) {
 				return false
 			}
 		}
 	case []any:
 		for i, item := range value {
-			if !n.memberAffordable(strconv.Itoa(i), item, budget) {
+			if !n.memberAffordable(strconv.Itoa(i), item, dry) {
 				return false
 			}
 		}
@@ -54,8 +67,8 @@ func (n *node) affordable(value any, budget *int, chain int) bool {
 	return true
 }
 
-func (n *node) memberAffordable(key string, value any, budget *int) bool {
-	exceeds := func(next *node) bool { return !next.affordable(value, budget, 0) }
+func (n *node) memberAffordable(key string, value any, dry *dryRun) bool {
+	exceeds := func(next *node) bool { return !next.affordable(value, dry, 0) }
 	if slices.ContainsFunc(n.toAll, exceeds) {
 		return false
 	}
@@ -67,7 +80,7 @@ func (n *node) memberAffordable(key string, value any, budget *int) bool {
 
 // A graph collects the nodes of one schema.
 type graph struct {
-	visit   func(s *jsonschema.Schema, source any) error
+	visit   func(s *jsonschema.Schema, source any) ([]*predicate, error)
 	byURI   map[string][]*node
 	dynamic map[string][]*node // by $dynamicAnchor
 	refs    []reference
@@ -79,7 +92,7 @@ type reference struct {
 	dynamic bool
 }
 
-func newGraph(visit func(*jsonschema.Schema, any) error) *graph {
+func newGraph(visit func(*jsonschema.Schema, any) ([]*predicate, error)) *graph {
 	return &graph{visit: visit, byURI: map[string][]*node{}, dynamic: map[string][]*node{}}
 }
 
@@ -94,10 +107,11 @@ func (g *graph) addRoot(s *jsonschema.Schema, source any) (*node, error) {
 // add visits s and all below it. uris holds a JSON Pointer to s from each
 // resource that encloses it.
 func (g *graph) add(s *jsonschema.Schema, source any, base *url.URL, uris []string) (*node, error) {
-	if err := g.visit(s, source); err != nil {
+	predicates, err := g.visit(s, source)
+	if err != nil {
 		return nil, err
 	}
-	n := &node{toNamed: map[string]*node{}}
+	n := &node{toNamed: map[string]*node{}, predicates: predicates}
 	anchors := []string{s.Anchor, s.DynamicAnchor}
 	if id, err := base.Parse(s.ID); err == nil && id.Fragment != "" {
 		anchors = append(anchors, id.Fragment)
@@ -145,6 +159,8 @@ func (n *node) attach(path []string, next *node) {
 		n.toSelf = append(n.toSelf, next)
 	case "additionalProperties", "additionalItems":
 		n.toUnnamed = append(n.toUnnamed, next)
+	case "propertyNames":
+		n.toKeys = next
 	case "properties":
 		n.toNamed[path[1]] = next
 	default:
@@ -169,9 +185,9 @@ func (g *graph) link() error {
 			}
 		}
 	}
-	budget := baseBudget
+	dry := dryRun{budget: baseBudget}
 	for _, ref := range g.refs {
-		if !ref.from.affordable(nil, &budget, 0) {
+		if !ref.from.affordable(nil, &dry, 0) {
 			return errors.New("its $refs go round in a circle or multiply without end; refer back only from inside properties or items")
 		}
 	}

@@ -3,8 +3,10 @@
 package schema
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/url"
 	"strings"
 	"sync"
@@ -20,16 +22,17 @@ type Schema struct {
 	resolved *jsonschema.Resolved
 	root     *node
 
-	stepsInUse sync.Mutex
-	steps      []decimalStep
+	hasPredicates bool
+	inUse         sync.Mutex // of the predicates
 }
 
 // Compile reads a schema of any draft from 4 to 2020-12. It fetches nothing: a
-// $ref to another document is an error.
+// $ref to another document is an error, and so is a schema that would not check what
+// its writer meant.
 func Compile(raw []byte) (*Schema, error) { return compile(raw, false) }
 
 // CompileLoosely is Compile for the schema of a party that checks its own input.
-// It skips each "pattern" that Go cannot compile, such as one with a lookahead.
+// It skips formats, and each "pattern" that Go cannot compile.
 func CompileLoosely(raw []byte) (*Schema, error) { return compile(raw, true) }
 
 func compile(raw []byte, loose bool) (*Schema, error) {
@@ -39,6 +42,11 @@ func compile(raw []byte, loose bool) (*Schema, error) {
 	}
 	if _, isBool := document.(bool); !isBool && !isObject(document) {
 		return nil, errors.New(`a schema must be a JSON object, such as {"type":"string"}`)
+	}
+	if !loose {
+		if err := cmp.Or(refuseSlips(document), refuseExample(document)); err != nil {
+			return nil, err
+		}
 	}
 	draft := upgradeDraft(document)
 	if raw, err = json.Marshal(document); err != nil {
@@ -55,24 +63,37 @@ func compile(raw []byte, loose bool) (*Schema, error) {
 func resolve(raw []byte, document any, draft string, loose bool) (*Schema, error) {
 	var root jsonschema.Schema
 	if err := json.Unmarshal(raw, &root); err != nil {
-		return nil, err
+		place := "a keyword or a property"
+		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
+			place = fmt.Sprintf("%q", mismatch.Field[strings.LastIndexByte(mismatch.Field, '.')+1:])
+		}
+		return nil, fmt.Errorf(`%s has a value of the wrong kind; describe a property as in {"type":"string"}, and give "required" a list of names`, place)
 	}
 	root.Schema = draft
 
-	var fractional []*jsonschema.Schema
-	g := newGraph(func(s *jsonschema.Schema, source any) error {
-		if s.MultipleOf != nil && hasFraction(*s.MultipleOf) {
-			fractional = append(fractional, s)
+	// The schema is rewritten only once the graph has seen it as it was written.
+	var rewrites, lastRewrites []func()
+	g := newGraph(func(s *jsonschema.Schema, source any) ([]*predicate, error) {
+		if !loose {
+			if err := refuseSlips(source); err != nil {
+				return nil, err
+			}
 		}
-		return adapt(s, source, draft, loose)
+		if member(source, "nullable") == true {
+			lastRewrites = append(lastRewrites, func() { acceptNull(s) })
+		}
+		predicates, err := takePredicates(s, loose)
+		for _, p := range predicates {
+			rewrites = append(rewrites, func() { p.addTo(s) })
+		}
+		return predicates, cmp.Or(err, adapt(s, source, draft))
 	})
 	top, err := g.addRoot(&root, document)
 	if err != nil {
 		return nil, err
 	}
-	var steps []decimalStep
-	for _, s := range fractional {
-		steps = append(steps, extractStep(s))
+	for _, rewrite := range append(rewrites, lastRewrites...) {
+		rewrite()
 	}
 	resolved, err := root.Resolve(&jsonschema.ResolveOptions{BaseURI: baseURI, Loader: refuseToLoad})
 	if err != nil {
@@ -81,7 +102,7 @@ func resolve(raw []byte, document any, draft string, loose bool) (*Schema, error
 	if err := g.link(); err != nil {
 		return nil, err
 	}
-	return &Schema{resolved: resolved, root: top, steps: steps}, nil
+	return &Schema{resolved: resolved, root: top, hasPredicates: rewrites != nil}, nil
 }
 
 func refuseToLoad(*url.URL) (*jsonschema.Schema, error) {
@@ -95,14 +116,17 @@ func (s *Schema) Validate(data []byte) error {
 	if err != nil {
 		return err
 	}
-	if budget := baseBudget + budgetPerByte*len(data); !s.root.affordable(value, &budget, 0) {
+	dry := dryRun{budget: baseBudget + budgetPerByte*len(data), reaching: map[*predicate][]any{}}
+	if !s.root.affordable(value, &dry, 0) {
 		return errors.New("too deeply nested to be checked against this schema; send a flatter value")
 	}
-	if s.steps != nil {
-		s.stepsInUse.Lock()
-		defer s.stepsInUse.Unlock()
-		for _, step := range s.steps {
-			step.admit(value)
+	if s.hasPredicates {
+		s.inUse.Lock()
+		defer s.inUse.Unlock()
+		for p, values := range dry.reaching {
+			if err := p.prepare(values); err != nil {
+				return errors.New(shorten(err.Error()))
+			}
 		}
 	}
 	if err := s.resolved.Validate(value); err != nil {

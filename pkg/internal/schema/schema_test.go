@@ -1,11 +1,14 @@
 package schema_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"agentctl/pkg/internal/schema"
 )
@@ -23,6 +26,17 @@ func TestValidate(t *testing.T) {
 		{"big enum", `{"items":{"enum":[18446744073709551615]}}`, `[18446744073709551615]`, `[18446744073709551614]`, "enum"},
 		{"big unique", `{"uniqueItems":true}`, `[9007199254740993,9007199254740992]`, `[1,1.0]`, "equal"},
 		{"cents", `{"items":{"multipleOf":0.01}}`, `[19.99,0.07,3,"x",-4.35]`, `[19.99,0.075]`, "multipleOf"},
+		{"many cents", `{"items":{"multipleOf":0.01}}`, cents(5000, "%d.%02d"), cents(5000, "%d.%02d1"), "many more"},
+		{"date", `{"anyOf":[{"type":"string","format":"date"},{"type":"null"}]}`, `"2028-02-29"`, `"2027-02-29"`, "a date such as"},
+		{"date-time", `{"format":"date-time"}`, `"2030-01-31T23:59:00.5+01:00"`, `"2030-01-31T24:00:00Z"`, "date-time"},
+		{"either format", `{"items":{"oneOf":[{"format":"ipv4"},{"format":"ipv6"}]}}`, `["10.0.0.1","::1"]`, `["10.0.0"]`, "oneOf"},
+		{"email", `{"propertyNames":{"format":"email"}}`, `{"a@b.test":1}`, `{"A <a@b.test>":1}`, "email"},
+		{"uri", `{"format":"uri"}`, `"https://a.test/b"`, `"a.test"`, "URI"},
+		{"uuid", `{"format":"uuid"}`, `"123e4567-e89b-12d3-a456-426614174000"`, `"123"`, "UUID"},
+		{"duration", `{"format":"duration"}`, `"P1DT2.5S"`, `"P1DT"`, "duration"},
+		{"lookahead", `{"pattern":"^(?!\\.)(?!.*\\.\\.)[a-z.\\u00e9]+(?<!\\.)$"}`, `"a.é"`, `"a..b"`, "pattern"},
+		{"nullable", `{"items":{"type":"string","enum":["a"],"nullable":true,"example":"a","x-order":1}}`, `["a",null]`, `["b"]`, "enum"},
+		{"OpenAPI", `{"items":{"nullable":true,"allOf":[{"$ref":"#/components/schemas/N"}]},"components":{"schemas":{"N":{"type":"integer","format":"int32","minimum":1,"exclusiveMinimum":true}}}}`, `[2,null]`, `[1]`, "exclusiveMinimum"},
 		{"recursion", tree, `{"kids":[{"kids":[]}]}`, `{"kids":[{"kids":[1]}]}`, `want "object"`},
 		{"anchor", `{"$id":"a.json","items":{"$ref":"#n"},"$defs":{"x":{"$anchor":"n","type":"null"}}}`, `[null]`, `[1]`, `want "null"`},
 		{"escaped pointer", `{"$ref":"#/$defs/a~1b%20c","$defs":{"a/b c":{"type":"null"}}}`, `null`, `1`, `want "null"`},
@@ -49,6 +63,45 @@ func TestValidate(t *testing.T) {
 	}
 }
 
+func cents(count int, format string) string {
+	numbers := make([]string, count)
+	for i := range numbers {
+		numbers[i] = fmt.Sprintf(format, i/100, i%100)
+	}
+	return "[" + strings.Join(numbers, ",") + "]"
+}
+
+func TestUnwrap(t *testing.T) {
+	const inner = `{"type":"object","properties":{"schema":{"type":"null"}}}`
+	for _, wrapper := range []string{
+		`%s`, `{"name":"a","strict":true,"schema":%s}`, `{"name":"a","description":"b","input_schema":%s}`,
+		`{"type":"json_schema","json_schema":{"name":"a","schema":%s}}`, `{"type":"function","function":{"name":"a","parameters":%s}}`,
+	} {
+		if got := schema.Unwrap(fmt.Appendf(nil, wrapper, inner)); string(got) != inner {
+			t.Errorf("%s: got %s", wrapper, got)
+		}
+	}
+}
+
+// An empty lookahead changes nothing, but takes a pattern from package regexp to our matcher.
+func FuzzLookaroundAgreesWithRegexp(f *testing.F) {
+	f.Add(`^(a|b+)*c?\b[^x-z]{1,2}$`, "abbc é")
+	f.Add(`(?im)^K.\B$`, "x\nk-")
+	f.Fuzz(func(t *testing.T, pattern, text string) {
+		_, alone := regexp.Compile(pattern)
+		re, err := regexp.Compile("(?:" + pattern + ")")
+		if alone != nil || err != nil || len(pattern) > 40 || strings.Contains(pattern, `\Q`) || !utf8.ValidString(text) || regexp.MustCompile(`\d\d|\(\?<?[=!]`).MatchString(pattern) {
+			t.Skip()
+		}
+		source, _ := json.Marshal(map[string]string{"pattern": "(?=)(?:" + pattern + ")"})
+		value, _ := json.Marshal(text)
+		s, err := schema.Compile(source)
+		if err != nil || (s.Validate(value) == nil) != re.MatchString(text) {
+			t.Errorf("%q on %q: %v", pattern, text, err)
+		}
+	})
+}
+
 func TestCompileRefuses(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a $ref was fetched") }))
 	defer server.Close()
@@ -57,18 +110,25 @@ func TestCompileRefuses(t *testing.T) {
 		doubling += fmt.Sprintf(`,"%d":{"allOf":[{"$ref":"#/$defs/%d"},{"$ref":"#/$defs/%[2]d"}]}`, i, i+1)
 	}
 	for text, reason := range map[string]string{
-		`{`:                             "not valid JSON",
-		`null`:                          "must be a JSON object",
-		`{"type":"str"}`:                "unknown type",
-		`{"properties":{"a":null}}`:     "",
-		`{"pattern":"(?!a)"}`:           "pattern",
-		`{"$ref":"` + server.URL + `"}`: "never fetched",
-		`{"$ref":"file:///a.json"}`:     "never fetched",
-		`{"$ref":"#/$defs/missing"}`:    "missing",
-		`{"$ref":"#/not"}`:              "cannot follow",
-		`{"$ref":"#"}`:                  "circle",
-		`{"$REF":"#"}`:                  "circle",
-		`{"$dynamicAnchor":"a","not":{"$dynamicRef":"#a"}}`:                                 "circle",
+		`{`:                                 "not valid JSON",
+		`null`:                              "must be a JSON object",
+		`{"type":"str"}`:                    "unknown type",
+		`{"properties":{"a":null}}`:         "",
+		`{"pattern":"(a)\\1"}`:              "pattern",
+		`{"type":"object","requird":["a"]}`: `"required"`,
+		`{"items":{"min_length":1}}`:        `"minLength"`,
+		`{"tyep":"string"}`:                 `"type"`,
+		`{"approve":"boolean"}`:             "example of an answer",
+		`{"title":"string","description":"string"}`:         "example of an answer",
+		`{"type":"object","a":{"type":"string"}}`:           `inside "properties"`,
+		`{"properties":{"a":"string"}}`:                     "wrong kind",
+		`{"$ref":"` + server.URL + `"}`:                     "never fetched",
+		`{"$ref":"file:///a.json"}`:                         "never fetched",
+		`{"$ref":"#/$defs/missing"}`:                        "missing",
+		`{"$ref":"#/not"}`:                                  "cannot follow",
+		`{"$ref":"#"}`:                                      "circle",
+		`{"$REF":"#"}`:                                      `"$ref"`,
+		`{"$dynamicAnchor":"a","not":{"$dynamicRef":"#a"}}`: "circle",
 		`{"items":{"$id":"x","anyOf":[{"$ref":"y"}]},"$defs":{"y":{"$id":"y","$ref":"x"}}}`: "circle",
 		doubling + "}}": "multiply",
 	} {

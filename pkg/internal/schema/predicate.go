@@ -1,0 +1,81 @@
+package schema
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"math/big"
+	"slices"
+	"strconv"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// maxComparisons bounds the library's search of a predicate's rejects.
+const maxComparisons = 1_000_000
+
+// A predicate is a keyword that the library ignores or gets wrong. It takes no
+// callbacks, so it is told before each validation which values fail.
+type predicate struct {
+	holds  func(value any) bool // of a string or a number
+	wanted wanted
+	reject *jsonschema.Schema // its Enum is filled anew for each validation
+}
+
+// wanted describes the values that pass. Its type is one that no value equals.
+type wanted struct{ description string }
+
+func (w wanted) String() string { return w.description }
+
+// addTo makes s fail for the values that p rejects.
+func (p *predicate) addTo(s *jsonschema.Schema) {
+	p.reject = &jsonschema.Schema{Enum: []any{}}
+	s.AllOf = append(s.AllOf, &jsonschema.Schema{If: p.reject, Then: &jsonschema.Schema{Enum: []any{p.wanted}}})
+}
+
+// prepare tells the library which of the values that may reach p fail it.
+func (p *predicate) prepare(values []any) error {
+	rejects := map[any]bool{}
+	for _, value := range values {
+		if rejects[value] || p.holds(value) {
+			continue
+		}
+		if rejects[value] = true; len(rejects)*len(values) > maxComparisons {
+			return fmt.Errorf("%.100v and many more are not %s", value, p.wanted)
+		}
+	}
+	p.reject.Enum = slices.AppendSeq([]any{}, maps.Keys(rejects))
+	return nil
+}
+
+func ofStrings(description string, holds func(string) bool) *predicate {
+	return &predicate{wanted: wanted{description}, holds: func(value any) bool {
+		text, ok := value.(string)
+		return !ok || holds(text)
+	}}
+}
+
+// multipleOf is exact. The library divides floats, by which 19.99 is no multiple of 0.01.
+func multipleOf(step float64) *predicate {
+	exact := decimal(step)
+	return &predicate{wanted: wanted{fmt.Sprint("a multipleOf ", step)}, holds: func(value any) bool {
+		number := new(big.Rat)
+		switch value := value.(type) {
+		case int64:
+			number.SetInt64(value)
+		case uint64:
+			number.SetUint64(value)
+		case float64:
+			number = decimal(value)
+		}
+		return number.Quo(number, exact).IsInt()
+	}}
+}
+
+func hasFraction(x float64) bool { return x != math.Trunc(x) }
+
+// decimal returns the number that was written, rather than the float nearest to it.
+func decimal(x float64) *big.Rat {
+	exact, _ := new(big.Rat).SetString(strconv.FormatFloat(x, 'g', -1, 64))
+	return exact
+}
