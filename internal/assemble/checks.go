@@ -29,12 +29,20 @@ func readSchema(ctx context.Context, given string) (json.RawMessage, error) {
 	return append(json.RawMessage{}, text...), err // an empty file is still a schema to refuse
 }
 
-func (u *Setup) addUntil(ctx context.Context) error {
-	if u.settings.Checks.Until == "" {
-		return nil
+// addCommandChecks adds --until and --assert.
+func (u *Setup) addCommandChecks(ctx context.Context) error {
+	checks, timeout := u.settings.Checks, u.settings.Limits.ToolTimeout
+	var until, assert []agent.CheckFunc
+	for _, line := range checks.Until {
+		until = append(until, u.shell.Check(line, timeout))
+		u.Config.Conditions = append(u.Config.Conditions, agent.Condition{Option: "Until", Value: line})
 	}
-	u.Config.Until = u.shell.Check(u.settings.Checks.Until, u.settings.Limits.ToolTimeout)
-	if u.folderForEach {
+	for _, line := range checks.Assert {
+		assert = append(assert, u.shell.Check(line, timeout))
+		u.Config.Conditions = append(u.Config.Conditions, agent.Undisclosed("Assert", line))
+	}
+	u.Config.Until, u.Config.Assert = agent.AllOf(until...), agent.AllOf(assert...)
+	if len(until)+len(assert) == 0 || u.folderForEach {
 		return nil
 	}
 	return u.shell.Prepare(ctx, u.Workspace)

@@ -9,7 +9,7 @@ import (
 
 // addFacts tells the model what only the settings know.
 func (u *Setup) addFacts(context.Context) error {
-	if line := u.settings.Checks.Until; line != "" {
+	for _, line := range u.settings.Checks.Until {
 		u.tell(fmt.Sprintf("When you answer, this check is run for you and must pass; a failure comes back to you: %.1000s", line))
 	}
 	return nil

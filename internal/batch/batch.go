@@ -113,7 +113,7 @@ func New(config agent.Config, options Options) (*Batch, error) {
 	options.Jobs = cmp.Or(options.Jobs, DefaultJobs)
 	b := &Batch{options: options, parser: newParser(options, config), budget: agent.NewBudget(options.Budget)}
 
-	b.report = newReport(options.Report, config.Schema, options.Complain)
+	b.report = newReport(options.Report, config.AnswerSchema(), options.Complain)
 
 	err := b.budget.CanCount(config)
 	if err != nil {

@@ -45,6 +45,8 @@ func addRunFlags(cmd *cobra.Command, flags *config.Flags) {
 func run(cmd *cobra.Command, args []string, flags *config.Flags, std Streams) error {
 	ctx := cmd.Context()
 	s, err := flags.Load(cmd)
+	args, more := input.SplitPattern(args, s.Input.Files)
+	s.Input.Files = slices.Concat(s.Input.Files, more)
 	if s.Limits.Timeout > 0 { // from here, so that it covers the wait for stdin
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, s.Limits.Timeout,

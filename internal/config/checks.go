@@ -13,14 +13,16 @@ import (
 // Checks say what must hold for a run to count as done.
 type Checks struct {
 	Schema  string
-	Until   string
+	Until   []string
+	Assert  []string
 	Protect []string
 	FailOn  []string
 }
 
 func (c *Checks) declare(f *pflag.FlagSet) {
 	f.StringVar(&c.Schema, "schema", "", "the answer must fit this JSON Schema, given as `FILE|JSON`")
-	f.StringVar(&c.Until, "until", "", "go on until this `COMMAND` succeeds, with the answer on its stdin")
+	f.StringArrayVar(&c.Until, "until", nil, "go on until this `COMMAND` succeeds, with the answer on its stdin (repeatable)")
+	f.StringArrayVar(&c.Assert, "assert", nil, "judge the final answer once by this `COMMAND`, unseen by the model (repeatable)")
 	f.StringArrayVar(&c.Protect, "protect", nil, "fail if a file that matches `GLOB` changes (repeatable)")
 	f.StringSliceVar(&c.FailOn, "fail-on", nil, "fail on a `LIST` of warning codes, such as denied,fallback,compaction")
 }
@@ -31,7 +33,8 @@ func (c *Checks) validate(given Sources) error {
 	}
 	return cmp.Or(
 		given.NotEmpty("schema", c.Schema),
-		given.NotEmpty("until", c.Until),
+		given.NotEmpty("until", c.Until...),
+		given.NotEmpty("assert", c.Assert...),
 		trimToOneOf("--fail-on code", c.FailOn, FailOnCodes()),
 	)
 }

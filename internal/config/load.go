@@ -18,15 +18,17 @@ import (
 const variablePrefix = "AGENTCTL_"
 
 // Load fills in what cmd's flags left open: from AGENTCTL_* variables, then the
-// file of -c, then the user's file. It goes on after an error, so that the
+// files of -c, then the user's file. It goes on after an error, so that the
 // error can be printed in the format that was asked for.
 func (f *Flags) Load(cmd *cobra.Command) (Settings, error) {
 	s := &f.values
 	s.Sources = Sources{map[string]source{}}
 	cmd.Flags().Visit(func(flag *pflag.Flag) { s.Sources.byKey[flag.Name] = source{name: fromFlag, named: true} })
-	err := cmp.Or(s.loadVariables(cmd.Flags()), refuseMistypedVariables(cmd))
-	if s.ConfigFiles.Named != "" {
-		err = cmp.Or(err, s.loadFile(cmd, source{name: s.ConfigFiles.Named, named: true, meant: new(endpoint)}))
+	err := cmp.Or(refuseRepeats(cmd.Flags()), s.loadVariables(cmd.Flags()), refuseMistypedVariables(cmd))
+	for _, path := range slices.Backward(s.ConfigFiles.Named) {
+		if path != "" { // validate refuses that
+			err = cmp.Or(err, s.loadFile(cmd, source{name: path, named: true, meant: new(endpoint)}))
+		}
 	}
 	if folder, unknown := os.UserConfigDir(); unknown == nil && !s.ConfigFiles.SkipUser {
 		path := filepath.Join(folder, "agentctl", "config.yaml")
@@ -52,7 +54,7 @@ func (s *Settings) loadVariables(flags *pflag.FlagSet) (err error) {
 			return
 		}
 		values := []string{value}
-		if isList(flag) && flag.Name != "system" {
+		if isList(flag) && !slices.Contains([]string{"system", "until", "assert"}, flag.Name) { // these may span lines
 			values = strings.FieldsFunc(value, func(r rune) bool { return r == '\n' || r == '\r' })
 		}
 		name := variableFor(flag.Name)
@@ -71,10 +73,12 @@ func (s *Settings) set(flag *pflag.Flag, values []string, from source) error {
 	}
 	earlier, taken := s.Sources.byKey[flag.Name]
 	switch {
-	case taken && flag.Name != "deny":
+	case taken && !addsUp(flag.Name):
 		return nil
-	case taken: // no source can lift another's ban
-		from.name = earlier.name + ", " + from.name
+	case taken:
+		earlier.name += ", " + from.name
+		s.Sources.byKey[flag.Name] = earlier
+		return addBeneath(flag, values)
 	case len(values) != 1 && !isList(flag):
 		return fmt.Errorf("%s takes one value, not a list", flag.Name)
 	}

@@ -56,6 +56,7 @@ func NewGroup(title string, declare func(*pflag.FlagSet)) *pflag.FlagSet {
 	group := pflag.NewFlagSet(title, pflag.ContinueOnError)
 	group.SortFlags = false
 	declare(group)
+	watchRepeats(group)
 	return group
 }
 
@@ -75,7 +76,7 @@ func (s *Settings) validate() error {
 
 // FilesRead returns the paths that the settings name as input. Some may be empty.
 func (s Settings) FilesRead() []string {
-	return slices.Concat([]string{s.State.Replay, s.ConfigFiles.Named, s.Checks.Schema, s.Tools.MCPConfig}, s.Input.Files, s.Prompt.SystemFiles)
+	return slices.Concat([]string{s.State.Replay, s.Checks.Schema, s.Tools.MCPConfig}, s.ConfigFiles.Named, s.Input.Files, s.Prompt.SystemFiles)
 }
 
 // FilesWritten returns the paths that a run writes to. Some may be empty.

@@ -27,8 +27,8 @@ func (given Sources) NotNegative(key string, value float64) error {
 
 // NotEmpty refuses blank text that was given for key. An unset shell variable
 // must not switch a check off, or send data elsewhere.
-func (given Sources) NotEmpty(key, value string) error {
-	if given.Has(key) && strings.TrimSpace(value) == "" {
+func (given Sources) NotEmpty(key string, values ...string) error {
+	if given.Has(key) && slices.ContainsFunc(values, func(value string) bool { return strings.TrimSpace(value) == "" }) {
 		return fmt.Errorf("--%s is empty; give it a value, or leave it out", key)
 	}
 	return nil

@@ -26,7 +26,7 @@ type Sources struct {
 
 // Task reads the sources to their ends and joins them.
 func (s Sources) Task() (agent.Task, error) {
-	b := builder{room: Limit}
+	b := builder{task: agent.Task{Warnings: s.strayNames()}, room: Limit}
 	b.addText("the task", []byte(strings.Join(s.Args, " ")))
 
 	// Files come first, so that a wrong path does not wait for a slow pipe.

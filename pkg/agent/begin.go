@@ -35,17 +35,22 @@ func (r *run) begin(task Task) error {
 	if resuming && r.session.task == nil {
 		return Errorf(CodeUsage, "there is no task; give one as an argument or on stdin")
 	}
+	if resuming {
+		if err := r.keepsConditions(); err != nil {
+			return err
+		}
+	}
 	if err := r.settleOpenCalls(resuming); err != nil {
 		return err
 	}
 	if !resuming {
 		message := &llm.Message{Role: llm.RoleUser, Text: task.Text, Files: task.Files}
-		if err := r.session.store(record{Kind: recordTask, Message: message}); err != nil {
+		if err := r.session.store(record{Kind: recordTask, Message: message, Conditions: r.config.conditions(r.workspace)}); err != nil {
 			return err
 		}
 	}
 	// A stored answer stands, unless this run has checks for it to pass.
-	if stored := r.session.output; stored != nil && r.schema == nil && r.config.Until == nil {
+	if stored := r.session.output; stored != nil && r.schema == nil && r.config.Until == nil && r.config.Assert == nil {
 		r.result.Output = Output(*stored)
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 	"agentctl/pkg/llm"
 	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/clip"
+	"agentctl/pkg/x/option"
 )
 
 const maxSchemaRepairs = 2
@@ -30,7 +31,7 @@ func (r *run) check(answer string) error {
 		if err := r.checkProtected(true); err != nil {
 			return err
 		}
-		passed, detail, err := r.runUntil(output.Text)
+		passed, detail, err := r.runCheck(r.config.Until, output.Text)
 		if err != nil {
 			return err
 		}
@@ -41,10 +42,28 @@ func (r *run) check(answer string) error {
 		}
 	}
 
+	if err := r.assert(output.Text); err != nil {
+		return err
+	}
 	if err := r.checkProtected(len(r.workspace.Protected()) == 0); err != nil {
 		return err
 	}
 	r.result.Output = output
+	return nil
+}
+
+func (r *run) assert(answer string) error {
+	if r.config.Assert == nil {
+		return nil
+	}
+	passed, detail, err := r.runCheck(r.config.Assert, answer)
+	if err != nil {
+		return err
+	}
+	r.emit(&Check{Kind: CodeAssert, Passed: passed, Detail: detail})
+	if !passed {
+		return Errorf(CodeAssert, "%s failed: %s", option.Name("Assert"), cmp.Or(ending(detail), "it gave no reason"))
+	}
 	return nil
 }
 
@@ -85,12 +104,12 @@ func withoutFence(text string) string {
 	return strings.TrimPrefix(text, "json")
 }
 
-// runUntil holds the workspace's lock, so that no other run writes meanwhile.
-func (r *run) runUntil(answer string) (passed bool, detail string, err error) {
+// runCheck holds the workspace's lock, so that no other run writes meanwhile.
+func (r *run) runCheck(check CheckFunc, answer string) (passed bool, detail string, err error) {
 	ctx, unlock, err := r.workspace.Lock(r.ctx, workspace.Write)
 	if err == nil {
 		defer unlock()
-		passed, detail, err = r.config.Until(ctx, answer)
+		passed, detail, err = check(ctx, answer)
 	}
 	return passed, clip.String(r.workspace.Secrets().Mask(detail)), cmp.Or(interruption(r.ctx), err)
 }

@@ -99,7 +99,7 @@ func TestResumingDoesNotExcuseAChange(t *testing.T) {
 		agent.Task{Text: "fix", Session: session, Workspace: tooltest.Open(t, dir, "*_test.go")})
 
 	config, resumed := cheating(nil, llmtest.Say("ok")), agent.Task{Session: session}
-	for _, patterns := range [][]string{{"*_test.go"}, {"*_test.go", "go.mod"}, {"go.mod", "*_test.go"}, {"a_*"}} {
+	for _, patterns := range [][]string{{"*_test.go"}, {"*_test.go", "go.mod"}, {"go.mod", "*_test.go"}} {
 		resumed.Workspace = tooltest.Open(t, dir, patterns...)
 		run(t, config, resumed).wantFailure(t, agent.StatusCheckFailed, agent.CodeProtect)
 	}

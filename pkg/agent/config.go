@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"agentctl/pkg/internal/schema"
@@ -70,11 +71,37 @@ type Checks struct {
 	// Schema is a JSON Schema that the answer must fit.
 	Schema json.RawMessage
 	// Until judges an answer. One that does not pass goes back to the model
-	// with the detail, and the run goes on. An error ends the run. It finds
-	// the run's folder with [workspace.FromContext].
-	Until func(ctx context.Context, answer string) (passed bool, detail string, err error)
+	// with the detail, and the run goes on.
+	Until CheckFunc
+	// Assert judges, once, the answer that has passed Until. The model learns
+	// nothing of it.
+	Assert CheckFunc
+	// Conditions say what Until and Assert do, so that a Session can tell them from others.
+	Conditions []Condition
 	// FailOn lists the warnings that fail the run; see [FailOnCodes].
 	FailOn []Code
+}
+
+// A CheckFunc judges an answer. An error ends the run. It finds the run's folder
+// with [workspace.FromContext].
+type CheckFunc = func(ctx context.Context, answer string) (passed bool, detail string, err error)
+
+// AllOf returns the check that runs checks in order until one fails, or nil for none.
+func AllOf(checks ...CheckFunc) CheckFunc {
+	if len(checks) == 0 {
+		return nil
+	}
+	return func(ctx context.Context, answer string) (bool, string, error) {
+		var details strings.Builder
+		for _, check := range checks {
+			passed, detail, err := check(ctx, answer)
+			if !passed || err != nil {
+				return false, detail, err
+			}
+			details.WriteString(detail)
+		}
+		return true, details.String(), nil
+	}
 }
 
 // AnswerSchema returns Schema without the wrapper of a vendor's API, if it has one.

@@ -43,6 +43,7 @@ const (
 	CodeMaxTokens      Code = "max_tokens"
 	CodeSchema         Code = "schema"
 	CodeUntil          Code = "until"
+	CodeAssert         Code = "assert"
 	CodeProtect        Code = "protect"
 	CodeGaveUp         Code = "gave_up"
 	CodeNotPermitted   Code = "not_permitted"
@@ -92,7 +93,7 @@ func (c Code) Status() Status {
 		return StatusBudgetExceeded
 	case CodeMaxTokens:
 		return StatusTruncated
-	case CodeSchema, CodeUntil, CodeProtect:
+	case CodeSchema, CodeUntil, CodeAssert, CodeProtect:
 		return StatusCheckFailed
 	case CodeGaveUp, CodeNotPermitted, CodeStuck, CodeConflict:
 		return StatusBlocked

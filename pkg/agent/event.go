@@ -121,7 +121,7 @@ type (
 	// Check is the verdict of one of the Checks.
 	Check struct {
 		Header
-		Kind   Code   `json:"kind"` // CodeSchema, CodeUntil or CodeProtect
+		Kind   Code   `json:"kind"` // CodeSchema, CodeUntil, CodeAssert or CodeProtect
 		Passed bool   `json:"passed"`
 		Detail string `json:"detail"`
 	}

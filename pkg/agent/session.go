@@ -17,12 +17,13 @@ type Session struct {
 	journal *journal // nil in memory
 	profile Profile
 
-	messages []*llm.Message // what the model sees
-	task     *llm.Message   // the latest, which is among messages
-	summary  *llm.Message   // the latest, if any
-	rejected bool           // the provider would not take the task
-	baseline *baseline
-	output   *storedOutput // nil until the task is completed
+	messages   []*llm.Message // what the model sees
+	task       *llm.Message   // the latest, which is among messages
+	summary    *llm.Message   // the latest, if any
+	rejected   bool           // the provider would not take the task
+	baseline   *baseline
+	conditions []Condition   // that the task began with
+	output     *storedOutput // nil until the task is completed
 
 	notes *notebook // nil before the first task
 
@@ -125,16 +126,17 @@ func (s *Session) compactable() bool {
 
 // A record is one change to a session, and one line of its journal.
 type record struct {
-	Kind     recordKind      `json:"type"`
-	Profile  *Profile        `json:"profile,omitempty"`
-	Message  *llm.Message    `json:"message,omitempty"`
-	Paused   bool            `json:"paused,omitempty"`
-	Baseline *baseline       `json:"baseline,omitempty"`
-	CallID   string          `json:"callId,omitempty"`
-	Result   *llm.ToolResult `json:"result,omitempty"`
-	Notes    []tools.Note    `json:"notes,omitempty"`
-	Output   *storedOutput   `json:"output,omitempty"`
-	Version  int             `json:"version,omitempty"`
+	Kind       recordKind      `json:"type"`
+	Profile    *Profile        `json:"profile,omitempty"`
+	Message    *llm.Message    `json:"message,omitempty"`
+	Conditions []Condition     `json:"conditions,omitempty"`
+	Paused     bool            `json:"paused,omitempty"`
+	Baseline   *baseline       `json:"baseline,omitempty"`
+	CallID     string          `json:"callId,omitempty"`
+	Result     *llm.ToolResult `json:"result,omitempty"`
+	Notes      []tools.Note    `json:"notes,omitempty"`
+	Output     *storedOutput   `json:"output,omitempty"`
+	Version    int             `json:"version,omitempty"`
 }
 
 type recordKind string
@@ -188,6 +190,7 @@ func (s *Session) apply(change record) error {
 		}
 		s.messages, s.notes = append(s.messages, message), cmp.Or(s.notes, new(notebook))
 		s.task, s.baseline, s.output, s.rejected = message, nil, nil, false
+		s.conditions = change.Conditions
 	case s.task == nil:
 		return fmt.Errorf("a %q record before any task", kind)
 	case kind == recordRejected:

@@ -112,7 +112,7 @@ func narrowEvent(s *schema, event agent.Event) {
 	case *agent.ToolEnd:
 		s.If, s.Then = with("isError", constant(true)), &schema{Required: []string{"code"}}
 	case *agent.Check:
-		s.Properties["kind"] = enum(agent.CodeSchema, agent.CodeUntil, agent.CodeProtect)
+		s.Properties["kind"] = enum(agent.CodeSchema, agent.CodeUntil, agent.CodeAssert, agent.CodeProtect)
 	case *agent.Done:
 		s.Properties["result"] = ref("result")
 	}

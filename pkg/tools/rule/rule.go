@@ -32,7 +32,19 @@ func Parse(text string, deny bool) (Rule, error) {
 	if tool == "" || strings.ContainsAny(tool, " \t,)?[{") || hasGlob && (!closed || pattern == "") {
 		return Rule{}, errors.New("malformed; write one TOOL or TOOL(GLOB), such as shell(git diff*)")
 	}
+	if deny && glob.IsList(pattern) || isSeveral(pattern) {
+		return Rule{}, errors.New(`it holds a comma or a second rule, and so would match nothing; give each rule on its own, and write * for a comma`)
+	}
 	return Rule{Tool: tool, Glob: pattern, Deny: deny, text: text}, nil
+}
+
+// isSeveral reports whether pattern is the inside of `a(x),b(y)`, or of the same
+// with another separator.
+func isSeveral(pattern string) bool {
+	first, rest, closed := strings.Cut(pattern, ")")
+	between, _, opened := strings.Cut(rest, "(")
+	tool := strings.TrimLeft(between, ",; \t\n")
+	return closed && opened && !strings.Contains(first, "(") && tool != between && tool != "" && !strings.ContainsAny(tool, " $")
 }
 
 // Names reports whether the rule is about tool.

@@ -1,0 +1,63 @@
+package agent
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"agentctl/pkg/workspace"
+	"agentctl/pkg/x/option"
+)
+
+// A Condition is one thing that a task's outcome is held to, such as the Until that
+// runs a certain command. A task cannot be resumed without those that it began with.
+type Condition struct {
+	Option string `json:"option"` // the name of its field, such as "Until"
+	Value  string `json:"value,omitempty"`
+	// Digest stands for a value that is long, or that the model must not see.
+	Digest string `json:"digest,omitempty"`
+}
+
+// Undisclosed returns the Condition for a value that is not to be stored.
+func Undisclosed(option, value string) Condition {
+	return Condition{Option: option, Digest: fmt.Sprintf("%.8x", sha256.Sum256([]byte(value)))}
+}
+
+// conditions lists what a task that begins now in w is held to.
+func (c Checks) conditions(w *workspace.Workspace) []Condition {
+	all := slices.Clone(c.Conditions)
+	add := func(present bool, condition Condition) {
+		if present && !slices.ContainsFunc(c.Conditions, func(named Condition) bool { return named.Option == condition.Option }) {
+			all = append(all, condition)
+		}
+	}
+	add(c.Until != nil, Condition{Option: "Until"})
+	add(c.Assert != nil, Condition{Option: "Assert"})
+	if c.Schema != nil {
+		schema, _ := compactJSON(string(c.Schema)) // New refuses what is not JSON
+		all = append(all, Undisclosed("Schema", string(schema)))
+	}
+	return slices.Concat(all, globConditions("Protect", w.Protected()))
+}
+
+func globConditions(option string, globs []string) (all []Condition) {
+	for _, glob := range globs {
+		all = append(all, Condition{Option: option, Value: glob})
+	}
+	return all
+}
+
+// keepsConditions refuses to resume an unfinished task on easier terms.
+func (r *run) keepsConditions() error {
+	if r.session.output != nil {
+		return nil
+	}
+	now := r.config.conditions(r.workspace)
+	for _, then := range r.session.conditions {
+		if !slices.Contains(now, then) {
+			return Errorf(CodeUsage, "the task began with %s, which this run lacks or has changed; give the same again, or a new task",
+				option.With(then.Option, then.Value))
+		}
+	}
+	return nil
+}
