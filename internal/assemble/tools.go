@@ -77,7 +77,10 @@ func (u *Setup) connectMCP(ctx context.Context) ([]tools.Tool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--mcp-config: %w", err)
 	}
-	listed, err := mcp.ParseConfig(text, os.Getenv)
+	listed, err := mcp.ParseConfig(text, mcp.Host{
+		Workspace: u.Workspace.Dir(), Getenv: os.Getenv,
+		ReadText: func(path string) ([]byte, error) { return input.ReadText(ctx, path) },
+	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", u.settings.Tools.MCPConfig, err)
 	}

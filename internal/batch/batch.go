@@ -256,7 +256,7 @@ func (b *Batch) note(t task, result *agent.Result) {
 	})
 	b.options.Complain(t.name() + ": " + string(result.Error))
 	switch result.Code {
-	case agent.Code(llm.CodeAuth), agent.Code(llm.CodeQuota), agent.CodeProtect:
+	case agent.Code(llm.CodeAuth), agent.Code(llm.CodeQuota), agent.CodeMCP, agent.CodeProtect:
 		b.halt(agent.Errorf(codeSomeFailed, "the batch stopped early, because every task would fail with %q; mend that and run it again", result.Code))
 	}
 }

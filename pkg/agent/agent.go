@@ -97,8 +97,8 @@ func New(config Config) (*Agent, error) {
 		return nil, Errorf(CodeUsage, "%w", err)
 	}
 	a := &Agent{given: given, config: config, tools: set, request: llm.Request{
-		System:  systemPrompt(config),
-		Tools:   set.Specs(),
+		System:  systemPrompt(config, set),
+		Tools:   set.Offer(),
 		Schema:  config.Schema,
 		Options: config.Options,
 	}}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -20,6 +21,7 @@ type round struct {
 	*run
 	ctx     context.Context
 	errands chan func()
+	askedAs map[string]string // by call id, the name that the model used and its result must repeat
 	running int
 	err     error // the first failure to store a call or its result
 }
@@ -28,7 +30,7 @@ type round struct {
 // others alone. After an interruption it starts no more, and waits for the rest.
 func (r *run) runCalls() error {
 	ctx, cancel := context.WithCancel(r.ctx)
-	calls := &round{run: r, ctx: ctx, errands: make(chan func())}
+	calls := &round{run: r, ctx: ctx, errands: make(chan func()), askedAs: map[string]string{}}
 	defer func() { // does work only if the reader panics
 		cancel()
 		for calls.running > 0 {
@@ -38,6 +40,9 @@ func (r *run) runCalls() error {
 	}()
 
 	queue, alone := r.session.openCalls(), false
+	for i, call := range queue {
+		calls.askedAs[call.ID], queue[i] = call.Name, r.tools.Resolve(call)
+	}
 	for calls.running > 0 || len(queue) > 0 && ctx.Err() == nil {
 		if len(queue) > 0 && ctx.Err() == nil &&
 			(calls.running == 0 || calls.running < maxParallelCalls && !alone && r.tools.ReadOnly(queue[0].Name)) {
@@ -113,13 +118,16 @@ func (c *round) end(call *ToolCall, result tools.Result) {
 	unstored := c.err != nil && !c.session.started[call.CallID]
 	if !unstored && (result.Code != tools.CodeCancelled || c.run.ctx.Err() == nil) {
 		_ = c.store(record{Kind: recordResult, Notes: result.Notes, Result: &llm.ToolResult{
-			CallID: call.CallID, Name: call.ToolName, Text: result.Text, Files: result.Files, IsError: call.IsError,
+			CallID: call.CallID, Name: c.askedAs[call.CallID], Text: result.Text, Files: result.Files, IsError: call.IsError,
 		}})
 	}
 	c.emit(&ToolEnd{
 		CallID: call.CallID, ToolName: call.ToolName,
 		Result: result.Text, Duration: call.Duration, IsError: call.IsError, Code: result.Code,
 	})
+	if errors.Is(result.Err, tools.ErrServerLost) {
+		c.cancel(Errorf(CodeMCP, "%w", result.Err))
+	}
 	if result.Code == tools.CodeDenied {
 		reason, _, _ := strings.Cut(result.Text, "\n")
 		c.warn(CodeDenied, fmt.Sprintf("a call of %s was denied: %.300s", call.ToolName, reason))

@@ -3,16 +3,21 @@ package agent
 import (
 	"fmt"
 	"strings"
+
+	"agentctl/pkg/tools"
 )
 
 const narrationPrompt = "Before each tool call, say in one short sentence what you are about to do."
 
-func systemPrompt(config Config) string {
+func systemPrompt(config Config, set *tools.Set) string {
 	var parts []string
 	if config.System != "" {
 		parts = append(parts, config.System)
 	}
-	if len(config.Tools) > 0 && !config.NoNarration {
+	if instructions := set.Instructions(); instructions != "" {
+		parts = append(parts, instructions)
+	}
+	if len(set.Specs()) > 0 && !config.NoNarration {
 		parts = append(parts, narrationPrompt)
 	}
 	if config.Schema != nil {

@@ -17,6 +17,9 @@ type signature struct {
 
 func newSignature(tool Tool) (*signature, error) {
 	compiled, err := schema.CompileLoosely(tool.Input)
+	if err != nil && isServed(tool) {
+		compiled, err = schema.Compile([]byte("true"))
+	}
 	if err != nil {
 		return nil, Errorf(CodeFailed, "%s cannot be called, because its input schema is invalid: %v", tool.Name, err)
 	}

@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"agentctl/pkg/llm"
 	"agentctl/pkg/tools/rule"
 	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/clip"
@@ -20,9 +19,10 @@ import (
 // A Set checks and runs calls to its tools. It is safe for concurrent use. In each
 // workspace, read-only tools run side by side and any other runs alone.
 type Set struct {
-	names []string // in the order given
-	tools map[string]entry
-	rules []rule.Rule
+	usable []Tool  // in the order given, without those that are wholly denied
+	search *search // nil unless the usable ones are too many to offer
+	tools  map[string]entry
+	rules  []rule.Rule
 	// nowhere is the workspace of the calls that bring none.
 	nowhere workspace.Workspace
 }
@@ -55,23 +55,16 @@ func NewSet(tools []Tool, policy Policy) (*Set, error) {
 			return nil, fmt.Errorf("the input schema of tool %q is not JSON; correct it", tool.Name)
 		}
 		tool.Timeout = cmp.Or(tool.Timeout, policy.Timeout, DefaultTimeout)
-		s.names = append(s.names, tool.Name)
-		s.tools[tool.Name] = entry{
-			Tool:      tool,
-			rules:     rule.Select(rules, tool.ruleKind(), tool.ruleNames()...),
-			signature: sync.OnceValues(func() (*signature, error) { return newSignature(tool) }),
+		own := rule.Select(rules, tool.ruleKind(), tool.ruleNames()...)
+		if s.add(tool, own); !own.DeniesAll() {
+			s.usable = append(s.usable, tool)
 		}
 	}
-	return s, nil
+	return s, s.addSearch()
 }
 
-// Specs describes the tools to a model, in the order given.
-func (s *Set) Specs() []llm.Tool {
-	var specs []llm.Tool
-	for _, name := range s.names {
-		specs = append(specs, llm.Tool{Name: name, Description: s.tools[name].Description, Input: s.tools[name].Input})
-	}
-	return specs
+func (s *Set) add(tool Tool, rules rule.List) {
+	s.tools[tool.Name] = entry{tool, rules, sync.OnceValues(func() (*signature, error) { return newSignature(tool) })}
 }
 
 // ReadOnly reports whether a call to name may run beside others. That holds for
@@ -83,9 +76,9 @@ func (s *Set) ReadOnly(name string) bool {
 
 // Prepare readies each tool for a run in w.
 func (s *Set) Prepare(ctx context.Context, w *workspace.Workspace) error {
-	for _, name := range s.names {
-		if prepare := s.tools[name].Prepare; prepare != nil {
-			if err := prepare(ctx, w); err != nil {
+	for _, tool := range s.usable {
+		if tool.Prepare != nil {
+			if err := tool.Prepare(ctx, w); err != nil {
 				return err
 			}
 		}
@@ -114,7 +107,7 @@ func (s *Set) Call(ctx context.Context, call Call) Result {
 	}
 	var result Result
 	if err := s.call(ctx, &call, &result); err != nil {
-		result.Output, result.Code = Text(err.Error()), codeOf(err)
+		result.Output, result.Code, result.Err = Text(err.Error()), codeOf(err), err
 	}
 	if !result.Masked {
 		result.Text, result.Masked = secrets.Mask(result.Text), true
@@ -164,11 +157,11 @@ func (s *Set) call(ctx context.Context, call *Call, result *Result) error {
 
 func (s *Set) unknown(name string) error {
 	name = fmt.Sprintf("%.100s", name)
-	if len(s.names) == 0 {
+	if len(s.usable) == 0 {
 		return Errorf(CodeUnknownTool, "there is no tool %q, nor any other; answer without tools", name)
 	}
 	return Errorf(CodeUnknownTool, "there is no tool %q; %s The tools are: %s",
-		name, suggest.Hint(name, s.names, "use another."), strings.Join(s.names, ", "))
+		name, suggest.Hint(name, namesOf(s.Specs()), "use another."), strings.Join(namesOf(s.Offer()), ", "))
 }
 
 func (e entry) runTimed(ctx context.Context, call *Call) (output Output, err error) {

@@ -42,6 +42,8 @@ type Tool struct {
 	// Role is a second name that rules know the tool by. A built-in tool has its
 	// usual name here, so that renaming it does not free it from its rules.
 	Role string
+	// Server, if set, is where the tool comes from.
+	Server *Server
 
 	// Prepare, if set, is called at the start of each run, before the model can
 	// change anything. An error fails the run.
@@ -85,5 +87,6 @@ func Text(text string) Output { return Output{Text: text} }
 type Result struct {
 	Output                 // its text is valid UTF-8, masked and capped
 	Code     Code          // empty on success
+	Err      error         // the cause of a failure
 	Duration time.Duration // without the wait for its turn
 }

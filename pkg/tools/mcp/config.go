@@ -1,13 +1,19 @@
 package mcp
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/subosito/gotenv"
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/pretty"
 )
 
 // A Config lists servers by name.
@@ -24,103 +30,154 @@ type Server struct {
 	Headers map[string]string `json:"headers"`
 }
 
-// entry is a Server as a file has it. Keys that other clients add are ignored.
-type entry struct {
-	Server
-	Type     string `json:"type"`
-	Disabled bool   `json:"disabled"`
+func (s Server) commandLine() []string { return append([]string{s.Command}, s.Args...) }
+
+// A Host is what a config file can refer to.
+type Host struct {
+	Workspace string // an absolute path
+	Getenv    func(name string) string
+	// ReadText reads the file that an envFile names.
+	ReadText func(path string) ([]byte, error)
 }
 
-// ParseConfig reads a {"mcpServers": …} file. In its values ${VAR} and
-// ${VAR:-default} are replaced through getenv; an empty variable counts as unset.
-func ParseConfig(text []byte, getenv func(string) string) (Config, error) {
+// ParseConfig reads the file in which editors and other clients list their servers,
+// comments and all. In its values ${VAR}, ${VAR:-default}, ${env:VAR} and the
+// editors' ${workspaceFolder} are replaced; an empty variable counts as unset.
+func ParseConfig(text []byte, host Host) (Config, error) {
 	const shape = `write {"mcpServers": {"NAME": {"command": "PROGRAM", "args": []}}}`
-	var file struct {
-		Servers map[string]entry `json:"mcpServers"`
+	text = pretty.Spec(text) // keeps every offset
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
+		return nil, fmt.Errorf("line %d: %w; %s", 1+strings.Count(string(text[:max(0, syntax.Offset-1)]), "\n"), syntax, shape)
 	}
-	if err := json.Unmarshal(text, &file); err != nil {
-		return nil, fmt.Errorf("%w; %s", err, shape)
+	entries, found := map[string]gjson.Result{}, false
+	for _, path := range []string{"mcp.servers", "servers", "mcpServers"} {
+		if list := gjson.GetBytes(text, path); list.IsObject() {
+			maps.Copy(entries, list.Map())
+			found = true
+		}
 	}
-	if file.Servers == nil {
-		return nil, errors.New("there is no mcpServers object; " + shape)
+	if !found {
+		return nil, errors.New("there is no mcpServers or servers object; " + shape)
 	}
 	config := Config{}
-	for _, name := range slices.Sorted(maps.Keys(file.Servers)) {
-		entry := file.Servers[name]
-		if entry.Disabled {
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		e := entry{members: entries[name], host: host}
+		if e.flag("disabled", false) || !e.flag("enabled", true) {
 			continue
 		}
-		err := entry.expand(getenv)
-		if err == nil {
-			err = entry.check()
+		if config[name] = e.server(); e.err != nil {
+			return nil, fmt.Errorf("MCP server %q: %w", name, e.err)
 		}
-		if err != nil {
-			return nil, fmt.Errorf("MCP server %q: %w", name, err)
-		}
-		config[name] = entry.Server
 	}
 	return config, nil
 }
 
-func (e *entry) check() error {
-	if (e.Command == "") == (e.URL == "") {
-		return errors.New(`it needs a "command" or a "url"; give exactly one`)
-	}
-	switch e.Type {
-	case "", "stdio", "http", "streamable-http", "streamableHttp":
-	default:
-		return fmt.Errorf(`type %q is not supported; use "stdio" or "http"`, e.Type)
-	}
-	if e.URL != "" {
-		// The URL is not quoted: it may hold a key.
-		if u, err := url.Parse(e.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-			return errors.New("its url is not valid; give one that starts with http:// or https://")
-		}
-	}
-	return nil
+// An entry reads one server, and keeps its first fault. Keys that other clients add
+// are ignored.
+type entry struct {
+	members gjson.Result
+	host    Host
+	err     error
 }
 
-func (s *Server) expand(getenv func(string) string) (err error) {
-	replace := func(text string) string {
-		if err == nil {
-			text, err = expand(text, getenv)
-		}
-		return text
+func (e *entry) failf(format string, args ...any) { e.err = cmp.Or(e.err, fmt.Errorf(format, args...)) }
+
+func (e *entry) server() Server {
+	s := Server{
+		Command: e.text("command"), Args: e.list("args"), Env: e.env(), Dir: e.text("cwd"),
+		URL: cmp.Or(e.text("url"), e.text("httpUrl"), e.text("serverUrl")), Headers: e.table("headers"),
 	}
-	s.Command, s.Dir, s.URL = replace(s.Command), replace(s.Dir), replace(s.URL)
-	for i, arg := range s.Args {
-		s.Args[i] = replace(arg)
+	if (s.Command == "") == (s.URL == "") {
+		e.failf(`it needs a "command" or a "url"; give exactly one`)
 	}
-	for _, values := range []map[string]string{s.Env, s.Headers} {
-		for _, key := range slices.Sorted(maps.Keys(values)) {
-			values[key] = replace(values[key])
-		}
+	if kind := e.text("type"); !slices.Contains([]string{"", "stdio", "local", "http", "streamable-http", "streamableHttp"}, kind) {
+		e.failf(`type %q is not supported; use "stdio" or "http"`, kind)
 	}
-	return err
+	// The URL is not quoted: it may hold a key.
+	if u, err := url.Parse(s.URL); s.URL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+		e.failf("its url is not valid; give one that starts with http:// or https://")
+	}
+	return s
 }
 
-// expand leaves a bare $VAR alone, unlike os.Expand: it may be meant for a shell.
-func expand(text string, getenv func(string) string) (string, error) {
-	var result strings.Builder
-	for {
-		before, rest, found := strings.Cut(text, "${")
-		result.WriteString(before)
-		if !found {
-			return result.String(), nil
-		}
-		reference, after, closed := strings.Cut(rest, "}")
-		if !closed {
-			return "", errors.New("a ${ is not closed; write ${VAR} or ${VAR:-default}")
-		}
-		name, fallback, hasFallback := strings.Cut(reference, ":-")
-		switch value := getenv(name); {
-		case value != "":
-			result.WriteString(value)
-		case hasFallback:
-			result.WriteString(fallback)
-		default:
-			return "", fmt.Errorf("%[1]s is not set; set it, or write ${%[1]s:-default}", name)
-		}
-		text = after
+func (e *entry) flag(key string, unset bool) bool {
+	value := e.members.Get(key)
+	if value.IsBool() {
+		return value.Bool()
+	} else if value.Type != gjson.Null {
+		e.failf("%q must be true or false, without quotes", key)
 	}
+	return unset
+}
+
+func (e *entry) text(key string) string { return e.scalar(key, e.members.Get(key), false) }
+
+// scalar takes a number or a boolean as it is written.
+func (e *entry) scalar(key string, value gjson.Result, mayBeUnset bool) string {
+	if value.Type == gjson.JSON {
+		e.failf("%q holds a list or an object where a string belongs", key)
+	} else if value.Type == gjson.Number {
+		return value.Raw
+	}
+	text, err := e.host.expand(value.String(), mayBeUnset)
+	e.err = cmp.Or(e.err, err)
+	return text
+}
+
+func (e *entry) list(key string) (items []string) {
+	value := e.members.Get(key)
+	if !value.IsArray() && value.Type != gjson.Null {
+		e.failf(`%q must be a list, such as ["--port", "80"]`, key)
+	}
+	for _, item := range value.Array() {
+		items = append(items, e.scalar(key, item, false))
+	}
+	return items
+}
+
+func (e *entry) table(key string) map[string]string {
+	value := e.members.Get(key)
+	if value.Type == gjson.Null {
+		return nil
+	} else if !value.IsObject() {
+		e.failf(`%q must be an object, such as {"NAME": "value"}`, key)
+	}
+	table := map[string]string{}
+	for name, item := range value.ForEach {
+		if item.Type != gjson.Null {
+			table[name.Str] = e.scalar(key, item, key == "env")
+		}
+	}
+	return table
+}
+
+// env returns the variables of envFile, with those of env over them.
+func (e *entry) env() map[string]string {
+	own, path := e.table("env"), e.text("envFile")
+	if path == "" || e.err != nil {
+		return own
+	}
+	text, err := e.host.ReadText(within(e.host.Workspace, path))
+	if err != nil {
+		e.failf("envFile: %w", err)
+	}
+	// The library would expand the $ of a password, which the editors leave alone.
+	const dollar = "\uF8FF"
+	all, err := gotenv.Unmarshal(strings.ReplaceAll(string(text), "$", dollar))
+	if err != nil { // its message quotes the line, which may hold a key
+		e.failf("envFile: %s has a line that is not NAME=value; correct it", path)
+		return nil
+	}
+	for name, value := range all {
+		all[name] = strings.ReplaceAll(value, dollar, "$")
+	}
+	maps.Copy(all, own)
+	return all
+}
+
+func within(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
 }

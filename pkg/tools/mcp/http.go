@@ -1,14 +1,20 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"mime"
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 )
 
 // An httpLink reaches a server over streamable HTTP.
@@ -17,6 +23,7 @@ type httpLink struct {
 	transport *http.Transport
 	open      context.Context
 	stop      context.CancelFunc
+	version   atomic.Pointer[string]
 }
 
 func newHTTPLink(server Server) *httpLink {
@@ -30,6 +37,7 @@ func (l *httpLink) Connect(ctx context.Context) (sdk.Connection, error) {
 		Endpoint:             l.server.URL,
 		HTTPClient:           &http.Client{Transport: l, CheckRedirect: stayOnOrigin},
 		MaxRetries:           2,
+		MaxEventSize:         -1,   // the body has a limit
 		DisableStandaloneSSE: true, // we want only the answers to our own requests
 	}).Connect(ctx)
 }
@@ -46,7 +54,8 @@ func stayOnOrigin(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// RoundTrip adds the server's headers, and lets cut end the exchange.
+// RoundTrip turns a bad response into an error. The SDK takes that for the fault
+// of one request, and the response itself for the end of the session.
 func (l *httpLink) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(request.Context())
 	forget := context.AfterFunc(l.open, cancel)
@@ -55,6 +64,9 @@ func (l *httpLink) RoundTrip(request *http.Request) (*http.Response, error) {
 		cancel()
 	}
 	request = request.Clone(ctx)
+	if version := l.version.Load(); version != nil {
+		request.Header.Set("Mcp-Protocol-Version", *version)
+	}
 	for name, value := range l.server.Headers {
 		request.Header.Set(name, value)
 	}
@@ -63,19 +75,87 @@ func (l *httpLink) RoundTrip(request *http.Request) (*http.Response, error) {
 		done()
 		return nil, err
 	}
-	response.Body = &body{response.Body, done}
+	limited := &body{ReadCloser: response.Body, left: maxMessage, exchange: exchangeOf(ctx), closed: done}
+	response.Body = limited
+	if request.Method == http.MethodPost {
+		if err := vet(request, response); err != nil {
+			limited.Close()
+			return nil, err
+		}
+	}
 	return response, nil
 }
 
+// vet reads a response whole, unless it is a stream of events.
+func vet(request *http.Request, response *http.Response) error {
+	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	switch {
+	case response.StatusCode >= http.StatusBadRequest:
+		return statusError(request, response)
+	case response.StatusCode != http.StatusOK, mediaType == "text/event-stream":
+		return nil
+	}
+	content, err := io.ReadAll(response.Body)
+	if err != nil {
+		return err
+	}
+	// Some servers answer a notification with 200 and any body at all.
+	if exchangeOf(request.Context()) != nil {
+		if _, err := jsonrpc.DecodeMessage(content); err != nil || mediaType != "application/json" {
+			return fmt.Errorf("its reply is no message of the protocol: %.200q", content)
+		}
+	}
+	response.Body.Close()
+	response.Body = io.NopCloser(bytes.NewReader(content))
+	return nil
+}
+
+func statusError(request *http.Request, response *http.Response) error {
+	const maxRead = 16 << 10
+	content, _ := io.ReadAll(io.LimitReader(response.Body, maxRead)) // the status says enough
+	status, said := response.StatusCode, gjson.GetBytes(content, "error.message").Str
+	text := fmt.Sprintf("HTTP %d %s", status, http.StatusText(status))
+	// Some servers answer 400 for a session that they do not know.
+	expired := status == http.StatusNotFound || status == http.StatusBadRequest && bytes.Contains(bytes.ToLower(content), []byte("session"))
+	switch {
+	case expired && request.Header.Get("Mcp-Session-Id") != "":
+		return fmt.Errorf("%s: %w", text, sdk.ErrSessionMissing)
+	case status == http.StatusUnauthorized, status == http.StatusForbidden: // the body may repeat the key
+		return errors.New(text)
+	case said != "":
+		return refusal(text + ": " + said)
+	case status == http.StatusNotFound, status >= http.StatusInternalServerError:
+		return errors.New(text)
+	}
+	return refusal(text)
+}
+
+// A body ends its exchange when it grows past the limit.
 type body struct {
 	io.ReadCloser
-	closed func()
+	left     int
+	exchange *exchange // nil during the handshake
+	closed   func()
+}
+
+func (b *body) Read(p []byte) (int, error) {
+	if b.left < 0 {
+		if b.exchange != nil {
+			b.exchange.end(errTooLarge)
+		}
+		return 0, errTooLarge
+	}
+	n, err := b.ReadCloser.Read(p)
+	b.left -= n
+	return n, err
 }
 
 func (b *body) Close() error {
 	defer b.closed()
 	return b.ReadCloser.Close()
 }
+
+func (l *httpLink) agree(version string) { l.version.Store(&version) }
 
 func (l *httpLink) cut() { l.stop() }
 
@@ -89,6 +169,9 @@ func (l *httpLink) explain(err error) error {
 	endpoint, parseErr := url.Parse(l.server.URL)
 	if parseErr != nil {
 		return errors.New("its url is not valid")
+	}
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
 	}
 	text := err.Error()
 	if endpoint.User != nil {

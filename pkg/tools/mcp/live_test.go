@@ -72,7 +72,7 @@ func TestLiveFilesystem(t *testing.T) {
 func testEverything(t *testing.T, server mcp.Server) client {
 	c := connect(t, mcp.Config{"all": server})
 	c.expect("all__get-sum", `{"a":2,"b":3}`, "", "is 5")
-	c.expect("all__get-tiny-image", `{}`, "", "[image, image/png,")
+	c.expect("all__get-tiny-image", `{}`, "", "[image, image/png, 4033 bytes]")
 	c.expect("all__get-resource-links", `{"count":1}`, "", "[link to ")
 	if live := c.expect("all__trigger-long-running-operation", `{"duration":1,"steps":2}`, "", "completed"); !strings.HasPrefix(live, "1/2\n") {
 		t.Errorf("progress: %q", live)

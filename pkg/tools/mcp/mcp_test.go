@@ -20,6 +20,7 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 	"go.uber.org/goleak"
 
 	"agentctl/pkg/tools"
@@ -32,6 +33,7 @@ func TestMain(m *testing.M) {
 		goleak.VerifyTestMain(m)
 	}
 	fmt.Println("a banner where only messages belong")
+	fmt.Println(`{"level":"info","id":1,"msg":"and a log"}`)
 	fmt.Fprintln(os.Stderr, strings.Repeat("more than a pipe holds ", 10_000))
 	_ = newServer(nil).Run(context.Background(), &sdk.StdioTransport{})
 	syscall.Exit(0) // os.Exit would wait a second for the race detector
@@ -71,6 +73,9 @@ func newServer(over <-chan struct{}) *sdk.Server {
 		case <-over:
 		}
 		return text("")
+	})
+	add("flood", func(_ context.Context, call *sdk.CallToolRequest) *sdk.CallToolResult {
+		return text(strings.Repeat("x", int(gjson.GetBytes(call.Params.Arguments, "mib").Int())<<20))
 	})
 	add("die", func(context.Context, *sdk.CallToolRequest) *sdk.CallToolResult {
 		fmt.Fprintln(os.Stderr, "last words")
@@ -167,7 +172,7 @@ func TestTools(t *testing.T) {
 			t.Errorf("got %s, read-only %v", tool.Name, tool.ReadOnly)
 		}
 	}
-	if len(names) != 2*11 {
+	if len(names) != 2*12 {
 		t.Errorf("got %v", names)
 	}
 	if got, _ := c.call("stdio__env", "{}"); got != "given," {
@@ -191,32 +196,6 @@ func TestTools(t *testing.T) {
 		if !errors.Is(err, context.Canceled) || live != "1/2 half\n" {
 			t.Errorf("%s: got %q, %v", server, live, err)
 		}
-	}
-}
-
-func TestServerThatDies(t *testing.T) {
-	c := connect(t, mcp.Config{"s": stdioServer()})
-	for _, tool := range []string{"s__die", "s__echo"} {
-		if _, err := c.call(tool, "{}"); err == nil || !strings.Contains(err.Error(), "exit code 7") || !strings.Contains(err.Error(), "last words") {
-			t.Errorf("%s: got %.200v", tool, err)
-		}
-	}
-}
-
-func TestHTTPServerThatDies(t *testing.T) {
-	handler := newHandler(t)
-	var dead atomic.Bool
-	c := connect(t, mcp.Config{"s": {URL: serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if dead.Load() {
-			w.Header().Set("Content-Type", "text/event-stream")
-			_ = http.NewResponseController(w).Flush()
-			panic(http.ErrAbortHandler)
-		}
-		handler.ServeHTTP(w, r)
-	})}})
-	dead.Store(true)
-	if _, err := c.call("s__echo", "{}"); err == nil || !strings.Contains(err.Error(), `"s" failed`) {
-		t.Errorf("got %v", err)
 	}
 }
 

@@ -11,58 +11,123 @@ import (
 	"sync"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"agentctl/pkg/tools/process"
 )
 
-// A stdioLink runs a server's program and talks to it through pipes.
+// A stdioLink runs a server's program and talks to it through pipes. It is its own
+// [sdk.Connection], since the SDK's hangs up at the first line that is no message,
+// and many servers print a banner or a log on stdout.
 type stdioLink struct {
-	server Server
-	runner *process.Runner
+	command process.Command
+	runner  *process.Runner
+
+	requests *os.File
+	line     []byte // of stdout, so far
+	messages chan jsonrpc.Message
+	printed  tail // all that is no message
 
 	running context.Context
-	stop    context.CancelFunc
+	stop    context.CancelCauseFunc
+	closed  context.Context
+	hangUp  context.CancelFunc
 	exited  chan struct{}
 	exitErr error // set before exited is closed
-	stderr  tail
 }
 
-func newStdioLink(server Server, runner *process.Runner) *stdioLink {
-	running, stop := context.WithCancel(context.Background())
-	return &stdioLink{server: server, runner: runner, running: running, stop: stop, exited: make(chan struct{})}
+func newStdioLink(server Server, runner *process.Runner, pins *process.Pins) *stdioLink {
+	l := &stdioLink{runner: runner, messages: make(chan jsonrpc.Message), exited: make(chan struct{})}
+	l.running, l.stop = context.WithCancelCause(context.Background())
+	l.closed, l.hangUp = context.WithCancel(l.running)
+	l.command = process.Command{
+		Args: server.commandLine(), Dir: server.Dir, Stdout: writerFunc(l.receive), Stderr: &l.printed, Unconfined: true, Pins: pins,
+	}
+	for name, value := range server.Env {
+		l.command.Env = append(l.command.Env, name+"="+value)
+	}
+	return l
 }
 
-func (l *stdioLink) Connect(ctx context.Context) (sdk.Connection, error) {
+func (l *stdioLink) Connect(context.Context) (sdk.Connection, error) {
 	stdin, requests, err := os.Pipe()
 	if err != nil {
 		close(l.exited)
 		return nil, err
 	}
-	replies, stdout := io.Pipe()
-	command := process.Command{
-		Args:       append([]string{l.server.Command}, l.server.Args...),
-		Dir:        l.server.Dir,
-		Stdin:      stdin,
-		Stdout:     &messageFilter{messages: stdout, noise: &l.stderr},
-		Stderr:     &l.stderr,
-		Unconfined: true,
-	}
-	for name, value := range l.server.Env {
-		command.Env = append(command.Env, name+"="+value)
-	}
-	context.AfterFunc(l.running, func() { stdout.Close() })
+	l.command.Stdin, l.requests = stdin, requests
 	go func() {
-		l.exitErr = l.runner.Run(l.running, command)
+		l.exitErr = l.runner.Run(l.running, l.command)
+		_, _ = l.printed.Write(l.line)
 		close(l.exited)
-		l.stop()
+		l.cut()
 		stdin.Close()
 		requests.Close()
 	}()
-	return (&sdk.IOTransport{Reader: replies, Writer: requests}).Connect(ctx)
+	return l, nil
 }
 
-func (l *stdioLink) cut() { l.stop() }
+// A writerFunc never fails: once nobody listens, a server should still end in peace.
+type writerFunc func([]byte)
+
+func (f writerFunc) Write(p []byte) (int, error) {
+	f(p)
+	return len(p), nil
+}
+
+func (l *stdioLink) receive(output []byte) {
+	for part := range bytes.Lines(output) {
+		if len(l.line)+len(part) > maxMessage { // nothing tells which call it answers
+			l.line = nil
+			l.stop(errors.New(string(errTooLarge)))
+		}
+		if l.closed.Err() != nil {
+			return
+		}
+		if l.line = append(l.line, part...); part[len(part)-1] != '\n' {
+			return
+		}
+		if message, err := jsonrpc.DecodeMessage(l.line); err != nil {
+			_, _ = l.printed.Write(l.line)
+		} else {
+			select {
+			case l.messages <- message:
+			case <-l.closed.Done():
+			}
+		}
+		l.line = nil
+	}
+}
+
+func (l *stdioLink) Read(context.Context) (jsonrpc.Message, error) {
+	select {
+	case message := <-l.messages:
+		return message, nil
+	case <-l.closed.Done():
+		return nil, io.EOF
+	}
+}
+
+func (l *stdioLink) Write(_ context.Context, message jsonrpc.Message) error {
+	line, err := jsonrpc.EncodeMessage(message)
+	if err == nil {
+		_, err = l.requests.Write(append(line, '\n')) // a File takes one whole Write at a time
+	}
+	return err
+}
+
+// Close asks the program to end, by ending its input.
+func (l *stdioLink) Close() error {
+	l.hangUp()
+	return l.requests.Close()
+}
+
+func (l *stdioLink) SessionID() string { return "" }
+
+func (l *stdioLink) agree(string) {}
+
+func (l *stdioLink) cut() { l.stop(nil) }
 
 func (l *stdioLink) release() {
 	deadline := time.AfterFunc(closeLimit, l.cut)
@@ -71,6 +136,9 @@ func (l *stdioLink) release() {
 }
 
 func (l *stdioLink) explain(err error) error {
+	if cause := context.Cause(l.running); cause != nil && !errors.Is(cause, context.Canceled) {
+		return cause
+	}
 	select {
 	case <-l.exited:
 	default:
@@ -81,7 +149,7 @@ func (l *stdioLink) explain(err error) error {
 	} else if l.exitErr == nil && isHangUp(err) {
 		err = errors.New("it exited")
 	}
-	if printed := l.stderr.String(); printed != "" {
+	if printed := l.printed.String(); printed != "" {
 		return fmt.Errorf("%w, after printing %q", err, printed)
 	}
 	return err
@@ -89,30 +157,6 @@ func (l *stdioLink) explain(err error) error {
 
 func isHangUp(err error) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, os.ErrClosed) || errors.Is(err, sdk.ErrConnectionClosed)
-}
-
-// A messageFilter passes on the lines that can be JSON-RPC. Many servers print a
-// banner or a log on stdout, at which the SDK would hang up.
-type messageFilter struct {
-	messages, noise io.Writer
-	current         io.Writer // where the line in progress goes; nil between lines
-}
-
-// Write never fails: once nobody listens, the server should still end in peace.
-func (f *messageFilter) Write(p []byte) (int, error) {
-	for line := range bytes.Lines(p) {
-		if f.current == nil {
-			f.current = f.noise
-			if line[0] == '{' {
-				f.current = f.messages
-			}
-		}
-		_, _ = f.current.Write(line)
-		if line[len(line)-1] == '\n' {
-			f.current = nil
-		}
-	}
-	return len(p), nil
 }
 
 // A tail keeps the last bytes written to it.
@@ -125,7 +169,7 @@ func (t *tail) Write(p []byte) (int, error) {
 	const size = 2 << 10
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.last = append(t.last, p...)
+	t.last = append(t.last, p[max(0, len(p)-size):]...)
 	t.last = append(t.last[:0], t.last[max(0, len(t.last)-size):]...)
 	return len(p), nil
 }

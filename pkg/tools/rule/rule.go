@@ -119,6 +119,9 @@ func (l List) Judge(argument string) error {
 	return l.Kind.Judge(l, argument)
 }
 
+// DeniesAll reports whether a rule denies the tool itself, whatever its arguments.
+func (l List) DeniesAll() bool { return slices.ContainsFunc(l.Deny, isBare) }
+
 func (l List) isEmpty() bool { return len(l.Allow)+len(l.Deny) == 0 }
 
 // Decide is for a Kind. It denies subject if a deny rule matches, or if there are
