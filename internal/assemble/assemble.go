@@ -77,7 +77,7 @@ func (u *Setup) BuildForMany(ctx context.Context) (attached agent.Task, err erro
 	if slices.Contains(u.settings.Input.Files, "-") {
 		return attached, errors.New("-f - is for one run; name a file to attach to every task")
 	}
-	if attached, err = input.Await(ctx, input.Start(input.Sources{Files: u.settings.Input.Files}.Task)); err != nil {
+	if attached, err = input.Await(ctx, input.Start(input.Sources{Files: u.settings.Input.Files, Encoding: u.settings.Input.Encoding, Strict: true}.Task)); err != nil {
 		return attached, err
 	}
 	err = u.build(ctx, u.addModels)

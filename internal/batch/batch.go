@@ -9,6 +9,7 @@ import (
 	"math"
 	"sync"
 
+	"agentctl/internal/input"
 	"agentctl/pkg/agent"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/workspace"
@@ -34,6 +35,8 @@ type Options struct {
 	// Template makes the text of each task from the fields of its record.
 	Template    string
 	InputFormat InputFormat
+	// Encoding is that of the input and of Files.
+	Encoding input.Encoding
 	// IDColumn names the field with a task's id, if that is not "id".
 	IDColumn string
 	// Files are templates of paths, to attach to each task.

@@ -32,11 +32,12 @@ type parser struct {
 	template    template // nil for none, as is folder
 	folder      template
 	files       []template
-	common      []byte // a digest of the input that all tasks share
+	encoding    input.Encoding // of files
+	common      []byte         // a digest of the input that all tasks share
 }
 
 func newParser(options Options, config agent.Config) parser {
-	p := parser{instruction: options.Instruction, idColumn: options.IDColumn}
+	p := parser{instruction: options.Instruction, idColumn: options.IDColumn, encoding: options.Encoding}
 	schema, _ := compact(config.Schema)
 	parts := []string{options.Instruction, config.System, string(schema), config.Model.Vendor, config.Model.Name, options.Attached.Text}
 	for _, file := range options.Attached.Files {
@@ -198,7 +199,7 @@ func (p parser) locate(t *task) (err error) {
 	if p.files == nil {
 		return nil
 	}
-	var sources input.Sources
+	sources := input.Sources{Encoding: p.encoding, Strict: true}
 	for _, file := range p.files {
 		path, err := file.fillPath(t.record)
 		if err != nil {

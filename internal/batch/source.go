@@ -12,7 +12,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"agentctl/internal/input"
@@ -74,6 +73,8 @@ func entries(in io.Reader, options Options, wanted []string) iter.Seq2[entry, er
 			yield(entry{}, badInput("the input has no tasks; give them in a file or on stdin"))
 		case errors.As(err, new(*agent.Error)):
 			yield(entry{}, err)
+		case errors.Is(err, input.ErrOtherEncoding):
+			yield(entry{}, badInput("cannot read the tasks: %v", err))
 		case err != nil:
 			yield(entry{}, agent.Errorf(agent.CodeIO, "cannot read the tasks: %v", err))
 		}
@@ -85,7 +86,7 @@ func readEntries(in io.Reader, options Options, wanted []string, yield func(entr
 	if err := refuseOtherFiles(raw); err != nil {
 		return err
 	}
-	text := bufio.NewReaderSize(transform.NewReader(raw, unicode.BOMOverride(transform.Nop)), sampleSize)
+	text := bufio.NewReaderSize(transform.NewReader(raw, options.Encoding.Decoder()), sampleSize)
 	switch options.InputFormat {
 	case CSV:
 		return readRows(text, ",;\t|", wanted, yield)

@@ -122,6 +122,7 @@ func runBatch(ctx context.Context, d *display, s config.Settings, options batchO
 	if slices.Contains(batch.ReportFormats(), s.Output.Format) {
 		options.Report = s.Output.Format
 	}
+	options.Encoding = s.Input.Encoding
 	u := assemble.New(options.takePlaceholders(s), d.std.complain)
 	defer u.Close()
 	if options.Folder != "" {

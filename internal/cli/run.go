@@ -92,7 +92,7 @@ func (d *display) arrange(s config.Settings) error {
 
 // prepare builds the agent while the task is still being read.
 func prepare(ctx context.Context, u *assemble.Setup, s config.Settings, std Streams, args []string) (iter.Seq[agent.Event], error) {
-	sources := input.Sources{Args: args, Files: s.Input.Files, OnSlowStdin: func() {
+	sources := input.Sources{Args: args, Files: s.Input.Files, Encoding: s.Input.Encoding, OnSlowStdin: func() {
 		std.complain(ctx, "still waiting for stdin; pass -n if no input is coming")
 	}}
 	// As with --system-file /dev/stdin, a flag may have taken stdin for itself.

@@ -85,7 +85,7 @@ func callTool(ctx context.Context, std Streams, u *assemble.Setup, set *tools.Se
 	if !json.Valid([]byte(arguments)) {
 		return errors.New(`the arguments are not JSON; quote them as in '{"path": "README.md"}'`)
 	}
-	start := &agent.ToolStart{ToolName: name, Input: json.RawMessage(arguments)}
+	start := &agent.ToolStart{ToolName: name, Input: json.RawMessage(set.Mend(name, arguments))}
 	start.EventType = start.Type()
 	for _, hook := range u.Config.Hooks {
 		if veto := hook(workspace.NewContext(ctx, u.Workspace), start); veto != nil {

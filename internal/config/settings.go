@@ -71,6 +71,7 @@ func (s *Settings) validate() error {
 		s.Tools.validate(s.Sources),
 		s.Prompt.validate(s.Sources),
 		s.Output.validate(),
+		s.Input.Encoding.Check(),
 	)
 }
 

@@ -20,14 +20,20 @@ type Sources struct {
 	Args  []string
 	Stdin *os.File // nil leaves it alone
 	Files []string // "-" means that Stdin must not be empty
+	// Encoding is that of Stdin and Files.
+	Encoding Encoding
+	// Strict refuses bytes that are not UTF-8, which are otherwise escaped.
+	Strict bool
 	// OnSlowStdin is called once, if Stdin is silent for a few seconds.
 	OnSlowStdin func()
 }
 
 // Task reads the sources to their ends and joins them.
 func (s Sources) Task() (agent.Task, error) {
-	b := builder{task: agent.Task{Warnings: s.strayNames()}, room: Limit}
-	b.addText("the task", []byte(strings.Join(s.Args, " ")))
+	b := builder{Sources: s, task: agent.Task{Warnings: s.strayNames()}, room: Limit}
+	if err := b.addText("the task", []byte(strings.Join(s.Args, " "))); err != nil {
+		return agent.Task{}, err
+	}
 
 	// Files come first, so that a wrong path does not wait for a slow pipe.
 	var files []attachment
@@ -71,6 +77,7 @@ type attachment struct {
 }
 
 type builder struct {
+	Sources
 	task  agent.Task
 	parts [][]byte
 	room  int
@@ -82,7 +89,7 @@ func (b *builder) add(a attachment) error {
 		b.task.Files = append(b.task.Files, llm.File{Name: filepath.Base(a.name), MediaType: kind, Data: a.raw})
 		return nil
 	}
-	text, err := decode(a.raw)
+	text, err := decode(a.raw, b.Encoding)
 	if err != nil {
 		return fmt.Errorf("%s: %w", a.name, err)
 	}
@@ -92,22 +99,26 @@ func (b *builder) add(a attachment) error {
 	if a.labelled {
 		text = fmt.Appendf(nil, "<file name=%q>\n%s\n</file>", a.name, bytes.TrimSuffix(text, []byte("\n")))
 	}
-	b.addText(a.name, text)
-	return nil
+	return b.addText(a.name, text)
 }
 
-func (b *builder) addText(name string, text []byte) {
+func (b *builder) addText(name string, text []byte) error {
 	if len(bytes.TrimSpace(text)) == 0 {
-		return
+		return nil
 	}
 	if !utf8.Valid(text) {
-		text = bytes.ToValidUTF8(text, []byte("\uFFFD"))
+		const advice = "name its encoding, as in --encoding windows-1252"
+		if b.Strict {
+			return fmt.Errorf("%s has bytes that are not UTF-8; %s", name, advice)
+		}
+		text = escapeInvalid(text)
 		b.task.Warnings = append(b.task.Warnings, agent.Warning{
 			Code:    agent.CodeEncoding,
-			Warning: name + " has bytes that are not UTF-8, which were replaced by U+FFFD; convert it with iconv if they matter",
+			Warning: name + ` has bytes that are not UTF-8, which the model gets in the form \xFC; ` + advice,
 		})
 	}
 	b.parts = append(b.parts, text)
+	return nil
 }
 
 func (b *builder) finish() agent.Task {

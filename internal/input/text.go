@@ -11,7 +11,6 @@ import (
 	"os"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
@@ -20,13 +19,13 @@ const Limit = 32 << 20
 
 var (
 	errTooLarge = errors.New("input is over the limit of 32 MiB; send less, or let the model page through files with --tools read")
-	errBinary   = errors.New("it has NUL bytes, so it is not text, an image or a PDF; convert it to UTF-8 text")
+	errBinary   = errors.New("it has NUL bytes, so it is not text, an image or a PDF; convert it to text, or for UTF-16 pass --encoding utf-16le")
 )
 
 // decode turns text as people save it into clean text: no byte-order mark, and
 // LF for CRLF. Bytes that are not UTF-8 are left for the caller to judge.
-func decode(raw []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+func decode(raw []byte, from Encoding) ([]byte, error) {
+	text, _, err := transform.Bytes(from.Decoder(), raw)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +46,7 @@ func ReadText(ctx context.Context, path string) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		text, err := decode(raw)
+		text, err := decode(raw, "")
 		if err == nil && !utf8.Valid(text) {
 			err = errors.New("it is not UTF-8; save it as UTF-8")
 		}
