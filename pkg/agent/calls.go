@@ -59,6 +59,7 @@ func (r *run) runCalls() error {
 }
 
 func (c *round) start(call llm.ToolCall) {
+	call.Arguments = c.tools.Mend(call.Name, call.Arguments) // hooks must judge what the tool will get
 	index, input := len(c.current.ToolCalls), inputOf(call)
 	c.current.ToolCalls = append(c.current.ToolCalls, ToolCall{CallID: call.ID, ToolName: call.Name, Input: shortInput(input)})
 	veto := c.deliver(&ToolStart{CallID: call.ID, ToolName: call.Name, Input: input})

@@ -3,7 +3,12 @@ package tools
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"agentctl/pkg/internal/schema"
 )
@@ -13,6 +18,7 @@ type signature struct {
 	schema *schema.Schema
 	names  map[string]json.RawMessage // the keys are the declared arguments
 	main   string
+	usage  string // ends an error
 }
 
 func newSignature(tool Tool) (*signature, error) {
@@ -31,15 +37,39 @@ func newSignature(tool Tool) (*signature, error) {
 	if tool.MainArgument != "" {
 		declared.Properties[tool.MainArgument] = nil
 	}
-	return &signature{schema: compiled, names: declared.Properties, main: tool.MainArgument}, nil
+	return &signature{schema: compiled, names: declared.Properties, main: tool.MainArgument, usage: usage(tool)}, nil
+}
+
+// usage lists a tool's arguments, as in "\nread_file takes: path (string, required), limit (integer)".
+func usage(tool Tool) string {
+	input := gjson.ParseBytes(tool.Input)
+	required := input.Get("required").Array()
+	var arguments []string
+	input.Get("properties").ForEach(func(name, schema gjson.Result) bool {
+		about := cmp.Or(schema.Get("type").Str, "see its schema")
+		if slices.ContainsFunc(required, func(r gjson.Result) bool { return r.Str == name.Str }) {
+			about += ", required"
+		}
+		arguments = append(arguments, fmt.Sprintf("%s (%s)", name.Str, about))
+		return true
+	})
+	if len(arguments) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("\n%s takes: %.1000s", tool.Name, strings.Join(arguments, ", "))
 }
 
 // check returns the main argument: its text if it is a string, else its JSON.
 func (s *signature) check(input json.RawMessage) (string, error) {
 	var given map[string]json.RawMessage
 	err := json.Unmarshal(input, &given)
-	if given == nil && (err == nil || json.Valid(input)) {
-		return "", Errorf(CodeInvalidInput, "the arguments must be a JSON object")
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		const shown = 60
+		before := input[max(0, syntax.Offset-shown):syntax.Offset]
+		return "", Errorf(CodeInvalidInput, "invalid arguments: not valid JSON: %v, at the end of: %s", err, before)
+	}
+	if given == nil {
+		return "", Errorf(CodeInvalidInput, "the arguments must be a JSON object%s", s.usage)
 	}
 	// encoding/json would hand a tool "PATH" as its "path", unseen by schema and rules.
 	for name := range s.names {
@@ -50,7 +80,7 @@ func (s *signature) check(input json.RawMessage) (string, error) {
 		}
 	}
 	if err := s.schema.Validate(input); err != nil {
-		return "", Errorf(CodeInvalidInput, "invalid arguments: %v", err)
+		return "", Errorf(CodeInvalidInput, "invalid arguments: %v%s", err, s.usage)
 	}
 	var main string
 	if json.Unmarshal(given[s.main], &main) != nil {

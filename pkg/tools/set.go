@@ -89,7 +89,7 @@ func (s *Set) Prepare(ctx context.Context, w *workspace.Workspace) error {
 // Call checks the arguments and the rules, waits for its turn in the workspace, and
 // runs the tool. Only the call's Name is required.
 func (s *Set) Call(ctx context.Context, call Call) Result {
-	call.set, call.Input = s, objectOrEmpty(call.Input)
+	call.set, call.Input = s, json.RawMessage(s.Mend(call.Name, string(objectOrEmpty(call.Input))))
 	call.Workspace = cmp.Or(call.Workspace, &s.nowhere)
 	secrets := call.Workspace.Secrets()
 	call.shown = cmp.Or(call.Progress, io.Discard)

@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -22,7 +23,10 @@ func New[In any](name, description string, run func(context.Context, *Call, In) 
 func Typed[In any](run func(context.Context, *Call, In) (Output, error)) func(context.Context, *Call) (Output, error) {
 	return func(ctx context.Context, call *Call) (Output, error) {
 		var in In
-		if err := json.Unmarshal(call.Input, &in); err != nil {
+		err := json.Unmarshal(call.Input, &in)
+		if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok { // its own text names Go's types
+			return Output{}, Errorf(CodeInvalidInput, "invalid arguments: %s cannot be the %.100s; it is out of range or of another type", misfit.Field, misfit.Value)
+		} else if err != nil {
 			return Output{}, Errorf(CodeInvalidInput, "invalid arguments: %w", err)
 		}
 		return run(ctx, call, in)

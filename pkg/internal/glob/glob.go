@@ -29,14 +29,23 @@ func Text(pattern, text string) bool {
 
 // Check returns an error if pattern is not a glob for paths.
 func Check(pattern string) error {
-	// Each group of alternatives multiplies the work of a match.
-	if len(pattern) > 1024 || strings.Count(pattern, "{") > 4 {
-		return fmt.Errorf("%.200q is too complex a glob; keep to 1,024 bytes and four {...} groups", pattern)
+	if len(pattern) > 1024 || strings.Count(pattern, "{") > 4 || combinations(pattern) > 256 {
+		return fmt.Errorf("%.200q is too complex a glob; keep to 1,024 bytes, and four {...} groups that give 256 combinations", pattern)
 	}
 	if !doublestar.ValidatePattern(pattern) {
 		return fmt.Errorf("%.200q is not a valid glob; close each [ and {, or escape it with a backslash", pattern)
 	}
 	return nil
+}
+
+// combinations is at least the number of ways to choose among a pattern's
+// alternatives, each of which a match may have to try.
+func combinations(pattern string) int {
+	count := 1
+	for _, group := range strings.Split(pattern, "{")[1:] {
+		count *= strings.Count(group, ",") + 1
+	}
+	return count
 }
 
 // SurelyCovers matches the paths that pattern spells out from the top of the

@@ -121,6 +121,7 @@ func (b *Builder) StartCall(id, name string) *Call {
 	b.CountBytes(itemSize + len(id) + len(name))
 	b.show(b.think.rest())
 	b.answering = true
+	name, _, _ = strings.Cut(name, "<|") // some servers leave a token such as <|channel|> after it
 	// Clones, so as not to pin the whole payload.
 	id, name = strings.Clone(clip.Valid(id)), cmp.Or(b.toolNames[name], strings.Clone(clip.Valid(name)))
 	call := &Call{builder: b, index: len(b.calls), id: id, name: name}
