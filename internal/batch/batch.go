@@ -5,6 +5,7 @@ package batch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"math"
 	"sync"
@@ -258,6 +259,9 @@ func (b *Batch) note(t task, result *agent.Result) {
 		b.failure = cmp.Or(b.failure, result.Code)
 	})
 	b.options.Complain(t.name() + ": " + string(result.Error))
+	if errors.Is(result.Err(), agent.ErrBudgetSpent) {
+		b.halt(agent.Errorf(agent.CodeMaxCost, "--budget %g is not enough for every task; raise it to go on", b.options.Budget))
+	}
 	switch result.Code {
 	case agent.Code(llm.CodeAuth), agent.Code(llm.CodeQuota), agent.CodeMCP, agent.CodeProtect:
 		b.halt(agent.Errorf(codeSomeFailed, "the batch stopped early, because every task would fail with %q; mend that and run it again", result.Code))

@@ -158,11 +158,11 @@ func TestFailedWriteCancelsButLosesNothing(t *testing.T) {
 }
 
 func TestBudget(t *testing.T) {
-	const perToken = 1e6 // a dollar
+	const perToken = 1e4 // a cent
 	for name, turn := range map[string]llmtest.Turn{
-		"reported":  llmtest.Say("ok").WithUsage(llm.Usage{OutputTokens: 10}),
-		"estimated": llmtest.Say(strings.Repeat("x", 40)),
-		"failed":    llmtest.Fail(llm.Errorf(llm.CodeProtocol, "it broke"), strings.Repeat("x", 40)),
+		"reported":  llmtest.Say("ok").WithUsage(llm.Usage{OutputTokens: 1000}),
+		"estimated": llmtest.Say(strings.Repeat("x", 4000)),
+		"failed":    llmtest.Fail(llm.Errorf(llm.CodeProtocol, "it broke"), strings.Repeat("x", 4000)),
 	} {
 		t.Run(name, func(t *testing.T) {
 			store := tempFile(t, "")
@@ -180,7 +180,7 @@ func TestBudget(t *testing.T) {
 	t.Run("stored without a price", func(t *testing.T) {
 		options := batch.Options{StorePath: tempFile(t, "")}
 		equal(t, "error", newTrial(options, echo).run(t, "a"), nil)
-		options.Budget = 1
+		options.Budget = 0.01
 		tr := newTrial(options, echo)
 		tr.config.Model.Price = &llm.Price{Output: perToken}
 		equal(t, "with nothing left to run", tr.run(t, "a"), nil)

@@ -29,7 +29,7 @@ func (o *batchOptions) declare(f *pflag.FlagSet) {
 	f.StringVarP(&o.StorePath, "output", "o", "", "store results in `FILE`, and skip the ids that are completed there")
 	f.IntVarP(&o.Jobs, "jobs", "j", batch.DefaultJobs, "have `N` runs under way at once")
 	f.Float64Var(&o.Rate, "rate", 0, "send at most `N` requests a minute")
-	f.Float64Var(&o.Budget, "budget", 0, "start no run once the batch has cost this many `DOLLARS`")
+	f.Float64Var(&o.Budget, "budget", 0, "spend at most this many `DOLLARS` on the whole batch")
 	f.BoolVar(&o.KeepOrder, "keep-order", false, "print results in the order of the input")
 	f.Var(&o.Shard, "shard", "take only share `I/N` of the ids, with I from 0")
 }

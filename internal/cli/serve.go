@@ -31,7 +31,7 @@ func (o *serveOptions) declare(f *pflag.FlagSet) {
 	f.StringVar(&o.listen, "listen", "127.0.0.1:8080", "listen on `HOST:PORT`; port 0 picks a free one")
 	f.IntVar(&o.MaxRuns, "max-runs", server.DefaultMaxRuns, "answer 429 while `N` runs are under way")
 	f.StringSliceVar(&o.AllowOrigins, "allow-origin", nil, "let in the pages of `ORIGIN`, such as https://example.com (repeatable)")
-	f.Float64Var(&o.budget, "budget", 0, "start no run once all runs have cost this many `DOLLARS`")
+	f.Float64Var(&o.budget, "budget", 0, "spend at most this many `DOLLARS` on all runs")
 }
 
 func (o *serveOptions) validate(s config.Settings) error {

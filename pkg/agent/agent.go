@@ -24,6 +24,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"sync"
 
 	"agentctl/pkg/internal/schema"
 	"agentctl/pkg/llm"
@@ -42,6 +43,8 @@ type Agent struct {
 	request llm.Request
 	// nowhere is the workspace of the tasks that bring none.
 	nowhere workspace.Workspace
+	// refusedCaps holds, by a model's name, a length of reply that it has refused.
+	refusedCaps sync.Map
 }
 
 // A Task is the input of one run.

@@ -49,7 +49,7 @@ func TestBudgets(t *testing.T) {
 		"cost":                       {call, "hi", agent.Limits{MaxCost: 0.7}, agent.CodeMaxCost, 1, 0},
 		"the task alone":             {call, strings.Repeat("word ", 1000), agent.Limits{MaxTotalTokens: 1000}, agent.CodeMaxTotalTokens, 0, 0},
 		"an answer crosses":          {llmtest.Say("ok").WithUsage(llm.Usage{OutputTokens: 2000}), "hi", agent.Limits{MaxTotalTokens: 1000}, "", 1, 1},
-		"usage is estimated":         {llmtest.Call("echo", `{"a":"`+strings.Repeat("x", 8000)+`"}`), "hi", agent.Limits{MaxTotalTokens: 1000}, agent.CodeMaxTotalTokens, 1, 1},
+		"usage is estimated":         {llmtest.Call("echo", `{"a":"`+strings.Repeat("x", 8000)+`"}`), "hi", agent.Limits{MaxTotalTokens: 1000}, agent.CodeMaxTotalTokens, 1, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			script := llmtest.Script(test.turn)

@@ -52,43 +52,21 @@ func (r *run) generate(request llm.Request, out *relay) (llm.Reply, error) {
 			r.failures = 0
 			return reply, nil
 		}
-		if r.ctx.Err() != nil || out.textSent && r.config.IrrevocableTokens {
+		if r.ctx.Err() != nil || out.textSent && r.config.IrrevocableTokens && !errors.Is(err, errOutgrown) {
 			return llm.Reply{}, err
 		}
-		if err := r.prepareRetry(err); err != nil {
+		if errors.Is(err, errOutgrown) {
+			err = r.mayAskAgain(out)
+		} else {
+			err = r.prepareRetry(err)
+		}
+		if err != nil {
 			return llm.Reply{}, err
 		}
 		if out.textSent {
 			return llm.Reply{}, errStepVoid
 		}
 	}
-}
-
-// try makes one model call, if the budget allows it, and pays for it.
-func (r *run) try(request llm.Request, out *relay) (llm.Reply, error) {
-	model := r.model()
-	request.Model, r.current.Model = model.Name, model.Name
-	estimate := request.EstimateTokens()
-	input := estimate + r.undercount
-	if err := r.budget.allow(amountOf(llm.Usage{InputTokens: input}, model.Price)); err != nil {
-		return llm.Reply{}, err
-	}
-
-	out.reset()
-	reply, err := model.Provider.Generate(r.ctx, request, out.delta)
-	if err == nil {
-		reply, err = out.complete(reply)
-	}
-
-	if reply.Usage != nil && !out.silent {
-		r.undercount = max(0, reply.Usage.InputTokens-estimate)
-	}
-	bill := charge{price: model.Price, reported: reply.Usage, whole: err == nil}
-	if bill.whole || out.received > 0 {
-		bill.estimate = llm.Usage{InputTokens: input, OutputTokens: llm.EstimateTokens(out.received)}
-	}
-	r.pay(bill)
-	return reply, err
 }
 
 // inputTokens estimates a request, corrected by the provider's last count.

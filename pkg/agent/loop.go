@@ -88,7 +88,7 @@ func (r *run) mayContinue() error {
 		}
 		return Errorf(CodeMaxSteps, "no answer after %d steps; raise %s", r.replies, option.Name("MaxSteps"))
 	}
-	return r.budget.allow(amount{})
+	return r.budget.overdrawn()
 }
 
 func (r *run) openStep() (closeStep func()) {

@@ -15,14 +15,18 @@ type relay struct {
 
 	textSent bool
 	received int      // bytes in this try
+	pieces   int      // that they came in
 	ids      []string // of this try's tool calls, by index
 	stray    bool     // a delta named a call that had not started
 }
 
-func (o *relay) reset() { o.received, o.ids, o.stray = 0, nil, false }
+func (o *relay) reset() { o.received, o.pieces, o.ids, o.stray = 0, 0, nil, false }
+
+// tokens estimates what was received. No piece is less than a token.
+func (o *relay) tokens() int { return max(llm.EstimateTokens(o.received), o.pieces) }
 
 func (o *relay) delta(delta llm.Delta) {
-	o.received += len(delta.Text)
+	o.received, o.pieces = o.received+len(delta.Text), o.pieces+min(len(delta.Text), 1)
 	marksCall := delta.Kind == llm.DeltaCallStart || delta.Kind == llm.DeltaCallEnd
 	if o.silent || delta.Text == "" && !marksCall {
 		return

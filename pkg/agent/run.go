@@ -49,6 +49,7 @@ type run struct {
 
 	stepSpent    ledger
 	budgetWarned bool
+	outgrown     outgrowth
 	untilSaid    string // how the output of the last failed Until ended
 	schemaMisses int    // in a row
 }
@@ -61,6 +62,7 @@ func (a *Agent) stream(ctx context.Context, task Task, work func(*run) error) it
 		r.result = Result{RunID: newRunID(), Steps: []Step{}, Children: []ChildResult{}, Labels: a.config.Labels}
 		r.workspace = cmp.Or(task.Workspace, workspace.FromContext(ctx), &a.nowhere)
 		r.budget = cmp.Or(task.Budget, budgetOf(ctx)).forRun(a.config.Limits)
+		defer func() { r.budget.endRun(r.result.Status == StatusCompleted) }()
 		defer r.deriveContexts(ctx)()
 
 		instructions, err := r.instruct()

@@ -8,7 +8,8 @@ type Spend struct {
 	Cost  *float64   `json:"cost"`  // US dollars; nil if unknown
 }
 
-// A ledger adds up what providers report. It never estimates.
+// A ledger adds up what providers report. It estimates only a reply that the
+// budget cut, which would else be missing from the very total that stopped the run.
 type ledger struct {
 	usage llm.Usage
 	cost  float64
@@ -20,13 +21,17 @@ type ledger struct {
 // add enters one call. A whole reply without usage makes the total unknown,
 // but a failed call without usage is most often a free one.
 func (l *ledger) add(c charge) {
+	if c.cut {
+		usage, _ := c.usage()
+		c.reported = &usage
+	}
 	if c.reported == nil {
 		l.usageMissing = l.usageMissing || c.whole
 		return
 	}
 	l.reported, l.usage = true, l.usage.Plus(*c.reported)
 	l.cost += amountOf(*c.reported, c.price).cost
-	l.costMissing = l.costMissing || c.price == nil
+	l.costMissing = l.costMissing || c.price == nil && c.reported.ReportedCost == 0
 }
 
 func (l *ledger) total() (spend Spend) {

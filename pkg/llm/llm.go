@@ -12,6 +12,7 @@
 package llm
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
@@ -57,6 +58,9 @@ type Request struct {
 	// Facts repeats the end of System that differs from run to run, such as the
 	// date. A provider ignores it; a replay leaves it out of its comparison.
 	Facts string
+	// OwnMaxTokens is set if a budget has lowered MaxTokens, to what that was. A replay
+	// compares this in its place.
+	OwnMaxTokens *int
 
 	// Schema is a JSON Schema for the answer. A provider enforces it where it
 	// can do so without disabling Tools, and otherwise ignores it.
@@ -64,6 +68,9 @@ type Request struct {
 
 	Options
 }
+
+// WantedTokens returns the limit on the reply, not counting a budget's; 0 if none.
+func (r Request) WantedTokens() int { return *cmp.Or(r.OwnMaxTokens, &r.MaxTokens) }
 
 // Options tune a model. Zero values leave the vendor's defaults alone.
 type Options struct {

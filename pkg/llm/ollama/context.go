@@ -106,7 +106,7 @@ func (s *modelState) fit(req llm.Request) (int, error) {
 	if slices.Contains(s.capabilities, model.CapabilityThinking) && req.Reasoning != llm.EffortOff {
 		room += thinkingRoom
 	}
-	for needed := min(mostTokens(req)+cmp.Or(min(req.MaxTokens, limit), room), limit); s.context < needed; {
+	for needed := min(mostTokens(req)+cmp.Or(min(req.WantedTokens(), limit), room), limit); s.context < needed; {
 		s.context *= 2
 	}
 	return min(s.context, limit), nil

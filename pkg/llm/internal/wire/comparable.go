@@ -13,12 +13,13 @@ type comparableKey struct{}
 // withComparable lets a transport ask for the body that req would have without
 // its facts. Nothing is encoded unless one does.
 func withComparable(ctx context.Context, req *Request, encode func(*Request) (Body, error)) context.Context {
-	if req.Facts == "" {
+	if req.Facts == "" && req.OwnMaxTokens == nil {
 		return ctx
 	}
 	return context.WithValue(ctx, comparableKey{}, func() (io.ReadCloser, error) {
 		plain := *req
 		plain.System, plain.tried = strings.TrimSuffix(req.System, req.Facts), slices.Clone(req.tried)
+		plain.MaxTokens = req.WantedTokens()
 		body, err := encode(&plain)
 		if err != nil {
 			return nil, err
