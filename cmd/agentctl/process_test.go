@@ -43,7 +43,7 @@ func scripted(t *testing.T, replies ...string) []string {
 func newChild(t *testing.T, env []string, args ...string) *child {
 	c := &child{Cmd: exec.CommandContext(t.Context(), "agentctl", args...), t: t}
 	c.Dir, c.Stderr = t.TempDir(), &c.stderr
-	c.Env = slices.Concat([]string{"PATH=" + os.Getenv("PATH")}, isolation, env)
+	c.Env = slices.Concat([]string{"PATH=" + os.Getenv("PATH"), "XDG_STATE_HOME=" + t.TempDir()}, isolation, env)
 	return c
 }
 

@@ -35,7 +35,7 @@ func runScripts(t *testing.T, folder string, variables ...string) {
 		Dir:                 filepath.Join(project, "testdata", folder),
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(append(env.Vars, isolation...), "PROJECT="+project, "XDG_CONFIG_HOME="+filepath.Join(env.WorkDir, "config"))
+			env.Vars = append(append(env.Vars, isolation...), "PROJECT="+project, "XDG_STATE_HOME="+filepath.Join(env.WorkDir, ".state"), "XDG_CONFIG_HOME="+filepath.Join(env.WorkDir, "config"))
 			env.Vars = append(env.Vars, variables...)
 			env.Values[serverKey{}] = new(*providertest.Server)
 			return nil

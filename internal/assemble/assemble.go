@@ -37,7 +37,8 @@ type Setup struct {
 	saved          savedState
 	closers        []func()
 
-	folderForEach bool // each task has its own, and Workspace none
+	group         string // see UndoTogether
+	folderForEach bool   // each task has its own, and Workspace none
 }
 
 // New returns a Setup that is yet to be built. It tells complain of what
@@ -80,7 +81,11 @@ func (u *Setup) BuildForMany(ctx context.Context) (attached agent.Task, err erro
 	if attached, err = input.Await(ctx, input.Start(input.Sources{Files: u.settings.Input.Files, Encoding: u.settings.Input.Encoding, Strict: true}.Task)); err != nil {
 		return attached, err
 	}
+	u.Config.Apply = agent.ApplyOnSuccess
 	err = u.build(ctx, u.addModels)
+	if u.settings.Tools.MCPConfig != "" && u.Config.Apply != "" && u.Config.Apply != agent.ApplyLive {
+		u.warnOutside("what the shared MCP servers write")
+	}
 	attached.Warnings = append(attached.Warnings, u.Warnings...)
 	return attached, err
 }
@@ -101,7 +106,7 @@ func (noModel) Generate(context.Context, llm.Request, func(llm.Delta)) (llm.Repl
 // build fills in the whole config. What can fail at once comes first, and the
 // connection to the model opens while the tools start.
 func (u *Setup) build(ctx context.Context, findModels func(context.Context) error) error {
-	for _, stage := range []func(context.Context) error{u.openWorkspace, u.addHooks, u.addPrompt, u.addSchema, u.addFailOn, findModels, u.addCommandChecks, u.addFacts, u.addTools, u.addSubAgents} {
+	for _, stage := range []func(context.Context) error{u.openWorkspace, u.addWork, u.addHooks, u.addPrompt, u.addSchema, u.addFailOn, findModels, u.addCommandChecks, u.addFacts, u.addTools, u.addSubAgents} {
 		if err := stage(ctx); err != nil {
 			return err
 		}

@@ -97,8 +97,11 @@ func (u *Setup) addressGiven(provider string) bool {
 }
 
 // Begin gives the task of a single run its workspace and its saved state.
-func (u *Setup) Begin(task *agent.Task) error {
+func (u *Setup) Begin(task *agent.Task) (err error) {
 	task.Workspace = u.Workspace
+	if task.Patch, err = u.openPatch(); err != nil {
+		return err
+	}
 	if u.saved.player != nil {
 		u.saved.player.Begin(task.Text, task.Files)
 	}

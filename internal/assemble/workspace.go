@@ -35,7 +35,7 @@ func (u *Setup) OpenWorkspace(ctx context.Context, dir string) (*workspace.Works
 		return new(workspace.Workspace), nil, nil // a folder that nothing uses need not be readable
 	}
 	secrets := secret.Options{Variables: u.settings.Model.Vendors().KeyVariables(), Reveal: t.Reveal}
-	w, err := workspace.Open(dir, workspace.Options{Protect: checks.Protect, Secrets: secrets})
+	w, err := workspace.Open(dir, u.workOptions(workspace.Options{Protect: checks.Protect, Secrets: secrets}))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -83,6 +83,8 @@ type Batch struct {
 	parser  parser
 	report  report // nil for JSON
 	folders folders
+	// alone is held by a task that runs again after a conflict, and shared by all others.
+	alone   sync.RWMutex
 	budget  *agent.Budget
 	pacer   *pacer   // of the first model
 	store   *store   // nil without StorePath
@@ -115,6 +117,9 @@ func New(config agent.Config, options Options) (*Batch, error) {
 	}
 	options.KeepOrder = options.KeepOrder || options.Report != ""
 	options.Jobs = cmp.Or(options.Jobs, DefaultJobs)
+	if config.Writes() && cmp.Or(config.Apply, agent.ApplyLive) == agent.ApplyLive && options.Folder == "" {
+		options.Jobs = 1 // they take turns anyway, and would spend their time limit on waiting
+	}
 	b := &Batch{options: options, parser: newParser(options, config), budget: agent.NewBudget(options.Budget)}
 
 	b.report = newReport(options.Report, config.AnswerSchema(), options.Complain)

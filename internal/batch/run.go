@@ -18,6 +18,20 @@ import (
 // run carries out one task, and returns its result as a line, already stored.
 func (b *Batch) run(ctx context.Context, t task) (resultLine []byte) {
 	share := b.budget.Part()
+	b.alone.RLock()
+	resultLine, conflicting := b.try(ctx, t, share, nil)
+	b.alone.RUnlock()
+	if conflicting != nil {
+		b.options.Complain(t.name() + ": warning: its changes conflict with others, so it runs again, alone")
+		b.alone.Lock()
+		defer b.alone.Unlock()
+		resultLine, _ = b.try(ctx, t, share, conflicting)
+	}
+	return resultLine
+}
+
+// try makes one run. If a first one ends in a conflict, it returns that result instead of a line.
+func (b *Batch) try(ctx context.Context, t task, share *agent.Budget, first *agent.Result) (resultLine []byte, conflicting *agent.Result) {
 	var line []byte
 	id := t.plainID()
 	for event := range b.events(ctx, t, share) {
@@ -30,10 +44,17 @@ func (b *Batch) run(ctx context.Context, t task) (resultLine []byte) {
 				b.options.Complain(t.name() + ": warning: " + event.Warning)
 			}
 		case *agent.Done:
-			resultLine = appendResult(nil, t, event.Result, share)
-			if event.Result.Status == agent.StatusCompleted || ctx.Err() == nil {
+			result := *event.Result
+			if first != nil {
+				result.Spend = result.Plus(first.Spend)
+			} else if result.Code == agent.CodeConflict {
+				conflicting = event.Result
+				break
+			}
+			resultLine = appendResult(nil, t, &result, share)
+			if result.Status == agent.StatusCompleted || ctx.Err() == nil {
 				b.keep(resultLine)
-				b.note(t, event.Result)
+				b.note(t, &result)
 			}
 		}
 		if !b.options.Stream && b.options.Log == nil {
@@ -47,7 +68,7 @@ func (b *Batch) run(ctx context.Context, t task) (resultLine []byte) {
 			b.print(line)
 		}
 	}
-	return resultLine
+	return resultLine, conflicting
 }
 
 // concernsAll reports whether every run has this warning, which Run reports once.

@@ -3,10 +3,12 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -125,6 +127,7 @@ func runBatch(ctx context.Context, d *display, s config.Settings, options batchO
 	options.Encoding = s.Input.Encoding
 	u := assemble.New(options.takePlaceholders(s), d.std.complain)
 	defer u.Close()
+	u.UndoTogether("batch_" + strings.ToLower(rand.Text()[:12]))
 	if options.Folder != "" {
 		u.LeaveWorkspaceToTasks()
 	}
@@ -133,6 +136,7 @@ func runBatch(ctx context.Context, d *display, s config.Settings, options batchO
 	}
 	options.Workspace, options.OpenWorkspace = u.Workspace, u.OpenWorkspace
 	u.DenyWriting(options.StorePath)
+	u.Workspace.AddOwn(options.StorePath)
 
 	var width func() int
 	if view(d.std.Err).Terminal {

@@ -65,6 +65,7 @@ func addCompletions(run *cobra.Command, flags *config.Flags) {
 	offer("api", catalog.APIs)
 	offer("reasoning", config.ReasoningLevels)
 	offer("tools", config.ToolGroups)
+	offer("apply", config.ApplyValues)
 	offer("sandbox", config.SandboxModes)
 	offer("fail-on", config.FailOnCodes)
 	offer("format", func() []string { return append(output.Formats(), batch.ReportFormats()...) })

@@ -13,7 +13,7 @@ import (
 
 // addAgentFlags gives cmd the flags that describe an agent.
 func addAgentFlags(cmd *cobra.Command, flags *config.Flags) {
-	addFlagGroups(cmd, flags.Model, flags.Prompt, flags.Tools, flags.Limits, flags.Checks, flags.ConfigFiles)
+	addFlagGroups(cmd, flags.Model, flags.Prompt, flags.Tools, flags.Limits, flags.Checks, flags.Work, flags.ConfigFiles)
 }
 
 // groupKey is the annotation that names a flag's group.

@@ -12,7 +12,7 @@ import (
 // addFlagsToRefuse makes a command of many runs see these two from every source.
 // Passed over, a replay would turn into calls that cost money.
 func addFlagsToRefuse(cmd *cobra.Command, flags *config.Flags) {
-	for _, name := range []string{"record", "replay"} {
+	for _, name := range []string{"record", "replay", "patch"} {
 		hidden := *flags.State.Lookup(name)
 		hidden.Hidden = true
 		cmd.Flags().AddFlag(&hidden)
@@ -21,7 +21,7 @@ func addFlagsToRefuse(cmd *cobra.Command, flags *config.Flags) {
 
 // refuseWhatIsForOneRun lets through the command's own formats, besides JSON.
 func refuseWhatIsForOneRun(s config.Settings, formats ...string) error {
-	for _, key := range []string{"record", "replay"} {
+	for _, key := range []string{"record", "replay", "patch"} {
 		if s.Sources.Has(key) {
 			return usageErrorf("--%s is for one run, and %s sets it; remove that, or use `agentctl run`", key, s.Sources.Name(key))
 		}

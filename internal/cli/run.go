@@ -39,7 +39,7 @@ Print the answer, or with --stream one JSON event a line.`,
 
 func addRunFlags(cmd *cobra.Command, flags *config.Flags) {
 	addFlagGroups(cmd, flags.Output, flags.Input, flags.Model, flags.Prompt,
-		flags.Tools, flags.Limits, flags.Checks, flags.State, flags.ConfigFiles)
+		flags.Tools, flags.Limits, flags.Checks, flags.Work, flags.State, flags.ConfigFiles)
 }
 
 func run(cmd *cobra.Command, args []string, flags *config.Flags, std Streams) error {

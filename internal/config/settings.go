@@ -22,6 +22,7 @@ type Settings struct {
 	Tools       Tools
 	Limits      Limits
 	Checks      Checks
+	Work        Work
 	State       State
 	ConfigFiles ConfigFiles
 
@@ -30,7 +31,7 @@ type Settings struct {
 
 // Flags are the flags that commands share, in the groups that help shows.
 type Flags struct {
-	Output, Input, Model, Prompt, Tools, Limits, Checks, State, ConfigFiles *pflag.FlagSet
+	Output, Input, Model, Prompt, Tools, Limits, Checks, Work, State, ConfigFiles *pflag.FlagSet
 
 	values Settings // what the flags write to
 }
@@ -46,6 +47,7 @@ func NewFlags() *Flags {
 	f.Tools = NewGroup("Tools", s.Tools.declare)
 	f.Limits = NewGroup("Limits", s.Limits.declare)
 	f.Checks = NewGroup("Checks", s.Checks.declare)
+	f.Work = NewGroup("Changes", s.Work.declare)
 	f.State = NewGroup("Saved state", s.State.declare)
 	f.ConfigFiles = NewGroup("Settings", s.ConfigFiles.declare)
 	return f
@@ -66,6 +68,7 @@ func (s *Settings) validate() error {
 		s.Limits.validate(s.Sources),
 		s.Checks.validate(s.Sources),
 		s.ConfigFiles.validate(s.Sources),
+		s.Work.validate(s.Sources),
 		s.State.validate(s.Sources),
 		s.Model.validate(s.Sources),
 		s.Tools.validate(s.Sources),
@@ -82,5 +85,5 @@ func (s Settings) FilesRead() []string {
 
 // FilesWritten returns the paths that a run writes to. Some may be empty.
 func (s Settings) FilesWritten() []string {
-	return []string{s.Output.Log, s.State.Record, s.State.Session}
+	return []string{s.Output.Log, s.State.Record, s.State.Session, s.State.Patch}
 }

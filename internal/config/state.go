@@ -10,14 +10,16 @@ import (
 type State struct {
 	Session        string
 	Record, Replay string
+	Patch          string
 }
 
 func (s *State) declare(f *pflag.FlagSet) {
 	f.StringVar(&s.Session, "session", "", "keep the conversation in `FILE`, and go on from it")
+	f.StringVar(&s.Patch, "patch", "", "save the run's changes to `FILE`, for git apply")
 	f.StringVar(&s.Record, "record", "", "save the provider's traffic to `FILE`")
 	f.StringVar(&s.Replay, "replay", "", "answer from a recorded `FILE`, with no key or network")
 }
 
 func (s *State) validate(given Sources) error {
-	return cmp.Or(given.NotEmpty("session", s.Session), given.NotEmpty("record", s.Record), given.NotEmpty("replay", s.Replay))
+	return cmp.Or(given.NotEmpty("session", s.Session), given.NotEmpty("patch", s.Patch), given.NotEmpty("record", s.Record), given.NotEmpty("replay", s.Replay))
 }

@@ -53,6 +53,11 @@ func (t *Tools) validate(given Sources) error {
 // Grants reports whether --tools has group.
 func (t Tools) Grants(group string) bool { return slices.Contains(t.Groups, group) }
 
+// Writes reports whether the runs are writing runs.
+func (t Tools) Writes() bool {
+	return t.Grants("write") || t.Grants("shell") && t.Sandbox != "read-only"
+}
+
 // SandboxModes returns the values of --sandbox.
 func SandboxModes() []string { return []string{"on", "off"} }
 

@@ -10,6 +10,7 @@ import (
 
 	"agentctl/pkg/agent"
 	"agentctl/pkg/llm"
+	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/jsontext"
 )
 
@@ -87,10 +88,19 @@ func AppendResult(dst []byte, result *agent.Result) []byte {
 	dst = appendInt(dst, `,"toolErrors":`, result.ToolErrors)
 	dst = appendInt(dst, `,"warnings":`, result.Warnings)
 	dst = appendLabels(dst, result.Labels)
+	dst = appendList(dst, `,"changes":`, result.Changes, appendChange)
+	dst = appendOptional(dst, `,"patch":`, result.Patch)
+	if result.Delivered != nil {
+		dst = strconv.AppendBool(append(dst, `,"delivered":`...), *result.Delivered)
+	}
 	if result.Children != nil {
 		dst = appendList(dst, `,"children":`, result.Children, appendChild)
 	}
 	return append(appendList(dst, `,"steps":`, result.Steps, appendStep), '}')
+}
+
+func appendChange(dst []byte, change workspace.Change) []byte {
+	return append(appendField(appendField(dst, `{"path":`, change.Path), `,"status":`, string(change.Status)), '}')
 }
 
 func appendChild(dst []byte, child agent.ChildResult) []byte {

@@ -65,7 +65,7 @@ func TestForms(t *testing.T) {
 		"stream":                  {"", true, false, events{token("<a>")}, tokenLine},
 		"stream as json":          {"json", true, false, events{token("<a>")}, tokenLine},
 		"result": {"json", false, false, events{token("half"), failed}, `{"runId":"","status":"failed","output":null,"error":"no key",` +
-			`"code":null,"model":"","usage":null,"cost":null,"duration":0,"toolErrors":0,"warnings":0,"steps":null}` + "\n"},
+			`"code":null,"model":"","usage":null,"cost":null,"duration":0,"toolErrors":0,"warnings":0,"changes":null,"steps":null}` + "\n"},
 	} {
 		if got := printed(t, test.format, test.stream, output.View{Terminal: test.terminal}, test.events...); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)

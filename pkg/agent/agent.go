@@ -67,6 +67,12 @@ type Task struct {
 	// the session's last task.
 	Session *Session
 
+	// Patch, if set, is given the changes of a writing run whatever its status, in
+	// the form that `git apply` takes. It returns where it saved them.
+	Patch func(patch []byte) (path string, err error)
+
+	attempt *attempt
+
 	// Warnings arose while the task was prepared. They count as the run's own.
 	Warnings []Warning
 }

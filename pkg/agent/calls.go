@@ -99,7 +99,16 @@ func (c *round) call(call llm.ToolCall, box *mailbox) tools.Result {
 		// or while it waits for its turn can safely run when the session is resumed.
 		Starting: func() error {
 			stored := make(chan error, 1)
-			box.post(func() { stored <- c.store(record{Kind: recordCall, CallID: call.ID}) })
+			box.post(func() {
+				if !c.tools.ReadOnly(call.Name) {
+					c.err = cmp.Or(c.err, c.beforeWriting())
+				}
+				if c.err != nil {
+					stored <- c.err
+					return
+				}
+				stored <- c.store(record{Kind: recordCall, CallID: call.ID})
+			})
 			return <-stored
 		},
 	})

@@ -106,6 +106,9 @@ func withoutFence(text string) string {
 
 // runCheck holds the workspace's lock, so that no other run writes meanwhile.
 func (r *run) runCheck(check CheckFunc, answer string) (passed bool, detail string, err error) {
+	if err := r.beforeWriting(); err != nil {
+		return false, "", err
+	}
 	ctx, unlock, err := r.workspace.Lock(r.ctx, workspace.Write)
 	if err == nil {
 		defer unlock()

@@ -40,6 +40,9 @@ type Config struct {
 	// each tool call.
 	NoNarration bool
 
+	// Apply is ApplyLive if it is empty.
+	Apply Apply
+
 	Limits
 	Checks
 	Hooks []Hook
@@ -119,6 +122,9 @@ func (c Config) models() []llm.Model { return append([]llm.Model{c.Model}, c.Fal
 func (c Config) validate() error {
 	if c.MaxSteps < 0 || c.MaxTotalTokens < 0 || c.MaxCost < 0 || c.Timeout < 0 {
 		return Errorf(CodeUsage, "a limit is negative; leave it out or make it positive")
+	}
+	if err := c.validateApply(); err != nil {
+		return err
 	}
 	for _, model := range c.models() {
 		if model.Provider == nil {

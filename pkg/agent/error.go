@@ -58,6 +58,7 @@ const (
 const (
 	CodeBudget         Code = "budget"
 	CodeCompaction     Code = "compaction"
+	CodeDelivery       Code = "delivery" // cannot fail a run, which may be delivered by then
 	CodeDenied         Code = "denied"
 	CodeEncoding       Code = "encoding"
 	CodeFallback       Code = "fallback"

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agentctl/pkg/llm"
+	"agentctl/pkg/workspace"
 )
 
 // A Result is the outcome of a run. A field that early logs lack is omitzero, so
@@ -22,6 +23,12 @@ type Result struct {
 	ToolErrors int               `json:"toolErrors"`
 	Warnings   int               `json:"warnings"`
 	Labels     map[string]string `json:"labels,omitzero"`
+	// Changes are what a writing run changed, and nil for any other.
+	Changes []workspace.Change `json:"changes"`
+	// Patch is where they were saved, if they were.
+	Patch string `json:"patch,omitempty"`
+	// Delivered is nil unless the run had a private copy.
+	Delivered *bool `json:"delivered,omitempty"`
 	// Children are its attempts and sub-agents, whose spend is part of its own.
 	Children []ChildResult `json:"children,omitzero"`
 	Steps    []Step        `json:"steps"`

@@ -30,7 +30,8 @@ type run struct {
 	hookCtx context.Context
 	yield   func(Event) bool // nil once the reader has left
 
-	workspace *workspace.Workspace
+	workspace *workspace.Workspace // the private copy, if there is one
+	work      *transaction
 	budget    *Budget
 
 	result      Result
@@ -65,6 +66,8 @@ func (a *Agent) stream(ctx context.Context, task Task, work func(*run) error) it
 		defer func() { r.budget.endRun(r.result.Status == StatusCompleted) }()
 		defer r.deriveContexts(ctx)()
 
+		defer r.closeTransaction()
+		unopened := r.openTransaction(task)
 		instructions, err := r.instruct()
 		names := make([]string, len(r.config.Tools))
 		for i, tool := range r.config.Tools {
@@ -73,16 +76,17 @@ func (a *Agent) stream(ctx context.Context, task Task, work func(*run) error) it
 		r.emit(&RunStart{
 			Version: EventsVersion, StartedAt: started.UnixMilli(),
 			Provider: r.model().Vendor, Model: r.model().Name, Tools: names,
-			Task: fmt.Sprintf("%.*s", longestTitle, task.Title), Workspace: r.workspace.Dir(),
+			Task: fmt.Sprintf("%.*s", longestTitle, task.Title), Workspace: r.workspace.Original().Dir(),
 			Labels: a.config.Labels, ProgramVersion: a.config.Version,
 			Instructions: instructions.Files,
 		})
 		for _, warning := range instructions.Warnings {
 			r.warn(CodeInstructions, warning)
 		}
-		if err == nil {
-			err = work(r)
+		if err = cmp.Or(unopened, err, r.takeTurn()); err == nil {
+			err = r.settle(task, work(r))
 		}
+		r.closeTransaction()
 		r.finish(err, started)
 	}
 }

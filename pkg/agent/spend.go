@@ -8,6 +8,17 @@ type Spend struct {
 	Cost  *float64   `json:"cost"`  // US dollars; nil if unknown
 }
 
+// Plus returns the sum of s and other, which is unknown if either is.
+func (s Spend) Plus(other Spend) (sum Spend) {
+	if s.Usage != nil && other.Usage != nil {
+		sum.Usage = new(s.Usage.Plus(*other.Usage))
+	}
+	if s.Cost != nil && other.Cost != nil {
+		sum.Cost = new(*s.Cost + *other.Cost)
+	}
+	return sum
+}
+
 // A ledger adds up what providers report. It estimates only a reply that the
 // budget cut, which would else be missing from the very total that stopped the run.
 type ledger struct {

@@ -32,6 +32,9 @@ type Tool struct {
 	Input json.RawMessage
 	// ReadOnly lets calls run beside others.
 	ReadOnly bool
+	// Writes says that it changes files in the workspace. A run that has such a
+	// tool takes a checkpoint, and reports its changes.
+	Writes bool
 	// Timeout, if set, replaces the Policy's for this tool.
 	Timeout time.Duration
 

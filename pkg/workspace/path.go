@@ -53,7 +53,11 @@ func (w *Workspace) Locate(name string) (Path, error) {
 
 // relative returns name as a clean path from the top of the workspace.
 func (w *Workspace) relative(name string) (_ string, inside bool) {
-	for _, dir := range []string{w.dir, w.opened} {
+	dirs := []string{w.dir, w.opened}
+	if w.origin != nil && filepath.IsAbs(name) { // a task or a command may name a file of a copy by its original's path
+		dirs = append(dirs, w.origin.dir, w.origin.opened)
+	}
+	for _, dir := range dirs {
 		whole := name
 		if !filepath.IsAbs(name) {
 			whole = filepath.Join(dir, name)

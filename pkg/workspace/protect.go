@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"agentctl/pkg/internal/glob"
+	"agentctl/pkg/workspace/internal/tree"
 	"agentctl/pkg/x/option"
 )
 
@@ -39,8 +40,31 @@ func (w *Workspace) CheckWritable(file Path) error {
 	if slices.ContainsFunc([]string{".git", gitHooks, gitConfig}, covers) {
 		return refuse("%s belongs to git's own folder and cannot be changed", file.Named)
 	}
+	for own := range w.ownBelow(w.dir) {
+		if tree.Within(file.Named, own) || tree.Within(file.Real, own) {
+			return refuse("%s is one of the run's own files, and cannot be changed", file.Named)
+		}
+	}
 	if i := slices.IndexFunc(w.protect, covers); i >= 0 {
 		return refuse("%s is protected by %q and must stay as it is; change other files", file.Named, w.protect[i])
 	}
 	return nil
+}
+
+// wanted returns a function that picks the protected files, and the folders that may hold one.
+func (w *Workspace) wanted() func(name string, isFolder bool) bool {
+	var patterns, starts []string
+	for _, pattern := range w.protect {
+		for _, spelling := range w.Spellings(pattern) {
+			fixed, _ := glob.Split(glob.Anchor(spelling))
+			patterns, starts = append(patterns, spelling), append(starts, fixed)
+		}
+	}
+	return func(name string, isFolder bool) bool {
+		if tree.Within(name, ".git") {
+			return name == ".git" || name == gitConfig || name == gitCommon || tree.Within(name, gitHooks)
+		}
+		return isFolder && slices.ContainsFunc(starts, func(start string) bool { return tree.Within(start, name) || tree.Within(name, start) }) ||
+			slices.ContainsFunc(patterns, func(pattern string) bool { return glob.MayCover(pattern, name) })
+	}
 }

@@ -6,7 +6,7 @@ import "agentctl/pkg/secret"
 func (w *Workspace) Secrets() *secret.Masker {
 	type key struct{}
 	masker, _ := Attach(w, key{}, func() (*secret.Masker, func() error, error) {
-		return secret.NewMasker(w.dir, w.secrets), nil, nil
+		return secret.NewMasker(w.dir, w.options.Secrets), nil, nil
 	})
 	return masker
 }

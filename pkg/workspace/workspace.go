@@ -14,12 +14,14 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/secret"
@@ -35,7 +37,15 @@ type Workspace struct {
 	dir     string // absolute, without symbolic links
 	opened  string // absolute, as the caller spelled it
 	protect []string
-	secrets secret.Options
+	options Options
+	own     struct {
+		sync.Mutex
+		paths []string // absolute
+	}
+
+	// A private copy has these.
+	origin         *Workspace
+	top, originTop string
 
 	turns     turns
 	resources resources
@@ -49,11 +59,26 @@ type Options struct {
 	Protect []string
 	// Secrets adjusts the masking of secrets, which is always on.
 	Secrets secret.Options
+	// Own holds the files and folders that the caller writes while a run goes on,
+	// such as its log. They are no part of checkpoints, changes or copies.
+	Own []string
+
+	// StateDir is where checkpoints and private copies go; see [DefaultStateDir].
+	// If it is empty, they go in a temporary folder that Close removes.
+	StateDir string
+	// NoCheckpoint keeps no content. Changes are then told by dates and sizes,
+	// and nothing can be put back.
+	NoCheckpoint bool
+	// Group, if set, is an id under which all runs here are undone together.
+	Group string
 }
 
 // Open opens an existing folder.
-func Open(dir string, options Options) (*Workspace, error) {
-	w := &Workspace{protect: slices.Clone(options.Protect), secrets: options.Secrets}
+func Open(dir string, options Options) (*Workspace, error) { return open(dir, options, nil) }
+
+func open(dir string, options Options, origin *Workspace) (*Workspace, error) {
+	w := &Workspace{origin: origin, protect: slices.Clone(options.Protect), options: options}
+	w.AddOwn(options.Own...)
 	err := options.Secrets.Check()
 	if err != nil {
 		return nil, err
@@ -87,6 +112,21 @@ func (w *Workspace) Close() error {
 // Dir returns the folder's absolute path, with symbolic links resolved, or "" if
 // there is no folder.
 func (w *Workspace) Dir() string { return w.dir }
+
+// Origin returns the folder that w is a private copy of, or "".
+func (w *Workspace) Origin() string {
+	if w.origin == nil {
+		return ""
+	}
+	return w.origin.dir
+}
+
+// Original returns the workspace that w is a private copy of, or else w.
+func (w *Workspace) Original() *Workspace { return cmp.Or(w.origin, w) }
+
+// Tops returns the top of all that was copied, and of what. They are above Dir and
+// Origin if those are subfolders of a repository, and empty if w is no copy.
+func (w *Workspace) Tops() (copyTop, originTop string) { return w.top, w.originTop }
 
 // Root gives access to the folder that no link can lead out of.
 func (w *Workspace) Root() *os.Root { return w.root }

@@ -12,6 +12,7 @@ import (
 	"agentctl/pkg/agent"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
+	"agentctl/pkg/workspace"
 )
 
 type schema = jsonschema.Schema
@@ -61,7 +62,8 @@ func scalars() map[reflect.Type]*schema {
 			agent.StatusBudgetExceeded, agent.StatusTruncated, agent.StatusCheckFailed, agent.StatusBlocked, agent.StatusTimedOut, agent.StatusCancelled),
 		reflect.TypeFor[agent.StreamType](): enum(agent.StreamText, agent.StreamReasoning, agent.StreamCallStart,
 			agent.StreamCallArguments, agent.StreamCallEnd, agent.StreamUsage, agent.StreamDone),
-		reflect.TypeFor[llm.StopReason](): enum(llm.StopError, llm.StopLength, llm.StopRefusal, llm.StopToolCalls, llm.StopEnd),
+		reflect.TypeFor[workspace.Status](): enum(workspace.Added, workspace.Modified, workspace.Deleted),
+		reflect.TypeFor[llm.StopReason]():   enum(llm.StopError, llm.StopLength, llm.StopRefusal, llm.StopToolCalls, llm.StopEnd),
 		reflect.TypeFor[tools.Code](): enum(tools.CodeInvalidInput, tools.CodeUnknownTool, tools.CodeDenied,
 			tools.CodeTimeout, tools.CodeCancelled, tools.CodeFailed),
 	}
@@ -84,6 +86,8 @@ func adjust(s *schema) {
 }
 
 func narrowResult(s *schema) {
+	s.Properties["changes"].Type, s.Properties["changes"].Types = "", []string{"null", "array"}
+	s.Required = slices.DeleteFunc(s.Required, func(name string) bool { return name == "changes" }) // early logs lack it
 	s.Properties["code"].Type, s.Properties["code"].Types = "", []string{"null", "string"}
 	s.If = with("status", constant(agent.StatusCompleted))
 	s.Then = &schema{Properties: map[string]*schema{"error": {Type: "null"}, "code": {Type: "null"}}}

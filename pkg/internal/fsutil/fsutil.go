@@ -95,3 +95,14 @@ func WithoutPath(err error) error {
 	}
 	return err
 }
+
+// ReadSmall returns the first MiB of a plain file, without a byte order mark, or "".
+func ReadSmall(root *os.Root, name string) string {
+	file, _, err := OpenRegular(root, name)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	content, _ := io.ReadAll(io.LimitReader(file, 1<<20))
+	return strings.TrimPrefix(string(content), "\uFEFF")
+}

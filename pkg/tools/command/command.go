@@ -45,7 +45,11 @@ func (l *Launcher) Pin(w *workspace.Workspace, args []string) process.Command {
 		args string
 	}
 	pins, _ := workspace.Attach(w, key{l, strings.Join(args, "\x00")}, func() (*process.Pins, func() error, error) {
-		return l.Runner(w).Pin(args), nil, nil
+		pins := l.Runner(w).Pin(args)
+		if w.Original() != w { // an earlier run may have delivered a change, and this one may
+			pins.Original = l.Pin(w.Original(), args).Pins
+		}
+		return pins, nil, nil
 	})
 	return process.Command{Args: args, Unconfined: true, Pins: pins}
 }

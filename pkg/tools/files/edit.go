@@ -18,6 +18,7 @@ func editTool() tools.Tool {
 	return tools.Tool{
 		Name:        tools.RoleEditFile,
 		Role:        tools.RoleEditFile,
+		Writes:      true,
 		Description: "Replace one passage of a text file in the workspace.",
 		Input: json.RawMessage(`{"type":"object","properties":{"path":{"type":"string"},` +
 			`"old":{"type":"string","description":"Text that occurs exactly once in the file, with its indentation"},` +

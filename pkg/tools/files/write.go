@@ -15,6 +15,7 @@ func writeTool() tools.Tool {
 	return tools.Tool{
 		Name:        tools.RoleWriteFile,
 		Role:        tools.RoleWriteFile,
+		Writes:      true,
 		Description: "Create a text file in the workspace, with any missing folders, or replace all of one. For a small change use edit_file.",
 		Input: json.RawMessage(`{"type":"object","properties":{"path":{"type":"string"},"content":{"type":"string"}},` +
 			`"required":["path","content"],"additionalProperties":false}`),

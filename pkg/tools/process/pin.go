@@ -15,6 +15,9 @@ var ErrChanged = errors.New("has changed since the run began")
 
 // Pins are the files that a command names, as they were when it was pinned.
 type Pins struct {
+	// Original, for a command in a private copy, has its pins in the folder that was copied.
+	Original *Pins
+
 	table   *pinTable
 	files   []*pinnedFile
 	checked []*pinnedFile // all but those that the command only redirects to
@@ -59,12 +62,33 @@ func (r *Runner) Pin(args []string) *Pins {
 	return pins
 }
 
+// checkFixed fails if code that p names has changed.
+func (p *Pins) checkFixed() error {
+	p.table.Lock()
+	defer p.table.Unlock()
+	for _, file := range p.checked {
+		if file.isFixed && takeFingerprint(file.path) != file.print {
+			return file.changed()
+		}
+	}
+	return nil
+}
+
+func (f *pinnedFile) changed() error {
+	return fmt.Errorf("%s %w, so the command that names it was not run; restore the file", f.path, ErrChanged)
+}
+
 func (p *Pins) acquire() error {
+	if p.Original != nil {
+		if err := p.Original.checkFixed(); err != nil {
+			return err
+		}
+	}
 	p.table.Lock()
 	defer p.table.Unlock()
 	for _, file := range p.checked {
 		if (file.isFixed || file.users == 0) && takeFingerprint(file.path) != file.print {
-			return fmt.Errorf("%s %w, so the command that names it was not run; restore the file", file.path, ErrChanged)
+			return file.changed()
 		}
 	}
 	for _, file := range p.files {

@@ -84,6 +84,7 @@ func (s *Shell) Tool() tools.Tool {
 	return tools.Tool{
 		Name:         tools.RoleShell,
 		Role:         tools.RoleShell,
+		Writes:       true,
 		Description:  description,
 		Input:        json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"}},"required":["command"],"additionalProperties":false}`),
 		MainArgument: "command",

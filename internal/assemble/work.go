@@ -1,0 +1,67 @@
+package assemble
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"agentctl/pkg/agent"
+	"agentctl/pkg/workspace"
+)
+
+// UndoTogether makes `agentctl undo` take all runs as one, named id. It comes before the build.
+func (u *Setup) UndoTogether(id string) { u.group = id }
+
+// workOptions fills in where a workspace keeps what its runs change.
+func (u *Setup) workOptions(options workspace.Options) workspace.Options {
+	options.Own = append(options.Own, u.settings.FilesWritten()...)
+	if u.settings.Tools.Writes() {
+		options.StateDir, options.NoCheckpoint, options.Group = workspace.DefaultStateDir(), u.settings.Work.NoCheckpoint, u.group
+	}
+	return options
+}
+
+// addWork settles when changes reach the workspace. Config.Apply holds the command's default.
+func (u *Setup) addWork(context.Context) error {
+	work, t := u.settings.Work, u.settings.Tools
+	if !t.Writes() {
+		u.Config.Apply = ""
+		for _, key := range []string{"apply", "patch"} {
+			if u.settings.Sources.Has(key) {
+				return fmt.Errorf("--%s is for a run that can change files; grant write or shell with --tools, or remove %s", key, u.settings.Sources.Name(key))
+			}
+		}
+		return nil
+	}
+	u.Config.Apply = cmp.Or(agent.Apply(work.Apply), u.Config.Apply, agent.ApplyLive)
+	switch private := u.Config.Apply != agent.ApplyLive; {
+	case private && u.settings.State.Session != "":
+		return errors.New("a session would remember changes that a private copy never delivered; drop --session, or use --apply live")
+	case private && work.NoCheckpoint:
+		return errors.New("a private copy needs its checkpoint; drop --no-checkpoint, or add --apply live")
+	case u.settings.State.Patch != "" && work.NoCheckpoint:
+		return errors.New("a patch is made from the checkpoint; drop --no-checkpoint or --patch")
+	case u.settings.State.Patch != "" && !u.Workspace.CanPatch():
+		return errors.New("--patch needs git, which is not on the PATH; install it")
+	case private && len(t.AllowWrite) > 0:
+		u.warnOutside("what is written to the folders of --allow-write")
+	}
+	return nil
+}
+
+func (u *Setup) warnOutside(what string) {
+	u.Warnings = append(u.Warnings, agent.Warning{
+		Code: agent.CodeDelivery, Warning: what + " is outside the private copy: it takes effect at once, and cannot be undone",
+	})
+}
+
+// openPatch returns the Patch of a task, which is nil without --patch.
+func (u *Setup) openPatch() (func([]byte) (string, error), error) {
+	path := u.settings.State.Patch
+	if path == "" {
+		return nil, nil
+	}
+	return func(patch []byte) (string, error) { return path, os.WriteFile(path, patch, 0o600) }, nil
+}

@@ -1,0 +1,241 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"iter"
+	"maps"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/workspace/internal/git"
+	"agentctl/pkg/workspace/internal/history"
+	"agentctl/pkg/workspace/internal/tree"
+	"agentctl/pkg/x/option"
+)
+
+// ErrNotKept is why a file that the checkpoint only watches cannot be read or put back.
+var ErrNotKept = tree.ErrNotKept
+
+// CheckpointOptions say what a checkpoint is for.
+type CheckpointOptions struct {
+	// RunID is what [Workspace.Undo] knows it by.
+	RunID string
+	// Deep also watches the files in ignored folders, without keeping them.
+	Deep bool
+	// OnlyProtected leaves out all but the protected files, and is not for Undo.
+	OnlyProtected bool
+}
+
+// A Checkpoint is a workspace as it was before a run changed it: the tracked and
+// untracked files, the ignored ones of up to 10 MiB outside ignored folders, the
+// protected ones, and git's own folder. It is safe for concurrent use.
+type Checkpoint struct {
+	w       *Workspace
+	state   *state // nil if nothing is kept
+	store   *tree.Store
+	listing tree.Listing
+	before  tree.Snapshot
+	record  *history.Record // nil if it is not for Undo
+	release func()
+
+	mu      sync.Mutex
+	now     tree.Entries // at the last look
+	byCheck tree.Entries // the paths that only checks changed, as they left them
+	// What Finish found.
+	final     []tree.Change
+	described []Change
+}
+
+// Checkpoint takes one. Call its End when the run is over.
+func (w *Workspace) Checkpoint(ctx context.Context, options CheckpointOptions) (*Checkpoint, error) {
+	c, err := w.checkpoint(ctx, options, nil)
+	if err != nil && ctx.Err() == nil {
+		return nil, fmt.Errorf("cannot keep the workspace as it is: %w; mend that, or go without undo by %s", err, option.Name("NoCheckpoint"))
+	}
+	return c, err
+}
+
+// checkpoint reads no file whose stamp is as it was in earlier, or else in the newest snapshot.
+func (w *Workspace) checkpoint(ctx context.Context, options CheckpointOptions, earlier tree.Entries) (_ *Checkpoint, err error) {
+	if w.root == nil {
+		return nil, ErrNoFolder
+	}
+	c := &Checkpoint{w: w, store: tree.NewStore(""), release: func() {}}
+	var newest tree.Snapshot
+	var name string
+	var loading sync.WaitGroup
+	if !w.options.NoCheckpoint {
+		if c.state, err = w.state(ctx); err != nil {
+			return nil, err
+		}
+		c.store = c.state.Store
+		loading.Go(func() { newest, name = c.state.newest() })
+	}
+	c.listing = w.listing()
+	c.listing.Deep, c.listing.OnlyWanted = options.Deep, options.OnlyProtected
+	c.before, err = c.listing.List(ctx)
+	if loading.Wait(); err != nil {
+		return nil, err
+	}
+	if earlier == nil {
+		earlier = newest.Entries
+	}
+	unread := c.unread(c.before.Entries, earlier)
+	if err := checkSize(c.before.Entries, unread); err != nil {
+		return nil, err
+	}
+	if err := c.store.Keep(ctx, c.listing.Folder, c.before.Entries, unread); err != nil {
+		return nil, err
+	}
+	c.listing.Base, c.now = &c.before, c.before.Entries
+	if c.state == nil || options.OnlyProtected || w.origin != nil {
+		return c, nil
+	}
+
+	if name == "" || len(unread) > 0 || !c.before.Equal(newest) {
+		if name, err = c.state.save(c.before); err != nil {
+			return nil, err
+		}
+	}
+	c.record = w.newRecord(options.RunID)
+	c.record.Snapshot, c.record.GitDir = name, c.listing.GitDir
+	c.release, err = c.state.Begin(c.record)
+	return c, err
+}
+
+func (w *Workspace) listing() tree.Listing {
+	l := tree.Listing{Folder: tree.Folder{Root: w.root}, Git: w.git(), Repository: w.repository(), Skip: w.ownBelow(w.dir), Wanted: w.wanted()}
+	if inside, err := filepath.Rel(w.dir, l.Repository.Common); err == nil && !filepath.IsLocal(inside) {
+		l.GitDir = l.Repository.Common
+	}
+	return l
+}
+
+// repository returns the one that the workspace is in, if any.
+func (w *Workspace) repository() git.Repository {
+	if w.origin != nil { // one around the copies is none of theirs
+		found, _ := git.At(w.top)
+		return found
+	}
+	found, _ := git.Around(w.dir)
+	return found
+}
+
+// unread returns the files whose content is needed and not known from earlier.
+func (c *Checkpoint) unread(entries, earlier tree.Entries) (needed []string) {
+	for _, name := range tree.Reuse(entries, earlier) {
+		if c.state != nil || c.listing.Wanted(name, false) {
+			needed = append(needed, name)
+		}
+	}
+	return needed
+}
+
+func checkSize(entries tree.Entries, unread []string) error {
+	size := int64(0)
+	for _, name := range unread {
+		if entries[name].Class != tree.Object {
+			size += entries[name].Size
+		}
+	}
+	if size > maxStateSize {
+		return fmt.Errorf("%d GiB of it are not ignored by git, and the limit is %d", size>>30, maxStateSize>>30)
+	}
+	return nil
+}
+
+// Killed returns the checkpoints of the earlier runs here that never ended, the
+// oldest first. Each is returned until its End is called.
+func (w *Workspace) Killed(ctx context.Context) (killed []*Checkpoint, err error) {
+	if w.origin != nil {
+		return w.origin.Killed(ctx)
+	}
+	s, err := w.state(ctx)
+	if err != nil {
+		return nil, nil // then no earlier run could write either
+	}
+	_, records, err := s.Survey()
+	for _, record := range records {
+		c, err := w.reopen(s, record)
+		if err != nil {
+			return nil, err
+		}
+		killed = append(killed, c)
+	}
+	return killed, err
+}
+
+func (w *Workspace) reopen(s *state, record *history.Record) (_ *Checkpoint, err error) {
+	c := &Checkpoint{w: w, state: s, store: s.Store, listing: w.listing(), record: record, release: func() {}}
+	if c.before, err = s.Snapshot(record.Snapshot); err != nil {
+		return nil, fmt.Errorf("the checkpoint of %s is lost: %w", record.ID, err)
+	}
+	c.listing.Skip = c.before.Skipped // that run's own files
+	c.listing.Base, c.listing.Deep, c.listing.GitDir, c.now = &c.before, c.before.Deep, record.GitDir, c.before.Entries
+	// What that run protected in ignored folders is watched as it was then.
+	wanted := c.listing.Wanted
+	c.listing.Wanted = func(name string, isFolder bool) bool {
+		return c.before.Entries[name].Class == tree.Ignored || c.before.Entered[name] || wanted(name, isFolder) && !isFolder
+	}
+	return c, nil
+}
+
+// End records what the run changed, for Undo.
+func (c *Checkpoint) End(ctx context.Context) error {
+	_, err := c.Finish(ctx)
+	return err
+}
+
+func (c *Checkpoint) end(changes []tree.Change) error {
+	if c.record == nil || c.record.Ended {
+		return nil
+	}
+	c.record.Ended = true
+	for _, change := range changes {
+		if change.Class() != tree.Bulk || change.Old.Exists() { // new dependencies and build products stay
+			c.record.Changes = append(c.record.Changes, change)
+		}
+	}
+	if err := c.state.Save(c.record); err != nil {
+		return fmt.Errorf("cannot record what the run changed: %w", fsutil.WithoutPath(err))
+	}
+	c.release()
+	return nil
+}
+
+// Paths returns the files and links that there were, outside git's own folder, in no order.
+func (c *Checkpoint) Paths() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for name := range maps.Keys(c.before.Entries) {
+			if c.Has(name) && !yield(name) {
+				return
+			}
+		}
+	}
+}
+
+// Has reports whether path is among the Paths.
+func (c *Checkpoint) Has(path string) bool {
+	entry := c.before.Entries[path]
+	return entry.IsFile() && entry.Class != tree.Git && entry.Class != tree.Object
+}
+
+// Ignored reports whether git ignored a file at path, or would have.
+func (c *Checkpoint) Ignored(path string) bool {
+	if entry := c.before.Entries[path]; entry.Exists() {
+		return entry.Class == tree.Ignored || entry.Class == tree.Bulk
+	}
+	return !strings.HasPrefix(path, "/") && c.before.Rules.Matcher()(path)
+}
+
+// ReadFile returns what a file held, or the target of a link.
+func (c *Checkpoint) ReadFile(path string) ([]byte, error) {
+	if entry := c.before.Entries[path]; entry.IsFile() {
+		return c.store.Read(entry)
+	}
+	return nil, fs.ErrNotExist
+}

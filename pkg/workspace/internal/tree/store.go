@@ -1,0 +1,256 @@
+package tree
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"agentctl/pkg/internal/fsutil"
+)
+
+// maxPacked is the size above which content gets a file of its own, which can expire alone.
+const maxPacked = 1 << 20
+
+// ErrNotKept means that a file's content is not in the store.
+var ErrNotKept = errors.New("its content was not kept")
+
+// A Store keeps contents in a folder, each once. Small ones share a pack, since
+// making a file for each would take several times as long. It is safe for concurrent use.
+type Store struct {
+	dir string
+
+	mu    sync.Mutex
+	known map[Sum]Blob
+	pack  *os.File // that this Store appends to
+	queue *bufio.Writer
+	size  int64
+}
+
+// NewStore returns the store in an existing folder. With "", it keeps only sums.
+func NewStore(dir string) *Store { return &Store{dir: dir, known: map[Sum]Blob{}} }
+
+// Close ends the use of the store.
+func (s *Store) Close() error {
+	if s.pack == nil {
+		return nil
+	}
+	return errors.Join(s.queue.Flush(), s.pack.Close())
+}
+
+// Adopt tells the store of what an earlier process kept. It drops the entries
+// whose content is gone, as after a power cut.
+func (s *Store) Adopt(entries Entries) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	sizes := map[string]int64{"": -1}
+	for name, entry := range entries {
+		size, seen := sizes[entry.Pack]
+		if !seen {
+			size = -1
+			if info, err := os.Stat(filepath.Join(s.dir, entry.Pack)); err == nil {
+				size = info.Size()
+			}
+			sizes[entry.Pack] = size
+		}
+		if entry.Offset+entry.Size <= size {
+			s.known[entry.Sum] = entry.Blob
+		} else if entry.IsFile() && entry.Class != Bulk {
+			delete(entries, name)
+		}
+	}
+}
+
+// Reuse gives the files of entries the blobs that earlier has for them, and
+// returns the paths of those that are yet to be read.
+func Reuse(entries, earlier Entries) (unread []string) {
+	for name, entry := range entries {
+		if !entry.IsFile() {
+			continue
+		}
+		if old := earlier[name]; old.Sum != (Sum{}) && entry.Same(old) {
+			entry.Blob = old.Blob
+			entries[name] = entry
+		} else if entry.Class != Bulk || old.Sum != (Sum{}) {
+			unread = append(unread, name)
+		}
+	}
+	return unread
+}
+
+// Keep reads the named files of entries, and gives them their blobs. A file that
+// cannot be opened gets none.
+func (s *Store) Keep(ctx context.Context, folder Folder, entries Entries, names []string) error {
+	byFolder := map[string][]Change{}
+	for _, name := range names {
+		if entries[name].IsFile() {
+			byFolder[path.Dir(name)] = append(byFolder[path.Dir(name)], Change{Path: name, New: entries[name]})
+		}
+	}
+	var err error
+	crew := newCrew(ctx)
+	for name, files := range byFolder {
+		if err == nil {
+			err = crew.do(func() error { return s.keepAll(crew.ctx, folder, name, files) })
+		}
+	}
+	if err := crew.finish(err); err != nil {
+		return err
+	}
+	for _, files := range byFolder {
+		for _, file := range files {
+			entries[file.Path] = file.New
+		}
+	}
+	return s.flush()
+}
+
+func (s *Store) keepAll(ctx context.Context, folder Folder, name string, files []Change) error {
+	dir, err := folder.open(name)
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	var buffer bytes.Buffer
+	for i := range files {
+		if err := s.keep(ctx, dir, path.Base(files[i].Path), &files[i].New, &buffer); err != nil {
+			return fmt.Errorf("%s: %w", files[i].Path, fsutil.WithoutPath(err))
+		}
+	}
+	return nil
+}
+
+func (s *Store) keep(ctx context.Context, dir *os.Root, name string, entry *Entry, buffer *bytes.Buffer) error {
+	if entry.IsLink() {
+		if target, err := dir.Readlink(name); err == nil {
+			return s.add(entry, []byte(target))
+		}
+		return nil
+	}
+	file, info, err := fsutil.OpenRegular(dir, name)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	if info.Size() > maxPacked {
+		return s.addLarge(ctx, entry, file)
+	}
+	buffer.Reset()
+	if _, err := buffer.ReadFrom(fsutil.Interruptible(ctx, io.LimitReader(file, info.Size()))); err != nil {
+		return err
+	}
+	return s.add(entry, buffer.Bytes())
+}
+
+// Put gives entry new content.
+func (s *Store) Put(entry *Entry, content []byte) error {
+	return errors.Join(s.add(entry, content), s.flush())
+}
+
+func (s *Store) add(entry *Entry, content []byte) (err error) {
+	sum := sha256.Sum256(content)
+	entry.Size, entry.Blob = int64(len(content)), Blob{Sum: Sum(sum[:])}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if blob, known := s.known[entry.Sum]; known {
+		entry.Blob = blob
+		return nil
+	} else if s.dir == "" {
+		return nil
+	}
+	if s.pack == nil {
+		if s.pack, err = os.CreateTemp(s.dir, "pack-"); err != nil {
+			return err
+		}
+		s.queue = bufio.NewWriterSize(s.pack, 256<<10)
+	}
+	if _, err := s.queue.Write(content); err != nil {
+		return err
+	}
+	entry.Pack, entry.Offset = filepath.Base(s.pack.Name()), s.size
+	s.size += entry.Size
+	s.known[entry.Sum] = entry.Blob
+	return nil
+}
+
+func (s *Store) flush() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.queue == nil {
+		return nil
+	}
+	return fsutil.WithoutPath(s.queue.Flush())
+}
+
+func (s *Store) addLarge(ctx context.Context, entry *Entry, file *os.File) error {
+	hash := sha256.New()
+	if entry.Class == Object { // git never rewrites one, so a hard link is as good as a copy
+		name := "object-" + strings.ToLower(rand.Text())
+		if s.dir != "" && os.Link(file.Name(), filepath.Join(s.dir, name)) == nil {
+			hash.Write([]byte(name))
+			entry.Blob = Blob{Sum: Sum(hash.Sum(nil)), Pack: name}
+			return nil
+		}
+	}
+	// It is read twice, as most large files turn out to be in the store already.
+	sum := func(also io.Writer) (err error) {
+		hash.Reset()
+		entry.Size, err = io.Copy(io.MultiWriter(hash, also), fsutil.Interruptible(ctx, io.NewSectionReader(file, 0, entry.Size)))
+		entry.Blob = Blob{Sum: Sum(hash.Sum(nil))}
+		return err
+	}
+	if err := sum(io.Discard); err != nil || s.dir == "" {
+		return err
+	}
+	name := func() string { return "file-" + hex.EncodeToString(entry.Sum[:]) }
+	if info, err := os.Stat(filepath.Join(s.dir, name())); err != nil || info.Size() != entry.Size {
+		kept, err := os.CreateTemp(s.dir, "new-")
+		if err != nil {
+			return err
+		}
+		defer os.Remove(kept.Name())
+		if err := errors.Join(sum(kept), kept.Close()); err != nil {
+			return err
+		}
+		if err := os.Rename(kept.Name(), filepath.Join(s.dir, name())); err != nil {
+			return err
+		}
+	}
+	entry.Pack = name()
+	return nil
+}
+
+// CopyTo writes the content of entry, and fails if it is not what was kept.
+func (s *Store) CopyTo(w io.Writer, entry Entry) error {
+	if entry.Pack == "" {
+		return ErrNotKept
+	}
+	pack, err := os.Open(filepath.Join(s.dir, filepath.Base(entry.Pack)))
+	if err != nil {
+		return err
+	}
+	defer pack.Close()
+	hash := sha256.New()
+	size, err := io.Copy(io.MultiWriter(w, hash), io.NewSectionReader(pack, entry.Offset, entry.Size))
+	if err == nil && (size != entry.Size || Sum(hash.Sum(nil)) != entry.Sum && !strings.HasPrefix(entry.Pack, "object-")) {
+		return fmt.Errorf("the copy in %s is damaged", pack.Name())
+	}
+	return err
+}
+
+// Read returns the content of entry.
+func (s *Store) Read(entry Entry) ([]byte, error) {
+	var content bytes.Buffer
+	err := s.CopyTo(&content, entry)
+	return content.Bytes(), err
+}
