@@ -26,6 +26,12 @@ func (u *Setup) workOptions(options workspace.Options) workspace.Options {
 // addWork settles when changes reach the workspace. Config.Apply holds the command's default.
 func (u *Setup) addWork(context.Context) error {
 	work, t := u.settings.Work, u.settings.Tools
+	if u.Config.Attempts = work.Attempts; work.Attempts > 0 {
+		if state := u.settings.State; state.Record+state.Replay+state.Session != "" {
+			return errors.New("attempts run side by side, which no recording or session can hold; drop --attempts, or --record, --replay and --session")
+		}
+		u.Config.Apply = agent.ApplyOnSuccess
+	}
 	if !t.Writes() {
 		u.Config.Apply = ""
 		for _, key := range []string{"apply", "patch"} {

@@ -73,6 +73,26 @@ func describeResult(result *agent.Result) string {
 	return strings.Join(facts, " · ")
 }
 
+// describeWork names the attempt that won, and lists the changed files as git does.
+func describeWork(result *agent.Result) (lines []string) {
+	const mostFiles = 50
+	for _, child := range result.Children {
+		if strings.HasPrefix(child.Name, "attempt-") && child.Status == agent.StatusCompleted {
+			lines = append(lines, child.Name+" won")
+		}
+	}
+	for _, change := range result.Changes[:min(len(result.Changes), mostFiles)] {
+		lines = append(lines, fmt.Sprintf("%.1s %s", strings.ToUpper(string(change.Status)), change.Path))
+	}
+	if more := len(result.Changes) - mostFiles; more > 0 {
+		lines = append(lines, "… "+count(more, "more file"))
+	}
+	if len(result.Changes) > 0 && result.Delivered != nil && !*result.Delivered {
+		lines = append(lines, "not delivered")
+	}
+	return lines
+}
+
 func count(n int, noun string) string {
 	if n != 1 {
 		noun += "s"

@@ -98,7 +98,7 @@ func (g *github) summarize(result *agent.Result) {
 	if result.Status != agent.StatusCompleted {
 		heading, body = "❌ agentctl did not complete", string(result.Error)
 	}
-	text := fmt.Sprintf("\n### %s\n\n%s\n%s", heading, codeBlock(body), codeBlock(g.title+"\n"+describeResult(result)))
+	text := fmt.Sprintf("\n### %s\n\n%s\n%s", heading, codeBlock(body), codeBlock(strings.Join(append([]string{g.title, describeResult(result)}, describeWork(result)...), "\n")))
 	if g.summarySize += len(text); g.summarySize > summaryLimit {
 		text = "\nThe other runs are in the log only.\n"
 	}

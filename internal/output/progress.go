@@ -69,6 +69,9 @@ func (p *progress) Print(event agent.Event) {
 	case *agent.Done:
 		p.erase()
 		if !p.transient {
+			for _, line := range describeWork(e.Result) {
+				Diagnose(p.w, line)
+			}
 			Diagnose(p.w, describeResult(e.Result))
 		}
 	}

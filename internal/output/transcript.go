@@ -110,8 +110,11 @@ func (t *transcript) excerpt(text string) {
 	}
 }
 
-// outcome writes the last line of a run.
+// outcome writes the last lines of a run.
 func (t *transcript) outcome(result *agent.Result) {
+	for _, line := range describeWork(result) {
+		t.row(span{plain, "  " + line})
+	}
 	sign := verdict(result.Status == agent.StatusCompleted)
 	t.paragraph(block{sign.text, "  ", sign.style}, describeResult(result))
 }

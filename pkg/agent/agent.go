@@ -39,6 +39,8 @@ type Agent struct {
 	config Config
 	tools  *tools.Set
 	schema *schema.Schema // nil without Config.Schema
+	// attempter makes the attempts, if there are any.
+	attempter *Agent
 	// request is what all model calls of all runs have in common.
 	request llm.Request
 	// nowhere is the workspace of the tasks that bring none.
@@ -114,6 +116,11 @@ func New(config Config) (*Agent, error) {
 	if config.Schema != nil {
 		if a.schema, err = schema.Compile(config.Schema); err != nil {
 			return nil, Errorf(CodeUsage, "%s: %w", option.Name("Schema"), err)
+		}
+	}
+	if config.Attempts != 0 {
+		if a.attempter, err = newAttempter(given); err != nil {
+			return nil, err
 		}
 	}
 	return a, nil

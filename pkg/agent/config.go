@@ -42,6 +42,10 @@ type Config struct {
 
 	// Apply is ApplyLive if it is empty.
 	Apply Apply
+	// Attempts, if set, is how many runs try each task side by side, each in a private
+	// copy and all within one budget and timeout. The first to pass the Checks is
+	// delivered; one that changed nothing wins only if no other passes.
+	Attempts int
 
 	Limits
 	Checks

@@ -23,7 +23,10 @@ type attempt struct {
 // It is given the run's outcome so far, and returns the final one.
 func (r *run) settle(task Task, outcome error) error {
 	t := r.work
-	if t.owner != r || !t.writing {
+	if !t.writing && outcome == nil && task.attempt != nil {
+		return task.attempt.hold(r.ctx, true) // the answer is all its work
+	}
+	if t.owner != r || !t.writing || r.attempter != nil {
 		return outcome
 	}
 	ctx := context.WithoutCancel(r.ctx) // what an interrupted run changed matters most
@@ -89,7 +92,7 @@ func (r *run) warnOfSecrets(patch []byte) {
 }
 
 func (r *run) keepUndelivered(ctx context.Context, work *workspace.Checkpoint) error {
-	if r.result.Patch != "" || len(r.result.Changes) == 0 {
+	if r.result.Patch != "" || len(r.result.Changes) == 0 || errors.Is(context.Cause(r.ctx), errOutdone) {
 		return nil
 	}
 	path, err := work.KeepPatch(ctx, r.result.RunID)

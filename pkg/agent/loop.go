@@ -12,6 +12,9 @@ import (
 
 // loop takes steps until an answer has passed its checks.
 func (r *run) loop(task Task) error {
+	if r.attempter != nil {
+		return r.runAttempts(task)
+	}
 	if err := r.begin(task); err != nil {
 		return err
 	}

@@ -119,7 +119,7 @@ func (r *run) finish(err error, started time.Time) {
 		err = cause // whatever else failed, failed because of it
 	}
 	r.result.Status = StatusCompleted
-	r.result.Model = r.model().Name
+	r.result.Model = cmp.Or(r.result.Model, r.model().Name) // an attempt's comes first
 	r.result.Spend = r.budget.spend()
 	r.result.Duration = time.Since(started).Milliseconds()
 	if err != nil {

@@ -68,7 +68,7 @@ func (r *run) openTransaction(task Task) (err error) {
 		t.undoID = task.attempt.parentID
 	}
 	t.ends = append(t.ends, t.origin.Begin(r.ctx, t.undoID))
-	if !r.config.inCopy() {
+	if !r.config.inCopy() || r.attempter != nil {
 		return nil
 	}
 	r.result.Delivered = new(false)
@@ -87,7 +87,7 @@ func (r *run) workIn(w *workspace.Workspace) {
 // takeTurn keeps other runs out of a workspace that this one writes in place, as
 // their changes could not be told apart.
 func (r *run) takeTurn() error {
-	if t := r.work; t.owner == r && t.writing && !r.config.inCopy() {
+	if t := r.work; t.owner == r && t.writing && !r.config.inCopy() && r.attempter == nil {
 		turn, unlock, err := r.workspace.Lock(r.ctx, workspace.Write)
 		if err != nil {
 			return err

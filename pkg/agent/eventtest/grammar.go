@@ -93,7 +93,7 @@ func (r *run) end(done *agent.Done) error {
 		return errors.New("error must come exactly when the run did not complete")
 	case r.failure != nil && (r.failure.Code != result.Code || r.failure.Error != string(result.Error)):
 		return errors.New("the result disagrees with the error event")
-	case result.RunID != done.RunID || len(result.Steps) != r.steps:
+	case result.RunID != done.RunID || len(result.Steps) != r.steps && (r.steps > 0 || len(result.Children) == 0): // else they are an attempt's
 		return errors.New("the result's runId or steps disagree with the events")
 	}
 	return nil
