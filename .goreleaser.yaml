@@ -19,7 +19,7 @@ archives:
     files:
       - README.md
       - docs/*.md
-      - src: pkg/llm/catalog/LICENSE.catwalk
+      - src: pkg/llm/catalog/LICENSE.models
         strip_parent: true
       - src: bin/share/completions/*
         dst: completions
@@ -40,8 +40,8 @@ nfpms:
         dst: /usr/share/doc/agentctl/README.md
       - src: docs/*.md
         dst: /usr/share/doc/agentctl/docs/
-      - src: pkg/llm/catalog/LICENSE.catwalk
-        dst: /usr/share/doc/agentctl/LICENSE.catwalk
+      - src: pkg/llm/catalog/LICENSE.models
+        dst: /usr/share/doc/agentctl/LICENSE.models
       - src: bin/share/man/*.1
         dst: /usr/share/man/man1/
       - src: bin/share/completions/agentctl.bash

@@ -4,7 +4,7 @@ GORELEASER    := github.com/goreleaser/goreleaser/v2@v2.17.0
 # A tool is installed once for each version, and never enters go.mod.
 tool = bin/tools/$(subst /,_,$(1))
 
-.PHONY: build demo test test-live lint cross bench docs share dist clean
+.PHONY: build demo test test-live lint cross bench docs prices share dist clean
 
 # Linux caches a copy in larger pages than the linker's own output, so it starts sooner.
 build:
@@ -35,6 +35,12 @@ bench:
 
 docs:
 	go test ./internal/cli -run TestReferenceIsCurrent -update
+
+# LITELLM may also be a file.
+LITELLM ?= https://raw.githubusercontent.com/BerriAI/litellm/main/model_prices_and_context_window.json
+prices:
+	go run ./pkg/llm/catalog/internal/generate $(LITELLM) pkg/llm/catalog/models.tsv
+	go test ./pkg/llm/catalog
 
 share: build
 	mkdir -p bin/share/completions bin/share/man

@@ -7,7 +7,7 @@ release-notes:
   rules:
     - if: $CI_COMMIT_TAG
   variables:
-    AGENTCTL_MODEL: anthropic/claude-sonnet-4-5
+    AGENTCTL_MODEL: anthropic/claude-sonnet-4-6
     GIT_DEPTH: "0"
   # The answer goes to a file, and -v shows progress that is safe in the log.
   # Without `|| exit $?`, some runners report every failure as exit 1.

@@ -69,15 +69,17 @@ func (u *Setup) useModels(models []llm.Model) {
 	u.Config.Model, u.Config.Fallbacks, u.subAgentModels = models[0], models[1:shared], models[shared:]
 }
 
-// reachableVendors returns a catalog that can make calls. Making it fingerprints the key commands' files.
+// reachableVendors returns a catalog that can make calls.
 func reachableVendors(s config.Settings) catalog.Catalog {
 	vendors := s.Model.Vendors()
-	vendors.IdleTimeout, vendors.RunKeyCommand = s.Limits.IdleTimeout, keyCommands(s)
+	vendors.IdleTimeout = s.Limits.IdleTimeout
+	vendors.ExpectKeyCommand, vendors.RunKeyCommand = keyCommands(s)
 	return vendors
 }
 
 func modelChoice(s config.Settings) (choice catalog.Choice, err error) {
 	choice = catalog.Choice{Provider: s.Model.Provider, Model: s.Model.Name, BaseURL: s.Model.BaseURL, API: s.Model.API, KeyCommand: s.Model.KeyCommand}
+	choice.ServiceTier = llm.ServiceTier(s.Model.ServiceTier)
 	for _, header := range s.Model.Headers {
 		name, value, ok := strings.Cut(header, ":")
 		if !ok || strings.Contains(name, " ") {
@@ -95,16 +97,12 @@ func modelChoice(s config.Settings) (choice catalog.Choice, err error) {
 	return choice, err
 }
 
-// keyCommands returns the function that runs them. They may run again after the
-// model has written files, so theirs are pinned now.
-func keyCommands(s config.Settings) func(context.Context, string) (string, error) {
+// keyCommands returns the functions that prepare and run them. They may run again
+// after the model has written files, so theirs are pinned before the run.
+func keyCommands(s config.Settings) (expect func(string), run func(context.Context, string) (string, error)) {
 	runner, pins := &process.Runner{}, map[string]*process.Pins{}
-	for _, row := range append([]catalog.Vendor{{KeyCommand: s.Model.KeyCommand}}, s.Model.Providers...) {
-		if row.KeyCommand != "" {
-			pins[row.KeyCommand] = runner.Pin(process.ShellArgs(row.KeyCommand))
-		}
-	}
-	return func(ctx context.Context, line string) (string, error) {
+	expect = func(line string) { pins[line] = runner.Pin(process.ShellArgs(line)) }
+	return expect, func(ctx context.Context, line string) (string, error) {
 		ctx, cancel := context.WithTimeout(ctx, s.Limits.IdleTimeout)
 		defer cancel()
 		var key, complaint clip.Buffer

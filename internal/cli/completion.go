@@ -63,6 +63,7 @@ func addCompletions(run *cobra.Command, flags *config.Flags) {
 	offer("fallback", catalog.KnownModels)
 	offer("provider", func() []string { return providerNames(run, flags) })
 	offer("api", catalog.APIs)
+	offer("service-tier", catalog.ServiceTiers)
 	offer("reasoning", config.ReasoningLevels)
 	offer("tools", config.ToolGroups)
 	offer("apply", config.ApplyValues)

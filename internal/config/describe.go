@@ -94,16 +94,17 @@ func shownVendor(vendor catalog.Vendor) any {
 		headers[name] = masked
 	}
 	return struct {
-		API        string            `json:"api,omitempty"`
-		BaseURL    string            `json:"base-url,omitempty"`
-		KeyEnv     string            `json:"key-env,omitempty"`
-		KeyCommand string            `json:"key-command,omitempty"`
-		Headers    map[string]string `json:"headers,omitempty"`
-		Price      *catalog.Price    `json:"price,omitempty"`
-		Model      string            `json:"model,omitempty"`
+		API        string             `json:"api,omitempty"`
+		BaseURL    string             `json:"base-url,omitempty"`
+		KeyEnv     string             `json:"key-env,omitempty"`
+		KeyCommand string             `json:"key-command,omitempty"`
+		Headers    map[string]string  `json:"headers,omitempty"`
+		Price      *catalog.Price     `json:"price,omitempty"`
+		Model      string             `json:"model,omitempty"`
+		Models     []catalog.ModelRow `json:"models,omitempty"`
 	}{
 		vendor.API, mask("base-url", vendor.BaseURL), vendor.KeyEnv,
-		mask("key-command", vendor.KeyCommand), headers, vendor.Price, vendor.Model,
+		mask("key-command", vendor.KeyCommand), headers, vendor.Price, vendor.Model, vendor.Models,
 	}
 }
 

@@ -39,6 +39,7 @@ func (s Settings) ForVendor(vendor string) Settings {
 		{"key-command", func() { s.Model.KeyCommand = "" }},
 		{"header", func() { s.Model.Headers = nil }},
 		{"price", func() { s.Model.Price = "" }},
+		{"service-tier", func() { s.Model.ServiceTier = "" }},
 	} {
 		meant := s.Sources.byKey[setting.key].meant
 		if meant == nil {

@@ -48,12 +48,22 @@ func (c configFile) loadCommands(list *yaml.Node) error {
 	return err
 }
 
+// checkModelRows refuses unknown keys in a provider's models.
+func checkModelRows(key string, list *yaml.Node) error {
+	if key != "models" {
+		return nil
+	}
+	return eachItem(list, func(row *yaml.Node) error {
+		return eachEntry(row, []string{"name", "like", "price", "context-window"}, func(string, *yaml.Node) error { return nil })
+	})
+}
+
 // loadProviders adds the rows whose names no stronger source has used.
 func (c configFile) loadProviders(list *yaml.Node) error {
 	s := c.settings
 	return eachItem(list, func(row *yaml.Node) error {
-		keys := []string{"name", "api", "base-url", "key-env", "key-command", "headers", "price", "model"}
-		if err := eachEntry(row, keys, func(string, *yaml.Node) error { return nil }); err != nil {
+		keys := []string{"name", "api", "base-url", "key-env", "key-command", "headers", "price", "model", "models"}
+		if err := eachEntry(row, keys, checkModelRows); err != nil {
 			return err
 		}
 		var vendor catalog.Vendor

@@ -17,6 +17,7 @@ type Model struct {
 	Headers        []string
 	KeyCommand     string
 	Price          string
+	ServiceTier    string
 	Fallbacks      []string
 	Providers      []catalog.Vendor // only a config file has these
 }
@@ -29,6 +30,7 @@ func (m *Model) declare(f *pflag.FlagSet) {
 	f.StringArrayVar(&m.Headers, "header", nil, "send this `HEADER`, as 'Name: value' (repeatable)")
 	f.StringVar(&m.KeyCommand, "key-command", "", "get the key from this `COMMAND`, and again after a 401")
 	f.StringVar(&m.Price, "price", "", "dollars for a million tokens, as `IN,OUT`")
+	f.StringVar(&m.ServiceTier, "service-tier", "", "the `TIER` of service: flex is cheaper and slower, priority the reverse")
 	f.StringSliceVar(&m.Fallbacks, "fallback", nil, "a `MODEL` that takes over when quota or retries run out (repeatable)")
 }
 

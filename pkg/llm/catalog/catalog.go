@@ -1,5 +1,5 @@
 // Package catalog knows the vendors, their models and their prices, and turns
-// a name such as "anthropic/claude-sonnet-4-5" into a model that can be called.
+// a name such as "anthropic/claude-sonnet-4-6" into a model that can be called.
 //
 // An error from this package is an *llm.Error if a server failed, the cause of
 // the context if that ended, and otherwise a mistake in the caller's settings.
@@ -10,6 +10,7 @@ import (
 	"context"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,6 +25,8 @@ type Catalog struct {
 	// RunKeyCommand returns what a key command printed. It is first called when
 	// a request needs the key. Nil refuses key commands.
 	RunKeyCommand func(ctx context.Context, command string) (string, error)
+	// ExpectKeyCommand, if set, hears of each command while its model is resolved.
+	ExpectKeyCommand func(command string)
 
 	IdleTimeout time.Duration     // as in llm.Endpoint
 	Transport   http.RoundTripper // as in llm.Endpoint; it may be an [Observer]
@@ -38,20 +41,22 @@ type Observer interface {
 
 // A Choice is what the user said about the model. Every field may be empty.
 type Choice struct {
-	Provider   string
-	Model      string // "provider/model" or a bare name; with Provider, only a name
-	BaseURL    string
-	API        string // one of [APIs]
-	KeyCommand string
-	Header     http.Header
-	Price      *llm.Price
+	Provider    string
+	Model       string // "provider/model" or a bare name; with Provider, only a name
+	BaseURL     string
+	API         string // one of [APIs]
+	KeyCommand  string
+	Header      http.Header
+	Price       *llm.Price
+	ServiceTier llm.ServiceTier // one of [ServiceTiers]
 }
 
 // Resolved is a model that is ready to call, and how it is reached.
 type Resolved struct {
-	Model   llm.Model
-	API     string
-	BaseURL string // as the user gave it, so it may hold credentials
+	Model       llm.Model
+	API         string
+	BaseURL     string // as the user gave it, so it may hold credentials
+	ServiceTier llm.ServiceTier
 }
 
 // Resolve returns the chosen model. It asks a server only when the choice
@@ -61,27 +66,25 @@ func (c Catalog) Resolve(ctx context.Context, choice Choice) (Resolved, error) {
 	if err != nil {
 		return Resolved{}, err
 	}
-	server, err := c.locate(vendor, choice)
+	name = cmp.Or(name, vendor.Model)
+	server, err := c.locate(vendor, choice, name)
 	if err != nil {
 		return Resolved{}, err
 	}
 	if err := server.checkKey(); err != nil {
 		return Resolved{}, err
 	}
-	if name = cmp.Or(name, vendor.Model); name == "" {
+	if name == "" {
 		if name, err = server.onlyModel(ctx); err != nil {
 			return Resolved{}, err
 		}
 	}
-	info := server.describe(name)
-	model := llm.Model{
-		Vendor: vendor.Name, Name: name, Provider: server.connect(name),
-		ContextWindow: info.ContextWindow, Price: info.Price,
-	}
+	model := server.describe(name)
+	model.Provider = server.provider(model)
 	if observer, ok := c.Transport.(Observer); ok {
 		model.Provider = observer.Observe(model.Provider)
 	}
-	return Resolved{Model: model, API: server.api, BaseURL: server.endpoint.BaseURL}, nil
+	return Resolved{Model: model, API: server.api, BaseURL: server.endpoint.BaseURL, ServiceTier: server.tier}, nil
 }
 
 // Offline returns r's model with a Provider that encodes requests just as
@@ -91,8 +94,9 @@ func Offline(r Resolved, transport http.RoundTripper) (llm.Model, error) {
 		return llm.Model{}, err
 	}
 	vendor, _ := find(builtIn, r.Model.Vendor)
-	server := server{vendor: vendor, api: r.API, endpoint: llm.Endpoint{BaseURL: r.BaseURL, Transport: transport}}
-	r.Model.Provider = server.connect(r.Model.Name)
+	server := server{vendor: vendor, api: r.API, tier: r.ServiceTier, endpoint: llm.Endpoint{BaseURL: r.BaseURL, Transport: transport}}
+	r.Model.MaxOutputTokens = cmp.Or(r.Model.MaxOutputTokens, server.describe(r.Model.Name).MaxOutputTokens)
+	r.Model.Provider = server.provider(r.Model)
 	return r.Model, nil
 }
 
@@ -104,29 +108,40 @@ type ModelInfo struct {
 	Price         *llm.Price `json:"price"`                   // nil if unknown
 }
 
-// Models lists the chosen vendor's models: from the built-in table, without a
-// key, where that covers the server, and otherwise as the server reports them.
+// Models lists the chosen vendor's models: from its row and the built-in table,
+// without a key, where those cover the server, and otherwise as the server reports them.
 func (c Catalog) Models(ctx context.Context, choice Choice) ([]ModelInfo, error) {
 	vendor, _, err := c.choose(ctx, choice)
 	if err != nil {
 		return nil, err
 	}
-	server, err := c.locate(vendor, choice)
-	if err != nil {
-		return nil, err
+	server := server{vendor: vendor, listedAs: vendor.Name, price: choice.Price, tier: choice.ServiceTier}
+	if vendor.route == nil || vendor.BaseURL != "" || choice.BaseURL != "" { // a cloud's table needs no region or project
+		if server, err = c.locate(vendor, choice, vendor.Model); err != nil {
+			return nil, err
+		}
 	}
-	names := modelsInTable(vendor.Name)
-	if !server.official || len(names) == 0 {
+	var names []string
+	for _, row := range server.vendor.Models {
+		names = append(names, row.Name)
+	}
+	for _, name := range modelsInTable(server.listedAs) {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
 		if err := server.checkKey(); err != nil {
 			return nil, err
 		}
-		if names, err = server.connect("").Models(ctx); err != nil {
+		if names, err = server.connect(llm.Model{}).Models(ctx); err != nil {
 			return nil, err
 		}
 	}
 	models := make([]ModelInfo, len(names))
 	for i, name := range names {
-		models[i] = server.describe(name)
+		model := server.describe(name)
+		models[i] = ModelInfo{Provider: vendor.Name, Model: name, ContextWindow: model.ContextWindow, Price: model.Price}
 	}
 	return models, nil
 }

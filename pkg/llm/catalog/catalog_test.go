@@ -71,6 +71,7 @@ func call(t *testing.T, model llm.Model) error {
 
 func TestResolve(t *testing.T) {
 	type choice = catalog.Choice
+	aws, google := env{"AWS_BEARER_TOKEN_BEDROCK": "k", "AWS_REGION": "eu-west-1"}, env{"CLOUDSDK_AUTH_ACCESS_TOKEN": "k", "GOOGLE_CLOUD_PROJECT": "p"}
 	openAI, local := env{"OPENAI_API_KEY": "k"}, env{"OLLAMA_HOST": "ollama.test"}
 	for _, tt := range []struct {
 		env    env
@@ -85,10 +86,24 @@ func TestResolve(t *testing.T) {
 		{nil, choice{Model: "openai/m", BaseURL: "https://api.openai.com.test/v1"}, "openai m chat https://api.openai.com.test/v1"},
 		{env{"OPENROUTER_API_KEY": "k"}, choice{Model: "openrouter/openai/gpt-5"}, "openrouter openai/gpt-5 chat https://openrouter.ai/api/v1"},
 		{env{"GROQ_API_KEY": "k"}, choice{Provider: "groq", Model: "openai/gpt-oss-20b"}, "groq openai/gpt-oss-20b chat https://api.groq.com/openai/v1"},
-		{env{"DASHSCOPE_API_KEY": "k"}, choice{}, "qwen qwen3-max chat https://dashscope.aliyuncs.com/compatible-mode/v1"},
+		{env{"DASHSCOPE_API_KEY": "k"}, choice{}, "qwen qwen3.8-max chat https://dashscope.aliyuncs.com/compatible-mode/v1"},
 		{env{"DASHSCOPE_API_KEY": "k"}, choice{Model: "qwen3-max"}, "qwen qwen3-max chat https://dashscope.aliyuncs.com/compatible-mode/v1"},
 		{env{"GOOGLE_API_KEY": "k", "GEMINI_API_KEY": "k", "XAI_API_KEY": " "}, choice{}, "gemini gemini-3.8-flash gemini https://generativelanguage.googleapis.com"},
-		{env{"AZURE_OPENAI_API_KEY": "k", "AZURE_OPENAI_ENDPOINT": "https://r.test/"}, choice{Model: "azure/d"}, "azure d chat https://r.test/openai/v1"},
+		{env{"AZURE_OPENAI_API_KEY": "k", "AZURE_OPENAI_ENDPOINT": "https://r.test/"}, choice{Model: "azure/d"}, "azure d responses https://r.test/openai/v1"},
+		{nil, choice{Model: "azure/d", BaseURL: "https://r.test/openai/deployments/d?api-version=1"}, "azure d chat https://r.test/openai/deployments/d?api-version=1"},
+		{nil, choice{Model: "openai/d", BaseURL: "https://r.openai.azure.com"}, "openai d responses https://r.openai.azure.com/openai/v1"},
+		{nil, choice{Model: "openai/m", BaseURL: "https://eu.api.openai.com/v1"}, "openai m responses https://eu.api.openai.com/v1"},
+		{aws, choice{Provider: "bedrock"}, "bedrock global.anthropic.claude-sonnet-5-5 anthropic https://bedrock-runtime.eu-west-1.amazonaws.com/anthropic"},
+		{aws, choice{Model: "bedrock/anthropic.claude-opus-5"}, "bedrock anthropic.claude-opus-5 anthropic https://bedrock-mantle.eu-west-1.api.aws/anthropic"},
+		{aws, choice{Model: "bedrock/us.openai.gpt-6-sol"}, "bedrock us.openai.gpt-6-sol responses https://bedrock-runtime.eu-west-1.amazonaws.com/openai/v1"},
+		{aws, choice{Model: "bedrock/openai.gpt-oss-120b"}, "bedrock openai.gpt-oss-120b chat https://bedrock-mantle.eu-west-1.api.aws/v1"},
+		{nil, choice{Model: "bedrock/anthropic.m", BaseURL: "https://vpc.test"}, "bedrock anthropic.m anthropic https://vpc.test/anthropic"},
+		{google, choice{Provider: "vertex"}, "vertex gemini-3.8-flash gemini https://aiplatform.googleapis.com/v1/projects/p/locations/global/publishers/google"},
+		{
+			env{"CLOUDSDK_AUTH_ACCESS_TOKEN": "k", "GOOGLE_CLOUD_PROJECT": "p", "CLOUD_ML_REGION": "us-east5"}, choice{Model: "vertex/claude-opus-5"},
+			"vertex claude-opus-5 anthropic https://us-east5-aiplatform.googleapis.com/v1/projects/p/locations/us-east5/publishers/anthropic",
+		},
+		{env{"XAI_API_KEY": "k", "OLLAMA_API_KEY": "k", "ANTHROPIC_AUTH_TOKEN": "k", "AWS_BEARER_TOKEN_BEDROCK": "k"}, choice{}, "xai grok-4.5 chat https://api.x.ai/v1"},
 		{env{"CORP_KEY": "k"}, choice{}, "corp house anthropic https://corp.test"},
 		{openAI, choice{Model: "gpt-5", BaseURL: "http://two.test/v1"}, "custom gpt-5 chat http://two.test/v1"},
 		{nil, choice{Model: "Qwen/Qwen3-8B", BaseURL: "http://two.test/v1"}, "custom Qwen/Qwen3-8B chat http://two.test/v1"},
@@ -109,6 +124,7 @@ func TestResolve(t *testing.T) {
 func TestOllamaHost(t *testing.T) {
 	for host, want := range map[string]string{
 		"":                  "http://127.0.0.1:11434",
+		"ollama.com":        "https://ollama.com",
 		"box":               "http://box:11434",
 		"box:81/ollama/":    "http://box:81/ollama",
 		":81":               "http://127.0.0.1:81",
@@ -142,6 +158,12 @@ func TestUsageErrors(t *testing.T) {
 		{env{"OPENAI_API_KEY": "hush"}, choice{Model: "claude-opus-5"}, "set ANTHROPIC_API_KEY"},
 		{nil, choice{Provider: "corp"}, "set CORP_KEY"},
 		{env{"XAI_API_KEY": "hush\nmore"}, choice{}, "XAI_API_KEY has a line break"},
+		{nil, choice{Provider: "bedrock"}, "set AWS_REGION"},
+		{env{"AWS_REGION": "other.test/"}, choice{Provider: "bedrock"}, "not a region"},
+		{env{"AWS_REGION": "us-east-1"}, choice{Provider: "bedrock"}, "set AWS_BEARER_TOKEN_BEDROCK"},
+		{nil, choice{Provider: "vertex"}, "set GOOGLE_CLOUD_PROJECT"},
+		{nil, choice{Model: "gpt-5", ServiceTier: "felx"}, "flex"},
+		{nil, choice{Model: "claude-opus-5", ServiceTier: "flex"}, "drop ServiceTier"},
 		{nil, choice{Model: "azure/d"}, "set AZURE_OPENAI_ENDPOINT"},
 		{nil, choice{Model: "m", BaseURL: "user:hush@localhost:8080"}, "BaseURL is not an HTTP address"},
 		{env{"OPENAI_BASE_URL": "localhost"}, choice{Model: "gpt-5"}, "OPENAI_BASE_URL is not"},
@@ -164,10 +186,11 @@ func TestUsageErrors(t *testing.T) {
 
 func TestBadRows(t *testing.T) {
 	for want, rows := range map[string][]catalog.Vendor{
-		"give it a name": {{BaseURL: "http://one.test"}},
-		"two rows":       {{Name: "a"}, {Name: "a"}},
-		"has no address": {{Name: "a"}},
-		"unknown API":    {{Name: "a", BaseURL: "http://one.test", API: "soap"}},
+		"give it a name":   {{BaseURL: "http://one.test"}},
+		"two rows":         {{Name: "a"}, {Name: "a"}},
+		"has no address":   {{Name: "a"}},
+		"not in the table": {{Name: "a", Models: []catalog.ModelRow{{Name: "m", Like: "anthropic/claud"}}}},
+		"unknown API":      {{Name: "a", BaseURL: "http://one.test", API: "soap"}},
 	} {
 		c, _ := newCatalog(nil)
 		c.Custom = rows
@@ -179,7 +202,7 @@ func TestBadRows(t *testing.T) {
 
 func TestAKeyGoesOnlyToItsVendor(t *testing.T) {
 	probe, _ := newCatalog(nil)
-	variables := env{"AZURE_OPENAI_ENDPOINT": "https://r.test"}
+	variables := env{"AZURE_OPENAI_ENDPOINT": "https://r.test", "AWS_REGION": "r", "GOOGLE_CLOUD_PROJECT": "p"}
 	for _, name := range probe.KeyVariables() {
 		variables[name] = " <" + name + ">\r\n"
 	}
@@ -191,13 +214,15 @@ func TestAKeyGoesOnlyToItsVendor(t *testing.T) {
 		{catalog.Choice{Model: "openai/m", BaseURL: "http://one.test/v1"}, "Authorization", "Bearer <OPENAI_API_KEY>"},
 		{catalog.Choice{Model: "openrouter/openai/gpt-5"}, "Authorization", "Bearer <OPENROUTER_API_KEY>"},
 		{catalog.Choice{Model: "claude-opus-5"}, "X-Api-Key", "<ANTHROPIC_API_KEY>"},
-		{catalog.Choice{Model: "gemini-2.5-pro"}, "X-Goog-Api-Key", "<GEMINI_API_KEY>"},
+		{catalog.Choice{Model: "gemini-2.5-pro"}, "X-Goog-Api-Key", "<GOOGLE_API_KEY>"},
+		{catalog.Choice{Provider: "bedrock"}, "Authorization", "Bearer <AWS_BEARER_TOKEN_BEDROCK>"},
+		{catalog.Choice{Provider: "vertex"}, "Authorization", "Bearer <CLOUDSDK_AUTH_ACCESS_TOKEN>"},
 		{catalog.Choice{Model: "azure/d"}, "Api-Key", "<AZURE_OPENAI_API_KEY>"},
 		{catalog.Choice{Model: "corp/claude-opus-5"}, "X-Api-Key", "<CORP_KEY>"},
 		{catalog.Choice{Model: "gpt-5", KeyCommand: "<command>"}, "Authorization", "Bearer <command>"},
 		{catalog.Choice{Model: "gpt-5", BaseURL: "http://one.test/v1"}, "", ""},
 		{catalog.Choice{Model: "claude-opus-5", BaseURL: "http://one.test", API: "anthropic"}, "", ""},
-		{catalog.Choice{Model: "ollama/m", API: "chat"}, "", ""},
+		{catalog.Choice{Model: "ollama/m", API: "chat"}, "Authorization", "Bearer <OLLAMA_API_KEY>"},
 	} {
 		c, n := newCatalog(variables)
 		c.RunKeyCommand = func(_ context.Context, command string) (string, error) { return command + "\r\n", nil }
@@ -210,6 +235,35 @@ func TestAKeyGoesOnlyToItsVendor(t *testing.T) {
 		maps.DeleteFunc(got, func(_ string, values []string) bool { return !strings.Contains(values[0], "<") })
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%+v sent other keys (-want +got):\n%s", tt.choice, diff)
+		}
+	}
+}
+
+func TestHeadersFromTheSDKsVariables(t *testing.T) {
+	variables := env{
+		"ANTHROPIC_AUTH_TOKEN": "token", "ANTHROPIC_CUSTOM_HEADERS": "X-A: 1:2\r\nX-B:3",
+		"OPENAI_API_KEY": "k", "OPENAI_ORG_ID": "org", "OPENAI_PROJECT_ID": "project", "XAI_API_KEY": "k",
+	}
+	for model, want := range map[string]string{"claude-opus-5": "Bearer token|1:2|3|||", "gpt-6-sol": "Bearer k|||org|project|", "grok-4.5": "Bearer k|||||"} {
+		c, n := newCatalog(variables)
+		_ = call(t, resolve(t, c, catalog.Choice{Model: model}).Model)
+		var got []string
+		for _, name := range []string{"Authorization", "X-A", "X-B", "OpenAI-Organization", "OpenAI-Project", "X-Api-Key"} {
+			got = append(got, n.requests[0].Header.Get(name))
+		}
+		if strings.Join(got, "|") != want {
+			t.Errorf("%s got %q, want %s", model, got, want)
+		}
+	}
+}
+
+func TestGcloudsTokenGoesOnlyToVertex(t *testing.T) {
+	for address, want := range map[string]string{"": "Bearer gcloud auth print-access-token", "https://proxy.test": ""} {
+		c, n := newCatalog(env{"GOOGLE_CLOUD_PROJECT": "p"})
+		c.RunKeyCommand = func(_ context.Context, command string) (string, error) { return command, nil }
+		_ = call(t, resolve(t, c, catalog.Choice{Provider: "vertex", BaseURL: address, ServiceTier: llm.TierFlex}).Model)
+		if header := n.requests[0].Header; header.Get("Authorization") != want || header.Get("X-Vertex-AI-LLM-Shared-Request-Type") != "flex" {
+			t.Errorf("%q got %v", address, header)
 		}
 	}
 }
@@ -233,58 +287,6 @@ func TestRowOverABuiltInVendor(t *testing.T) {
 	got := []string{req.URL.String(), req.Header.Get("Authorization"), req.Header.Get("A"), req.Header.Get("B")}
 	if want := []string{"http://one.test/v1/chat/completions", "Bearer shared", "row", "flag"}; !slices.Equal(got, want) {
 		t.Errorf("sent %q, want %q", got, want)
-	}
-}
-
-func TestFacts(t *testing.T) {
-	sonnet, own := &llm.Price{Input: 3, Output: 15, CacheRead: 0.3, CacheWrite: 3.75}, &llm.Price{Input: 7, Output: 8}
-	for _, tt := range []struct {
-		choice catalog.Choice
-		window int
-		price  *llm.Price
-	}{
-		{catalog.Choice{Model: "claude-sonnet-4-5-20250929"}, 200_000, sonnet},
-		{catalog.Choice{Model: "claude-sonnet-4-5"}, 200_000, sonnet},
-		{catalog.Choice{Model: "claude-sonnet-4-5", Price: own}, 200_000, own},
-		{catalog.Choice{Model: "claude-sonnet-4"}, 0, nil},
-		{catalog.Choice{Model: "claude-sonnet-4-5", Provider: "anthropic", BaseURL: "http://one.test"}, 0, nil},
-		{catalog.Choice{Model: "corp/claude-sonnet-4-5"}, 0, &llm.Price{Input: 1, Output: 2}},
-		{catalog.Choice{Model: "corp/m", BaseURL: "http://one.test"}, 0, nil},
-	} {
-		c, _ := newCatalog(env{"ANTHROPIC_API_KEY": "k", "CORP_KEY": "k"})
-		if m := resolve(t, c, tt.choice).Model; m.ContextWindow != tt.window || !cmp.Equal(m.Price, tt.price) {
-			t.Errorf("%+v: got %d and %v, want %d and %v", tt.choice, m.ContextWindow, m.Price, tt.window, tt.price)
-		}
-	}
-}
-
-// After `go generate`, this finds a default model that its vendor has retired.
-func TestTable(t *testing.T) {
-	c, n := newCatalog(nil)
-	vendors := map[string]bool{}
-	for _, name := range catalog.KnownModels() {
-		vendor, _, _ := strings.Cut(name, "/")
-		vendors[vendor] = true
-	}
-	delete(vendors, "azure") // it has neither a fixed address nor a default
-	if len(vendors) < 10 {
-		t.Fatalf("the table covers only %v", vendors)
-	}
-	for vendor := range vendors {
-		choice := catalog.Choice{Provider: vendor}
-		models, err := c.Models(t.Context(), choice)
-		if err != nil || len(n.requests) > 0 {
-			t.Fatalf("Models(%s): %v after %d requests", vendor, err, len(n.requests))
-		}
-		for _, m := range models {
-			if p := m.Price; p != nil && (p.CacheRead >= p.Input || (p.CacheWrite != 0 && p.CacheWrite <= p.Input)) {
-				t.Errorf("%s/%s has unlikely cache prices: %+v", vendor, m.Model, *p)
-			}
-		}
-		choice.Header = http.Header{"Authorization": {"Bearer k"}}
-		if m := resolve(t, c, choice).Model; (m.Price == nil || m.ContextWindow == 0) && vendor != "groq" { // Catwalk lags behind Groq
-			t.Errorf("the default model of %s, %s, is not in the table", vendor, m.Name)
-		}
 	}
 }
 

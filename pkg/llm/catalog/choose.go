@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"agentctl/pkg/llm"
 	"agentctl/pkg/x/option"
 	"agentctl/pkg/x/suggest"
 )
@@ -55,6 +56,11 @@ func (c Catalog) checkRows() error {
 		if _, repeated := find(c.Custom[:i], row.Name); repeated {
 			return fmt.Errorf("providers has two rows named %q; remove one", row.Name)
 		}
+		for _, model := range row.Models {
+			if err := model.check(row.Name); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
@@ -90,7 +96,7 @@ func (c Catalog) discover(ctx context.Context) (provider, model string, err erro
 	var providers, variables []string
 	for _, name := range c.VendorNames() {
 		v, _ := c.vendor(name)
-		if variable := c.keyVariable(v); variable != "" && !v.regional {
+		if variable := c.firstSet(v.keyVariables()); variable != "" && !v.onlyByName && variable != v.tokenEnv {
 			providers, variables = append(providers, name), append(variables, variable)
 		}
 	}
@@ -115,7 +121,7 @@ func (c Catalog) discover(ctx context.Context) (provider, model string, err erro
 // installed returns the local Ollama's models, and none if it does not answer.
 func (c Catalog) installed(ctx context.Context) ([]string, error) {
 	vendor, _ := c.vendor(vendorOllama)
-	server, err := c.locate(vendor, Choice{})
+	server, err := c.locate(vendor, Choice{}, "")
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +155,7 @@ func (s server) onlyModel(ctx context.Context) (string, error) {
 func (s server) offered(ctx context.Context) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
 	defer cancel()
-	return s.connect("").Models(ctx)
+	return s.connect(llm.Model{}).Models(ctx)
 }
 
 // chatsLocally rules out, by name, Ollama's embedding models and those that it

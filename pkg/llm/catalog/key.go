@@ -16,8 +16,9 @@ import (
 
 // authorize gives the endpoint its headers and its key. A key command takes the
 // place of the vendor's key variables.
-func (c Catalog) authorize(endpoint *llm.Endpoint, v Vendor, choice Choice) error {
-	endpoint.Header = http.Header{}
+func (c Catalog) authorize(s *server, choice Choice) error {
+	endpoint, v := &s.endpoint, s.vendor
+	endpoint.Header, s.bearerKey = c.headerFromVariables(v), v.Name == vendorBedrock
 	for name, value := range v.Headers {
 		endpoint.Header.Set(name, trim(value))
 	}
@@ -30,23 +31,48 @@ func (c Catalog) authorize(endpoint *llm.Endpoint, v Vendor, choice Choice) erro
 		}
 	}
 
-	if command := cmp.Or(choice.KeyCommand, v.KeyCommand); command != "" {
+	variable := c.firstSet(v.keyVariables())
+	command := cmp.Or(choice.KeyCommand, v.KeyCommand)
+	if command == "" && variable == "" && s.listedAs == vendorVertex && !s.keyInHeader() {
+		command = gcloudToken
+	}
+	if command != "" {
 		if c.RunKeyCommand == nil {
 			return errors.New("a key command is given, but the catalog cannot run one; set Catalog.RunKeyCommand")
+		}
+		if c.ExpectKeyCommand != nil {
+			c.ExpectKeyCommand(command)
 		}
 		endpoint.RenewKey = func(ctx context.Context) (string, error) { return c.keyFrom(ctx, command) }
 		return nil
 	}
-	variable := c.keyVariable(v)
+	s.bearerKey = s.bearerKey || variable != "" && variable == v.tokenEnv
 	if endpoint.Key = c.getenv(variable); hasControl(endpoint.Key) {
 		return fmt.Errorf("%s has a line break or another control character inside it; set it to the key alone", variable)
 	}
 	return nil
 }
 
-// keyVariable returns the first of the vendor's key variables that is set.
-func (c Catalog) keyVariable(v Vendor) string {
-	for _, name := range v.keyVariables() {
+// headerFromVariables reads what the vendor's own SDK reads.
+func (c Catalog) headerFromVariables(v Vendor) http.Header {
+	header := http.Header{}
+	for _, source := range v.headerEnvs {
+		value := c.getenv(source.variable)
+		if source.header != "" && value != "" {
+			value = source.header + ":" + value
+		}
+		for line := range strings.Lines(value) {
+			if name, value, ok := strings.Cut(line, ":"); ok {
+				header.Set(trim(name), trim(value))
+			}
+		}
+	}
+	return header
+}
+
+// firstSet returns the first of variables that is set, or "".
+func (c Catalog) firstSet(variables []string) string {
+	for _, name := range variables {
 		if c.getenv(name) != "" {
 			return name
 		}
@@ -68,11 +94,14 @@ func (c Catalog) keyFrom(ctx context.Context, command string) (string, error) {
 	return key, nil
 }
 
-func (s server) checkKey() error {
-	inHeader := slices.ContainsFunc([]string{"Authorization", "Api-Key", "X-Api-Key", "X-Goog-Api-Key"}, func(name string) bool {
+func (s server) keyInHeader() bool {
+	return slices.ContainsFunc([]string{"Authorization", "Api-Key", "X-Api-Key", "X-Goog-Api-Key"}, func(name string) bool {
 		return s.endpoint.Header.Get(name) != ""
 	})
-	if s.keyOptional || s.vendor.KeyEnv == "" || s.endpoint.Key != "" || s.endpoint.RenewKey != nil || inHeader {
+}
+
+func (s server) checkKey() error {
+	if s.keyOptional || s.vendor.KeyEnv == "" || s.endpoint.Key != "" || s.endpoint.RenewKey != nil || s.keyInHeader() {
 		return nil
 	}
 	return fmt.Errorf("no key for provider %q; set %s, or give %s", s.vendor.Name, strings.Join(s.vendor.keyVariables(), " or "), option.Name("KeyCommand"))

@@ -42,29 +42,50 @@ type server struct {
 	api      string
 	endpoint llm.Endpoint
 	price    *llm.Price // the user's own
+	tier     llm.ServiceTier
 
-	official    bool // it is the vendor's own service, which the table describes
+	listedAs    string // the vendor whose own service this is, if any: the table describes only those
+	regional    bool   // it is one region of that service, which may cost more
 	keyOptional bool
+	bearerKey   bool // on the anthropic wire
 }
 
-func (c Catalog) locate(v Vendor, choice Choice) (server, error) {
-	address, err := c.baseURL(v, choice)
+// locate finds the server of a model, which may be empty.
+func (c Catalog) locate(v Vendor, choice Choice, model string) (server, error) {
+	address, err := c.givenAddress(v, choice)
 	if err != nil {
 		return server{}, err
 	}
-	s := server{vendor: v, price: choice.Price}
-	known, _ := find(builtIn, v.Name)
-	s.official = v.Name == vendorAzure || strings.HasPrefix(known.BaseURL+"/", address.Scheme+"://"+address.Host+"/")
-	s.keyOptional = choice.BaseURL != "" || (!s.official && v.KeyEnv == known.KeyEnv)
-	if s.price == nil && (choice.BaseURL == "" || choice.BaseURL == v.BaseURL) {
-		s.price = (*llm.Price)(v.Price)
+	usualAPI := v.API
+	if v.route != nil && (address == nil || address.Path == "") {
+		route, err := v.route(c, model, address != nil)
+		if err != nil {
+			return server{}, err
+		}
+		if address == nil {
+			address, _ = url.Parse(route.origin)
+		}
+		address.Path, usualAPI = route.path, cmp.Or(v.API, route.api)
+	}
+	if address == nil {
+		return server{}, fmt.Errorf("provider %q has no address; set %s", v.Name, cmp.Or(v.baseURLEnv, option.Name("BaseURL")+", or base-url in its row of providers"))
+	}
+	if choice.BaseURL != "" && choice.BaseURL != v.BaseURL {
+		v.Price, v.Models = nil, nil // they describe another server
 	}
 
-	if s.api, err = s.pickAPI(choice); err != nil {
+	s := server{vendor: v, price: choice.Price, tier: choice.ServiceTier}
+	known, _ := find(builtIn, v.Name)
+	s.listedAs, s.regional = known.ownerOf(address)
+	s.keyOptional = choice.BaseURL != "" || (s.listedAs == "" || v.Name == vendorOllama) && v.KeyEnv == known.KeyEnv
+	if usualAPI == "" && (s.listedAs == vendorOpenAI || s.listedAs == vendorAzure) && !strings.Contains(address.Path, "/deployments/") {
+		usualAPI = apiResponses
+	}
+	if s.api, err = s.pickAPI(choice, cmp.Or(usualAPI, apiChat)); err != nil {
 		return server{}, err
 	}
 	// These two are usually named by their host alone.
-	if address.Path == "" && v.Name == vendorAzure {
+	if address.Path == "" && s.listedAs == vendorAzure {
 		address.Path = "/openai/v1"
 	}
 	if address.Path == "" && v.Name == vendorOllama && isOpenAI(s.api) {
@@ -72,10 +93,26 @@ func (c Catalog) locate(v Vendor, choice Choice) (server, error) {
 	}
 
 	s.endpoint = llm.Endpoint{BaseURL: address.String(), IdleTimeout: c.IdleTimeout, Transport: c.Transport}
-	return s, c.authorize(&s.endpoint, v, choice)
+	err = cmp.Or(s.checkTier(), c.authorize(&s, choice))
+	return s, err
 }
 
-func (c Catalog) baseURL(v Vendor, choice Choice) (*url.URL, error) {
+// ownerOf returns the vendor whose own service is at address, if v leads there.
+func (v Vendor) ownerOf(address *url.URL) (name string, regional bool) {
+	onHosts := func(patterns ...string) bool { return address.Scheme == "https" && matchesAny(patterns, address.Host) }
+	switch {
+	case v.Name == vendorAzure, v.Name == vendorOpenAI && onHosts("*.openai.azure.com", "*.cognitiveservices.azure.com", "*.services.ai.azure.com"):
+		return vendorAzure, false
+	case strings.HasPrefix(v.BaseURL+"/", address.Scheme+"://"+address.Host+"/"), onHosts(v.hosts...):
+		return v.Name, false
+	case onHosts(v.regionalHosts...):
+		return v.Name, true
+	}
+	return "", false
+}
+
+// givenAddress returns nil if neither the user nor the vendor's row has one.
+func (c Catalog) givenAddress(v Vendor, choice Choice) (*url.URL, error) {
 	text, source := trim(choice.BaseURL), option.Name("BaseURL")
 	if text == "" {
 		text, source = c.getenv(v.baseURLEnv), v.baseURLEnv
@@ -87,7 +124,7 @@ func (c Catalog) baseURL(v Vendor, choice Choice) (*url.URL, error) {
 		text, source = v.BaseURL, fmt.Sprintf("base-url of provider %q", v.Name)
 	}
 	if text == "" {
-		return nil, fmt.Errorf("provider %q has no address; set %s", v.Name, cmp.Or(v.baseURLEnv, option.Name("BaseURL")+", or base-url in its row of providers"))
+		return nil, nil
 	}
 	address, err := url.Parse(text)
 	if err != nil || address.Hostname() == "" || (address.Scheme != "http" && address.Scheme != "https") {
@@ -104,6 +141,9 @@ func ollamaURL(host string) string {
 	if strings.Contains(host, "://") {
 		return host
 	}
+	if host == "ollama.com" {
+		return "https://" + host
+	}
 	address, path, _ := strings.Cut(host, "/")
 	name, port, err := net.SplitHostPort(address)
 	if err != nil {
@@ -115,21 +155,31 @@ func ollamaURL(host string) string {
 	return "http://" + net.JoinHostPort(name, port) + "/" + path
 }
 
-func (s server) pickAPI(choice Choice) (string, error) {
-	usual := cmp.Or(s.vendor.API, apiChat)
-	if s.vendor.API == "" && s.vendor.Name == vendorOpenAI && s.official {
-		usual = apiResponses
-	}
+func (s server) pickAPI(choice Choice, usual string) (string, error) {
 	api := cmp.Or(choice.API, usual)
 	if err := checkAPI(api); err != nil {
 		return "", err
 	}
 	spoken := api == usual || (isOpenAI(api) && isOpenAI(usual)) || (s.vendor.Name == vendorOllama && api != apiGemini)
-	if !spoken && s.official && choice.BaseURL == "" {
+	if !spoken && s.listedAs != "" && choice.BaseURL == "" && (s.vendor.route == nil || s.vendor.BaseURL == "") {
 		return "", fmt.Errorf("provider %q does not speak the %s API at its usual address; drop %s, or give %s",
 			s.vendor.Name, api, option.Name("API"), option.Name("BaseURL"))
 	}
 	return api, nil
+}
+
+// ServiceTiers returns the values of [Choice.ServiceTier].
+func ServiceTiers() []string { return []string{string(llm.TierFlex), string(llm.TierPriority)} }
+
+func (s server) checkTier() error {
+	switch {
+	case s.tier == "":
+	case !slices.Contains(ServiceTiers(), string(s.tier)):
+		return fmt.Errorf("unknown service tier %q; %s", s.tier, suggest.Hint(string(s.tier), ServiceTiers(), "use one of "+list(ServiceTiers())))
+	case s.api == apiAnthropic, s.api == apiOllama:
+		return fmt.Errorf("the %s API has no %s tier; drop %s", s.api, s.tier, option.Name("ServiceTier"))
+	}
+	return nil
 }
 
 func isOpenAI(api string) bool { return api == apiChat || api == apiResponses }
@@ -139,16 +189,17 @@ type client interface {
 	Models(context.Context) ([]string, error)
 }
 
-func (s server) connect(model string) client {
+// connect returns a client for model, which may be the zero Model.
+func (s server) connect(model llm.Model) client {
 	dialect := s.vendor.dialect
-	if s.vendor.Name == vendorOpenAI && !s.vendor.made(model) {
+	if s.vendor.Name == vendorOpenAI && !s.vendor.made(model.Name) {
 		dialect = openai.Dialect{} // another server, standing in through OpenAI's variables
 	}
 	switch s.api {
 	case apiResponses:
 		return openai.NewResponses(s.endpoint, dialect)
 	case apiAnthropic:
-		return anthropic.New(s.endpoint, anthropic.Options{MaxOutputTokens: claudeOutputLimit})
+		return anthropic.New(s.endpoint, anthropic.Options{MaxOutputTokens: func(string) int { return model.MaxOutputTokens }, BearerKey: s.bearerKey})
 	case apiGemini:
 		return gemini.New(s.endpoint)
 	case apiOllama:
@@ -158,13 +209,20 @@ func (s server) connect(model string) client {
 	}
 }
 
-// claudeOutputLimit is the model's own, whoever serves it.
-func claudeOutputLimit(model string) int { return lookUp(vendorAnthropic, model).outputLimit }
-
-func (s server) describe(model string) ModelInfo {
-	var facts facts
-	if s.official {
-		facts = lookUp(s.vendor.Name, model)
+// provider returns a client that asks for the tier which model's price is for.
+func (s server) provider(model llm.Model) llm.Provider {
+	if s.tier == "" {
+		return s.connect(model)
 	}
-	return ModelInfo{Provider: s.vendor.Name, Model: model, ContextWindow: facts.contextWindow, Price: cmp.Or(s.price, facts.price)}
+	return inTier{s.connect(model), s.tier}
+}
+
+type inTier struct {
+	llm.Provider
+	tier llm.ServiceTier
+}
+
+func (p inTier) Generate(ctx context.Context, req llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
+	req.ServiceTier = p.tier
+	return p.Provider.Generate(ctx, req, emit)
 }

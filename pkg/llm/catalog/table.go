@@ -1,16 +1,16 @@
 package catalog
 
 import (
+	"cmp"
 	_ "embed"
+	"math"
 	"strconv"
 	"strings"
 
 	"agentctl/pkg/llm"
 )
 
-//go:generate go run -C generate . ../models.tsv
-
-// table is searched as text, so that no run pays for parsing it.
+// table is searched as text, so that no run pays for parsing it. `make prices` writes it.
 //
 //go:embed models.tsv
 var table string
@@ -18,10 +18,22 @@ var table string
 // facts are one row of the table. Zero is unknown.
 type facts struct {
 	contextWindow, outputLimit int
-	price                      *llm.Price
+	notes                      string
+	regionalFactor             float64
+	standard, flex, priority   string // prices
 }
 
-// KnownModels returns every model of the built-in table as "provider/model".
+// The notes of a row.
+const (
+	noteRetired   = "retired"
+	noteNoImages  = "no-images"
+	noteNoPDFs    = "no-pdfs"
+	noteShortPath = "short-path" // on Bedrock it is under /v1, and not /openai/v1
+)
+
+func (f facts) has(note string) bool { return strings.Contains(f.notes, note) }
+
+// KnownModels returns every current model of the built-in table as "provider/model".
 func KnownModels() []string {
 	var names []string
 	for _, v := range builtIn {
@@ -36,8 +48,9 @@ func modelsInTable(vendor string) []string {
 	var models []string
 	for line := range strings.Lines(table) {
 		if rest, ok := strings.CutPrefix(line, vendor+"\t"); ok {
-			model, _, _ := strings.Cut(rest, "\t")
-			models = append(models, model)
+			if model, row, _ := strings.Cut(rest, "\t"); !parseFacts(row).has(noteRetired) {
+				models = append(models, model)
+			}
 		}
 	}
 	return models
@@ -46,24 +59,80 @@ func modelsInTable(vendor string) []string {
 // lookUp finds a model by its name, or by the alias that leaves out its date,
 // as "claude-haiku-4-5" does. No other likeness counts: prices differ too much.
 func lookUp(vendor, model string) facts {
+	if vendor == vendorOpenRouter || vendor == vendorVercel {
+		if original := lookUpAtMaker(model); original.standard != "" {
+			return original
+		}
+	}
 	start := "\n" + vendor + "\t" + model
-	_, rest, found := strings.Cut(table, start+"\t")
+	_, row, found := strings.Cut(table, start+"\t")
 	if !found {
 		_, dated, _ := strings.Cut(table, start+"-20")
 		var date string
-		date, rest, _ = strings.Cut(dated, "\t")
+		date, row, _ = strings.Cut(dated, "\t")
 		if len(date) != len("YYMMDD") || strings.Trim(date, "0123456789") != "" {
 			return facts{}
 		}
 	}
-	row, _, _ := strings.Cut(rest, "\n")
-	var numbers [6]float64
-	for i, field := range strings.SplitN(strings.TrimSuffix(row, "\r"), "\t", len(numbers)) {
-		numbers[i], _ = strconv.ParseFloat(field, 64)
+	return parseFacts(row)
+}
+
+// lookUpAtMaker reads a gateway's name for a closed model, which it sells at
+// the maker's price. The makers' rows are the more current.
+func lookUpAtMaker(model string) facts {
+	switch maker, name, _ := strings.Cut(model, "/"); maker {
+	case vendorAnthropic:
+		return lookUp(maker, strings.ReplaceAll(name, ".", "-"))
+	case vendorOpenAI:
+		return lookUp(maker, name)
+	case "google":
+		return lookUp("gemini", name)
+	case "xai", "x-ai":
+		return lookUp("xai", name)
 	}
-	result := facts{contextWindow: int(numbers[0]), outputLimit: int(numbers[1])}
-	if price := priceOf([4]float64(numbers[2:])); price.Input > 0 && price.Output > 0 {
-		result.price = price
+	return facts{}
+}
+
+func parseFacts(row string) facts {
+	row, _, _ = strings.Cut(row, "\n")
+	var fields [7]string
+	copy(fields[:], strings.Split(strings.TrimSuffix(row, "\r"), "\t"))
+	f := facts{notes: fields[2], standard: fields[4], flex: fields[5], priority: fields[6]}
+	f.contextWindow, _ = strconv.Atoi(fields[0])
+	f.outputLimit, _ = strconv.Atoi(fields[1])
+	f.regionalFactor, _ = strconv.ParseFloat(fields[3], 64)
+	return f
+}
+
+// price returns nil if it is unknown. Flex service never costs more than the standard.
+func (f facts) price(tier llm.ServiceTier, regional bool) *llm.Price {
+	text, factor := f.standard, 1.0
+	switch tier {
+	case llm.TierFlex:
+		text = cmp.Or(f.flex, f.standard)
+	case llm.TierPriority:
+		text = f.priority
 	}
-	return result
+	if regional {
+		factor = cmp.Or(f.regionalFactor, 1)
+	}
+	return parseRates(text, factor)
+}
+
+// parseRates reads "RATES", and any ">TOKENS:RATES" after it.
+func parseRates(text string, factor float64) *llm.Price {
+	if text == "" {
+		return nil
+	}
+	text, long, _ := strings.Cut(text, ">")
+	var numbers [4]float64
+	for i, field := range strings.SplitN(text, ",", len(numbers)) {
+		rate, _ := strconv.ParseFloat(field, 64)
+		numbers[i] = math.Round(rate*factor*1e6) / 1e6
+	}
+	price := priceOf(numbers)
+	after, long, _ := strings.Cut(long, ":")
+	price.LongAfter, _ = strconv.Atoi(after)
+	price.Long = parseRates(long, factor)
+	return price
 }

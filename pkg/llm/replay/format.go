@@ -44,6 +44,11 @@ type model struct {
 	Server        string     `json:"server"`
 	ContextWindow int        `json:"contextWindow,omitempty"`
 	Price         *llm.Price `json:"price,omitempty"`
+
+	MaxOutputTokens int             `json:"maxOutputTokens,omitempty"`
+	NoImages        bool            `json:"noImages,omitempty"`
+	NoPDFs          bool            `json:"noPdfs,omitempty"`
+	ServiceTier     llm.ServiceTier `json:"serviceTier,omitempty"`
 }
 
 // entry is any later line: the start of a call, a piece of its response, or its

@@ -55,8 +55,11 @@ func load(file io.Reader) (*Player, error) {
 		p.waiting[c.start.Endpoint] = append(queue, c)
 	}
 	for _, m := range first.Models {
-		recorded := llm.Model{Vendor: m.Provider, Name: m.Model, ContextWindow: m.ContextWindow, Price: m.Price}
-		playable, err := catalog.Offline(catalog.Resolved{Model: recorded, API: m.API, BaseURL: m.Server}, p)
+		recorded := llm.Model{
+			Vendor: m.Provider, Name: m.Model, ContextWindow: m.ContextWindow, Price: m.Price,
+			MaxOutputTokens: m.MaxOutputTokens, NoImages: m.NoImages, NoPDFs: m.NoPDFs,
+		}
+		playable, err := catalog.Offline(catalog.Resolved{Model: recorded, API: m.API, BaseURL: m.Server, ServiceTier: m.ServiceTier}, p)
 		if err != nil {
 			return nil, err
 		}

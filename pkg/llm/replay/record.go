@@ -74,7 +74,8 @@ func (r *Recorder) Begin(task string, files []llm.File, models ...catalog.Resolv
 	for _, m := range models {
 		first.Models = append(first.Models, model{
 			Provider: m.Model.Vendor, Model: m.Model.Name, API: m.API, Server: serverOf(m.BaseURL),
-			ContextWindow: m.Model.ContextWindow, Price: m.Model.Price,
+			ContextWindow: m.Model.ContextWindow, Price: m.Model.Price, MaxOutputTokens: m.Model.MaxOutputTokens,
+			NoImages: m.Model.NoImages, NoPDFs: m.Model.NoPDFs, ServiceTier: m.ServiceTier,
 		})
 	}
 	r.mu.Lock()
