@@ -85,7 +85,9 @@ func (c Catalog) vendorOf(ctx context.Context, model string) (string, error) {
 		return "", fmt.Errorf("%q is a provider, not a model; use %s, or %s", model, option.With("Provider", model), option.With("Model", model+"/MODEL"))
 	}
 	for _, v := range builtIn {
-		installed = append(installed, slices.DeleteFunc(modelsInTable(v.Name), func(name string) bool { return !v.made(name) })...)
+		// A name that only starts a hosted one, as "qwen3" does, is more likely an open model.
+		unlikely := func(name string) bool { return !v.made(name) || strings.HasPrefix(name, model) }
+		installed = append(installed, slices.DeleteFunc(modelsInTable(v.Name), unlikely)...)
 	}
 	return "", fmt.Errorf("the model %q is neither well known nor installed in a local Ollama; %s", model,
 		suggest.Hint(model, installed, "name its provider, as in "+option.With("Model", "PROVIDER/"+model)))
