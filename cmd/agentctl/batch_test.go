@@ -115,7 +115,7 @@ func benchmarkBatch(b *testing.B, tasks int) {
 
 // commandWithProvider returns an agentctl whose model answers with the chunks of
 // answer. Unlike providertest, it keeps no requests and may take its time.
-func commandWithProvider(b *testing.B, answer func(http.ResponseWriter), args ...string) *exec.Cmd {
+func commandWithProvider(b testing.TB, answer func(http.ResponseWriter), args ...string) *exec.Cmd {
 	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		w.Header().Set("Content-Type", "text/event-stream")
@@ -132,13 +132,18 @@ func sendChunk(w io.Writer, token string) {
 	fmt.Fprintf(w, `data: {"choices":[{"delta":{"content":%q}}]}`+"\n\n", token)
 }
 
-// reportPeakMemory asks Linux while cmd runs: the figure that Wait gives would
-// include the memory of this process.
 func reportPeakMemory(b *testing.B, cmd *exec.Cmd) {
+	if mib := peakMemory(cmd); mib > 0 {
+		b.ReportMetric(mib, "peak-MiB")
+	}
+}
+
+// peakMemory asks Linux while cmd runs: the figure that Wait gives would
+// include the memory of this process.
+func peakMemory(cmd *exec.Cmd) (mib float64) {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
 	_, field, _ := strings.Cut(string(status), "VmHWM:")
 	var kib float64
-	if _, err := fmt.Sscan(field, &kib); err == nil {
-		b.ReportMetric(kib/1024, "peak-MiB")
-	}
+	_, _ = fmt.Sscan(field, &kib) // elsewhere it stays 0
+	return kib / 1024
 }
