@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"agentctl/pkg/agent"
 	"agentctl/pkg/secret"
@@ -14,6 +15,7 @@ func (u *Setup) openWorkspace(ctx context.Context) error {
 	if u.folderForEach {
 		return nil
 	}
+	u.Config.Folder, _ = filepath.Abs(u.settings.Tools.Workspace) // only a log goes without it
 	w, warnings, err := u.OpenWorkspace(ctx, u.settings.Tools.Workspace)
 	if err != nil {
 		return err

@@ -17,7 +17,7 @@ const slowAfter = 3 * time.Second
 // plan yields the tasks of this shard, in order. An error comes last.
 func (b *Batch) plan(in io.Reader) iter.Seq2[task, error] {
 	return func(yield func(task, error) bool) {
-		seen := map[key]struct{}{}
+		seen := keySet{}
 		unchecked := b.parser.named()
 		for entry, err := range entries(in, b.options, b.parser.columns()) {
 			if err != nil {
@@ -38,10 +38,8 @@ func (b *Batch) plan(in io.Reader) iter.Seq2[task, error] {
 			if t.refusal == nil {
 				t.refusal = b.parser.locate(&t)
 			}
-			if _, repeated := seen[t.key]; repeated && t.refusal == nil {
+			if t.refusal == nil && !seen.add(t.key) {
 				t.refusal = errors.New("an earlier task has the same id; give each task its own")
-			} else if t.refusal == nil {
-				seen[t.key] = struct{}{}
 			}
 			if hash, ok := b.stored(t); ok && hash != t.hash {
 				yield(task{}, agent.Errorf(agent.CodeUsage,

@@ -39,6 +39,16 @@ func keyOf(id gjson.Result) key {
 	return key(binary.BigEndian.Uint64(sum[:]))
 }
 
+// A keySet holds keys as bytes, which a map does not pad to twice their size.
+type keySet map[[8]byte]bool
+
+func (s keySet) add(k key) (isNew bool) {
+	var packed [8]byte
+	binary.BigEndian.PutUint64(packed[:], uint64(k))
+	isNew, s[packed] = !s[packed], true
+	return isNew
+}
+
 // An inputHash sums up what an answer depends on. Files of results hold it, so
 // it never changes.
 type inputHash [8]byte

@@ -40,6 +40,7 @@ func TestBadFilesAreRefusedInPlainWords(t *testing.T) {
 		doubling:                                "over the limit",
 		"system: &a [*a]":                       "line 1: this is nested too deeply",
 		strings.Repeat("model: a\n", 3000):      `line 2: the key "model" is already defined at line 1`,
+		"param: {a: .inf}":                      "JSON has no value .inf",
 		"commands: [{name: [a]}]":               "line 1: expected text, not a list",
 		"commands: [{pass-env: {a: b}}]":        "line 1: expected a list, not a map",
 		"commands: [{read-only: 7}]":            "line 1: expected true or false, not a number",

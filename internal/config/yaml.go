@@ -117,8 +117,10 @@ func toJSON(node *yaml.Node) (json.RawMessage, error) {
 		return []byte(node.Value), nil
 	}
 	var scalar any
-	if err := node.Decode(&scalar); err != nil {
-		return nil, err
+	unread := node.Decode(&scalar)
+	data, err := json.Marshal(scalar)
+	if unread != nil || err != nil {
+		return nil, fmt.Errorf("JSON has no value %.40s; put quotes around it if it is text", node.Value)
 	}
-	return json.Marshal(scalar)
+	return data, nil
 }

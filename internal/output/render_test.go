@@ -1,6 +1,7 @@
 package output_test
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"strings"
@@ -12,6 +13,8 @@ import (
 	"agentctl/internal/output"
 	"agentctl/pkg/agent"
 	"agentctl/pkg/agent/eventtest"
+	"agentctl/pkg/llm/llmtest"
+	"agentctl/pkg/tools"
 )
 
 func TestRenderReadsAStreamHoweverItWasSaved(t *testing.T) {
@@ -99,4 +102,35 @@ func FuzzRender(f *testing.F) {
 			t.Errorf("got %v and %v, want one of them", result, err)
 		}
 	})
+}
+
+func TestRenderTakesAnyEventThatARunWrites(t *testing.T) {
+	deep := `{"x":` + strings.Repeat("[", 9999) + strings.Repeat("]", 9999) + "}"
+	large := `{"expression":"` + strings.Repeat("é\\n", 5000) + `"}`
+	model := llmtest.Script(llmtest.Call("calculator", deep), llmtest.Call("calculator", large), llmtest.Say("ok"))
+	a, err := agent.New(agent.Config{Model: model.Model(), Tools: []tools.Tool{tools.Calculator()}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var log bytes.Buffer
+	for event := range a.Stream(t.Context(), agent.Task{Text: "go"}) {
+		output.NewNDJSON(&log).Print(event)
+	}
+	if !strings.Contains(log.String(), large) {
+		t.Error("tool_start lacks the whole input")
+	}
+	result, err := output.Render(&log, output.NewNDJSON(io.Discard))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if input := result.Steps[1].ToolCalls[0].Input; len(input) > 4<<10 || !bytes.HasSuffix(input, []byte(`tool_start has all 20017 bytes]"`)) {
+		t.Errorf("the result has an input of %d bytes: %s", len(input), input)
+	}
+}
+
+func TestMalformedEventNamesNoGoType(t *testing.T) {
+	_, err := output.Render(strings.NewReader(`{"type":"llm_token","runId":5}`), output.NewNDJSON(io.Discard))
+	if want := `line 1: malformed llm_token event: "runId" cannot be a JSON number;`; err == nil || !strings.HasPrefix(err.Error(), want) {
+		t.Errorf("got %v", err)
+	}
 }

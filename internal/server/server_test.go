@@ -132,6 +132,20 @@ func TestRequestLimits(t *testing.T) {
 	})
 }
 
+func TestFullServerReadsNoBody(t *testing.T) {
+	simulate(t, server.Options{MaxRuns: 1}, func(t *testing.T, s *site) {
+		uploading, err := s.dial(t.Context(), "", "")
+		must(t, err)
+		_, err = io.WriteString(uploading, "POST /runs HTTP/1.1\r\nHost: h\r\nAuthorization: Bearer "+token+"\r\nContent-Length: 8000000\r\n\r\n{")
+		must(t, err)
+		time.Sleep(time.Second)
+		equal(t, "beside an upload", s.call("POST", "/runs", "not even JSON").StatusCode, 429)
+		uploading.Close()
+		time.Sleep(time.Second)
+		equal(t, "afterwards", s.post("a").StatusCode, 200)
+	})
+}
+
 func TestQuietStreamGetsCommentsAndOutlastsTheRequestLimits(t *testing.T) {
 	simulate(t, server.Options{}, func(t *testing.T, s *site) {
 		stream := s.post("sleep 310s", sse).text()

@@ -1,11 +1,13 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"agentctl/pkg/llm"
@@ -146,8 +148,16 @@ func (c *round) end(call *ToolCall, result tools.Result) {
 
 func inputOf(call llm.ToolCall) json.RawMessage {
 	input, err := compactJSON(cmp.Or(strings.TrimSpace(call.Arguments), "{}"))
-	if err != nil {
+	if err != nil || tooDeepToEmbed(input) {
 		input, _ = marshal(call.Arguments) // a string always encodes
 	}
 	return input
+}
+
+// tooDeepToEmbed reports whether a reader would refuse the events around value:
+// encoding/json stops at 10,000 levels.
+func tooDeepToEmbed(value json.RawMessage) bool {
+	const levels, around = 10_000, 100
+	return bytes.Count(value, []byte("["))+bytes.Count(value, []byte("{")) > levels-around &&
+		!json.Valid(slices.Concat(bytes.Repeat([]byte("["), around), value, bytes.Repeat([]byte("]"), around)))
 }

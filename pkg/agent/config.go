@@ -55,6 +55,8 @@ type Config struct {
 	// that of the calling program, in the *RunStart.
 	Labels  map[string]string
 	Version string
+	// Folder is what the *RunStart of a run that has no workspace names instead.
+	Folder string
 
 	// RawDeltas repeats text and reasoning as *ModelStream events.
 	RawDeltas bool

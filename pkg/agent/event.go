@@ -2,7 +2,9 @@ package agent
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -217,6 +219,9 @@ func ParseEvent(line []byte) (Event, error) {
 			continue
 		}
 		if err := json.Unmarshal(line, event); err != nil {
+			if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok { // its own text names Go's types
+				err = fmt.Errorf("%q cannot be a JSON %s", misfit.Field[strings.LastIndex(misfit.Field, ".")+1:], misfit.Value)
+			}
 			return nil, fmt.Errorf("malformed %s event: %w", name, err)
 		}
 		if done, ok := event.(*Done); ok && done.Result == nil {

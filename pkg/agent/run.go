@@ -76,7 +76,7 @@ func (a *Agent) stream(ctx context.Context, task Task, work func(*run) error) it
 		r.emit(&RunStart{
 			Version: EventsVersion, StartedAt: started.UnixMilli(),
 			Provider: r.model().Vendor, Model: r.model().Name, Tools: names,
-			Task: fmt.Sprintf("%.*s", longestTitle, task.Title), Workspace: r.workspace.Original().Dir(),
+			Task: fmt.Sprintf("%.*s", longestTitle, task.Title), Workspace: cmp.Or(r.workspace.Original().Dir(), a.config.Folder),
 			Labels: a.config.Labels, ProgramVersion: a.config.Version,
 			Instructions: instructions.Files,
 		})
