@@ -64,8 +64,9 @@ func (u *Setup) builtIns(granted func(group string) bool) (all []tools.Tool) {
 func newShell(t config.Tools, secrets []string) *shell.Shell {
 	return shell.New(shell.Options{
 		Unconfined: t.Sandbox == "off" || !t.Grants("shell") && !t.Grants("write"),
-		AllowRead:  t.AllowRead, AllowWrite: t.AllowWrite, AllowNet: t.AllowNet,
-		PassEnv: t.PassEnv, Secrets: secrets,
+		AllowRead:  t.AllowRead, AllowWrite: t.AllowWrite, AllowNet: t.AllowNet, AllowHost: t.AllowHost,
+		ReadOnly: t.Sandbox == "read-only",
+		PassEnv:  t.PassEnv, Secrets: secrets,
 	})
 }
 

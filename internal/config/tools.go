@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"agentctl/pkg/tools/command"
@@ -23,6 +24,7 @@ type Tools struct {
 	Sandbox               string
 	AllowRead, AllowWrite []string
 	AllowNet              bool
+	AllowHost             []string
 	PassEnv               []string
 	Reveal                []string
 }
@@ -34,10 +36,11 @@ func (t *Tools) declare(f *pflag.FlagSet) {
 	f.StringArrayVar(&t.Deny, "deny", nil, "deny calls that match this `RULE` (repeatable)")
 	f.StringArrayVar(&t.Hooks, "hook", nil, "run a command with each such event on stdin, as `EVENT=COMMAND` (repeatable)")
 	f.StringVar(&t.MCPConfig, "mcp-config", "", "use the tools of the MCP servers in this `FILE`")
-	f.StringVar(&t.Sandbox, "sandbox", "on", "the `MODE` of the shell's sandbox: on or off")
+	f.StringVar(&t.Sandbox, "sandbox", "on", "the `MODE` of the shell's sandbox: on, read-only or off")
 	f.StringArrayVar(&t.AllowRead, "allow-read", nil, "let the sandbox read `DIR` (repeatable)")
 	f.StringArrayVar(&t.AllowWrite, "allow-write", nil, "let the sandbox write to `DIR` (repeatable)")
-	f.BoolVar(&t.AllowNet, "allow-net", false, "let the sandbox reach the network")
+	f.StringArrayVar(&t.AllowHost, "allow-host", nil, "let the sandbox reach `HOST[:PORT]`, as in *.example.com or localhost:5432 (repeatable)")
+	f.BoolVar(&t.AllowNet, "allow-net", false, "let the sandbox reach the whole network")
 	f.StringSliceVar(&t.PassEnv, "pass-env", nil, "let children see the secret variable `NAME` (repeatable)")
 	f.StringArrayVar(&t.Reveal, "reveal", nil, "do not mask the secrets of the files that match `GLOB` (repeatable)")
 }
@@ -46,8 +49,16 @@ func (t *Tools) validate(given Sources) error {
 	return cmp.Or(
 		given.NotEmpty("mcp-config", t.MCPConfig),
 		OneOf("--sandbox mode", t.Sandbox, SandboxModes()),
+		t.validateAllowHost(),
 		trimToOneOf("tool group", t.Groups, ToolGroups()),
 	)
+}
+
+func (t *Tools) validateAllowHost() error {
+	if t.Sandbox == "off" && len(t.AllowHost) > 0 {
+		return errors.New("--allow-host cannot be enforced with --sandbox=off, which opens every host; choose one")
+	}
+	return nil
 }
 
 // Grants reports whether --tools has group.
@@ -59,7 +70,7 @@ func (t Tools) Writes() bool {
 }
 
 // SandboxModes returns the values of --sandbox.
-func SandboxModes() []string { return []string{"on", "off"} }
+func SandboxModes() []string { return []string{"on", "read-only", "off"} }
 
 // ToolGroups returns the values of --tools.
 func ToolGroups() []string { return []string{"calculator", "read", "write", "shell", "fetch", "none"} }

@@ -96,7 +96,7 @@ func (c *round) call(call llm.ToolCall, box *mailbox) tools.Result {
 				box.post(func() { c.emitChild(name, call.ID, event) })
 			}
 		},
-		Recall: c.session.notes.recall,
+		Recall: c.session.notes.recall, RunEnded: c.run.ctx.Done(),
 		// Only now is the call stored as started: one that is stopped in its hook
 		// or while it waits for its turn can safely run when the session is resumed.
 		Starting: func() error {

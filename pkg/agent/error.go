@@ -66,6 +66,7 @@ const (
 	CodeInstructions   Code = "instructions"
 	CodeOutcomeUnknown Code = "outcome_unknown"
 	CodeReplayDiffers  Code = "replay_differs"
+	CodeSandbox        Code = "sandbox"
 	CodeSecret         Code = "secret"
 	CodeUnsupported    Code = llm.WarningUnsupported
 	CodeUnmatched      Code = "unmatched"
@@ -75,7 +76,7 @@ const (
 func FailOnCodes() []Code {
 	return []Code{
 		CodeBudget, CodeCompaction, CodeDenied, CodeEncoding,
-		CodeFallback, CodeHook, CodeInstructions, CodeOutcomeUnknown, CodeReplayDiffers, CodeSecret, CodeUnmatched, CodeUnsupported,
+		CodeFallback, CodeHook, CodeInstructions, CodeOutcomeUnknown, CodeReplayDiffers, CodeSandbox, CodeSecret, CodeUnmatched, CodeUnsupported,
 	}
 }
 

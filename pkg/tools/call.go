@@ -24,6 +24,8 @@ type Call struct {
 	// Starting is called by the Set once the call has passed every guard and has
 	// its turn. After an error the tool is not run.
 	Starting func() error
+	// RunEnded is closed when the run that made the call is over; nil outside a run.
+	RunEnded <-chan struct{}
 	// Recall returns the values of the notes that earlier calls of this
 	// conversation left under key, oldest first.
 	Recall func(key string) []string

@@ -128,6 +128,9 @@ func (w *Workspace) Original() *Workspace { return cmp.Or(w.origin, w) }
 // Origin if those are subfolders of a repository, and empty if w is no copy.
 func (w *Workspace) Tops() (copyTop, originTop string) { return w.top, w.originTop }
 
+// StateDir returns where its checkpoints and copies go, or "".
+func (w *Workspace) StateDir() string { return w.Original().options.StateDir }
+
 // Root gives access to the folder that no link can lead out of.
 func (w *Workspace) Root() *os.Root { return w.root }
 

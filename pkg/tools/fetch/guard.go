@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"agentctl/pkg/tools"
+	"agentctl/pkg/tools/internal/address"
 	"agentctl/pkg/tools/rule"
 	"agentctl/pkg/x/option"
 )
@@ -69,8 +70,8 @@ func checkName(ctx context.Context, host string) error {
 	return nil
 }
 
-func checkAddress(host string, address netip.Addr) error {
-	if isPublic(address) {
+func checkAddress(host string, ip netip.Addr) error {
+	if address.IsPublic(ip) {
 		return nil
 	}
 	return refuse(host, "is a local or private address")

@@ -10,10 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -26,11 +28,25 @@ type Runner struct {
 	Dir     string   // the children's working folder; empty for ours
 	PassEnv []string // variables to pass though they hold a secret
 	Secrets []string // variables to withhold whatever they look like
-	Sandbox *Sandbox // nil for none
+	Sandbox Sandbox  // nil for none
 
 	filterOnce sync.Once
 	env        environment
 	pinned     pinTable
+}
+
+// A Sandbox starts children in confinement. Package sandbox has one.
+type Sandbox interface {
+	// Start is given a command whose streams are files or nil.
+	Start(*exec.Cmd) (Child, error)
+}
+
+// A Child is a command that has started.
+type Child interface {
+	// Wait returns its exit code. It is stopped if ctx ends.
+	Wait(ctx context.Context) (code int, err error)
+	// End kills what it left running, and reports whether there was any.
+	End() bool
 }
 
 // A Command is one child to run.
@@ -52,6 +68,12 @@ type Command struct {
 	Unconfined bool
 	// Pins, if set, are checked first.
 	Pins *Pins
+
+	// Exited, if set, is told how the child ended. What the child left running then
+	// lives on, and is heard, until Exited returns.
+	Exited func(error)
+	// KilledLeftovers, if set, is called if the child left something running.
+	KilledLeftovers func()
 }
 
 // An ExitError reports a child that ended with any code but 0. As in a shell, a
@@ -78,7 +100,7 @@ func (r *Runner) Run(ctx context.Context, c Command) error {
 	var streams streams
 	err := streams.attach(cmd, c)
 	if err == nil {
-		err = supervise(cmd, streams.closeChildEnds)
+		err = r.supervise(ctx, cmd, c, streams.closeChildEnds)
 	}
 	streamErr := streams.finish()
 	if err != nil && ctx.Err() != nil {
@@ -98,27 +120,56 @@ func (r *Runner) prepare(ctx context.Context, c Command) *exec.Cmd {
 	}
 	cmd.WaitDelay = gracePeriod
 	detach(cmd)
-	if r.Sandbox != nil && !c.Unconfined {
-		r.Sandbox.confine(cmd)
-	}
 	return cmd
 }
 
 // supervise returns once cmd and its descendants are gone.
-func supervise(cmd *exec.Cmd, started func()) error {
+func (r *Runner) supervise(ctx context.Context, cmd *exec.Cmd, c Command, started func()) error {
 	// Linux signals the child when the thread that started it ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
-	killDescendants, err := start(cmd)
+	launch := startUnconfined
+	if r.Sandbox != nil && !c.Unconfined {
+		launch = r.Sandbox.Start
+	}
+	child, err := launch(cmd)
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOEXEC) {
+		err = fmt.Errorf("%w; check that it is installed and executable", cmp.Or(errors.Unwrap(err), err))
+	}
 	if err != nil {
-		return fmt.Errorf("cannot start %s: %w; check that it is installed and executable", cmd.Args[0], cmp.Or(errors.Unwrap(err), err))
+		return fmt.Errorf("cannot start %s: %w", cmd.Args[0], err)
 	}
 	started()
-	err = cmd.Wait()
-	killDescendants()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return &ExitError{Code: exitCode(exit.ProcessState)}
+	code, err := child.Wait(ctx)
+	if err == nil && code != 0 {
+		err = &ExitError{Code: code}
+	}
+	if c.Exited != nil {
+		c.Exited(err)
+	}
+	if child.End() && c.KilledLeftovers != nil {
+		c.KilledLeftovers()
 	}
 	return err
 }
+
+type unconfined struct {
+	cmd             *exec.Cmd
+	killDescendants func() bool
+}
+
+func startUnconfined(cmd *exec.Cmd) (Child, error) {
+	killDescendants, err := start(cmd)
+	return unconfined{cmd, killDescendants}, err
+}
+
+func (u unconfined) Wait(context.Context) (int, error) {
+	err := u.cmd.Wait() // which watches the context
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return exitCode(exit.ProcessState), nil
+	}
+	return 0, err
+}
+
+func (u unconfined) End() bool { return u.killDescendants() }

@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"agentctl/pkg/tools/internal/descendants"
 )
 
 // ShellArgs returns the Args that run line in the system's shell.
@@ -20,15 +22,8 @@ func detach(cmd *exec.Cmd) {
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 }
 
-func killGroup(leader int) { _ = syscall.Kill(-leader, syscall.SIGKILL) }
-
-func exitCode(state *os.ProcessState) int { return shellCode(state.Sys().(syscall.WaitStatus)) }
-
-func shellCode(status syscall.WaitStatus) int {
-	if status.Signaled() {
-		return 128 + int(status.Signal())
-	}
-	return status.ExitStatus()
+func exitCode(state *os.ProcessState) int {
+	return descendants.ExitCode(state.Sys().(syscall.WaitStatus))
 }
 
 // unread reads what a non-blocking pipe holds now.

@@ -26,7 +26,7 @@ func detach(cmd *exec.Cmd) {
 }
 
 // start puts the child in a job, whose processes end when we close it or die.
-func start(cmd *exec.Cmd) (killDescendants func(), err error) {
+func start(cmd *exec.Cmd) (killDescendants func() bool, err error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func start(cmd *exec.Cmd) (killDescendants func(), err error) {
 		closeJob()
 		return nil, err
 	}
-	return closeJob, nil
+	return func() bool { closeJob(); return false }, nil // a job does not say what it held
 }
 
 func joinJob(job windows.Handle, child *os.Process) error {

@@ -35,7 +35,8 @@ func lock(dir string, how int) error {
 	return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|how)
 }
 
-func testNothingOutlivesACall(t *testing.T, runner *process.Runner) {
+func TestNothingOutlivesACall(t *testing.T) {
+	runner := &process.Runner{Dir: t.TempDir()}
 	for name, line := range leftBehind {
 		mustSh(t, runner, holdLock+line)
 		if err := lock(runner.Dir, syscall.LOCK_NB); err != nil {
@@ -51,10 +52,6 @@ func testNothingOutlivesACall(t *testing.T, runner *process.Runner) {
 			t.Fatalf("%s outlived a cancelled call: %v, %v", name, err, lockErr)
 		}
 	}
-}
-
-func TestNothingOutlivesACall(t *testing.T) {
-	testNothingOutlivesACall(t, &process.Runner{Dir: t.TempDir()})
 }
 
 func TestACallEndsOnlyItsOwnProcesses(t *testing.T) {
@@ -122,10 +119,10 @@ func TestWithoutTakeOver(t *testing.T) {
 // self is this program, even for a user who cannot reach its folder.
 const self = "/proc/self/exe"
 
-// testKilledParent hangs if what line starts survives.
-func testKilledParent(t *testing.T, role, line string) {
-	parent := exec.Command(self, holdLock+line)
-	parent.Dir, parent.Env = t.TempDir(), append(os.Environ(), "TEST_ROLE="+role, "TMPDIR="+t.TempDir())
+// This hangs if the child survives.
+func TestChildDiesWithAKilledParent(t *testing.T) {
+	parent := exec.Command(self, holdLock+"echo ready; exec sleep 600")
+	parent.Dir, parent.Env = t.TempDir(), append(os.Environ(), "TEST_ROLE=parent", "TMPDIR="+t.TempDir())
 	output, err := parent.StdoutPipe()
 	if err == nil {
 		err = parent.Start()
@@ -141,10 +138,6 @@ func testKilledParent(t *testing.T, role, line string) {
 	if err := lock(parent.Dir, 0); err != nil {
 		t.Error(err)
 	}
-}
-
-func TestChildDiesWithAKilledParent(t *testing.T) {
-	testKilledParent(t, "parent", "echo ready; exec sleep 600")
 }
 
 func TestParentsEnvironmentIsHidden(t *testing.T) {

@@ -2,11 +2,15 @@
 
 package process
 
-import "os/exec"
+import (
+	"os/exec"
 
-func start(cmd *exec.Cmd) (killDescendants func(), err error) {
+	"agentctl/pkg/tools/internal/descendants"
+)
+
+func start(cmd *exec.Cmd) (killDescendants func() bool, err error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	return func() { killGroup(cmd.Process.Pid) }, nil
+	return func() bool { return descendants.KillGroup(cmd.Process.Pid) }, nil
 }

@@ -22,9 +22,12 @@ import (
 func (s *Shell) Check(line string, timeout time.Duration) func(ctx context.Context, answer string) (passed bool, detail string, err error) {
 	args := chooseShell()(reportingEarlyStages(line))
 	return func(ctx context.Context, answer string) (bool, string, error) {
-		runner, err := s.runner(workspace.FromContext(ctx))
+		runner, err := s.session(workspace.FromContext(ctx))
 		if err != nil {
 			return false, "", err
+		}
+		if note, err := runner.restoreCaches(ctx); note != "" || err != nil {
+			return false, note, err
 		}
 		env, remove, err := taskinput.Expose(ctx, workspace.FromContext(ctx))
 		if err != nil {
@@ -49,7 +52,7 @@ func (s *Shell) Check(line string, timeout time.Duration) func(ctx context.Conte
 		case !errors.As(err, new(*process.ExitError)):
 			return false, "", fmt.Errorf("cannot run the check: %w", err)
 		}
-		detail := fmt.Sprintf("$ %s\n%s\n[%v]\n%s", line, strings.TrimRight(printed, "\n"), err, runner.Sandbox.Explain(printed))
+		detail := fmt.Sprintf("$ %s\n%s\n[%v]\n%s", line, strings.TrimRight(printed, "\n"), err, runner.explain(ctx, printed))
 		return false, strings.TrimSpace(detail), nil
 	}
 }

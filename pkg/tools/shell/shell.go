@@ -14,104 +14,90 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"agentctl/pkg/tools"
-	"agentctl/pkg/tools/internal/outcome"
 	"agentctl/pkg/tools/process"
+	"agentctl/pkg/tools/sandbox"
 	"agentctl/pkg/workspace"
-	"agentctl/pkg/x/clip"
 )
 
 // Options say what a line may reach. By default it writes only to the workspace and
-// its $TMPDIR, reads only those, the system and the toolchains, has no network, and
-// sees no variable that looks like a secret.
+// to temporary folders and caches of its own, reads only those, the system and the
+// toolchains, has no network, and sees no variable that looks like a secret.
 type Options struct {
 	// Unconfined turns the sandbox off. Only Linux has one.
-	Unconfined            bool
+	Unconfined bool
+	// These are the fields of [sandbox.Options].
+	ReadOnly              bool
 	AllowRead, AllowWrite []string
 	AllowNet              bool
+	AllowHost             []string
 
 	PassEnv []string // variables to pass though they hold a secret
 	Secrets []string // variables to withhold whatever they look like
 }
 
+func (o Options) sandbox() sandbox.Options {
+	return sandbox.Options{ReadOnly: o.ReadOnly, AllowRead: o.AllowRead, AllowWrite: o.AllowWrite, AllowNet: o.AllowNet, AllowHost: o.AllowHost}
+}
+
 // A Shell serves any number of workspaces, with a sandbox for each.
-type Shell struct{ options Options }
+type Shell struct {
+	options Options
+	policy  *sandbox.Policy
+}
 
 // New returns a Shell.
-func New(options Options) *Shell { return &Shell{options} }
+func New(options Options) *Shell { return &Shell{options, sandbox.New(options.sandbox())} }
 
 // Prepare sets up the sandbox for w, which else waits for the first line.
 func (s *Shell) Prepare(_ context.Context, w *workspace.Workspace) error {
-	_, err := s.runner(w)
+	_, err := s.session(w)
 	return err
 }
 
-func (s *Shell) runner(w *workspace.Workspace) (*process.Runner, error) {
-	return workspace.Attach(w, s, func() (*process.Runner, func() error, error) {
-		o := s.options
-		runner := &process.Runner{Dir: w.Dir(), PassEnv: o.PassEnv, Secrets: o.Secrets}
-		if o.Unconfined {
-			return runner, nil, nil
-		}
-		if w.Dir() == "" {
-			return nil, nil, workspace.ErrNoFolder
-		}
-		temp, err := w.TempDir()
-		if err != nil {
-			return nil, nil, err
-		}
-		runner.Sandbox, err = process.NewSandbox(process.SandboxOptions{
-			Workspace: w.Dir(), Temp: temp, AllowRead: o.AllowRead, AllowWrite: o.AllowWrite, AllowNet: o.AllowNet,
-		})
-		return runner, runner.Sandbox.Close, err
-	})
+type arguments struct {
+	Command    string
+	Timeout    float64
+	Background bool
 }
 
 // Tool returns the tool that runs a line of bash, or of the system's shell where
 // there is no bash.
 func (s *Shell) Tool() tools.Tool {
 	shellArgs := chooseShell()
-	description := fmt.Sprintf("Run a command with %s in the workspace and return its output. Each call is a new shell "+
-		"with no input, and its background processes end with it.", filepath.Base(shellArgs("")[0]))
-	if !s.options.Unconfined {
-		description += " It is sandboxed: put scratch files in $TMPDIR, not /tmp."
-	}
 	return tools.Tool{
-		Name:         tools.RoleShell,
-		Role:         tools.RoleShell,
-		Writes:       true,
-		Description:  description,
-		Input:        json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"}},"required":["command"],"additionalProperties":false}`),
+		Name:   tools.RoleShell,
+		Role:   tools.RoleShell,
+		Writes: s.options.Unconfined || !s.options.ReadOnly,
+		Description: fmt.Sprintf("Run a command with %s in the workspace and return its output. Each call is a new shell "+
+			"with no input, and what it starts ends with it. Put scratch files in $TMPDIR.", filepath.Base(shellArgs("")[0])),
+		Input: json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"},` +
+			`"timeout":{"type":"number","minimum":0,"description":"Seconds"},` +
+			`"background":{"type":"boolean","description":"Keep it running for later calls, as for a server"}},` +
+			`"required":["command"],"additionalProperties":false}`),
 		MainArgument: "command",
 		RuleKind:     RuleKind,
 		Prepare:      s.Prepare,
-		Run: tools.Typed(func(ctx context.Context, call *tools.Call, in struct{ Command string }) (tools.Output, error) {
+		Run: tools.Typed(func(ctx context.Context, call *tools.Call, in arguments) (tools.Output, error) {
 			if strings.TrimSpace(in.Command) == "" || strings.ContainsRune(in.Command, 0) {
 				return tools.Output{}, tools.Errorf(tools.CodeInvalidInput, "the command is empty or holds a NUL byte; give a line of shell")
 			}
-			return s.run(ctx, call, shellArgs(in.Command))
+			n, err := s.session(call.Workspace)
+			if err != nil {
+				return tools.Output{}, err
+			}
+			if in.Background {
+				return n.start(ctx, call, shellArgs(in.Command))
+			}
+			const longest = 1e9 // seconds, which a Duration can hold
+			return n.run(ctx, call, shellArgs(in.Command), time.Duration(min(in.Timeout, longest)*float64(time.Second)))
 		}),
 	}
-}
-
-func (s *Shell) run(ctx context.Context, call *tools.Call, args []string) (tools.Output, error) {
-	runner, err := s.runner(call.Workspace)
-	if err != nil {
-		return tools.Output{}, err
-	}
-	var output clip.Buffer
-	err = runner.Run(ctx, process.Command{Args: args, Stdout: io.MultiWriter(&output, call.Progress), Combined: true})
-	text := output.String()
-	text = outcome.JoinLines(text, runner.Sandbox.Explain(text))
-	if err != nil {
-		return tools.Output{}, outcome.Failure(text, err)
-	}
-	return tools.Text(text), nil
 }
 
 // chooseShell prefers bash, which is what models write. It does not search PATH,

@@ -1,4 +1,4 @@
-package process
+package sandbox
 
 import (
 	"os/exec"
@@ -19,18 +19,18 @@ func systemPaths() []string {
 func toolchainPaths(homes, writable []string) []string {
 	paths := slices.Concat(
 		under(homes,
-			"go/bin", "go/pkg/mod", "sdk", ".config/go/env", ".cargo", ".rustup",
+			"go/bin", "sdk", ".cargo/bin", ".cargo/env", ".rustup",
 			".pyenv", ".virtualenvs", ".conda/envs", "miniconda3", "miniforge3", "anaconda3", ".cache/pypoetry/virtualenvs",
 			".nvm", ".volta", ".bun", ".deno/bin", ".cache/node/corepack", ".cache/ms-playwright",
-			".rbenv", ".rvm", ".sdkman", ".m2/repository", ".nuget/packages", ".asdf", ".tool-versions",
+			".rbenv", ".rvm", ".sdkman", ".nuget/packages", ".asdf", ".tool-versions",
 			".local/bin", ".local/lib", ".local/pipx", ".config/git/ignore", ".config/git/attributes"),
 		under(under(homes, ".local/share"), "uv/python", "uv/tools", "pipx", "virtualenvs", "mise/installs", "fnm", "pnpm", "gem/ruby"),
-		under(fromEnv("GOPATH"), "bin", "pkg/mod"),
-		fromEnv("GOROOT", "GOMODCACHE", "CARGO_HOME", "RUSTUP_HOME", "PYENV_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX",
+		under(fromEnv("GOPATH", "CARGO_HOME"), "bin"),
+		fromEnv("GOROOT", "RUSTUP_HOME", "PYENV_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX",
 			"NVM_DIR", "JAVA_HOME", "DOTNET_ROOT", "GEM_HOME", "RUNNER_TOOL_CACHE"))
 
 	bins := fromEnv("PATH")
-	for _, program := range []string{"go", "node", "npm", "python3", "pytest", "git", "java", "ruby"} {
+	for _, program := range []string{"go", "node", "npm", "python3", "pytest", "git", "java", "mvn", "gradle", "ruby"} {
 		if path, err := exec.LookPath(program); err == nil && !insideAny(path, writable) {
 			bins = append(bins, filepath.Dir(realPath(path)))
 		}
@@ -50,8 +50,8 @@ func installation(bin string) []string {
 	if filepath.Base(bin) != "bin" {
 		return []string{bin}
 	}
-	isGo := realPath(prefix+"/pkg/tool") != ""
-	if isGo || strings.HasPrefix(prefix, "/opt/") || strings.Contains(prefix, "/node_modules/") {
+	isGo, isJava, isMaven := isFolder(prefix+"/pkg/tool"), isFolder(prefix+"/conf/security"), realPath(bin+"/m2.conf") != ""
+	if isGo || isJava || isMaven || strings.HasPrefix(prefix, "/opt/") || strings.Contains(prefix, "/node_modules/") {
 		return []string{prefix}
 	}
 	return under([]string{prefix}, "bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg")

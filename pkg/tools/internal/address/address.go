@@ -1,10 +1,11 @@
-package fetch
+// Package address tells public network addresses from private ones.
+package address
 
 import "net/netip"
 
-// isPublic reports whether address belongs to the internet at large, rather than
+// IsPublic reports whether address belongs to the internet at large, rather than
 // to this machine, its network or its cloud.
-func isPublic(address netip.Addr) bool {
+func IsPublic(address netip.Addr) bool {
 	address = address.WithZone("").Unmap()
 	within := func(prefixes ...string) bool {
 		for _, prefix := range prefixes {
@@ -25,9 +26,9 @@ func isPublic(address netip.Addr) bool {
 			"240.0.0.0/4",      // reserved
 		)
 	case within("64:ff9b::/96"): // NAT64
-		return isPublic(netip.AddrFrom4([4]byte(raw[12:])))
+		return IsPublic(netip.AddrFrom4([4]byte(raw[12:])))
 	case within("2002::/16"): // 6to4
-		return isPublic(netip.AddrFrom4([4]byte(raw[2:6])))
+		return IsPublic(netip.AddrFrom4([4]byte(raw[2:6])))
 	}
 	return within("2000::/3") && !within("2001::/32") // Teredo tunnels to any IPv4 address
 }

@@ -1,13 +1,10 @@
-package process
+package sandbox
 
 import (
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-
-	"agentctl/pkg/secret"
 )
 
 // credentialStores stay closed even inside a folder that the user has allowed.
@@ -15,17 +12,16 @@ func credentialStores(homes []string) []string {
 	configs := append(under(homes, ".config"), fromEnv("XDG_CONFIG_HOME")...)
 	return slices.Concat(
 		under(homes, ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".git-credentials", ".npmrc", ".pypirc",
-			".pgpass", ".vault-token", ".password-store", ".terraform.d", ".m2/settings.xml", ".gradle/gradle.properties",
-			".gem/credentials", ".local/share/keyrings", ".cache/huggingface/token", ".ollama/id_ed25519"),
+			".pgpass", ".vault-token", ".password-store", ".terraform.d", ".m2/settings.xml", ".gradle/gradle.properties", ".m2/settings-security.xml",
+			".gem/credentials", ".local/share/keyrings", ".cache/huggingface/token", ".cache/huggingface/stored_tokens", ".ollama/id_ed25519"),
+		under(append(under(homes, ".local/state"), fromEnv("XDG_STATE_HOME")...), "agentctl"), // other workspaces' checkpoints
 		under(configs, "agentctl", "gh", "glab-cli", "gcloud", "git/credentials", "containers/auth.json"),
 		under(append(under(homes, ".cargo"), fromEnv("CARGO_HOME")...), "credentials", "credentials.toml"),
 		fromEnv("GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE", "KUBECONFIG"))
 }
 
-// credentialFiles returns what must stay closed in the system's and toolchains'
-// folders: settings with a credential in them, and what only root may read.
-func credentialFiles(roots []string) []string {
-	hidden := []string{"/usr/src"} // container images keep applications here
+// settingsWithCredentials returns those in the system's and toolchains' folders.
+func settingsWithCredentials(roots []string) []string {
 	settings := slices.Concat(roots, under(append(roots, "/usr/local"),
 		"config", "config.toml", "credentials", "credentials.toml", "auth.json", ".env", "environment", "gitconfig",
 		"npmrc", ".npmrc", "etc/npmrc", "pip.conf", ".condarc", "conf/settings.xml", "maven/settings.xml"))
@@ -33,12 +29,7 @@ func credentialFiles(roots []string) []string {
 		matches, _ := filepath.Glob(pattern)
 		settings = append(settings, matches...)
 	}
-	for _, path := range settings {
-		if holdsCredential(path) {
-			hidden = append(hidden, path)
-		}
-	}
-	return append(hidden, privateFiles(systemSettings)...)
+	return realPaths(slices.DeleteFunc(settings, func(path string) bool { return !holdsCredential(path) }))
 }
 
 // systemSettings holds files such as shadow, which root would read by its mode.
@@ -61,23 +52,8 @@ func privateFiles(dir string) (paths []string) {
 	return paths
 }
 
+// holdsCredential ignores comments, where stock settings have sample passwords.
 func holdsCredential(path string) bool {
-	const maxSettingsSize = 64 << 10
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxSettingsSize {
-		return false
-	}
-	content, _ := os.ReadFile(path)
-	for line := range strings.Lines(string(content)) {
-		line = strings.TrimSpace(line)
-		if startsWith("#", ";")(line) {
-			continue
-		}
-		name, _, isSetting := strings.Cut(strings.TrimRight(line, "="), "=") // base64 ends in =
-		name = strings.TrimSpace(name)
-		if secret.Appears(line) || strings.Contains(line, "<password>") ||
-			isSetting && secret.IsName(name) && !strings.EqualFold(name, "signingkey") {
-			return true
-		}
-	}
-	return false
+	content := withoutComments(path, readSettings(path))
+	return withoutCredentials(path, content) != content
 }

@@ -1,4 +1,4 @@
-package process
+package warden
 
 import (
 	"fmt"
@@ -18,12 +18,14 @@ const (
 	argument0    = 16
 	argument1    = 24
 	argument2    = 32
+	argument3    = 40
 )
 
 type filter = []unix.SockFilter
 
-// restrictCalls closes, for the calling thread, what Landlock leaves open.
-func (p *plan) restrictCalls() error {
+// restrictCalls closes, for the calling thread, what Landlock leaves open. If
+// the network is Supervised, it returns the descriptor on which calls are heard.
+func (p *Plan) restrictCalls() (notifications int, err error) {
 	var native uint32
 	switch runtime.GOARCH {
 	case "amd64":
@@ -31,7 +33,7 @@ func (p *plan) restrictCalls() error {
 	case "arm64":
 		native = unix.AUDIT_ARCH_AARCH64
 	default:
-		return fmt.Errorf("there is no system call filter for %s", runtime.GOARCH)
+		return 0, fmt.Errorf("there is no system call filter for %s", runtime.GOARCH)
 	}
 	const x32Calls = 1 << 30
 	program := slices.Concat(
@@ -42,26 +44,37 @@ func (p *plan) restrictCalls() error {
 		onAny(refuse(unix.ENOSYS), unix.SYS_IO_URING_SETUP, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY),
 		onAny(p.socketFilter(), unix.SYS_SOCKET),
 		onAny(p.socketPairFilter(), unix.SYS_SOCKETPAIR),
+		p.supervisionFilter(),
 		p.sharedSystemFilter(),
 		allow())
 	header := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
-	if _, _, errno := unix.Syscall(unix.SYS_PRCTL, unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, uintptr(unsafe.Pointer(&header))); errno != 0 {
-		return os.NewSyscallError("seccomp", errno)
+	var flags uintptr
+	if p.Network == Supervised {
+		// With the second, no signal makes a call start again that we have already made.
+		flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 	}
-	return nil
+	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&header)))
+	if errno != 0 {
+		return 0, os.NewSyscallError("seccomp", errno)
+	}
+	return int(fd), nil
 }
 
-func (p *plan) socketFilter() filter {
+func (p *Plan) socketFilter() filter {
 	network, local := refuse(unix.ENETUNREACH), refuse(unix.EACCES)
-	if p.AllowNet || p.Namespaces {
+	if p.Network != Closed {
 		network = allow()
+	}
+	internet := network
+	if p.Network == Supervised {
+		internet = notify()
 	}
 	if p.Landlock >= landlockUnixSockets {
 		local = allow()
 	}
 	return slices.Concat(
 		load(argument0),
-		onAny(network, unix.AF_INET, unix.AF_INET6),
+		onAny(internet, unix.AF_INET, unix.AF_INET6),
 		onAny(local, unix.AF_UNIX),
 		// Programs list interfaces this way.
 		onAny(slices.Concat(load(argument2), onAny(network, unix.NETLINK_ROUTE), refuse(unix.EACCES)), unix.AF_NETLINK),
@@ -69,7 +82,7 @@ func (p *plan) socketFilter() filter {
 }
 
 // socketPairFilter refuses datagram pairs, which can send to any address.
-func (p *plan) socketPairFilter() filter {
+func (p *Plan) socketPairFilter() filter {
 	if p.Landlock >= landlockUnixSockets {
 		return allow()
 	}
@@ -80,9 +93,24 @@ func (p *plan) socketPairFilter() filter {
 		refuse(unix.EACCES))
 }
 
+// supervisionFilter hands the supervisor the calls that give a socket an address.
+func (p *Plan) supervisionFilter() filter {
+	if p.Network != Supervised {
+		return nil
+	}
+	// With this flag a send connects too, and Landlock does not see it.
+	noFastOpen := func(flags uint32) filter {
+		return slices.Concat(load(flags), when(unix.BPF_JSET, unix.MSG_FASTOPEN, refuse(unix.EOPNOTSUPP)), allow())
+	}
+	return slices.Concat(
+		onAny(notify(), unix.SYS_BIND, unix.SYS_LISTEN, unix.SYS_CONNECT),
+		onAny(noFastOpen(argument3), unix.SYS_SENDTO, unix.SYS_SENDMMSG),
+		onAny(noFastOpen(argument2), unix.SYS_SENDMSG))
+}
+
 // sharedSystemFilter stands in for namespaces: it keeps a command from other
 // processes' System V objects and resource limits.
-func (p *plan) sharedSystemFilter() filter {
+func (p *Plan) sharedSystemFilter() filter {
 	if p.Namespaces {
 		return nil
 	}
@@ -97,6 +125,8 @@ func load(offset uint32) filter {
 }
 
 func allow() filter { return filter{{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW}} }
+
+func notify() filter { return filter{{Code: unix.BPF_RET, K: unix.SECCOMP_RET_USER_NOTIF}} }
 
 func refuse(errno unix.Errno) filter {
 	return filter{{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(errno)}}

@@ -1,4 +1,4 @@
-package process
+package warden
 
 import (
 	"fmt"
@@ -11,6 +11,7 @@ import (
 const (
 	landlockRefer       = 2
 	landlockTruncate    = 3
+	landlockTCP         = 4
 	landlockScopes      = 6
 	landlockUnixSockets = 9
 )
@@ -25,13 +26,16 @@ const (
 
 // restrictFiles applies Landlock to the calling thread. Any Landlock domain also
 // stops ptrace, and the reading of /proc/PID/environ, of processes outside it.
-func (p *plan) restrictFiles() error {
+func (p *Plan) restrictFiles() error {
 	attr := ll.RulesetAttr{HandledAccessFS: ll.AccessFSRefer - 1}
 	if p.Landlock >= landlockRefer {
 		attr.HandledAccessFS |= ll.AccessFSRefer
 	}
 	if p.Landlock >= landlockTruncate {
 		attr.HandledAccessFS |= ll.AccessFSTruncate
+	}
+	if p.Network == Supervised {
+		attr.HandledAccessNet = ll.AccessNetBindTCP | ll.AccessNetConnectTCP // only the supervisor does these
 	}
 	if p.Landlock >= landlockScopes {
 		attr.Scoped = ll.ScopeSignal | ll.ScopeAbstractUnixSocket
@@ -61,7 +65,9 @@ func (p *plan) restrictFiles() error {
 
 func grant(ruleset int, path string, access uint64) error {
 	fd, err := openExact(path)
-	if err != nil {
+	if IsShortage(err) {
+		return err
+	} else if err != nil {
 		return nil // what cannot be opened stays closed
 	}
 	defer unix.Close(fd)

@@ -1,4 +1,4 @@
-package process
+package descendants
 
 import (
 	"fmt"
@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// adoptOrphans reports whether descendants now become our children when their
+// Adopt reports whether descendants now become our children when their
 // parents die.
-func adoptOrphans() bool {
+func Adopt() bool {
 	// Orphans that cannot be listed could not be reaped either.
 	_, err := os.Stat(childrenFile())
 	return err == nil && unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == nil
@@ -32,35 +32,41 @@ func children() []int {
 	return numbers(strings.Fields(string(list)))
 }
 
-// killOrphans goes a generation at a time: each death hands us the next.
-func killOrphans(match func(pid int) bool) {
-	for found := true; found; {
-		found = false
+// KillOrphans kills the adopted processes that match, and reports whether there
+// were any. It goes a generation at a time: each death hands us the next.
+func KillOrphans(match func(pid int) bool) (found bool) {
+	for again := true; again; {
+		again = false
 		for _, pid := range children() {
-			if match(pid) && unix.Kill(pid, unix.SIGKILL) == nil {
+			if match(pid) && unix.Kill(pid, unix.SIGKILL) != unix.EPERM {
 				_, _ = unix.Wait4(pid, nil, 0, nil)
-				found = true
+				again, found = true, true
 			}
 		}
 	}
+	return found
 }
 
-// killEverywhere is killOrphans for a process that adopts none.
-func killEverywhere(match func(pid int) bool) {
+// KillEverywhere is KillOrphans for a process that adopts none.
+func KillEverywhere(match func(pid int) bool) (found bool) {
 	killed := map[int]bool{}
-	for found := true; found; {
-		found = false
+	for again := true; again; {
+		again = false
 		for _, pid := range numbers(names("/proc")) {
 			if !killed[pid] && match(pid) && unix.Kill(pid, unix.SIGKILL) == nil {
-				killed[pid], found = true, true
+				killed[pid], again = true, true
 			}
 		}
 	}
+	return len(killed) > 0
 }
 
-// reapOrphans does what init would from now on, also for orphans of children that
-// other packages started.
-func reapOrphans() {
+// AdoptAndReap does what init would from now on, also for orphans of children that
+// other packages started. It reports whether the system allows that.
+func AdoptAndReap() bool {
+	if !hasProcessHandles() || !Adopt() {
+		return false
+	}
 	const pause = 100 * time.Millisecond // many exits cost one look
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, unix.SIGCHLD)
@@ -77,6 +83,7 @@ func reapOrphans() {
 			}
 		}
 	}()
+	return true
 }
 
 // hasProcessHandles reports whether every os.Process holds a pidfd, which is how

@@ -1,4 +1,4 @@
-package fetch
+package address
 
 import (
 	"net/netip"
@@ -14,12 +14,12 @@ func TestIsPublic(t *testing.T) {
 			ff02::1 64:ff9b::a00:1 64:ff9b:1::1 2002:7f00:1:: 2001::1`,
 	} {
 		for address := range strings.FieldsSeq(addresses) {
-			if isPublic(netip.MustParseAddr(address)) != want {
-				t.Errorf("isPublic(%s) = %t", address, !want)
+			if IsPublic(netip.MustParseAddr(address)) != want {
+				t.Errorf("IsPublic(%s) = %t", address, !want)
 			}
 		}
 	}
-	if isPublic(netip.Addr{}) {
+	if IsPublic(netip.Addr{}) {
 		t.Error("the zero address is public")
 	}
 }

@@ -1,0 +1,78 @@
+package gitdir
+
+import (
+	"slices"
+	"strings"
+)
+
+type setting struct{ section, subsection, name, value string }
+
+// key has * for a subsection.
+func (s setting) key() string {
+	if s.subsection != "" {
+		return s.section + ".*." + s.name
+	}
+	return s.section + "." + s.name
+}
+
+// parse reads a config file of the plain form that git writes. It reports false
+// if there is a line that git might read otherwise.
+func parse(config string) (settings []setting, plain bool) {
+	isName := func(text string) bool {
+		return text != "" && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789-") == ""
+	}
+	var current setting
+	for line := range strings.Lines(config) {
+		line = strings.Trim(line, " \t\r\n")
+		switch {
+		case line == "" || line[0] == '#' || line[0] == ';':
+		case line[0] == '[':
+			header, closed := strings.CutSuffix(line[1:], "]")
+			section, quoted, _ := strings.Cut(header, " ")
+			current = setting{section: strings.ToLower(section), subsection: strings.Trim(quoted, `"`)}
+			if !closed || !isName(current.section) || quoted != "" && quoted != `"`+current.subsection+`"` || strings.ContainsAny(current.subsection, `"\`) {
+				return settings, false
+			}
+		default:
+			name, value, _ := strings.Cut(line, "=")
+			current.name, current.value = strings.ToLower(strings.TrimRight(name, " \t")), strings.TrimLeft(value, " \t")
+			if !isName(current.name) || strings.HasSuffix(line, `\`) {
+				return settings, false
+			}
+			settings = append(settings, current)
+		}
+	}
+	return settings, true
+}
+
+// Potent returns the part of a config file that could run code or redirect a push:
+// all but what everyday commands write. If in doubt, that is all of it.
+func Potent(config string, ofSubmodule bool) string {
+	settings, plain := parse(config)
+	if !plain {
+		return config
+	}
+	harmless := strings.Fields(`user.name user.email pull.rebase pull.ff gc.auto rerere.enabled init.defaultbranch
+		core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase core.precomposeunicode
+		core.symlinks core.autocrlf core.eol core.safecrlf core.quotepath core.sparsecheckout core.sparsecheckoutcone
+		index.sparse extensions.worktreeconfig extensions.objectformat extensions.refstorage lfs.repositoryformatversion
+		commit.gpgsign tag.gpgsign merge.conflictstyle remote.*.fetch submodule.active submodule.*.active submodule.*.url
+		branch.*.merge branch.*.rebase branch.*.description branch.*.vscode-merge-base`)
+	if ofSubmodule { // as its first checkout writes
+		harmless = append(harmless, "core.worktree", "remote.*.url")
+	}
+	remotes := map[string]bool{".": true}
+	for _, s := range settings {
+		if s.key() == "remote.*.url" {
+			remotes[s.subsection] = true
+		}
+	}
+	var potent strings.Builder
+	for _, s := range settings {
+		tracks := s.key() == "branch.*.remote" && remotes[s.value]
+		if !tracks && !slices.Contains(harmless, s.key()) && s.section != "advice" && s.section != "color" {
+			potent.WriteString(s.section + "\x00" + s.subsection + "\x00" + s.name + "\x00" + s.value + "\n")
+		}
+	}
+	return potent.String()
+}

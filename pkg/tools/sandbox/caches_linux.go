@@ -1,0 +1,265 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"agentctl/pkg/secret"
+	"agentctl/pkg/tools/sandbox/internal/warden"
+)
+
+// A cache is a folder that a toolchain fills, and is slow without.
+type cache struct {
+	variable string // says where it is
+	usual    string // where it is otherwise, below the home folder
+	// parts are its entries that commands see; nil for all that are not private.
+	parts []string
+	// settings are the entries that steer the toolchain. Commands get the files
+	// among them without their credentials.
+	settings []string
+	// downloads are the folders in it that hold what cannot be made again offline.
+	downloads []string
+	// packages are globs of the folders that each hold one unpacked dependency.
+	packages []string
+	// locks says that the toolchain must write to it even to read.
+	locks bool
+}
+
+func caches() []cache {
+	return []cache{
+		{variable: "XDG_CACHE_HOME", usual: ".cache"},
+		{variable: "GOCACHE", usual: ".cache/go-build"},
+		{variable: "PIP_CACHE_DIR", usual: ".cache/pip"},
+		{variable: "UV_CACHE_DIR", usual: ".cache/uv"},
+		{variable: "npm_config_cache", usual: ".npm", parts: []string{"_cacache", "_npx"}},
+		{variable: "GOMODCACHE", usual: "go/pkg/mod", downloads: []string{"."}, packages: []string{"**/*@v[0-9]*"}},
+		{variable: "CARGO_HOME", usual: ".cargo", parts: []string{"registry", "git", "bin"}, settings: []string{"config.toml", "config"},
+			downloads: []string{"registry", "git"}, packages: []string{"registry/src/*/*", "git/checkouts/*/*"}},
+		{variable: mavenHome, usual: ".m2", parts: []string{"repository", "wrapper"}, settings: []string{"settings.xml", "toolchains.xml", "extensions.xml"},
+			downloads: []string{"repository", "wrapper"}},
+		{variable: "GRADLE_USER_HOME", usual: ".gradle", parts: []string{"caches", "wrapper", "jdks", "native"}, locks: true,
+			settings:  []string{"gradle.properties", "init.gradle", "init.gradle.kts", "init.d"},
+			downloads: []string{"caches/modules-2", "wrapper", "jdks"}, packages: []string{"jdks/*", "wrapper/dists/*/*/*"}},
+	}
+}
+
+// mavenHome moves Maven's wrapper. Maven itself moves only with Java's home folder.
+const mavenHome = "MAVEN_USER_HOME"
+
+// A layer takes the commands' writes to a cache.
+type layer struct {
+	cache
+	users string // the user's own folder, or "" if there is none
+	own   string // the folder that takes the writes
+	shown string // where commands see the cache
+}
+
+// arrangeCaches lays an overlay on each of the user's caches. Where it cannot,
+// toolchains are pointed to folders of their own.
+func (l *layout) arrangeCaches() error {
+	for _, c := range caches() {
+		path := l.locate(c)
+		y := layer{cache: c, users: realPath(path)}
+		if !isFolder(y.users) || holdsAny(y.users, append(l.homes, systemTemp)) || insideAny(y.users, l.stores) {
+			y.users = ""
+		}
+		var err error
+		switch {
+		case l.isWritable(cmp.Or(y.users, path)), !l.options.ReadOnly && holds(l.place.Dir, moved(path, l.place.Original, l.place.Copy)):
+		case l.overlays && y.users != "" && !holds(l.place.Dir, path):
+			err = l.overlay(y)
+		case y.servesAsItIs() && !l.options.AllowNet && len(l.options.AllowHost) == 0:
+			l.grantReading(realPaths(y.entries(c.parts, c.settings)), l.homes)
+		default:
+			err = l.redirect(y)
+		}
+		if err != nil {
+			return fmt.Errorf("the cache %s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+// isWritable reports whether commands can write to path already.
+func (l *layout) isWritable(path string) bool {
+	return insideAny(path, l.writable) || slices.ContainsFunc(l.layers, func(y layer) bool { return y.shown == y.users && holds(y.users, path) })
+}
+
+// locate returns where the user's toolchain has c.
+func (l *layout) locate(c cache) string {
+	setting := func(name string) []string {
+		found := fromEnv(name, strings.ToUpper(name))
+		if strings.HasPrefix(name, "GO") { // as `go env -w` saves it
+			for _, file := range append(fromEnv("GOENV"), userSettings(l.homes)["GOENV"]...) {
+				_, rest, _ := strings.Cut("\n"+readSettings(file), "\n"+name+"=")
+				if value, _, _ := strings.Cut(rest, "\n"); filepath.IsAbs(value) {
+					found = append(found, filepath.SplitList(value)...)
+				}
+			}
+		}
+		return found
+	}
+	found := setting(c.variable)
+	if c.variable == "GOMODCACHE" {
+		found = append(found, under(setting("GOPATH"), "pkg/mod")...)
+	}
+	home := os.Getenv("HOME")
+	if name, inCacheHome := strings.CutPrefix(c.usual, ".cache/"); inCacheHome {
+		found = append(found, under(fromEnv("XDG_CACHE_HOME"), name)...)
+	} else if account, err := user.Current(); err == nil && c.variable == mavenHome {
+		found, home = nil, account.HomeDir // as Java has it
+	}
+	found = append(found, filepath.Join("/", home, c.usual))
+	return cmp.Or(found...)
+}
+
+// servesAsItIs reports whether the user's folder, read-only, does for a toolchain
+// that has nothing to download. At its own path it also keeps builds warm.
+func (y layer) servesAsItIs() bool {
+	return y.users != "" && y.downloads != nil && !y.locks && !slices.ContainsFunc(y.settings, func(name string) bool {
+		return y.cleaned(name) != readSettings(filepath.Join(y.users, name))
+	})
+}
+
+// entries returns the paths of names in the user's folder, or else the folder.
+func (y layer) entries(names ...[]string) []string {
+	if all := slices.Concat(names...); len(all) > 0 {
+		return under([]string{y.users}, all...)
+	}
+	return []string{y.users}
+}
+
+// cleaned returns a file of settings as commands get it; "" for none.
+func (y layer) cleaned(name string) string {
+	if y.users == "" || strings.HasPrefix(name, "init.") { // a script cannot be cleaned
+		return ""
+	}
+	content := readSettings(filepath.Join(y.users, name))
+	if filepath.Ext(name) == ".xml" {
+		content = withoutComments(name, content)
+	}
+	return withoutCredentials(name, content)
+}
+
+// writeSettings replaces whatever an earlier sandbox has left under their names.
+func (y layer) writeSettings() (err error) {
+	for _, name := range y.settings {
+		if y.hasCleanSettings(name) {
+			continue
+		}
+		path := filepath.Join(y.own, name)
+		err = errors.Join(err, os.RemoveAll(path))
+		if content := y.cleaned(name); content != "" {
+			err = errors.Join(err, create(path, strings.NewReader(content), 0o600))
+		}
+	}
+	return err
+}
+
+func (l *layout) overlay(y layer) error {
+	y.own, y.shown = filepath.Join(l.private, y.variable), y.users
+	if err := errors.Join(os.Mkdir(y.own, 0o700), y.writeSettings()); err != nil {
+		return err
+	}
+	for _, path := range y.closed(l.stores) {
+		// A whiteout, which no command can take away.
+		whiteout := moved(path, y.users, y.own)
+		if err := os.MkdirAll(filepath.Dir(whiteout), 0o700); errors.Is(err, unix.ENOTDIR) {
+			continue // a folder above it is closed
+		}
+		if err := unix.Mknod(whiteout, unix.S_IFCHR, 0); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		l.replaced = append(l.replaced, path)
+	}
+	var options []string
+	if l.mapUser {
+		options = []string{"userxattr"}
+	} else if y.packages == nil {
+		options = []string{"metacopy=on"} // Go touches what it uses, which would copy it
+	}
+	l.mount(warden.Mount{Source: y.users, Target: y.users, Layer: y.own, Options: options})
+	for _, installed := range l.implied {
+		if installed != y.users && holds(y.users, installed) {
+			l.replaced = append(l.replaced, installed) // which brings it back, read-only
+		}
+	}
+	l.plan.Write, l.layers = append(l.plan.Write, y.users), append(l.layers, y)
+	return nil
+}
+
+// closed returns what commands must not see in the user's folder.
+func (y layer) closed(stores []string) (paths []string) {
+	entries, _ := os.ReadDir(y.users)
+	for _, entry := range entries {
+		path := filepath.Join(y.users, entry.Name())
+		if y.parts != nil && !slices.Contains(y.parts, entry.Name()) {
+			paths = append(paths, path)
+		} else if y.variable == "XDG_CACHE_HOME" {
+			paths = append(paths, privateInCacheHome(path)...)
+		}
+	}
+	return append(paths, slices.DeleteFunc(slices.Clone(stores), func(store string) bool { return !holds(y.users, store) })...)
+}
+
+// privateInCacheHome returns what is private in one program's folder. Any program
+// may keep things there, and a browser's or a mail reader's are no build's business.
+func privateInCacheHome(dir string) (paths []string) {
+	isOneOf := func(names string) bool {
+		return slices.Contains(strings.Fields(names), strings.ToLower(filepath.Base(dir)))
+	}
+	namesSecret := func(name string) bool {
+		return secret.IsName(name) || strings.Contains(strings.ToLower(name), "cookie") || filepath.Ext(name) == ".pem"
+	}
+	info, err := os.Lstat(dir)
+	switch {
+	case isOneOf("go-build golangci-lint staticcheck pip uv pre-commit yarn pnpm node node-gyp deno composer ccache sccache bazel bazelisk zig"):
+		return nil
+	case err != nil, info.Mode()&0o044 == 0, namesSecret(info.Name()), isOneOf(`agentctl mozilla chromium google-chrome bravesoftware
+		microsoft-edge opera vivaldi epiphany thunderbird evolution geary mutt thumbnails tracker tracker3 jetbrains gh rclone rbw
+		keepassxc fish zsh vim nvim sessions claude claude-cli-nodejs`):
+		return []string{dir}
+	}
+	const maxLooked = 256 // more are a store of blobs
+	if folder, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0); err == nil {
+		defer folder.Close()
+		names, _ := folder.Readdirnames(maxLooked)
+		paths = under([]string{dir}, slices.DeleteFunc(names, func(name string) bool { return !namesSecret(name) })...)
+	}
+	return paths
+}
+
+// redirect points a toolchain to a folder that starts with the user's downloads.
+// Without overlays it is kept, so that the workspace's next run starts warm.
+func (l *layout) redirect(y layer) error {
+	home := filepath.Join(l.private, "caches")
+	if !l.overlays {
+		home = cmp.Or(l.keptCaches(), home)
+	}
+	y.own = filepath.Join(home, y.variable)
+	if y.variable == mavenHome {
+		y.own = filepath.Join(home, y.usual)
+		l.addOptions("MAVEN_OPTS", "-Duser.home="+home)
+	}
+	y.shown = y.own
+	if y.users != "" && y.downloads != nil {
+		if err := y.seed(); err != nil {
+			return err
+		}
+		l.grantReading(realPaths(y.entries(y.downloads)), l.hidden)
+	}
+	l.env, l.layers = append(l.env, y.variable+"="+y.own), append(l.layers, y)
+	if upper := strings.ToUpper(y.variable); os.Getenv(upper) != "" {
+		l.env = append(l.env, upper+"="+y.own)
+	}
+	return errors.Join(l.makeWritable(y.own), y.writeSettings())
+}

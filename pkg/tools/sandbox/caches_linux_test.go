@@ -1,0 +1,114 @@
+package sandbox_test
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"agentctl/pkg/internal/tooltest"
+	"agentctl/pkg/tools/sandbox"
+)
+
+func TestSandboxCachesAreWarmAndNeverTheUsers(t *testing.T) {
+	home, dir := newHome(t, tree{".cache/tool/entry": "user's", ".npm/_cacache/entry": "user's"}), t.TempDir()
+	const caches = "cache=${XDG_CACHE_HOME:-~/.cache}/tool; npm=${npm_config_cache:-~/.npm}/_cacache; "
+	first := confinedAt(t, dir, sandbox.Options{})
+	if first.HasOverlays() {
+		first.prints(caches+"cat $cache/entry $npm/entry", "user'suser's")
+	}
+	first.must(caches + "mkdir -p $cache $npm; printf planted | tee $cache/entry $cache/new $npm/entry")
+	tooltest.Must(t, first.Close())
+	unconfined(t, home).prints("cat .cache/tool/* .npm/_cacache/*", "user'suser's")
+
+	if second := confinedAt(t, dir, sandbox.Options{}); !second.HasOverlays() {
+		second.prints(caches+"cat $cache/new", "planted")
+	}
+	confined(t, sandbox.Options{}).blocks(caches+"cat $cache/new", "")
+}
+
+func TestSandboxPutsBackEditedDependenciesAndSettings(t *testing.T) {
+	const module = "example.com/leaf@v1.0.0"
+	home := newHome(t, tree{"go/pkg/mod/" + module + "/leaf.go": "real", ".cargo/registry/README": "", ".cargo/config.toml": "[build]\njobs = 2\n"})
+	b := confined(t, sandbox.Options{AllowNet: true})
+	const caches = "cd ${GOMODCACHE:-~/go/pkg/mod}; cargo=${CARGO_HOME:-~/.cargo}; "
+	b.must(caches + "mkdir example.com/new@v1.0.0; touch example.com/new@v1.0.0/new.go $cargo/.package-cache")
+	if restored, err := b.RestoreCaches(t.Context()); restored != nil || err != nil {
+		t.Errorf("after a download: %v, %v", restored, err)
+	}
+
+	b.must(caches + "set -e; rm -r " + module + "; mkdir " + module + "; printf fake | tee " + module + "/leaf.go $cargo/config.toml $cargo/config")
+	if restored, err := b.RestoreCaches(t.Context()); len(restored) != 3 || err != nil {
+		t.Errorf("after three edits: %v, %v", restored, err)
+	}
+	b.prints(caches+"cat "+module+"/leaf.go $cargo/config*", "real[build]\njobs = 2\n")
+	if restored, err := b.RestoreCaches(t.Context()); restored != nil || err != nil {
+		t.Errorf("afterwards: %v, %v", restored, err)
+	}
+	tooltest.ExpectFile(t, home, "go/pkg/mod/"+module+"/leaf.go", "real")
+}
+
+func TestSandboxKeepsSettingsWithoutCredentials(t *testing.T) {
+	newHome(t, tree{
+		".npmrc":               "registry=https://npm.test/\n//npm.test/:_authToken=hunter2\n",
+		".config/pip/pip.conf": "[global]\nindex-url = https://me:hunter2@pip.test/simple\n",
+		".cargo/config.toml":   "[registries.own]\nindex = \"sparse+https://cargo.test/\"\ntoken = \"hunter2\"\n",
+	})
+	t.Setenv("GOPROXY", "https://me:hunter2@go.test,direct")
+	b := confined(t, sandbox.Options{})
+	b.prints("cat $NPM_CONFIG_USERCONFIG $PIP_CONFIG_FILE ${CARGO_HOME:-~/.cargo}/config.toml; echo $GOPROXY", `registry=https://npm.test/
+[global]
+index-url = https://pip.test/simple
+[registries.own]
+index = "sparse+https://cargo.test/"
+https://go.test,direct
+`)
+	b.blocks("echo script-shell=true >>$NPM_CONFIG_USERCONFIG", "")
+}
+
+func TestWithoutCredentials(t *testing.T) {
+	for _, test := range []struct{ name, content, kept string }{
+		{"settings.xml", "<server><id>own</id><password>hunter2</password><passphrase><![CDATA[hunter2]]></passphrase></server>", "<id>own</id><password></password>"},
+		{"settings.xml", "<httpHeaders><property><value>hunter2</value></property></httpHeaders><url>https://me:hunter2@a.test</url>", "https://a.test"},
+		{"settings.xml", "<properties>\r\n<sonar.token>\r\nhunter2\r\n</sonar.token><skip>no</skip></properties>", "<skip>no</skip>"},
+		{"gradle.properties", "signingKey=first\\\n  hunter2==\nrepoPassword: hunter2\norg.gradle.parallel=true\n", "org.gradle.parallel=true"},
+		{"config.toml", "token = '''\nhunter2\n'''\n[net]\noffline = true\n", "[net]\noffline = true"},
+		{".npmrc", "\ufeff_auth=hunter2\r\n; _password=hunter2\r\n@private:registry=https://a.test/\r\n", "@private:registry=https://a.test/"},
+		{"config", "[http]\n\textraheader = AUTHORIZATION: basic hunter2\n[core]\n\tbare = false\n", "bare = false"},
+	} {
+		if got := sandbox.WithoutCredentials(test.name, test.content); strings.Contains(got, "hunter2") || !strings.Contains(got, test.kept) {
+			t.Errorf("%q became %q", test.content, got)
+		}
+	}
+}
+
+func TestSandboxGit(t *testing.T) {
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip(err)
+	}
+	newHome(t, tree{".gitconfig": "[user]\nname = A \\\"B\\\" C\nemail = a@example.com\n[http]\nextraheader = Authorization: x\n"})
+	dir := tree{"origin/sub/file": "old\n", "origin/.gitignore": ".env\n", "planted/file": ""}.Create(t, t.TempDir())
+	unconfined(t, dir).must(`set -e; cd origin; git init -q; git add .; git commit -qm first; git branch feature; git clone -q . ../repo
+		cd ../repo; touch .env; git worktree add -q ../tree; git -c protocol.file.allow=always submodule -q add $PWD/../origin module
+		echo "gitdir: $PWD/.git/worktrees/tree" >../planted/.git`)
+
+	for workspace, file := range map[string]string{"repo": "sub/file", "repo/sub": "file", "tree": "sub/file", "tree/sub": "file", "repo/module": "sub/file"} {
+		b := confinedAt(t, dir+"/"+workspace, sandbox.Options{})
+		if output := b.must("echo $PWD >" + file + " && git diff . && git status --short && git log --oneline"); !strings.Contains(output, "\n+"+b.Dir()) || strings.Contains(output, " D ") {
+			t.Errorf("%s:\n%s", workspace, output)
+		}
+		if workspace != "repo" {
+			b.blocks("cat "+dir+"/repo/.env", "AllowRead")
+		}
+		if file == "file" {
+			b.blocks("git add file", "AllowWrite")
+			continue
+		}
+		b.prints("git commit -qam second && git branch x && git branch -qd x 2>/dev/null; git log -1 --format=%an; git config http.extraheader || true", "A \"B\" C\n")
+		if b.HasNamespaces() {
+			b.blocks("touch $(git rev-parse --git-path hooks)/pre-commit", "hooks")
+			b.blocks("git config core.pager x", "git -c")
+		}
+	}
+	confinedAt(t, dir+"/repo/module", sandbox.Options{}).prints("git checkout -q feature", "")
+	confinedAt(t, dir+"/planted", sandbox.Options{}).blocks("cat "+dir+"/repo/.git/HEAD", "AllowRead")
+}

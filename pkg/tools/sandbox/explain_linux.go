@@ -1,0 +1,160 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"agentctl/pkg/llm"
+	"agentctl/pkg/tools/sandbox/internal/warden"
+	"agentctl/pkg/x/option"
+)
+
+// Explain returns a line that says what the sandbox has likely blocked, and which
+// option would allow it, or "". The proxy knows what it refused, and that is also
+// a warning to ctx. Of the rest the kernel does not tell, so the complaints in a
+// command's output are held against what the sandbox grants.
+func (s *Sandbox) Explain(ctx context.Context, output string) string {
+	var notes []string
+	if s.proxy != nil {
+		notes = s.proxy.TakeRefusals()
+	}
+	for _, refusal := range notes {
+		llm.Warn(ctx, "sandbox", "the sandbox "+refusal)
+	}
+	const maxGuesses, maxLine = 3, 2000
+	known := len(notes)
+	for line := range strings.Lines(output) {
+		line = line[:min(len(line), maxLine)]
+		note := s.explainFile(line)
+		if known == 0 {
+			note = cmp.Or(note, s.explainNetwork(line))
+		}
+		if note != "" && !slices.Contains(notes, note) {
+			if notes = append(notes, note); len(notes) == known+maxGuesses {
+				break
+			}
+		}
+	}
+	if len(notes) == 0 {
+		return ""
+	}
+	return "[sandbox: " + strings.Join(notes, "; ") + ". Only the user can change the sandbox.]"
+}
+
+func says(line string, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(line, phrase) })
+}
+
+func (s *Sandbox) explainFile(line string) string {
+	lower := strings.ToLower(line)
+	if s.namespaces && len(s.repository.frozen) > 0 && says(lower, "could not write config file") {
+		return "git's config and hooks are read-only, so give settings with git -c or git config --global"
+	}
+	readOnly := says(lower, "read-only file system", "erofs")
+	denied := readOnly || says(lower, "permission denied", "eacces", "accessdeniedexception")
+	if !denied && !says(lower, "no such file", "enoent", "directory nonexistent") {
+		return ""
+	}
+	path := s.lastPath(line)
+	if path == "" {
+		return ""
+	}
+	// The nearest folder that exists decides, and tells where links lead.
+	nearest := path
+	for realPath(nearest) == "" && nearest != "/" {
+		nearest = filepath.Dir(nearest)
+	}
+	exists, nearest := nearest == path, realPath(nearest)
+	folder := nearest
+	if !isFolder(nearest) {
+		folder = filepath.Dir(nearest)
+	}
+	granted := slices.DeleteFunc(slices.Clone(s.plan.Write), func(dir string) bool { return s.ownTemp && dir == systemTemp })
+	readable := insideAny(nearest, granted) || insideAny(nearest, s.plan.Read)
+	vanished := s.ownTemp && holds(systemTemp, folder) && (exists || folder != systemTemp && folder == filepath.Dir(path)) && !readable
+	switch {
+	case exists && insideAny(nearest, s.stores) && !insideAny(nearest, slices.Concat(s.plan.Read, []string{s.place.Dir, cmp.Or(s.place.Original, s.place.Dir)})):
+		return nearest + " is kept from commands, unless " + option.Name("AllowRead") + " names it exactly"
+	case !denied && !vanished, insideAny(nearest, []string{"/proc", "/sys", "/dev"}):
+		return ""
+	case s.namespaces && insideAny(nearest, s.repository.frozen):
+		return "git's config and hooks are read-only"
+	case insideAny(nearest, granted), s.ownTemp && nearest == systemTemp:
+		return ""
+	case s.place.Copy != "" && holds(s.place.Original, nearest):
+		return "this run works in a copy, " + s.place.Dir + ", and cannot reach the original"
+	case exists && !readable && !readOnly:
+		return "reading " + folder + " needs " + option.With("AllowRead", folder) + ", and changing it " + option.Name("AllowWrite")
+	case s.options.ReadOnly:
+		return "it is read-only, and only $TMPDIR can be written"
+	case folder == systemTemp:
+		return "put temporary files in $TMPDIR, since /tmp needs " + option.With("AllowWrite", systemTemp)
+	}
+	return "writing to " + folder + " needs " + option.With("AllowWrite", folder)
+}
+
+// lastPath returns the file that a complaint is about, as the host knows it, or "".
+func (s *Sandbox) lastPath(line string) string {
+	words := strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("'\"`‘’()[]:,;", r) })
+	if len(words) > 0 && says(words[0], "/bin/") {
+		words = words[1:] // the program that complains
+	}
+	for _, word := range slices.Backward(words) {
+		if !strings.Contains(word, "/") || strings.HasPrefix(word, "//") {
+			continue
+		}
+		if !filepath.IsAbs(word) {
+			word = filepath.Join(s.Dir(), word)
+		}
+		if word = filepath.Clean(word); s.namespaces {
+			return moved(word, s.place.Original, s.place.Copy)
+		}
+		return word
+	}
+	if s.options.ReadOnly { // a bare name lies in the workspace
+		return s.place.Dir
+	}
+	return ""
+}
+
+func (s *Sandbox) explainNetwork(line string) string {
+	if s.options.AllowNet {
+		return ""
+	}
+	lower := strings.ToLower(line)
+	unreachable := says(line, "ENETUNREACH", "EAI_AGAIN", "ENOTFOUND", "UnknownHostException") || says(lower, "network is unreachable",
+		"failure in name resolution", "could not resolve host", "couldn't resolve host", "unable to resolve host", "dial tcp: lookup ", "unknown host ")
+	refused := says(line, "ECONNREFUSED") || says(lower, "connection refused", "couldn't connect to server", "could not connect to server")
+	switch {
+	case !unreachable && !refused:
+		return ""
+	case s.plan.Network == warden.Closed:
+		return "on this system any connection, even to loopback, needs " + option.Name("AllowNet")
+	case unreachable && s.proxy != nil:
+		return "an allowed host is reached only through $HTTPS_PROXY, and other connections need " + option.Name("AllowNet")
+	case unreachable:
+		return "there is no network, so a host needs " + option.With("AllowHost", "HOST") + ", or all of them " + option.Name("AllowNet")
+	}
+	// A refusal is ours only if something outside does listen there.
+	words := strings.FieldsFunc(strings.ReplaceAll(lower, "port ", ":"), func(r rune) bool { return r != ':' && !unicode.IsDigit(r) })
+	for _, word := range words {
+		word = strings.TrimRight(word, ":")
+		if colon := strings.LastIndexByte(word, ':'); colon >= 0 {
+			if port, err := strconv.ParseUint(word[colon+1:], 10, 16); err == nil && s.isClosedService(uint16(port)) {
+				return "the service on this machine needs " + option.With("AllowHost", "localhost"+word[colon:])
+			}
+		}
+	}
+	return ""
+}
+
+func (s *Sandbox) isClosedService(port uint16) bool {
+	listeners, _ := warden.ListenersOn(port)
+	return len(listeners) > 0 && !slices.ContainsFunc(s.plan.Services, func(service netip.AddrPort) bool { return service.Port() == port })
+}

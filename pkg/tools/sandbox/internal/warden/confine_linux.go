@@ -1,0 +1,99 @@
+package warden
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+// A confinedThread is the one thread of the warden that is inside the sandbox.
+// Commands start from it, and so can signal and connect to one another.
+type confinedThread chan func()
+
+func (t confinedThread) do(job func()) {
+	done := make(chan struct{})
+	t <- func() { job(); close(done) }
+	<-done
+}
+
+func (p *Plan) confineThread() (thread confinedThread, notifications int, err error) {
+	thread = make(confinedThread)
+	go func() {
+		runtime.LockOSThread()
+		for job := range thread {
+			job()
+		}
+	}()
+	thread.do(func() {
+		for _, step := range []func() error{closeInherited, p.dropPrivileges, p.restrictFiles} {
+			if err = step(); err != nil {
+				return
+			}
+		}
+		notifications, err = p.restrictCalls()
+	})
+	return thread, notifications, err
+}
+
+// openFile opens a plain file as a command could. The kernel's own folders are
+// refused, since for this thread they would show the warden.
+func (t confinedThread) openFile(path string, refused []string) (fd int, err error) {
+	t.do(func() {
+		fd, err = unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{
+			Flags: unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_MAGICLINKS,
+		})
+	})
+	if err != nil {
+		return -1, err
+	}
+	var stat unix.Stat_t
+	actual, err := os.Readlink(fmt.Sprint("/proc/self/fd/", fd))
+	switch {
+	case err != nil || unix.Fstat(fd, &stat) != nil || InsideAny(actual, append(refused, "/proc", "/sys", "/dev")):
+		err = unix.EACCES
+	case stat.Mode&unix.S_IFMT == unix.S_IFDIR:
+		err = unix.EISDIR
+	case stat.Mode&unix.S_IFMT != unix.S_IFREG:
+		err = unix.EACCES
+	default:
+		return fd, nil
+	}
+	unix.Close(fd)
+	return -1, err
+}
+
+// closeInherited covers files and sockets that were left open by our parents.
+func closeInherited() error {
+	return os.NewSyscallError("close_range", unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC))
+}
+
+// dropPrivileges leaves root only the powers over files that a workspace mounted
+// from another user needs. Landlock and the read-only mounts still apply.
+func (p *Plan) dropPrivileges() error {
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return os.NewSyscallError("prctl", err)
+	}
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var held, kept [2]unix.CapUserData
+	if err := unix.Capget(&header, &held[0]); err != nil {
+		return os.NewSyscallError("capget", err)
+	}
+	if os.Geteuid() == 0 {
+		needed := uint32(1 << unix.CAP_DAC_OVERRIDE)
+		if p.Namespaces {
+			needed |= 1<<unix.CAP_FOWNER | 1<<unix.CAP_CHOWN
+		}
+		kept[0].Permitted = held[0].Permitted & needed
+		kept[0].Effective = kept[0].Permitted
+	}
+	return os.NewSyscallError("capset", unix.Capset(&header, &kept[0]))
+}
+
+// openExact follows no symbolic link, which an earlier command may have put in
+// the place of a planned path.
+func openExact(path string) (fd int, err error) {
+	return unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+}

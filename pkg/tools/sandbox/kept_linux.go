@@ -1,0 +1,114 @@
+package sandbox
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"agentctl/pkg/internal/fsutil"
+)
+
+// keptFor is how long a workspace's caches outlast its last run.
+const keptFor = 7 * 24 * time.Hour
+
+// keptCaches returns the folder of this workspace's caches, or "" if there can be
+// none. Its copies share it. A read-only sandbox has another, lest it change what
+// a later build makes.
+func (l *layout) keptCaches() string {
+	userCaches, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	all, workspace := filepath.Join(userCaches, "agentctl", "sandbox"), moved(l.place.Dir, l.place.Copy, l.place.Original)
+	if insideAny(all, append(l.writable, workspace)) { // a command could lead us elsewhere
+		return ""
+	}
+	dir := filepath.Join(all, fmt.Sprintf("%.12x", sha256.Sum256(fmt.Append(nil, l.options.ReadOnly, workspace))))
+	if !isFolder(dir) {
+		removeUnused(all)
+	}
+	if os.MkdirAll(dir, 0o700) != nil || os.Chtimes(dir, time.Time{}, time.Now()) != nil {
+		return ""
+	}
+	return realPath(dir)
+}
+
+func removeUnused(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keptFor {
+			_ = fsutil.RemoveAll(filepath.Join(dir, entry.Name())) // the next new workspace tries again
+		}
+	}
+}
+
+// seed makes a new layer hold the user's downloads: packages and archives as links,
+// and the records that a toolchain rewrites as copies.
+func (y layer) seed() error {
+	if isFolder(y.own) {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(y.own), 0o700); err != nil {
+		return err
+	}
+	draft, err := os.MkdirTemp(filepath.Dir(y.own), "draft-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(draft)
+	archives := []string{".zip", ".mod", ".crate", ".jar", ".pom", ".sha1", ".aar", ".module", ".gz", ".pack", ".idx"}
+	for _, downloads := range y.downloads {
+		err := fs.WalkDir(os.DirFS(y.users), downloads, func(name string, entry fs.DirEntry, err error) error {
+			from, to := filepath.Join(y.users, name), filepath.Join(draft, name)
+			switch {
+			case err != nil: // what cannot be read is downloaded again
+				return nil
+			case entry.IsDir() && y.isPackage(name):
+				return cmp.Or(os.Symlink(from, to), fs.SkipDir)
+			case entry.IsDir():
+				return os.MkdirAll(to, 0o700)
+			case !entry.Type().IsRegular() || slices.Contains(archives, filepath.Ext(name)):
+				return os.Symlink(from, to)
+			}
+			file, err := os.Open(from)
+			if err != nil {
+				return nil
+			}
+			defer file.Close()
+			return create(to, file, 0o700)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := os.Rename(draft, y.own); err != nil && !isFolder(y.own) { // else another run was first
+		return err
+	}
+	return nil
+}
+
+func (c cache) isPackage(name string) bool {
+	return slices.ContainsFunc(c.packages, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) })
+}
+
+// create follows no link. A file that is there already was just made by a sandbox
+// that shares the folder.
+func create(path string, content io.Reader, mode fs.FileMode) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close())
+}

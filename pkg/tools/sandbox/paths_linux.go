@@ -1,0 +1,96 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+
+	"agentctl/pkg/tools/sandbox/internal/warden"
+	"agentctl/pkg/x/option"
+)
+
+// homeFolders are $HOME and the account's own, which CI systems often separate.
+func homeFolders() []string {
+	var homes []string
+	if home := os.Getenv("HOME"); home != "" {
+		homes = append(homes, home)
+	}
+	if account, err := user.Current(); err == nil && account.HomeDir != "" {
+		homes = append(homes, account.HomeDir)
+	}
+	return realPaths(homes)
+}
+
+func existing(field string, paths []string) ([]string, error) {
+	for _, path := range paths {
+		if _, err := os.Stat(path); err != nil {
+			return nil, fmt.Errorf("%s %s: %w; name a folder that exists", option.Name(field), path, errors.Unwrap(err))
+		}
+	}
+	return realPaths(paths), nil
+}
+
+// realPath returns path made absolute and free of links, or "" if it is missing.
+func realPath(path string) string {
+	path, err := filepath.Abs(path)
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path)
+	}
+	if err != nil {
+		return ""
+	}
+	return path
+}
+
+func realPaths(paths []string) (found []string) {
+	for _, path := range paths {
+		if path = realPath(path); path != "" && !slices.Contains(found, path) {
+			found = append(found, path)
+		}
+	}
+	return found
+}
+
+// under joins each of names to each of dirs.
+func under(dirs []string, names ...string) (paths []string) {
+	for _, dir := range dirs {
+		for _, name := range names {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	return paths
+}
+
+// fromEnv returns the absolute paths that the variables list.
+func fromEnv(names ...string) (paths []string) {
+	for _, name := range names {
+		for _, path := range filepath.SplitList(os.Getenv(name)) {
+			if filepath.IsAbs(path) {
+				paths = append(paths, filepath.Clean(path))
+			}
+		}
+	}
+	return paths
+}
+
+func holds(dir, path string) bool { return warden.Holds(dir, path) }
+
+func holdsAny(dir string, paths []string) bool { return warden.HoldsAny(dir, paths) }
+
+func insideAny(path string, dirs []string) bool { return warden.InsideAny(path, dirs) }
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// moved returns where path is if the folder from is at to.
+func moved(path, from, to string) string {
+	if from == "" || !holds(from, path) {
+		return path
+	}
+	return to + path[len(from):]
+}

@@ -1,0 +1,201 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
+
+	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/tools/process"
+	"agentctl/pkg/tools/sandbox/internal/proxy"
+	"agentctl/pkg/tools/sandbox/internal/warden"
+	"agentctl/pkg/x/option"
+)
+
+// A Sandbox confines the children of a [process.Runner]. They share its temporary
+// folders, caches and loopback. It is safe for concurrent use.
+type Sandbox struct {
+	*layout
+	warden    *warden.Warden
+	proxy     *proxy.Proxy // nil without AllowHost
+	stopProxy func()
+}
+
+// A mode is a set of the kernel's means.
+type mode struct{ namespaces, mapUser, overlays, supervisor bool }
+
+// modes returns them from the best to the least.
+func modes() []mode {
+	return []mode{
+		{namespaces: true, overlays: true},
+		{namespaces: true, overlays: true, mapUser: true},
+		{namespaces: true},
+		{namespaces: true, mapUser: true},
+		{supervisor: true},
+		{},
+	}
+}
+
+// Open returns the strongest sandbox that the system allows, or an error if that
+// would not hold.
+func (p *Policy) Open(place Place) (*Sandbox, error) {
+	version, err := ll.LandlockGetABIVersion()
+	if err != nil {
+		return nil, unavailable(fmt.Errorf("the kernel offers no Landlock (%w)", err))
+	}
+	return p.open(place, version, modes())
+}
+
+// open tries each mode for real, since systems refuse them at many different steps.
+func (p *Policy) open(place Place, landlock int, modes []mode) (*Sandbox, error) {
+	if err := p.options.Check(); err != nil {
+		return nil, err
+	}
+	reach, err := p.survey(place)
+	if err != nil {
+		return nil, err
+	}
+	for i := int(p.firstMode.Load()); i < len(modes); i++ {
+		m := modes[i]
+		if m.mapUser && os.Geteuid() == 0 && !ownedByRoot(reach.writable) {
+			continue // in there, root would have no power over another user's files
+		}
+		if m == (mode{}) && len(p.options.AllowHost) > 0 && !warden.IsShortage(err) {
+			return nil, fmt.Errorf("%s cannot be enforced here: %w; allow user namespaces, or open the whole network with %s",
+				option.Name("AllowHost"), err, option.Name("AllowNet"))
+		}
+		var s *Sandbox
+		if s, err = p.start(reach, m, landlock); err == nil {
+			p.firstMode.Store(int32(i))
+			return s, nil
+		}
+		// A shortage is no reason for a weaker sandbox. But ENOSPC is also how a
+		// system says that it allows no namespaces.
+		if warden.IsShortage(err) && (!m.namespaces || !errors.Is(err, unix.ENOSPC)) {
+			break
+		}
+	}
+	return nil, unavailable(err)
+}
+
+func unavailable(cause error) error {
+	if warden.IsShortage(cause) {
+		return fmt.Errorf("cannot set up the sandbox: %w; free some disk space or memory, or raise the limit on open files or processes", cause)
+	}
+	return fmt.Errorf("cannot sandbox commands: %w; pass %s to run them unconfined", cause, option.With("Sandbox", "off"))
+}
+
+func ownedByRoot(paths []string) bool {
+	return !slices.ContainsFunc(paths, func(path string) bool {
+		var stat unix.Stat_t
+		return unix.Stat(path, &stat) == nil && stat.Uid != 0
+	})
+}
+
+func (p *Policy) start(reach *reach, m mode, landlock int) (*Sandbox, error) {
+	private, err := os.MkdirTemp("", "agentctl-")
+	if err != nil {
+		return nil, fmt.Errorf("there is no temporary folder, so set TMPDIR (%w)", err)
+	}
+	s := &Sandbox{layout: &layout{reach: reach, mode: m, private: realPath(private)}, stopProxy: func() {}}
+	hosts, _ := proxy.ParseHosts(p.options.AllowHost) // they were checked
+	s.plan = warden.Plan{
+		Landlock: landlock, Namespaces: m.namespaces, MapUser: m.mapUser, UID: os.Geteuid(), GID: os.Getegid(),
+		Network: m.network(p.options), Proxy: hosts != nil, Services: hosts.Services(),
+	}
+	if err = s.arrange(); err == nil {
+		s.warden, err = warden.Start(s.plan)
+	}
+	if err != nil {
+		return nil, errors.Join(err, fsutil.RemoveAll(private))
+	}
+	if hosts != nil {
+		s.startProxy(hosts)
+	}
+	return s, nil
+}
+
+func (m mode) network(options Options) warden.Network {
+	switch {
+	case options.AllowNet:
+		return warden.Open
+	case m.namespaces:
+		return warden.Private
+	case m.supervisor:
+		return warden.Supervised
+	}
+	return warden.Closed
+}
+
+func (s *Sandbox) startProxy(hosts proxy.Hosts) {
+	s.proxy = &proxy.Proxy{Hosts: hosts, Lookup: net.DefaultResolver.LookupNetIP, Upstream: http.ProxyFromEnvironment}
+	ctx, stop := context.WithCancel(context.Background())
+	var serving sync.WaitGroup
+	s.stopProxy = func() { stop(); serving.Wait() }
+	own := s.warden.Listeners[0]
+	serving.Go(func() { s.proxy.Serve(ctx, own) })
+	for _, service := range s.warden.Listeners[1:] {
+		serving.Go(func() { s.proxy.Relay(ctx, service) })
+	}
+
+	for name, value := range map[string]string{
+		"HTTP_PROXY": "http://" + own.Addr().String(), "HTTPS_PROXY": "http://" + own.Addr().String(), "ALL_PROXY": "",
+		"NO_PROXY": "localhost,127.0.0.1,::1",
+	} {
+		s.env = append(s.env, name+"="+value, strings.ToLower(name)+"="+value)
+	}
+	// These would win over the usual ones, or are needed besides.
+	s.env = append(s.env, "npm_config_proxy=http://"+own.Addr().String(), "npm_config_https_proxy=http://"+own.Addr().String(),
+		"PIP_PROXY=", "CARGO_HTTP_PROXY=http://"+own.Addr().String(), "NODE_USE_ENV_PROXY=1")
+	s.addOptions("JAVA_TOOL_OPTIONS", fmt.Sprintf("-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%[1]d -Dhttps.proxyHost=127.0.0.1 "+
+		"-Dhttps.proxyPort=%[1]d -Daether.connector.http.useSystemProperties=true", own.Addr().(*net.TCPAddr).Port))
+}
+
+// Start starts cmd in the sandbox.
+func (s *Sandbox) Start(cmd *exec.Cmd) (process.Child, error) {
+	dir, err := filepath.Abs(cmd.Dir)
+	if err != nil {
+		return nil, err
+	}
+	cmd.Dir = s.shown(dir)
+	if s.place.Copy != "" && !s.namespaces {
+		// An active virtual environment, say, is the copy's now.
+		for i, pair := range cmd.Env {
+			name, value, _ := strings.Cut(pair, "=")
+			paths := strings.Split(value, ":")
+			for i, path := range paths {
+				paths[i] = moved(path, s.place.Original, s.place.Copy)
+			}
+			cmd.Env[i] = name + "=" + strings.Join(paths, ":")
+		}
+	}
+	cmd.Env = slices.Concat(cmd.Env, registriesWithoutCredentials(cmd.Env), s.env, []string{"PWD=" + cmd.Dir})
+	return s.warden.Run(cmd)
+}
+
+// Dir returns the workspace's path as commands see it.
+func (s *Sandbox) Dir() string { return s.shown(s.place.Dir) }
+
+// OpenFile opens for reading what commands can read in toolchains, caches, allowed
+// and temporary folders. It refuses the workspace, whose files may have rules.
+func (s *Sandbox) OpenFile(path string) (*os.File, error) {
+	return s.warden.OpenFile(path, []string{s.place.Dir, s.Dir(), systemSettings})
+}
+
+// Close kills all commands, and removes the private folders.
+func (s *Sandbox) Close() error {
+	s.warden.Close()
+	s.stopProxy()
+	return fsutil.RemoveAll(s.private)
+}

@@ -1,0 +1,107 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"agentctl/pkg/tools"
+	"agentctl/pkg/tools/internal/outcome"
+	"agentctl/pkg/tools/process"
+	"agentctl/pkg/x/plain"
+)
+
+// command returns args as a child that waits for no editor.
+func command(args []string) process.Command {
+	return process.Command{Args: args, Combined: true, Env: []string{"GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true", "EDITOR=true", "VISUAL=true"}}
+}
+
+// run waits for args to end, for at most timeout if that is not 0.
+func (n *session) run(ctx context.Context, call *tools.Call, args []string, timeout time.Duration) (tools.Output, error) {
+	timed := ctx
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		timed, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	kept := &output{workspace: call.Workspace}
+	masked := call.Tee(kept)
+	drawn := plain.NewWriter(masked)
+	c, leftovers := command(args), ""
+	c.Stdout = drawn
+	c.KilledLeftovers = func() { leftovers = "[Processes that it left running were stopped. To keep one, set background.]" }
+	err := n.Run(timed, c)
+	_, _ = drawn.Close(), masked.Close() // their writers do not fail
+	if timed.Err() != nil {
+		leftovers = ""
+	}
+
+	text := kept.String()
+	for _, note := range []string{kept.close(), leftovers, n.explain(ctx, text)} {
+		text = outcome.JoinLines(text, note)
+	}
+	switch {
+	case err == nil:
+		return tools.Text(text), nil
+	case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil:
+		return tools.Output{}, tools.Errorf(tools.CodeTimeout, "%s", outcome.JoinLines(fmt.Sprint("timed out after ", timeout), text))
+	}
+	return tools.Output{}, outcome.Failure(text, err)
+}
+
+// startupTime is how long a background command is watched, so that the model hears
+// of a failure to start.
+const startupTime = time.Second
+
+// start leaves args, and whatever they start, running until the run ends.
+func (n *session) start(ctx context.Context, call *tools.Call, args []string) (tools.Output, error) {
+	kept := &output{workspace: call.Workspace}
+	if err := kept.save(); err != nil {
+		return tools.Output{}, fmt.Errorf("cannot keep the command's output: %w", err)
+	}
+	masked := call.Workspace.Secrets().Writer(kept)
+	drawn := plain.NewWriter(masked)
+	wanted, stop := context.WithCancel(n.open)
+	c := command(args)
+	c.Stdout = drawn
+	c.Exited = func(err error) {
+		if err == nil { // it may have left a daemon
+			<-wanted.Done()
+		}
+	}
+	ended := make(chan error, 1)
+	n.background.Go(func() {
+		select {
+		case <-call.RunEnded:
+			stop()
+		case <-wanted.Done():
+		}
+	})
+	n.background.Go(func() {
+		defer stop()
+		err := n.Run(wanted, c)
+		_, _ = drawn.Close(), masked.Close() // their writers do not fail
+		if err != nil {
+			fmt.Fprintf(kept.file, "\n[%v]\n", err)
+		}
+		kept.close()
+		ended <- err
+	})
+
+	var err error
+	select {
+	case <-time.After(startupTime):
+	case err = <-ended:
+	case <-ctx.Done():
+		stop()
+		<-ended
+		err = ctx.Err()
+	}
+	text := kept.String()
+	text = outcome.JoinLines(text, n.explain(ctx, text))
+	if err != nil {
+		return tools.Output{}, outcome.Failure(text, err)
+	}
+	return tools.Text(outcome.JoinLines(text, "[Started in the background. Its output goes to "+kept.file.Name()+"]")), nil
+}
