@@ -37,8 +37,10 @@ type Setup struct {
 	saved          savedState
 	closers        []func()
 
-	group         string // see UndoTogether
-	folderForEach bool   // each task has its own, and Workspace none
+	group         string   // see UndoTogether
+	own           []string // see AddOwn
+	forMany       bool
+	folderForEach bool // each task has its own, and Workspace none
 }
 
 // New returns a Setup that is yet to be built. It tells complain of what
@@ -81,9 +83,9 @@ func (u *Setup) BuildForMany(ctx context.Context) (attached agent.Task, err erro
 	if attached, err = input.Await(ctx, input.Start(input.Sources{Files: u.settings.Input.Files, Encoding: u.settings.Input.Encoding, Strict: true}.Task)); err != nil {
 		return attached, err
 	}
-	u.Config.Apply = agent.ApplyOnSuccess
+	u.Config.Apply, u.forMany = agent.ApplyOnSuccess, true
 	err = u.build(ctx, u.addModels)
-	if u.settings.Tools.MCPConfig != "" && u.Config.Apply != "" && u.Config.Apply != agent.ApplyLive {
+	if u.settings.Tools.MCPConfig != "" && u.inCopies() {
 		u.warnOutside("what the shared MCP servers write")
 	}
 	attached.Warnings = append(attached.Warnings, u.Warnings...)

@@ -97,9 +97,9 @@ func (u *Setup) addressGiven(provider string) bool {
 }
 
 // Begin gives the task of a single run its workspace and its saved state.
-func (u *Setup) Begin(task *agent.Task) (err error) {
+func (u *Setup) Begin(ctx context.Context, task *agent.Task) (err error) {
 	task.Workspace = u.Workspace
-	if task.Patch, err = u.openPatch(); err != nil {
+	if task.Patch, err = u.openPatch(ctx); err != nil {
 		return err
 	}
 	if u.saved.player != nil {

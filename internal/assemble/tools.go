@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"agentctl/internal/config"
 	"agentctl/internal/input"
@@ -19,7 +20,6 @@ import (
 func (u *Setup) addTools(ctx context.Context) error {
 	t := u.settings.Tools
 	u.Config.Policy = tools.Policy{Allow: t.Allow, Deny: t.Deny, Timeout: u.settings.Limits.ToolTimeout}
-	u.DenyWriting(u.settings.FilesWritten()...)
 	u.Config.Tools = u.builtIns(t.Grants)
 	for _, spec := range t.Commands {
 		tool, err := u.launcher.Tool(spec)
@@ -78,14 +78,20 @@ func (u *Setup) connectMCP(ctx context.Context) ([]tools.Tool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--mcp-config: %w", err)
 	}
+	folder, _ := filepath.Abs(u.Workspace.Dir()) // ours, if each task has its own
 	listed, err := mcp.ParseConfig(text, mcp.Host{
-		Workspace: u.Workspace.Dir(), Getenv: os.Getenv,
+		Workspace: folder, Getenv: os.Getenv,
 		ReadText: func(path string) ([]byte, error) { return input.ReadText(ctx, path) },
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", u.settings.Tools.MCPConfig, err)
 	}
-	servers, err := mcp.Connect(ctx, listed, u.launcher.Runner(u.Workspace))
+	var servers *mcp.Servers
+	if u.inCopies() && !u.forMany {
+		servers, err = mcp.ConnectForCopies(ctx, listed, u.Workspace, u.launcher.Runner)
+	} else {
+		servers, err = mcp.Connect(ctx, listed, u.launcher.Runner(u.Workspace))
+	}
 	if err != nil {
 		return nil, agent.Errorf(agent.CodeMCP, "%w", err)
 	}

@@ -5,18 +5,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"slices"
 
+	"agentctl/internal/input"
 	"agentctl/pkg/agent"
 	"agentctl/pkg/workspace"
+	"agentctl/pkg/x/outfile"
 )
 
 // UndoTogether makes `agentctl undo` take all runs as one, named id. It comes before the build.
 func (u *Setup) UndoTogether(id string) { u.group = id }
 
+// AddOwn names files that the caller writes, which are no part of a run's work. It comes before the build.
+func (u *Setup) AddOwn(paths ...string) { u.own = append(u.own, paths...) }
+
+// inCopies reports whether runs work in private copies.
+func (u *Setup) inCopies() bool { return u.Config.Apply != "" && u.Config.Apply != agent.ApplyLive }
+
 // workOptions fills in where a workspace keeps what its runs change.
 func (u *Setup) workOptions(options workspace.Options) workspace.Options {
-	options.Own = append(options.Own, u.settings.FilesWritten()...)
+	options.Own = slices.Concat(options.Own, u.own, u.settings.FilesWritten())
 	if u.settings.Tools.Writes() {
 		options.StateDir, options.NoCheckpoint, options.Group = workspace.DefaultStateDir(), u.settings.Work.NoCheckpoint, u.group
 	}
@@ -64,10 +72,25 @@ func (u *Setup) warnOutside(what string) {
 }
 
 // openPatch returns the Patch of a task, which is nil without --patch.
-func (u *Setup) openPatch() (func([]byte) (string, error), error) {
+func (u *Setup) openPatch(ctx context.Context) (func([]byte) (string, error), error) {
 	path := u.settings.State.Patch
 	if path == "" {
 		return nil, nil
 	}
-	return func(patch []byte) (string, error) { return path, os.WriteFile(path, patch, 0o600) }, nil
+	file, err := input.Await(ctx, input.Start(func() (*outfile.File, error) {
+		return outfile.Open(path, outfile.Kind{Name: "a patch", Start: "diff --git "})
+	}))
+	if err != nil {
+		return nil, fmt.Errorf("--patch: %w", err)
+	}
+	u.closers = append(u.closers, func() { file.Close() }) // each write has reported its own failure
+	file.Keep()
+	save := func(patch []byte) (string, error) {
+		err := file.Replace()
+		if err == nil {
+			_, err = file.Write(patch)
+		}
+		return path, err
+	}
+	return save, file.Replace() // or an earlier patch could pass for this run's
 }

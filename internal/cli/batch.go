@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"agentctl/internal/assemble"
 	"agentctl/internal/batch"
 	"agentctl/internal/config"
 	"agentctl/internal/input"
@@ -125,7 +124,7 @@ func runBatch(ctx context.Context, d *display, s config.Settings, options batchO
 		options.Report = s.Output.Format
 	}
 	options.Encoding = s.Input.Encoding
-	u := assemble.New(options.takePlaceholders(s), d.std.complain)
+	u := d.std.newSetup(options.takePlaceholders(s), options.StorePath)
 	defer u.Close()
 	u.UndoTogether("batch_" + strings.ToLower(rand.Text()[:12]))
 	if options.Folder != "" {
@@ -135,8 +134,6 @@ func runBatch(ctx context.Context, d *display, s config.Settings, options batchO
 		return err
 	}
 	options.Workspace, options.OpenWorkspace = u.Workspace, u.OpenWorkspace
-	u.DenyWriting(options.StorePath)
-	u.Workspace.AddOwn(options.StorePath)
 
 	var width func() int
 	if view(d.std.Err).Terminal {

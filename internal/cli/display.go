@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"iter"
 	"os"
 	"time"
@@ -15,7 +16,7 @@ import (
 	"agentctl/internal/output"
 	"agentctl/internal/telemetry"
 	"agentctl/pkg/agent"
-	"agentctl/pkg/x/linefile"
+	"agentctl/pkg/x/outfile"
 )
 
 // readerCheckInterval is how soon a quiet run notices that `head` has left.
@@ -45,7 +46,7 @@ func newDisplay(ctx context.Context, std Streams) (context.Context, *display) {
 	return ctx, d
 }
 
-func (d *display) writeTo(name string, file *os.File) *output.Writer {
+func (d *display) writeTo(name string, file io.Writer) *output.Writer {
 	explain := func(err error) error {
 		if errors.Is(err, output.ErrAbandoned) {
 			return context.Cause(d.ctx)
@@ -89,16 +90,22 @@ func (d *display) addFormat(format string, stream bool) error {
 }
 
 // openLog opens --log. A failure to write it cancels the work.
-func (d *display) openLog(path string) (*output.Writer, error) {
-	file, err := input.Await(d.ctx, input.Start(func() (*os.File, error) {
-		return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+func (d *display) openLog(s config.Settings) (*output.Writer, error) {
+	path := s.Output.Log
+	file, err := input.Await(d.ctx, input.Start(func() (*outfile.File, error) {
+		return outfile.Open(path, outfile.Kind{Name: "a log of events", Start: `{"type":"run_start"`})
 	}))
-	if err != nil {
+	if _, unopened := errors.AsType[*fs.PathError](err); unopened {
 		return nil, fmt.Errorf("--log: %w; check the path", err)
+	} else if err != nil {
+		return nil, fmt.Errorf("--log: %w", err)
+	}
+	if isExposed(s, path) {
+		file.Keep()
 	}
 	log := d.writeTo(path, file)
-	d.closers = append(d.closers, func() error { return writeError(path, cmp.Or(linefile.StillThere(file, 0), file.Close())) })
-	return log, nil
+	d.closers = append(d.closers, func() error { return writeError(path, file.Close()) })
+	return log, writeError(path, file.Replace())
 }
 
 // addProgress must come before addFormat, to clear its line for the answer.
@@ -165,5 +172,5 @@ func (d *display) openSharedLog(s config.Settings, in *os.File, needed ...string
 	if err := refuseOverwrite(s, []*os.File{in, d.std.Out}, needed...); err != nil {
 		return nil, err
 	}
-	return d.openLog(s.Output.Log)
+	return d.openLog(s)
 }

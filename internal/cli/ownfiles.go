@@ -6,7 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"agentctl/internal/assemble"
 	"agentctl/internal/config"
+	"agentctl/pkg/x/outfile"
 )
 
 // refuseOverwrite keeps each file that the run writes apart from all others
@@ -38,4 +40,46 @@ func samePath(a, b string) bool {
 	first, _ := os.Stat(a)
 	second, _ := os.Stat(b)
 	return os.SameFile(first, second) || filepath.Clean(a) == filepath.Clean(b)
+}
+
+// newSetup returns a Setup to which the files of stdout and stderr are the run's own.
+func (std Streams) newSetup(s config.Settings, others ...string) *assemble.Setup {
+	u := assemble.New(s, std.complain)
+	u.AddOwn(others...)
+	if len(s.Tools.Groups)+len(s.Checks.Protect) == 0 {
+		return u
+	}
+	for _, file := range []*os.File{std.Out, std.Err} {
+		if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		path := pathOf(file)
+		if !isFile(path, file) {
+			continue
+		}
+		if u.AddOwn(path); !isExposed(s, path) {
+			continue
+		}
+		if putBack, err := outfile.KeepStream(path); err == nil { // we may be allowed only to write it
+			*std.atExit = append(*std.atExit, putBack)
+		}
+	}
+	return u
+}
+
+// isExposed reports whether the model's commands could remove a file. Elsewhere
+// only its owner does, as to rotate a log, and it must not come back.
+func isExposed(s config.Settings, path string) bool {
+	if !s.Tools.Writes() {
+		return false
+	}
+	workspace, _ := os.Stat(s.Tools.Workspace)
+	path, _ = filepath.Abs(path)
+	path, _ = filepath.EvalSymlinks(path)
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if folder, _ := os.Stat(filepath.Dir(path)); os.SameFile(folder, workspace) {
+			return true
+		}
+	}
+	return false
 }

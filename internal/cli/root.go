@@ -27,7 +27,7 @@ func Execute(args []string, std Streams) int {
 	defer cancel(nil)
 	cancelOnSignal(cancel)
 
-	std.errAbandoned = new(atomic.Bool)
+	std.errAbandoned, std.atExit = new(atomic.Bool), new([]func() error)
 	root := NewRootCommand(std)
 	var helpLost error // cobra's help function returns none
 	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) {
@@ -42,6 +42,12 @@ func Execute(args []string, std Streams) int {
 	code, silent := exitCode(err)
 	if !silent {
 		std.complain(ctx, err.Error())
+	}
+	for _, putBack := range *std.atExit {
+		if err := putBack(); err != nil {
+			std.complain(ctx, err.Error())
+			code = cmp.Or(code, exitFailed)
+		}
 	}
 	return code
 }

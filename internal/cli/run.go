@@ -57,7 +57,7 @@ func run(cmd *cobra.Command, args []string, flags *config.Flags, std Streams) er
 	err = cmp.Or(err, d.arrange(s))
 	d.addTracing()
 
-	u := assemble.New(s, std.complain)
+	u := std.newSetup(s)
 	defer u.Close()
 	var events iter.Seq[agent.Event]
 	if err == nil {
@@ -83,7 +83,7 @@ func (d *display) arrange(s config.Settings) error {
 	if clash := refuseOverwrite(s, []*os.File{d.std.In, d.std.Out}); clash != nil || s.Output.Log == "" {
 		return cmp.Or(err, clash)
 	}
-	log, unopened := d.openLog(s.Output.Log)
+	log, unopened := d.openLog(s)
 	if unopened == nil {
 		d.printers = append(d.printers, output.NewNDJSON(log))
 	}
@@ -117,7 +117,7 @@ func prepare(ctx context.Context, u *assemble.Setup, s config.Settings, std Stre
 	}
 	task.Title = strings.Join(args, " ")
 	task.Warnings = append(task.Warnings, u.Warnings...)
-	if err := u.Begin(&task); err != nil {
+	if err := u.Begin(ctx, &task); err != nil {
 		return nil, err
 	}
 	return a.Stream(ctx, task), nil

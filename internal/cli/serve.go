@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"agentctl/internal/assemble"
 	"agentctl/internal/config"
 	"agentctl/internal/output"
 	"agentctl/internal/server"
@@ -68,7 +67,7 @@ is not set, one is made and printed.`,
 }
 
 func serve(ctx context.Context, d *display, s config.Settings, options serveOptions) error {
-	u := assemble.New(s, d.std.complain)
+	u := d.std.newSetup(s)
 	defer u.Close()
 	var err error
 	if options.Attached, err = u.BuildForMany(ctx); err != nil {

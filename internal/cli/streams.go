@@ -24,6 +24,8 @@ type Streams struct {
 	// errAbandoned is set once Err has blocked an interrupted command. Each
 	// further message would wait as long again.
 	errAbandoned *atomic.Bool
+	// atExit puts back the files of Out and Err, once nothing more is written to them.
+	atExit *[]func() error
 }
 
 // view describes file to a Printer.

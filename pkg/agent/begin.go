@@ -2,10 +2,12 @@ package agent
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
 	"agentctl/pkg/llm"
+	"agentctl/pkg/tools"
 )
 
 const (
@@ -25,7 +27,9 @@ func (r *run) begin(task Task) error {
 	if err := r.budget.CanCount(r.config); err != nil {
 		return err
 	}
-	if err := r.tools.Prepare(r.ctx, r.workspace); err != nil {
+	if err := r.tools.Prepare(r.ctx, r.workspace); errors.Is(err, tools.ErrServerLost) {
+		return Errorf(CodeMCP, "%w", err)
+	} else if err != nil {
 		return Errorf(CodeUsage, "%w", err)
 	}
 	r.session = cmp.Or(task.Session, new(Session))

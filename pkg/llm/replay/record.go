@@ -1,14 +1,14 @@
 package replay
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"net/http"
-	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,52 +19,36 @@ import (
 	"agentctl/pkg/llm/catalog"
 	"agentctl/pkg/llm/internal/wire"
 	"agentctl/pkg/llm/transport"
+	"agentctl/pkg/x/outfile"
 )
 
 // A Recorder is a transport that saves the responses of one run. Give it to a
 // [catalog.Catalog] before resolving the models.
 type Recorder struct {
-	path string
+	file *outfile.File
 	next http.RoundTripper
 
-	mu      sync.Mutex
-	header  *header // nil before Begin and after Close
-	file    *os.File
-	encoder *json.Encoder
-	calls   int
-	err     error // the first failure to write
+	mu     sync.Mutex
+	header *header   // nil before Begin and after Close
+	out    io.Writer // the file, or memory while that holds an earlier recording
+	closed bool
+	calls  int
+	err    error // the first failure to write
 }
 
 // Create returns a Recorder that sends requests through next, or through the
-// shared transport if that is nil. It checks that path can be written, but
-// leaves the file alone until there is a call to save.
+// shared transport if that is nil. It locks path until Close, and refuses a file
+// that holds something else. An earlier recording stays until a model has replied.
 func Create(path string, next http.RoundTripper) (*Recorder, error) {
-	if err := checkWritable(path); err != nil {
-		return nil, fmt.Errorf("cannot write the recording: %w; choose another path", err)
+	file, err := outfile.Open(path, outfile.Kind{Name: "a recording", Start: `{"format":"` + formatName + `"`})
+	if err != nil {
+		return nil, fmt.Errorf("cannot write the recording: %w", err)
 	}
+	file.Keep()
 	if next == nil {
 		next = transport.Shared()
 	}
-	return &Recorder{path: path, next: next}, nil
-}
-
-func checkWritable(path string) error {
-	info, err := os.Lstat(path)
-	flags := os.O_WRONLY
-	if errors.Is(err, fs.ErrNotExist) {
-		flags |= os.O_CREATE | os.O_EXCL
-	} else if err == nil && !info.Mode().IsRegular() && !info.IsDir() {
-		return nil // it may be a pipe, whose reader would take a close for the end
-	}
-	file, err := os.OpenFile(path, flags, 0o600)
-	if err != nil {
-		return err
-	}
-	file.Close()
-	if flags&os.O_CREATE != 0 {
-		return os.Remove(path)
-	}
-	return nil
+	return &Recorder{file: file, next: next}, nil
 }
 
 // Begin starts to record a run of the task on models: the first, then its
@@ -105,6 +89,9 @@ type recordedProvider struct {
 func (p recordedProvider) Generate(ctx context.Context, req llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
 	before := p.recorder.lastCall()
 	reply, err := p.Provider.Generate(ctx, req, emit)
+	if err == nil {
+		return reply, p.recorder.replaceEarlier()
+	}
 	fault, ok := errors.AsType[*llm.Error](err)
 	if last := p.recorder.lastCall(); ok && last > before && (fault.Code == llm.CodeNetwork || fault.Code == llm.CodeProtocol) {
 		err = cmp.Or(p.recorder.write(&entry{Call: last, Error: fault.Message, Code: fault.Code}), err)
@@ -122,10 +109,10 @@ func (r *Recorder) lastCall() int {
 func (r *Recorder) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.file != nil {
+	if !r.closed {
 		r.fail(r.file.Close())
 	}
-	r.header, r.file = nil, nil
+	r.header, r.out, r.closed = nil, nil, true
 	return r.err
 }
 
@@ -160,26 +147,42 @@ func (r *Recorder) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-// open replaces the file before the first call, so that none is paid for in vain.
+// open writes the header before the first call, so that none is paid for in vain.
 func (r *Recorder) open() (recording bool, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.header != nil && r.file == nil && r.err == nil {
-		r.fail(r.create())
+	if r.header != nil && r.out == nil {
+		if r.file.Size() > 0 {
+			r.out = new(bytes.Buffer)
+		} else {
+			r.out = r.file
+			r.fail(r.file.Replace())
+		}
+		r.encode(r.header)
 	}
 	return r.header != nil, r.err
 }
 
-func (r *Recorder) create() (err error) {
-	if r.file, err = os.OpenFile(r.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
-		return err
+// replaceEarlier lets this recording take the place of the one that the file holds.
+func (r *Recorder) replaceEarlier() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if held, ok := r.out.(*bytes.Buffer); ok && r.err == nil {
+		r.out = r.file
+		if r.fail(r.file.Replace()); r.err == nil {
+			_, err := held.WriteTo(r.file)
+			r.fail(err)
+		}
 	}
-	if info, err := r.file.Stat(); err == nil && info.Mode().IsRegular() {
-		_ = r.file.Chmod(0o600) // for a file that was there; some file systems have no modes
+	return r.err
+}
+
+func (r *Recorder) encode(line any) {
+	if r.out != nil && r.err == nil {
+		encoder := json.NewEncoder(r.out)
+		encoder.SetEscapeHTML(false)
+		r.fail(encoder.Encode(line))
 	}
-	r.encoder = json.NewEncoder(r.file)
-	r.encoder.SetEscapeHTML(false)
-	return r.encoder.Encode(r.header)
 }
 
 // write saves a line, and gives the start of a call its number.
@@ -190,9 +193,7 @@ func (r *Recorder) write(line *entry) error {
 		line.Call = r.calls
 		r.calls++
 	}
-	if r.file != nil && r.err == nil {
-		r.fail(r.encoder.Encode(line))
-	}
+	r.encode(line)
 	return r.err
 }
 

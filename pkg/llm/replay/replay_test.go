@@ -91,6 +91,8 @@ func must[T any](value T, err error) T {
 
 func tempPath(t testing.TB) string { return filepath.Join(t.TempDir(), "run.ndjson") }
 
+const older = `{"format":"agentctl-recording","version":1}`
+
 // record begins a recording of the sample task.
 func record(t testing.TB, path string, c catalog.Catalog, choice catalog.Choice) (*replay.Recorder, llm.Model) {
 	recorder := must(replay.Create(path, c.Transport))
@@ -214,7 +216,7 @@ func TestFileIsReadableAndHoldsNoCredentials(t *testing.T) {
 		},
 		respond(200, token("héllo <b> my-project "+key)+end))
 	path := tempPath(t)
-	if err := os.WriteFile(path, []byte("an older recording"), 0o644); err != nil {
+	if err := os.WriteFile(path, []byte(older), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	_, model := record(t, path, catalog.Catalog{Transport: byteByByte{}}, catalog.Choice{
@@ -294,7 +296,7 @@ func TestWriteFailsInMidAnswer(t *testing.T) {
 
 func TestNothingIsWrittenBeforeTheFirstCall(t *testing.T) {
 	old, absent := tempPath(t), tempPath(t)
-	if err := os.WriteFile(old, []byte("precious"), 0o600); err != nil {
+	if err := os.WriteFile(old, []byte(older), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	for _, path := range []string{old, absent} {
@@ -306,7 +308,7 @@ func TestNothingIsWrittenBeforeTheFirstCall(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	if got := must(os.ReadFile(old)); string(got) != "precious" {
+	if got := must(os.ReadFile(old)); string(got) != older {
 		t.Errorf("the old file now holds %q", got)
 	}
 	if _, err := os.Stat(absent); err == nil {

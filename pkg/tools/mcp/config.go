@@ -14,6 +14,8 @@ import (
 	"github.com/subosito/gotenv"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/pretty"
+
+	"agentctl/pkg/secret"
 )
 
 // A Config lists servers by name.
@@ -31,6 +33,16 @@ type Server struct {
 }
 
 func (s Server) commandLine() []string { return append([]string{s.Command}, s.Args...) }
+
+// teach has the keys that the server is given masked wherever they turn up.
+func (s Server) teach(secrets *secret.Masker) {
+	secrets.Learn("url", s.URL)
+	for _, table := range []map[string]string{s.Env, s.Headers} {
+		for name, value := range table {
+			secrets.Learn(name, value)
+		}
+	}
+}
 
 // A Host is what a config file can refer to.
 type Host struct {

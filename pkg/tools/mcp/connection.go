@@ -44,15 +44,17 @@ type opening struct {
 func newConnection(name string, server Server, runner *process.Runner) *connection {
 	c := &connection{name: name, server: server, runner: runner}
 	c.alive, c.stop = context.WithCancel(context.Background())
-	if server.Command != "" {
+	if !c.isRemote() {
 		// A restart must not run, outside the sandbox, what the model has written since.
 		c.pins = (&process.Runner{Dir: within(runner.Dir, server.Dir)}).Pin(server.commandLine())
 	}
 	return c
 }
 
+func (c *connection) isRemote() bool { return c.server.Command == "" }
+
 func (c *connection) newLink() link {
-	if c.server.Command == "" {
+	if c.isRemote() {
 		return newHTTPLink(c.server)
 	}
 	return newStdioLink(c.server, c.runner, c.pins)
@@ -157,7 +159,7 @@ func (c *connection) reopen(old *session) *opening {
 		}
 		for deadline := time.Now().Add(outageLimit); ; {
 			next.session, next.err = c.open(c.alive)
-			if next.err == nil || c.server.URL == "" || c.alive.Err() != nil || time.Now().After(deadline) {
+			if next.err == nil || !c.isRemote() || c.alive.Err() != nil || time.Now().After(deadline) {
 				return
 			}
 			time.Sleep(outageLimit / 25)

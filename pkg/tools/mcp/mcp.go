@@ -21,11 +21,16 @@ import (
 
 	"agentctl/pkg/tools"
 	"agentctl/pkg/tools/process"
+	"agentctl/pkg/workspace"
 )
 
 // Servers are the connections of one Config. Their tools are safe for
 // concurrent use.
-type Servers struct{ connections []*connection }
+type Servers struct {
+	connections []*connection
+	// programsIn is set if each workspace has programs of its own.
+	programsIn func(context.Context, *workspace.Workspace) (*Servers, error)
+}
 
 // Connect starts or reaches every server, side by side, and lists its tools. If
 // one fails, none is left running. Programs run outside runner's sandbox. ctx
@@ -49,7 +54,7 @@ func Connect(ctx context.Context, config Config, runner *process.Runner) (*Serve
 func (s *Servers) Tools() (all []tools.Tool) {
 	for _, c := range s.connections {
 		for _, listed := range c.listing.tools {
-			all = append(all, c.adapt(listed))
+			all = append(all, s.adapt(c, listed))
 		}
 	}
 	return all

@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"agentctl/pkg/secret"
 	"agentctl/pkg/tools/process"
 )
 
@@ -21,8 +22,9 @@ import (
 // [sdk.Connection], since the SDK's hangs up at the first line that is no message,
 // and many servers print a banner or a log on stdout.
 type stdioLink struct {
-	command process.Command
-	runner  *process.Runner
+	server Server
+	pins   *process.Pins
+	runner *process.Runner
 
 	requests *os.File
 	line     []byte // of stdout, so far
@@ -38,15 +40,9 @@ type stdioLink struct {
 }
 
 func newStdioLink(server Server, runner *process.Runner, pins *process.Pins) *stdioLink {
-	l := &stdioLink{runner: runner, messages: make(chan jsonrpc.Message), exited: make(chan struct{})}
+	l := &stdioLink{server: server, pins: pins, runner: runner, messages: make(chan jsonrpc.Message), exited: make(chan struct{})}
 	l.running, l.stop = context.WithCancelCause(context.Background())
 	l.closed, l.hangUp = context.WithCancel(l.running)
-	l.command = process.Command{
-		Args: server.commandLine(), Dir: server.Dir, Stdout: writerFunc(l.receive), Stderr: &l.printed, Unconfined: true, Pins: pins,
-	}
-	for name, value := range server.Env {
-		l.command.Env = append(l.command.Env, name+"="+value)
-	}
 	return l
 }
 
@@ -56,9 +52,16 @@ func (l *stdioLink) Connect(context.Context) (sdk.Connection, error) {
 		close(l.exited)
 		return nil, err
 	}
-	l.command.Stdin, l.requests = stdin, requests
+	l.requests = requests
+	command := process.Command{
+		Args: l.server.commandLine(), Dir: l.server.Dir, Unconfined: true, Pins: l.pins,
+		Stdin: stdin, Stdout: writerFunc(l.receive), Stderr: &l.printed,
+	}
+	for name, value := range l.server.Env {
+		command.Env = append(command.Env, name+"="+value)
+	}
 	go func() {
-		l.exitErr = l.runner.Run(l.running, l.command)
+		l.exitErr = l.runner.Run(l.running, command)
 		_, _ = l.printed.Write(l.line)
 		close(l.exited)
 		l.cut()
@@ -150,7 +153,9 @@ func (l *stdioLink) explain(err error) error {
 		err = errors.New("it exited")
 	}
 	if printed := l.printed.String(); printed != "" {
-		return fmt.Errorf("%w, after printing %q", err, printed)
+		secrets := secret.NewMasker("", secret.Options{})
+		l.server.teach(secrets)
+		return fmt.Errorf("%w, after printing %q", err, secrets.Mask(printed))
 	}
 	return err
 }

@@ -7,17 +7,27 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"agentctl/pkg/tools"
+	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/toolname"
 )
 
-func (c *connection) adapt(listed *sdk.Tool) tools.Tool {
+func (s *Servers) adapt(c *connection, listed *sdk.Tool) tools.Tool {
 	tool := tools.Tool{
 		Name:        toolname.Fit(c.name+"__"+listed.Name, toolname.MaxLength),
 		Description: listed.Description,
 		ReadOnly:    listed.Annotations != nil && listed.Annotations.ReadOnlyHint,
 		Server:      c.listing.server,
+		Prepare: func(ctx context.Context, w *workspace.Workspace) error {
+			c.server.teach(w.Secrets())
+			_, err := s.in(ctx, w, c)
+			return err
+		},
 		Run: func(ctx context.Context, call *tools.Call) (tools.Output, error) {
-			return c.call(ctx, listed.Name, call)
+			own, err := s.in(ctx, call.Workspace, c)
+			if err != nil {
+				return tools.Output{}, err
+			}
+			return own.call(ctx, listed.Name, call)
 		},
 	}
 	if listed.InputSchema != nil {

@@ -1,5 +1,5 @@
 // Package linefile is a file of JSON lines that one process at a time appends
-// to, and that survives a kill or a full disk at any byte.
+// to, and that survives a kill or a full disk at any byte, and its own removal.
 package linefile
 
 import (
@@ -10,13 +10,14 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"sync"
+
+	"agentctl/pkg/x/outfile"
 )
 
 // A File is an open, locked file of lines. It is safe for concurrent use.
 type File struct {
-	file *os.File
+	file *outfile.File
 
 	mu   sync.Mutex
 	size int64 // of the lines that count
@@ -31,12 +32,10 @@ type File struct {
 // given to mayBeTorn instead, and if that agrees the next Append overwrites it.
 // Open itself changes nothing, so a file that read refuses stays as it was.
 func Open(path string, read func(line []byte) error, mayBeTorn func(line []byte) bool) (*File, error) {
-	path, err := filepath.Abs(path) // Append looks it up again
-	if err != nil {
-		return nil, err
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s: not a regular file; name a file on disk", path)
 	}
-	// O_RDWR also keeps the opening of a FIFO from blocking.
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	file, err := outfile.Open(path, outfile.Kind{})
 	if err != nil {
 		return nil, err
 	}
@@ -45,19 +44,12 @@ func Open(path string, read func(line []byte) error, mayBeTorn func(line []byte)
 		file.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	file.Keep()
 	return f, nil
 }
 
 func (f *File) load(read func([]byte) error, mayBeTorn func([]byte) bool) error {
-	if info, err := f.file.Stat(); err != nil {
-		return err
-	} else if !info.Mode().IsRegular() {
-		return errors.New("not a regular file; name a file on disk")
-	}
-	if err := lock(f.file); err != nil {
-		return err
-	}
-	reader := bufio.NewReaderSize(f.file, 256<<10)
+	reader := bufio.NewReaderSize(io.NewSectionReader(f.file, 0, f.file.Size()), 256<<10)
 	for number := 1; ; number++ {
 		raw, err := reader.ReadBytes('\n')
 		last := errors.Is(err, io.EOF)
@@ -95,9 +87,6 @@ func (f *File) Append(lines []byte) error {
 func (f *File) write(lines []byte) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if err := StillThere(f.file, f.size); err != nil {
-		return err
-	}
 	if f.mend {
 		if err := f.file.Truncate(f.size); err != nil {
 			return err
@@ -106,7 +95,7 @@ func (f *File) write(lines []byte) error {
 	if f.lacksNewline {
 		lines = append([]byte("\n"), lines...)
 	}
-	if _, err := f.file.WriteAt(lines, f.size); err != nil {
+	if _, err := f.file.Write(lines); err != nil {
 		f.mend = f.file.Truncate(f.size) != nil
 		return fmt.Errorf("%w; make room, then resume", err)
 	}
@@ -115,20 +104,5 @@ func (f *File) write(lines []byte) error {
 	return nil
 }
 
-// StillThere returns an error if an open file has lost its name, or some of
-// its first size bytes, as to a tool that ran `git clean`.
-func StillThere(file *os.File, size int64) error {
-	open, err := file.Stat()
-	if err != nil || !open.Mode().IsRegular() {
-		return err
-	}
-	if named, err := os.Stat(file.Name()); err != nil || !os.SameFile(open, named) || open.Size() < size {
-		return fmt.Errorf("%s was removed or replaced while in use; keep it outside the workspace", file.Name())
-	}
-	return nil
-}
-
 // Close releases the file and its lock.
 func (f *File) Close() error { return f.file.Close() }
-
-var errLocked = errors.New("another process is using it; wait for that to end, or name another file")

@@ -1,6 +1,6 @@
 //go:build unix
 
-package linefile
+package outfile
 
 import (
 	"errors"

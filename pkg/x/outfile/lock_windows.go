@@ -1,4 +1,4 @@
-package linefile
+package outfile
 
 import (
 	"errors"

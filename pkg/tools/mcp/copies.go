@@ -1,0 +1,88 @@
+package mcp
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"agentctl/pkg/tools/process"
+	"agentctl/pkg/workspace"
+)
+
+// ConnectForCopies is Connect for runs that work in private copies of w. Each copy
+// gets programs of its own, which start in it and end with it, so what they write
+// is part of the run's changes. Servers over HTTP stay shared.
+func ConnectForCopies(ctx context.Context, config Config, w *workspace.Workspace, runnerOf func(*workspace.Workspace) *process.Runner) (*Servers, error) {
+	programs := maps.Clone(config)
+	maps.DeleteFunc(programs, func(_ string, server Server) bool { return server.Command == "" })
+	if len(programs) == 0 {
+		return Connect(ctx, config, runnerOf(w))
+	}
+	// A program may write as it starts, so even its tools are listed in a copy.
+	scratch, err := w.Copy(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer scratch.Close()
+	servers, err := Connect(ctx, config.movedTo(scratch.Workspace), runnerOf(scratch.Workspace))
+	if err != nil {
+		return nil, err
+	}
+	(&Servers{connections: slices.DeleteFunc(slices.Clone(servers.connections), (*connection).isRemote)}).Close()
+
+	servers.programsIn = func(ctx context.Context, w *workspace.Workspace) (*Servers, error) {
+		return workspace.Attach(w, servers, func() (*Servers, func() error, error) {
+			own, err := Connect(ctx, programs.movedTo(w), runnerOf(w))
+			return own, func() error { own.Close(); return nil }, err
+		})
+	}
+	return servers, nil
+}
+
+// in returns the connection that stands for c in w.
+func (s *Servers) in(ctx context.Context, w *workspace.Workspace, c *connection) (*connection, error) {
+	if s.programsIn == nil || c.isRemote() {
+		return c, nil
+	}
+	own, err := s.programsIn(ctx, w)
+	if err != nil {
+		return nil, c.lost("the servers did not start in the private copy", err)
+	}
+	return own.connections[slices.IndexFunc(own.connections, func(other *connection) bool { return other.name == c.name })], nil
+}
+
+// movedTo returns c with the paths into a copy's original made to lead into the copy.
+func (c Config) movedTo(w *workspace.Workspace) Config {
+	if w.Origin() == "" {
+		return c
+	}
+	move := func(text string) string { return replacePath(text, w.Origin(), w.Dir()) }
+	moved := Config{}
+	for name, s := range c {
+		s.Command, s.Dir, s.Args, s.Env = move(s.Command), move(s.Dir), slices.Clone(s.Args), maps.Clone(s.Env)
+		for i, arg := range s.Args {
+			s.Args[i] = move(arg)
+		}
+		for key, value := range s.Env {
+			s.Env[key] = move(value)
+		}
+		moved[name] = s
+	}
+	return moved
+}
+
+// replacePath leaves /src/app2 and /old/src/app alone when it replaces /src/app.
+func replacePath(text, from, to string) string {
+	const breaks = `/\ =:;,"'`
+	parts := strings.Split(text, from)
+	text = parts[0]
+	for _, after := range parts[1:] {
+		if (text == "" || strings.ContainsAny(text[len(text)-1:], breaks)) && (after == "" || strings.ContainsAny(after[:1], breaks)) {
+			text += to + after
+		} else {
+			text += from + after
+		}
+	}
+	return text
+}

@@ -1,0 +1,166 @@
+// Package outfile opens a file that a run writes. It refuses one that holds
+// something else or that another run is writing, and can put its own back after a
+// command such as `git clean`.
+package outfile
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+)
+
+var errLocked = errors.New("another process is using it; wait for that to end, or name another file")
+
+// A File is written at its end. It is safe for concurrent use.
+type File struct {
+	path string // absolute, without links; empty for a pipe or a device
+	made bool
+
+	mu    sync.RWMutex
+	file  *os.File
+	size  int64
+	kept  bool
+	spare *os.File // a private copy of a kept file; may be nil
+}
+
+// A Kind is what a file may already hold.
+type Kind struct {
+	Name  string // such as "a log"
+	Start string // of every such file; if empty, the caller judges
+}
+
+// Open creates or opens path and locks it, but changes nothing in it. An empty
+// file, a pipe and a device are of every kind. Opening a pipe waits for its reader.
+func Open(path string, kind Kind) (*File, error) {
+	info, err := os.Stat(path)
+	if err == nil && (!info.Mode().IsRegular() || isDescriptor(path)) {
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+		return &File{file: file}, err
+	}
+	f := &File{made: errors.Is(err, fs.ErrNotExist)}
+	if f.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+		return nil, err
+	}
+	if err := f.claim(path, kind); err != nil {
+		f.file.Close()
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return f, nil
+}
+
+// isDescriptor reports whether path stands for a stream that the caller has set up.
+func isDescriptor(path string) bool {
+	return strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/self/fd/")
+}
+
+func (f *File) claim(path string, kind Kind) (err error) {
+	if err := lock(f.file); errors.Is(err, errLocked) { // some file systems have no locks
+		return err
+	}
+	head, err := io.ReadAll(io.LimitReader(f.file, int64(len(kind.Start))))
+	if err != nil {
+		return err
+	}
+	if !bytes.HasPrefix([]byte(kind.Start), head) { // a kill may have left only part of it
+		return fmt.Errorf("it holds something other than %s; remove it, or name another file", kind.Name)
+	}
+	if f.size, err = f.file.Seek(0, io.SeekEnd); err != nil {
+		return err
+	}
+	if path, err = filepath.Abs(path); err == nil {
+		f.path, err = filepath.EvalSymlinks(path)
+	}
+	return err
+}
+
+// Size returns how much the file holds, which is 0 for a pipe or a device.
+func (f *File) Size() int64 {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.size
+}
+
+// ReadAt implements [io.ReaderAt].
+func (f *File) ReadAt(p []byte, offset int64) (int, error) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.file.ReadAt(p, offset)
+}
+
+// Write adds p at the end.
+func (f *File) Write(p []byte) (int, error) {
+	if f.path == "" { // without the lock, since a pipe may block until Close
+		return f.file.Write(p)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err := f.mend(); err != nil {
+		return 0, err
+	}
+	n, err := f.file.Write(p)
+	f.size += int64(n)
+	f.copyToSpare(bytes.NewReader(p[:n]), f.size-int64(n))
+	return n, err
+}
+
+// Truncate cuts the file to its first size bytes. It leaves a pipe or a device alone.
+func (f *File) Truncate(size int64) error {
+	if f.path == "" {
+		return nil
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err := cmp.Or(f.mend(), f.file.Truncate(size)); err != nil {
+		return err
+	}
+	f.size, f.made = size, false
+	_, err := f.file.Seek(size, io.SeekStart)
+	return err
+}
+
+// Replace empties the file for a run's new content, which only its owner may read.
+func (f *File) Replace() error {
+	err := f.Truncate(0)
+	if err == nil && f.path != "" {
+		f.mu.RLock()
+		defer f.mu.RUnlock()
+		_ = f.file.Chmod(0o600) // some file systems have no modes
+	}
+	return err
+}
+
+// Sync returns when all that was written is on disk. Concurrent calls share the wait.
+func (f *File) Sync() error {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.file.Sync()
+}
+
+// Close releases the file and its lock, and reports a file that has been lost. If
+// Open made the file and nothing was to go in it, it is removed.
+func (f *File) Close() error {
+	if f.path == "" {
+		return f.file.Close()
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	defer f.dropSpare()
+	if f.made && f.size == 0 {
+		if f.isIntact() {
+			defer os.Remove(f.path)
+		}
+		return f.file.Close()
+	}
+	if !f.kept && !f.isIntact() {
+		f.file.Close()
+		return fmt.Errorf("%s was removed or changed while in use; name a file that nothing else writes", f.path)
+	}
+	return cmp.Or(f.mend(), f.file.Close())
+}
