@@ -177,6 +177,7 @@ func (c *Checkpoint) Restore(ctx context.Context, paths []string) (savedID strin
 	} else if c.state == nil {
 		return "", fmt.Errorf("%s cannot be removed: %w", back[0].Path, ErrNotKept)
 	}
+	back = c.listing.Clear(back)
 	if savedID, err = c.state.saveReplaced(ctx, c.listing.Folder, back); err != nil {
 		return "", err
 	}

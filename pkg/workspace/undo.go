@@ -135,7 +135,10 @@ func (u *undo) add(ctx context.Context, w *Workspace, record *history.Record) er
 			if len(u.Lost) == 0 || !tree.Within(change.Path, u.Lost[len(u.Lost)-1]) {
 				u.Lost = append(u.Lost, change.Path)
 			}
-			continue
+			if !change.Old.Mode.IsDir() || !change.New.IsFile() {
+				continue
+			}
+			change.Old = tree.Entry{} // the file in its place can go all the same
 		case again && change.Class() == tree.Plain && !earlier.New.Same(change.Old): // between two runs of a group
 			u.newer = append(u.newer, change.Path)
 		}
@@ -175,7 +178,7 @@ func (u *undo) plan(ctx context.Context) (back []tree.Change, err error) {
 		}
 		back = append(back, tree.Change{Path: change.Path, Old: present, New: change.Old})
 	}
-	return back, nil
+	return u.folder.Clear(back), nil
 }
 
 func (u *undo) same(ctx context.Context, name string, a, b tree.Entry) bool {

@@ -150,6 +150,39 @@ func (f Folder) Look(changes []Change) Entries {
 	return entries
 }
 
+// Clear adds to the sorted changes the removal of whatever else is in a folder
+// that one of them replaces by a file.
+func (f Folder) Clear(changes []Change) (all []Change) {
+	planned := map[string]bool{}
+	for _, change := range changes {
+		planned[change.Path] = true
+	}
+	var empty func(name string, class Class)
+	empty = func(name string, class Class) {
+		dir, err := f.open(name)
+		if err != nil {
+			return
+		}
+		defer dir.Close()
+		for _, item := range readItems(dir) {
+			child := join(name, item.name)
+			if !planned[child] && !item.isSpecial() {
+				all = append(all, Change{Path: child, Old: Entry{Class: class, Mode: item.mode, Stamp: item.Stamp}})
+			}
+			if item.mode.IsDir() {
+				empty(child, class)
+			}
+		}
+	}
+	for _, change := range changes {
+		if all = append(all, change); change.Old.Mode.IsDir() && change.New.IsFile() {
+			empty(change.Path, change.Old.Class)
+		}
+	}
+	Sort(all)
+	return all
+}
+
 func (f Folder) stat(name string, class Class) Entry {
 	dir, err := f.open(path.Dir(name))
 	if err != nil {
