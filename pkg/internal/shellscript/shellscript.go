@@ -39,7 +39,7 @@ func Parse(source string) (Line, error) {
 		line.Unsafe = "a backslash at the end of a line"
 	}
 	for node := range syntax.Preorder(file) {
-		line.Unsafe = cmp.Or(line.Unsafe, unsafeConstruct(node))
+		line.Unsafe = cmp.Or(line.Unsafe, unsafeConstruct(node, source))
 		if node, ok := node.(*syntax.Stmt); ok {
 			statement := readStatement(node, source)
 			line.Statements = append(line.Statements, statement)

@@ -1,6 +1,7 @@
 package shellscript
 
 import (
+	"runtime"
 	"slices"
 	"strings"
 
@@ -9,7 +10,7 @@ import (
 
 // unsafeConstruct describes node unless it is known to do nothing but run the
 // commands inside it, and to be read alike by every shell.
-func unsafeConstruct(node syntax.Node) string {
+func unsafeConstruct(node syntax.Node, source string) string {
 	switch node := node.(type) {
 	case nil, *syntax.File, *syntax.Stmt, *syntax.CallExpr, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block,
 		*syntax.IfClause, *syntax.WhileClause, *syntax.Word, *syntax.Lit, *syntax.ProcSubst:
@@ -19,7 +20,7 @@ func unsafeConstruct(node syntax.Node) string {
 	case *syntax.Comment:
 		return "a comment"
 	case *syntax.Redirect:
-		return unless(harmless(node), "a here-document, or a redirect other than 2>&1 and >/dev/null,")
+		return unless(harmless(node, source), "a redirect other than 2>&1, >/dev/null and a quoted here-document such as <<'END'")
 	case *syntax.SglQuoted:
 		return unless(!node.Dollar, "$'...' quoting")
 	case *syntax.DblQuoted:
@@ -58,8 +59,7 @@ func unless(safe bool, description string) string {
 	return description
 }
 
-// harmless excludes here-documents, since shells differ on where one ends.
-func harmless(r *syntax.Redirect) bool {
+func harmless(r *syntax.Redirect, source string) bool {
 	if r.N != nil && len(r.N.Value) > 1 { // {name}> sets a variable
 		return false
 	}
@@ -68,6 +68,29 @@ func harmless(r *syntax.Redirect) bool {
 		return slices.Contains([]string{"0", "1", "2", "-"}, target)
 	case syntax.RdrIn, syntax.RdrOut, syntax.AppOut:
 		return target == "/dev/null"
+	case syntax.Hdoc:
+		return isPlainDocument(r, source)
 	}
 	return false
+}
+
+// isPlainDocument reports whether nothing in a here-document expands, and every
+// shell ends it where the parser did.
+func isPlainDocument(r *syntax.Redirect, source string) bool {
+	word := sourceOf(r.Word, source)
+	end := strings.Trim(word, `'"`)
+	isName := end != "" && strings.Trim(strings.ToLower(end), "abcdefghijklmnopqrstuvwxyz0123456789_-") == ""
+	if !isName || word != `'`+end+`'` && word != `"`+end+`"` {
+		return false
+	}
+	var body string
+	if r.Hdoc != nil {
+		body = r.Hdoc.Lit()
+	}
+	restOfLine, below, _ := strings.Cut(source[min(int(r.Word.End().Offset()), len(source)):], "\n")
+	// Inside $(...), bash also ends one at a line that merely starts with the word,
+	// and the bash 3 of macOS looks in it for the closing parenthesis.
+	return !strings.ContainsAny(restOfLine, "()'\"`\\<$") && strings.HasPrefix(below+"\n", body+end+"\n") &&
+		!strings.Contains("\n"+body, "\n"+end) && !strings.ContainsAny(body, "\x01\x7f") &&
+		(runtime.GOOS == "linux" || !strings.Contains(source[:r.OpPos.Offset()], "(") || !strings.ContainsAny(body, "()'\"`"))
 }

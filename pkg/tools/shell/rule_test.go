@@ -56,3 +56,12 @@ func FuzzShellChainIsJudgedWhole(f *testing.F) {
 		}
 	})
 }
+
+func TestQuotedHereDocumentPassesAnAllowRule(t *testing.T) {
+	tooltest.ExpectRulings(t, tooltest.Rules(t, shell.RuleKind, false, "git commit *", "cat *"), []string{
+		"git commit -m \"$(cat <<'END'\nSubject\n\n$HOME; rm x\nEND\n)\"", "git commit -F - <<\"E\"\n`rm x` $(rm x)\nE", "cat <<'E' | cat\nE\n",
+	}, []string{
+		"cat <<E\n$HOME\nE", "cat <<'E'\nE\nrm x\nE", "cat <<'E' >f\na\nE", "cat <<'E' | sh\nrm x\nE", "cat <<''E\na\nE",
+		"cat $(cat <<'E'\nE); rm x\nE\n)", "cat $(cat <<'E')\nrm x\nE",
+	})
+}
