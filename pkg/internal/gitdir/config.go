@@ -45,9 +45,9 @@ func parse(config string) (settings []setting, plain bool) {
 	return settings, true
 }
 
-// Potent returns the part of a config file that could run code or redirect a push:
+// potent returns the part of a config file that could run code or redirect a push:
 // all but what everyday commands write. If in doubt, that is all of it.
-func Potent(config string, ofSubmodule bool) string {
+func potent(config string, ofSubmodule bool) string {
 	settings, plain := parse(config)
 	if !plain {
 		return config
@@ -67,12 +67,12 @@ func Potent(config string, ofSubmodule bool) string {
 			remotes[s.subsection] = true
 		}
 	}
-	var potent strings.Builder
+	var kept strings.Builder
 	for _, s := range settings {
 		tracks := s.key() == "branch.*.remote" && remotes[s.value]
 		if !tracks && !slices.Contains(harmless, s.key()) && s.section != "advice" && s.section != "color" {
-			potent.WriteString(s.section + "\x00" + s.subsection + "\x00" + s.name + "\x00" + s.value + "\n")
+			kept.WriteString(s.section + "\x00" + s.subsection + "\x00" + s.name + "\x00" + s.value + "\n")
 		}
 	}
-	return potent.String()
+	return kept.String()
 }
