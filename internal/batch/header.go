@@ -50,11 +50,12 @@ func columnsNamed(names []string, wanted string) int {
 	return cmp.Or(exact, folded)
 }
 
-// fit returns one cell for each column. Only blank ones may be left over, and
-// only those of unnamed columns missing: anything else is a row that has slipped.
-func (h *header) fit(cells []string, line int) ([]string, error) {
-	shared := min(len(cells), len(h.names))
-	if max(width(cells), width(h.names)) > shared {
+// fit returns one cell for each column. A row may leave out its last cells, unless
+// it looks like the rest of the row before, which had so many, after a line break.
+func (h *header) fit(cells []string, before, line int) ([]string, error) {
+	shared, columns := min(len(cells), len(h.names)), width(h.names)
+	isRest := len(cells) < columns && (len(cells) == 1 || before+len(cells) == columns+1)
+	if isRest || width(cells) > shared {
 		return nil, badInput("line %d has %d cell(s), but the header has %d; put quotes around a cell with a separator or a line break, and leave nothing above the header or below the rows",
 			line, len(cells), len(h.names))
 	}

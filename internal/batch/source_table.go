@@ -52,7 +52,7 @@ func readRows(in *bufio.Reader, separators string, wanted []string, yield func(e
 		return err
 	}
 	var record []byte
-	for number := 1; ; {
+	for number, before := 1, 0; ; {
 		cells, err := rows.next()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -62,7 +62,8 @@ func readRows(in *bufio.Reader, separators string, wanted []string, yield func(e
 		if slices.Equal(cells, names) && len(names) > 1 { // tables that were joined
 			continue
 		}
-		if cells, err = head.fit(cells, rows.line); err != nil {
+		count := len(cells)
+		if cells, err = head.fit(cells, before, rows.line); err != nil {
 			return err
 		}
 		if isTotal(cells) {
@@ -72,7 +73,7 @@ func readRows(in *bufio.Reader, separators string, wanted []string, yield func(e
 		if !yield(entry{place: place{"line", rows.line}, number: number, text: record, row: &row{head, cells}}) {
 			return nil
 		}
-		number++
+		number, before = number+1, count
 	}
 }
 
