@@ -120,7 +120,7 @@ func (r *csvReport) write(cells []string) {
 // a sign is safe, however its country writes it.
 func opensFormula(cell string) bool {
 	text := strings.TrimLeftFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	if text == "" || !strings.Contains("=@+-", text[:1]) {
+	if text == "" || !strings.ContainsAny(text[:1], "=@+-") {
 		return false
 	}
 	if text[0] == '=' || text[0] == '@' {

@@ -45,7 +45,7 @@ func checkLayout(first []byte, only bool) error {
 	case bytes.IndexByte(first, 0) >= 0:
 		return badInput("the input has NUL bytes, so it is not a list of tasks; give text, saved as UTF-8")
 	case opensJSON(first):
-		return badInput("the input is JSON spread over lines; give --input-format json for an array, or one task a line, as `jq -c` does")
+		return badInput("the input is JSON spread over lines; give one task a line, as `jq -c` does, or make it an array and give --input-format json")
 	case only && bytes.ContainsRune(first, '\r'):
 		return badInput("the lines of the input end in CR alone; save it with LF or CRLF")
 	}

@@ -24,7 +24,7 @@ type Settings struct {
 	Checks      Checks
 	Work        Work
 	State       State
-	ConfigFiles ConfigFiles
+	ConfigFiles Files
 
 	Sources Sources
 }
