@@ -159,13 +159,15 @@ func startOllama(t *testing.T) (url string) {
 	return ""
 }
 
-func startLlamaServer(t *testing.T) (url string) {
+func freePort(t *testing.T) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
-	port := fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
-	check(t, listener.Close())
+	defer listener.Close()
+	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
+}
 
-	folder := liveFolder(t)
+func startLlamaServer(t *testing.T) (url string) {
+	folder, port := liveFolder(t), freePort(t)
 	startForTest(t, exec.Command(filepath.Join(folder, "llama.cpp/bin/llama-server"),
 		"-m", filepath.Join(folder, "tools.gguf"), "--chat-template-file", filepath.Join(folder, "chat.jinja"),
 		"--host", "127.0.0.1", "--port", port, "-c", "4096", "-np", "1"))
