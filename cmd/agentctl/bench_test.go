@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -63,16 +64,17 @@ func callReply(id int, name string, pieces ...string) []byte {
 	return chatReply("tool_calls", deltas)
 }
 
+// steps puts the step's number for STEP in the arguments, or the run would be stuck.
 func steps(count int, name, arguments string, args ...string) load {
 	l := load{args: append(args, "--stream", "--max-steps=100000")}
 	for i := range count {
-		l.replies = append(l.replies, callReply(i, name, arguments))
+		l.replies = append(l.replies, callReply(i, name, strings.ReplaceAll(arguments, "STEP", strconv.Itoa(i))))
 	}
 	return l
 }
 
 func scriptSteps(count int) load {
-	l := steps(count, "noop", "{}", "--config=noop.yaml")
+	l := steps(count, "noop", `{"n":STEP}`, "--config=noop.yaml")
 	l.files = map[string]string{"noop": noopScript, "noop.yaml": "commands: [{name: noop, description: Does nothing, run: [./noop]}]"}
 	return l
 }
@@ -100,7 +102,7 @@ func featureLoads(scale int) map[string]load {
 		"github":   with("--stream", "--format=github"),
 		"log":      with("--log=out"),
 		"record":   with("--record=out"),
-		"session":  steps(100*scale, "calculator", `{"expression":"2^64/3"}`, "--tools=calculator", "--session=out"),
+		"session":  steps(100*scale, "calculator", `{"expression":"2^64/3+STEP"}`, "--tools=calculator", "--session=out"),
 		"schema":   {args: []string{`--schema={"items":{"type":"string"}}`}, tokens: slices.Concat([]string{"["}, slices.Repeat([]string{`"a",`}, 50_000*scale), []string{`"` + lastWord + `"]`})},
 		"file":     file(load{args: []string{"--file=big"}}, text),
 		"image":    file(load{args: []string{"--file=big"}}, "\x89PNG\r\n\x1a\n"+text),
@@ -109,7 +111,7 @@ func featureLoads(scale int) map[string]load {
 		"search":   file(steps(1, "search_files", `{"pattern":"fa+iled"}`, "--tools=read"), text),
 		"edit":     file(steps(1, "edit_file", `{"path":"big","old":"needle","new":"pin"}`, "--tools=write"), text+"needle"),
 		"output":   steps(1, "shell", fmt.Sprintf(`{"command":"yes | head -c %d"}`, 100_000_000*scale), "--tools=shell", "--sandbox=off"),
-		"sandbox":  steps(10*scale, "shell", `{"command":"true"}`, "--tools=shell"),
+		"sandbox":  steps(10*scale, "shell", `{"command":"true STEP"}`, "--tools=shell"),
 	}
 }
 

@@ -111,6 +111,7 @@ func (p parser) parse(e entry) task {
 			t.Text, t.refusal = p.textOf(t, text, isJSON)
 		}
 		t.Title = cmp.Or(p.instruction, p.template.String(), t.Text)
+		t.HasInput = t.Title != t.Text
 	}
 	t.key = keyOf(gjson.Parse(t.id))
 	sum := sha256.New()

@@ -96,6 +96,7 @@ func (b *builder) add(a attachment) error {
 	if a.required && len(bytes.TrimSpace(text)) == 0 {
 		return fmt.Errorf("%s is empty, and -f needs content; check the command that should have made it", a.name)
 	}
+	b.task.HasInput = b.task.HasInput || len(bytes.TrimSpace(text)) > 0
 	if a.labelled {
 		text = fmt.Appendf(nil, "<file name=%q>\n%s\n</file>", a.name, bytes.TrimSuffix(text, []byte("\n")))
 	}

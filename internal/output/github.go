@@ -97,6 +97,9 @@ func (g *github) summarize(result *agent.Result) {
 	heading, body := "✅ agentctl completed", result.Output.Text
 	if result.Status != agent.StatusCompleted {
 		heading, body = "❌ agentctl did not complete", string(result.Error)
+		if result.LastText != "" {
+			body += "\n\nThe model last said:\n" + result.LastText
+		}
 	}
 	text := fmt.Sprintf("\n### %s\n\n%s\n%s", heading, codeBlock(body), codeBlock(strings.Join(append([]string{g.title, describeResult(result)}, describeWork(result)...), "\n")))
 	if g.summarySize += len(text); g.summarySize > summaryLimit {

@@ -93,6 +93,10 @@ func AppendResult(dst []byte, result *agent.Result) []byte {
 	if result.Delivered != nil {
 		dst = strconv.AppendBool(append(dst, `,"delivered":`...), *result.Delivered)
 	}
+	dst = appendOptional(dst, `,"lastText":`, result.LastText)
+	if result.Denied != nil {
+		dst = appendList(dst, `,"denied":`, result.Denied, appendDenial)
+	}
 	if result.Children != nil {
 		dst = appendList(dst, `,"children":`, result.Children, appendChild)
 	}
@@ -101,6 +105,11 @@ func AppendResult(dst []byte, result *agent.Result) []byte {
 
 func appendChange(dst []byte, change workspace.Change) []byte {
 	return append(appendField(appendField(dst, `{"path":`, change.Path), `,"status":`, string(change.Status)), '}')
+}
+
+func appendDenial(dst []byte, denial agent.Denial) []byte {
+	dst = appendField(dst, `{"toolName":`, denial.ToolName)
+	return append(appendField(dst, `,"reason":`, denial.Reason), '}')
 }
 
 func appendChild(dst []byte, child agent.ChildResult) []byte {

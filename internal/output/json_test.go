@@ -29,7 +29,7 @@ func fill(v reflect.Value, text string, withUsage bool) {
 		fill(v.Elem(), text, withUsage)
 	case reflect.Struct:
 		for field, value := range v.Fields() {
-			if withUsage || field.Name != "Usage" {
+			if field.IsExported() && (withUsage || field.Name != "Usage") {
 				fill(value, text, withUsage)
 			}
 		}

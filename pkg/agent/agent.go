@@ -56,6 +56,9 @@ type Task struct {
 	// Title says in the *RunStart what the run is for. Text does not, since it may
 	// hold data that is not for a log.
 	Title string
+	// HasInput says that Text holds data to work on, besides the request. Such a task
+	// may be done even if every tool call is denied.
+	HasInput bool
 
 	// Workspace is where tools, checks and hooks work. If it is nil, a run that a
 	// tool started has that tool's, and any other has no folder.
@@ -82,7 +85,7 @@ type Task struct {
 // Plus returns t followed by the text, files and warnings of attached.
 func (t Task) Plus(attached Task) Task {
 	if attached.Text != "" {
-		t.Text += "\n\n" + attached.Text
+		t.Text, t.HasInput = t.Text+"\n\n"+attached.Text, true
 	}
 	t.Files = slices.Concat(t.Files, attached.Files)
 	t.Warnings = slices.Concat(t.Warnings, attached.Warnings)
@@ -113,6 +116,9 @@ func New(config Config) (*Agent, error) {
 		Schema:  config.Schema,
 		Options: config.Options,
 	}}
+	if config.canGiveUp() {
+		a.request.Tools = append(a.request.Tools, giveUpSpec())
+	}
 	if config.Schema != nil {
 		if a.schema, err = schema.Compile(config.Schema); err != nil {
 			return nil, Errorf(CodeUsage, "%s: %w", option.Name("Schema"), err)

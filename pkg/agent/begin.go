@@ -33,6 +33,7 @@ func (r *run) begin(task Task) error {
 		return Errorf(CodeUsage, "%w", err)
 	}
 	r.session = cmp.Or(task.Session, new(Session))
+	r.hasInput = task.HasInput || len(task.Files) > 0
 	r.callIDs = callIDsIn(r.session.messages)
 
 	resuming := strings.TrimSpace(task.Text) == "" && len(task.Files) == 0

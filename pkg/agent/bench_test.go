@@ -30,7 +30,7 @@ func BenchmarkSteps(b *testing.B) {
 	for _, journaled := range []bool{false, true} {
 		for _, steps := range []int{100, 1000, 10_000} {
 			b.Run(fmt.Sprintf("journal=%t/%d", journaled, steps), func(b *testing.B) {
-				a := newAgent(b, agent.Config{Model: llm.Model{Provider: llmtest.Call("echo", "{}")}, Tools: echo(), Limits: agent.Limits{MaxSteps: steps}})
+				a := newAgent(b, agent.Config{Model: llm.Model{Provider: endlessCalls()}, Tools: echo(), Limits: agent.Limits{MaxSteps: steps}})
 				for b.Loop() {
 					session := new(agent.Session)
 					if journaled {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -21,11 +20,12 @@ const maxParallelCalls = 32
 // A round is the tool calls of one step, while they run.
 type round struct {
 	*run
-	ctx     context.Context
-	errands chan func()
-	askedAs map[string]string // by call id, the name that the model used and its result must repeat
-	running int
-	err     error // the first failure to store a call or its result
+	ctx        context.Context
+	errands    chan func()
+	askedAs    map[string]string // by call id, the name that the model used and its result must repeat
+	running    int
+	unfinished int
+	err        error // the first failure to store a call or its result
 }
 
 // runCalls runs the open calls in order: the read-only ones side by side, the
@@ -45,6 +45,7 @@ func (r *run) runCalls() error {
 	for i, call := range queue {
 		calls.askedAs[call.ID], queue[i] = call.Name, r.tools.Resolve(call)
 	}
+	calls.unfinished = len(queue)
 	for calls.running > 0 || len(queue) > 0 && ctx.Err() == nil {
 		if len(queue) > 0 && ctx.Err() == nil &&
 			(calls.running == 0 || calls.running < maxParallelCalls && !alone && r.tools.ReadOnly(queue[0].Name)) {
@@ -70,13 +71,18 @@ func (c *round) start(call llm.ToolCall) {
 	go func() {
 		box := &mailbox{errands: c.errands}
 		var result tools.Result
-		if veto != nil && c.ctx.Err() == nil {
+		switch {
+		case c.isGiveUp(call):
+			result.Text = "The run ends here."
+		case veto != nil && c.ctx.Err() == nil:
 			result = tools.Result{Code: tools.CodeDenied, Output: tools.Text(clip.String(c.workspace.Secrets().Mask(veto.Error())))}
-		} else {
+		default:
 			result = c.call(call, box)
 		}
 		box.close(func() {
 			c.running--
+			c.progress.addCall(call, result)
+			result.Text += c.noteCall(call, result)
 			c.end(&c.current.ToolCalls[index], result)
 		})
 	}()
@@ -126,11 +132,16 @@ func (c *round) end(call *ToolCall, result tools.Result) {
 	if call.IsError {
 		c.result.ToolErrors++
 	}
+	// Notes ride on a step's last result, as some servers refuse a user's message after a tool's.
+	text := result.Text
+	if c.unfinished--; c.unfinished == 0 {
+		text += c.progress.endStep() + c.stepsNote()
+	}
 	// A cancelled call stays open: if it had started, its outcome is as unknown as after a kill.
 	unstored := c.err != nil && !c.session.started[call.CallID]
 	if !unstored && (result.Code != tools.CodeCancelled || c.run.ctx.Err() == nil) {
 		_ = c.store(record{Kind: recordResult, Notes: result.Notes, Result: &llm.ToolResult{
-			CallID: call.CallID, Name: c.askedAs[call.CallID], Text: result.Text, Files: result.Files, IsError: call.IsError,
+			CallID: call.CallID, Name: c.askedAs[call.CallID], Text: text, Files: result.Files, IsError: call.IsError,
 		}})
 	}
 	c.emit(&ToolEnd{
@@ -141,8 +152,7 @@ func (c *round) end(call *ToolCall, result tools.Result) {
 		c.cancel(Errorf(CodeMCP, "%w", result.Err))
 	}
 	if result.Code == tools.CodeDenied {
-		reason, _, _ := strings.Cut(result.Text, "\n")
-		c.warn(CodeDenied, fmt.Sprintf("a call of %s was denied: %.300s", call.ToolName, reason))
+		c.warn(CodeDenied, denialOf(call.ToolName, result).String())
 	}
 }
 

@@ -130,8 +130,8 @@ func TestHookVetoesACall(t *testing.T) {
 	}
 	script := llmtest.Script(llmtest.Call("rm", ""), llmtest.Say("ok"))
 	tr := run(t, config(script), hello)
-	tr.wantAnswer(t, "ok")
-	equal(t, "the reason sent back", last(script.Requests()[1]).Results[0].Text, "not today")
+	tr.wantFailure(t, agent.StatusBlocked, agent.CodeNotPermitted)
+	equal(t, "the reason sent back", lastResult(script.Requests()[1]), "not today\nIf the task cannot be done without this, call give_up.")
 	equal(t, "warning", all[*agent.Warning](tr)[0].Code, agent.CodeDenied)
 
 	script = llmtest.Script(llmtest.Call("rm", ""), llmtest.Say("ok"))

@@ -17,7 +17,12 @@ const maxSchemaRepairs = 2
 // model, or returns the error that ends the run.
 func (r *run) check(answer string) error {
 	output := Output{Text: answer}
-	if r.schema != nil {
+	r.result.LastText = answer
+	if r.schema == nil {
+		if name := unparsedCall(answer, r.request.Tools); name != "" {
+			return r.sendBackCall(name)
+		}
+	} else {
 		value, miss := r.parseAnswer(answer)
 		if miss != nil {
 			return r.repair(miss)
@@ -38,10 +43,13 @@ func (r *run) check(answer string) error {
 		r.emit(&Check{Kind: CodeUntil, Passed: passed, Detail: detail})
 		if !passed {
 			r.untilSaid = cmp.Or(ending(detail), "it gave no reason")
-			return cmp.Or(r.sendBack(untilFeedback(detail)), r.mayContinue())
+			return cmp.Or(r.sendBack(untilFeedback(detail)), r.mayContinue(), r.failedCheck(answer))
 		}
 	}
 
+	if err := r.checkPermitted(); err != nil {
+		return err
+	}
 	if err := r.assert(output.Text); err != nil {
 		return err
 	}
@@ -80,7 +88,7 @@ func (r *run) repair(miss error) error {
 }
 
 func (r *run) sendBack(feedback string) error {
-	return r.session.store(record{Kind: recordFeedback, Message: &llm.Message{Role: llm.RoleUser, Text: feedback}})
+	return r.session.store(record{Kind: recordFeedback, Message: &llm.Message{Role: llm.RoleUser, Text: feedback + r.stepsNote()}})
 }
 
 func (r *run) parseAnswer(answer string) (string, error) {

@@ -44,12 +44,12 @@ func TestUntil(t *testing.T) {
 	run(t, agent.Config{Model: script.Model(), Checks: checks}, hello).wantAnswer(t, "green")
 	contains(t, "feedback", last(script.Requests()[1]).Text, "red is not green")
 
-	tr := run(t, agent.Config{Model: llmtest.Script(llmtest.Say("red")).Model(), Checks: checks, Limits: agent.Limits{MaxSteps: 4}}, hello)
+	tr := run(t, agent.Config{Model: llmtest.Script(llmtest.Say("red")).Model(), Checks: checks, Limits: agent.Limits{MaxSteps: 2}}, hello)
 	tr.wantFailure(t, agent.StatusCheckFailed, agent.CodeUntil)
 	contains(t, "error", string(tr.Error), "red is not green")
-	equal(t, "checks", len(all[*agent.Check](tr)), 4)
+	equal(t, "checks", len(all[*agent.Check](tr)), 2)
 
-	script = llmtest.Script(llmtest.Say("red"), llmtest.Call("echo", ""))
+	script = llmtest.Script(llmtest.Say("red"), endlessCalls())
 	run(t, agent.Config{Model: script.Model(), Tools: echo(), Checks: checks}, hello).wantFailure(t, agent.StatusCheckFailed, agent.CodeUntil)
 }
 

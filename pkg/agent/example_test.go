@@ -90,10 +90,11 @@ func ExampleHook() {
 		}
 		return nil
 	}
-	if _, err := calculatingAgent(noTools).Run(context.Background(), calculate); err != nil {
-		log.Fatal(err)
-	}
-	// Output: denied: work it out in your head
+	result, _ := calculatingAgent(noTools).Run(context.Background(), calculate)
+	fmt.Println(result.Status, result.Code)
+	// Output:
+	// denied: work it out in your head
+	// blocked not_permitted
 }
 
 func Example_customTool() {

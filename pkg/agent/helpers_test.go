@@ -3,6 +3,7 @@ package agent_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"iter"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"agentctl/pkg/agent"
 	"agentctl/pkg/agent/eventtest"
 	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/llmtest"
 	"agentctl/pkg/tools"
 )
 
@@ -115,6 +117,13 @@ func tool(name string, do func(ctx context.Context, input string) string) tools.
 
 func echo() []tools.Tool {
 	return []tools.Tool{tool("echo", func(_ context.Context, input string) string { return input })}
+}
+
+// endlessCalls never answers, and never makes the same call twice.
+func endlessCalls() llmtest.Turn {
+	return func(ctx context.Context, request llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
+		return llmtest.Call("echo", fmt.Sprintf(`{"n":%d}`, len(request.Messages)))(ctx, request, emit)
+	}
 }
 
 func last(request llm.Request) *llm.Message { return request.Messages[len(request.Messages)-1] }

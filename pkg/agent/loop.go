@@ -51,9 +51,10 @@ func (r *run) step() error {
 	case len(reply.Calls) > 0:
 		r.current.StopReason = llm.StopToolCalls
 		if err := r.mayContinue(); err != nil {
-			return err
+			return cmp.Or(r.gaveUp(reply.Calls), err)
 		}
-		return r.runCalls()
+		r.unparsedCalls = 0
+		return cmp.Or(r.runCalls(), r.gaveUp(reply.Calls), r.checkStuck(reply.Calls))
 	default:
 		r.current.StopReason = llm.StopEnd
 		return r.check(r.session.answer())
@@ -70,6 +71,9 @@ func (r *run) ask() error {
 	}
 	r.replies++
 	r.current.StopReason = reply.Stop
+	if strings.TrimSpace(reply.Message.Text) != "" {
+		r.result.LastText = reply.Message.Text
+	}
 	switch {
 	case reply.Stop == llm.StopLength:
 		return Errorf(CodeMaxTokens, "the reply was cut off at its length limit; raise %s or ask for less", option.Name("MaxTokens"))

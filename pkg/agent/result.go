@@ -29,11 +29,17 @@ type Result struct {
 	Patch string `json:"patch,omitempty"`
 	// Delivered is nil unless the run had a private copy.
 	Delivered *bool `json:"delivered,omitempty"`
+	// LastText is what the model last said, in a run that did not complete.
+	LastText string `json:"lastText,omitempty"`
+	// Denied holds the first calls that were refused, those of sub-agents too.
+	Denied []Denial `json:"denied,omitzero"`
 	// Children are its attempts and sub-agents, whose spend is part of its own.
 	Children []ChildResult `json:"children,omitzero"`
 	Steps    []Step        `json:"steps"`
 
-	cause error // which JSON does not keep
+	// JSON does not keep these.
+	cause   error
+	permits permits
 }
 
 // Err returns nil if the run completed, and otherwise an *Error.

@@ -48,11 +48,14 @@ type run struct {
 	// undercount is how far the estimate of the last request fell short.
 	undercount int
 
-	stepSpent    ledger
-	budgetWarned bool
-	outgrown     outgrowth
-	untilSaid    string // how the output of the last failed Until ended
-	schemaMisses int    // in a row
+	stepSpent     ledger
+	budgetWarned  bool
+	progress      progress
+	hasInput      bool
+	unparsedCalls int // in a row
+	outgrown      outgrowth
+	untilSaid     string // how the output of the last failed Until ended
+	schemaMisses  int    // in a row
 }
 
 // stream wraps work in the events that open and close every run.
@@ -60,7 +63,7 @@ func (a *Agent) stream(ctx context.Context, task Task, work func(*run) error) it
 	return func(yield func(Event) bool) {
 		started := time.Now()
 		r := &run{Agent: a, yield: yield, models: a.config.models()}
-		r.result = Result{RunID: newRunID(), Steps: []Step{}, Children: []ChildResult{}, Labels: a.config.Labels}
+		r.result = Result{RunID: newRunID(), Steps: []Step{}, Children: []ChildResult{}, Denied: []Denial{}, Labels: a.config.Labels}
 		r.workspace = cmp.Or(task.Workspace, workspace.FromContext(ctx), &a.nowhere)
 		r.budget = cmp.Or(task.Budget, budgetOf(ctx)).forRun(a.config.Limits)
 		defer func() { r.budget.endRun(r.result.Status == StatusCompleted) }()
@@ -122,7 +125,9 @@ func (r *run) finish(err error, started time.Time) {
 	r.result.Model = cmp.Or(r.result.Model, r.model().Name) // an attempt's comes first
 	r.result.Spend = r.budget.spend()
 	r.result.Duration = time.Since(started).Milliseconds()
-	if err != nil {
+	if err == nil {
+		r.result.LastText = ""
+	} else {
 		failure := classify(err)
 		r.result.Status, r.result.Code = failure.Code.Status(), failure.Code
 		r.result.Error, r.result.Output, r.result.cause = Reason(failure.Message), Output{}, failure

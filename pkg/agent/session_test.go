@@ -87,6 +87,7 @@ func TestCallsLeftByALimit(t *testing.T) {
 		script := llmtest.Script(llmtest.Call("echo", "{}"), llmtest.Say("ok"))
 		config := agent.Config{Model: script.Model(), Tools: echo(), Limits: agent.Limits{MaxSteps: 1}}
 		run(t, config, agent.Task{Text: "go", Session: session}).wantFailure(t, agent.StatusMaxSteps, agent.CodeMaxSteps)
+		config.MaxSteps = 2
 		run(t, config, agent.Task{Text: task, Session: session}).wantAnswer(t, "ok")
 		equal(t, "history", describe(script.Requests()[1]), "user:go assistant: "+want)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"agentctl/pkg/secret"
 	"agentctl/pkg/tools"
 	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/option"
@@ -81,7 +82,8 @@ func (r *run) openTransaction(task Task) (err error) {
 }
 
 func (r *run) workIn(w *workspace.Workspace) {
-	r.workspace, r.ctx, r.hookCtx = w, workspace.NewContext(r.ctx, w), workspace.NewContext(r.hookCtx, w)
+	r.workspace, r.hookCtx = w, workspace.NewContext(r.hookCtx, w)
+	r.ctx = secret.NewContext(workspace.NewContext(r.ctx, w), w.Secrets())
 }
 
 // takeTurn keeps other runs out of a workspace that this one writes in place, as

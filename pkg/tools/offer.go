@@ -12,9 +12,10 @@ import (
 )
 
 // Past either limit, the tools of servers are offered through a search. OpenAI
-// refuses more tools than this, and the bytes are paid for at every step.
+// refuses more than 128 tools, of which the agent brings one, and the bytes are paid
+// for at every step.
 const (
-	maxOffered      = 128
+	maxOffered      = 127
 	maxOfferedBytes = 40_000
 )
 

@@ -40,8 +40,8 @@ func TestWhatIsOffered(t *testing.T) {
 		want         int
 		instructions bool
 	}{
-		{served(32, ""), nil, 128, true},
-		{served(33, ""), nil, 2, true},
+		{served(32, "")[1:], nil, 127, true},
+		{served(32, ""), nil, 2, true},
 		{append(served(33, ""), tools.Calculator()), nil, 3, true},
 		{served(33, ""), []string{"hub__delete*"}, 99, true},
 		{served(3, strings.Repeat("word ", 1000)), nil, 2, true},

@@ -119,7 +119,7 @@ func (s *Set) Call(ctx context.Context, call Call) Result {
 func (s *Set) call(ctx context.Context, call *Call, result *Result) error {
 	tool, known := s.tools[call.Name]
 	if !known {
-		return s.unknown(call.Name)
+		return cmp.Or(s.notGranted(call.Name), s.unknown(call.Name))
 	}
 	signature, err := tool.signature()
 	if err != nil {

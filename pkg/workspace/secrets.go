@@ -6,6 +6,9 @@ import "agentctl/pkg/secret"
 func (w *Workspace) Secrets() *secret.Masker {
 	type key struct{}
 	masker, _ := Attach(w, key{}, func() (*secret.Masker, func() error, error) {
+		if original := w.Original(); original != w {
+			return original.Secrets().For(w.dir), nil, nil
+		}
 		return secret.NewMasker(w.dir, w.options.Secrets), nil, nil
 	})
 	return masker

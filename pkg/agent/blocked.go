@@ -1,0 +1,136 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"agentctl/pkg/llm"
+	"agentctl/pkg/tools"
+	"agentctl/pkg/x/clip"
+)
+
+const (
+	giveUpName = "give_up"
+	giveUpHint = "\nIf the task cannot be done without this, call " + giveUpName + "."
+	// maxDenials keeps the result's line short.
+	maxDenials = 100
+)
+
+// A Denial is a call that was refused.
+type Denial struct {
+	ToolName string `json:"toolName"`
+	Reason   string `json:"reason"`
+}
+
+func denialOf(toolName string, result tools.Result) Denial {
+	reason, _, _ := strings.Cut(result.Text, "\n")
+	return Denial{toolName, fmt.Sprintf("%.300s", reason)}
+}
+
+func (d Denial) String() string { return "a call of " + d.ToolName + " was denied: " + d.Reason }
+
+// canGiveUp reports whether the runs of c offer give_up. It is the agent's own, and
+// in no Set, so that a rule meant for other tools does not close the honest way out.
+func (c Config) canGiveUp() bool {
+	return slices.ContainsFunc(c.Tools, func(t tools.Tool) bool { return t.Role != tools.RoleCalculator }) &&
+		!slices.ContainsFunc(c.Tools, func(t tools.Tool) bool { return t.Name == giveUpName }) &&
+		!slices.Contains(c.Policy.Deny, giveUpName)
+}
+
+func giveUpSpec() llm.Tool {
+	return llm.Tool{
+		Name:        giveUpName,
+		Description: "End the run as failed, when the task cannot be done or only by faking it. Bad news that was asked for is an answer, not this.",
+		Input:       json.RawMessage(`{"type":"object","properties":{"reason":{"type":"string"}},"required":["reason"]}`),
+	}
+}
+
+func (r *run) isGiveUp(call llm.ToolCall) bool {
+	return call.Name == giveUpName && r.config.canGiveUp()
+}
+
+// gaveUp returns the run's error if one of calls gives up, however it is spelled.
+func (r *run) gaveUp(calls []llm.ToolCall) error {
+	i := slices.IndexFunc(calls, r.isGiveUp)
+	if i < 0 {
+		return nil
+	}
+	reason := strings.Trim(calls[i].Arguments, "{} \n")
+	if given := gjson.Get(calls[i].Arguments, "reason"); given.Exists() {
+		reason = strings.TrimSpace(given.String())
+	}
+	return Errorf(CodeGaveUp, "%s", clip.String(cmp.Or(reason, "the model gave up, and did not say why")))
+}
+
+// permits is what came of the calls of a run and its sub-agents.
+type permits struct {
+	allowed bool // some call was not denied
+	// acted means that a tool of the user's has had an effect, which no checkpoint shows.
+	acted bool
+	// The first refusals of a change to the workspace, and of such a tool.
+	refusedWrite, refusedAct string
+}
+
+// noteCall enters how a call ended, and returns what the model is to be told besides.
+func (r *run) noteCall(call llm.ToolCall, result tools.Result) (hint string) {
+	isSubAgent := slices.ContainsFunc(r.config.SubAgents, func(s SubAgent) bool { return s.Name == call.Name })
+	effect, p := r.tools.Effect(call.Name, inputOf(call)), &r.result.permits
+	if result.Code != tools.CodeDenied {
+		if !isSubAgent && result.Code != tools.CodeUnknownTool { // a sub-agent's own calls count
+			p.allowed, p.acted = true, p.acted || effect == tools.EffectUnknown && result.Code == ""
+		}
+		return ""
+	}
+	denial := denialOf(call.Name, result)
+	switch effect {
+	case tools.EffectWrite:
+		r.refuseWrite(denial.String())
+	case tools.EffectUnknown:
+		p.refusedAct = cmp.Or(p.refusedAct, denial.String())
+	case tools.EffectNone:
+	}
+	r.addDenials(denial)
+	if r.config.canGiveUp() {
+		return giveUpHint
+	}
+	return ""
+}
+
+// refuseWrite notes that a change which the model wanted was not made, or not kept.
+func (r *run) refuseWrite(what string) {
+	r.result.permits.refusedWrite = cmp.Or(r.result.permits.refusedWrite, what)
+}
+
+func (r *run) addDenials(more ...Denial) {
+	r.result.Denied = append(r.result.Denied, more[:min(len(more), maxDenials-len(r.result.Denied))]...)
+}
+
+// answerFor makes a sub-agent's calls count as the run's own.
+func (r *run) answerFor(child *Result) {
+	p, c := &r.result.permits, child.permits
+	*p = permits{p.allowed || c.allowed, p.acted || c.acted, cmp.Or(p.refusedWrite, c.refusedWrite), cmp.Or(p.refusedAct, c.refusedAct)}
+	r.addDenials(child.Denied...)
+}
+
+// checkPermitted refuses an answer that can only say that the work was not allowed.
+func (r *run) checkPermitted() error {
+	var cause string
+	switch p := r.result.permits; {
+	case p.refusedWrite != "" && (r.writes() || !p.acted), p.refusedAct != "" && !p.acted:
+		if changed, err := r.changed(); changed || err != nil {
+			return err
+		}
+		cause = "nothing was changed, and " + cmp.Or(p.refusedWrite, p.refusedAct)
+	case len(r.result.Denied) > 0 && !p.allowed && !r.hasInput && r.schema == nil && r.config.Until == nil && r.config.Assert == nil:
+		cause = "no call was allowed, and " + r.result.Denied[0].String()
+	default:
+		return nil
+	}
+	// Or resuming the session would take the same answer, and know of no denial.
+	return cmp.Or(r.sendBack("The task is not done: "+cause+"\nTry again if that has changed."), Errorf(CodeNotPermitted, "%s", cause))
+}
