@@ -40,6 +40,7 @@ func (u *Setup) openSavedState(ctx context.Context) (err error) {
 		if u.saved.player, err = input.Await(ctx, input.Start(func() (*replay.Player, error) { return replay.Open(u.settings.State.Replay) })); err != nil {
 			return err
 		}
+		u.closers = append(u.closers, func() { u.saved.player.Close() })
 		u.useModels(u.saved.player.Models())
 		return nil
 	case u.settings.State.Record != "":

@@ -1,6 +1,7 @@
 package anthropic
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -27,9 +28,10 @@ type block struct {
 	kind  string
 	call  *wire.Call // for tool_use
 
-	strings   map[string]*strings.Builder // by the member that they make up
-	input     strings.Builder             // of a tool that the server runs
-	citations wire.JSON
+	text, thinking wire.Span
+	strings        map[string]*strings.Builder // any other, by the member that they make up
+	input          strings.Builder             // of a tool that the server runs
+	citations      wire.JSON
 }
 
 func newDecoder(reply *wire.Builder) wire.Decoder {
@@ -93,9 +95,9 @@ func (d *decoder) start(index int, start gjson.Result) *block {
 	d.blocks, d.byIndex[index] = append(d.blocks, b), b
 	switch b.kind {
 	case "text":
-		b.write("text", d.reply.Text(start.Get("text")))
+		d.reply.Text(start.Get("text"), &b.text)
 	case "thinking":
-		b.write("thinking", d.reply.Reasoning(start.Get("thinking")))
+		d.reply.Reasoning(start.Get("thinking"), &b.thinking)
 	case "tool_use":
 		b.call = d.reply.StartCall(start.Get("id").Str, start.Get("name").Str)
 	}
@@ -110,9 +112,9 @@ func (d *decoder) extend(index int, delta gjson.Result) {
 	for key, value := range delta.ForEach {
 		switch key.Str {
 		case "text":
-			b.write("text", d.reply.Text(value))
+			d.reply.Text(value, &b.text)
 		case "thinking":
-			b.write("thinking", d.reply.Reasoning(value))
+			d.reply.Reasoning(value, &b.thinking)
 		case "partial_json":
 			if b.call != nil {
 				b.call.Add(value)
@@ -214,13 +216,22 @@ func (b *block) addTo(state *wire.JSON) {
 		state.Add(`?`, wire.CallPlaceholder(nil))
 		return
 	}
-	if b.kind == "" || b.kind == "text" && wire.Blank(b.strings["text"].String()) {
+	if b.kind == "" || b.kind == "text" && wire.Blank(b.text.String()) {
 		return
 	}
-	replaced := slices.Sorted(maps.Keys(b.strings))
+	members := map[string]fmt.Stringer{}
+	for member, builder := range b.strings {
+		members[member] = builder
+	}
+	for member, span := range map[string]*wire.Span{"text": &b.text, "thinking": &b.thinking} {
+		if b.kind == member || !span.Empty() {
+			members[member] = span
+		}
+	}
+	replaced := slices.Sorted(maps.Keys(members))
 	state.Add(`{`)
 	for _, member := range replaced {
-		state.Add(`?:?`, member, b.strings[member].String())
+		state.Add(`?:?`, member, members[member].String())
 	}
 	if b.input.Len() > 0 {
 		state.Add(`"input":?`, wire.Arguments(llm.ToolCall{Arguments: b.input.String()}))

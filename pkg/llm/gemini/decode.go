@@ -13,8 +13,8 @@ type decoder struct {
 	reply *wire.Builder
 	usage gjson.Result
 
-	parts wire.JSON       // those to send back
-	text  strings.Builder // unsigned text since the last of parts
+	parts wire.JSON // those to send back
+	text  wire.Span // unsigned text since the last of parts
 	// serverAtWork means that the last part belongs to a tool that the server
 	// runs, after which the model goes on.
 	serverAtWork bool
@@ -109,9 +109,11 @@ func (d *decoder) part(part gjson.Result) {
 		return
 	}
 	if thought {
-		d.reply.Reasoning(text)
-	} else if whole := d.reply.Text(text); !signed {
-		wire.Write(&d.text, whole)
+		d.reply.Reasoning(text, nil)
+	} else if signed {
+		d.reply.Text(text, nil)
+	} else {
+		d.reply.Text(text, &d.text)
 	}
 	if signed || !text.Exists() && len(part.Map()) > 0 && !thought {
 		d.keep(part, wire.Format(`?`, wire.Raw(part.Raw)))
@@ -140,9 +142,9 @@ func (d *decoder) keep(part gjson.Result, form wire.JSON) {
 }
 
 func (d *decoder) keepText() {
-	if d.text.Len() > 0 {
+	if !d.text.Empty() {
 		d.parts.Add(`{"text":?}`, d.text.String())
-		d.text.Reset()
+		d.text = wire.Span{}
 	}
 }
 

@@ -1,8 +1,6 @@
 package ollama
 
 import (
-	"strings"
-
 	"github.com/tidwall/gjson"
 
 	"agentctl/pkg/llm"
@@ -11,7 +9,7 @@ import (
 
 type decoder struct {
 	reply    *wire.Builder
-	thinking strings.Builder
+	thinking wire.Span
 	last     gjson.Result // the line that says "done"
 }
 
@@ -44,14 +42,14 @@ func (d *decoder) message(message gjson.Result) {
 	for key, value := range message.ForEach {
 		switch key.Str {
 		case "thinking":
-			wire.Write(&d.thinking, d.reply.Reasoning(value))
+			d.reply.Reasoning(value, &d.thinking)
 		case "content":
 			content = value
 		case "tool_calls":
 			calls = value
 		}
 	}
-	d.reply.Text(content)
+	d.reply.Text(content, nil)
 	if calls.IsArray() {
 		for _, whole := range calls.ForEach {
 			call := d.reply.StartCall(whole.Get("id").Str, whole.Get("function.name").Str)
@@ -75,7 +73,7 @@ func (d *decoder) Usage() *llm.Usage {
 
 // Close returns members for the assistant's message.
 func (d *decoder) Close() wire.JSON {
-	if d.thinking.Len() == 0 {
+	if d.thinking.Empty() {
 		return nil
 	}
 	return wire.Format(`{"thinking":?}`, d.thinking.String())

@@ -17,8 +17,8 @@ type chatDecoder struct {
 	echo     EchoStyle
 
 	// What the vendor needs back.
-	reasoningContent strings.Builder
-	otherReasoning   strings.Builder
+	reasoningContent wire.Span
+	otherReasoning   wire.Span
 	details          reasoningDetails
 	extraContent     string
 }
@@ -119,21 +119,21 @@ func (d *chatDecoder) delta(delta gjson.Result, whole bool) {
 	}
 	// The three forms of reasoning repeat each other, so only one is shown.
 	if reasoningContent.Str != "" {
-		wire.Write(&d.reasoningContent, d.reply.Reasoning(reasoningContent))
+		d.reply.Reasoning(reasoningContent, &d.reasoningContent)
 	} else if reasoning.Str != "" {
 		d.reasoning(reasoning)
 	}
 	if details.IsArray() {
 		for _, detail := range details.ForEach {
 			if text := d.details.add(d.reply, detail); reasoningContent.Str == "" && reasoning.Str == "" {
-				d.reply.Reasoning(text)
+				d.reply.Reasoning(text, nil)
 			}
 		}
 	}
-	readContent(content, d.reply.Text, d.reasoning)
+	d.content(content)
 	if refusal.Str != "" {
 		d.reply.Refuse()
-		d.reply.Text(refusal)
+		d.reply.Text(refusal, nil)
 	}
 	if calls.IsArray() {
 		for _, piece := range calls.ForEach {
@@ -143,29 +143,29 @@ func (d *chatDecoder) delta(delta gjson.Result, whole bool) {
 }
 
 // reasoning takes a piece that goes back only to a vendor that has a place for it.
-func (d *chatDecoder) reasoning(piece gjson.Result) string {
-	text := d.reply.Reasoning(piece)
+func (d *chatDecoder) reasoning(piece gjson.Result) {
 	if d.echo == EchoReasoning || d.echo == EchoThinkingPart {
-		wire.Write(&d.otherReasoning, text)
+		d.reply.Reasoning(piece, &d.otherReasoning)
+	} else {
+		d.reply.Reasoning(piece, nil)
 	}
-	return text
 }
 
-// readContent reads content that is a string or a list of parts.
-func readContent(content gjson.Result, text, reasoning func(gjson.Result) string) {
+// content takes a string or a list of parts.
+func (d *chatDecoder) content(content gjson.Result) {
 	if !content.IsArray() {
-		text(content)
+		d.reply.Text(content, nil)
 		return
 	}
 	for _, part := range content.ForEach {
 		if thinking := part.Get("thinking"); thinking.IsArray() {
 			for _, thought := range thinking.ForEach {
-				reasoning(thought.Get("text"))
+				d.reasoning(thought.Get("text"))
 			}
 		} else if thinking.Exists() {
-			reasoning(thinking)
+			d.reasoning(thinking)
 		} else {
-			text(part.Get("text"))
+			d.reply.Text(part.Get("text"), nil)
 		}
 	}
 }
@@ -178,12 +178,12 @@ func (d *chatDecoder) Usage() *llm.Usage {
 // each of its calls.
 func (d *chatDecoder) Close() wire.JSON {
 	var state wire.JSON
-	if d.reasoningContent.Len() > 0 {
+	if !d.reasoningContent.Empty() {
 		state.Add(`"reasoning_content":?`, d.reasoningContent.String())
 	}
-	if d.otherReasoning.Len() > 0 && d.echo == EchoReasoning {
+	if !d.otherReasoning.Empty() && d.echo == EchoReasoning {
 		state.Add(`"reasoning":?`, d.otherReasoning.String())
-	} else if d.otherReasoning.Len() > 0 {
+	} else if !d.otherReasoning.Empty() {
 		state.Add(`"thinking":?`, d.otherReasoning.String())
 	}
 	if len(d.details) > 0 {

@@ -56,10 +56,10 @@ func (d *responsesDecoder) Decode(event gjson.Result) error {
 		fallthrough
 	case "response.output_text.delta":
 		d.textStreamed = true
-		d.reply.Text(delta)
+		d.reply.Text(delta, nil)
 	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta", "response.reasoning.delta":
 		d.reasoningStreamed = true
-		d.reply.Reasoning(delta)
+		d.reply.Reasoning(delta, nil)
 	case "response.function_call_arguments.delta":
 		if call := d.at(index).call; call != nil {
 			call.Add(delta)
@@ -145,13 +145,13 @@ func (d *responsesDecoder) done(it *item, raw gjson.Result) {
 		for _, part := range raw.Get("content").Array() {
 			if refusal := part.Get("refusal"); refusal.Str != "" {
 				d.reply.Refuse()
-				d.reply.Text(refusal)
+				d.reply.Text(refusal, nil)
 			}
-			d.reply.Text(part.Get("text"))
+			d.reply.Text(part.Get("text"), nil)
 		}
 	case it.kind == "reasoning" && !d.reasoningStreamed:
 		for _, part := range append(raw.Get("summary").Array(), raw.Get("content").Array()...) {
-			d.reply.Reasoning(part.Get("text"))
+			d.reply.Reasoning(part.Get("text"), nil)
 		}
 	}
 }

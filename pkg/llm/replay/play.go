@@ -1,14 +1,14 @@
 package replay
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"os"
+	"slices"
 	"sync"
 
 	"agentctl/pkg/llm"
@@ -17,6 +17,7 @@ import (
 
 // A Player is a transport that answers from a recording.
 type Player struct {
+	source source
 	task   string
 	models []llm.Model
 
@@ -26,31 +27,39 @@ type Player struct {
 	warned    bool
 }
 
-// Open reads the recording at path.
+// Open checks the recording at path. A large one is read as it is played, until Close.
 func Open(path string) (*Player, error) {
-	file, err := os.Open(path)
+	file, err := openSource(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot replay: %w; check the path", err)
 	}
-	defer file.Close()
 	player, err := load(file)
 	if err != nil {
+		file.Close()
 		return nil, fmt.Errorf("cannot replay %s: %w", path, err)
 	}
 	return player, nil
 }
 
-func load(file io.Reader) (*Player, error) {
-	first, calls, err := read(file)
+// Close lets go of the recording.
+func (p *Player) Close() error { return p.source.Close() }
+
+func load(file source) (*Player, error) {
+	first, calls, err := file.index()
 	if err != nil {
 		return nil, err
 	}
-	p := &Player{task: first.Task, waiting: map[string][]*call{}}
+	p := &Player{source: file, task: first.Task, waiting: map[string][]*call{}}
+	denied := map[string]*call{} // by request
 	for _, c := range calls {
 		queue := p.waiting[c.start.Endpoint]
 		// A key command mended this 401 by sending the request again, and a replay runs none.
-		if last := len(queue) - 1; last >= 0 && queue[last].start.Status == http.StatusUnauthorized && queue[last].start.Request == c.start.Request {
-			queue = queue[:last]
+		if mended := denied[c.start.Request]; mended != nil {
+			queue = slices.DeleteFunc(queue, func(earlier *call) bool { return earlier == mended })
+			delete(denied, c.start.Request)
+		}
+		if c.start.Status == http.StatusUnauthorized {
+			denied[c.start.Request] = c
 		}
 		p.waiting[c.start.Endpoint] = append(queue, c)
 	}
@@ -79,8 +88,9 @@ func (p *Player) Begin(task string, files []llm.File) {
 	p.otherTask = digestTask(task, files) != p.task
 }
 
-// RoundTrip serves the next recorded response. The first request that differs
-// from the recorded one raises the warning "replay_differs".
+// RoundTrip serves the next response to the same request, as runs side by side
+// may ask in another order. If there is none it serves the next of all, and the
+// first time raises the warning "replay_differs".
 func (p *Player) RoundTrip(req *http.Request) (*http.Response, error) {
 	defer closeBody(req)
 	if err := context.Cause(req.Context()); err != nil {
@@ -108,7 +118,7 @@ func (p *Player) RoundTrip(req *http.Request) (*http.Response, error) {
 	return &http.Response{
 		Status:     fmt.Sprintf("%d %s", c.start.Status, http.StatusText(c.start.Status)),
 		StatusCode: c.start.Status, Header: header, ContentLength: -1, Request: req,
-		Body: io.NopCloser(&playedBody{bytes.NewReader(c.body), req.Context(), c.err}),
+		Body: io.NopCloser(&playedBody{ctx: req.Context(), call: c, entries: p.source.decoder(c.from, c.to)}),
 	}, nil
 }
 
@@ -122,7 +132,10 @@ func (p *Player) next(endpoint, digest string) (c *call, warn bool, err error) {
 	if len(queue) == 0 {
 		return nil, false, llm.Errorf(llm.CodeReplayMismatch, "the run asks for more replies than the recording has; use the same flags and tools, or record again")
 	}
-	c, p.waiting[endpoint] = queue[0], queue[1:]
+	i := max(0, slices.IndexFunc(queue, func(c *call) bool { return c.start.Request == digest }))
+	c = queue[i]
+	copy(queue[1:], queue[:i])
+	p.waiting[endpoint] = queue[1:]
 	warn = !p.warned && digest != c.start.Request
 	p.warned = p.warned || warn
 	return c, warn, nil
@@ -130,18 +143,28 @@ func (p *Player) next(endpoint, digest string) (c *call, warn bool, err error) {
 
 // playedBody ends as the recorded body did.
 type playedBody struct {
-	data io.Reader
-	ctx  context.Context
-	err  error
+	ctx     context.Context
+	call    *call
+	entries *json.Decoder
+	rest    string // of the last entry
 }
 
 func (b *playedBody) Read(p []byte) (int, error) {
 	if err := context.Cause(b.ctx); err != nil {
 		return 0, err
 	}
-	n, err := b.data.Read(p)
-	if errors.Is(err, io.EOF) && b.err != nil {
-		err = b.err
+	for b.rest == "" {
+		var line entry
+		if err := b.entries.Decode(&line); errors.Is(err, io.EOF) && b.entries.InputOffset() == b.call.to-b.call.from {
+			return 0, cmp.Or(b.call.err, io.EOF)
+		} else if err != nil {
+			return 0, llm.Errorf(llm.CodeIO, "the recording changed during the replay (%w); leave it alone until the run ends", err)
+		}
+		if line.Call == b.call.start.Call {
+			b.rest = line.Body + string(line.Binary)
+		}
 	}
-	return n, err
+	n := copy(p, b.rest)
+	b.rest = b.rest[n:]
+	return n, nil
 }

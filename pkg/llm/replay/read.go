@@ -1,10 +1,14 @@
 package replay
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"os"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -16,12 +20,43 @@ import (
 // A call is one request and what came of it.
 type call struct {
 	start entry
-	body  []byte
-	err   error // in place of a response if there is no status, else after the body
+	// The entries of its body lie between these offsets, among those of other calls.
+	from, to int64
+	err      error // in place of a response if there is no status, else after the body
 }
 
-func read(file io.Reader) (header, []*call, error) {
-	decoder := json.NewDecoder(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+// A source is a recording as UTF-8, without a byte order mark.
+type source struct {
+	io.ReaderAt
+	io.Closer
+}
+
+// openSource leaves a large file where it is. A pipe, or a file that an editor
+// has encoded anew, must be held in memory.
+func openSource(path string) (source, error) {
+	const small = 1 << 20
+	file, err := os.Open(path)
+	if err != nil {
+		return source{}, err
+	}
+	start := make([]byte, 1)
+	if info, err := file.Stat(); err == nil && info.Size() > small {
+		if _, err := file.ReadAt(start, 0); err == nil && start[0] == '{' {
+			return source{file, file}, nil
+		}
+	}
+	defer file.Close()
+	data, err := io.ReadAll(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	return source{bytes.NewReader(data), io.NopCloser(nil)}, err
+}
+
+func (s source) decoder(from, to int64) *json.Decoder {
+	return json.NewDecoder(bufio.NewReader(io.NewSectionReader(s, from, to-from)))
+}
+
+// index checks the whole recording, and notes where each call is.
+func (s source) index() (header, []*call, error) {
+	decoder := s.decoder(0, math.MaxInt64)
 	var first header
 	err := decoder.Decode(&first)
 	switch { // a later version may change any field but these two, so they come before err
@@ -36,19 +71,20 @@ func read(file io.Reader) (header, []*call, error) {
 	var calls []*call
 	for number := 2; ; number++ {
 		var line entry
+		offset := decoder.InputOffset()
 		err := decoder.Decode(&line)
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) { // a killed run may leave half a line
 			return first, calls, nil
 		}
 		starts := line.Endpoint != ""
 		if starts {
-			calls = append(calls, &call{start: line})
+			calls = append(calls, &call{start: line, from: offset})
 		}
 		if err != nil || line.Call < 0 || line.Call >= len(calls) || (starts && line.Call != len(calls)-1) {
 			return first, nil, damaged(number)
 		}
 		c := calls[line.Call]
-		c.body = append(append(c.body, line.Body...), line.Binary...)
+		c.to = decoder.InputOffset()
 		if line.Error != "" {
 			c.err = &llm.Error{Code: line.Code, Message: line.Error}
 		}

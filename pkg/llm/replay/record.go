@@ -81,28 +81,25 @@ func serverOf(baseURL string) string {
 // wire classified them.
 func (r *Recorder) Observe(provider llm.Provider) llm.Provider { return recordedProvider{provider, r} }
 
+// lastCallKey leads to where the number of a model call's latest request is noted.
+type lastCallKey struct{}
+
 type recordedProvider struct {
 	llm.Provider
 	recorder *Recorder
 }
 
 func (p recordedProvider) Generate(ctx context.Context, req llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
-	before := p.recorder.lastCall()
-	reply, err := p.Provider.Generate(ctx, req, emit)
+	last := -1
+	reply, err := p.Provider.Generate(context.WithValue(ctx, lastCallKey{}, &last), req, emit)
 	if err == nil {
 		return reply, p.recorder.replaceEarlier()
 	}
 	fault, ok := errors.AsType[*llm.Error](err)
-	if last := p.recorder.lastCall(); ok && last > before && (fault.Code == llm.CodeNetwork || fault.Code == llm.CodeProtocol) {
+	if ok && last >= 0 && (fault.Code == llm.CodeNetwork || fault.Code == llm.CodeProtocol) {
 		err = cmp.Or(p.recorder.write(&entry{Call: last, Error: fault.Message, Code: fault.Code}), err)
 	}
 	return reply, err
-}
-
-func (r *Recorder) lastCall() int {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.calls - 1
 }
 
 // Close ends the recording, and reports whether all of it was written.
@@ -131,6 +128,10 @@ func (r *Recorder) RoundTrip(req *http.Request) (*http.Response, error) {
 	if start.Request, err = digestRequest(req); err != nil {
 		closeBody(req)
 		return nil, err
+	}
+
+	if last, ok := req.Context().Value(lastCallKey{}).(*int); ok {
+		defer func() { *last = start.Call }()
 	}
 
 	resp, err := r.next.RoundTrip(req)

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/iotest"
@@ -440,5 +441,35 @@ func BenchmarkSteps(b *testing.B) {
 				run(b, play(path))
 			}
 		})
+	}
+}
+
+func TestCallsSideBySideReplayInAnyOrder(t *testing.T) {
+	began, finished := make(chan struct{}), make(chan struct{})
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		respond(200, token("slow"))(w, r)
+		close(began)
+		<-finished
+		panic(http.ErrAbortHandler)
+	}, respond(200, strings.Repeat(token("quick"), 30_000)+end)) // too large to be held in memory
+	path := tempPath(t)
+	recorder, model := record(t, path, catalog.Catalog{}, catalog.Choice{BaseURL: url})
+	var slow outcome
+	var first sync.WaitGroup
+	first.Go(func() { slow = ask(t.Context(), model, "first") })
+	<-began
+	quick := ask(t.Context(), model, "second")
+	close(finished)
+	first.Wait()
+	if err := recorder.Close(); err != nil || slow.code() != llm.CodeNetwork || quick.Err != nil {
+		t.Fatalf("the run gave %v and %v, then %v", slow.Err, quick.Err, err)
+	}
+
+	player := must(replay.Open(path))
+	defer player.Close()
+	model = player.Models()[0]
+	got := []outcome{ask(t.Context(), model, "second"), ask(t.Context(), model, "first")}
+	if diff := cmp.Diff([]outcome{quick, slow}, got, cmpopts.IgnoreFields(llm.Error{}, "Err")); diff != "" {
+		t.Errorf("the replay differs (-live +replayed):\n%.2000s", diff)
 	}
 }

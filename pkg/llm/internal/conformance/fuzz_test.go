@@ -5,7 +5,7 @@ import "testing"
 // fuzz checks that any body gives a failure or a reply that agrees with its
 // deltas, and that such a reply can be stored and sent back.
 func fuzz(f *testing.F, w wire) {
-	for _, seed := range []string{w.body(busy), w.body(script{text: []string{"<think>", "a</think> b"}}), w.whole, w.keepAlive + w.failure} {
+	for _, seed := range []string{w.body(busy), w.body(script{text: []string{"<think>", "a</think> b"}}), w.body(repetitive), w.whole, w.keepAlive + w.failure} {
 		f.Add(seed)
 	}
 	for _, q := range quirks() {
@@ -15,6 +15,7 @@ func fuzz(f *testing.F, w wire) {
 	}
 	f.Fuzz(func(t *testing.T, body string) {
 		if got := w.decode(t, ok(body)); got.err == nil {
+			checkAgainstFullDecoding(t, w, body)
 			message := stored(t, got.reply.Message)
 			w.encode(t, ask(message, results(message, "42")))
 		}

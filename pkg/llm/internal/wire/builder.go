@@ -25,7 +25,10 @@ type Builder struct {
 	emit      func(llm.Delta)
 	toolNames map[string]string
 
-	text                        strings.Builder
+	// text ends in the answer, which is its last answerLength bytes.
+	text, reasoning             strings.Builder
+	answerLength                int
+	lastUse                     pieceUse
 	textPieces, reasoningPieces joiner
 	think                       thinkSplitter
 	calls                       []*Call
@@ -38,24 +41,30 @@ type Builder struct {
 	framed   bool // the payloads come in events
 }
 
-// Text adds a piece of the answer. It returns the piece as whole characters.
-func (b *Builder) Text(piece gjson.Result) string {
-	text := b.textPieces.next(piece)
-	if text != "" {
+// Text adds a piece of the answer, and notes it in a span, which may be nil.
+// A payload that differs from this one only in the piece may not reach the
+// decoder, so what it does with a piece must not depend on its words.
+func (b *Builder) Text(piece gjson.Result, into *Span) {
+	if text := b.textPieces.next(piece); text != "" {
+		b.lastUse = pieceUse{piece: piece, bytes: len(text), into: into}
 		b.CountBytes(len(text))
+		Write(&b.text, text)
+		into.add(&b.text, len(text))
 		b.show(b.think.next(text))
 	}
-	return text
 }
 
-// Reasoning adds a piece of reasoning. It returns the piece as whole characters.
-func (b *Builder) Reasoning(piece gjson.Result) string {
-	text := b.reasoningPieces.next(piece)
-	if text != "" {
+// Reasoning is like Text for a piece of reasoning, which is kept only in a span.
+func (b *Builder) Reasoning(piece gjson.Result, into *Span) {
+	if text := b.reasoningPieces.next(piece); text != "" {
+		b.lastUse = pieceUse{piece: piece, bytes: len(text), reasoning: true, into: into}
 		b.CountBytes(len(text))
+		if into != nil {
+			Write(&b.reasoning, text)
+			into.add(&b.reasoning, len(text))
+		}
 		b.show(text, "")
 	}
-	return text
 }
 
 func (b *Builder) show(reasoning, text string) {
@@ -65,7 +74,7 @@ func (b *Builder) show(reasoning, text string) {
 	}
 	if text != "" {
 		b.answering = true
-		Write(&b.text, text)
+		b.answerLength += len(text)
 		b.emit(llm.Delta{Kind: llm.DeltaText, Text: text})
 	}
 }
@@ -94,9 +103,11 @@ func (b *Builder) IsPlainJSON() bool { return !b.framed }
 
 func (b *Builder) reply() llm.Reply {
 	b.show(b.reasoningPieces.rest(), "")
-	b.show(b.think.next(b.textPieces.rest()))
+	rest := b.textPieces.rest()
+	b.text.WriteString(rest)
+	b.show(b.think.next(rest))
 	b.show(b.think.rest())
-	message := &llm.Message{Role: llm.RoleAssistant, Text: b.text.String()}
+	message := &llm.Message{Role: llm.RoleAssistant, Text: b.text.String()[b.text.Len()-b.answerLength:]}
 	stop := llm.StopEnd
 	for _, call := range b.calls {
 		call.End()

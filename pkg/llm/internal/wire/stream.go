@@ -25,7 +25,7 @@ const (
 
 var errLineTooLong = errors.New("a line of over 32 MiB")
 
-var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 8<<10) }}
+var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 32<<10) }}
 
 // A stream finds the payloads in a body, whatever its content type claims: it
 // may hold Server-Sent Events, a JSON value a line, or one JSON document.
@@ -42,6 +42,10 @@ type stream struct {
 	remark     string // what the server has said in words since the last model data
 	first      string // payload
 	stray      string // the first line that is no part of a stream
+
+	shape   shape
+	decoded int    // payloads since one last had the shape
+	current string // the line being read, with its end
 }
 
 // read returns nil if the reply is whole.
@@ -53,19 +57,17 @@ func (s *stream) read(ctx context.Context) error {
 		readers.Put(reader)
 	}()
 	for first := true; ; first = false {
-		line, readErr := readLine(reader)
-		if first {
-			line = strings.TrimPrefix(line, "\uFEFF")
-		}
-		for more := line != ""; more; {
-			var part string
-			part, line, _ = strings.Cut(line, "\r")
-			more = line != "" && line != "\n"
-			if err := s.line(strings.TrimSuffix(part, "\n")); err != nil {
-				return err
+		start, readErr := reader.ReadSlice('\n')
+		var err error
+		if piece, ok := s.shape.match(start); ok && s.pending.Len() == 0 && !s.errorEvent && !s.builder.ended {
+			err = s.repeat(piece)
+		} else {
+			if s.current, readErr = restOfLine(reader, start, readErr); first {
+				s.current = strings.TrimPrefix(s.current, "\uFEFF")
 			}
+			err = s.lines(s.current)
 		}
-		if err := ctx.Err(); err != nil {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
 		if readErr != nil {
@@ -74,22 +76,58 @@ func (s *stream) read(ctx context.Context) error {
 	}
 }
 
-// readLine returns a line with its end, or what there is of it and an error.
-func readLine(reader *bufio.Reader) (string, error) {
+// restOfLine goes on from a call of ReadSlice. It returns the line with its end,
+// or what there is of it and an error.
+func restOfLine(reader *bufio.Reader, piece []byte, err error) (string, error) {
 	var start []string
-	for length := 0; length <= maxLine; {
-		piece, err := reader.ReadSlice('\n')
-		length += len(piece)
-		switch {
-		case errors.Is(err, bufio.ErrBufferFull):
-			start = append(start, string(piece))
-		case start == nil:
-			return string(piece), err
-		default:
-			return strings.Join(append(start, string(piece)), ""), err
+	for length := len(piece); errors.Is(err, bufio.ErrBufferFull); length += len(piece) {
+		if length > maxLine {
+			return "", errLineTooLong
+		}
+		start = append(start, string(piece))
+		piece, err = reader.ReadSlice('\n')
+	}
+	if start == nil {
+		return string(piece), err
+	}
+	return strings.Join(append(start, string(piece)), ""), err
+}
+
+// lines takes text up to a line feed, in which a carriage return also ends a line.
+func (s *stream) lines(text string) error {
+	for more := text != ""; more; {
+		var line string
+		line, text, _ = strings.Cut(text, "\r")
+		more = text != "" && text != "\n"
+		if err := s.line(strings.TrimSuffix(line, "\n")); err != nil {
+			return err
 		}
 	}
-	return "", errLineTooLong
+	return nil
+}
+
+// repeat does with piece what the decoder did with that of the shape.
+func (s *stream) repeat(piece gjson.Result) error {
+	if use := &s.shape.use; use.reasoning {
+		s.builder.Reasoning(piece, use.into)
+	} else {
+		s.builder.Text(piece, use.into)
+	}
+	s.decoded, s.unfinished = 0, false
+	return s.progress()
+}
+
+// learnShape follows the decoding of any payload, as that may have changed the
+// meaning of the old shape. It tries less and less often while none fits.
+func (s *stream) learnShape(payload gjson.Result, growth int) {
+	s.shape.fixed = nil
+	s.decoded++
+	if b := s.builder; growth > 0 && growth == b.lastUse.bytes && !b.finished && s.decoded&(s.decoded-1) == 0 {
+		before, after, _ := strings.Cut(s.current, payload.Raw)
+		if field := strings.TrimSpace(before); (field == "" || field == "data:") && (after == "\n" || after == "\r\n") {
+			s.shape.learn(s.current, len(before)-payload.Index, b.lastUse, payload)
+		}
+	}
 }
 
 func (s *stream) line(line string) error {
@@ -211,20 +249,29 @@ func (s *stream) decode(payload gjson.Result) error {
 		return nil
 	}
 	before := s.builder.size
+	s.builder.lastUse.bytes = 0
 	if err := s.decoder.Decode(payload); err != nil {
 		return err
 	}
+	s.learnShape(payload, s.builder.size-before)
 	switch {
-	case s.builder.size > maxReply:
-		return errReplyTooLong
 	case s.builder.size > before:
-		s.remark = ""
-		s.pace()
+		return s.progress()
 	case isFailure(payload):
 		return PayloadError(payload)
 	case payload.Get("message").Str != "":
 		s.remark = payload.Raw
 	}
+	return nil
+}
+
+// progress follows model data.
+func (s *stream) progress() error {
+	if s.builder.size > maxReply {
+		return errReplyTooLong
+	}
+	s.remark = ""
+	s.pace()
 	return nil
 }
 

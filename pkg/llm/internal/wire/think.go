@@ -91,6 +91,9 @@ func (t *thinkSplitter) rest() (reasoning, text string) {
 	if t.place == insideThink {
 		return held, ""
 	}
+	if held != "" {
+		t.place = inText
+	}
 	return "", held
 }
 

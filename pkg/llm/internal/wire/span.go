@@ -1,0 +1,34 @@
+package wire
+
+import "strings"
+
+// A Span is the part of a reply's text or reasoning that a decoder must send
+// back, such as one block. It points into the Builder's copy.
+type Span struct {
+	source *strings.Builder
+	ranges [][2]int
+}
+
+// add notes that the last n bytes of source belong to the span, which may be nil.
+func (s *Span) add(source *strings.Builder, n int) {
+	if s == nil {
+		return
+	}
+	s.source = source
+	if last := len(s.ranges) - 1; last >= 0 && s.ranges[last][1] == source.Len()-n {
+		s.ranges[last][1] += n
+	} else {
+		s.ranges = append(s.ranges, [2]int{source.Len() - n, source.Len()})
+	}
+}
+
+// Empty reports whether nothing has been added.
+func (s *Span) Empty() bool { return len(s.ranges) == 0 }
+
+func (s *Span) String() string {
+	parts := make([]string, len(s.ranges))
+	for i, r := range s.ranges {
+		parts[i] = s.source.String()[r[0]:r[1]]
+	}
+	return strings.Join(parts, "")
+}
