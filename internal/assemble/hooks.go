@@ -71,7 +71,7 @@ func (u *Setup) capture(ctx context.Context, w *workspace.Workspace, command pro
 	}
 	defer remove()
 	var printed clip.Buffer
-	masked := w.Secrets().Writer(&printed)
+	masked := w.Secrets().Printed(&printed)
 	command.Stdout, command.Combined, command.Env = masked, true, env
 	err = cmp.Or(u.launcher.Runner(w).Run(ctx, command), masked.Close())
 	if err != nil && ctx.Err() != nil {

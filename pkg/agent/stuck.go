@@ -65,7 +65,8 @@ func (p *progress) endStep() (note string) {
 	return ""
 }
 
-// writeWithoutTimings leaves out the numbers that are times of day or durations.
+// writeWithoutTimings leaves out the numbers that are times of day or durations, and
+// that in the name of the file where shell keeps a long output.
 func writeWithoutTimings(digest *maphash.Hash, text string) {
 	for {
 		start := strings.IndexAny(text, "0123456789")
@@ -80,7 +81,7 @@ func writeWithoutTimings(digest *maphash.Hash, text string) {
 		case "ns", "µs", "us", "ms", "s", "m", "sec", "secs", "second", "seconds", "milliseconds":
 			rest = after[len(unit):]
 		default:
-			if isClock := len(number) >= 8 && number[2] == ':' && number[5] == ':'; !isClock {
+			if isClock := len(number) >= 8 && number[2] == ':' && number[5] == ':'; !isClock && !strings.HasSuffix(text[:start], "output-") {
 				digest.WriteString(number)
 			}
 		}

@@ -146,7 +146,8 @@ func (s *scan) last() span {
 // lookBehind is how many bytes before an anchor startsWord reads.
 const lookBehind = 3
 
-// startsWord also holds after an escape such as \n or %3D.
+// startsWord also holds after an escape such as \n or %3D, or a colour in a saved log.
 func startsWord(text []byte, at int) bool {
-	return at == 0 || !isAlphanumeric(text[at-1]) || at >= 2 && text[at-2] == '\\' || at >= 3 && text[at-3] == '%'
+	return at == 0 || !isAlphanumeric(text[at-1]) || at >= 3 && text[at-3] == '%' ||
+		at >= 2 && (text[at-2] == '\\' || text[at-2] == '[' || isDigit(text[at-2]) && text[at-1] == 'm')
 }

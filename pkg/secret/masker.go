@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"agentctl/pkg/internal/glob"
@@ -108,8 +109,17 @@ func (m *Masker) load() (*index, *folder) {
 	return m.index, m.folder
 }
 
-// Mask returns text with its secrets masked.
-func (m *Masker) Mask(text string) string { return View{masker: m}.Mask(text) }
+// Mask returns text with its secrets masked, and without colours.
+func (m *Masker) Mask(text string) string {
+	if !strings.Contains(text, "\x1b[") {
+		return View{masker: m}.Mask(text)
+	}
+	var masked strings.Builder
+	w := m.Printed(&masked)
+	_, _ = io.WriteString(w, text) // a Builder takes everything
+	_ = w.Close()
+	return masked.String()
+}
 
 // Writer masks what is written to it on the way to w, wherever the writes divide
 // it. It holds back only what may be the start of a secret, until Close.

@@ -103,6 +103,16 @@ func TestMask(t *testing.T) {
 	}
 }
 
+func TestColoursHideNoSecret(t *testing.T) {
+	m, coloured := newMasker(), "\x1b[32m"+github+" \x1b[1mab12\x1b[mab12ab12"
+	if got := m.Mask(coloured); got != "[secret:github-token:1] [secret:other-token:1]" {
+		t.Errorf("got %q", got)
+	}
+	if got := m.File("saved.log", untracked).Mask(coloured); strings.Contains(got, github) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestWhichValuesAreKnown(t *testing.T) {
 	for line, want := range map[string]string{
 		"DEPLOY_TOKEN=dummy-secret-value":                     "dummy-secret-value",
@@ -221,7 +231,7 @@ func checkStream(t *testing.T, m *secret.Masker, text string, seed uint64) {
 	}
 	_ = w.Close()
 	got := out.String()
-	if want := m.Mask(text); got != want {
+	if want := m.File("a", untracked).Mask(text); got != want {
 		t.Fatalf("seed %d: %q\n got %q\nwant %q", seed, text, got, want)
 	}
 	if strings.Contains(got, password) || strings.Contains(got, "ab12ab12ab12") || strings.Count(got, "\n") != strings.Count(text, "\n") {

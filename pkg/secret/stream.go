@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"sync"
+
+	"agentctl/pkg/x/plain"
 )
 
 type writer struct {
@@ -41,6 +43,20 @@ func (w *writer) pass(p []byte, more bool) (err error) {
 	w.text = append(w.text[:0], w.text[settled-w.passed:]...)
 	return err
 }
+
+// Printed is Writer for what a program prints. It first removes colours and redraws,
+// which could stand in the middle of a secret, and so passes on whole lines.
+func (m *Masker) Printed(w io.Writer) io.WriteCloser {
+	masked := m.Writer(w)
+	return printed{plain.NewWriter(masked), masked}
+}
+
+type printed struct {
+	*plain.Writer
+	masked io.Closer
+}
+
+func (p printed) Close() error { return errors.Join(p.Writer.Close(), p.masked.Close()) }
 
 type reader struct {
 	from   io.Reader

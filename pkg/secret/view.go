@@ -3,6 +3,7 @@ package secret
 import (
 	"fmt"
 	"io"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -103,6 +104,11 @@ func masksIn(text string) map[string]int {
 		}
 	}
 	return masks
+}
+
+// HasMask reports whether text holds a mask that m has put in place of a secret.
+func (m *Masker) HasMask(text string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(masksIn(text))), m.gave)
 }
 
 // gave reports whether m has put mask in place of a secret.

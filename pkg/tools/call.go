@@ -34,10 +34,11 @@ type Call struct {
 	shown io.Writer // behind Progress and its masking
 }
 
-// Tee is Progress for a tool that also keeps its output: w gets the same masked text,
-// and so cannot cut a secret in two. Close the result before reading w.
+// Tee is Progress for a program's output that the tool also keeps: w gets the same
+// plain and masked text, and so cannot cut a secret in two.
+// Close the result before reading w.
 func (c *Call) Tee(w io.Writer) io.WriteCloser {
-	return c.Workspace.Secrets().Writer(io.MultiWriter(w, c.shown))
+	return c.Workspace.Secrets().Printed(io.MultiWriter(w, c.shown))
 }
 
 // An Event is one of package agent's.

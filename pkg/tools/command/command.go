@@ -99,7 +99,7 @@ func (l *Launcher) run(ctx context.Context, call *tools.Call, spec Spec) (tools.
 	line.WriteByte('\n')
 	var stdout, stderr clip.Buffer
 	command := l.Pin(call.Workspace, spec.Run)
-	out, errs := call.Workspace.Secrets().Writer(&stdout), call.Tee(&stderr)
+	out, errs := call.Workspace.Secrets().Printed(&stdout), call.Tee(&stderr)
 	command.Stdin, command.Stdout, command.Stderr = &line, out, errs
 	command.PassEnv = spec.PassEnv
 	if err := cmp.Or(l.Runner(call.Workspace).Run(ctx, command), out.Close(), errs.Close()); err != nil {

@@ -37,10 +37,12 @@ func (s *Shell) Check(line string, timeout time.Duration) func(ctx context.Conte
 		timed, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		var output, reports clip.Buffer
+		masked := workspace.FromContext(ctx).Secrets().Printed(&output)
 		err = runner.Run(timed, process.Command{
-			Args: args, Env: env, Stdin: strings.NewReader(strings.TrimRight(answer, "\n") + "\n"), Stdout: &output, Stderr: &reports,
+			Args: args, Env: env, Stdin: strings.NewReader(strings.TrimRight(answer, "\n") + "\n"), Stdout: masked, Stderr: &reports,
 			Combined: args[len(args)-1] == line,
 		})
+		_ = masked.Close() // its writer does not fail
 		printed := output.String() + reports.String()
 		switch {
 		case err == nil && strings.Contains(reports.String(), stageFailed):

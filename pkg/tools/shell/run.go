@@ -9,7 +9,6 @@ import (
 	"agentctl/pkg/tools"
 	"agentctl/pkg/tools/internal/outcome"
 	"agentctl/pkg/tools/process"
-	"agentctl/pkg/x/plain"
 )
 
 // command returns args as a child that waits for no editor.
@@ -27,12 +26,11 @@ func (n *session) run(ctx context.Context, call *tools.Call, args []string, time
 	}
 	kept := &output{workspace: call.Workspace}
 	masked := call.Tee(kept)
-	drawn := plain.NewWriter(masked)
 	c, leftovers := command(args), ""
-	c.Stdout = drawn
+	c.Stdout = masked
 	c.KilledLeftovers = func() { leftovers = "[Processes that it left running were stopped. To keep one, set background.]" }
 	err := n.Run(timed, c)
-	_, _ = drawn.Close(), masked.Close() // their writers do not fail
+	_ = masked.Close() // its writer does not fail
 	if timed.Err() != nil {
 		leftovers = ""
 	}
@@ -60,11 +58,10 @@ func (n *session) start(ctx context.Context, call *tools.Call, args []string) (t
 	if err := kept.save(); err != nil {
 		return tools.Output{}, fmt.Errorf("cannot keep the command's output: %w", err)
 	}
-	masked := call.Workspace.Secrets().Writer(kept)
-	drawn := plain.NewWriter(masked)
+	masked := call.Workspace.Secrets().Printed(kept)
 	wanted, stop := context.WithCancel(n.open)
 	c := command(args)
-	c.Stdout = drawn
+	c.Stdout = masked
 	c.Exited = func(err error) {
 		if err == nil { // it may have left a daemon
 			<-wanted.Done()
@@ -81,7 +78,7 @@ func (n *session) start(ctx context.Context, call *tools.Call, args []string) (t
 	n.background.Go(func() {
 		defer stop()
 		err := n.Run(wanted, c)
-		_, _ = drawn.Close(), masked.Close() // their writers do not fail
+		_ = masked.Close() // its writer does not fail
 		if err != nil {
 			fmt.Fprintf(kept.file, "\n[%v]\n", err)
 		}
