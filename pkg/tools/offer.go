@@ -56,7 +56,11 @@ func (s *Set) Resolve(call llm.ToolCall) llm.ToolCall {
 		Name      string
 		Arguments json.RawMessage
 	}
-	if json.Unmarshal([]byte(call.Arguments), &inner) != nil || inner.Name == "" {
+	// Arguments beside the name are refused, or the tool would run without them.
+	arguments := s.Mend(call.Name, call.Arguments)
+	decoder := json.NewDecoder(strings.NewReader(arguments))
+	decoder.DisallowUnknownFields()
+	if !json.Valid([]byte(arguments)) || decoder.Decode(&inner) != nil || inner.Name == "" {
 		return call
 	}
 	call.Name, call.Arguments = inner.Name, ""

@@ -78,7 +78,9 @@ func TestSearch(t *testing.T) {
 		`{"name":"hub__listIssue"}`:                                    `hub__listIssue{}`,
 		`{"name":"hub__deleteIssue","arguments":{}}`:                   "denied by the rule",
 		`{"name":"hub__listIsue","arguments":{}}`:                      `"hub__listIssue"`,
-		`{"name":"","arguments":{}}`:                                   "name a tool",
+		`{"name":"","arguments":{}}`:                                   `write {"name": TOOL`,
+		`{"name":"hub__listIssue","arguments":{},"owner":"me"}`:        `write {"name": TOOL`,
+		`"{\"name\":\"hub__listIssue\",\"arguments\":{}}"`:             `hub__listIssue{}`,
 	} {
 		call := set.Resolve(llm.ToolCall{Name: "use_tool", Arguments: arguments})
 		if got := set.Set.Call(t.Context(), tools.Call{Name: call.Name, Input: []byte(call.Arguments)}).Text; !strings.Contains(got, want) || len(got) > 200 {

@@ -61,8 +61,8 @@ func (s *search) tools() []Tool {
 		Input: json.RawMessage(`{"type":"object","properties":{"name":{"type":"string"},` +
 			`"arguments":{"type":"object","additionalProperties":true}},"required":["name","arguments"]}`),
 		ReadOnly: true,
-		Run: func(context.Context, *Call) (Output, error) { // Resolve has taken every call that names a tool
-			return Output{}, Errorf(CodeInvalidInput, "name a tool that %s has described", findToolsName)
+		Run: func(context.Context, *Call) (Output, error) { // Resolve has taken every call of the right form
+			return Output{}, Errorf(CodeInvalidInput, `write {"name": TOOL, "arguments": {…}}, for a tool that %s has described`, findToolsName)
 		},
 	}}
 }
