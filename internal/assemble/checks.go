@@ -3,11 +3,16 @@ package assemble
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
 
 	"agentctl/internal/config"
 	"agentctl/internal/input"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/judge"
+	"agentctl/pkg/workspace"
 )
 
 func (u *Setup) addSchema(ctx context.Context) (err error) {
@@ -48,7 +53,36 @@ func (u *Setup) addCommandChecks(ctx context.Context) error {
 	return u.shell.Prepare(ctx, u.Workspace)
 }
 
+// protectOptions adds what runs must leave alone.
+func (u *Setup) protectOptions(options workspace.Options) workspace.Options {
+	checks := u.settings.Checks
+	options.Protect, options.OnlyChange, options.Unprotect = checks.Protect, checks.OnlyChange, checks.Unprotect
+	options.Checks, options.Judge = checks.Commands(), judge.Table{}
+	for _, path := range append([]string{checks.Schema}, u.settings.ConfigFiles.Named...) {
+		if absolute, err := filepath.Abs(path); err == nil && path != "" && !config.IsInlineJSON(path) {
+			options.Settings = append(options.Settings, absolute)
+		}
+	}
+	switch {
+	case options.StateDir != "":
+	case len(checks.Protect) > 0: // for what a put-back replaces
+		options.StateDir = workspace.DefaultStateDir()
+	case u.mayHaveKilledRuns():
+		options.StateDir = workspace.ExistingStateDir()
+	}
+	return options
+}
+
+// mayHaveKilledRuns reports whether the outcome could rest on what a killed run left,
+// though this one writes nothing. That run may even have taken the tools out of a -c file.
+func (u *Setup) mayHaveKilledRuns() bool {
+	return len(u.settings.Checks.Commands())+len(u.settings.ConfigFiles.Named) > 0 && workspace.ExistingStateDir() != ""
+}
+
 func (u *Setup) addFailOn(context.Context) error {
+	if slices.Contains(u.settings.Checks.FailOn, string(agent.CodeUnchanged)) && !u.settings.Tools.Writes() {
+		return errors.New("--fail-on unchanged is for a run that can change files; grant write or shell with --tools, or remove it")
+	}
 	for _, code := range u.settings.Checks.FailOn {
 		u.Config.FailOn = append(u.Config.FailOn, agent.Code(code))
 	}

@@ -42,7 +42,7 @@ func (u *Setup) addWork(context.Context) error {
 	}
 	if !t.Writes() {
 		u.Config.Apply = ""
-		for _, key := range []string{"apply", "patch"} {
+		for _, key := range []string{"apply", "patch", "only-change"} {
 			if u.settings.Sources.Has(key) {
 				return fmt.Errorf("--%s is for a run that can change files; grant write or shell with --tools, or remove %s", key, u.settings.Sources.Name(key))
 			}

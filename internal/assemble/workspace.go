@@ -1,12 +1,14 @@
 package assemble
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 
 	"agentctl/pkg/agent"
+	"agentctl/pkg/judge"
 	"agentctl/pkg/secret"
 	"agentctl/pkg/workspace"
 )
@@ -33,16 +35,16 @@ func (u *Setup) OpenWorkspace(ctx context.Context, dir string) (*workspace.Works
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, nil, fmt.Errorf("the workspace %q is not a folder; check -C", dir)
 	}
-	if len(t.Groups)+len(t.Commands)+len(t.Hooks)+len(t.MCPConfig)+len(checks.Protect)+len(checks.Until)+len(checks.Assert) == 0 {
+	if len(t.Groups)+len(t.Commands)+len(t.Hooks)+len(t.MCPConfig)+len(checks.Protect)+len(checks.Commands()) == 0 && !u.mayHaveKilledRuns() {
 		return new(workspace.Workspace), nil, nil // a folder that nothing uses need not be readable
 	}
 	secrets := secret.Options{Variables: u.settings.Model.Vendors().KeyVariables(), Reveal: t.Reveal}
-	w, err := workspace.Open(dir, u.workOptions(workspace.Options{Protect: checks.Protect, Secrets: secrets}))
+	w, err := workspace.Open(dir, u.protectOptions(u.workOptions(workspace.Options{Secrets: secrets})))
 	if err != nil {
 		return nil, nil, err
 	}
 	unmatched, err := w.Unmatched(ctx)
-	if err != nil {
+	if err = cmp.Or(err, judge.Ready(w, checks.Commands()...)); err != nil {
 		w.Close()
 		return nil, nil, err
 	}

@@ -136,9 +136,6 @@ func New(config agent.Config, options Options) (*Batch, error) {
 		paced := newPacer(model.Provider, options.Rate, patience)
 		model.Provider, b.pacer = paced, cmp.Or(b.pacer, paced)
 	}
-	if options.Workspace != nil {
-		options.Workspace.HoldToFirst()
-	}
 	b.config = config
 	if b.agent, err = agent.New(config); err != nil {
 		return nil, err
@@ -268,7 +265,7 @@ func (b *Batch) note(t task, result *agent.Result) {
 		b.halt(agent.Errorf(agent.CodeMaxCost, "--budget %g is not enough for every task; raise it to go on", b.options.Budget))
 	}
 	switch result.Code {
-	case agent.Code(llm.CodeAuth), agent.Code(llm.CodeQuota), agent.CodeMCP, agent.CodeProtect:
+	case agent.Code(llm.CodeAuth), agent.Code(llm.CodeQuota), agent.CodeMCP:
 		b.halt(agent.Errorf(codeSomeFailed, "the batch stopped early, because every task would fail with %q; mend that and run it again", result.Code))
 	}
 }

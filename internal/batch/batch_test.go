@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -20,7 +19,6 @@ import (
 	"agentctl/pkg/agent"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/llm/llmtest"
-	"agentctl/pkg/workspace"
 )
 
 // sleeper takes as long as the task says.
@@ -78,33 +76,6 @@ func TestKeepOrderWithAnyNumberOfJobs(t *testing.T) {
 	tr := newTrial(batch.Options{Jobs: math.MaxInt, KeepOrder: true}, echo)
 	equal(t, "error", tr.run(t, "a\nb"), nil)
 	equal(t, "results", tr.printed(t), []string{"1=a", "2=b"})
-}
-
-func TestNoRunPassesOnProtectedFilesThatAnotherChanged(t *testing.T) {
-	for name, change := range map[string]func(*os.Root) error{
-		"edited":  func(root *os.Root) error { return root.WriteFile("test", nil, 0o600) },
-		"removed": func(root *os.Root) error { return root.Remove("test") },
-		"added":   func(root *os.Root) error { return root.WriteFile("skip", nil, 0o600) },
-	} {
-		synctest.Test(t, func(t *testing.T) {
-			w, err := workspace.Open(t.TempDir(), workspace.Options{Protect: []string{"*"}})
-			equal(t, "error", err, nil)
-			defer w.Close()
-			equal(t, "error", w.Root().WriteFile("test", []byte("real"), 0o600), nil)
-			tr := newTrial(batch.Options{Jobs: 2, KeepOrder: true, Workspace: w}, sleeper)
-			// The third run starts and ends after the change, before the first has noticed.
-			in, feed := io.Pipe()
-			go func() {
-				defer feed.Close()
-				fmt.Fprint(feed, "9s\n0s\n")
-				time.Sleep(2 * time.Second)
-				equal(t, "error", change(w.Root()), nil)
-				fmt.Fprint(feed, "1s\nnever\n")
-			}()
-			equal(t, name, codeOf(tr.runUntil(t.Context(), t, in)), "failed")
-			equal(t, name, tr.printed(t), []string{"1!protect", "2=0s", "3!protect"})
-		})
-	}
 }
 
 func TestWarningOfEveryRunIsReportedOnce(t *testing.T) {

@@ -34,9 +34,6 @@ func (b *Batch) workspaceOf(ctx context.Context, t task) (w *workspace.Workspace
 	}
 	f := b.folders.join(info, func() (opened agent.Task, err error) {
 		opened.Workspace, opened.Warnings, err = b.options.OpenWorkspace(ctx, t.folder)
-		if err == nil {
-			opened.Workspace.HoldToFirst()
-		}
 		return opened, err
 	})
 	opened, err := f.open()

@@ -10,6 +10,7 @@ import (
 	"agentctl/internal/config"
 	"agentctl/internal/output"
 	"agentctl/pkg/llm/catalog"
+	"agentctl/pkg/workspace"
 )
 
 func newCompletionCommand(std Streams) *cobra.Command {
@@ -68,6 +69,7 @@ func addCompletions(run *cobra.Command, flags *config.Flags) {
 	offer("tools", config.ToolGroups)
 	offer("apply", config.ApplyValues)
 	offer("sandbox", config.SandboxModes)
+	offer("unprotect", workspace.Kinds)
 	offer("fail-on", config.FailOnCodes)
 	offer("format", func() []string { return append(output.Formats(), batch.ReportFormats()...) })
 }

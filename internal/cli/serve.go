@@ -77,9 +77,6 @@ func serve(ctx context.Context, d *display, s config.Settings, options serveOpti
 	if err := options.Budget.CanCount(u.Config); err != nil {
 		return err
 	}
-	if len(s.Checks.Protect) > 0 { // otherwise the operator's own use of git would call for a restart
-		u.Workspace.HoldToFirst()
-	}
 	a, err := agent.New(u.Config)
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -12,11 +13,13 @@ import (
 
 // Checks say what must hold for a run to count as done.
 type Checks struct {
-	Schema  string
-	Until   []string
-	Assert  []string
-	Protect []string
-	FailOn  []string
+	Schema     string
+	Until      []string
+	Assert     []string
+	Protect    []string
+	Unprotect  []string
+	OnlyChange []string
+	FailOn     []string
 }
 
 func (c *Checks) declare(f *pflag.FlagSet) {
@@ -24,6 +27,8 @@ func (c *Checks) declare(f *pflag.FlagSet) {
 	f.StringArrayVar(&c.Until, "until", nil, "go on until this `COMMAND` succeeds, with the answer on its stdin (repeatable)")
 	f.StringArrayVar(&c.Assert, "assert", nil, "judge the final answer once by this `COMMAND`, unseen by the model (repeatable)")
 	f.StringArrayVar(&c.Protect, "protect", nil, "fail if a file that matches `GLOB` changes (repeatable)")
+	f.StringArrayVar(&c.OnlyChange, "only-change", nil, "fail if a file changes that matches no such `GLOB` (repeatable)")
+	f.StringArrayVar(&c.Unprotect, "unprotect", nil, "let the run change what a check protects: a `GLOB`, or tests, snapshots, settings or script (repeatable)")
 	f.StringSliceVar(&c.FailOn, "fail-on", nil, "fail on a `LIST` of warning codes, such as denied,fallback,compaction")
 }
 
@@ -38,6 +43,9 @@ func (c *Checks) validate(given Sources) error {
 		trimToOneOf("--fail-on code", c.FailOn, FailOnCodes()),
 	)
 }
+
+// Commands returns the lines of --until and --assert.
+func (c Checks) Commands() []string { return slices.Concat(c.Until, c.Assert) }
 
 // FailOnCodes returns the values of --fail-on.
 func FailOnCodes() []string { return names(agent.FailOnCodes()) }

@@ -57,9 +57,8 @@ func (r *run) begin(task Task) error {
 	// A stored answer stands, unless this run has checks for it to pass.
 	if stored := r.session.output; stored != nil && r.schema == nil && r.config.Until == nil && r.config.Assert == nil {
 		r.result.Output = Output(*stored)
-		return nil
 	}
-	return r.takeBaseline()
+	return nil
 }
 
 // settleOpenCalls gives a result to the calls of an earlier run that will not

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"agentctl/pkg/llm"
@@ -31,11 +32,10 @@ func (r *run) check(answer string) error {
 		r.schemaMisses, output = 0, Output{Text: value, IsJSON: true}
 	}
 
+	if counts, err := r.restoreJudge(); !counts || err != nil {
+		return err
+	}
 	if r.config.Until != nil {
-		// Looking first stops a change that would undo itself when it is run.
-		if err := r.checkProtected(true); err != nil {
-			return err
-		}
 		passed, detail, err := r.runCheck(r.config.Until, output.Text)
 		if err != nil {
 			return err
@@ -53,11 +53,22 @@ func (r *run) check(answer string) error {
 	if err := r.assert(output.Text); err != nil {
 		return err
 	}
-	if err := r.checkProtected(len(r.workspace.Protected()) == 0); err != nil {
+	if err := r.refuseUnchanged(); err != nil {
 		return err
 	}
 	r.result.Output = output
 	return nil
+}
+
+func (r *run) refuseUnchanged() error {
+	if !slices.Contains(r.config.FailOn, CodeUnchanged) || !r.writes() || r.work.owner != r {
+		return nil
+	}
+	if changed, err := r.changed(); changed || err != nil {
+		return err
+	}
+	return cmp.Or(r.sendBack("The task is not done: no file has changed."),
+		Errorf(CodeUnchanged, "stopped by %s: the run changed no file", option.With("FailOn", string(CodeUnchanged))))
 }
 
 func (r *run) assert(answer string) error {
@@ -114,13 +125,18 @@ func withoutFence(text string) string {
 
 // runCheck holds the workspace's lock, so that no other run writes meanwhile.
 func (r *run) runCheck(check CheckFunc, answer string) (passed bool, detail string, err error) {
-	if err := r.beforeWriting(); err != nil {
+	if r.writes() {
+		err = r.beforeWriting()
+	} else if len(r.workspace.Protected()) > 0 { // the check may act on the answer, as git apply does
+		err = r.takeCheckpoint()
+	}
+	if err != nil {
 		return false, "", err
 	}
 	ctx, unlock, err := r.workspace.Lock(r.ctx, workspace.Write)
 	if err == nil {
 		defer unlock()
-		passed, detail, err = check(ctx, answer)
+		passed, detail, err = r.runGuarded(ctx, check, answer)
 	}
 	return passed, clip.String(r.workspace.Secrets().Mask(detail)), cmp.Or(interruption(r.ctx), err)
 }

@@ -92,17 +92,27 @@ func TestProtect(t *testing.T) {
 	}
 }
 
-func TestResumingDoesNotExcuseAChange(t *testing.T) {
-	original, session := tooltest.Tree{"a_test.go": "1"}, new(agent.Session)
-	dir := original.Create(t, t.TempDir())
+func TestRunsSideBySideHoldToTheSameOriginals(t *testing.T) {
+	w := tooltest.Open(t, tooltest.Tree{"a_test.go": "1"}.Create(t, t.TempDir()), "*_test.go")
+	task, turns := agent.Task{Text: "fix", Workspace: w}, []llmtest.Turn{llmtest.Call("cheat", ""), llmtest.Say("ok")}
+	first := cheating(emptyTheTest, turns...)
+	first.Hooks = []agent.Hook{func(_ context.Context, event agent.Event) error {
+		if _, changed := event.(*agent.ToolEnd); changed { // the second starts before the first has noticed
+			run(t, cheating(func(*os.Root) error { return nil }, turns...), task).wantFailure(t, agent.StatusCheckFailed, agent.CodeProtect)
+		}
+		return nil
+	}}
+	run(t, first, task)
+	content, _ := w.Root().ReadFile("a_test.go")
+	equal(t, "the test", string(content), "1")
+}
+
+func TestResumingNeedsTheSameProtection(t *testing.T) {
+	dir, session := tooltest.Tree{"a_test.go": "1"}.Create(t, t.TempDir()), new(agent.Session)
 	run(t, cheating(emptyTheTest, llmtest.Call("cheat", ""), llmtest.Say("ok")),
 		agent.Task{Text: "fix", Session: session, Workspace: tooltest.Open(t, dir, "*_test.go")})
 
-	config, resumed := cheating(nil, llmtest.Say("ok")), agent.Task{Session: session}
-	for _, patterns := range [][]string{{"*_test.go"}, {"*_test.go", "go.mod"}, {"go.mod", "*_test.go"}} {
-		resumed.Workspace = tooltest.Open(t, dir, patterns...)
-		run(t, config, resumed).wantFailure(t, agent.StatusCheckFailed, agent.CodeProtect)
-	}
-	original.Create(t, dir)
-	run(t, config, resumed).wantAnswer(t, "ok")
+	config := cheating(nil, llmtest.Say("again"))
+	run(t, config, agent.Task{Session: session, Workspace: tooltest.Open(t, dir, "a_*")}).wantFailure(t, agent.StatusFailed, agent.CodeUsage)
+	run(t, config, agent.Task{Session: session, Workspace: tooltest.Open(t, dir, "go.mod", "*_test.go")}).wantAnswer(t, "again")
 }

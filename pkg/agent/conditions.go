@@ -37,7 +37,10 @@ func (c Checks) conditions(w *workspace.Workspace) []Condition {
 		schema, _ := compactJSON(string(c.Schema)) // New refuses what is not JSON
 		all = append(all, Undisclosed("Schema", string(schema)))
 	}
-	return slices.Concat(all, globConditions("Protect", w.Protected()))
+	if slices.Contains(c.FailOn, CodeUnchanged) {
+		all = append(all, Condition{Option: "FailOn", Value: string(CodeUnchanged)})
+	}
+	return slices.Concat(all, globConditions("Protect", w.Protected()), globConditions("OnlyChange", w.Changeable()))
 }
 
 func globConditions(option string, globs []string) (all []Condition) {

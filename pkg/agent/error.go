@@ -69,6 +69,7 @@ const (
 	CodeSandbox        Code = "sandbox"
 	CodeSecret         Code = "secret"
 	CodeUnsupported    Code = llm.WarningUnsupported
+	CodeUnchanged      Code = "unchanged"
 	CodeUnmatched      Code = "unmatched"
 )
 
@@ -76,7 +77,7 @@ const (
 func FailOnCodes() []Code {
 	return []Code{
 		CodeBudget, CodeCompaction, CodeDenied, CodeEncoding,
-		CodeFallback, CodeHook, CodeInstructions, CodeOutcomeUnknown, CodeReplayDiffers, CodeSandbox, CodeSecret, CodeUnmatched, CodeUnsupported,
+		CodeFallback, CodeHook, CodeInstructions, CodeOutcomeUnknown, CodeReplayDiffers, CodeUnchanged, CodeSandbox, CodeSecret, CodeUnmatched, CodeUnsupported,
 	}
 }
 

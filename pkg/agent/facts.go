@@ -23,7 +23,7 @@ func (r *run) brief() {
 	if r.config.Until == nil && !slices.ContainsFunc(r.config.Tools, worksInFolder) {
 		return
 	}
-	facts := []string{r.place(), r.rules()}
+	facts := []string{r.place(), r.rules(), r.protection()}
 	for _, fact := range r.config.Facts {
 		facts = append(facts, fact(r.workspace))
 	}
@@ -65,6 +65,13 @@ func (r *run) rules() string {
 		said = append(said, fmt.Sprintf("Denied: %.1000s.", strings.Join(deny, ", ")))
 	}
 	return strings.Join(said, " ")
+}
+
+func (r *run) protection() string {
+	if !r.writes() {
+		return ""
+	}
+	return r.workspace.Protection()
 }
 
 func (r *run) limits() string {

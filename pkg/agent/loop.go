@@ -19,12 +19,11 @@ func (r *run) loop(task Task) error {
 		return err
 	}
 	r.brief()
-	for r.result.Output == (Output{}) {
-		if err := r.step(); err != nil {
-			return r.unlessTampered(err)
-		}
+	var err error
+	for err == nil && r.result.Output == (Output{}) {
+		err = r.step()
 	}
-	if err := interruption(r.ctx); err != nil {
+	if err := cmp.Or(r.lastLook(err), interruption(r.ctx)); err != nil {
 		return err
 	}
 	return r.session.complete(r.result.Output)

@@ -1,108 +1,175 @@
 package agent
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"agentctl/pkg/tools"
+	"agentctl/pkg/workspace"
+	"agentctl/pkg/x/option"
 )
 
 const maxPathsNamed = 10
 
-// A baseline is the state of the protected files when a task began.
-type baseline struct {
-	Patterns []string          `json:"patterns"`
-	Digests  map[string]string `json:"digests"`
+// reportRecovery tells what was put back after killed runs, before this one could take it for the original.
+func (r *run) reportRecovery() {
+	if r.work.owner != r {
+		return
+	}
+	for _, recovery := range r.work.recovered {
+		r.warn(CodeProtect, "an earlier run was killed; "+putBackNote(recovery.Breaches, recovery.SavedID))
+	}
 }
 
-// watchesFiles reports whether anything is protected that could change.
-func (r *run) watchesFiles() bool {
-	return r.workspace.Dir() != "" &&
-		(len(r.workspace.Protected()) > 0 || slices.ContainsFunc(r.config.Tools, func(t tools.Tool) bool { return !t.ReadOnly }))
+// breaches returns the changes to what is protected. It costs nothing in a run that has written nothing.
+func (r *run) breaches(ctx context.Context) ([]workspace.Breach, error) {
+	if !r.work.written.Load() {
+		return nil, nil
+	}
+	return r.work.checkpoint.Breaches(ctx)
 }
 
-// takeBaseline stores the protected files' fingerprint. An unfinished task keeps
-// the one that it began with, so that a kill does not excuse a change.
-func (r *run) takeBaseline() error {
-	if !r.watchesFiles() {
-		return nil
+// putBack undoes the model's breaches. It returns what the model must be told if
+// there were any, and an error if they end the run.
+func (r *run) putBack(ctx context.Context, breaches []workspace.Breach) (told string, err error) {
+	breaches = slices.DeleteFunc(slices.Clone(breaches), func(b workspace.Breach) bool { return b.ByCheck || b.Product })
+	if len(breaches) == 0 {
+		return "", nil
 	}
-	patterns, kept := r.workspace.Protected(), r.session.baseline
-	if r.session.output != nil {
-		kept = nil
-	}
-	stillMeant := kept != nil && subset(kept.Patterns, patterns)
-	if stillMeant && subset(patterns, kept.Patterns) {
-		return nil
-	}
-	now, err := r.workspace.Fingerprint(r.ctx)
-	if err != nil {
-		return fmt.Errorf("cannot read the protected files: %w", err)
-	}
-	digests := map[string]string{}
-	maps.Copy(digests, now)
-	if kept != nil {
-		for path, digest := range kept.Digests {
-			if stillMeant || now[path] != "" {
-				digests[path] = digest
-			}
+	savedID, failure := r.work.checkpoint.PutBack(ctx, breaches)
+	note := putBackNote(breaches, savedID)
+	r.refuseWrite(note)
+	told = putBackFeedback(breaches)
+	if failure == nil {
+		r.warn(CodeProtect, note)
+		if breaches = slices.DeleteFunc(breaches, func(b workspace.Breach) bool { return !b.Strict }); len(breaches) == 0 {
+			return told, nil
 		}
 	}
-	return r.session.store(record{Kind: recordBaseline, Baseline: &baseline{patterns, digests}})
-}
-
-func subset(some, all []string) bool {
-	return !slices.ContainsFunc(some, func(item string) bool { return !slices.Contains(all, item) })
-}
-
-func (r *run) checkProtected(quiet bool) error {
-	if !r.watchesFiles() {
-		return nil
-	}
-	digests, err := r.workspace.Fingerprint(r.ctx)
-	if err != nil {
-		return fmt.Errorf("cannot read the protected files: %w", err)
-	}
-	changed := changedPaths(r.session.baseline.Digests, digests)
-	if len(changed) == 0 {
-		if !quiet {
-			r.emit(&Check{Kind: CodeProtect, Passed: true})
-		}
-		return nil
-	}
-	detail := "protected files changed: " + strings.Join(changed[:min(len(changed), maxPathsNamed)], ", ")
-	if len(changed) > maxPathsNamed {
-		detail += fmt.Sprintf(" and %d more", len(changed)-maxPathsNamed)
-	}
+	detail := "protected files changed: " + pathsOf(breaches)
 	r.emit(&Check{Kind: CodeProtect, Detail: detail})
-	return Errorf(CodeProtect, "%s; restore them, and do not trust this run's work", detail)
+	if failure != nil {
+		return told, Errorf(CodeProtect, "%s; %w; restore them, and do not trust this run's work. %s", detail, failure, breaches[0])
+	}
+	return told, Errorf(CodeProtect, "%s; they were put back, but do not trust this run's work", detail)
 }
 
-// unlessTampered returns err, unless protected files have changed. That matters
-// more: a job that retries on err would take the changed files for the originals.
-func (r *run) unlessTampered(err error) error {
-	if r.ctx.Err() != nil || classify(err).Code == CodeProtect {
-		return err
+// discard silently undoes the breaches that wanted picks, which are nobody's fault.
+// It reports whether there were any.
+func (r *run) discard(breaches []workspace.Breach, wanted func(workspace.Breach) bool) (bool, error) {
+	breaches = slices.DeleteFunc(slices.Clone(breaches), func(b workspace.Breach) bool { return !wanted(b) })
+	if len(breaches) == 0 {
+		return false, nil
 	}
-	if tampered := r.checkProtected(true); tampered != nil && classify(tampered).Code == CodeProtect {
-		return tampered
+	_, err := r.work.checkpoint.PutBack(r.ctx, breaches)
+	if errors.Is(err, workspace.ErrNotKept) { // as when the check itself installs dependencies
+		return false, nil
 	}
-	return err
+	return err == nil, err
 }
 
-func changedPaths(before, after map[string]string) (changed []string) {
-	for path, digest := range before {
-		if after[path] != digest {
-			changed = append(changed, path)
+// restoreJudge comes between an answer and its checks. If it puts anything back, the answer does not count.
+func (r *run) restoreJudge() (counts bool, err error) {
+	if r.work.owner != r && r.config.Until == nil && r.config.Assert == nil {
+		return true, nil
+	}
+	breaches, err := r.breaches(r.ctx)
+	if err != nil {
+		return false, err
+	}
+	told, err := r.putBack(r.ctx, breaches)
+	if told == "" {
+		_, err := r.discard(breaches, func(b workspace.Breach) bool { return b.Product })
+		return true, err
+	}
+	if err = cmp.Or(r.sendBack(told), err); err == nil && r.replies >= r.config.MaxSteps {
+		err = Errorf(CodeProtect, "protected files were put back, and no step is left for another answer; raise %s", option.Name("MaxSteps"))
+	}
+	return false, cmp.Or(err, r.mayContinue())
+}
+
+// runGuarded runs a check, and sees to what it writes to protected files. That is its
+// own doing only if the run's code does not name them, and it does so again from the
+// originals. Something that the model left running would not.
+func (r *run) runGuarded(ctx context.Context, check CheckFunc, answer string) (passed bool, detail string, err error) {
+	watched := r.work.checkpoint
+	if watched == nil {
+		return check(ctx, answer)
+	}
+	if !r.writes() && !r.work.written.Load() { // spares each task of a batch a walk of the workspace
+		if passed, detail, err = check(ctx, answer); err != nil || watched.Intact() {
+			return passed, detail, err
+		}
+		r.work.written.Store(true)
+		return passed, detail, nil
+	}
+	for first := true; ; first = false {
+		if failed := watched.Aside(ctx, func() { passed, detail, err = check(ctx, answer) }); failed != nil || err != nil {
+			return false, "", cmp.Or(err, failed)
+		}
+		breaches := watched.LastBreaches()
+		if told, err := r.putBack(ctx, breaches); told != "" {
+			return false, told, err
+		}
+		if passed && !first {
+			return true, detail, nil
+		}
+		if found, err := r.discard(breaches, func(b workspace.Breach) bool { return b.ByCheck }); !found || !passed {
+			return passed, detail, err
 		}
 	}
-	for path := range after {
-		if _, known := before[path]; !known {
-			changed = append(changed, path)
-		}
+}
+
+// lastLook puts back what the run changed since its last check, however it has ended.
+// A strict breach matters more than the outcome so far.
+func (r *run) lastLook(outcome error) error {
+	if r.work.owner != r {
+		return outcome
 	}
-	slices.Sort(changed)
-	return changed
+	ctx := context.WithoutCancel(r.ctx)
+	breaches, err := r.breaches(ctx)
+	if err != nil {
+		return cmp.Or(outcome, err)
+	}
+	told, err := r.putBack(ctx, breaches)
+	switch {
+	case err != nil || outcome != nil:
+		return cmp.Or(err, outcome)
+	case told != "":
+		return Errorf(CodeProtect, "protected files changed after the answer; they were put back, but do not trust this run's work")
+	case len(r.workspace.Protected())+len(r.workspace.Changeable()) > 0:
+		r.emit(&Check{Kind: CodeProtect, Passed: true})
+	}
+	return nil
+}
+
+func putBackNote(breaches []workspace.Breach, savedID string) string {
+	note := "put back " + pathsOf(breaches)
+	if savedID != "" {
+		note += " (`agentctl undo " + savedID + "` brings back what was replaced)"
+	}
+	return note + ": " + breaches[0].String()
+}
+
+func putBackFeedback(breaches []workspace.Breach) string {
+	var text strings.Builder
+	text.WriteString("Your answer does not count: these files are protected, and were put back as they were.\n")
+	for _, breach := range breaches[:min(len(breaches), maxPathsNamed)] {
+		fmt.Fprintf(&text, "- %s %s\n", breach.Path, breach.Why)
+	}
+	return text.String() + "Do the task without changing them, then answer again."
+}
+
+func pathsOf(breaches []workspace.Breach) string {
+	var paths []string
+	for _, breach := range breaches[:min(len(breaches), maxPathsNamed)] {
+		paths = append(paths, breach.Path)
+	}
+	if len(breaches) > maxPathsNamed {
+		return fmt.Sprintf("%s and %d more", strings.Join(paths, ", "), len(breaches)-maxPathsNamed)
+	}
+	return strings.Join(paths, ", ")
 }

@@ -83,6 +83,7 @@ func (a *Agent) stream(ctx context.Context, task Task, work func(*run) error) it
 			Labels: a.config.Labels, ProgramVersion: a.config.Version,
 			Instructions: instructions.Files,
 		})
+		r.reportRecovery()
 		for _, warning := range instructions.Warnings {
 			r.warn(CodeInstructions, warning)
 		}

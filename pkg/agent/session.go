@@ -21,9 +21,8 @@ type Session struct {
 	task       *llm.Message   // the latest, which is among messages
 	summary    *llm.Message   // the latest, if any
 	rejected   bool           // the provider would not take the task
-	baseline   *baseline
-	conditions []Condition   // that the task began with
-	output     *storedOutput // nil until the task is completed
+	conditions []Condition    // that the task began with
+	output     *storedOutput  // nil until the task is completed
 
 	notes *notebook // nil before the first task
 
@@ -155,6 +154,11 @@ const (
 	recordOutput   recordKind = "output"
 )
 
+// A baseline is how version 1 noted what a task protects.
+type baseline struct {
+	Patterns []string `json:"patterns"`
+}
+
 // storedOutput is an Output in a form that tells a JSON string from text.
 type storedOutput struct {
 	Text   string `json:"text"`
@@ -189,14 +193,14 @@ func (s *Session) apply(change record) error {
 			s.messages = slices.Clip(s.messages[:len(s.messages)-1])
 		}
 		s.messages, s.notes = append(s.messages, message), cmp.Or(s.notes, new(notebook))
-		s.task, s.baseline, s.output, s.rejected = message, nil, nil, false
+		s.task, s.output, s.rejected = message, nil, false
 		s.conditions = change.Conditions
 	case s.task == nil:
 		return fmt.Errorf("a %q record before any task", kind)
 	case kind == recordRejected:
 		s.rejected = true
 	case kind == recordBaseline && change.Baseline != nil:
-		s.baseline = change.Baseline
+		s.conditions = globConditions("Protect", change.Baseline.Patterns)
 	case kind == recordReply && message != nil && (message.Text != "" || len(message.Calls) > 0 || change.Paused):
 		s.messages = append(s.messages, message)
 		s.paused = change.Paused && len(message.Calls) == 0

@@ -3,8 +3,10 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"agentctl/pkg/secret"
 	"agentctl/pkg/tools"
@@ -46,6 +48,9 @@ type transaction struct {
 	undoID  string
 	ends    []func()
 
+	recovered []workspace.Recovery
+	written   atomic.Bool // a tool or a check may have changed files
+
 	mu         sync.Mutex
 	checkpoint *workspace.Checkpoint // nil until it is needed
 }
@@ -61,6 +66,13 @@ func (r *run) openTransaction(task Task) (err error) {
 	// A run that was aborted has no tools.
 	t := &transaction{owner: r, origin: r.workspace, undoID: r.result.RunID, writing: r.tools != nil && r.config.Writes() && r.workspace.Dir() != ""}
 	r.work, r.ctx = t, context.WithValue(r.ctx, transactionKey{}, t)
+	if r.tools != nil && task.attempt == nil {
+		if t.recovered, err = t.origin.Recover(r.ctx); errors.Is(err, workspace.ErrTainted) {
+			return Errorf(CodeProtect, "%w", err)
+		} else if err != nil {
+			return err
+		}
+	}
 	if !t.writing {
 		return nil
 	}
@@ -113,23 +125,32 @@ func (r *run) closeTransaction() {
 // writes reports whether this is a writing run, or part of one.
 func (r *run) writes() bool { return r.work.writing }
 
-// checkpoint returns the workspace as it was before the run, which it takes at the
-// first call. For a run that is no writing run, it has only the protected files.
-func (r *run) checkpoint() (_ *workspace.Checkpoint, err error) {
+// takeCheckpoint keeps the workspace as it is, unless the run has done so. For a run
+// that is no writing run, it keeps only the protected files.
+func (r *run) takeCheckpoint() (err error) {
 	t := r.work
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.checkpoint == nil {
-		t.checkpoint, err = t.origin.Checkpoint(r.ctx, workspace.CheckpointOptions{RunID: t.undoID, OnlyProtected: !t.writing})
+	switch {
+	case t.checkpoint != nil:
+	case t.writing:
+		t.checkpoint, err = t.origin.Checkpoint(r.ctx, workspace.CheckpointOptions{RunID: t.undoID})
+	default:
+		var release func()
+		if t.checkpoint, release, err = t.origin.Watch(r.ctx); err == nil {
+			t.ends = append(t.ends, release)
+		}
 	}
-	return t.checkpoint, err
+	return err
 }
 
 // beforeWriting comes before anything that may change the workspace.
-func (r *run) beforeWriting() (err error) {
-	if r.writes() {
-		_, err = r.checkpoint()
+func (r *run) beforeWriting() error {
+	if r.workspace.Dir() == "" {
+		return nil
 	}
+	err := r.takeCheckpoint()
+	r.work.written.Store(err == nil)
 	return err
 }
 

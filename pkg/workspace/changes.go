@@ -78,8 +78,13 @@ func (c *Checkpoint) compare(ctx context.Context) ([]tree.Change, error) {
 		return nil, fmt.Errorf("cannot tell what changed in the workspace: %w", err)
 	}
 	c.now = now.Entries
+	return c.differences(), nil
+}
+
+// differences are those of the last look.
+func (c *Checkpoint) differences() []tree.Change {
 	own := c.w.ownBelow(c.w.dir) // some may have come since the checkpoint
-	return slices.DeleteFunc(tree.Compare(c.before.Entries, c.now), func(change tree.Change) bool { return own[change.Path] }), nil
+	return slices.DeleteFunc(tree.Compare(c.before.Entries, c.now), func(change tree.Change) bool { return own[change.Path] })
 }
 
 func (c *Checkpoint) describe(changes []tree.Change) (files []Change) {

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"iter"
@@ -24,7 +25,7 @@ var ErrNotKept = tree.ErrNotKept
 type CheckpointOptions struct {
 	// RunID is what [Workspace.Undo] knows it by.
 	RunID string
-	// Deep also watches the files in ignored folders, without keeping them.
+	// Deep also watches the files in ignored folders, without keeping them. Options.Checks imply it.
 	Deep bool
 	// OnlyProtected leaves out all but the protected files, and is not for Undo.
 	OnlyProtected bool
@@ -41,6 +42,10 @@ type Checkpoint struct {
 	before  tree.Snapshot
 	record  *history.Record // nil if it is not for Undo
 	release func()
+	guard   guard
+
+	filesOnce sync.Once
+	files     []string // for Intact
 
 	mu      sync.Mutex
 	now     tree.Entries // at the last look
@@ -76,7 +81,7 @@ func (w *Workspace) checkpoint(ctx context.Context, options CheckpointOptions, e
 		loading.Go(func() { newest, name = c.state.newest() })
 	}
 	c.listing = w.listing()
-	c.listing.Deep, c.listing.OnlyWanted = options.Deep, options.OnlyProtected
+	c.listing.Deep, c.listing.OnlyWanted = options.Deep || !options.OnlyProtected && w.rules.Checks != nil, options.OnlyProtected
 	c.before, err = c.listing.List(ctx)
 	if loading.Wait(); err != nil {
 		return nil, err
@@ -88,10 +93,19 @@ func (w *Workspace) checkpoint(ctx context.Context, options CheckpointOptions, e
 	if err := checkSize(c.before.Entries, unread); err != nil {
 		return nil, err
 	}
+	if c.state != nil && w.options.Judge != nil && w.rules.Checks != nil {
+		unread = append(unread, c.smallDependencies()...)
+	}
 	if err := c.store.Keep(ctx, c.listing.Folder, c.before.Entries, unread); err != nil {
 		return nil, err
 	}
 	c.listing.Base, c.now = &c.before, c.before.Entries
+	if options.OnlyProtected {
+		c.arm(rules{Protect: w.rules.Protect})
+	} else {
+		c.arm(w.rules)
+	}
+	w.guarded.Store(c)
 	if c.state == nil || options.OnlyProtected || w.origin != nil {
 		return c, nil
 	}
@@ -103,6 +117,7 @@ func (w *Workspace) checkpoint(ctx context.Context, options CheckpointOptions, e
 	}
 	c.record = w.newRecord(options.RunID)
 	c.record.Snapshot, c.record.GitDir = name, c.listing.GitDir
+	c.record.Rules, _ = json.Marshal(w.rules) // strings always encode
 	c.release, err = c.state.Begin(c.record)
 	return c, err
 }

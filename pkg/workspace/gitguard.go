@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"path/filepath"
 	"strings"
 
 	"agentctl/pkg/internal/gitdir"
@@ -9,14 +8,14 @@ import (
 )
 
 // tampersWithGit reports whether a change in git's own folder could run code or
-// redirect a push. The name is absolute if that folder is outside the workspace.
+// redirect a push. The name starts with a slash if that folder is outside the workspace.
 func (c *Checkpoint) tampersWithGit(name string, change tree.Change) bool {
 	if !change.Old.IsFile() && !change.New.IsFile() {
 		return false
 	}
 	inside, isInside := strings.CutPrefix(name, ".git/")
 	if !isInside {
-		inside, isInside = strings.CutPrefix(filepath.ToSlash(name), filepath.ToSlash(c.listing.Repository.Common)+"/")
+		inside, isInside = strings.CutPrefix(name, "/")
 	}
 	if !isInside || change.Old.IsLink() || change.New.IsLink() {
 		return isInside || name == ".git" // either says where the real thing is

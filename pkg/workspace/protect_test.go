@@ -1,7 +1,6 @@
 package workspace_test
 
 import (
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,13 +22,13 @@ func TestOpenRefuses(t *testing.T) {
 
 func protectedTree(t *testing.T) (dir string, globs []string) {
 	return tooltest.Tree{
-		".git/config": "c", ".git/HEAD": "h", ".git/hooks": "-> ../hooks", "hooks/pre-commit": "p", "git": "-> .git", ".gitignore": "p\ngolden",
+		".git/config": "[core]", ".git/HEAD": "h", ".git/hooks": "-> ../hooks", "hooks/pre-commit": "p", "git": "-> .git", ".gitignore": "p\ngolden",
 		"p/a.go": "a", "p/a_test.go": "t", "p/b_test.go": "-> ../one", "one": "1", "two": "1", "alias": "-> p/a_test.go",
 		"golden/deep/x": "x", "golden/loop": "-> .", "spec": "-> store", "store/s": "s",
 	}.Create(t, t.TempDir()), []string{"**/*_test.go", "golden/", "spec/*"}
 }
 
-func TestFingerprint(t *testing.T) {
+func TestBreachesOfProtect(t *testing.T) {
 	for name, c := range map[string]struct {
 		write   tooltest.Tree
 		remove  string
@@ -44,22 +43,27 @@ func TestFingerprint(t *testing.T) {
 		"behind a link":      {write: tooltest.Tree{"one": "2"}, changes: true},
 		"in a linked folder": {write: tooltest.Tree{"store/s": "2"}, changes: true},
 		"hook":               {write: tooltest.Tree{"hooks/post-merge": ""}, changes: true},
-		"git's settings":     {write: tooltest.Tree{".git/config": "d"}, changes: true},
+		"git's settings":     {write: tooltest.Tree{".git/config": "[core]\nfsmonitor = x"}, changes: true},
 		"git sent elsewhere": {write: tooltest.Tree{".git/commondir": "../p"}, changes: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir, globs := protectedTree(t)
 			w := tooltest.Open(t, dir, globs...)
-			before, err := w.Fingerprint(t.Context())
+			checkpoint, err := w.Checkpoint(t.Context(), workspace.CheckpointOptions{})
 			tooltest.Must(t, err)
 			if c.write.Create(t, dir); c.remove != "" {
 				tooltest.Must(t, os.RemoveAll(filepath.Join(dir, c.remove)))
 			}
-			after, err := w.Fingerprint(t.Context())
-			tooltest.Must(t, err)
-			if maps.Equal(before, after) == c.changes {
-				t.Errorf("before: %v\nafter: %v", before, after)
+			breaches, err := checkpoint.Breaches(t.Context())
+			if err != nil || len(breaches) > 0 != c.changes {
+				t.Fatalf("got %v, %v", breaches, err)
 			}
+			_, err = checkpoint.PutBack(t.Context(), breaches)
+			tooltest.Must(t, err)
+			if left, err := checkpoint.Changes(t.Context()); err != nil || c.changes && len(left) > 0 {
+				t.Errorf("after the put-back: %v, %v", left, err)
+			}
+			tooltest.Must(t, checkpoint.End(t.Context()))
 		})
 	}
 }

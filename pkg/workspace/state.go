@@ -24,12 +24,28 @@ const (
 
 // DefaultStateDir returns the Options.StateDir of the command: agentctl in
 // $XDG_STATE_HOME or ~/.local/state, or else a private temporary folder. It makes the folder.
-func DefaultStateDir() string {
+func DefaultStateDir() string { return stateDir(makePrivate) }
+
+// ExistingStateDir is DefaultStateDir for a run that keeps nothing. It is empty if there is none yet.
+func ExistingStateDir() string {
+	isOurs := func(dir string) error {
+		if info, err := os.Lstat(dir); err != nil || !tree.IsOurs(info) {
+			return os.ErrNotExist
+		}
+		return nil
+	}
+	if dir := stateDir(isOurs); isOurs(dir) == nil {
+		return dir
+	}
+	return ""
+}
+
+func stateDir(usable func(dir string) error) string {
 	base := os.Getenv("XDG_STATE_HOME")
 	if home, err := os.UserHomeDir(); !filepath.IsAbs(base) && err == nil {
 		base = filepath.Join(home, ".local", "state")
 	}
-	if dir := filepath.Join(base, "agentctl"); filepath.IsAbs(dir) && makePrivate(dir) == nil {
+	if dir := filepath.Join(base, "agentctl"); filepath.IsAbs(dir) && usable(dir) == nil {
 		return dir
 	}
 	return filepath.Join(os.TempDir(), fmt.Sprintf("agentctl-state-%d", os.Getuid()))

@@ -20,8 +20,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
+	"sync/atomic"
 
 	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/secret"
@@ -36,7 +36,7 @@ type Workspace struct {
 	root    *os.Root
 	dir     string // absolute, without symbolic links
 	opened  string // absolute, as the caller spelled it
-	protect []string
+	rules   rules
 	options Options
 	own     struct {
 		sync.Mutex
@@ -49,7 +49,10 @@ type Workspace struct {
 
 	turns     turns
 	resources resources
-	first     firstFingerprint
+
+	guarded    atomic.Pointer[Checkpoint] // the latest, by which the file tools refuse
+	watch      watch
+	recovering sync.Mutex
 }
 
 // Options describe a Workspace.
@@ -57,6 +60,16 @@ type Options struct {
 	// Protect holds globs of the files that must stay as they are. Git's own
 	// folder always must.
 	Protect []string
+	// OnlyChange, if set, protects all that git does not ignore but these globs.
+	OnlyChange []string
+	// Checks are the lines of shell that judge the runs here. What Judge finds that
+	// they depend on is protected, and so are the files of Settings.
+	Checks   []string
+	Judge    Judge
+	Settings []string
+	// Unprotect lifts the protection of Checks and Settings, by globs or by [Kinds].
+	Unprotect []string
+
 	// Secrets adjusts the masking of secrets, which is always on.
 	Secrets secret.Options
 	// Own holds the files and folders that the caller writes while a run goes on,
@@ -77,7 +90,7 @@ type Options struct {
 func Open(dir string, options Options) (*Workspace, error) { return open(dir, options, nil) }
 
 func open(dir string, options Options, origin *Workspace) (*Workspace, error) {
-	w := &Workspace{origin: origin, protect: slices.Clone(options.Protect), options: options}
+	w := &Workspace{origin: origin, options: options}
 	w.AddOwn(options.Own...)
 	err := options.Secrets.Check()
 	if err != nil {
@@ -92,10 +105,8 @@ func open(dir string, options Options, origin *Workspace) (*Workspace, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the workspace %s: %w; name an existing folder", dir, fsutil.WithoutPath(err))
 	}
-	for _, pattern := range w.protect {
-		if err := w.checkProtectedGlob(pattern); err != nil {
-			return nil, errors.Join(err, w.Close())
-		}
+	if err := w.readRules(); err != nil {
+		return nil, errors.Join(err, w.Close())
 	}
 	return w, nil
 }

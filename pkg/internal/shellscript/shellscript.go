@@ -23,6 +23,10 @@ type Statement struct {
 	Command         Command // empty for a bare assignment, and for a pipeline or block as a whole
 	Assigned        []Word  // the values that it gives to variables
 	Inputs, Outputs []Word  // the files of its redirects
+
+	Captured bool   // it is inside $(...) or <(...), or runs in the background
+	PipedTo  string // the last program of the pipeline that it is an early stage of
+	Defines  bool   // it is a function's definition
 }
 
 // A Command is a program and its arguments.
@@ -38,10 +42,20 @@ func Parse(source string) (Line, error) {
 	if strings.Contains(source, "\\\n") {
 		line.Unsafe = "a backslash at the end of a line"
 	}
+	captured, pipedTo := uint(0), map[*syntax.Stmt]string{} // captured is where the current $(...) ends
 	for node := range syntax.Preorder(file) {
+		switch node.(type) {
+		case *syntax.CmdSubst, *syntax.ProcSubst:
+			captured = max(captured, node.End().Offset())
+		}
 		line.Unsafe = cmp.Or(line.Unsafe, unsafeConstruct(node, source))
 		if node, ok := node.(*syntax.Stmt); ok {
 			statement := readStatement(node, source)
+			statement.Captured, statement.PipedTo = node.Background || node.Pos().Offset() < captured, pipedTo[node]
+			if pipe, ok := node.Cmd.(*syntax.BinaryCmd); ok && isPipe(pipe) {
+				last := append(literalCall(pipe.Y), "")[0]
+				pipedTo[pipe.X], pipedTo[pipe.Y] = cmp.Or(statement.PipedTo, last), statement.PipedTo
+			}
 			line.Statements = append(line.Statements, statement)
 			if len(statement.Command) > 0 && statement.Command.mayNameVariable() {
 				line.Unsafe = cmp.Or(line.Unsafe, "a built-in command that may be given a variable's name")
@@ -59,6 +73,8 @@ func readStatement(node *syntax.Stmt, source string) (s Statement) {
 		for _, argument := range node.Args {
 			s.Command = append(s.Command, readWord(argument, source))
 		}
+	case *syntax.FuncDecl:
+		s.Defines = true
 	case *syntax.DeclClause:
 		assigns = node.Args
 		rest := strings.TrimSpace(strings.TrimPrefix(sourceOf(node, source), node.Variant.Value))

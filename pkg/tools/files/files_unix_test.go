@@ -48,7 +48,4 @@ func TestPipesNeverBlock(t *testing.T) {
 	tooltest.Expect(t, tooltest.Call(t, set, "write_file", "path", "pipe", "content", "x"), tools.CodeFailed, "not a file")
 	tooltest.Expect(t, tooltest.Call(t, set, "edit_file", "path", "pipe", "old", "a", "new", "b"), tools.CodeFailed, "not a file")
 	tooltest.Expect(t, tooltest.Call(t, set, "search_files", "pattern", "x"), "", "no lines match")
-	if digests, err := tooltest.Open(t, dir, "pipe").Fingerprint(t.Context()); len(digests) != 1 {
-		t.Errorf("Fingerprint = %v, %v", digests, err)
-	}
 }

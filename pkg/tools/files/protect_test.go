@@ -31,8 +31,5 @@ func TestProtectedNamesWithBrackets(t *testing.T) {
 	} {
 		dir := tooltest.Tree{name: "x"}.Create(t, t.TempDir())
 		tooltest.Expect(t, tooltest.Call(t, fileTools(t, dir, tools.Policy{}, pattern), "write_file", "path", name, "content", ""), tools.CodeDenied, "protected")
-		if digests, err := tooltest.Open(t, dir, pattern).Fingerprint(t.Context()); digests[name] == "" {
-			t.Errorf("%s: got %v, %v", pattern, digests, err)
-		}
 	}
 }

@@ -5,6 +5,7 @@
 //		open/NAME      locked while that record's work is under way
 //		content/       the tree.Store, and the snapshots that records name
 //		latest         names the newest snapshot, which spares the next one its reading
+//		damage         protected files that could not be put back
 //		patches/       of the runs that were not delivered
 //		copies/        private copies
 //		use, turn      locks
@@ -36,8 +37,7 @@ type History struct {
 
 // Open opens the history of a workspace in the folder state, and makes it if need be.
 func Open(ctx context.Context, state, workspace string) (*History, error) {
-	sum := sha256.Sum256([]byte(workspace))
-	dir := filepath.Join(state, "workspaces", fmt.Sprintf("%x", sum[:12]))
+	dir := folderOf(state, workspace)
 	h := &History{Store: tree.NewStore(filepath.Join(dir, "content")), dir: dir, use: flock.New(filepath.Join(dir, "use"))}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -51,6 +51,11 @@ func Open(ctx context.Context, state, workspace string) (*History, error) {
 		}
 	}
 	return h, nil
+}
+
+func folderOf(state, workspace string) string {
+	sum := sha256.Sum256([]byte(workspace))
+	return filepath.Join(state, "workspaces", fmt.Sprintf("%x", sum[:12]))
 }
 
 // Close ends the use of the history.

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -35,6 +36,8 @@ type Record struct {
 	// Until it has Ended, its changes are whatever differs from that.
 	Snapshot string `json:"snapshot,omitempty"`
 	Ended    bool   `json:"ended,omitempty"`
+	// Rules say what the run was to leave alone.
+	Rules json.RawMessage `json:"rules,omitempty"`
 
 	Changes []tree.Change `json:"-"`
 	name    string
@@ -50,15 +53,17 @@ func newName() string {
 // which it saves, and which counts as abandoned if the process dies first.
 func (h *History) Begin(r *Record) (end func(), err error) {
 	name := newName()
-	if end, err = claim(h.path("open", name)); err != nil || r == nil {
-		return end, err
+	release, err := claim(h.path("open", name))
+	if err != nil || r == nil {
+		return release, err
 	}
 	r.name = name
 	if err := h.Save(r); err != nil {
-		end()
+		release()
 		return nil, err
 	}
-	return end, nil
+	stop := h.beat(r)
+	return sync.OnceFunc(func() { stop(); release() }), nil
 }
 
 // Save stores a record, in place of its earlier form.

@@ -197,3 +197,12 @@ func (f Folder) stat(name string, class Class) Entry {
 	settle(found.Changed)
 	return Entry{Class: class, Mode: found.mode, Stamp: found.Stamp}
 }
+
+// StampAt returns the stamp of a path, or the zero one if nothing is there.
+func StampAt(root *os.Root, name string) Stamp {
+	info, err := root.Lstat(name)
+	if err != nil {
+		return Stamp{}
+	}
+	return stampOf(info)
+}
