@@ -29,7 +29,7 @@ func (r *run) brief() {
 	}
 	facts = append(facts, r.limits(), "Nobody can answer questions. Only your last message is delivered, so make it complete.")
 
-	r.facts = "About this run:\n- " + strings.Join(slices.DeleteFunc(facts, isEmpty), "\n- ")
+	r.facts = r.workspace.Secrets().Mask("About this run:\n- " + strings.Join(slices.DeleteFunc(facts, isEmpty), "\n- ")) // a check's command may hold one
 	if r.request.System != "" {
 		r.facts = "\n\n" + r.facts
 	}

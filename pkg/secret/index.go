@@ -47,14 +47,18 @@ func pairAt(text []byte, at int) uint16 { return binary.LittleEndian.Uint16(text
 // next returns the first offset, from at, where an anchor may begin. The last two
 // of a text always may.
 func (x *index) next(text []byte, at int) int {
-	for ; at+2 < len(text); at++ {
-		if x.pairs[pairAt(text, at)]&firstPair != 0 && x.pairs[pairAt(text, at+1)]&secondPair != 0 {
-			return at
-		}
-		for rest := text[at+1:]; len(rest) > 10; rest, at = rest[8:], at+8 {
-			eight := binary.LittleEndian.Uint64(rest[1:])
-			if x.pairs[uint16(eight)]|x.pairs[uint16(eight>>16)]|x.pairs[uint16(eight>>32)]|x.pairs[eight>>48] != 0 { //nolint:gosec // each is one pair
+	const block = 16
+	for at+2 < len(text) {
+		for ; at+block+2 <= len(text); at += block {
+			b := (*[block]byte)(text[at+1:])
+			if x.pairs[pairAt(b[:], 0)]|x.pairs[pairAt(b[:], 2)]|x.pairs[pairAt(b[:], 4)]|x.pairs[pairAt(b[:], 6)]|
+				x.pairs[pairAt(b[:], 8)]|x.pairs[pairAt(b[:], 10)]|x.pairs[pairAt(b[:], 12)]|x.pairs[pairAt(b[:], 14)] != 0 {
 				break
+			}
+		}
+		for end := min(at+block, len(text)-2); at < end; at++ {
+			if x.pairs[pairAt(text, at)]&firstPair != 0 && x.pairs[pairAt(text, at+1)]&secondPair != 0 {
+				return at
 			}
 		}
 	}
