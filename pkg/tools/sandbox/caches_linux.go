@@ -115,11 +115,24 @@ func (l *layout) locate(c cache) string {
 	home := os.Getenv("HOME")
 	if name, inCacheHome := strings.CutPrefix(c.usual, ".cache/"); inCacheHome {
 		found = append(found, under(fromEnv("XDG_CACHE_HOME"), name)...)
-	} else if account, err := user.Current(); err == nil && c.variable == mavenHome {
-		found, home = nil, account.HomeDir // as Java has it
+	} else if c.variable == mavenHome {
+		found, home = nil, cmp.Or(javaHome(), home)
 	}
 	found = append(found, filepath.Join("/", home, c.usual))
 	return cmp.Or(found...)
+}
+
+// javaHome returns the home folder as Maven has it, which is not by $HOME.
+func javaHome() (home string) {
+	if account, err := user.Current(); err == nil {
+		home = account.HomeDir
+	}
+	for word := range strings.FieldsSeq(os.Getenv("MAVEN_OPTS")) {
+		if named, ok := strings.CutPrefix(word, "-Duser.home="); ok {
+			home = named
+		}
+	}
+	return home
 }
 
 // servesAsItIs reports whether the user's folder, read-only, does for a toolchain

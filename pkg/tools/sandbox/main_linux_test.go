@@ -179,6 +179,7 @@ func newHome(t testing.TB, files tooltest.Tree) string {
 		os.Unsetenv(name)
 	}
 	t.Setenv("HOME", home)
+	t.Setenv("MAVEN_OPTS", "-Duser.home="+home)
 	t.Setenv("TEST_HOME", home)
 	return home
 }

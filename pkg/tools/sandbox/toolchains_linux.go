@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -27,7 +28,8 @@ func toolchainPaths(homes, writable []string) []string {
 		under(under(homes, ".local/share"), "uv/python", "uv/tools", "pipx", "virtualenvs", "mise/installs", "fnm", "pnpm", "gem/ruby"),
 		under(fromEnv("GOPATH", "CARGO_HOME"), "bin"),
 		fromEnv("GOROOT", "RUSTUP_HOME", "PYENV_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX",
-			"NVM_DIR", "JAVA_HOME", "DOTNET_ROOT", "GEM_HOME", "RUNNER_TOOL_CACHE"))
+			"NVM_DIR", "JAVA_HOME", "DOTNET_ROOT", "GEM_HOME", "RUNNER_TOOL_CACHE"),
+		wheelFolders(homes))
 
 	bins := fromEnv("PATH")
 	for _, program := range []string{"go", "node", "npm", "python3", "pytest", "git", "java", "mvn", "gradle", "ruby"} {
@@ -41,6 +43,19 @@ func toolchainPaths(homes, writable []string) []string {
 		}
 	}
 	return paths
+}
+
+// wheelFolders returns the folders in which pip is set to look for packages.
+func wheelFolders(homes []string) []string {
+	places := strings.Fields(os.Getenv("PIP_FIND_LINKS"))
+	for _, file := range append(userSettings(homes)["PIP_CONFIG_FILE"], systemSettings+"/pip.conf") {
+		for line := range strings.Lines(readSettings(file)) {
+			if name, value, _ := strings.Cut(line, "="); strings.TrimSpace(name) == "find-links" {
+				places = append(places, strings.Fields(value)...)
+			}
+		}
+	}
+	return slices.DeleteFunc(places, func(place string) bool { return !filepath.IsAbs(place) })
 }
 
 // installation returns a folder of programs and what they need around it. The
