@@ -56,7 +56,7 @@ var projects = []project{
 		download: `python3 -m pip download -q --no-deps --no-binary cachetools cachetools==5.5.0 && tar xf cachetools-*.tar.gz --strip-components=1 &&
 			python3 -m pip install -q --target deps pytest==8.3.3 pip==24.2`,
 		test: "PYTHONPATH=src:deps python3 -m pytest -q tests", passed: " passed",
-		fetch: "export PYTHONPATH=deps; python3 -m pip install -q --disable-pip-version-check --target deps -i $REGISTRY/simple leaf && python3 -c 'import leaf'",
+		fetch: "export PYTHONPATH=deps; python3 deps/pip install -q --disable-pip-version-check --target deps -i $REGISTRY/simple leaf && python3 -c 'import leaf'",
 		files: func(string) tree {
 			const wheel, info = "/leaf-1.0-py3-none-any.whl", "leaf-1.0.dist-info/"
 			return tree{"/simple/leaf/": `<!DOCTYPE html><a href="` + wheel + `">leaf</a>`, wheel: zipped(tree{"leaf.py": "", info + "RECORD": "",
