@@ -3,11 +3,13 @@ package mcp
 import (
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"agentctl/pkg/tools/process"
 	"agentctl/pkg/workspace"
+	"agentctl/pkg/x/jsontext"
 )
 
 // ConnectForCopies is Connect for runs that work in private copies of w. Each copy
@@ -70,6 +72,17 @@ func (c Config) movedTo(w *workspace.Workspace) Config {
 		moved[name] = s
 	}
 	return moved
+}
+
+// movedInput does the same to each argument that is such a path. A model sees the
+// original's paths in its task, and in the output of its shell.
+func movedInput(input []byte, w *workspace.Workspace) []byte {
+	if w.Origin() == "" {
+		return input
+	}
+	opened := func(path string) string { return strings.TrimSuffix(string(jsontext.AppendString(nil, path)), `"`) }
+	starts := regexp.MustCompile(`([^\\])` + regexp.QuoteMeta(opened(w.Origin())) + `("|/|\\\\)`)
+	return starts.ReplaceAll(input, []byte("${1}"+strings.ReplaceAll(opened(w.Dir()), "$", "$$")+"${2}"))
 }
 
 // replacePath leaves /src/app2 and /old/src/app alone when it replaces /src/app.

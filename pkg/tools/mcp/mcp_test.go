@@ -60,6 +60,7 @@ func newServer(over <-chan struct{}) *sdk.Server {
 	for name, result := range map[string]*sdk.CallToolResult{
 		"env":        text(os.Getenv("GIVEN_TOKEN") + "," + os.Getenv("OTHER_TOKEN")),
 		"pid":        text(strconv.Itoa(os.Getpid())),
+		"places":     text(os.Getenv("PLACES")),
 		"fail":       {IsError: true, Content: text("no such row").Content},
 		"image":      {Content: []sdk.Content{&sdk.TextContent{Text: "look"}, &sdk.ImageContent{MIMEType: "image/png", Data: []byte("abc")}}},
 		"structured": {StructuredContent: map[string]int{"n": 1}},
@@ -172,7 +173,7 @@ func TestTools(t *testing.T) {
 			t.Errorf("got %s, read-only %v", tool.Name, tool.ReadOnly)
 		}
 	}
-	if len(names) != 2*12 {
+	if len(names) != 2*13 {
 		t.Errorf("got %v", names)
 	}
 	if got, _ := c.call("stdio__env", "{}"); got != "given," {

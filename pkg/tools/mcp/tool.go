@@ -27,6 +27,9 @@ func (s *Servers) adapt(c *connection, listed *sdk.Tool) tools.Tool {
 			if err != nil {
 				return tools.Output{}, err
 			}
+			if own != c {
+				call.Input = movedInput(call.Input, call.Workspace)
+			}
 			return own.call(ctx, listed.Name, call)
 		},
 	}
