@@ -84,8 +84,8 @@ func TestChangedServerIsNotRestarted(t *testing.T) {
 
 func TestLargeResults(t *testing.T) {
 	c := connect(t, mcp.Config{"s": stdioServer()})
-	if got, err := c.call("s__flood", `{"mib":17}`); len(got) != 17<<20 {
-		t.Errorf("got %d bytes, %v", len(got), err)
+	if got, err := c.call("s__flood", `{"mib":17}`); got != "whole" {
+		t.Errorf("got %q, %v", got, err)
 	}
 	c.fails("s__flood", `{"mib":33}`, "32 MiB", false)
 	c.pid("s")

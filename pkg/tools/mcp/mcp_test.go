@@ -76,7 +76,9 @@ func newServer(over <-chan struct{}) *sdk.Server {
 		return text("")
 	})
 	add("flood", func(_ context.Context, call *sdk.CallToolRequest) *sdk.CallToolResult {
-		return text(strings.Repeat("x", int(gjson.GetBytes(call.Params.Arguments, "mib").Int())<<20))
+		// Blanks before the message make its line as long, and are quicker to parse.
+		os.Stdout.WriteString(strings.Repeat(" ", int(gjson.GetBytes(call.Params.Arguments, "mib").Int())<<20))
+		return text("whole")
 	})
 	add("die", func(context.Context, *sdk.CallToolRequest) *sdk.CallToolResult {
 		fmt.Fprintln(os.Stderr, "last words")
