@@ -37,13 +37,19 @@ func readFolder(dir string, reveal []string) *folder {
 	for _, name := range slices.Concat(filesBelow(dir), f.filesAbove(dir)) {
 		switch file := filepath.Join(dir, name); {
 		case isRevealed(reveal, name):
-			f.reveal(f.read(file))
+			for _, secret := range formsIn(f.read(file)) {
+				f.revealed[secret] = true
+			}
 		case isExample(name) && strings.Contains(path.Base(name), "env"):
 			for _, s := range settingsIn(f.read(file)) {
 				examples[s.value] = true
 			}
 		case IsDotenv(name), path.Base(name) == ".npmrc", path.Base(name) == ".pypirc":
 			f.settings = append(f.settings, settingsIn(f.read(file))...)
+		case isKeyFile(name) && !isTest(name): // grep and tail print a key's lines without its header
+			for _, key := range formsIn(f.read(file)) {
+				f.settings = append(f.settings, setting{"private-key", key})
+			}
 		}
 	}
 	// What was copied from an example and left as it was is a placeholder.
@@ -130,15 +136,8 @@ func isRevealed(globs []string, name string) bool {
 	return slices.ContainsFunc(globs, func(pattern string) bool { return glob.SurelyCovers(pattern, name) })
 }
 
-func (f *folder) reveal(text []byte) {
-	if len(text) == 0 {
-		return
-	}
-	s := scan{index: newIndex(forms()), text: text}
-	s.run(0)
-	for _, found := range s.spans {
-		f.revealed[string(text[found.start:found.end])] = true
-	}
+func isKeyFile(name string) bool {
+	return matchesAny(name, strings.HasSuffix, ".pem", ".key", ".p8", "id_rsa", "id_ecdsa", "id_ed25519")
 }
 
 // read returns the text of a small regular file, or nil. A pipe could block.

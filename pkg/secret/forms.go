@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"strings"
+	"sync"
 )
 
 const (
@@ -63,6 +64,18 @@ func forms() []pattern {
 		}
 	}
 	return all
+}
+
+var formIndex = sync.OnceValue(func() *index { return newIndex(forms()) })
+
+// formsIn returns the secrets in text that can be told by their look.
+func formsIn(text []byte) (secrets []string) {
+	s := scan{index: formIndex(), text: text}
+	s.run(0)
+	for _, found := range s.spans {
+		secrets = append(secrets, string(text[found.start:found.end]))
+	}
+	return secrets
 }
 
 func (t token) after(prefix string) finder {

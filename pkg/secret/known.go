@@ -20,9 +20,9 @@ type setting struct{ name, value string }
 // knownPatterns returns the secrets in settings, in each spelling that programs print.
 func knownPatterns(settings map[setting]bool) (patterns []pattern) {
 	byName := func(a, b setting) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.value, b.value)) }
-	seen, byForm := map[string]bool{}, newIndex(forms())
+	seen := map[string]bool{}
 	for _, s := range slices.SortedFunc(maps.Keys(settings), byName) {
-		for _, value := range secretsOf(s, byForm) {
+		for _, value := range secretsOf(s) {
 			if isOrdinary(value) {
 				continue
 			}
@@ -37,12 +37,9 @@ func knownPatterns(settings map[setting]bool) (patterns []pattern) {
 }
 
 // secretsOf returns the value if it is secret, and the parts of it that are.
-func secretsOf(s setting, byForm *index) (secrets []string) {
+func secretsOf(s setting) (secrets []string) {
 	value := strings.TrimSpace(s.value)
-	found := scan{index: byForm, text: []byte(value)}
-	found.run(0)
-	for _, form := range found.spans {
-		part := value[form.start:form.end]
+	for _, part := range formsIn([]byte(value)) {
 		decoded, _ := url.PathUnescape(part)
 		secrets = append(secrets, part, decoded, basicPassword(part))
 	}

@@ -153,15 +153,16 @@ func TestFindsSecretsForItself(t *testing.T) {
 		"app/api/.env.local": "\xff\xfeP\x00W\x00=\x00u\x00t\x00f\x00-\x001\x006\x00-\x006\x00",
 		"app/.env":           "B_KEY=your-key-goes-here\nHOST=db.internal.example\n",
 		"app/.env.example":   "B_KEY=your-key-goes-here\n",
-		"app/shown.env":      "C_KEY=revealed-7\nD=" + github,
+		"app/deploy.pem":     privateKey,
+		"app/shown.env":      "C_KEY=revealed-7\nD=" + strings.ToLower(github),
 	})
 	m := secret.NewMasker(filepath.Join(top, "app"), secret.Options{Variables: []string{"ODD"}, Reveal: []string{"shown.env"}})
-	for _, value := range []string{"from-the-env-1", "from-the-env-2", "from-git-3", header, "from-git-4", "from-above-5", "utf-16-6"} {
+	for _, value := range []string{"from-the-env-1", "from-the-env-2", "from-git-3", header, "from-git-4", "from-above-5", "utf-16-6", "MIIEvQ" + random} {
 		if m.Mask(value) == value {
 			t.Errorf("%s is not masked", value)
 		}
 	}
-	if shown := "your-key-goes-here db.internal.example revealed-7 " + github; m.Mask(shown) != shown {
+	if shown := "your-key-goes-here db.internal.example revealed-7 " + strings.ToLower(github); m.Mask(shown) != shown {
 		t.Errorf("got %s", m.Mask(shown))
 	}
 	if err := os.WriteFile(filepath.Join(top, "app/.env"), []byte("NEW_KEY=written-later-8"), 0o600); err != nil {
