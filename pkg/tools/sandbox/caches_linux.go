@@ -66,6 +66,7 @@ type layer struct {
 // arrangeCaches lays an overlay on each of the user's caches. Where it cannot,
 // toolchains are pointed to folders of their own.
 func (l *layout) arrangeCaches() error {
+	l.env = append(l.env, "XDG_CACHE_HOME="+l.locate(caches()[0])) // for scripts to rely on, unless it is moved below
 	for _, c := range caches() {
 		path := l.locate(c)
 		y := layer{cache: c, users: realPath(path)}

@@ -93,6 +93,9 @@ func (s *Sandbox) explainFile(line string) string {
 		return "reading " + folder + " needs " + option.With("AllowRead", folder) + ", and changing it " + option.Name("AllowWrite")
 	case s.options.ReadOnly:
 		return "it is read-only, and only $TMPDIR can be written"
+	case !exists && (folder == "/" || slices.Contains(s.homes, folder)) && holds(folder, path): // all of that would be too much
+		first, _, _ := strings.Cut(strings.TrimPrefix(path[len(folder):], "/"), "/")
+		return "writing there needs " + option.With("AllowWrite", filepath.Join(folder, first)) + ", which must exist beforehand"
 	case folder == systemTemp:
 		return "put temporary files in $TMPDIR, since /tmp needs " + option.With("AllowWrite", systemTemp)
 	}

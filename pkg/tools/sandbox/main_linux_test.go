@@ -174,7 +174,7 @@ func landlockVersion(t testing.TB) int {
 // newHome makes files the home folder for the rest of the test.
 func newHome(t testing.TB, files tooltest.Tree) string {
 	home := files.Create(t, t.TempDir())
-	for _, name := range strings.Fields("XDG_CACHE_HOME XDG_CONFIG_HOME GOCACHE GOMODCACHE GOPATH GOENV CARGO_HOME npm_config_cache") {
+	for name := range strings.FieldsSeq("XDG_CACHE_HOME XDG_CONFIG_HOME GOCACHE GOMODCACHE GOPATH GOENV CARGO_HOME npm_config_cache") {
 		t.Setenv(name, "")
 		os.Unsetenv(name)
 	}

@@ -142,7 +142,7 @@ func downloads(t testing.TB) string {
 	dir := os.Getenv("TEST_DOWNLOADS")
 	if dir == "" {
 		var err error
-		dir, err = os.MkdirTemp("", "projects-")
+		dir, err = os.MkdirTemp("", "projects-") //nolint:usetesting // other users must reach it
 		tooltest.Must(t, err)
 		t.Cleanup(func() { tooltest.Must(t, fsutil.RemoveAll(dir)) })
 		t.Setenv("TEST_DOWNLOADS", dir)

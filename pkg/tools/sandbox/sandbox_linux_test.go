@@ -23,6 +23,7 @@ type tree = tooltest.Tree
 func TestOtherSystems(t *testing.T) { rerunElsewhere(t, "-test.run=^TestSandbox") }
 
 func TestSandboxFiles(t *testing.T) {
+	newHome(t, tree{".cache/entry": ""})
 	outside, readable, writable := tree{"file": "private"}.Create(t, t.TempDir()), tree{"file": "shared"}.Create(t, t.TempDir()), t.TempDir()
 	b := confined(t, sandbox.Options{AllowRead: []string{readable}, AllowWrite: []string{writable}})
 	t.Log("namespaces:", b.HasNamespaces(), "overlays:", b.HasOverlays())
@@ -40,6 +41,7 @@ func TestSandboxFiles(t *testing.T) {
 		"ln -s " + outside + " link; cat link/file":  "AllowRead",
 		"ln " + outside + "/file hard":               "",
 		"echo x >" + outside + "/new":                `AllowWrite "` + outside + `"`,
+		"mkdir -p ~/.tool":                           `/.tool", which must exist`,
 		"echo x >../new":                             "AllowWrite",
 		"echo x >>" + readable + "/file":             "AllowWrite",
 		"rm " + outside + "/file":                    "AllowWrite",

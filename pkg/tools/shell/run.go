@@ -80,7 +80,7 @@ func (n *session) start(ctx context.Context, call *tools.Call, args []string) (t
 		err := n.Run(wanted, c)
 		_ = masked.Close() // its writer does not fail
 		if err != nil {
-			fmt.Fprintf(kept.file, "\n[%v]\n", err)
+			_, _ = fmt.Fprintf(kept.file, "\n[%v]\n", err)
 		}
 		kept.close()
 		ended <- err

@@ -159,7 +159,7 @@ func newFileSystem(kind string, options ...string) (tree int, err error) {
 
 func attach(tree int, path string) error {
 	target, err := openExact(path)
-	if err == unix.ENOENT {
+	if errors.Is(err, unix.ENOENT) {
 		if err = makeMountPoint(tree, path); err == nil {
 			target, err = openExact(path)
 		}

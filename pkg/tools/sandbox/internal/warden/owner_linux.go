@@ -18,8 +18,12 @@ import (
 	"agentctl/pkg/tools/process"
 )
 
-// patience is how long a warden may take to kill what it is told to.
-const patience = 5 * time.Second
+// A warden that does not answer is killed: soon if its owner wants to leave, and
+// else only after longer than a busy machine could need.
+const (
+	leavingPatience = 5 * time.Second
+	workingPatience = time.Minute
+)
 
 // A Warden is the owner's hold on a warden. It is safe for concurrent use.
 type Warden struct {
@@ -98,11 +102,11 @@ func (w *Warden) hand(p Plan) error {
 // Close kills all commands, and returns when the warden is gone.
 func (w *Warden) Close() {
 	w.link.Close()
-	defer w.killLater().Stop()
+	defer w.killAfter(leavingPatience).Stop()
 	<-w.gone
 }
 
-func (w *Warden) killLater() *time.Timer {
+func (w *Warden) killAfter(patience time.Duration) *time.Timer {
 	return time.AfterFunc(patience, func() { _ = w.process.Kill() })
 }
 
@@ -127,7 +131,7 @@ func (w *Warden) ask(r request, streams ...int) (link, []int, error) {
 	if err != nil {
 		return link{}, nil, err
 	}
-	defer w.killLater().Stop()
+	defer w.killAfter(workingPatience).Stop()
 	w.mu.Lock()
 	err = w.link.send(r, append([]int{int(far.Fd())}, streams...)...)
 	w.mu.Unlock()
@@ -183,7 +187,7 @@ func (c child) Wait(ctx context.Context) (int, error) {
 	exited := make(chan struct{})
 	defer close(exited)
 	defer context.AfterFunc(ctx, func() {
-		defer c.warden.killLater().Stop()
+		defer c.warden.killAfter(leavingPatience).Stop()
 		_ = c.link.CloseWrite()
 		<-exited
 	})()
@@ -193,7 +197,7 @@ func (c child) Wait(ctx context.Context) (int, error) {
 
 func (c child) End() bool {
 	defer c.link.Close()
-	defer c.warden.killLater().Stop()
+	defer c.warden.killAfter(workingPatience).Stop()
 	_ = c.link.CloseWrite()
 	r, _, _ := c.link.await()
 	return r.Leftovers
