@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -84,8 +83,7 @@ type builder struct {
 }
 
 func (b *builder) add(a attachment) error {
-	switch kind := http.DetectContentType(a.raw); kind {
-	case "image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf":
+	if kind := llm.MediaTypeOf(a.raw); kind != "" {
 		b.task.Files = append(b.task.Files, llm.File{Name: filepath.Base(a.name), MediaType: kind, Data: a.raw})
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -21,6 +22,7 @@ const maxParallelCalls = 32
 type round struct {
 	*run
 	ctx        context.Context
+	history    []*llm.Message // that the calls were made on
 	errands    chan func()
 	askedAs    map[string]string // by call id, the name that the model used and its result must repeat
 	running    int
@@ -32,7 +34,7 @@ type round struct {
 // others alone. After an interruption it starts no more, and waits for the rest.
 func (r *run) runCalls() error {
 	ctx, cancel := context.WithCancel(r.ctx)
-	calls := &round{run: r, ctx: ctx, errands: make(chan func()), askedAs: map[string]string{}}
+	calls := &round{run: r, ctx: ctx, history: r.session.history(), errands: make(chan func()), askedAs: map[string]string{}}
 	defer func() { // does work only if the reader panics
 		cancel()
 		for calls.running > 0 {
@@ -103,6 +105,7 @@ func (c *round) call(call llm.ToolCall, box *mailbox) tools.Result {
 			}
 		},
 		Recall: c.session.notes.recall, RunEnded: c.run.ctx.Done(),
+		Quotes: func(text string) bool { return quotes(c.history, text) },
 		// Only now is the call stored as started: one that is stopped in its hook
 		// or while it waits for its turn can safely run when the session is resumed.
 		Starting: func() error {
@@ -128,6 +131,7 @@ func (c *round) store(change record) error {
 }
 
 func (c *round) end(call *ToolCall, result tools.Result) {
+	result.Output = onlyTakenBy(c.model(), result.Output)
 	call.IsError, call.Duration = result.Code != "", result.Duration.Milliseconds()
 	if call.IsError {
 		c.result.ToolErrors++
@@ -154,6 +158,17 @@ func (c *round) end(call *ToolCall, result tools.Result) {
 	if result.Code == tools.CodeDenied {
 		c.warn(CodeDenied, denialOf(call.ToolName, result).String())
 	}
+}
+
+// onlyTakenBy puts a line of text in place of each file that model is known not to take.
+func onlyTakenBy(model llm.Model, output tools.Output) tools.Output {
+	output.Files = slices.DeleteFunc(slices.Clone(output.Files), func(file llm.File) bool {
+		if !model.Takes(file.MediaType) {
+			output.Text += fmt.Sprintf("\n[%q is not shown: this model does not take %s files]", file.Name, file.MediaType)
+		}
+		return !model.Takes(file.MediaType)
+	})
+	return output
 }
 
 func inputOf(call llm.ToolCall) json.RawMessage {

@@ -56,3 +56,14 @@ func (r *run) reminders(window int) (text string) {
 	}
 	return text
 }
+
+// quotes reports whether a task or a result in history has text as whole lines.
+func quotes(history []*llm.Message, text string) bool {
+	text = strings.TrimSuffix(text, "\n")
+	holds := func(said string) bool {
+		return strings.Contains(said, text) && strings.Contains("\n"+said+"\n", "\n"+text+"\n")
+	}
+	return slices.ContainsFunc(history, func(m *llm.Message) bool {
+		return m.Role == llm.RoleUser && holds(m.Text) || slices.ContainsFunc(m.Results, func(r llm.ToolResult) bool { return holds(r.Text) })
+	})
+}

@@ -29,6 +29,9 @@ type Call struct {
 	// Recall returns the values of the notes that earlier calls of this
 	// conversation left under key, oldest first.
 	Recall func(key string) []string
+	// Quotes reports whether the model has the whole of text before it, as lines
+	// of a task or of a result.
+	Quotes func(text string) bool
 
 	set   *Set
 	shown io.Writer // behind Progress and its masking

@@ -56,6 +56,9 @@ func NewSet(tools []Tool, policy Policy) (*Set, error) {
 		}
 		tool.Timeout = cmp.Or(tool.Timeout, policy.Timeout, DefaultTimeout)
 		own := rule.Select(rules, tool.ruleKind(), tool.ruleNames()...)
+		if tool.DeniedWith != "" {
+			own.Deny = append(own.Deny, rule.Select(rules, nil, tool.DeniedWith).Deny...)
+		}
 		if s.add(tool, own); !own.DeniesAll() {
 			s.usable = append(s.usable, tool)
 		}
@@ -101,6 +104,9 @@ func (s *Set) Call(ctx context.Context, call Call) Result {
 	}
 	if call.Recall == nil {
 		call.Recall = func(string) []string { return nil }
+	}
+	if call.Quotes == nil {
+		call.Quotes = func(string) bool { return false }
 	}
 	if call.Starting == nil {
 		call.Starting = func() error { return nil }

@@ -45,6 +45,8 @@ type Tool struct {
 	// Role is a second name that rules know the tool by. A built-in tool has its
 	// usual name here, so that renaming it does not free it from its rules.
 	Role string
+	// DeniedWith is the role of a tool whose deny rules hold for this one too.
+	DeniedWith string
 	// Server, if set, is where the tool comes from.
 	Server *Server
 
@@ -66,12 +68,15 @@ const (
 	RoleSearchFiles = "search_files"
 	RoleWriteFile   = "write_file"
 	RoleEditFile    = "edit_file"
+	RoleMoveFile    = "move_file"
+	RoleDeleteFile  = "delete_file"
+	RoleReadSkill   = "read_skill"
 	RoleShell       = "shell"
 	RoleFetch       = "fetch"
 )
 
 func builtInRoles() []string {
-	return []string{RoleCalculator, RoleReadFile, RoleListFiles, RoleSearchFiles, RoleWriteFile, RoleEditFile, RoleShell, RoleFetch}
+	return []string{RoleCalculator, RoleReadFile, RoleListFiles, RoleSearchFiles, RoleWriteFile, RoleEditFile, RoleMoveFile, RoleDeleteFile, RoleReadSkill, RoleShell, RoleFetch}
 }
 
 // Output is what a tool gives the model.

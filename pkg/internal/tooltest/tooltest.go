@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"agentctl/pkg/tools"
@@ -52,6 +54,18 @@ func Open(t testing.TB, dir string, protect ...string) *workspace.Workspace {
 type Set struct {
 	*tools.Set
 	Workspace *workspace.Workspace
+	notes     *notes // of the one conversation that all calls belong to
+}
+
+type notes struct {
+	sync.Mutex
+	values map[string][]string
+}
+
+func (n *notes) recall(key string) []string {
+	n.Lock()
+	defer n.Unlock()
+	return slices.Clone(n.values[key])
 }
 
 // NewSet returns tools that are prepared for w, which may be nil.
@@ -62,7 +76,7 @@ func NewSet(t testing.TB, w *workspace.Workspace, policy tools.Policy, all ...to
 	if w != nil {
 		Must(t, set.Prepare(t.Context(), w))
 	}
-	return Set{set, w}
+	return Set{set, w, &notes{values: map[string][]string{}}}
 }
 
 // Call passes names and values in turn as the arguments.
@@ -74,7 +88,13 @@ func Call(t testing.TB, set Set, tool string, arguments ...any) tools.Result {
 	}
 	encoded, err := json.Marshal(input)
 	Must(t, err)
-	return set.Call(t.Context(), tools.Call{Name: tool, Input: encoded, Workspace: set.Workspace})
+	result := set.Call(t.Context(), tools.Call{Name: tool, Input: encoded, Workspace: set.Workspace, Recall: set.notes.recall})
+	set.notes.Lock()
+	defer set.notes.Unlock()
+	for _, note := range result.Notes {
+		set.notes.values[note.Key] = append(set.notes.values[note.Key], note.Value)
+	}
+	return result
 }
 
 // Expect wants a result with code, and with part in its text.

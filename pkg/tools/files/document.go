@@ -10,11 +10,19 @@ import (
 	"os"
 	"path"
 	"strings"
+	"unicode/utf8"
 
 	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/workspace"
 
 	"golang.org/x/text/encoding"
+)
+
+const maxEditSize = 32 << 20
+
+var (
+	errTooLarge = errors.New("the file tools change no file of over 32 MiB")
+	errStandIn  = errors.New("it has bytes that are not UTF-8, and the new text would save a stand-in for them; edit around them with edit_file")
 )
 
 // A document is a file's text and the form in which it was saved. The zero value
@@ -26,14 +34,16 @@ type document struct {
 	text     string
 }
 
-// load reads at most limit bytes of a file.
-func load(root *os.Root, at workspace.Path, limit int64) (document, error) {
+func load(root *os.Root, at workspace.Path) (document, error) {
 	file, info, err := fsutil.OpenRegular(root, at.Real)
 	if err != nil {
 		return document{}, err
 	}
 	defer file.Close()
-	raw, err := io.ReadAll(io.LimitReader(file, limit))
+	raw, err := io.ReadAll(io.LimitReader(file, maxEditSize+1))
+	if len(raw) > maxEditSize {
+		return document{}, errTooLarge
+	}
 	d := document{info: info, raw: raw, encoding: markedEncoding(raw)}
 	if err == nil && d.encoding != nil {
 		raw, err = d.encoding.NewDecoder().Bytes(raw)
@@ -42,13 +52,19 @@ func load(root *os.Root, at workspace.Path, limit int64) (document, error) {
 	return d, err
 }
 
-// withLineEnds gives text CRLF line ends if most of the document's lines have them.
-func (d document) withLineEnds(text string) string {
-	if 2*strings.Count(d.text, "\r\n") <= strings.Count(d.text, "\n") {
-		return text
-	}
-	return strings.ReplaceAll(withLF(text), "\n", "\r\n")
+// hasCRLF reports whether most of the document's lines end in CRLF.
+func (d document) hasCRLF() bool {
+	return 2*strings.Count(d.text, "\r\n") > strings.Count(d.text, "\n")
 }
+
+func (d document) withLineEnds(text string) string {
+	if d.hasCRLF() {
+		return withCRLF(withLF(text))
+	}
+	return text
+}
+
+func withCRLF(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
 
 func withLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
@@ -65,13 +81,62 @@ func (d document) lossless() bool {
 	return err == nil && bytes.Equal(raw, d.raw)
 }
 
-// store replaces the file in one step, so that a reader or a crash sees the old
-// content or the new. The file keeps the encoding, mode and owner that old had.
-func store(root *os.Root, at workspace.Path, old document, text string) error {
+// decodes reports whether every byte of the file can be shown to a model.
+func (d document) decodes() bool { return d.lossless() && utf8.ValidString(d.text) }
+
+// standsInForBytes reports whether text has what a model is shown in place of a byte of
+// the file that does not decode: U+FFFD from a tool, or \xFC from the task.
+func (d document) standsInForBytes(text string) bool {
+	if d.decodes() {
+		return false
+	}
+	var undecoded [256]bool
+	for at, char := range d.text {
+		if char == utf8.RuneError {
+			undecoded[d.text[at]] = true
+		}
+	}
+	for value, occurs := range undecoded {
+		if escape := fmt.Sprintf(`\x%02X`, value); occurs && strings.Contains(text, escape) && !strings.Contains(d.text, escape) {
+			return true
+		}
+	}
+	return strings.Contains(text, "\uFFFD")
+}
+
+// linkNote ends the report of a change. Writing through a hard link could change a
+// package manager's store, or another checkout.
+func (d document) linkNote() string {
+	if d.info != nil && hasOtherNames(d.info) {
+		return "; it was a hard link, and its other names keep the old content"
+	}
+	return ""
+}
+
+// isCurrent reports whether the file is still the one that was loaded.
+func (d document) isCurrent(root *os.Root, at workspace.Path) bool {
+	now, err := root.Stat(at.Real)
+	if d.info == nil || err != nil {
+		return d.info == nil && err != nil
+	}
+	return os.SameFile(d.info, now) && now.Size() == d.info.Size() && now.ModTime().Equal(d.info.ModTime())
+}
+
+// store saves text in the encoding that old had, and returns the file's new content.
+func store(w *workspace.Workspace, at workspace.Path, old document, text string) ([]byte, error) {
 	raw, err := old.encode(text)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	if len(raw) > maxEditSize {
+		return nil, errTooLarge
+	}
+	return raw, swapIn(w.Root(), at, old, raw)
+}
+
+// swapIn replaces the file in one step, so that a reader or a crash sees the old
+// content or the new. The file keeps the mode and owner that old had.
+func swapIn(root *os.Root, at workspace.Path, old document, raw []byte) error {
 	mode := fs.FileMode(0o666)
 	if old.info != nil {
 		if mode = old.info.Mode().Perm(); mode&0o222 == 0 {
@@ -92,7 +157,10 @@ func store(root *os.Root, at workspace.Path, old document, text string) error {
 		keepOwner(file, old.info)
 		err = file.Chmod(old.info.Mode()) // the umask has no say
 	}
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil && !old.isCurrent(root, at) {
+		err = errors.New("it was changed just now by someone else; read it again")
+	}
+	if err == nil {
 		err = root.Rename(temporary, at.Real)
 	}
 	if err != nil {

@@ -5,105 +5,140 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"agentctl/pkg/tools"
 	"agentctl/pkg/tools/rule"
+	"agentctl/pkg/workspace"
 )
 
-const maxEditSize = 32 << 20
-
 func editTool() tools.Tool {
+	const change = `"old":{"type":"string"},"new":{"type":"string"},"all":{"type":"boolean"}`
 	return tools.Tool{
-		Name:        tools.RoleEditFile,
-		Role:        tools.RoleEditFile,
-		Writes:      true,
-		Description: "Replace one passage of a text file in the workspace.",
-		Input: json.RawMessage(`{"type":"object","properties":{"path":{"type":"string"},` +
-			`"old":{"type":"string","description":"Text that occurs exactly once in the file, with its indentation"},` +
-			`"new":{"type":"string"}},"required":["path","old","new"],"additionalProperties":false}`),
+		Name: tools.RoleEditFile,
+		Role: tools.RoleEditFile,
+		Description: "Replace old by new in a text file. old must occur exactly once, unless all is true. " +
+			"For several changes give edits: they apply in order, all or none.",
+		Input: json.RawMessage(`{"type":"object","properties":{"path":{"type":"string"},` + change + `,` +
+			`"edits":{"type":"array","items":{"type":"object","properties":{` + change + `},"required":["old","new"],"additionalProperties":false}}` +
+			`},"required":["path"],"additionalProperties":false}`),
 		MainArgument: "path",
 		RuleKind:     rule.Path,
+		Writes:       true,
 		Run:          tools.Typed(edit),
 	}
 }
 
-func edit(_ context.Context, call *tools.Call, in struct{ Path, Old, New string }) (tools.Output, error) {
+type change struct {
+	Old, New string
+	All      bool
+}
+
+type editInput struct {
+	Path, Old string
+	New       *string
+	All       bool
+	Edits     []change
+}
+
+func (in editInput) changes() ([]change, error) {
+	changes := in.Edits
+	switch {
+	case in.Old != "" && in.New == nil:
+		return nil, errors.New(`new is missing; give "" to delete old`)
+	case in.Old != "":
+		changes = slices.Insert(changes, 0, change{Old: in.Old, New: *in.New})
+	case len(changes) == 0, in.New != nil && *in.New != "":
+		changes = append(changes, change{})
+	}
+	for i, c := range changes {
+		switch {
+		case c.Old == "":
+			return nil, errors.New("old is empty or missing; give the text to replace, or use write_file")
+		case c.Old == c.New:
+			return nil, errors.New("old and new are the same; nothing would change")
+		case withLF(c.Old) == withLF(c.New):
+			return nil, errors.New("nothing would change: old and new differ only in line ends, and a file keeps those that it has; converting them takes a shell command")
+		}
+		changes[i] = change{withLF(c.Old), withLF(c.New), c.All || in.All}
+	}
+	return changes, nil
+}
+
+func edit(ctx context.Context, call *tools.Call, in editInput) (tools.Output, error) {
 	// Whether a passage matches tells what the file holds, so editing is reading too.
-	at, err := locateToChange(call, in.Path, call.RulesOf(tools.RoleReadFile, rule.Path))
+	at, err := locateToChange(call, in.Path, readingRules(call))
 	if err != nil {
 		return tools.Output{}, err
 	}
-	switch in.Old {
-	case "":
-		return tools.Output{}, tools.Errorf(tools.CodeInvalidInput, "old is empty; give the text to replace, or use write_file")
-	case in.New:
-		return tools.Output{}, tools.Errorf(tools.CodeInvalidInput, "old and new are the same; nothing would change")
-	}
-	d, err := load(call.Workspace.Root(), at, maxEditSize+1)
-	switch {
-	case err != nil:
-	case len(d.raw) > maxEditSize:
-		err = fmt.Errorf("it is over %d MiB", maxEditSize>>20)
-	case strings.Contains(d.text[:min(len(d.text), sniffLength)], "\x00"):
-		err = errBinary
-	case !d.lossless():
-		err = errors.New("it holds bytes that do not fit its byte-order mark, and saving would lose them")
-	case !utf8.ValidString(d.text) && !isASCII(in.New):
-		err = errors.New("it is not UTF-8, so only ASCII text can be added to it safely")
-	}
+	changes, err := in.changes()
 	if err != nil {
-		return tools.Output{}, fileError("edit", at, err)
+		return tools.Output{}, tools.Errorf(tools.CodeInvalidInput, "%w", err)
 	}
-	start, end, err := findOnce(d.text, in.Old)
+	defer lockFolderOf(ctx, call.Workspace.Root(), at.Real)()
+	output, err := applyChanges(ctx, call, at, changes)
 	if err != nil {
-		return tools.Output{}, fileError("edit", at, err)
+		return tools.Output{}, fileError(call, "edit", at, err)
 	}
-	replacement := d.withLineEnds(in.New)
-	if replacement == d.text[start:end] {
-		return tools.Output{}, tools.Errorf(tools.CodeInvalidInput, "nothing would change: old and new differ only in line ends, and %s keeps those that it has; "+
-			"converting them takes a shell command", at.Named)
-	}
-	if err := store(call.Workspace.Root(), at, d, d.text[:start]+replacement+d.text[end:]); err != nil {
-		return tools.Output{}, fileError("edit", at, err)
-	}
-	return tools.Text(fmt.Sprintf("edited %s at line %d", at.Named, lineAt(d.text, start))), nil
+	return output, nil
 }
 
-// findOnce returns the bounds of the one place where text holds passage, taking
-// LF and CRLF for the same.
-func findOnce(text, passage string) (start, end int, err error) {
-	plain, passage := withLF(text), withLF(passage)
-	first := strings.Index(plain, passage)
-	if first < 0 {
-		return 0, 0, notFound(plain, passage)
+func applyChanges(ctx context.Context, call *tools.Call, at workspace.Path, changes []change) (tools.Output, error) {
+	d, err := load(call.Workspace.Root(), at)
+	if err == nil {
+		err = d.takes(changes)
 	}
-	if last := strings.LastIndex(plain, passage); last != first {
-		return 0, 0, fmt.Errorf("old occurs more than once, first at line %d and last at line %d; add the lines around it to make it unique",
-			lineAt(plain, first), lineAt(plain, last))
+	if err != nil {
+		return tools.Output{}, err
 	}
-	start = advance(text, 0, first)
-	return start, advance(text, start, len(passage)), nil
-}
-
-// advance returns the offset that lies n bytes after from, counting CRLF as one.
-func advance(text string, from, n int) int {
-	for range n {
-		if strings.HasPrefix(text[from:], "\r\n") {
-			from++
+	// The model's passages are of the text as it was shown, with masks for secrets.
+	view := viewOf(ctx, call, at.Real)
+	e := editor{text: view.Mask(d.text), crlf: d.hasCRLF()}
+	e.masked = e.text != d.text
+	for i, c := range changes {
+		if err := ctx.Err(); err != nil {
+			return tools.Output{}, err
 		}
-		from++
+		if err := e.apply(c); err != nil && len(changes) > 1 {
+			return tools.Output{}, fmt.Errorf("no edit was made, because of edit %d of %d: %w", i+1, len(changes), err)
+		} else if err != nil {
+			return tools.Output{}, err
+		}
 	}
-	return from
+	text, err := view.Restore(e.text, d.text)
+	if err != nil {
+		return tools.Output{}, err
+	}
+	raw, err := store(call.Workspace, at, d, text)
+	if err != nil {
+		return tools.Output{}, err
+	}
+	return tools.Output{
+		Text:  fmt.Sprintf("edited %s %s%s", at.Named, e.report(), d.linkNote()),
+		Notes: sightOf(raw, acquaintanceWith(call, at, d) == whollySeen).note(at),
+	}, nil
 }
 
-func notFound(text, passage string) error {
-	firstLine, _, _ := strings.Cut(strings.TrimSpace(passage), "\n")
-	if i := strings.Index(text, strings.TrimSpace(firstLine)); i >= 0 && firstLine != "" {
-		return fmt.Errorf("old was not found, though its first line is at line %d; read the file there and copy the text exactly, with its tabs and spaces", lineAt(text, i))
+// takes returns the reason why changes could not be saved without loss, or nil.
+func (d document) takes(changes []change) error {
+	switch {
+	case strings.Contains(d.text[:min(len(d.text), sniffLength)], "\x00"):
+		return errBinary
+	case !d.lossless():
+		return errors.New("it holds bytes that do not fit its byte-order mark, and saving would lose them")
+	case utf8.ValidString(d.text):
+		return nil
+	case slices.ContainsFunc(changes, func(c change) bool { return !isASCII(c.New) }):
+		return errors.New("it is not UTF-8, so only ASCII text can be added to it safely")
 	}
-	return errors.New("old was not found; read the file and copy the text exactly")
+	var added strings.Builder
+	for _, c := range changes {
+		added.WriteString(c.New + "\n")
+	}
+	if d.standsInForBytes(added.String()) {
+		return errStandIn
+	}
+	return nil
 }
-
-func lineAt(text string, offset int) int { return strings.Count(text[:offset], "\n") + 1 }

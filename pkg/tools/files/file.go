@@ -3,15 +3,20 @@ package files
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
+	"path"
 	"strings"
 	"unicode/utf8"
 
 	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/tools"
 	"agentctl/pkg/workspace"
+	"agentctl/pkg/x/suggest"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -23,11 +28,17 @@ const sniffLength = 8000
 var errBinary = errors.New("it is a binary file, not text")
 
 // fileError words a failure to act on a file for the model.
-func fileError(action string, file workspace.Path, err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s does not exist; find the right path with list_files", file.Named)
+func fileError(call *tools.Call, action string, file workspace.Path, err error) error {
+	if !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot %s %s: %w", action, file.Named, fsutil.WithoutPath(err))
 	}
-	return fmt.Errorf("cannot %s %s: %w", action, file.Named, fsutil.WithoutPath(err))
+	folder := path.Dir(file.Named)
+	entries, _ := fsutil.ReadFolder(call.Workspace.Root(), folder) // it may be missing too
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return fmt.Errorf("%s does not exist; %s", file.Named, suggest.Hint(path.Base(file.Named), names, "find the right path with list_files"))
 }
 
 // markedEncoding returns the encoding that a byte-order mark at the start of
@@ -58,6 +69,15 @@ func readText(file *bufio.Reader) (*bufio.Reader, error) {
 		return nil, errBinary
 	}
 	return file, nil
+}
+
+// reread is readText from the start of a file, through a buffer that is free again.
+func reread(ctx context.Context, file *os.File, buffer *bufio.Reader) (*bufio.Reader, error) {
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return nil, err
+	}
+	buffer.Reset(fsutil.Interruptible(ctx, file))
+	return readText(buffer)
 }
 
 func isASCII(text string) bool {

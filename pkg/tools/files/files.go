@@ -5,16 +5,33 @@
 package files
 
 import (
+	"os"
+
 	"agentctl/pkg/tools"
 	"agentctl/pkg/tools/rule"
 	"agentctl/pkg/workspace"
 )
 
-// Readers returns read_file, list_files and search_files.
-func Readers() []tools.Tool { return []tools.Tool{readTool(), listTool(), searchTool()} }
+// An Opener opens a regular file outside a workspace by its absolute path, or
+// says why it may not be read. The Open of a shell.Shell is one.
+type Opener func(w *workspace.Workspace, path string) (*os.File, error)
 
-// Writers returns write_file and edit_file.
-func Writers() []tools.Tool { return []tools.Tool{writeTool(), editTool()} }
+// Readers returns read_file, list_files and search_files.
+func Readers() []tools.Tool { return ReadersWith(nil) }
+
+// ReadersWith is Readers with a read_file that can also read what outside opens.
+func ReadersWith(outside Opener) []tools.Tool {
+	return []tools.Tool{readTool(outside), listTool(), searchTool()}
+}
+
+// Writers returns write_file, edit_file, move_file and delete_file.
+func Writers() []tools.Tool { return []tools.Tool{writeTool(), editTool(), moveTool(), deleteTool()} }
+
+// judgedByTool is the Kind of a path that a Set would misjudge: one that may lie
+// outside the workspace, or a link that is not to be followed.
+type judgedByTool struct{ rule.Kind }
+
+func (judgedByTool) Judge(rule.List, string) error { return nil }
 
 // locate finds the file that a model means, if each list of rules lets it. The
 // tools judge for themselves, so that the path they judge is the one they open.
@@ -26,24 +43,39 @@ func locate(call *tools.Call, name string, lists ...rule.List) (workspace.Path, 
 	if err != nil {
 		return at, err
 	}
-	for _, rules := range lists {
-		if err := rules.JudgeFile(call.Workspace, at); err != nil {
-			return at, tools.Errorf(tools.CodeDenied, "%w", err)
-		}
-	}
-	return at, nil
+	return at, judge(call, at, lists)
 }
 
-// locateToChange is locate for a tool that writes. Each of those can change a file,
-// so a path that is closed to one is closed to all.
-func locateToChange(call *tools.Call, name string, more ...rule.List) (workspace.Path, error) {
-	rules := call.Rules()
-	for _, role := range []string{tools.RoleWriteFile, tools.RoleEditFile} {
-		rules = rules.Inherit(call.RulesOf(role, rule.Path))
+func judge(call *tools.Call, at workspace.Path, lists []rule.List) error {
+	for _, rules := range lists {
+		if err := rules.JudgeFile(call.Workspace, at); err != nil {
+			return tools.Errorf(tools.CodeDenied, "%w", err)
+		}
 	}
-	at, err := locate(call, name, append([]rule.List{rules}, more...)...)
+	return nil
+}
+
+// locateToChange is locate for a tool that writes.
+func locateToChange(call *tools.Call, name string, more ...rule.List) (workspace.Path, error) {
+	at, err := locate(call, name)
 	if err != nil {
 		return at, err
 	}
-	return at, call.Workspace.CheckWritable(at)
+	return at, mayChange(call, at, more...)
 }
+
+// mayChange refuses a path that is protected, or that is closed to write_file or
+// edit_file: any tool that writes could do what they do.
+func mayChange(call *tools.Call, at workspace.Path, more ...rule.List) error {
+	rules := call.Rules()
+	rules.Kind = rule.Path
+	for _, role := range []string{tools.RoleWriteFile, tools.RoleEditFile} {
+		rules = rules.Inherit(call.RulesOf(role, rule.Path))
+	}
+	if err := judge(call, at, append([]rule.List{rules}, more...)); err != nil {
+		return err
+	}
+	return call.Workspace.CheckWritable(at)
+}
+
+func readingRules(call *tools.Call) rule.List { return call.RulesOf(tools.RoleReadFile, rule.Path) }

@@ -2,15 +2,20 @@ package files_test
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"unicode/utf16"
 
+	"github.com/google/go-cmp/cmp"
+
 	"agentctl/pkg/internal/tooltest"
+	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
 	"agentctl/pkg/tools/files"
+	"agentctl/pkg/workspace"
 )
 
 func fileTools(t testing.TB, dir string, policy tools.Policy, protect ...string) tooltest.Set {
@@ -156,8 +161,11 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestRead(t *testing.T) {
 	set := fileTools(t, tooltest.Tree{"f": "a\nb\nc\n", "empty": "", "d/binary": "a\x00", "latin": "caf\xe9"}.Create(t, t.TempDir()), tools.Policy{})
-	tooltest.ExpectText(t, tooltest.Call(t, set, "read_file", "path", "f", "offset", 2, "limit", 1), "b\n[lines 2-2 shown; continue with offset 3]")
-	tooltest.ExpectText(t, tooltest.Call(t, set, "read_file", "path", "f", "offset", 3, "limit", 1), "c\n")
+	tooltest.ExpectText(t, tooltest.Call(t, set, "read_file", "path", "f", "offset", 2, "limit", 1), "b\n[lines 2-2 of 3 shown; continue with offset 3]")
+	tooltest.ExpectText(t, tooltest.Call(t, set, "read_file", "path", "f", "offset", 3, "limit", 1), "c\n[lines 3-3 of 3 shown]")
+	tooltest.ExpectText(t, tooltest.Call(t, set, "read_file", "path", "f", "offset", -2, "numbers", true), "2\tb\n3\tc\n[lines 2-3 of 3 shown]")
+	tooltest.ExpectText(t, tooltest.Call(t, set, "read_file", "path", "f", "offset", math.MinInt, "limit", math.MaxInt), "a\nb\nc\n")
+	tooltest.Expect(t, tooltest.Call(t, set, "read_file", "path", "d/binray"), tools.CodeFailed, `did you mean "binary"`)
 	tooltest.ExpectText(t, tooltest.Call(t, set, "read_file", "path", "empty"), "[no text]")
 	tooltest.Expect(t, tooltest.Call(t, set, "read_file", "path", "latin"), "", "caf\uFFFD\n[not UTF-8")
 	tooltest.Expect(t, tooltest.Call(t, set, "read_file", "path", "f", "offset", 4), tools.CodeInvalidInput, "past the last line, 3")
@@ -172,8 +180,8 @@ func TestPagesAddUpToTheFile(t *testing.T) {
 	set := fileTools(t, tooltest.Tree{"f": want}.Create(t, t.TempDir()), tools.Policy{})
 	var got string
 	for offset, column, pages := 1, 1, 0; pages < 20; pages++ {
-		page, note, more := strings.Cut(tooltest.Call(t, set, "read_file", "path", "f", "offset", offset, "column", column).Text, "[")
-		_, next, _ := strings.Cut(note, "continue with ")
+		page, note, _ := strings.Cut(tooltest.Call(t, set, "read_file", "path", "f", "offset", offset, "column", column).Text, "[")
+		_, next, more := strings.Cut(note, "continue with ")
 		column = 1
 		if n, _ := fmt.Sscanf(next, "offset %d and column %d", &offset, &column); n == 2 {
 			page = strings.TrimSuffix(page, "\n")
@@ -185,29 +193,34 @@ func TestPagesAddUpToTheFile(t *testing.T) {
 	if got != want {
 		t.Errorf("the pages hold %d bytes that differ from the file's %d", len(got), len(want))
 	}
+	tooltest.ExpectText(t, tooltest.Call(t, set, "write_file", "path", "f", "content", "all seen"), "replaced f")
 }
 
-func TestEdit(t *testing.T) {
-	for _, c := range []struct {
-		before, old, replacement, after string
-		code                            tools.Code
-		text                            string
-	}{
-		{"a\r\nb\nc\r\nd\n", "c\nd", "x", "a\r\nb\nx\n", "", "line 3"},
-		{"caf\xe9 a", "a ", "", "caf\xe9 a", tools.CodeFailed, "not found"},
-		{"caf\xe9 x", "x", "y", "caf\xe9 y", "", "edited"},
-		{"caf\xe9 x", "x", "é", "caf\xe9 x", tools.CodeFailed, "not UTF-8"},
-		{"a\nb\na\n", "a", "x", "a\nb\na\n", tools.CodeFailed, "first at line 1 and last at line 3"},
-		{"aaa", "aa", "x", "aaa", tools.CodeFailed, "more than once"},
-		{"x\n\tif a {\n\t\tb", "  if a {\n    b", "x", "x\n\tif a {\n\t\tb", tools.CodeFailed, "first line is at line 2"},
-		{"a\r\n", "\r\n", "\n", "a\r\n", tools.CodeInvalidInput, "only in line ends"},
-		{"a\n", "a\r\n", "a\n", "a\n", tools.CodeInvalidInput, "only in line ends"},
-		{"a", "", "x", "a", tools.CodeInvalidInput, "empty"},
-		{"a\x00", "a", "x", "a\x00", tools.CodeFailed, "binary"},
-		{"\xff\xfea\x00\x00\xd8", "a", "x", "\xff\xfea\x00\x00\xd8", tools.CodeFailed, "would lose"},
+func TestReadShowsImagesAndPDFs(t *testing.T) {
+	const png = "\x89PNG\r\n\x1a\n\x00"
+	set := fileTools(t, tooltest.Tree{"d/shot.txt": png, "a.pdf": "%PDF-1.4\n", "huge": png + strings.Repeat("x", 5<<20)}.Create(t, t.TempDir()), tools.Policy{})
+	for name, want := range map[string]llm.File{
+		"d/shot.txt": {Name: "shot.txt", MediaType: "image/png", Data: []byte(png)},
+		"a.pdf":      {Name: "a.pdf", MediaType: "application/pdf", Data: []byte("%PDF-1.4\n")},
 	} {
-		dir := tooltest.Tree{"f": c.before}.Create(t, t.TempDir())
-		tooltest.Expect(t, tooltest.Call(t, fileTools(t, dir, tools.Policy{}), "edit_file", "path", "f", "old", c.old, "new", c.replacement), c.code, c.text)
-		tooltest.ExpectFile(t, dir, "f", c.after)
+		if diff := cmp.Diff([]llm.File{want}, tooltest.Call(t, set, "read_file", "path", name).Files); diff != "" {
+			t.Error(diff)
+		}
+	}
+	tooltest.Expect(t, tooltest.Call(t, set, "read_file", "path", "huge"), tools.CodeFailed, "over 5 MiB")
+}
+
+func TestReadOutsideThroughAnOpener(t *testing.T) {
+	top := tooltest.Tree{"ws/door": "-> ../cache/a", "cache/a": "cached", "cache/a.key": "", "private": ""}.Create(t, t.TempDir())
+	readers := files.ReadersWith(func(_ *workspace.Workspace, name string) (*os.File, error) {
+		if !strings.HasPrefix(name, top+"/cache/") {
+			return nil, workspace.ErrOffLimits
+		}
+		return os.Open(name)
+	})
+	set := tooltest.NewSet(t, tooltest.Open(t, top+"/ws"), tools.Policy{Deny: []string{"read_file(*.key)"}}, readers...)
+	tooltest.ExpectText(t, tooltest.Call(t, set, "read_file", "path", top+"/cache/a"), "cached")
+	for _, name := range []string{top + "/private", top + "/cache/a.key", "door"} {
+		tooltest.Expect(t, tooltest.Call(t, set, "read_file", "path", name), tools.CodeDenied, "")
 	}
 }

@@ -3,9 +3,12 @@
 package files_test
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -23,7 +26,7 @@ func TestWriteReplacesTheFileWholeAndKeepsModeAndLink(t *testing.T) {
 	defer reader.Close()
 
 	set := fileTools(t, dir, tools.Policy{})
-	tooltest.ExpectText(t, tooltest.Call(t, set, "write_file", "path", "link", "content", "new"), "replaced link")
+	tooltest.ExpectText(t, tooltest.Call(t, set, "write_file", "path", "link", "content", "new", "overwrite", true), "replaced link")
 	tooltest.ExpectFile(t, dir, "run.sh", "new")
 	if seen, _ := io.ReadAll(reader); string(seen) != "old" {
 		t.Errorf("an open reader saw %q", seen)
@@ -48,4 +51,33 @@ func TestPipesNeverBlock(t *testing.T) {
 	tooltest.Expect(t, tooltest.Call(t, set, "write_file", "path", "pipe", "content", "x"), tools.CodeFailed, "not a file")
 	tooltest.Expect(t, tooltest.Call(t, set, "edit_file", "path", "pipe", "old", "a", "new", "b"), tools.CodeFailed, "not a file")
 	tooltest.Expect(t, tooltest.Call(t, set, "search_files", "pattern", "x"), "", "no lines match")
+}
+
+func TestChangeOfAHardLinkIsReported(t *testing.T) {
+	dir := tooltest.Tree{"f": "one"}.Create(t, t.TempDir())
+	tooltest.Must(t, os.Link(filepath.Join(dir, "f"), filepath.Join(dir, "store")))
+	set := fileTools(t, dir, tools.Policy{})
+	tooltest.Expect(t, tooltest.Call(t, set, "edit_file", "path", "f", "old", "one", "new", "two"), "", "hard link")
+	tooltest.ExpectFile(t, dir, "store", "one")
+}
+
+// Each has a workspace of its own, as another process would.
+func TestRivalEditorsLoseNothing(t *testing.T) {
+	const edits = 30
+	var text string
+	for i := range 2 * edits {
+		text += fmt.Sprintf("<%d>\n", i)
+	}
+	dir := tooltest.Tree{"sub/f": text}.Create(t, t.TempDir())
+	var rivals sync.WaitGroup
+	for first, name := range []string{"sub/f", "f"} {
+		set := fileTools(t, strings.TrimSuffix(filepath.Join(dir, "sub/f"), name), tools.Policy{})
+		rivals.Go(func() {
+			for i := first; i < 2*edits; i += 2 {
+				tooltest.Expect(t, tooltest.Call(t, set, "edit_file", "path", name, "old", fmt.Sprintf("<%d>", i), "new", "made"), "", "edited")
+			}
+		})
+	}
+	rivals.Wait()
+	tooltest.ExpectFile(t, dir, "sub/f", strings.Repeat("made\n", 2*edits))
 }

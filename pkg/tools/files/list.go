@@ -19,25 +19,36 @@ func listTool() tools.Tool {
 	return tools.Tool{
 		Name:        tools.RoleListFiles,
 		Role:        tools.RoleListFiles,
-		Description: "List the files in the workspace, except those that git ignores and pattern does not name.",
+		Description: "List files, but not those that git ignores unless pattern names them.",
 		Input: json.RawMessage(`{"type":"object","properties":{` +
-			`"pattern":{"type":"string","description":"A folder, or a glob such as *.go or src/**/*.ts"}},"additionalProperties":false}`),
+			`"pattern":{"type":"string","description":"A folder, or a glob such as *.go or src/**/*.ts"},` +
+			`"depth":{"type":"integer","minimum":0,"description":"Levels of folders; 1 is like ls"}},"additionalProperties":false}`),
 		MainArgument: "pattern",
 		ReadOnly:     true,
 		Run:          tools.Typed(list),
 	}
 }
 
-func list(ctx context.Context, call *tools.Call, in struct{ Pattern string }) (tools.Output, error) {
+type listInput struct {
+	Pattern string `json:"pattern"`
+	Depth   int    `json:"depth"`
+}
+
+func list(ctx context.Context, call *tools.Call, in listInput) (tools.Output, error) {
 	k, err := newWalker(call.Workspace, in.Pattern)
 	if err != nil {
 		return tools.Output{}, err
 	}
 	var found listing
 	var unseen []string
+	k.depth = in.Depth
 	k.visit = func(folder string, files []fs.DirEntry) {
 		for _, file := range files {
-			found.add(printable(path.Join(folder, file.Name())))
+			name := path.Join(folder, file.Name())
+			if file.IsDir() {
+				name += "/"
+			}
+			found.add(printable(name))
 		}
 		if found.omitted > 0 && len(files) > 0 {
 			unseen = append(unseen, topFolder(k.start, folder))

@@ -19,7 +19,13 @@ func TestProtectedPathsAreRefused(t *testing.T) {
 	} {
 		tooltest.Expect(t, tooltest.Call(t, set, "write_file", "path", name, "content", ""), tools.CodeDenied, name)
 		tooltest.Expect(t, tooltest.Call(t, set, "edit_file", "path", name, "old", "t", "new", ""), tools.CodeDenied, name)
+		if name != "alias" { // a link of that name is no test
+			tooltest.Expect(t, tooltest.Call(t, set, "delete_file", "path", name), tools.CodeDenied, name)
+			tooltest.Expect(t, tooltest.Call(t, set, "move_file", "from", name, "to", "free"), tools.CodeDenied, name)
+			tooltest.Expect(t, tooltest.Call(t, set, "move_file", "from", "free", "to", name), tools.CodeDenied, name)
+		}
 	}
+	tooltest.Expect(t, tooltest.Call(t, set, "move_file", "from", "p", "to", "q"), tools.CodeDenied, "p/a_test.go")
 	for _, name := range []string{"p/a.go", ".gitignore", ".github/x"} {
 		tooltest.Expect(t, tooltest.Call(t, set, "write_file", "path", name, "content", ""), "", name)
 	}

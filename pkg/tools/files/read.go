@@ -2,148 +2,120 @@ package files
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"unicode/utf8"
+	"os"
+	"path"
+	"path/filepath"
 
 	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
 	"agentctl/pkg/tools/rule"
-	"agentctl/pkg/x/clip"
+	"agentctl/pkg/workspace"
 )
 
 const (
-	// pageLength leaves room for a closing note, so that no page is ever clipped.
-	pageLength = clip.Limit - 1024
 	readBuffer = 64 << 10
+	// Each later request of a run carries an image or a PDF again.
+	maxMediaSize = 5 << 20
 )
 
-func readTool() tools.Tool {
+func readTool(outside Opener) tools.Tool {
 	return tools.Tool{
 		Name:        tools.RoleReadFile,
 		Role:        tools.RoleReadFile,
-		Description: "Read a text file in the workspace. A long file comes in pages, each ending with a note on how to go on.",
-		Input: json.RawMessage(`{"type":"object","properties":{` +
-			`"path":{"type":"string","description":"Relative to the workspace"},` +
-			`"offset":{"type":"integer","minimum":0,"description":"First line, from 1"},` +
+		Description: "Read a text file, an image or a PDF. A long text comes in pages.",
+		Input: json.RawMessage(`{"type":"object","properties":{"path":{"type":"string"},` +
+			`"offset":{"type":"integer","description":"First line, from 1; -20 gives the last 20"},` +
 			`"limit":{"type":"integer","minimum":0,"description":"Number of lines"},` +
-			`"column":{"type":"integer","minimum":0,"description":"Only to go on inside a very long line"}` +
+			`"numbers":{"type":"boolean","description":"Number the lines"},` +
+			`"column":{"type":"integer","minimum":0,"description":"Only when a page asks for it"}` +
 			`},"required":["path"],"additionalProperties":false}`),
 		MainArgument: "path",
-		RuleKind:     rule.Path,
+		RuleKind:     judgedByTool{rule.Path},
 		ReadOnly:     true,
-		Run:          tools.Typed(read),
+		Run:          tools.Typed(outside.read),
 	}
 }
 
 type readInput struct {
-	Path                  string
-	Offset, Limit, Column int
+	Path string `json:"path"`
+	window
 }
 
-func read(ctx context.Context, call *tools.Call, in readInput) (tools.Output, error) {
-	at, err := locate(call, in.Path, call.Rules())
+func (outside Opener) read(ctx context.Context, call *tools.Call, in readInput) (tools.Output, error) {
+	file, at, err := outside.open(call, in.Path)
 	if err != nil {
 		return tools.Output{}, err
 	}
-	file, _, err := fsutil.OpenRegular(call.Workspace.Root(), at.Real)
-	if err != nil {
-		return tools.Output{}, fileError("read", at, err)
-	}
 	defer file.Close()
-	text, err := readText(bufio.NewReaderSize(fsutil.Interruptible(ctx, file), readBuffer))
+	output, err := readOpened(ctx, call, file, at, in.window)
 	if err != nil {
-		return tools.Output{}, fileError("read", at, err)
+		return tools.Output{}, fileError(call, "read", at, err)
 	}
-	p := pager{text: text, line: 1, column: 1}
-	page, err := p.page(max(in.Offset, 1), max(in.Column, 1), in.Limit)
+	return output, nil
+}
+
+func (outside Opener) open(call *tools.Call, name string) (*os.File, workspace.Path, error) {
+	at, err := locate(call, name)
+	isOutside := errors.Is(err, workspace.ErrOffLimits) && outside != nil && filepath.IsAbs(name)
+	if isOutside {
+		clean := filepath.ToSlash(filepath.Clean(name))
+		at, err = workspace.Path{Named: clean, Real: clean}, nil
+	}
+	if err == nil {
+		err = judge(call, at, []rule.List{readingRules(call)})
+	}
 	if err != nil {
-		return tools.Output{}, fileError("read", at, err)
+		return nil, at, err
 	}
-	if p.garbled {
-		page += "\n[not UTF-8: \uFFFD stands for bytes that cannot be shown; edit around them]"
+	var file *os.File
+	if isOutside {
+		file, err = outside(call.Workspace, name)
+	} else {
+		file, _, err = fsutil.OpenRegular(call.Workspace.Root(), at.Real)
 	}
-	return tools.Text(page), nil
-}
-
-// A pager reads a text from its start. line and column, in characters, are those
-// of the next character.
-type pager struct {
-	text         *bufio.Reader
-	line, column int
-	garbled      bool // a byte was not UTF-8
-}
-
-// page returns at most limit lines, or as many as fit if limit is 0. Only a line
-// that is longer than a page is split.
-func (p *pager) page(first, column, limit int) (string, error) {
-	if err := p.skipLines(first); err != nil {
-		return "", err
-	}
-	var page []byte
-	for len(page) < pageLength && (limit == 0 || p.line-first < limit) {
-		skipped := p.line == first && p.column < column
-		char, err := p.next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return "", err
-		}
-		if !skipped {
-			page = utf8.AppendRune(page, char)
-		}
-	}
-	switch {
-	case p.atEnd() && len(page) == 0:
-		return "[no text]", nil
-	case p.atEnd():
-		return string(page), nil
-	case p.line == first:
-		return fmt.Sprintf("%s\n[line %d goes on; continue with offset %[2]d and column %d]", page, p.line, p.column), nil
-	}
-	page = page[:bytes.LastIndexByte(page, '\n')+1]
-	return fmt.Sprintf("%s[lines %d-%d shown; continue with offset %d]", page, first, p.line-1, p.line), nil
-}
-
-func (p *pager) skipLines(first int) error {
-	for p.line < first {
-		_, err := p.text.ReadSlice('\n')
-		switch {
-		case p.atEnd():
-			return tools.Errorf(tools.CodeInvalidInput, "offset %d is past the last line, %d", first, p.line)
-		case err == nil:
-			p.line++
-		case !errors.Is(err, bufio.ErrBufferFull):
-			return err
-		}
-	}
-	return nil
-}
-
-// next reads a character, taking CRLF for LF.
-func (p *pager) next() (rune, error) {
-	char, size, err := p.text.ReadRune()
 	if err != nil {
-		return 0, err
+		return nil, at, fileError(call, "read", at, err)
 	}
-	p.garbled = p.garbled || char == utf8.RuneError && size == 1
-	if char == '\r' {
-		if following, _ := p.text.Peek(1); string(following) == "\n" {
-			return p.next()
-		}
-	}
-	p.column++
-	if char == '\n' {
-		p.line, p.column = p.line+1, 1
-	}
-	return char, nil
+	return file, at, nil
 }
 
-func (p *pager) atEnd() bool {
-	_, err := p.text.Peek(1)
-	return errors.Is(err, io.EOF)
+// readOpened goes through a text twice: to know it as a whole, and for the page.
+func readOpened(ctx context.Context, call *tools.Call, file *os.File, at workspace.Path, wanted window) (tools.Output, error) {
+	version := new(versioner)
+	raw := bufio.NewReaderSize(io.TeeReader(fsutil.Interruptible(ctx, file), version), readBuffer)
+	if start, _ := raw.Peek(llm.SniffLength); llm.MediaTypeOf(start) != "" {
+		return readMedia(raw, llm.File{Name: path.Base(at.Named), MediaType: llm.MediaTypeOf(start)})
+	}
+	text, err := readText(raw)
+	if err != nil {
+		return tools.Output{}, err
+	}
+	var lines lineCounter
+	if _, err := io.Copy(&lines, text); err != nil {
+		return tools.Output{}, err
+	}
+
+	if text, err = reread(ctx, file, raw); err != nil {
+		return tools.Output{}, err
+	}
+	p := newPager(viewOf(ctx, call, at.Real).Reader(text), lines.total())
+	page, shown, err := p.page(wanted)
+	shown.Version = version.String()
+	return tools.Output{Text: page, Masked: true, Notes: shown.note(at)}, err
+}
+
+func readMedia(raw io.Reader, file llm.File) (_ tools.Output, err error) {
+	if file.Data, err = io.ReadAll(io.LimitReader(raw, maxMediaSize+1)); err != nil {
+		return tools.Output{}, err
+	}
+	if len(file.Data) > maxMediaSize {
+		return tools.Output{}, fmt.Errorf("it is an %s file of over %d MiB; make a smaller one, or convert it to text", file.MediaType, maxMediaSize>>20)
+	}
+	return tools.Output{Text: fmt.Sprintf("[%s, %d bytes]", file.MediaType, len(file.Data)), Files: []llm.File{file}}, nil
 }

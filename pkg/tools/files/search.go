@@ -4,19 +4,15 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"runtime"
 	"slices"
 	"sync"
 
-	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/tools"
 	"agentctl/pkg/tools/internal/grep"
-	"agentctl/pkg/tools/rule"
 )
 
 const (
@@ -28,10 +24,11 @@ func searchTool() tools.Tool {
 	return tools.Tool{
 		Name:        tools.RoleSearchFiles,
 		Role:        tools.RoleSearchFiles,
-		Description: "Find the lines that match a regular expression in the workspace's text files, except those that git ignores and glob does not name. Gives path:line:text.",
+		Description: "Find the lines that match a regular expression, as path:line:text. Skips what git ignores unless glob names it.",
 		Input: json.RawMessage(`{"type":"object","properties":{` +
-			`"pattern":{"type":"string","minLength":1,"maxLength":2000,"description":"RE2 syntax; start with (?i) to ignore case"},` +
-			`"glob":{"type":"string","description":"A folder, a file, or a glob such as *.go"}},"required":["pattern"],"additionalProperties":false}`),
+			`"pattern":{"type":"string","minLength":1,"maxLength":2000,"description":"RE2; (?i) ignores case"},` +
+			`"glob":{"type":"string","description":"A folder, a file, or a glob such as *.go"},` +
+			`"context":{"type":"integer","minimum":0,"description":"Lines to show around each match"}},"required":["pattern"],"additionalProperties":false}`),
 		MainArgument: "pattern",
 		ReadOnly:     true,
 		Run:          tools.Typed(search),
@@ -49,7 +46,13 @@ type batch struct {
 	unreadable []string
 }
 
-func search(ctx context.Context, call *tools.Call, in struct{ Pattern, Glob string }) (tools.Output, error) {
+type searchInput struct {
+	Pattern string `json:"pattern"`
+	Glob    string `json:"glob"`
+	Context int    `json:"context"`
+}
+
+func search(ctx context.Context, call *tools.Call, in searchInput) (tools.Output, error) {
 	pattern, err := grep.Compile(in.Pattern)
 	if err != nil {
 		return tools.Output{}, tools.Errorf(tools.CodeInvalidInput, "%v; escape special characters with a backslash, and use no lookaround or backreference", err)
@@ -67,7 +70,7 @@ func search(ctx context.Context, call *tools.Call, in struct{ Pattern, Glob stri
 	var group sync.WaitGroup
 	for range searchers {
 		group.Go(func() {
-			s := searcher{root: k.root, matcher: pattern.Matcher(), buffer: bufio.NewReaderSize(nil, readBuffer)}
+			s := searcher{call: call, context: min(in.Context, pageLength), matcher: pattern.Matcher(), buffer: bufio.NewReaderSize(nil, readBuffer)}
 			for b := range todo {
 				s.searchBatch(searching, b)
 				close(b.done)
@@ -84,7 +87,9 @@ func search(ctx context.Context, call *tools.Call, in struct{ Pattern, Glob stri
 			}
 			unreadable = append(unreadable, b.unreadable...)
 			for _, line := range b.lines {
-				found.add(line)
+				if line != groupSeparator || found.text.Len() > 0 {
+					found.add(line)
+				}
 			}
 			if found.omitted > 0 {
 				stop()
@@ -92,7 +97,7 @@ func search(ctx context.Context, call *tools.Call, in struct{ Pattern, Glob stri
 		}
 	})
 
-	rules, denied := call.RulesOf(tools.RoleReadFile, rule.Path).FitTo(call.Workspace), 0
+	rules, denied := readingRules(call).FitTo(call.Workspace), 0
 	k.visit = func(folder string, files []fs.DirEntry) {
 		var names []string
 		for _, file := range files {
@@ -117,7 +122,7 @@ func search(ctx context.Context, call *tools.Call, in struct{ Pattern, Glob stri
 	if err := ctx.Err(); err != nil {
 		return tools.Output{}, err
 	}
-	return tools.Text(searchReport(&found, denied, slices.Concat(k.unreadable, unreadable))), nil
+	return tools.Output{Text: searchReport(&found, denied, slices.Concat(k.unreadable, unreadable)), Masked: true}, nil
 }
 
 func searchReport(found *listing, denied int, unreadable []string) string {
@@ -132,61 +137,4 @@ func searchReport(found *listing, denied int, unreadable []string) string {
 		text += fmt.Sprintf("[%d files were not searched, because the rules deny reading them]\n", denied)
 	}
 	return text + unreadableNote(unreadable)
-}
-
-// A searcher is what one goroutine reuses from file to file.
-type searcher struct {
-	root    *os.Root
-	matcher *grep.Matcher
-	buffer  *bufio.Reader
-}
-
-func (s *searcher) searchBatch(ctx context.Context, b *batch) {
-	folder, err := s.root.OpenRoot(b.folder) // saves walking the path again for each file
-	if err != nil {
-		b.unreadable = append(b.unreadable, b.folder)
-		return
-	}
-	defer folder.Close()
-	for _, name := range b.files {
-		if b.size > pageLength || ctx.Err() != nil {
-			return
-		}
-		if err := s.searchFile(ctx, folder, name, b); err != nil && !errors.Is(err, errBinary) {
-			b.unreadable = append(b.unreadable, path.Join(b.folder, name))
-		}
-	}
-}
-
-func (s *searcher) searchFile(ctx context.Context, folder *os.Root, name string, b *batch) error {
-	file, _, err := fsutil.OpenRegular(folder, name)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	s.buffer.Reset(fsutil.Interruptible(ctx, file))
-	text, err := readText(s.buffer)
-	if err != nil {
-		return err
-	}
-	return s.matcher.Search(ctx, text, func(number int, line []byte, at int) bool {
-		shown := fmt.Sprintf("%s:%d:%s", printable(path.Join(b.folder, name)), number, excerpt(line, at))
-		b.lines, b.size = append(b.lines, shown), b.size+len(shown)
-		return b.size <= pageLength
-	})
-}
-
-// excerpt shortens a long line, such as minified code, to the part around at.
-func excerpt(line []byte, at int) []byte {
-	const length = 400
-	start := max(0, min(at-length/2, len(line)-length))
-	end := min(len(line), start+length)
-	var before, after []byte
-	if start > 0 {
-		before = []byte("[...]")
-	}
-	if end < len(line) {
-		after = []byte("[...]")
-	}
-	return slices.Concat(before, line[start:end], after)
 }

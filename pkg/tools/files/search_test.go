@@ -2,6 +2,7 @@ package files_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -38,6 +39,21 @@ func TestListAndSearch(t *testing.T) {
 	tooltest.ExpectText(t, tooltest.Call(t, set, "search_files", "pattern", "(?i)hit", "glob", "*.go"), "a.go:2:hit\nsrc/build/a.go:1:HIT\n")
 	tooltest.ExpectText(t, tooltest.Call(t, set, "search_files", "pattern", "needle"), "src/min.js:1:[...]"+strings.Repeat("x", 194)+"needle"+strings.Repeat("y", 200)+"[...]\n")
 	tooltest.Expect(t, tooltest.Call(t, set, "search_files", "pattern", "f("), tools.CodeInvalidInput, "backslash")
+}
+
+func TestListToADepth(t *testing.T) {
+	set := fileTools(t, tooltest.Tree{"a.go": "", "src/b.go": "", "src/deep/c.go": "", "src/deep/er/d.go": ""}.Create(t, t.TempDir()), tools.Policy{})
+	tooltest.ExpectText(t, tooltest.Call(t, set, "list_files", "depth", 1), "a.go\nsrc/\n")
+	tooltest.ExpectText(t, tooltest.Call(t, set, "list_files", "depth", 2), "a.go\nsrc/b.go\nsrc/deep/\n")
+	tooltest.ExpectText(t, tooltest.Call(t, set, "list_files", "depth", 1, "pattern", "src/deep"), "src/deep/c.go\nsrc/deep/er/\n")
+	tooltest.ExpectText(t, tooltest.Call(t, set, "list_files", "depth", 2, "pattern", "*.go"), "a.go\nsrc/b.go\n")
+}
+
+func TestSearchWithContext(t *testing.T) {
+	set := fileTools(t, tooltest.Tree{"a": "hit\r\n2\r\nhit\r\n4\r\n5\r\n6\r\nhit", "b": "1\n2\nhit\n4\n5\n"}.Create(t, t.TempDir()), tools.Policy{})
+	tooltest.ExpectText(t, tooltest.Call(t, set, "search_files", "pattern", "hit", "context", 1),
+		"a:1:hit\na-2-2\na:3:hit\na-4-4\n--\na-6-6\na:7:hit\n--\nb-2-2\nb:3:hit\nb-4-4\n")
+	tooltest.ExpectText(t, tooltest.Call(t, set, "search_files", "pattern", "hit", "glob", "b", "context", math.MaxInt), "b-1-1\nb-2-2\nb:3:hit\nb-4-4\nb-5-5\n")
 }
 
 func TestNamedPathsAreLiteralAndNotIgnored(t *testing.T) {

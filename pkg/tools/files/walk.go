@@ -29,7 +29,9 @@ type walker struct {
 	named    string   // the path that was spelled out, which no ignore rule hides
 	start    string   // the folder or file that all of them are under
 	within   string   // the path from the top of the repository to the workspace
-	// visit gets each folder's files, before those of the folders in it.
+	depth    int      // of the levels from start that are walked; 0 for all
+	// visit gets each folder's files, before those of the folders in it. At the
+	// last level, it gets the folders too.
 	visit      func(folder string, files []fs.DirEntry)
 	unreadable []string
 }
@@ -92,9 +94,11 @@ func (k *walker) walkFolder(ctx context.Context, folder string, rules ignore.Rul
 	for _, entry := range entries {
 		name := path.Join(folder, entry.Name())
 		switch {
+		case ctx.Err() != nil:
+			return
 		case entry.Name() == ".git" || !k.mayHold(name):
 		case rules.Ignores(path.Join(k.within, name), entry.IsDir()) && !isAtOrBelow(k.named, name):
-		case entry.IsDir():
+		case entry.IsDir() && !k.isLastLevel(name):
 			folders = append(folders, name)
 		case slices.ContainsFunc(k.patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) }):
 			files = append(files, entry)
@@ -104,6 +108,13 @@ func (k *walker) walkFolder(ctx context.Context, folder string, rules ignore.Rul
 	for _, name := range folders {
 		k.walkFolder(ctx, name, rules)
 	}
+}
+
+func (k *walker) isLastLevel(name string) bool {
+	if k.depth == 0 || isAtOrBelow(k.start, name) {
+		return false
+	}
+	return strings.Count(strings.TrimPrefix(name, k.start+"/"), "/")+1 >= k.depth
 }
 
 // mayHold reports whether name is above, at or below the start.
@@ -116,15 +127,10 @@ func isAtOrBelow(name, folder string) bool { return strings.HasPrefix(name+"/", 
 // enclosingRules returns the ignore rules of the folders above dir, up to the top
 // of its repository, and the path from there to dir.
 func enclosingRules(dir string) (rules ignore.Rules, within string) {
-	top, below := dir, []string{}
-	for {
-		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
-			break
-		}
-		if top == filepath.Dir(top) {
-			return rules, "."
-		}
-		top, below = filepath.Dir(top), append(below, filepath.Base(top))
+	top, found := fsutil.RepositoryTop(dir)
+	below, err := filepath.Rel(top, dir)
+	if !found || err != nil {
+		return rules, "."
 	}
 	repository, err := os.OpenRoot(top)
 	if err != nil {
@@ -132,7 +138,10 @@ func enclosingRules(dir string) (rules ignore.Rules, within string) {
 	}
 	defer repository.Close()
 	rules, within = rules.With(".", ignoreFile(repository, ".git/info/exclude")), "."
-	for _, name := range slices.Backward(below) {
+	if below == "." {
+		return rules, within
+	}
+	for name := range strings.SplitSeq(filepath.ToSlash(below), "/") {
 		rules = rules.With(within, ignoreFile(repository, path.Join(within, ".gitignore")))
 		if within = path.Join(within, name); rules.Ignores(within, true) {
 			return ignore.Rules{}, "." // the workspace is no part of that repository

@@ -14,7 +14,8 @@ import (
 
 const (
 	blockSize = 64 << 10
-	maxLine   = 32 << 20
+	// MaxLine is the length of the longest line that can be searched.
+	MaxLine = 32 << 20
 )
 
 // A Pattern is a compiled regular expression. It is safe for concurrent use.
@@ -54,7 +55,7 @@ func (p *Pattern) Matcher() *Matcher {
 // first match. A line of over 32 MiB is an error.
 func (m *Matcher) Search(ctx context.Context, text io.Reader, found func(number int, line []byte, at int) bool) error {
 	blocks := bufio.NewScanner(text)
-	blocks.Buffer(m.block, maxLine)
+	blocks.Buffer(m.block, MaxLine)
 	blocks.Split(wholeLines)
 	for number := 1; blocks.Scan(); {
 		block, counted := blocks.Bytes(), 0

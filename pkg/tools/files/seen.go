@@ -1,0 +1,102 @@
+package files
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"math"
+	"slices"
+
+	"agentctl/pkg/tools"
+	"agentctl/pkg/workspace"
+)
+
+// A position is that of a character. Both parts count from 1.
+type position struct {
+	Line   int `json:"line"`
+	Column int `json:"column"`
+}
+
+var endOfFile = position{Line: math.MaxInt32}
+
+func (p position) compare(other position) int {
+	return cmp.Or(cmp.Compare(p.Line, other.Line), cmp.Compare(p.Column, other.Column))
+}
+
+// A sight is the part of one version of a file that a call showed or wrote, which
+// may be none. Sessions store it.
+type sight struct {
+	Version string   `json:"version"`
+	From    position `json:"from,omitzero"`
+	To      position `json:"to,omitzero"`
+}
+
+func sightOf(raw []byte, whole bool) sight {
+	s := sight{Version: versionOf(raw)}
+	if whole {
+		s.From, s.To = position{1, 1}, endOfFile
+	}
+	return s
+}
+
+func noteKey(at workspace.Path) string { return "file:" + at.Real }
+
+func (s sight) note(at workspace.Path) []tools.Note {
+	value, _ := json.Marshal(s) // strings and integers always encode
+	return []tools.Note{{Key: noteKey(at), Value: string(value)}}
+}
+
+// An acquaintance is what a conversation knows of a file as it is now.
+type acquaintance int
+
+const (
+	partlySeen acquaintance = iota // or not at all
+	whollySeen
+	changedSince
+)
+
+func acquaintanceWith(call *tools.Call, at workspace.Path, d document) acquaintance {
+	version, notes := versionOf(d.raw), call.Recall(noteKey(at))
+	var sights []sight
+	for i, note := range notes {
+		var s sight
+		if json.Unmarshal([]byte(note), &s) == nil && s.Version == version {
+			sights = append(sights, s)
+		} else if i == len(notes)-1 {
+			return changedSince
+		}
+	}
+	slices.SortFunc(sights, func(a, b sight) int { return a.From.compare(b.From) })
+	reached := position{1, 1}
+	for _, s := range sights {
+		if s.From.compare(reached) <= 0 && s.To.compare(reached) > 0 {
+			reached = s.To
+		}
+	}
+	// The text may also have been attached to the task, or printed by a command.
+	if reached == endOfFile || call.Quotes(withLF(d.text)) {
+		return whollySeen
+	}
+	return partlySeen
+}
+
+// A versioner tells a file's content from what it was. It guards against accidents,
+// and so can be a checksum, which keeps up with the reading of a large file.
+type versioner struct {
+	size int64
+	sum  uint32
+}
+
+func (v *versioner) Write(p []byte) (int, error) {
+	v.size, v.sum = v.size+int64(len(p)), crc32.Update(v.sum, crc32.IEEETable, p)
+	return len(p), nil
+}
+
+func (v *versioner) String() string { return fmt.Sprintf("%d-%08x", v.size, v.sum) }
+
+func versionOf(raw []byte) string {
+	var v versioner
+	_, _ = v.Write(raw) // never fails
+	return v.String()
+}
