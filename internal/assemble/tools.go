@@ -45,8 +45,12 @@ func (u *Setup) builtIns(granted func(group string) bool) (all []tools.Tool) {
 	if granted("calculator") {
 		all = append(all, tools.Calculator())
 	}
+	var outside files.Opener
+	if granted("shell") {
+		outside = u.shell.Open
+	}
 	if granted("read") || granted("write") {
-		all = append(all, files.Readers()...)
+		all = append(all, files.ReadersWith(outside)...)
 	}
 	if granted("write") {
 		all = append(all, files.Writers()...)

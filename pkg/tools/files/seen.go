@@ -59,13 +59,15 @@ const (
 func acquaintanceWith(call *tools.Call, at workspace.Path, d document) acquaintance {
 	version, notes := versionOf(d.raw), call.Recall(noteKey(at))
 	var sights []sight
-	for i, note := range notes {
+	for _, note := range slices.Backward(notes) {
 		var s sight
-		if json.Unmarshal([]byte(note), &s) == nil && s.Version == version {
-			sights = append(sights, s)
-		} else if i == len(notes)-1 {
-			return changedSince
+		if json.Unmarshal([]byte(note), &s) != nil || s.Version != version {
+			break
 		}
+		sights = append(sights, s)
+	}
+	if len(notes) > 0 && len(sights) == 0 {
+		return changedSince
 	}
 	slices.SortFunc(sights, func(a, b sight) int { return a.From.compare(b.From) })
 	reached := position{1, 1}
