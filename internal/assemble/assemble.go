@@ -57,7 +57,7 @@ func New(s config.Settings, complain func(ctx context.Context, message string)) 
 	secrets := s.Model.Vendors().KeyVariables()
 	u := &Setup{
 		settings: s, complain: complain, Workspace: new(workspace.Workspace),
-		launcher: &command.Launcher{PassEnv: s.Tools.PassEnv, Secrets: secrets}, shell: newShell(s.Tools, secrets),
+		launcher: &command.Launcher{PassEnv: s.Tools.PassEnv, Secrets: secrets}, shell: newShell(s.Tools, s.Prompt.Skills, secrets),
 	}
 	u.Config = agent.Config{
 		Model:  model,
@@ -108,7 +108,7 @@ func (noModel) Generate(context.Context, llm.Request, func(llm.Delta)) (llm.Repl
 // build fills in the whole config. What can fail at once comes first, and the
 // connection to the model opens while the tools start.
 func (u *Setup) build(ctx context.Context, findModels func(context.Context) error) error {
-	for _, stage := range []func(context.Context) error{u.openWorkspace, u.addWork, u.addHooks, u.addPrompt, u.addSchema, u.addFailOn, findModels, u.addCommandChecks, u.addFacts, u.addTools, u.addSubAgents} {
+	for _, stage := range []func(context.Context) error{u.openWorkspace, u.addWork, u.addHooks, u.addPrompt, u.addInstructions, u.addSchema, u.addFailOn, findModels, u.addCommandChecks, u.addFacts, u.addTools, u.addSubAgents} {
 		if err := stage(ctx); err != nil {
 			return err
 		}

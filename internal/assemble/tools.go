@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"agentctl/internal/config"
 	"agentctl/internal/input"
@@ -64,11 +65,11 @@ func (u *Setup) builtIns(granted func(group string) bool) (all []tools.Tool) {
 	return all
 }
 
-// newShell confines whatever may run code that the model wrote.
-func newShell(t config.Tools, secrets []string) *shell.Shell {
+// newShell confines whatever may run code that the model wrote. Skills have scripts for it to run.
+func newShell(t config.Tools, skills, secrets []string) *shell.Shell {
 	return shell.New(shell.Options{
 		Unconfined: t.Sandbox == "off" || !t.Grants("shell") && !t.Grants("write"),
-		AllowRead:  t.AllowRead, AllowWrite: t.AllowWrite, AllowNet: t.AllowNet, AllowHost: t.AllowHost,
+		AllowRead:  slices.Concat(t.AllowRead, skills), AllowWrite: t.AllowWrite, AllowNet: t.AllowNet, AllowHost: t.AllowHost,
 		ReadOnly: t.Sandbox == "read-only",
 		PassEnv:  t.PassEnv, Secrets: secrets,
 	})

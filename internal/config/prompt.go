@@ -8,17 +8,22 @@ import (
 
 // Prompt is what goes to the model besides the task.
 type Prompt struct {
-	System, SystemFiles []string
-	Narrate             bool
-	Temperature         float64
-	Reasoning           string
-	Params              []string
-	RawDeltas           bool
+	System, SystemFiles  []string
+	AgentsMD, NoAgentsMD bool
+	Skills               []string
+	Narrate              bool
+	Temperature          float64
+	Reasoning            string
+	Params               []string
+	RawDeltas            bool
 }
 
 func (p *Prompt) declare(f *pflag.FlagSet) {
 	f.StringArrayVar(&p.System, "system", nil, "add `TEXT` to the system prompt (repeatable)")
 	f.StringArrayVar(&p.SystemFiles, "system-file", nil, "add a `FILE` to the system prompt (repeatable)")
+	f.BoolVar(&p.AgentsMD, "agents-md", false, "load AGENTS.md and the repository's skills in any run, not only one that writes")
+	f.BoolVar(&p.NoAgentsMD, "no-agents-md", false, "load neither of them")
+	f.StringArrayVar(&p.Skills, "skills", nil, "offer the skills in `DIR` too (repeatable)")
 	f.BoolVar(&p.Narrate, "cot", true, "ask the model to say what it is doing before each tool call")
 	f.Float64Var(&p.Temperature, "temperature", 0, "the sampling temperature, a `NUMBER`; unset sends none")
 	f.StringVar(&p.Reasoning, "reasoning", "", "the `LEVEL` of reasoning: off, low, medium or high")

@@ -23,7 +23,7 @@ func (r *run) brief() {
 	if r.config.Until == nil && !slices.ContainsFunc(r.config.Tools, worksInFolder) {
 		return
 	}
-	facts := []string{r.place(), r.rules(), r.protection()}
+	facts := []string{r.place(), r.untilCommands(), r.rules(), r.protection()}
 	for _, fact := range r.config.Facts {
 		facts = append(facts, fact(r.workspace))
 	}
@@ -38,7 +38,7 @@ func (r *run) brief() {
 func isEmpty(text string) bool { return text == "" }
 
 func worksInFolder(tool tools.Tool) bool {
-	return tool.Role == tools.RoleShell || strings.Contains(tool.Role, "_file")
+	return tool.Role == tools.RoleShell || strings.Contains(tool.Role, "_file") // as each file tool's does
 }
 
 func (r *run) place() string {
@@ -47,13 +47,32 @@ func (r *run) place() string {
 	if dir == "" {
 		return now
 	}
+	seenAt := dir
+	for _, tool := range r.config.Tools {
+		if tool.Dir != nil {
+			seenAt = tool.Dir(r.workspace)
+		}
+	}
 	git := "no git repository"
 	if top, found := fsutil.RepositoryTop(dir); found {
 		if git = "in a git repository"; fsutil.Branch(top) != "" {
 			git = fmt.Sprintf("git branch %.100s", fsutil.Branch(top))
 		}
 	}
-	return fmt.Sprintf("Workspace: %s (%s); paths are relative to it. %s", dir, git, now)
+	return fmt.Sprintf("Workspace: %s (%s); paths are relative to it. %s", seenAt, git, now)
+}
+
+func (r *run) untilCommands() string {
+	var commands []string
+	for _, condition := range r.config.Conditions {
+		if condition.Option == "Until" && condition.Value != "" {
+			commands = append(commands, fmt.Sprintf("`%.1000s`", r.workspace.Secrets().Mask(condition.Value)))
+		}
+	}
+	if commands == nil {
+		return ""
+	}
+	return "Once you answer, this check is run for you, and a failure comes back to you: " + strings.Join(commands, " and ")
 }
 
 func (r *run) rules() string {

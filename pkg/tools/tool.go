@@ -50,6 +50,9 @@ type Tool struct {
 	// Server, if set, is where the tool comes from.
 	Server *Server
 
+	// Dir, if set, returns the path at which the tool's commands see a workspace.
+	// The model is told that path.
+	Dir func(*workspace.Workspace) string
 	// Prepare, if set, is called at the start of each run, before the model can
 	// change anything. An error fails the run.
 	Prepare func(context.Context, *workspace.Workspace) error

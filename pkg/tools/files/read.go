@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -75,7 +76,9 @@ func (outside Opener) open(call *tools.Call, name string) (*os.File, workspace.P
 	}
 	var file *os.File
 	if isOutside {
-		file, err = outside(call.Workspace, name)
+		if file, err = outside(call.Workspace, name); errors.Is(err, fs.ErrPermission) {
+			return nil, at, tools.Errorf(tools.CodeDenied, "%.200q is outside the workspace, and not among what commands may read; do without it", name)
+		}
 	} else {
 		file, _, err = fsutil.OpenRegular(call.Workspace.Root(), at.Real)
 	}

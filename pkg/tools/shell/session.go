@@ -87,16 +87,12 @@ func (n *session) explain(ctx context.Context, output string) string {
 	return n.sandbox.Explain(ctx, output)
 }
 
-// Reach tells a model, in a sentence or two, what its commands can do in w.
-func (s *Shell) Reach(w *workspace.Workspace) string {
+// Reach tells a model, in a sentence or two, what its commands can do.
+func (s *Shell) Reach(*workspace.Workspace) string {
 	if s.options.Unconfined {
 		return ""
 	}
-	reach := s.options.sandbox().Reach()
-	if dir := s.Dir(w); dir != w.Dir() {
-		reach += " They see the workspace at " + dir + "."
-	}
-	return reach
+	return s.options.sandbox().Reach()
 }
 
 // Dir returns the path at which commands see w. For a private copy, that can be the

@@ -82,6 +82,7 @@ func (s *Shell) Tool() tools.Tool {
 			`"required":["command"],"additionalProperties":false}`),
 		MainArgument: "command",
 		RuleKind:     RuleKind,
+		Dir:          s.Dir,
 		Prepare:      s.Prepare,
 		Run: tools.Typed(func(ctx context.Context, call *tools.Call, in arguments) (tools.Output, error) {
 			if strings.TrimSpace(in.Command) == "" || strings.ContainsRune(in.Command, 0) {

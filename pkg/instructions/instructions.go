@@ -1,0 +1,118 @@
+// Package instructions finds what a repository asks of an agent: its AGENTS.md
+// files (https://agents.md) and its Agent Skills (https://agentskills.io).
+//
+//	a, err := agent.New(agent.Config{
+//		Model:        model,
+//		Tools:        slices.Concat(files.Readers(), files.Writers()),
+//		Instructions: instructions.Sources{Repository: true}.Load,
+//	})
+package instructions
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"agentctl/pkg/agent"
+	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/workspace"
+)
+
+// maxAgentsSize bounds all AGENTS.md files together, since every request holds them.
+const maxAgentsSize = 32 << 10
+
+// Sources say where to look.
+type Sources struct {
+	// Repository asks for AGENTS.md, .agents/skills and .claude/skills, in the
+	// workspace and in each folder above it up to the top of its repository.
+	Repository bool
+	// Skills are further folders, each a skill or a folder of skills.
+	Skills []string
+}
+
+// Load returns the instructions for a run in w. What is wrong in the repository is a
+// warning, and a folder of Skills that cannot be read is an error.
+func (s Sources) Load(w *workspace.Workspace) (agent.Instructions, error) {
+	l := loader{workspace: w}
+	for _, dir := range s.Skills {
+		if err := l.addNamedSkills(dir); err != nil {
+			return agent.Instructions{}, err
+		}
+	}
+	var parts []string
+	if s.Repository && w.Dir() != "" {
+		top, _ := fsutil.RepositoryTop(w.Dir())
+		folders := []string{w.Dir()} // the nearest first
+		for last := w.Dir(); last != top; folders = append(folders, last) {
+			last = filepath.Dir(last)
+		}
+		parts = l.agentsFiles(top, folders)
+		for _, folder := range folders {
+			l.addSkillsIn(top, filepath.Join(folder, ".agents", "skills"))
+			l.addSkillsIn(top, filepath.Join(folder, ".claude", "skills"))
+		}
+	}
+	if catalog := l.offerSkills(); catalog != "" {
+		parts = append(parts, catalog)
+	}
+	l.found.Text = strings.Join(parts, "\n\n")
+	return l.found, nil
+}
+
+type loader struct {
+	workspace *workspace.Workspace
+	found     agent.Instructions
+	skills    []skill
+}
+
+// agentsFiles returns the text of each folder's AGENTS.md, the farthest first. The
+// nearest has the first claim on the room, since it is the one that wins.
+func (l *loader) agentsFiles(top string, folders []string) (parts []string) {
+	room := maxAgentsSize
+	var texts []string
+	for _, folder := range folders {
+		file := filepath.Join(folder, "AGENTS.md")
+		text, err := readText(l.workspace, top, file)
+		if err != nil {
+			l.leftOut(file, err)
+		}
+		if text == "" || slices.Contains(texts, text) {
+			continue
+		}
+		texts = append(texts, text)
+		if len(text) > room {
+			l.warn("%s is cut, as AGENTS.md files may hold %d KiB in all; shorten it, or move parts to skills", l.nameOf(file), maxAgentsSize>>10)
+			text = cut(text, room)
+		}
+		room = max(0, room-len(text))
+		l.found.Files = slices.Insert(l.found.Files, 0, l.nameOf(file))
+		parts = slices.Insert(parts, 0, fmt.Sprintf("<instructions from=%q>\n%s\n</instructions>", l.nameOf(file), text))
+	}
+	if parts == nil {
+		return nil
+	}
+	return slices.Insert(parts, 0, "Follow the repository's instructions below. The task overrules them, and the AGENTS.md nearest to a file, also one in a subfolder, overrules the others.")
+}
+
+// nameOf returns the path from the workspace to a file of its repository, which is
+// the same in any checkout, and any other path as it is.
+func (l *loader) nameOf(file string) string {
+	if top, _ := fsutil.RepositoryTop(l.workspace.Dir()); isWithin(top, file) {
+		file, _ = filepath.Rel(l.workspace.Dir(), file)
+	}
+	return filepath.ToSlash(file)
+}
+
+func (l *loader) leftOut(file string, cause error) {
+	if !errors.Is(cause, fs.ErrNotExist) && !errors.Is(cause, syscall.ENOTDIR) {
+		l.warn("%s is left out: %v", l.nameOf(file), fsutil.WithoutPath(cause))
+	}
+}
+
+func (l *loader) warn(format string, args ...any) {
+	l.found.Warnings = append(l.found.Warnings, fmt.Sprintf(format, args...))
+}
