@@ -41,6 +41,7 @@ func (r *run) begin(task Task) error {
 		return Errorf(CodeUsage, "there is no task; give one as an argument or on stdin")
 	}
 	if resuming {
+		r.recallRefusal()
 		if err := r.keepsConditions(); err != nil {
 			return err
 		}

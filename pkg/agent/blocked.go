@@ -17,6 +17,9 @@ import (
 const (
 	giveUpName = "give_up"
 	giveUpHint = "\nIf the task cannot be done without this, call " + giveUpName + "."
+	// The causes of not_permitted start so, and the model is told one after notDone.
+	nothingChanged, nothingAllowed = "nothing was changed, and ", "no call was allowed, and "
+	notDone                        = "The task is not done: "
 	// maxDenials keeps the result's line short.
 	maxDenials = 100
 )
@@ -72,8 +75,8 @@ type permits struct {
 	allowed bool // some call was not denied
 	// acted means that a tool of the user's has had an effect, which no checkpoint shows.
 	acted bool
-	// The first refusals of a change to the workspace, and of such a tool.
-	refusedWrite, refusedAct string
+	// The first refusals: of any call, of a change to the workspace, and of such a tool.
+	refused, refusedWrite, refusedAct string
 }
 
 // noteCall enters how a call ended, and returns what the model is to be told besides.
@@ -87,6 +90,7 @@ func (r *run) noteCall(call llm.ToolCall, result tools.Result) (hint string) {
 		return ""
 	}
 	denial := denialOf(call.Name, result)
+	p.refused = cmp.Or(p.refused, denial.String())
 	switch effect {
 	case tools.EffectWrite:
 		r.refuseWrite(denial.String())
@@ -113,7 +117,10 @@ func (r *run) addDenials(more ...Denial) {
 // answerFor makes a sub-agent's calls count as the run's own.
 func (r *run) answerFor(child *Result) {
 	p, c := &r.result.permits, child.permits
-	*p = permits{p.allowed || c.allowed, p.acted || c.acted, cmp.Or(p.refusedWrite, c.refusedWrite), cmp.Or(p.refusedAct, c.refusedAct)}
+	*p = permits{
+		p.allowed || c.allowed, p.acted || c.acted,
+		cmp.Or(p.refused, c.refused), cmp.Or(p.refusedWrite, c.refusedWrite), cmp.Or(p.refusedAct, c.refusedAct),
+	}
 	r.addDenials(child.Denied...)
 }
 
@@ -125,12 +132,26 @@ func (r *run) checkPermitted() error {
 		if changed, err := r.changed(); changed || err != nil {
 			return err
 		}
-		cause = "nothing was changed, and " + cmp.Or(p.refusedWrite, p.refusedAct)
-	case len(r.result.Denied) > 0 && !p.allowed && !r.hasInput && r.schema == nil && r.config.Until == nil && r.config.Assert == nil:
-		cause = "no call was allowed, and " + r.result.Denied[0].String()
+		cause = nothingChanged + cmp.Or(p.refusedWrite, p.refusedAct)
+	case p.refused != "" && !p.allowed && !r.hasInput && r.schema == nil && r.config.Until == nil && r.config.Assert == nil:
+		cause = nothingAllowed + p.refused
 	default:
 		return nil
 	}
-	// Or resuming the session would take the same answer, and know of no denial.
-	return cmp.Or(r.sendBack("The task is not done: "+cause+"\nTry again if that has changed."), Errorf(CodeNotPermitted, "%s", cause))
+	return cmp.Or(r.sendBack(notDone+cause+"\nTry again if that has changed."), Errorf(CodeNotPermitted, "%s", cause))
+}
+
+// recallRefusal keeps a task that was not permitted from passing when it is resumed,
+// merely because the model does not try again.
+func (r *run) recallRefusal() {
+	last := r.session.messages[len(r.session.messages)-1]
+	if last.Role != llm.RoleUser || last == r.session.task {
+		return
+	}
+	line, _, _ := strings.Cut(last.Text, "\n")
+	if refusal, ok := strings.CutPrefix(line, notDone+nothingChanged); ok {
+		r.result.permits.refusedAct = refusal
+	} else if refusal, ok := strings.CutPrefix(line, notDone+nothingAllowed); ok {
+		r.result.permits.refused = refusal
+	}
 }

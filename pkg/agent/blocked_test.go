@@ -91,8 +91,9 @@ func TestNotPermitted(t *testing.T) {
 			}
 			tr.wantFailure(t, agent.StatusBlocked, agent.CodeNotPermitted)
 			equal(t, "lastText", tr.LastText, "Sorry.")
-			config.Model = llmtest.Script(llmtest.Say("asked again")).Model()
-			run(t, config, agent.Task{Session: session}).wantAnswer(t, "asked again")
+			run(t, config, agent.Task{Session: session}).wantFailure(t, agent.StatusBlocked, agent.CodeNotPermitted)
+			config.Model, config.Policy.Deny = llmtest.Script(call("deploy"), llmtest.Say("Done.")).Model(), nil
+			run(t, config, agent.Task{Session: session}).wantAnswer(t, "Done.")
 		})
 	}
 }

@@ -256,6 +256,9 @@ func (b *Budget) endRun(completed bool) {
 func newHold(request llm.Request, model llm.Model, input int) *hold {
 	// No vendor takes a cap under 16, and a Claude that reasons none under 1,025.
 	h := &hold{least: 16, most: cmp.Or(request.MaxTokens, model.MaxOutputTokens, 128_000)}
+	if model.ContextWindow > input && request.MaxTokens == 0 {
+		h.most = min(h.most, model.ContextWindow-input)
+	}
 	if request.Reasoning != "" && request.Reasoning != llm.EffortOff {
 		h.least = 1025
 	}

@@ -179,16 +179,17 @@ func TestACapIsSentOnlyWhereItMatters(t *testing.T) {
 		}
 		return llmtest.Say("ok")(ctx, request, emit)
 	}
-	for _, c := range []struct{ total, modelLimit, own, requests, sent int }{
+	for _, c := range []struct{ total, modelLimit, window, own, requests, sent int }{
 		{total: 1_000_000, requests: 1},
 		{total: 10_000, modelLimit: 4096, requests: 1},
+		{total: 10_000, window: 8192, requests: 1},
 		{total: 10_000, own: 100, requests: 1, sent: 100},
 		{total: 1000, own: 2000, requests: 1, sent: 994},
 		{total: 10_000, requests: 2},
 	} {
 		script := llmtest.Script(refuseLong)
 		config := agent.Config{Model: script.Model(), Options: llm.Options{MaxTokens: c.own}, Limits: agent.Limits{MaxTotalTokens: c.total}}
-		config.Model.MaxOutputTokens = c.modelLimit
+		config.Model.MaxOutputTokens, config.Model.ContextWindow = c.modelLimit, c.window
 		run(t, config, hello).wantAnswer(t, "ok")
 		requests := script.Requests()
 		equal(t, "requests", len(requests), c.requests)
