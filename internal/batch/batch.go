@@ -77,18 +77,19 @@ type Options struct {
 
 // A Batch is one pass over a list of tasks.
 type Batch struct {
-	options Options
-	config  agent.Config
-	agent   *agent.Agent
-	parser  parser
-	report  report // nil for JSON
-	folders folders
+	options    Options
+	config     agent.Config
+	agent      *agent.Agent
+	parser     parser
+	checksHash string
+	report     report // nil for JSON
+	folders    folders
 	// alone is held by a task that runs again after a conflict, and shared by all others.
 	alone   sync.RWMutex
 	budget  *agent.Budget
 	pacer   *pacer   // of the first model
 	store   *store   // nil without StorePath
-	archive *archive // nil unless stored results are printed again
+	archive *archive // nil unless stored results are printed or judged again
 
 	halt   context.CancelCauseFunc // lets no more runs start
 	cancel context.CancelCauseFunc // also ends those that have
@@ -136,18 +137,18 @@ func New(config agent.Config, options Options) (*Batch, error) {
 		paced := newPacer(model.Provider, options.Rate, patience)
 		model.Provider, b.pacer = paced, cmp.Or(b.pacer, paced)
 	}
-	b.config = config
+	b.config, b.checksHash = config, config.Digest()
 	if b.agent, err = agent.New(config); err != nil {
 		return nil, err
 	}
 	if options.StorePath == "" {
 		return b, nil
 	}
-	if b.store, err = openStore(options.StorePath, config.Model.Price); err != nil {
+	if b.store, err = openStore(options.StorePath, b.checksHash, config.Model.Price); err != nil {
 		return nil, err
 	}
 	b.budget.AddEarlier(b.store.spent)
-	if options.KeepOrder {
+	if options.KeepOrder || len(b.store.unjudged) > 0 {
 		if b.archive, err = openArchive(options.StorePath); err != nil {
 			b.Close()
 			return nil, err

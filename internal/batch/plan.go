@@ -15,7 +15,7 @@ import (
 const slowAfter = 3 * time.Second
 
 // plan yields the tasks of this shard, in order. An error comes last.
-func (b *Batch) plan(in io.Reader) iter.Seq2[task, error] {
+func (b *Batch) plan(ctx context.Context, in io.Reader) iter.Seq2[task, error] {
 	return func(yield func(task, error) bool) {
 		seen := keySet{}
 		unchecked := b.parser.named()
@@ -46,6 +46,11 @@ func (b *Batch) plan(in io.Reader) iter.Seq2[task, error] {
 					"%s: %s has its answer for another line, task, template, attachment, system prompt, schema or model; restore that, or name a new file with -o",
 					t.name(), b.options.StorePath))
 				return
+			} else if ok {
+				if err := b.rejudge(ctx, t); err != nil {
+					yield(task{}, err)
+					return
+				}
 			}
 			if !yield(t, nil) {
 				return
@@ -79,7 +84,7 @@ func (b *Batch) preview(ctx context.Context, in io.Reader) (io.Reader, error) {
 		return nil, err
 	}
 	again, total := &unchanged{Reader: in}, 0
-	for t, err := range b.plan(io.TeeReader(io.NewSectionReader(file, start, info.Size()-start), &again.want)) {
+	for t, err := range b.plan(ctx, io.TeeReader(io.NewSectionReader(file, start, info.Size()-start), &again.want)) {
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 			return nil, err
 		}
@@ -102,7 +107,7 @@ func (b *Batch) feed(ctx context.Context, in io.Reader) (<-chan task, *error) {
 		})
 		defer silence.Stop()
 		total := 0
-		for t, err := range b.plan(in) {
+		for t, err := range b.plan(ctx, in) {
 			silence.Stop()
 			if *failure = err; err != nil {
 				return

@@ -51,7 +51,7 @@ func (b *Batch) try(ctx context.Context, t task, share *agent.Budget, first *age
 				conflicting = event.Result
 				break
 			}
-			resultLine = appendResult(nil, t, &result, share)
+			resultLine = b.appendResult(nil, t, &result, share)
 			if result.Status == agent.StatusCompleted || ctx.Err() == nil {
 				b.keep(resultLine)
 				b.note(t, &result)
@@ -101,7 +101,7 @@ func (b *Batch) events(ctx context.Context, t task, share *agent.Budget) iter.Se
 // result if that is to be printed again.
 func (b *Batch) skip(t task) (resultLine []byte) {
 	b.count(func(tally *Tally) { tally.Skipped++ })
-	if b.archive == nil {
+	if !b.options.KeepOrder {
 		return nil
 	}
 	line, err := b.archive.line(t.key)
@@ -145,8 +145,11 @@ func (b *Batch) check(err error) {
 	}
 }
 
-func appendResult(dst []byte, t task, result *agent.Result, share *agent.Budget) []byte {
+func (b *Batch) appendResult(dst []byte, t task, result *agent.Result, share *agent.Budget) []byte {
 	dst = fmt.Appendf(dst, `%s%s%s%s"`, beforeID, t.id, afterID, t.hash)
+	if b.checksHash != "" {
+		dst = fmt.Appendf(dst, `,"checksHash":%q`, b.checksHash)
+	}
 	if dollars, estimated := share.Spent(); estimated || result.Cost == nil && dollars > 0 {
 		dst = strconv.AppendFloat(append(dst, `,"estimatedCost":`...), dollars, 'g', -1, 64)
 	}

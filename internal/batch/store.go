@@ -25,12 +25,16 @@ type store struct {
 	file      *linefile.File
 	completed map[key]inputHash
 	spent     float64
+
+	checksHash string           // of today's checks
+	unjudged   map[key]struct{} // the completed tasks that passed others
 }
 
 // A storedResult is what a later batch needs of a line of the store.
 type storedResult struct {
 	ID            json.RawMessage `json:"id"`
 	InputHash     string          `json:"inputHash"`
+	ChecksHash    string          `json:"checksHash"`
 	Status        agent.Status    `json:"status"`
 	Output        json.RawMessage `json:"output"`
 	EstimatedCost float64         `json:"estimatedCost"`
@@ -38,8 +42,8 @@ type storedResult struct {
 }
 
 // openStore locks the file and reads it. price may be nil.
-func openStore(path string, price *llm.Price) (*store, error) {
-	s := &store{completed: map[key]inputHash{}}
+func openStore(path, checksHash string, price *llm.Price) (*store, error) {
+	s := &store{completed: map[key]inputHash{}, checksHash: checksHash, unjudged: map[key]struct{}{}}
 	var err error
 	s.file, err = linefile.Open(path, func(line []byte) error { return s.load(line, price) }, mayBeTorn)
 	if err != nil {
@@ -56,7 +60,11 @@ func (s *store) load(line []byte, price *llm.Price) error {
 		return errors.New("this is not a result of `agentctl batch`; name a new file, or one that only batch has written")
 	}
 	if r.Status == agent.StatusCompleted {
-		s.completed[keyOf(gjson.ParseBytes(r.ID))] = inputHash(hash)
+		id := keyOf(gjson.ParseBytes(r.ID))
+		s.completed[id] = inputHash(hash)
+		if delete(s.unjudged, id); s.checksHash != "" && s.checksHash != r.ChecksHash {
+			s.unjudged[id] = struct{}{}
+		}
 	}
 	s.spent += r.cost(price)
 	return nil

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,34 @@ import (
 )
 
 const maxSchemaRepairs = 2
+
+// Verify holds an answer from an earlier run to Until and Assert, in w, which may be nil. It calls no model.
+func (a *Agent) Verify(ctx context.Context, w *workspace.Workspace, answer string) error {
+	w = cmp.Or(w, &a.nowhere)
+	ctx, unlock, err := w.Lock(workspace.NewContext(ctx, w), workspace.Write)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	for _, check := range a.config.commandChecks() {
+		if passed, detail, err := check.run(ctx, answer); err != nil {
+			return err
+		} else if !passed {
+			return Errorf(check.kind, "a check fails (%s)", cmp.Or(ending(w.Secrets().Mask(detail)), "it gave no reason"))
+		}
+	}
+	return nil
+}
+
+type commandCheck struct {
+	kind Code
+	run  CheckFunc
+}
+
+// commandChecks returns those of Until and Assert that are set.
+func (c Checks) commandChecks() []commandCheck {
+	return slices.DeleteFunc([]commandCheck{{CodeUntil, c.Until}, {CodeAssert, c.Assert}}, func(check commandCheck) bool { return check.run == nil })
+}
 
 // check judges an answer. It sets the run's output, stores feedback for the
 // model, or returns the error that ends the run.

@@ -23,6 +23,14 @@ func Undisclosed(option, value string) Condition {
 	return Condition{Option: option, Digest: fmt.Sprintf("%.8x", sha256.Sum256([]byte(value)))}
 }
 
+// Digest stands for Until and Assert, as far as Conditions tell them from others. It is empty without them.
+func (c Checks) Digest() string {
+	if c.Until == nil && c.Assert == nil {
+		return ""
+	}
+	return Undisclosed("", fmt.Sprintf("%t %t %q", c.Until != nil, c.Assert != nil, c.Conditions)).Digest
+}
+
 // conditions lists what a task that begins now in w is held to.
 func (c Checks) conditions(w *workspace.Workspace) []Condition {
 	all := slices.Clone(c.Conditions)

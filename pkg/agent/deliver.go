@@ -125,13 +125,7 @@ func (r *run) deliverWork() error {
 
 // recheck runs the checks again, on the run's work together with that of others.
 func (r *run) recheck(answer string) error {
-	for _, check := range []struct {
-		kind Code
-		run  CheckFunc
-	}{{CodeUntil, r.config.Until}, {CodeAssert, r.config.Assert}} {
-		if check.run == nil {
-			continue
-		}
+	for _, check := range r.config.commandChecks() {
 		passed, detail, err := r.runCheck(check.run, answer)
 		if err != nil {
 			return err
