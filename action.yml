@@ -17,6 +17,12 @@ inputs:
     description: A JSON Schema that the answer must fit, as a path or as JSON.
   until:
     description: A command that must succeed before the answer counts.
+  assert:
+    description: A command that judges the final answer once, such as "jq -e .approve".
+  apply:
+    description: When changes reach the checkout - live, on-success or never.
+  attempts:
+    description: How many tries to make side by side. The first to pass its checks is kept.
   max-steps:
     description: The most replies that the model may give.
   max-cost:
@@ -26,7 +32,7 @@ inputs:
   config:
     description: A YAML file of settings.
   args:
-    description: More arguments for "agentctl run", one a line and without quotes, such as --protect=**/*_test.go
+    description: More arguments for "agentctl run", one a line and without quotes, such as --deny=shell(git push*)
   working-directory:
     description: The folder to run in. Other paths are relative to it.
     default: .
@@ -43,6 +49,12 @@ outputs:
   cost:
     description: What the run cost in US dollars. Empty if that is unknown.
     value: ${{ steps.run.outputs.cost }}
+  changed:
+    description: Whether the run changed any file, as true or false.
+    value: ${{ steps.run.outputs.changed }}
+  patch:
+    description: The path of the run's changes, for "git apply". Empty if there are none.
+    value: ${{ steps.run.outputs.patch }}
   events:
     description: The path of a file with the run's events.
     value: ${{ steps.run.outputs.events }}
@@ -58,7 +70,8 @@ runs:
     - if: inputs.binary == ''
       uses: actions/setup-go@v6
       with:
-        go-version-file: ${{ github.action_path }}/go.mod
+        go-version: 1.26.x # go.mod's version would be the first release, without its security fixes
+        check-latest: true
         cache: false # its key could only come from the job's own files
 
     - id: build
@@ -73,17 +86,21 @@ runs:
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
+        # Each INPUT_FLAG_ becomes the flag of its name.
+        INPUT_FLAG_MODEL: ${{ inputs.model }}
+        INPUT_FLAG_SYSTEM: ${{ inputs.system }}
+        INPUT_FLAG_TOOLS: ${{ inputs.tools }}
+        INPUT_FLAG_SCHEMA: ${{ inputs.schema }}
+        INPUT_FLAG_UNTIL: ${{ inputs.until }}
+        INPUT_FLAG_ASSERT: ${{ inputs.assert }}
+        INPUT_FLAG_APPLY: ${{ inputs.apply }}
+        INPUT_FLAG_ATTEMPTS: ${{ inputs.attempts }}
+        INPUT_FLAG_MAX_STEPS: ${{ inputs.max-steps }}
+        INPUT_FLAG_MAX_COST: ${{ inputs.max-cost }}
+        INPUT_FLAG_TIMEOUT: ${{ inputs.timeout }}
+        INPUT_FLAG_CONFIG: ${{ inputs.config }}
         INPUT_TASK: ${{ inputs.task }}
-        INPUT_MODEL: ${{ inputs.model }}
-        INPUT_SYSTEM: ${{ inputs.system }}
         INPUT_FILES: ${{ inputs.files }}
-        INPUT_TOOLS: ${{ inputs.tools }}
-        INPUT_SCHEMA: ${{ inputs.schema }}
-        INPUT_UNTIL: ${{ inputs.until }}
-        INPUT_MAX_STEPS: ${{ inputs.max-steps }}
-        INPUT_MAX_COST: ${{ inputs.max-cost }}
-        INPUT_TIMEOUT: ${{ inputs.timeout }}
-        INPUT_CONFIG: ${{ inputs.config }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_BINARY: ${{ inputs.binary || steps.build.outputs.binary }}
       run: exec bash "$GITHUB_ACTION_PATH/scripts/action.sh" run

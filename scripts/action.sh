@@ -10,6 +10,8 @@ build() {
 		echo "$JOB_GOROOT/bin" >>"$GITHUB_PATH"
 	fi
 	echo "GOTOOLCHAIN=$JOB_GOTOOLCHAIN" >>"$GITHUB_ENV"
+	# Its matcher would make an error annotation of a model's "./main.go:1:1: …".
+	echo "::remove-matcher owner=go::"
 
 	folder=$(mktemp -d "$RUNNER_TEMP/agentctl.XXXXXX")
 	# The job's own Go settings are for the job's own code.
@@ -18,11 +20,14 @@ build() {
 	echo "binary=$folder/agentctl" >>"$GITHUB_OUTPUT"
 }
 
-# add_flag NAME VALUE: an empty input leaves the flag to the other sources.
-add_flag() {
-	if [[ -n $2 ]]; then
-		flags+=("--$1=$2")
-	fi
+# add_flags: an empty input leaves its flag to the other sources.
+add_flags() {
+	local variable
+	for variable in "${!INPUT_FLAG_@}"; do
+		if [[ -n ${!variable} ]]; then
+			flags+=("--$(tr '[:upper:]_' '[:lower:]-' <<<"${variable#INPUT_FLAG_}")=${!variable}")
+		fi
+	done
 }
 
 # add_lines PREFIX TEXT: one argument for each line that is not blank.
@@ -33,6 +38,30 @@ add_lines() {
 			flags+=("$1$line")
 		fi
 	done <<<"$2"
+}
+
+# setting KEY prints a value of `agentctl config` as JSON, or nothing if there is no such key.
+setting() { sed -n 's/^{"key":"'"$1"'","value":\(.*\),"source":.*/\1/p' <<<"$settings"; }
+
+can_write() {
+	[[ $(setting tools) == *'"write"'* || $(setting tools) == *'"shell"'* && $(setting sandbox) != '"read-only"' ]]
+}
+
+# add_defaults BINARY FOLDER adds the flags that depend on the settings, from whichever source.
+add_defaults() {
+	local settings
+	settings=$("$1" config "${flags[@]}" 2>/dev/null) || return 0 # the run will say why
+	# The author of a pull request could instruct its reviewer.
+	if [[ ${GITHUB_EVENT_NAME-} == pull_request* && $(setting agents-md) == false ]]; then
+		flags+=(--no-agents-md)
+	fi
+	if [[ $(setting patch) == '"'* ]]; then
+		patch=$(setting patch | sed 's/^"//; s/"$//; s/\\\(.\)/\1/g')
+		[[ $patch == /* || $patch == ?:* ]] || patch=$PWD/$patch
+	elif can_write && [[ $(setting no-checkpoint) == false ]] && command -v git >/dev/null; then
+		patch=$2/changes.patch
+		flags+=("--patch=$patch")
+	fi
 }
 
 # supervise COMMAND...: a cancelled job signals only this shell.
@@ -48,13 +77,14 @@ supervise() {
 	done
 }
 
-# write_outputs BINARY EVENTS does without jq, which rounds big integers and
+# write_outputs BINARY EVENTS PATCH does without jq, which rounds big integers and
 # refuses some JSON that a model can write.
 write_outputs() {
-	local last rest answer='' status=failed cost='' delimiter
+	local last rest answer='' status=failed cost='' changed=false patch='' delimiter
 	local up_to_output='^\{"type":"done","runId":"[^"]*","result":\{"runId":"[^"]*","status":"([a-z_]+)","output":'
 	local schema_check='^{"type":"check",[^{]*"kind":"schema"'
 	local cost_field='"cost":([0-9.e+-]*)'
+	local changes_field=',"changes":(..)'
 	last=$(tail -n 1 "$2")
 	if [[ $last =~ $up_to_output ]]; then
 		status=${BASH_REMATCH[1]} rest=${last:${#BASH_REMATCH[0]}}
@@ -67,29 +97,30 @@ write_outputs() {
 		if [[ ${rest:${#answer}} =~ $cost_field ]]; then
 			cost=${BASH_REMATCH[1]}
 		fi
+		if [[ ${rest:${#answer}} =~ $changes_field && ${BASH_REMATCH[1]} == '[{' ]]; then
+			changed=true
+		fi
+	fi
+	if [[ $changed == true && -s $3 ]]; then
+		patch=$3
 	fi
 	# Drawn after the run, so that no answer can hold it.
 	delimiter=end_$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
-	printf '%s\n' "status=$status" "cost=$cost" "events=$2" \
+	printf '%s\n' "status=$status" "cost=$cost" "changed=$changed" "patch=$patch" "events=$2" \
 		"output<<$delimiter" "$answer" "$delimiter" >>"$GITHUB_OUTPUT"
 }
 
 run() {
-	local binary=$INPUT_BINARY task=$INPUT_TASK flags=(--no-stdin) events code=0
-	add_flag model "$INPUT_MODEL"
-	add_flag system "$INPUT_SYSTEM"
-	add_flag tools "$INPUT_TOOLS"
-	add_flag schema "$INPUT_SCHEMA"
-	add_flag until "$INPUT_UNTIL"
-	add_flag max-steps "$INPUT_MAX_STEPS"
-	add_flag max-cost "$INPUT_MAX_COST"
-	add_flag timeout "$INPUT_TIMEOUT"
-	add_flag config "$INPUT_CONFIG"
+	local binary=$INPUT_BINARY task=$INPUT_TASK flags=(--no-stdin) folder patch='' code=0
+	add_flags
 	add_lines --file= "$INPUT_FILES"
 	add_lines '' "$INPUT_ARGS"
 	unset "${!INPUT_@}" # args may hold a secret, and tools inherit the environment
 
-	events=$(mktemp "$RUNNER_TEMP/agentctl-events.XXXXXX")
+	folder=$(mktemp -d "$RUNNER_TEMP/agentctl-run.XXXXXX")
+	local events=$folder/events.ndjson
+	: >"$events"
+	add_defaults "$binary" "$folder"
 	# The runner does not enforce `required`, and files alone would pass for a task.
 	if [[ $task == *[![:space:]]* ]]; then
 		supervise "$binary" run "${flags[@]}" --stream --format=github --log="$events" -- "$task" || code=$?
@@ -97,7 +128,7 @@ run() {
 		echo "::error title=agentctl::the input task is empty; give it a value"
 		code=2
 	fi
-	write_outputs "$binary" "$events"
+	write_outputs "$binary" "$events" "$patch"
 	return "$code"
 }
 

@@ -107,7 +107,7 @@ func (j *job) start(id string, env ...string) (*os.Process, func() int) {
 	env = append(env, "PATH="+os.Getenv("PATH"), "RUNNER_TEMP="+j.temp, "GITHUB_ACTION_PATH="+j.root, "GITHUB_OUTPUT="+outputs,
 		"GITHUB_PATH="+filepath.Join(j.temp, "path"), "GITHUB_ENV="+filepath.Join(j.temp, "env"),
 		"GITHUB_STEP_SUMMARY="+filepath.Join(j.temp, "summary"))
-	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = env, j.temp, &j.log, &j.log
+	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = env, filepath.Join(j.temp, j.context["inputs.working-directory"]), &j.log, &j.log
 	if err := cmd.Start(); err != nil {
 		j.Fatal(err)
 	}
@@ -134,6 +134,11 @@ func (j *job) collect(id string, lines []string) {
 		}
 		j.context["steps."+id+".outputs."+name], lines = value, lines[end+1:]
 	}
+}
+
+func (j *job) run(env ...string) int {
+	_, wait := j.start("run", append(env, "HOME="+j.temp, noOllama)...)
+	return wait()
 }
 
 func (j *job) output(name string) string { return j.evaluate(j.Outputs[name].Value) }
@@ -178,6 +183,13 @@ func TestAction(t *testing.T) {
 		t.Errorf("later steps get %q, not the job's Go", later)
 	}
 
+	if !strings.Contains(builder.log.String(), "::remove-matcher owner=go::\n") {
+		t.Error("setup-go's problem matcher stays")
+	}
+	if version := regexp.MustCompile(`(?m)^go (\d+\.\d+)`).FindStringSubmatch(builder.read("../../go.mod"))[1]; !strings.Contains(builder.read("../../action.yml"), "go-version: "+version+".x") {
+		t.Errorf("the action does not build with the newest Go %s", version)
+	}
+
 	use := func(t *testing.T, provider http.HandlerFunc, inputs values) *job {
 		t.Parallel()
 		server := httptest.NewServer(provider)
@@ -189,10 +201,7 @@ func TestAction(t *testing.T) {
 		j.context["steps.build.outputs.binary"] = builder.context["steps.build.outputs.binary"]
 		return j
 	}
-	run := func(j *job) int {
-		_, wait := j.start("run", "HOME="+j.temp, noOllama)
-		return wait()
-	}
+	t.Run("writing", func(t *testing.T) { testWriting(t, use) })
 
 	t.Run("any text goes in and comes out", func(t *testing.T) {
 		const task = "--help $(touch ran) `touch ran` \"'; touch ran\n*"
@@ -211,7 +220,7 @@ func TestAction(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if j.expect(0, run(j), values{"status": "completed", "cost": "0.004", "output": answer}); t.Failed() {
+		if j.expect(0, j.run(), values{"status": "completed", "cost": "0.004", "output": answer, "changed": "false", "patch": ""}); t.Failed() {
 			return
 		}
 
@@ -242,18 +251,18 @@ func TestAction(t *testing.T) {
 	}) {
 		t.Run("a JSON "+kind+" stays exact", func(t *testing.T) {
 			j := use(t, reply(answer, "stop"), values{"schema": `{"type": "` + kind + `"}`})
-			j.expect(0, run(j), values{"status": "completed", "cost": "0.004", "output": answer})
+			j.expect(0, j.run(), values{"status": "completed", "cost": "0.004", "output": answer})
 		})
 	}
 
 	t.Run("files are no task", func(t *testing.T) {
 		j := use(t, reply("unused", "stop"), values{"task": " \n", "files": filepath.Join(builder.root, "action.yml")})
-		j.expect(2, run(j), values{"status": "failed", "output": ""})
+		j.expect(2, j.run(), values{"status": "failed", "output": ""})
 	})
 
 	t.Run("half an answer fails the step", func(t *testing.T) {
 		j := use(t, reply("half", "length"), nil)
-		j.expect(3, run(j), values{"status": "truncated", "cost": "0.004", "output": ""})
+		j.expect(3, j.run(), values{"status": "truncated", "cost": "0.004", "output": ""})
 		if !strings.Contains(j.log.String(), "\n::error title=agentctl::the reply was cut off") {
 			t.Error("no annotation")
 		}
@@ -261,12 +270,12 @@ func TestAction(t *testing.T) {
 
 	t.Run("a bad flag fails the step", func(t *testing.T) {
 		j := use(t, reply("unused", "stop"), values{"args": "--no-such-flag"})
-		j.expect(2, run(j), values{"status": "failed", "cost": "", "output": ""})
+		j.expect(2, j.run(), values{"status": "failed", "cost": "", "output": ""})
 	})
 
 	t.Run("the named binary is the one that runs", func(t *testing.T) {
 		j := use(t, reply("unused", "stop"), values{"binary": "false"})
-		j.expect(1, run(j), values{"status": "failed"})
+		j.expect(1, j.run(), values{"status": "failed"})
 	})
 
 	t.Run("cancelling the job ends the run", func(t *testing.T) {

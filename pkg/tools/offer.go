@@ -28,7 +28,7 @@ type Server struct {
 	Instructions string
 }
 
-// ErrServerLost, wrapped in a tool's error, ends the run: an answer given without
+// ErrServerLost ends the run if a tool's error wraps it: an answer given without
 // the server's tools would pass for work that was done.
 var ErrServerLost = errors.New("is lost")
 

@@ -126,9 +126,10 @@ func (e *entry) text(key string) string { return e.scalar(key, e.members.Get(key
 
 // scalar takes a number or a boolean as it is written.
 func (e *entry) scalar(key string, value gjson.Result, mayBeUnset bool) string {
-	if value.Type == gjson.JSON {
+	switch value.Type {
+	case gjson.JSON:
 		e.failf("%q holds a list or an object where a string belongs", key)
-	} else if value.Type == gjson.Number {
+	case gjson.Number:
 		return value.Raw
 	}
 	text, err := e.host.expand(value.String(), mayBeUnset)
