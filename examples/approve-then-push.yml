@@ -6,7 +6,7 @@ jobs:
     steps:
       - {uses: actions/checkout@v5, with: {persist-credentials: false}}
       - {id: fix, uses: ./.github/agentctl, env: {ANTHROPIC_API_KEY: "${{ secrets.ANTHROPIC_API_KEY }}"},
-         with: {task: Fix the build, model: anthropic/claude-sonnet-4-6, tools: "write,shell", until: make test, max-cost: "2"}}
+         with: {task: Fix the build, model: anthropic/claude-sonnet-4-6, tools: "write,shell", until: make test, max-cost: "2", args: --fail-on=unchanged}}
       - {uses: actions/upload-artifact@v4, with: {name: fix, path: "${{ steps.fix.outputs.patch }}"}}
   push: # This one runs no model, and none of the patched code.
     needs: propose

@@ -1,20 +1,19 @@
 #!/usr/bin/env bash
-# Lets a model edit the current folder until CHECK passes. Files that match a
-# GLOB must not change, so it cannot win by weakening the tests.
+# Lets a model work on a private copy of the current folder. Either CHECK passes and
+# the change is in place, or nothing has changed. The tests and the runner's settings
+# are protected, and so is each GLOB. `agentctl undo` takes a change back.
 #
-#   fix-until-green.sh 'go test ./...' '**/*_test.go' go.mod
+#   fix-until-green.sh 'go test ./...' 'docs/**'
 #
 # The model's commands and CHECK run in the sandbox, which needs Linux and has no
-# network: fetch dependencies first. Edits stay even if the run fails. Read them
-# before you run anything outside the sandbox.
+# network: fetch dependencies first. Read the change before you run it outside.
 set -euo pipefail
 
-: "${2:?usage: fix-until-green.sh CHECK GLOB...}"
-check=$1
+check=${1:?usage: fix-until-green.sh CHECK [GLOB...]}
 shift
 
 # The pretty view is safe in a CI log; the plain answer is not.
 exec agentctl run -n --stream --format=pretty \
-  --tools write,shell --until "$check" "${@/#/--protect=}" \
+  --tools write,shell --apply on-success --until "$check" "${@/#/--protect=}" \
   --max-steps 30 --timeout 20m \
   "Make this command pass by fixing the cause of its failure, with the smallest change: $check"
