@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"strings"
 
 	"agentctl/internal/config"
@@ -44,10 +43,7 @@ func (u *Setup) openSavedState(ctx context.Context) (err error) {
 		u.useModels(u.saved.player.Models())
 		return nil
 	case u.settings.State.Record != "":
-		if info, err := os.Stat(u.settings.State.Record); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
-			return errors.New("--record cannot write to a pipe, which could hold up the run; name a file")
-		}
-		if u.saved.recorder, err = replay.Create(u.settings.State.Record, nil); err != nil {
+		if u.saved.recorder, err = input.Await(ctx, input.Start(func() (*replay.Recorder, error) { return replay.Create(u.settings.State.Record, nil) })); err != nil {
 			return err
 		}
 		return u.addModelsThrough(ctx, u.saved.recorder)

@@ -86,6 +86,7 @@ func (u *Setup) openPatch(ctx context.Context) (func([]byte) (string, error), er
 	u.closers = append(u.closers, func() { file.Close() }) // each write has reported its own failure
 	file.Keep()
 	save := func(patch []byte) (string, error) {
+		defer file.Heed(ctx)()
 		err := file.Replace()
 		if err == nil {
 			_, err = file.Write(patch)

@@ -90,6 +90,7 @@ type recordedProvider struct {
 }
 
 func (p recordedProvider) Generate(ctx context.Context, req llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
+	defer p.recorder.file.Heed(ctx)()
 	last := -1
 	reply, err := p.Provider.Generate(context.WithValue(ctx, lastCallKey{}, &last), req, emit)
 	if err == nil {
@@ -104,6 +105,9 @@ func (p recordedProvider) Generate(ctx context.Context, req llm.Request, emit fu
 
 // Close ends the recording, and reports whether all of it was written.
 func (r *Recorder) Close() error {
+	over, end := context.WithCancel(context.Background())
+	end()
+	r.file.Heed(over) // the rest of a response may still be on its way into a pipe
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.closed {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -24,8 +23,8 @@ func output(result *sdk.CallToolResult, raw []byte) (tools.Output, error) {
 	var parts []string
 	attach := func(name, declared string, data []byte) {
 		// A provider refuses a file whose bytes are not of the type that it claims.
-		mediaType := http.DetectContentType(data)
-		if result.IsError || len(data) > maxFile || !slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"}, mediaType) {
+		mediaType := llm.MediaTypeOf(data)
+		if result.IsError || len(data) > maxFile || mediaType == "" {
 			parts = append(parts, fmt.Sprintf("[%s, %s, %d bytes, not shown]", name, declared, len(data)))
 			return
 		}

@@ -6,6 +6,7 @@ package outfile
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 )
 
 var errLocked = errors.New("another process is using it; wait for that to end, or name another file")
@@ -108,6 +110,16 @@ func (f *File) Write(p []byte) (int, error) {
 	f.size += int64(n)
 	f.copyToSpare(bytes.NewReader(p[:n]), f.size-int64(n))
 	return n, err
+}
+
+// Heed keeps a pipe that nobody reads from holding up an interrupted run: until
+// stop is called, writes to it fail from a second after ctx ends.
+func (f *File) Heed(ctx context.Context) (stop func() bool) {
+	if f.path != "" {
+		return func() bool { return true }
+	}
+	_ = f.file.SetWriteDeadline(time.Time{}) // a device has none, and does not block
+	return context.AfterFunc(ctx, func() { _ = f.file.SetWriteDeadline(time.Now().Add(time.Second)) })
 }
 
 // Truncate cuts the file to its first size bytes. It leaves a pipe or a device alone.
