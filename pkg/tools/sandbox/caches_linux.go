@@ -67,6 +67,7 @@ type layer struct {
 // toolchains are pointed to folders of their own.
 func (l *layout) arrangeCaches() error {
 	l.env = append(l.env, "XDG_CACHE_HOME="+l.locate(caches()[0])) // for scripts to rely on, unless it is moved below
+	l.env = append(l.env, "UV_LINK_MODE=copy")                     // no link can lead from a cache to the workspace
 	for _, c := range caches() {
 		path := l.locate(c)
 		y := layer{cache: c, users: realPath(path)}

@@ -47,6 +47,8 @@ func (s *Sandbox) Explain(ctx context.Context, output string) string {
 	return "[sandbox: " + strings.Join(notes, "; ") + ". Only the user can change the sandbox.]"
 }
 
+const sharedMemory = "/dev/shm"
+
 func says(line string, phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(line, phrase) })
 }
@@ -55,6 +57,9 @@ func (s *Sandbox) explainFile(line string) string {
 	lower := strings.ToLower(line)
 	if s.namespaces && len(s.repository.frozen) > 0 && says(lower, "could not write config file") {
 		return "git's config and hooks are read-only, so give settings with git -c or git config --global"
+	}
+	if !s.namespaces && !slices.Contains(s.writable, sharedMemory) && says(line, "_multiprocessing.SemLock(", sharedMemory+"/") {
+		return "on this system shared memory and Python's multiprocessing need " + option.With("AllowWrite", sharedMemory)
 	}
 	readOnly := says(lower, "read-only file system", "erofs")
 	denied := readOnly || says(lower, "permission denied", "eacces", "accessdeniedexception")

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"os"
 	"os/exec"
@@ -68,6 +69,8 @@ func TestMain(m *testing.M) {
 			to, _ := net.ResolveTCPAddr("tcp", os.Args[1])
 			err = syscall.Sendto(fd, []byte("x"), unix.MSG_FASTOPEN, &syscall.SockaddrInet4{Addr: [4]byte(to.IP.To4()), Port: to.Port})
 		}
+	case "send-datagram":
+		err = sendDatagram(os.Args[1])
 	case "send-from-pair":
 		var pair [2]int
 		if pair, err = syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_DGRAM, 0); err == nil {
@@ -95,6 +98,25 @@ func greet(listener net.Listener) error {
 		fmt.Fprint(conn, "hello")
 		conn.Close()
 	}
+}
+
+// sendDatagram tries each way, and fails only if it can have no socket.
+func sendDatagram(address string) error {
+	conn, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return err
+	}
+	file, err := conn.File()
+	if err != nil {
+		return err
+	}
+	fd, to := int(file.Fd()), &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: int(netip.MustParseAddrPort(address).Port())}
+	for _, flags := range []int{0, syscall.MSG_MORE, 0} {
+		_ = syscall.Sendto(fd, []byte("inside"), flags, to)
+	}
+	_ = syscall.Connect(fd, to)
+	_, _ = file.WriteString("inside")
+	return nil
 }
 
 // getThroughProxy uses the proxy even for loopback, where the tests' servers are.

@@ -71,6 +71,22 @@ func needsLoopback(t *testing.T) {
 	}
 }
 
+func TestSandboxSendsNoDatagramOut(t *testing.T) {
+	needsLoopback(t)
+	outside, err := net.ListenPacket("udp4", "127.0.0.1:0")
+	tooltest.Must(t, err)
+	defer outside.Close()
+	for _, landlock := range []int{4, landlockVersion(t)} {
+		confinedOn(t, landlock, sandbox.Place{Dir: withProbe(t)}, sandbox.Options{}).must("TEST_ROLE=send-datagram ./probe " + outside.LocalAddr().String())
+	}
+	_, err = outside.WriteTo([]byte("own"), outside.LocalAddr())
+	tooltest.Must(t, err)
+	first := make([]byte, 16)
+	if n, _, err := outside.ReadFrom(first); err != nil || string(first[:n]) != "own" {
+		t.Errorf("got %q, %v", first[:n], err)
+	}
+}
+
 func TestSandboxServerServesItsOwnCommandsOnly(t *testing.T) {
 	needsLoopback(t)
 	dir := withProbe(t)

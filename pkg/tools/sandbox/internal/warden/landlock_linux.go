@@ -14,6 +14,7 @@ const (
 	landlockTCP         = 4
 	landlockScopes      = 6
 	landlockUnixSockets = 9
+	landlockUDP         = 10
 )
 
 const (
@@ -36,6 +37,9 @@ func (p *Plan) restrictFiles() error {
 	}
 	if p.Network == Supervised {
 		attr.HandledAccessNet = ll.AccessNetBindTCP | ll.AccessNetConnectTCP // only the supervisor does these
+		if p.Landlock >= landlockUDP {
+			attr.HandledAccessNet |= ll.AccessNetConnectSendUDP
+		}
 	}
 	if p.Landlock >= landlockScopes {
 		attr.Scoped = ll.ScopeSignal | ll.ScopeAbstractUnixSocket

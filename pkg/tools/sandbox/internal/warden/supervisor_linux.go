@@ -1,6 +1,7 @@
 package warden
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -107,10 +108,10 @@ func (s *supervisor) handle(c call) {
 
 func (s *supervisor) socket(c call) error {
 	family, kind, protocol := int(int32(c.args[0])), int(int32(c.args[1])), int32(c.args[2])
-	if kind&^(unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK) != unix.SOCK_STREAM {
-		return unix.ENETUNREACH
-	}
-	if protocol != 0 && protocol != unix.IPPROTO_TCP {
+	bare := kind &^ (unix.SOCK_CLOEXEC | unix.SOCK_NONBLOCK)
+	isTCP := bare == unix.SOCK_STREAM && (protocol == 0 || protocol == unix.IPPROTO_TCP)
+	isUDP := bare == unix.SOCK_DGRAM && (protocol == 0 || protocol == unix.IPPROTO_UDP)
+	if !isTCP && !isUDP {
 		return unix.EPROTONOSUPPORT
 	}
 	fd, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, 0)
@@ -123,15 +124,31 @@ func (s *supervisor) socket(c call) error {
 		flags, source, _, fdFlags uint32
 	}{id: c.id, flags: unix.SECCOMP_ADDFD_FLAG_SEND, source: uint32(fd), fdFlags: uint32(kind & unix.SOCK_CLOEXEC)}
 	var theirs int
-	if err = unix.BindToDevice(fd, "lo"); err == nil { // which takes a privilege to undo
+	if isTCP {
+		err = unix.BindToDevice(fd, "lo") // which takes a privilege to undo
+	} else {
+		err = silence(fd)
+	}
+	if err == nil {
 		theirs, err = s.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&gift))
 	}
-	if err != nil {
+	if err != nil || isUDP {
 		unix.Close(fd)
 		return err
 	}
 	s.held[socketInode(fmt.Sprint("/proc/self/fd/", fd))] = heldSocket{fd, fmt.Sprintf("/proc/%s/fd/%d", process, theirs)}
 	return nil
+}
+
+// silence keeps a UDP socket from ever sending or receiving, since each datagram
+// can have an address that we do not see. Java needs one to list interfaces, and
+// Gradle to start.
+func silence(fd int) error {
+	_ = unix.Shutdown(fd, unix.SHUT_WR) // it says that fd is not connected, and takes effect
+	dropAll := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET}}
+	return cmp.Or(
+		unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &dropAll),
+		unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_LOCK_FILTER, 1))
 }
 
 // releaseClosed frees the port of a socket that was bound only to find a free one.
