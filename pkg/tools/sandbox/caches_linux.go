@@ -266,10 +266,12 @@ func (l *layout) redirect(y layer) error {
 		l.addOptions("MAVEN_OPTS", "-Duser.home="+home)
 	}
 	y.shown = y.own
-	if y.users != "" && y.downloads != nil {
+	if y.downloads != nil {
 		if err := y.seed(); err != nil {
 			return err
 		}
+	}
+	if y.downloads != nil && y.users != "" {
 		l.grantReading(realPaths(y.entries(y.downloads)), l.hidden)
 	}
 	l.env, l.layers = append(l.env, y.variable+"="+y.own), append(l.layers, y)

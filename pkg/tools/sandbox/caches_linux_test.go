@@ -47,6 +47,14 @@ func TestSandboxPutsBackEditedDependenciesAndSettings(t *testing.T) {
 	tooltest.ExpectFile(t, home, "go/pkg/mod/"+module+"/leaf.go", "real")
 }
 
+func TestSandboxCanDownloadWhatTheUserHasCleanedAway(t *testing.T) {
+	const module = "${GOMODCACHE:-~/go/pkg/mod}/example.com/leaf@v1.0.0"
+	home, dir := newHome(t, tree{"go/pkg/mod/example.com/leaf@v1.0.0/leaf.go": "real"}), t.TempDir()
+	confinedAt(t, dir, sandbox.Options{AllowNet: true}).prints("cat "+module+"/leaf.go", "real")
+	unconfined(t, home).must("rm -r go")
+	confinedAt(t, dir, sandbox.Options{AllowNet: true}).must("mkdir -p " + module)
+}
+
 func TestSandboxKeepsSettingsWithoutCredentials(t *testing.T) {
 	newHome(t, tree{
 		".npmrc":               "registry=https://npm.test/\n//npm.test/:_authToken=hunter2\n",

@@ -55,6 +55,8 @@ func removeUnused(dir string) {
 // and the records that a toolchain rewrites as copies.
 func (y layer) seed() error {
 	if isFolder(y.own) {
+		return y.removeBrokenLinks()
+	} else if y.users == "" {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Dir(y.own), 0o700); err != nil {
@@ -94,6 +96,27 @@ func (y layer) seed() error {
 		return err
 	}
 	return nil
+}
+
+// removeBrokenLinks lets a toolchain download again what the user has since cleaned away.
+func (y layer) removeBrokenLinks() error {
+	root, err := os.OpenRoot(y.own)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return fs.WalkDir(os.DirFS(y.own), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+		case entry.IsDir() && y.isPackage(name):
+			return fs.SkipDir
+		case entry.Type()&fs.ModeSymlink != 0:
+			if _, err := os.Stat(filepath.Join(y.own, name)); errors.Is(err, fs.ErrNotExist) {
+				_ = root.Remove(name) // another run may have been first
+			}
+		}
+		return nil
+	})
 }
 
 func (c cache) isPackage(name string) bool {
