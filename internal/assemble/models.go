@@ -11,7 +11,6 @@ import (
 	"agentctl/internal/config"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/llm/catalog"
-	"agentctl/pkg/llm/transport"
 	"agentctl/pkg/tools/process"
 	"agentctl/pkg/x/clip"
 )
@@ -43,7 +42,7 @@ func (u *Setup) addModelsThrough(ctx context.Context, through http.RoundTripper)
 		u.models, models = append(u.models, own), append(models, own.Model)
 	}
 	u.useModels(models)
-	transport.Preconnect(ctx, u.models[0].BaseURL)
+	first.Prepare(ctx)
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package output
 
 import (
+	"bufio"
 	"io"
 	"strings"
 
@@ -27,7 +28,10 @@ func printAnswer(w io.Writer, result *agent.Result, terminal bool) {
 	case terminal:
 		text = withoutControls(text)
 	}
-	_, _ = io.WriteString(w, strings.TrimRight(text, "\r\n")+"\n")
+	pieces := bufio.NewWriterSize(w, min(len(text)+1, bufferSize)) // so that a long answer is not copied whole
+	_, _ = pieces.WriteString(strings.TrimRight(text, "\r\n"))
+	_ = pieces.WriteByte('\n')
+	_ = pieces.Flush()
 }
 
 // tokens prints the model's text as it arrives.

@@ -11,6 +11,8 @@ import (
 
 const (
 	bufferSize = 64 << 10
+	// longestCopy is the most that is queued at once, so that a huge line is not held twice.
+	longestCopy = 1 << 20
 	// atomicWrite is PIPE_BUF on Linux: up to it, writers of one pipe do not mix.
 	atomicWrite = 4096
 	// grace is how long a reader may block an interrupted run, in all.
@@ -31,6 +33,7 @@ type Writer struct {
 	changed sync.Cond // wakes the callers
 	waiting []byte
 	busy    bool // the goroutine is writing
+	inParts bool // a caller has queued only a part of its bytes
 	closed  bool
 	err     error
 
@@ -59,21 +62,28 @@ func NewWriter(ctx context.Context, w io.Writer, onError func(error)) *Writer {
 
 // Write queues p, which no other call's bytes will split. It waits while the
 // buffer is full.
-func (w *Writer) Write(p []byte) (int, error) {
+func (w *Writer) Write(p []byte) (n int, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for w.err == nil && len(w.waiting) > 0 && len(w.waiting)+len(p) > bufferSize {
-		w.changed.Wait()
+	for {
+		part := p[n:min(len(p), n+longestCopy)]
+		for w.err == nil && (w.inParts && n == 0 || len(w.waiting) > 0 && len(w.waiting)+len(part) > bufferSize) {
+			w.changed.Wait()
+		}
+		if w.err != nil {
+			return n, w.err
+		}
+		if w.closed {
+			w.inParts = false
+			w.changed.Broadcast()
+			return n, io.ErrClosedPipe
+		}
+		w.waiting, n = append(w.waiting, part...), n+len(part)
+		w.work.Signal()
+		if w.inParts = n < len(p); !w.inParts {
+			return n, nil
+		}
 	}
-	if w.err != nil {
-		return 0, w.err
-	}
-	if w.closed {
-		return 0, io.ErrClosedPipe
-	}
-	w.waiting = append(w.waiting, p...)
-	w.work.Signal()
-	return len(p), nil
 }
 
 // Flush waits until all that is queued has been written, and returns the first error.

@@ -1,6 +1,7 @@
 package output_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -136,5 +137,23 @@ func TestWriterDropsTheRestAfterAnError(t *testing.T) {
 	}
 	if err := w.Close(); !errors.Is(err, r.err) || reports != 1 || len(r.writes) != 1 {
 		t.Errorf("got %v, %d reports, %d writes", err, reports, len(r.writes))
+	}
+}
+
+func TestWriterKeepsAHugeLineWhole(t *testing.T) {
+	var got bytes.Buffer
+	w := output.NewWriter(t.Context(), &got, nil)
+	var writers sync.WaitGroup
+	for _, letter := range []string{"a", "b", "c"} {
+		writers.Go(func() { fmt.Fprintln(w, strings.Repeat(letter, 3<<20)) })
+	}
+	writers.Wait()
+	if err := w.Close(); err != nil || got.Len() != 3*(3<<20+1) {
+		t.Fatalf("wrote %d bytes: %v", got.Len(), err)
+	}
+	for line := range strings.Lines(got.String()) {
+		if strings.Trim(line, line[:1]) != "\n" {
+			t.Error("lines are mixed")
+		}
 	}
 }

@@ -14,6 +14,9 @@ import (
 	"strings"
 	"time"
 
+	"agentctl/pkg/llm/ollama"
+	"agentctl/pkg/llm/transport"
+
 	"agentctl/pkg/llm"
 )
 
@@ -57,6 +60,18 @@ type Resolved struct {
 	API         string
 	BaseURL     string // as the user gave it, so it may hold credentials
 	ServiceTier llm.ServiceTier
+
+	hasKeyCommand bool // which must not run before a call needs it
+}
+
+// Prepare starts what the first call would have to wait for, and returns at
+// once: the connection, and Ollama's description of the model.
+func (r Resolved) Prepare(ctx context.Context) {
+	if provider, ok := r.Model.Provider.(*ollama.Provider); ok && !r.hasKeyCommand {
+		go provider.Prepare(ctx, r.Model.Name)
+	} else {
+		transport.Preconnect(ctx, r.BaseURL)
+	}
 }
 
 // Resolve returns the chosen model. It asks a server only when the choice
@@ -84,7 +99,10 @@ func (c Catalog) Resolve(ctx context.Context, choice Choice) (Resolved, error) {
 	if observer, ok := c.Transport.(Observer); ok {
 		model.Provider = observer.Observe(model.Provider)
 	}
-	return Resolved{Model: model, API: server.api, BaseURL: server.endpoint.BaseURL, ServiceTier: server.tier}, nil
+	return Resolved{
+		Model: model, API: server.api, BaseURL: server.endpoint.BaseURL, ServiceTier: server.tier,
+		hasKeyCommand: server.endpoint.RenewKey != nil,
+	}, nil
 }
 
 // Offline returns r's model with a Provider that encodes requests just as

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v3"
@@ -328,4 +329,18 @@ func BenchmarkResolve(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
+}
+
+func TestOllamaIsAskedAheadOfTheFirstCall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, n := newCatalog(env{"OLLAMA_HOST": "ollama.test"})
+		n.lists["http://ollama.test:11434/api/show"] = "{}"
+		resolved := resolve(t, c, catalog.Choice{Model: "ollama/m"})
+		resolved.Prepare(t.Context())
+		synctest.Wait()
+		ahead := len(n.requests)
+		if _ = call(t, resolved.Model); ahead != 1 || len(n.requests) != 2 || n.requests[1].URL.Path != "/api/chat" {
+			t.Errorf("%d requests ahead, and %d in all", ahead, len(n.requests))
+		}
+	})
 }

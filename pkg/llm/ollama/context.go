@@ -36,14 +36,32 @@ type modelState struct {
 	context int
 }
 
+// Prepare asks the server about a model, as the first call would, so that the
+// answer is there by then. A failure is left for that call to meet and report.
+func (p *Provider) Prepare(ctx context.Context, name string) {
+	_ = p.withState(ctx, name, func(*modelState) error { return nil })
+}
+
 // plan returns the tokens of context to ask for and whether the model sees
 // images, if it can take req.
 func (p *Provider) plan(ctx context.Context, req llm.Request) (numCtx int, vision bool, err error) {
+	err = p.withState(ctx, req.Model, func(state *modelState) (err error) {
+		if err = state.checkCapabilities(req); err == nil {
+			vision = !lacks(state.capabilities, model.CapabilityVision)
+			numCtx, err = state.fit(req)
+		}
+		return err
+	})
+	return numCtx, vision, err
+}
+
+// withState calls use with what is known of a model, which it holds alone.
+func (p *Provider) withState(ctx context.Context, name string, use func(*modelState) error) error {
 	p.mu.Lock()
-	state := p.models[req.Model]
+	state := p.models[name]
 	if state == nil {
 		state = &modelState{lock: make(chan struct{}, 1), context: smallestContext}
-		p.models[req.Model] = state
+		p.models[name] = state
 	}
 	p.mu.Unlock()
 
@@ -51,18 +69,14 @@ func (p *Provider) plan(ctx context.Context, req llm.Request) (numCtx int, visio
 	case state.lock <- struct{}{}:
 		defer func() { <-state.lock }()
 	case <-ctx.Done():
-		return 0, false, context.Cause(ctx)
+		return context.Cause(ctx)
 	}
 	if !state.shown {
-		if err := p.show(ctx, req.Model, state); err != nil {
-			return 0, false, err
+		if err := p.show(ctx, name, state); err != nil {
+			return err
 		}
 	}
-	if err := state.checkCapabilities(req); err != nil {
-		return 0, false, err
-	}
-	numCtx, err = state.fit(req)
-	return numCtx, !lacks(state.capabilities, model.CapabilityVision), err
+	return use(state)
 }
 
 func (p *Provider) show(ctx context.Context, name string, state *modelState) error {

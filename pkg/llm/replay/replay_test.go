@@ -451,7 +451,7 @@ func TestCallsSideBySideReplayInAnyOrder(t *testing.T) {
 		close(began)
 		<-finished
 		panic(http.ErrAbortHandler)
-	}, respond(200, strings.Repeat(token("quick"), 30_000)+end)) // too large to be held in memory
+	}, respond(200, strings.Repeat(token(strings.Repeat("quick", 4000)), 60)+end)) // too large to be held in memory
 	path := tempPath(t)
 	recorder, model := record(t, path, catalog.Catalog{}, catalog.Choice{BaseURL: url})
 	var slow outcome

@@ -50,17 +50,16 @@ func (s *shape) learn(line string, offset int, use pieceUse, payload gjson.Resul
 	s.fixed = append(s.fixed, line[end:])
 }
 
-// match returns the piece in line, if that has the shape.
-func (s *shape) match(line []byte) (piece gjson.Result, ok bool) {
-	var quoted []byte
+// match returns the piece in line as a JSON string, or nil if line has another shape.
+func (s *shape) match(line []byte) (quoted []byte) {
 	for i, fixed := range s.fixed {
 		if len(line) < len(fixed) || string(line[:len(fixed)]) != fixed {
-			return piece, false
+			return nil
 		}
 		if line = line[len(fixed):]; i < len(s.fixed)-1 {
 			n := scalarLength(line)
 			if n == 0 {
-				return piece, false
+				return nil
 			}
 			if i == s.pieceAt {
 				quoted = line[:n]
@@ -69,9 +68,9 @@ func (s *shape) match(line []byte) (piece gjson.Result, ok bool) {
 		}
 	}
 	if len(line) > 0 || len(quoted) <= len(`""`) || quoted[0] != '"' {
-		return piece, false
+		return nil
 	}
-	return gjson.Parse(string(quoted)), true
+	return quoted
 }
 
 // scalarLength returns the length of the valid string or whole number that data

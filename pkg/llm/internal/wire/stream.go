@@ -43,9 +43,10 @@ type stream struct {
 	first      string // payload
 	stray      string // the first line that is no part of a stream
 
-	shape   shape
-	decoded int    // payloads since one last had the shape
-	current string // the line being read, with its end
+	shape     shape
+	decoded   int    // payloads since one last had the shape
+	current   string // the line being read, with its end
+	eventLine string // the last that named an event other than an error
 }
 
 // read returns nil if the reply is whole.
@@ -58,10 +59,8 @@ func (s *stream) read(ctx context.Context) error {
 	}()
 	for first := true; ; first = false {
 		start, readErr := reader.ReadSlice('\n')
-		var err error
-		if piece, ok := s.shape.match(start); ok && s.pending.Len() == 0 && !s.errorEvent && !s.builder.ended {
-			err = s.repeat(piece)
-		} else {
+		known, err := s.familiar(start)
+		if !known {
 			if s.current, readErr = restOfLine(reader, start, readErr); first {
 				s.current = strings.TrimPrefix(s.current, "\uFEFF")
 			}
@@ -106,15 +105,31 @@ func (s *stream) lines(text string) error {
 	return nil
 }
 
-// repeat does with piece what the decoder did with that of the shape.
-func (s *stream) repeat(piece gjson.Result) error {
+// familiar takes the lines that make up most of a stream, with no decoding: it
+// does with a piece what the decoder did with that of the shape.
+func (s *stream) familiar(line []byte) (known bool, err error) {
+	switch {
+	case s.shape.fixed == nil || s.pending.Len() > 0 || s.errorEvent || s.builder.ended:
+		return false, nil
+	case string(line) == "\n":
+		s.unfinished = false
+		return true, nil
+	case s.eventLine != "" && string(line) == s.eventLine:
+		s.unfinished = true
+		return true, nil
+	}
+	quoted := s.shape.match(line)
+	if quoted == nil {
+		return false, nil
+	}
+	piece := gjson.Parse(string(quoted))
 	if use := &s.shape.use; use.reasoning {
 		s.builder.Reasoning(piece, use.into)
 	} else {
 		s.builder.Text(piece, use.into)
 	}
 	s.decoded, s.unfinished = 0, false
-	return s.progress()
+	return true, s.progress()
 }
 
 // learnShape follows the decoding of any payload, as that may have changed the
@@ -150,6 +165,9 @@ func (s *stream) line(line string) error {
 	switch field, value, _ := strings.Cut(line, ":"); field {
 	case "event":
 		s.unfinished, s.errorEvent = true, strings.TrimSpace(value) == "error"
+		if !s.errorEvent && strings.TrimSpace(s.current) == line {
+			s.eventLine = s.current
+		}
 	case "error":
 		return &report{body: value}
 	case "", "id", "retry":
