@@ -108,11 +108,12 @@ func (d *decoder) part(part gjson.Result) {
 		d.call(part, call)
 		return
 	}
-	if thought {
+	switch {
+	case thought:
 		d.reply.Reasoning(text, nil)
-	} else if signed {
+	case signed:
 		d.reply.Text(text, nil)
-	} else {
+	default:
 		d.reply.Text(text, &d.text)
 	}
 	if signed || !text.Exists() && len(part.Map()) > 0 && !thought {
