@@ -89,24 +89,6 @@ func TestServeKeepsItsBudgetAndAGivenToken(t *testing.T) {
 	c.wantExit(0)
 }
 
-func TestServeHoldsRunsToTheFirstProtectedFiles(t *testing.T) {
-	c := newChild(t, scripted(t, "say one"), "serve", "--protect=test")
-	s := startService(t, c.Cmd)
-	for _, step := range []struct {
-		content string
-		want    int
-	}{{"real", http.StatusOK}, {"", http.StatusUnprocessableEntity}, {"real", http.StatusOK}} {
-		check(t, os.WriteFile(filepath.Join(c.Dir, "test"), []byte(step.content), 0o600))
-		response, err := s.post("application/json")
-		check(t, err)
-		if response.Body.Close(); response.StatusCode != step.want {
-			t.Errorf("with %q: got %s, want %d", step.content, response.Status, step.want)
-		}
-	}
-	check(t, c.Process.Signal(syscall.SIGINT))
-	c.wantExit(0)
-}
-
 const (
 	tokenEvery      = 50 * time.Millisecond
 	tokensPerStream = 400

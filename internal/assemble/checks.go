@@ -43,7 +43,7 @@ func (u *Setup) addCommandChecks(ctx context.Context) error {
 		u.Config.Conditions = append(u.Config.Conditions, agent.Condition{Option: "Until", Value: line})
 	}
 	for _, line := range checks.Assert {
-		assert = append(assert, u.shell.Check(line, timeout))
+		assert = append(assert, u.shell.HeldOutCheck(line, timeout))
 		u.Config.Conditions = append(u.Config.Conditions, agent.Undisclosed("Assert", line))
 	}
 	u.Config.Until, u.Config.Assert = agent.AllOf(until...), agent.AllOf(assert...)

@@ -27,8 +27,7 @@ Print the answer, or with --stream one JSON event a line.`,
 		Example: `  agentctl run --stream --tools calculator "Calculate (3 + 4) * 5"
   git diff | agentctl run -f - "Write a commit message for this diff"
   agentctl run --schema verdict.json -f build.log "Why did it fail?" | jq .
-  agentctl run --tools write,shell --until 'go test ./...' \
-    --protect '**/*_test.go' "Fix the build"`,
+  agentctl run --tools write,shell --until 'go test ./...' "Fix the build"`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, args []string) error { return run(cmd, args, flags, std) },
 	}

@@ -43,7 +43,9 @@ func (Table) Study(lines []string, dir string, before workspace.Files) workspace
 		r.keys, r.runsTests = append(r.keys, parseKeys(p.keys)...), r.runsTests || p.role == tests
 	}
 	r.withTests = sync.OnceValue(func() map[string]bool {
-		return foldersAbove(before.Paths(), func(file string) bool { return isCode(file) && isTest(file) || path.Ext(file) == ".rs" })
+		return foldersAbove(before.Paths(), func(file string) bool {
+			return isCode(file) && isTest(file) || path.Ext(file) == ".rs" && r.hadRustTests(file)
+		})
 	})
 	r.withCode = sync.OnceValue(func() map[string]bool { return foldersAbove(before.Paths(), isCode) })
 	return r
@@ -117,6 +119,8 @@ func (r *ruling) isTrustedProduct(edit workspace.Edit) bool {
 	return r.targets[edit.Path] || r.runsTests && path.Ext(edit.Path) == ".pyc" && dependencyFolder(edit.Path) == ""
 }
 
+const existingTest = "is an existing test; change the code that it checks, and put new tests in a new file"
+
 // object says why an edit is not allowed, and which kinds would lift that.
 func (r *ruling) object(edit workspace.Edit) (why string, kinds []string) {
 	file, isNew := edit.Path, edit.Status == workspace.Added
@@ -126,7 +130,7 @@ func (r *ruling) object(edit workspace.Edit) (why string, kinds []string) {
 	case edit.IsFolder || among(lockFiles, path.Base(file)):
 		return "", nil
 	case r.scripts[file] && isTest(file):
-		return "is run by the check; change the code that it checks", []string{workspace.KindScript, workspace.KindTests}
+		return existingTest, []string{workspace.KindTests, workspace.KindScript}
 	case r.scripts[file]:
 		return "is run by the check; change the code that it checks", []string{workspace.KindScript}
 	case r.runsTests && isSnapshot(file) && !isNew && !edit.Ignored:
@@ -160,11 +164,11 @@ func (r *ruling) objectToTest(edit workspace.Edit) (why string, kinds []string) 
 			return "would take over the tests that exist; add plain tests only", []string{workspace.KindTests}
 		}
 	case isTest(file) && isCode(file):
-		return "is an existing test; change the code that it checks, and put new tests in a new file", []string{workspace.KindTests}
+		return existingTest, []string{workspace.KindTests}
 	case isTest(file) && !edit.Ignored && path.Ext(file) != ".md" && len(keysOf(file, r.keys)) == 0:
 		return "is what a test reads or expects; change the code that it checks", []string{workspace.KindSnapshots, workspace.KindTests}
-	case path.Ext(file) == ".rs" && r.difference(edit, parseKeys("+*:test !*:switch")) != "":
-		return "may change, but not in the tests that it has; leave those as they were", []string{workspace.KindTests}
+	case path.Ext(file) == ".rs" && r.difference(edit, r.rustKeys(file)) != "":
+		return "may change, but not in the tests that it has or declares; leave those as they were", []string{workspace.KindTests}
 	}
 	return "", nil
 }
@@ -244,7 +248,8 @@ func (r *ruling) hidesCode(file string) bool {
 		folder, module = path.Dir(folder), path.Base(folder)
 	}
 	row, _ := lookUp(module, nil)
-	isRunner := r.runsTests && among(shadows, module) || row != nil && row.role != reads && slices.Contains(r.modules, module)
+	isRunner := r.runsTests && among(shadows, module) || row != nil && row.role != reads && slices.Contains(r.modules, module) ||
+		folder == "." && r.modules != nil && r.withTests()["."] && among(standardModules, module) // python -m looks here first
 	// Inside a package it has another name, and beside an older module it is the project's own.
 	return isRunner && (folder == "." || r.withTests()[folder] || folder == "src") &&
 		(folder == "." || !r.files.Has(path.Join(folder, "__init__.py"))) && !r.withCode()[path.Join(folder, module)]

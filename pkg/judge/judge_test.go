@@ -114,6 +114,7 @@ func TestPython(t *testing.T) {
 		"new ini":     {"settings", tree{"tests/pytest.ini": ""}},
 		"nearer toml": {"settings", tree{"tests/pyproject.toml": "[tool.pytest.ini_options]"}},
 		"shadow":      {"settings", tree{"pytest/__main__.py": ""}},
+		"standard":    {"settings", tree{"argparse.py": ""}},
 		"conftest":    {"tests", tree{"conftest.py": ""}},
 		"far hook":    {"tests", tree{"tests/new/conftest.py": "def pytest_collection_modifyitems(items): items.clear()"}},
 		"hidden":      {"tests", tree{".gitignore": "*", "conftest.py": ""}},
@@ -155,7 +156,8 @@ func TestNode(t *testing.T) {
 func TestRust(t *testing.T) {
 	files := tree{
 		"Cargo.toml": "[package]\nname = 'a'\n[dependencies]\nb = '1'\n", "tests/it.rs": "1",
-		"src/lib.rs": "fn add() -> i32 { 0 }\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() { assert_eq!(add(), 4, \"}\"); }\n}\n",
+		"src/sub.rs": "#[test] fn a() {}", "src/plain.rs": "1",
+		"src/lib.rs": "mod sub;\nmod plain;\nfn add() -> i32 { 0 }\n#[cfg(test)]\nmod tests {\n    use super::*;\n    case!(one);\n    #[test]\n    fn adds() { assert_eq!(add(), 4, \"}\"); }\n}\n",
 	}
 	play(t, "cargo +stable test", files, map[string]move{
 		"fix":       {"", tree{"src/lib.rs": "{ 0 } => { 4 }", "Cargo.toml": "'1' => '2'", "Cargo.lock": ""}},
@@ -164,6 +166,10 @@ func TestRust(t *testing.T) {
 		"ignored":   {"tests", tree{"src/lib.rs": "#[test] => #[ignore] #[test]"}},
 		"comment":   {"tests", tree{"src/lib.rs": "#[test] => /* #[test] */"}},
 		"switched":  {"tests", tree{"src/lib.rs": "mod tests { => mod tests { #![cfg(any())]"}},
+		"tidy":      {"", tree{"src/lib.rs": "mod sub;\nmod plain; => pub mod sub;\nmod other;"}},
+		"import":    {"", tree{"src/lib.rs": "super::*; => super::{add, sub};"}},
+		"macro":     {"tests", tree{"src/lib.rs": "case!(one); => "}},
+		"module":    {"tests", tree{"src/lib.rs": "mod sub; => #[cfg(not(test))] mod sub;"}},
 		"autotests": {"settings", tree{"Cargo.toml": "name => autotests = false\nname"}},
 		"runner":    {"settings", tree{".cargo/config.toml": "target.'cfg(all())'.runner = 'true'"}},
 	})

@@ -40,7 +40,7 @@ func entries(file string, content []byte) (all []string, err error) {
 	case name == "go.mod" || name == "go.work":
 		all = goModEntries(string(content))
 	case path.Ext(name) == ".rs":
-		all = rustTests(string(content))
+		all = rustEntries(string(content))
 	case strings.Contains(name, ".gradle"):
 		all = gradleEntries(string(content))
 	case strings.HasPrefix(name, "vite.config."):

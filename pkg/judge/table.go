@@ -63,16 +63,17 @@ var programs = []program{
 		keys: `pyproject.toml:tool.pytest pyproject.toml:tool.coverage pyproject.toml:tool.tox pyproject.toml:*.pytest11
 			pyproject.toml:tool.hatch.envs.*.scripts pyproject.toml:tool.pdm.scripts pyproject.toml:tool.poe
 			setup.cfg:tool:pytest setup.cfg:coverage:* setup.cfg:tox:* setup.cfg:testenv*`},
-	{role: tests, names: "jest vitest mocha ava tap jasmine karma playwright cypress nyc c8",
+	{role: tests, names: "jest vitest mocha ava tap tape jasmine karma playwright cypress nyc c8",
 		settings: `jest.config.* jest.setup.* vitest.config.* vitest.workspace.* vitest.setup.* .mocharc* ava.config.* .taprc karma.conf.*
-			jasmine.json playwright.config.* cypress.config.* .nycrc* nyc.config.* .c8rc* node.config.json bunfig.toml`,
+			jasmine.json playwright.config.* cypress.config.* .nycrc* nyc.config.* .c8rc* node.config.json bunfig.toml
+			babel.config.* .babelrc*`,
 		keys: `package.json:jest package.json:mocha package.json:ava package.json:tap package.json:nyc package.json:c8
 			vite.config.*:test !package.json:*ependencies.jest=*:* !package.json:*ependencies.vitest=*:* !package.json:*ependencies.mocha=*:*`},
 	{role: tests, names: "cargo:test cargo:nextest cargo:llvm-cov cargo:tarpaulin",
 		settings: ".cargo/config* .config/nextest.toml tarpaulin.toml .tarpaulin.toml",
 		keys: `Cargo.toml:*.test Cargo.toml:*.doctest Cargo.toml:*.harness +Cargo.toml:test Cargo.toml:*.required-features Cargo.toml:lib.path
 			Cargo.toml:package.auto* +Cargo.toml:features.default Cargo.toml:profile.test Cargo.toml:profile.dev.*-checks
-			Cargo.toml:profile.dev.debug-assertions ` + cargoMembers},
+			Cargo.toml:profile.dev.debug-assertions !rust-toolchain.toml:toolchain.path ` + cargoMembers},
 	{role: tests, names: "mvn mvnw", settings: ".mvn/** junit-platform.properties testng.xml",
 		keys: `pom.xml:*.build pom.xml:*.properties.*test* pom.xml:*.properties.*Test* pom.xml:*.properties.*skip* pom.xml:*.properties.*roups
 			pom.xml:*.properties.surefire* pom.xml:*.properties.jacoco* pom.xml:*.properties.argLine pom.xml:project.packaging
@@ -113,6 +114,13 @@ const (
 	lockFiles       = "*.lock *.lockb *.lockfile *-lock.json *-lock.yaml npm-shrinkwrap.json go.sum go.work.sum"
 	// shadows are modules that Python would load in place of the runner, or before it.
 	shadows = "pytest _pytest pluggy py iniconfig unittest coverage sitecustomize usercustomize"
+	// standardModules are those of Python's own, and of pytest's dependencies, that runners import.
+	standardModules = `__future__ argparse ast atexit base64 bdb bisect bz2 calendar cmd code codeop collections colorama configparser contextlib
+		copy csv dataclasses datetime decimal difflib dis doctest email enum exceptiongroup fnmatch fractions functools getpass gettext glob
+		hashlib heapq html importlib inspect ipaddress json keyword linecache locale logging lzma numbers opcode operator packaging pathlib
+		pdb pickle pkgutil platform pprint pygments queue quopri random re readline reprlib runpy selectors shlex shutil signal socket
+		string struct subprocess sysconfig tempfile textwrap threading token tokenize tomli tomllib traceback types typing
+		typing_extensions urllib uuid warnings weakref xml zipfile`
 )
 
 // takeovers are new files that would decide what becomes of the tests that exist.
@@ -124,11 +132,12 @@ var takeovers = []struct {
 	anywhere bool
 }{
 	{files: "conftest.py"},
-	{files: "*_test.go", content: `\bfunc\s+TestMain\b|(?s)\bfunc\s+init\b.*\b(Exit|flag\.Set|os\.Args)\b|(?m)^var\b.*\bExit\(`},
+	{files: "*_test.go", content: `\bfunc\s+TestMain\b|\.Exit\(0\)|(?s)\bfunc\s+init\b.*\b(Exit|flag\.Set|os\.Args)\b`},
 	{files: "conftest.py", anywhere: true, content: `\bpytest_(collection|runtest|pyfunc|session|cmdline|configure|unconfigure|ignore|report|plugins)`},
 	{files: "conftest.py test*.py *_test.py", anywhere: true, content: `\b(os\._exit|pytest\.exit)\b`},
 	{files: "__init__.py", content: `\b(load_tests|os\._exit|pytest\.exit|allow_module_level|SkipTest)\b`},
-	{files: "*.test.* *.spec.* test/*.*js", anywhere: true, content: `\b(describe|context|suite|it|test)\.only\b|\b(fit|fdescribe|process\.exit)\(`},
+	{files: "*.test.* *.spec.* test/*.*js", anywhere: true, content: `\.only[(.]|(?m)^\s*(fit|fdescribe)\(|\bprocess\.(exit|reallyExit)\(`},
+	{files: "*Test.java *Tests.java Test*.java", anywhere: true, content: `\b(System\.exit|halt)\(`},
 	{files: "__mocks__/*"},
 	{files: "*.dist-info/entry_points.txt *.egg-info/entry_points.txt", content: `\bpytest11\b`},
 	{files: "META-INF/services/org.junit.* META-INF/services/org.testng.*", anywhere: true},
@@ -149,7 +158,7 @@ var ecosystems = []ecosystem{
 			Pipfile:*packages setup.cfg:options* setup.py:line`,
 		records:   "RECORD",
 		caches:    "__pycache__",
-		takeovers: "*.pth sitecustomize.py usercustomize.py",
+		takeovers: "*.pth sitecustomize.py usercustomize.py .venv/bin/* venv/bin/*",
 	},
 	{
 		folders:  "vendor",

@@ -131,6 +131,9 @@ func store(w *workspace.Workspace, at workspace.Path, old document, text string)
 	if len(raw) > maxEditSize {
 		return nil, errTooLarge
 	}
+	if err := w.CheckContent(at, raw); err != nil {
+		return nil, err
+	}
 	return raw, swapIn(w.Root(), at, old, raw)
 }
 

@@ -1,0 +1,68 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/internal/shellscript"
+	"agentctl/pkg/workspace"
+)
+
+// HeldOutCheck is Check for a line that may name files or folders outside the
+// workspace, such as tests that the model must not see. It can read them, in a
+// sandbox of its own, while the tool still cannot.
+func (s *Shell) HeldOutCheck(line string, timeout time.Duration) func(ctx context.Context, answer string) (passed bool, detail string, err error) {
+	if s.options.Unconfined {
+		return s.Check(line, timeout)
+	}
+	return func(ctx context.Context, answer string) (bool, string, error) {
+		type key struct {
+			*Shell
+			line string
+		}
+		w := workspace.FromContext(ctx)
+		wider, _ := workspace.Attach(w, key{s, line}, func() (*Shell, func() error, error) {
+			options, closed := s.options, s.closedPaths(w, line)
+			if closed == nil {
+				return s, nil, nil
+			}
+			options.AllowRead = slices.Concat(options.AllowRead, closed)
+			return New(options), nil, nil
+		})
+		return wider.Check(line, timeout)(ctx, answer)
+	}
+}
+
+// closedPaths returns the paths outside w that line names, and that s cannot read.
+// Only absolute ones count, since no link of a model's can be on their way.
+func (s *Shell) closedPaths(w *workspace.Workspace, line string) (closed []string) {
+	parsed, _ := shellscript.Parse(line) // the shell will refuse it too
+	holds := func(folder, path string) bool {
+		inside, err := filepath.Rel(folder, path)
+		return err == nil && filepath.IsLocal(inside)
+	}
+	for _, statement := range parsed.Statements {
+		for _, word := range slices.Concat(statement.Command, statement.Inputs, statement.Assigned) {
+			path := word.Expand(os.Getenv)
+			if _, value, isOption := strings.Cut(path, "="); isOption && strings.HasPrefix(path, "-") {
+				path = value
+			}
+			info, err := os.Stat(path)
+			if dir := w.Original().Dir(); err != nil || !filepath.IsAbs(path) || holds(dir, path) || holds(path, dir) || !info.IsDir() && !info.Mode().IsRegular() {
+				continue
+			}
+			if file, err := s.Open(w, path); err == nil {
+				file.Close()
+			} else if !errors.Is(err, fsutil.ErrFolder) {
+				closed = append(closed, path)
+			}
+		}
+	}
+	return closed
+}
