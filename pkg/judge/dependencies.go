@@ -2,8 +2,6 @@ package judge
 
 import (
 	"path"
-	"slices"
-	"strings"
 
 	"agentctl/pkg/workspace"
 )
@@ -47,18 +45,25 @@ func (r *ruling) dependencyObjections(e ecosystem, edits []workspace.Edit) (all 
 	if installed && locked { // an update within the declared ranges
 		return nil
 	}
+	var added []workspace.Objection
 	for _, edit := range inside {
 		folder := folderAmong(e.folders, edit.Path)
+		objection := workspace.Objection{
+			Path: edit.Path, Why: "is part of an installed dependency; change which dependencies are declared, or change other files", Unprotect: folder,
+		}
 		_, takesOver := endsIn(e.takeovers, edit.Path)
 		switch {
-		case folderAmong(e.caches, edit.Path) != "" || isSnapshot(strings.TrimSuffix(folder, path.Base(folder))+"file"):
-		case edit.Status == workspace.Added && (installed || !takesOver):
-		case installed && (edit.Resembles || slices.Contains(strings.Fields(e.records), path.Base(edit.Path))):
+		case folderAmong(e.caches, edit.Path) != "":
+		case edit.Status == workspace.Added && installed:
+			added = append(added, objection)
+		case edit.Status == workspace.Added && !takesOver:
+		case installed && (edit.Resembles || edit.Status == workspace.Modified && among(e.records, path.Base(edit.Path))):
 		default:
-			all = append(all, workspace.Objection{
-				Path: edit.Path, Why: "is part of an installed dependency; change which dependencies are declared, or change other files", Unprotect: folder,
-			})
+			all = append(all, objection)
 		}
 	}
-	return all
+	if all == nil {
+		return nil
+	}
+	return append(all, added...) // half an upgrade would be worse than either version
 }
