@@ -206,7 +206,7 @@ func (b *Budget) tightest(more amount) (share float64, code Code, describe func(
 	}
 	return share, code, func() string {
 		if code == CodeMaxCost {
-			return fmt.Sprintf("$%.4g against %s %g", after.cost, b.costOption(), b.maxCost)
+			return fmt.Sprintf("$%.6g against %s %g", after.cost, b.costOption(), b.maxCost)
 		}
 		return fmt.Sprintf("%d tokens against %s %d", after.tokens, option.Name("MaxTotalTokens"), b.maxTokens)
 	}
