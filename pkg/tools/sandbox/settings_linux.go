@@ -87,7 +87,7 @@ func registriesWithoutCredentials(env []string) (pairs []string) {
 
 // readSettings returns "" for what is not a small file.
 func readSettings(path string) string {
-	const maxSize = 1 << 20
+	const maxSize = 128 << 10 // which leaves out a system's certificates
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxSize {
 		return ""
 	}
