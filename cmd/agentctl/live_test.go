@@ -57,6 +57,21 @@ func TestLiveLlamaServer(t *testing.T) {
 	})
 }
 
+// The old text is only in a file, so the model must read before it can edit.
+func TestLiveReadAndEdit(t *testing.T) {
+	dir := t.TempDir()
+	file := filepath.Join(dir, "settings.txt")
+	check(t, os.WriteFile(file, []byte("name = demo\nport = 8317\n"), 0o600))
+	stream := newChild(t, nil, "run", "--base-url="+startLlamaServer(t)+"/v1", "--model=tools", "--temperature=0", "--max-tokens=200", "--max-steps=8",
+		"--stream", "--cot=false", "--tools=write", "-C", dir, "--until=grep -qx 'port = 9000' settings.txt",
+		"Read settings.txt with read_file. Then use edit_file to change the port number in it to 9000.").start().finish(0)
+	edited, err := os.ReadFile(file)
+	check(t, err)
+	if string(edited) != "name = demo\nport = 9000\n" || !strings.Contains(stream, `port = 8317\n"`) {
+		t.Errorf("the file holds %q after:\n%s", edited, stream)
+	}
+}
+
 func forEachWire(t *testing.T, wires map[string][]string) {
 	for wire, flags := range wires {
 		for name, scenario := range map[string]func(*testing.T, liveModel){
