@@ -233,3 +233,16 @@ func TestArgumentsBeforeTheirCallAreAProtocolError(t *testing.T) {
 		tr.wantFailure(t, agent.StatusFailed, agent.Code(llm.CodeProtocol))
 	}
 }
+
+func TestFilesGoOnlyToAModelThatTakesThem(t *testing.T) {
+	script := llmtest.Script(llmtest.Call("show", ""), llmtest.Say("ok"))
+	model := script.Model()
+	model.NoPDFs = true
+	show := tools.Tool{Name: "show", Run: func(context.Context, *tools.Call) (tools.Output, error) {
+		return tools.Output{Files: []llm.File{{Name: "a.pdf", MediaType: "application/pdf"}, {Name: "b.png", MediaType: "image/png"}}}, nil
+	}}
+	run(t, agent.Config{Model: model, Tools: []tools.Tool{show}}, hello).wantAnswer(t, "ok")
+	result := last(script.Requests()[1]).Results[0]
+	contains(t, "text", result.Text, `"a.pdf" is not shown`)
+	equal(t, "files", fmt.Sprint(result.Files), "[{b.png image/png []}]")
+}

@@ -27,7 +27,8 @@ func (r *run) brief() {
 	for _, fact := range r.config.Facts {
 		facts = append(facts, fact(r.workspace))
 	}
-	facts = append(facts, r.limits(), "Nobody can answer questions. Only your last message is delivered, so make it complete.")
+	facts = append(facts, r.limits(), "[secret:KIND:N] hides a real value; edit around it.",
+		"Nobody can answer questions. Only your last message is delivered, so make it complete.")
 
 	r.facts = r.workspace.Secrets().Mask("About this run:\n- " + strings.Join(slices.DeleteFunc(facts, isEmpty), "\n- ")) // a check's command may hold one
 	if r.request.System != "" {

@@ -12,25 +12,32 @@ import (
 // A notebook holds what tools remember for a conversation. Unlike the rest of a
 // session, it is read from their goroutines.
 type notebook struct {
-	mu     sync.Mutex
-	values map[string][]string
+	mu    sync.Mutex
+	notes []tools.Note
+	shown int // how many came with results that the model has had
 }
 
 func (n *notebook) add(notes []tools.Note) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for _, note := range notes {
-		if n.values == nil {
-			n.values = map[string][]string{}
-		}
-		n.values[note.Key] = append(n.values[note.Key], note.Value)
-	}
+	n.notes = append(n.notes, notes...)
 }
 
-func (n *notebook) recall(key string) []string {
+func (n *notebook) markShown() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return slices.Clone(n.values[key])
+	n.shown = len(n.notes)
+}
+
+func (n *notebook) recall(key string) (found []tools.Note) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for i, note := range n.notes {
+		if note.Fresh = i >= n.shown; note.Key == key {
+			found = append(found, note)
+		}
+	}
+	return found
 }
 
 func (n *notebook) clone() *notebook {
@@ -39,19 +46,15 @@ func (n *notebook) clone() *notebook {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	copied := &notebook{values: make(map[string][]string, len(n.values))}
-	for key, values := range n.values {
-		copied.values[key] = slices.Clone(values)
-	}
-	return copied
+	return &notebook{notes: slices.Clip(n.notes), shown: n.shown}
 }
 
 // reminders returns what must outlast a summary: the latest, as far as they fit in
 // a quarter of the room that the window has left.
 func (r *run) reminders(window int) (text string) {
 	for _, reminder := range slices.Backward(r.session.notes.recall(tools.Reminder)) {
-		if !strings.Contains(text, reminder) && llm.EstimateTokens(len(text)+len(reminder)) < (window-r.fixedTokens())/4 {
-			text = "\n\n" + reminder + text
+		if !strings.Contains(text, reminder.Value) && llm.EstimateTokens(len(text)+len(reminder.Value)) < (window-r.fixedTokens())/4 {
+			text = "\n\n" + reminder.Value + text
 		}
 	}
 	return text

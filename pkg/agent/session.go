@@ -203,6 +203,7 @@ func (s *Session) apply(change record) error {
 		s.conditions = globConditions("Protect", change.Baseline.Patterns)
 	case kind == recordReply && message != nil && (message.Text != "" || len(message.Calls) > 0 || change.Paused):
 		s.messages = append(s.messages, message)
+		s.notes.markShown()
 		s.paused = change.Paused && len(message.Calls) == 0
 		s.started, s.results = map[string]bool{}, map[string]llm.ToolResult{}
 	case kind == recordCall && s.started != nil:

@@ -26,9 +26,9 @@ type Call struct {
 	Starting func() error
 	// RunEnded is closed when the run that made the call is over; nil outside a run.
 	RunEnded <-chan struct{}
-	// Recall returns the values of the notes that earlier calls of this
-	// conversation left under key, oldest first.
-	Recall func(key string) []string
+	// Recall returns the notes that earlier calls of this conversation left
+	// under key, oldest first.
+	Recall func(key string) []Note
 	// Quotes reports whether the model has the whole of text before it, as lines
 	// of a task or of a result.
 	Quotes func(text string) bool

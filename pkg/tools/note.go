@@ -5,6 +5,9 @@ package tools
 type Note struct {
 	Key   string `json:"key"`
 	Value string `json:"value"`
+	// Fresh is set by [Call.Recall] on the note of a call of the same reply, whose
+	// result the model has yet to see.
+	Fresh bool `json:"-"`
 }
 
 // Reminder is the key of the notes that the model does see: their values are

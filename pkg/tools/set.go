@@ -103,7 +103,7 @@ func (s *Set) Call(ctx context.Context, call Call) Result {
 		call.Child = func(string, Event) {}
 	}
 	if call.Recall == nil {
-		call.Recall = func(string) []string { return nil }
+		call.Recall = func(string) []Note { return nil }
 	}
 	if call.Quotes == nil {
 		call.Quotes = func(string) bool { return false }

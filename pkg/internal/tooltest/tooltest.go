@@ -59,10 +59,10 @@ type Set struct {
 
 type notes struct {
 	sync.Mutex
-	values map[string][]string
+	values map[string][]tools.Note
 }
 
-func (n *notes) recall(key string) []string {
+func (n *notes) recall(key string) []tools.Note {
 	n.Lock()
 	defer n.Unlock()
 	return slices.Clone(n.values[key])
@@ -76,7 +76,7 @@ func NewSet(t testing.TB, w *workspace.Workspace, policy tools.Policy, all ...to
 	if w != nil {
 		Must(t, set.Prepare(t.Context(), w))
 	}
-	return Set{set, w, &notes{values: map[string][]string{}}}
+	return Set{set, w, &notes{values: map[string][]tools.Note{}}}
 }
 
 // Call passes names and values in turn as the arguments.
@@ -92,7 +92,7 @@ func Call(t testing.TB, set Set, tool string, arguments ...any) tools.Result {
 	set.notes.Lock()
 	defer set.notes.Unlock()
 	for _, note := range result.Notes {
-		set.notes.values[note.Key] = append(set.notes.values[note.Key], note.Value)
+		set.notes.values[note.Key] = append(set.notes.values[note.Key], note)
 	}
 	return result
 }

@@ -117,7 +117,7 @@ func applyChanges(ctx context.Context, call *tools.Call, at workspace.Path, chan
 	}
 	return tools.Output{
 		Text:  fmt.Sprintf("edited %s %s%s", at.Named, e.report(), d.linkNote()),
-		Notes: sightOf(raw, acquaintanceWith(call, at, d) == whollySeen).note(at),
+		Notes: sightOf(raw, acquaintanceWith(call, at, d, true) == whollySeen).note(at),
 	}, nil
 }
 

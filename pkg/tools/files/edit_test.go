@@ -62,6 +62,7 @@ func TestEditThatIsRefused(t *testing.T) {
 		{"well, it’s here\n", "it's here", "", tools.CodeFailed, "U+2019"},
 		{"zero\u200bwidth\n", "zero width", "", tools.CodeFailed, "U+200B"},
 		{"if a:\n    b\nc\n", "if a:\n    b\n    c", "if a:\n    b\n    d", tools.CodeFailed, "if a:\n    b\nc\n"},
+		{"a\rb\r", "a b", "c", tools.CodeFailed, "not found"},
 		{"\ta  b\n\ta   b\n", "a b", "c", tools.CodeFailed, "not found"},
 		{"\ta = 1\n", "  a = 1", "    a = 1", tools.CodeFailed, "\ta = 1"},
 		{"caf\xe9 x", "x", "é", tools.CodeFailed, "not UTF-8"},

@@ -33,7 +33,9 @@ func matchLoosely(text string, c change) (splice, bool) {
 	return splice{start, end, fitted}, ok
 }
 
-func isBlank(r rune) bool { return r != '\n' && unicode.IsSpace(r) }
+func isBlank(r rune) bool { return r == '\t' || unicode.Is(unicode.Zs, r) }
+
+func isGap(r rune) bool { return r == '\n' || isBlank(r) }
 
 func isWordPart(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
 
@@ -44,7 +46,7 @@ func squeeze(text string) string {
 	var squeezed strings.Builder
 	for line := range strings.Lines(text) {
 		gap := ""
-		for word := range strings.FieldsSeq(line) {
+		for word := range strings.FieldsFuncSeq(line, isGap) {
 			squeezed.WriteString(gap)
 			squeezed.WriteString(word)
 			gap = " "
@@ -93,7 +95,7 @@ func findSqueezed(text, passage string) (start, end int, ok bool) {
 // mayAdjoin reports whether a passage that ends in edge can have outside next to it.
 func mayAdjoin(edge, outside rune) bool {
 	if isBlank(edge) {
-		return unicode.IsSpace(outside)
+		return isGap(outside)
 	}
 	return !isWordPart(edge) || !isWordPart(outside)
 }

@@ -101,7 +101,7 @@ func move(ctx context.Context, call *tools.Call, in struct{ From, To string }) (
 	}
 	output := tools.Text(fmt.Sprintf("moved %s to %s", from.Named, to.Named))
 	for _, seen := range call.Recall(noteKey(from)) {
-		output.Notes = append(output.Notes, tools.Note{Key: noteKey(to), Value: seen})
+		output.Notes = append(output.Notes, tools.Note{Key: noteKey(to), Value: seen.Value})
 	}
 	return output, nil
 }

@@ -109,7 +109,7 @@ func readOpened(ctx context.Context, call *tools.Call, file *os.File, at workspa
 	}
 	p := newPager(viewOf(ctx, call, at.Real).Reader(text), lines.total())
 	page, shown, err := p.page(wanted)
-	shown.Version = version.String()
+	shown.Version, shown.Read = version.String(), true
 	return tools.Output{Text: page, Masked: true, Notes: shown.note(at)}, err
 }
 

@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	filesPerBatch = 64
-	maxSearchers  = 8
+	filesPerBatch    = 64
+	maxPatternLength = 4000
+	maxSearchers     = 8
 )
 
 func searchTool() tools.Tool {
@@ -26,7 +27,7 @@ func searchTool() tools.Tool {
 		Role:        tools.RoleSearchFiles,
 		Description: "Find the lines that match a regular expression, as path:line:text. Skips what git ignores unless glob names it.",
 		Input: json.RawMessage(`{"type":"object","properties":{` +
-			`"pattern":{"type":"string","minLength":1,"maxLength":2000,"description":"RE2; (?i) ignores case"},` +
+			`"pattern":{"type":"string","description":"RE2; (?i) ignores case"},` +
 			`"glob":{"type":"string","description":"A folder, a file, or a glob such as *.go"},` +
 			`"context":{"type":"integer","minimum":0,"description":"Lines to show around each match"}},"required":["pattern"],"additionalProperties":false}`),
 		MainArgument: "pattern",
@@ -53,6 +54,10 @@ type searchInput struct {
 }
 
 func search(ctx context.Context, call *tools.Call, in searchInput) (tools.Output, error) {
+	// As a maxLength in the schema, this is more than llama.cpp can make a grammar of.
+	if in.Pattern == "" || len(in.Pattern) > maxPatternLength {
+		return tools.Output{}, tools.Errorf(tools.CodeInvalidInput, "the pattern is empty or over %d bytes; give a shorter expression", maxPatternLength)
+	}
 	pattern, err := grep.Compile(in.Pattern)
 	if err != nil {
 		return tools.Output{}, tools.Errorf(tools.CodeInvalidInput, "%v; escape special characters with a backslash, and use no lookaround or backreference", err)

@@ -39,6 +39,7 @@ func TestListAndSearch(t *testing.T) {
 	tooltest.ExpectText(t, tooltest.Call(t, set, "search_files", "pattern", "(?i)hit", "glob", "*.go"), "a.go:2:hit\nsrc/build/a.go:1:HIT\n")
 	tooltest.ExpectText(t, tooltest.Call(t, set, "search_files", "pattern", "needle"), "src/min.js:1:[...]"+strings.Repeat("x", 194)+"needle"+strings.Repeat("y", 200)+"[...]\n")
 	tooltest.Expect(t, tooltest.Call(t, set, "search_files", "pattern", "f("), tools.CodeInvalidInput, "backslash")
+	tooltest.Expect(t, tooltest.Call(t, set, "search_files", "pattern", strings.Repeat("a", 4001)), tools.CodeInvalidInput, "4000 bytes")
 }
 
 func TestListToADepth(t *testing.T) {

@@ -30,6 +30,7 @@ type sight struct {
 	Version string   `json:"version"`
 	From    position `json:"from,omitzero"`
 	To      position `json:"to,omitzero"`
+	Read    bool     `json:"read,omitempty"` // and not written
 }
 
 func sightOf(raw []byte, whole bool) sight {
@@ -56,18 +57,23 @@ const (
 	changedSince
 )
 
-func acquaintanceWith(call *tools.Call, at workspace.Path, d document) acquaintance {
-	version, notes := versionOf(d.raw), call.Recall(noteKey(at))
+// acquaintanceWith judges by the conversation's notes. A read in the current reply
+// counts only with withPending, as the model wrote that reply without its result.
+func acquaintanceWith(call *tools.Call, at workspace.Path, d document, withPending bool) acquaintance {
+	version := versionOf(d.raw)
 	var sights []sight
-	for _, note := range slices.Backward(notes) {
+	for _, note := range slices.Backward(call.Recall(noteKey(at))) {
 		var s sight
-		if json.Unmarshal([]byte(note), &s) != nil || s.Version != version {
+		_ = json.Unmarshal([]byte(note.Value), &s) // a damaged note is of no version
+		if s.Read && note.Fresh && !withPending {
+			continue
+		}
+		if s.Version != version && sights == nil {
+			return changedSince
+		} else if s.Version != version {
 			break
 		}
 		sights = append(sights, s)
-	}
-	if len(notes) > 0 && len(sights) == 0 {
-		return changedSince
 	}
 	slices.SortFunc(sights, func(a, b sight) int { return a.From.compare(b.From) })
 	reached := position{1, 1}

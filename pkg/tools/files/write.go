@@ -77,7 +77,7 @@ func replace(ctx context.Context, call *tools.Call, at workspace.Path, in writeI
 
 // mayReplace refuses to lose text that the model cannot have meant to drop.
 func mayReplace(call *tools.Call, at workspace.Path, old document, in writeInput) error {
-	switch known := acquaintanceWith(call, at, old); {
+	switch known := acquaintanceWith(call, at, old, false); {
 	case known == changedSince:
 		return errors.New("it has changed since you last saw it; read it again, and keep what is new")
 	case old.standsInForBytes(in.Content):
@@ -85,7 +85,7 @@ func mayReplace(call *tools.Call, at workspace.Path, old document, in writeInput
 	case in.Overwrite:
 		return nil
 	case known != whollySeen:
-		return errors.New("it exists, and you have not read all of it; read it or use edit_file, or pass overwrite: true to discard it")
+		return errors.New("it exists, and you had not read all of it before this reply; read it or use edit_file, or pass overwrite: true to discard it")
 	case !old.decodes():
 		return errors.New("it has bytes that could not be shown to you; change it with edit_file, or pass overwrite: true to discard them")
 	}

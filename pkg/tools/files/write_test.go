@@ -5,8 +5,12 @@ import (
 	"strings"
 	"testing"
 
+	"agentctl/pkg/agent"
 	"agentctl/pkg/internal/tooltest"
+	"agentctl/pkg/llm"
+	"agentctl/pkg/llm/llmtest"
 	"agentctl/pkg/tools"
+	"agentctl/pkg/tools/files"
 )
 
 func TestWriteReplacesOnlyWhatWasSeen(t *testing.T) {
@@ -79,4 +83,18 @@ func TestFileToolsWorkAroundMasks(t *testing.T) {
 		tooltest.Must(t, exec.Command("git", append([]string{"-C", dir}, args...)...).Run())
 	}
 	tooltest.ExpectText(t, tooltest.Call(t, set, "read_file", "path", "tests/keys.py"), token)
+}
+
+func TestReadCountsOnceTheModelHasItsResult(t *testing.T) {
+	dir := tooltest.Tree{"f": "old"}.Create(t, t.TempDir())
+	write := llm.ToolCall{Name: "write_file", Arguments: `{"path":"f","content":"new"}`}
+	script := llmtest.Script(llmtest.Calls(llm.ToolCall{Name: "read_file", Arguments: `{"path":"f"}`}, write), llmtest.Calls(write), llmtest.Say("ok"))
+	a, err := agent.New(agent.Config{Model: script.Model(), Tools: append(files.Readers(), files.Writers()...)})
+	tooltest.Must(t, err)
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	result, err := a.Run(t.Context(), agent.Task{Text: "go", Workspace: tooltest.Open(t, dir)})
+	tooltest.Must(t, err)
+	if blind, informed := result.Steps[0].ToolCalls[1], result.Steps[1].ToolCalls[0]; !blind.IsError || informed.IsError {
+		t.Errorf("the writes ended as %+v and %+v", blind, informed)
+	}
 }
