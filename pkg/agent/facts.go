@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/tools"
 	"agentctl/pkg/workspace"
 )
@@ -55,10 +54,10 @@ func (r *run) place() string {
 		}
 	}
 	git := "no git repository"
-	if top, found := fsutil.RepositoryTop(dir); found {
-		if git = "in a git repository"; fsutil.Branch(top) != "" {
-			git = fmt.Sprintf("git branch %.100s", fsutil.Branch(top))
-		}
+	if branch, found := r.workspace.Branch(); branch != "" {
+		git = fmt.Sprintf("git branch %.100s", branch)
+	} else if found {
+		git = "in a git repository"
 	}
 	return fmt.Sprintf("Workspace: %s (%s); paths are relative to it. %s", seenAt, git, now)
 }

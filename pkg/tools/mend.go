@@ -36,22 +36,27 @@ func (s *Set) Mend(name, arguments string) string {
 	return mendObject(given, shapeOf(root, root), 0)
 }
 
-// A shape is the alternatives that a schema allows for one value.
+// A shape is what a schema allows for one value. It remembers the shapes inside
+// it, so that a long array costs its own size, and not that times the schema's.
 type shape struct {
 	root    gjson.Result
-	options []gjson.Result
+	options map[string][]gjson.Result // by type; "" stands for any
+	members map[string]*shape
+	item    *shape
 }
 
-func shapeOf(root, schema gjson.Result) shape {
+func shapeOf(root, schema gjson.Result) *shape {
 	const maxVisits = 32
-	s := shape{root: root}
+	s := &shape{root: root, options: map[string][]gjson.Result{}}
 	for queue, visits := []gjson.Result{schema}, 0; len(queue) > 0; queue, visits = queue[1:], visits+1 {
 		next := queue[0]
 		switch branches := slices.Concat(next.Get("anyOf").Array(), next.Get("oneOf").Array()); {
 		case visits == maxVisits:
-			return shape{root, []gjson.Result{{}}} // as if anything were allowed
+			return shapeOf(root, gjson.Result{}) // as if anything were allowed
 		case next.Get("type").Exists():
-			s.options = append(s.options, next)
+			for _, kind := range next.Get("type").Array() {
+				s.options[kind.Str] = append(s.options[kind.Str], next)
+			}
 		case strings.HasPrefix(next.Get("$ref").Str, "#/"):
 			target := root
 			for key := range strings.SplitSeq(next.Get("$ref").Str[2:], "/") {
@@ -61,23 +66,45 @@ func shapeOf(root, schema gjson.Result) shape {
 		case len(branches) > 0:
 			queue = append(queue, branches...)
 		default:
-			s.options = append(s.options, next)
+			s.options[""] = append(s.options[""], next)
 		}
 	}
 	return s
 }
 
-// allowing returns the options that take a value of this type.
-func (s shape) allowing(kind string) []gjson.Result {
-	return slices.DeleteFunc(slices.Clone(s.options), func(option gjson.Result) bool {
-		types := option.Get("type").Array()
-		return len(types) > 0 && !slices.ContainsFunc(types, func(t gjson.Result) bool {
-			return t.Str == kind || t.Str == "number" && kind == "integer"
-		})
-	})
+func (s *shape) allows(kind string) bool {
+	return s.options[kind] != nil || s.options[""] != nil || kind == "integer" && s.allows("number")
 }
 
-func (s shape) allows(kind string) bool { return len(s.allowing(kind)) > 0 }
+// only returns the one option for a value of this type, or else one that says nothing.
+func (s *shape) only(kind string) gjson.Result {
+	if options := slices.Concat(s.options[kind], s.options[""]); len(options) == 1 {
+		return options[0]
+	}
+	return gjson.Result{}
+}
+
+// member returns nil for a name that the schema does not declare.
+func (s *shape) member(name string) *shape {
+	if s.members == nil {
+		s.members = map[string]*shape{}
+		for name, schema := range s.only("object").Get("properties").Map() {
+			s.members[name] = shapeOf(s.root, schema)
+		}
+	}
+	return s.members[name]
+}
+
+func (s *shape) eachItem() *shape {
+	if s.item == nil {
+		var items gjson.Result
+		if array := s.only("array"); !array.Get("prefixItems").Exists() {
+			items = array.Get("items")
+		}
+		s.item = shapeOf(s.root, items)
+	}
+	return s.item
+}
 
 func typeOf(value gjson.Result) string {
 	switch {
@@ -102,7 +129,7 @@ func unquoted(value gjson.Result) (gjson.Result, bool) {
 	return gjson.Parse(text), json.Valid([]byte(text))
 }
 
-func mend(value gjson.Result, s shape, depth int) string {
+func mend(value gjson.Result, s *shape, depth int) string {
 	if depth == maxMendDepth {
 		return value.Raw
 	}
@@ -127,23 +154,15 @@ func mend(value gjson.Result, s shape, depth int) string {
 	return value.Raw
 }
 
-func mendObject(object gjson.Result, s shape, depth int) string {
-	options := s.allowing("object")
-	if len(options) != 1 {
-		return object.Raw
-	}
-	declared := map[string]shape{}
-	for name, schema := range options[0].Get("properties").Map() {
-		declared[name] = shapeOf(s.root, schema)
-	}
+func mendObject(object gjson.Result, s *shape, depth int) string {
 	var members []string
 	changed := false
 	object.ForEach(func(key, value gjson.Result) bool {
 		mended := value.Raw
-		if member, known := declared[key.Str]; known && value.Type == gjson.Null && !member.allows("null") {
+		if member := s.member(key.Str); member != nil && value.Type == gjson.Null && !member.allows("null") {
 			changed = true
 			return true
-		} else if known {
+		} else if member != nil {
 			mended = mend(value, member, depth+1)
 		}
 		members, changed = append(members, key.Raw, mended), changed || mended != value.Raw
@@ -159,15 +178,11 @@ func mendObject(object gjson.Result, s shape, depth int) string {
 	return "{" + strings.Join(pairs, ",") + "}"
 }
 
-func mendArray(array gjson.Result, s shape, depth int) string {
-	options := s.allowing("array")
-	if len(options) != 1 || !options[0].Get("items").IsObject() || options[0].Get("prefixItems").Exists() {
-		return array.Raw
-	}
-	each, changed := shapeOf(s.root, options[0].Get("items")), false
+func mendArray(array gjson.Result, s *shape, depth int) string {
+	changed := false
 	var items []string
 	for _, item := range array.Array() {
-		mended := mend(item, each, depth+1)
+		mended := mend(item, s.eachItem(), depth+1)
 		items, changed = append(items, mended), changed || mended != item.Raw
 	}
 	if !changed {

@@ -35,7 +35,8 @@ func fileError(call *tools.Call, action string, file workspace.Path, err error) 
 	folder := path.Dir(file.Named)
 	entries, _ := fsutil.ReadFolder(call.Workspace.Root(), folder) // it may be missing too
 	var names []string
-	for _, entry := range entries {
+	const mostCompared = 2000
+	for _, entry := range entries[:min(len(entries), mostCompared)] {
 		names = append(names, entry.Name())
 	}
 	return fmt.Errorf("%s does not exist; %s", file.Named, suggest.Hint(path.Base(file.Named), names, "find the right path with list_files"))

@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// maxIndent keeps one odd line from swelling every line that is fitted to it.
+const maxIndent = 256
+
 // fit returns c.New as it would be had c.Old been found, which has as many lines.
 // The lines that c keeps are those of found, and the others are indented like them.
 // The lines before firstWhole begin in mid-line.
@@ -18,7 +21,7 @@ func fit(found string, c change, firstWhole int) (string, bool) {
 			kept[old[i]] = append(kept[old[i]], actual[i])
 		}
 		if from := indentOf(old[i]); from != old[i] || from != "" && isOpenIndent(old, i) {
-			if to, known := indents[from]; known && to != indentOf(actual[i]) {
+			if to, known := indents[from]; known && to != indentOf(actual[i]) || len(indentOf(actual[i])) > maxIndent {
 				return "", false
 			}
 			indents[from] = indentOf(actual[i])

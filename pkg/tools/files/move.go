@@ -114,7 +114,7 @@ func mayMoveAll(ctx context.Context, call *tools.Call, from, to workspace.Path) 
 	if err := cmp.Or(ctx.Err(), mayChange(call, from, readingRules(call), leaving), mayChange(call, to)); err != nil {
 		return err
 	}
-	if secret.IsDotenv(from.Real) && !secret.IsDotenv(to.Real) && !isTracked(ctx, call.Workspace, from.Real) {
+	if secret.IsDotenv(from.Real) && !secret.IsDotenv(to.Real) && !call.Workspace.Tracks(ctx, from.Real) {
 		return tools.Errorf(tools.CodeDenied, "%s may hold secrets, which another name would show; leave it, or keep .env in its name", from.Named)
 	}
 	root := call.Workspace.Root()

@@ -1,0 +1,33 @@
+package workspace
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	"agentctl/pkg/workspace/internal/git"
+)
+
+// Branch returns the git branch that is checked out, or "" if there is none.
+func (w *Workspace) Branch() (name string, inRepository bool) {
+	repository, found := git.Around(w.dir)
+	if !found {
+		return "", false
+	}
+	name, onBranch := strings.CutPrefix(strings.TrimSpace(git.Read(filepath.Join(repository.Dir, "HEAD"))), "ref: refs/heads/")
+	if !onBranch || name == ".invalid" { // what HEAD says where the refs are in a table
+		return "", true
+	}
+	return name, true
+}
+
+// Tracks reports whether git is known to track the file at name, a path in the workspace.
+func (w *Workspace) Tracks(ctx context.Context, name string) bool {
+	if !filepath.IsLocal(name) {
+		return false
+	}
+	file := filepath.Join(w.dir, name)
+	repository, found := git.Around(filepath.Dir(file))
+	inside, err := filepath.Rel(repository.Top, file)
+	return found && err == nil && w.git().In(repository.Dir).Line(ctx, "ls-files", "--", ":(top,literal)"+filepath.ToSlash(inside)) != ""
+}
