@@ -73,6 +73,7 @@ func TestOnlyASureRefusalOutlastsItsRequest(t *testing.T) {
 	}{
 		{withSchema, "Something else is wrong", "response_format", false},
 		{withSchema, "response_format is not supported", "response_format", true},
+		{withFiles(), "invalid message format", "file_data", false},
 		{withFiles(), "Could not process image", "image_url", false},
 		{withFiles(), "No endpoints support image input", "image_url", true},
 	} {

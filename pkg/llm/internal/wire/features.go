@@ -9,6 +9,9 @@ type Feature struct {
 	signs []string
 	// hints may be the fault of one request, and change only that one.
 	hints []string
+	// suspicion ranks the features that are refused in too many ways to list.
+	// The highest takes the blame for a refusal that no phrase fits.
+	suspicion int
 	// warning is for a feature that the caller asked for, and has now lost.
 	warning string
 }
@@ -21,10 +24,9 @@ var (
 		name: "effort", signs: []string{"reasoning", "effort"},
 		warning: "the level of reasoning was changed or left out",
 	}
-	// Schema is refused in too many ways to list, so it takes the blame when
-	// nothing else does. The caller checks the answer in any case.
+	// Schema is a help, as the caller checks the answer in any case.
 	Schema = &Feature{
-		name: "schema", hints: []string{""},
+		name: "schema", suspicion: 2,
 		signs: []string{"json_schema", "response_format", "text.format", "output_config.format", "structured output",
 			"response_schema", "response_json_schema", "response mime type", "grammar"},
 	}
@@ -52,11 +54,12 @@ var (
 	signedState = &Feature{name: "state", hints: []string{"signature", "invalid_encrypted_content"}}
 	// Files in tool results. One that is damaged or too large gives only a hint.
 	resultImages = &Feature{
-		name: "images", hints: []string{"image"}, warning: "the model was not shown the images in tool results",
-		signs: []string{"image input", "support image", "variant `image_url`", "not a multimodal", "support vision", "content must be a string"},
+		name: "images", suspicion: 1, hints: []string{"image"}, warning: "the model was not shown the images in tool results",
+		signs: []string{"image input", "support image", "variant `image_url`", "not a multimodal", "support vision",
+			"content must be a string", "should be 'input text'"},
 	}
 	resultPDFs = &Feature{
-		name: "pdfs", hints: []string{"pdf", "file", "document", "content"}, warning: "the model was not shown the PDFs in tool results",
-		signs: []string{"file input", "support file", "variant `file`", "content must be a string"},
+		name: "pdfs", suspicion: 3, hints: []string{"pdf"}, warning: "the model was not shown the PDFs in tool results",
+		signs: []string{"file input", "support file", "variant `file`", "content must be a string", "should be 'input text'"},
 	}
 )

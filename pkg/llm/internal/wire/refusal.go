@@ -44,8 +44,11 @@ type refusal struct {
 // blame finds the feature that a report points at. The longest phrase is the
 // surest sign. The feature is nil if there is none.
 func blame(features []*Feature, report *report) refusal {
-	words, longest, found := report.words(), -1, refusal{report: report}
+	words, longest, found := report.words(), 0, refusal{report: report}
 	for _, feature := range features {
+		if longest == 0 && feature.suspicion > 0 && (found.feature == nil || feature.suspicion > found.feature.suspicion) {
+			found.feature = feature
+		}
 		for i, phrase := range slices.Concat(feature.signs, feature.hints) {
 			if len(phrase) > longest && strings.Contains(words, phrase) {
 				longest, found.feature, found.lasting = len(phrase), feature, i < len(feature.signs)
