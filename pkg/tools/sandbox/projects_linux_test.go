@@ -6,6 +6,7 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"crypto/sha256"
 	"fmt"
@@ -13,8 +14,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -134,6 +135,9 @@ func useHome(t testing.TB, home string) {
 	t.Setenv("MAVEN_OPTS", "-Duser.home="+home)
 	t.Setenv("GOFLAGS", "-modcacherw")
 	t.Setenv("npm_config_update_notifier", "false")
+	for _, retries := range []string{"PIP_RETRIES", "npm_config_fetch_retries", "CARGO_NET_RETRY"} {
+		t.Setenv(retries, "0")
+	}
 }
 
 // downloads returns a folder that any user can copy, with a home folder and a
@@ -200,8 +204,15 @@ func TestLiveProjects(t *testing.T) {
 			}))
 			defer registry.Close()
 			files = p.files(registry.URL)
+			allowed := shell.Options{AllowHost: []string{registry.Listener.Addr().String()}}
+			// Clients go to loopback directly, so only a name shows that they use the proxy.
+			t.Setenv("REGISTRY", "https://registry.test")
+			unconfined(t, outside.runner.Dir).must("cp -r . ../refused")
+			if got := inSandbox(t, outside.runner.Dir+"/../refused", p.fetch, allowed); !strings.Contains(got.Text, "[sandbox: refused registry.test:443") {
+				t.Errorf("another registry: %s", got.Text)
+			}
 			t.Setenv("REGISTRY", registry.URL)
-			if got := inSandbox(t, outside.runner.Dir, p.fetch, shell.Options{AllowHost: []string{registry.Listener.Addr().String()}}); got.Code != "" {
+			if got := inSandbox(t, outside.runner.Dir, p.fetch, allowed); got.Code != "" {
 				t.Errorf("a new dependency: %s", got.Text)
 			}
 			if outside.must(listHome) != before {
@@ -220,27 +231,44 @@ func TestLiveProjects(t *testing.T) {
 func BenchmarkFirstTest(b *testing.B) {
 	from := downloads(b)
 	for _, p := range projects {
-		for _, age := range []string{"now", "yesterday"} {
-			b.Run(p.name+"/"+age, func(b *testing.B) {
-				outside := p.warm(b, from)
-				confinedTest := func() { tooltest.Expect(b, inSandbox(b, outside.runner.Dir, p.test, shell.Options{}), "", p.passed) }
-				if !confinedAt(b, outside.runner.Dir, sandbox.Options{}).HasOverlays() {
-					confinedTest() // only the second run is warm
-				}
-				timed := func(run func()) float64 {
-					outside.must("mkdir -p ~/.cache && find ~/.cache -type f -exec touch -d " + age + " {} +")
-					started := time.Now()
-					run()
-					return time.Since(started).Seconds() * 1000
-				}
-				var out, in []float64
-				for b.Loop() {
-					out, in = append(out, timed(func() { outside.must(p.test) })), append(in, timed(confinedTest))
-				}
-				b.ReportMetric(0, "ns/op")
-				b.ReportMetric(slices.Min(out), "ms-outside")
-				b.ReportMetric(slices.Min(in), "ms-inside")
-			})
-		}
+		b.Run(p.name, func(b *testing.B) {
+			outside := p.warm(b, from)
+			confinedTest := func() { tooltest.Expect(b, inSandbox(b, outside.runner.Dir, p.test, shell.Options{}), "", p.passed) }
+			if !confinedAt(b, outside.runner.Dir, sandbox.Options{}).HasOverlays() {
+				confinedTest() // only the second run is warm
+			}
+			for _, age := range []string{"now", "yesterday"} {
+				b.Run(age, func(b *testing.B) {
+					// The least of several runs is the one that other work disturbed least.
+					least := map[string]time.Duration{}
+					timed := func(where string, run func()) {
+						outside.must("mkdir -p ~/.cache && find ~/.cache -type f -exec touch -d " + age + " {} +")
+						started, used := time.Now(), processorTime()
+						run()
+						for unit, took := range map[string]time.Duration{"ms-" + where: time.Since(started), "cpu-ms-" + where: processorTime() - used} {
+							least[unit] = min(cmp.Or(least[unit], took), took)
+						}
+					}
+					for b.Loop() {
+						timed("outside", func() { outside.must(p.test) })
+						timed("inside", confinedTest)
+					}
+					b.ReportMetric(0, "ns/op")
+					for unit, took := range least {
+						b.ReportMetric(float64(took.Milliseconds()), unit)
+					}
+				})
+			}
+		})
 	}
+}
+
+// processorTime is that of this process and of its children that have ended.
+func processorTime() (total time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(who, &usage) // it fails only for a wrong argument
+		total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return total
 }
