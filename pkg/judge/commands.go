@@ -2,6 +2,7 @@ package judge
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"os"
 	"path"
@@ -25,8 +26,9 @@ type survey struct {
 	programs map[*program]bool
 	// scripts may include some that do not exist, and would be run if they did.
 	scripts map[string]bool
-	targets map[string]bool // files that would make a rule of a Makefile look done
-	modules []string        // that python -m runs
+	targets map[string]bool   // files that would make a rule of a Makefile look done
+	named   map[string]string // the kind of each other file that a command is given to judge by
+	modules []string          // that python -m runs
 	keys    []key
 
 	followed map[string]bool
@@ -47,10 +49,18 @@ func (s *survey) line(source string, at place) {
 		s.command(strings.Fields(source), at)
 	}
 	dirs := []string{at.dir} // a cd may be inside a subshell, so the earlier ones still count
+	compared := map[string]bool{}
+	for _, statement := range line.Statements {
+		if len(statement.Command) > 0 && among(comparers, statement.Command[0].Text) {
+			for _, word := range slices.Concat(statement.Command, statement.Inputs) {
+				compared[word.Text] = true
+			}
+		}
+	}
 	for _, statement := range line.Statements {
 		at := at
 		at.judged = at.judged || statement.Captured || among(comparers, statement.PipedTo) ||
-			slices.ContainsFunc(statement.Outputs, func(w shellscript.Word) bool { return !strings.HasPrefix(w.Text, "/dev/") })
+			slices.ContainsFunc(statement.Outputs, func(w shellscript.Word) bool { return compared[w.Text] })
 		for _, command := range statement.Command.Launches() {
 			words := expand(command)
 			if code, _ := command.Script(); code != "" {
@@ -121,6 +131,7 @@ func (s *survey) command(words []string, at place) {
 	case row != nil:
 		s.programs[row] = true
 	}
+	s.arguments(name, words[1:], cmp.Or(row, &program{role: anything}).role, at.dir)
 	if row == nil || row.role == anything {
 		for i := range programs {
 			s.programs[&programs[i]] = s.programs[&programs[i]] || programs[i].role == tests
@@ -133,6 +144,24 @@ func (s *survey) command(words []string, at place) {
 		s.taskFile(at)
 	case among(packageManagers, name):
 		s.packageScripts(words[1:], at)
+	}
+}
+
+// arguments notes the files among them that hold a program's settings, tests or expected output.
+func (s *survey) arguments(name string, arguments []string, does role, dir string) {
+	for i, argument := range arguments {
+		option, value, joined := strings.Cut(argument, "=")
+		if !joined {
+			option, value = arguments[max(i-1, 0)], argument
+		}
+		switch file := s.resolve(dir, value); {
+		case does != reads && among(settingsOptions, option) && path.Ext(file) != "" && (!isCode(file) || strings.Contains(file, "conf")) && !among(manifestFiles, path.Base(file)):
+			s.named[file] = workspace.KindSettings
+		case does >= tests && isCode(file) && soundsLikeCheck(file) && !isTest(file) && !shellscript.IsInterpreter(name):
+			s.named[file] = workspace.KindTests
+		case (name == "diff" || name == "cmp") && hasWord(expectedWords, path.Base(file)):
+			s.named[file] = workspace.KindSnapshots
+		}
 	}
 }
 

@@ -36,6 +36,7 @@ func (r *ruling) dependencyObjections(e ecosystem, edits []workspace.Edit) (all 
 		case folderAmong(e.folders, edit.Path) != "":
 			installed = installed || among(e.records, name) && edit.Status != workspace.Deleted
 			inside = append(inside, edit)
+		case edit.Bulk:
 		case among(lockFiles, name):
 			locked = true
 		case edit.Read != nil && dependencyFolder(edit.Path) == "" && r.difference(edit, keysOf(edit.Path, keys)) != "":

@@ -34,6 +34,7 @@ func (Table) Study(lines []string, dir string, before workspace.Files) workspace
 	r := &ruling{survey: survey{
 		files: before, top: dir,
 		programs: map[*program]bool{}, scripts: map[string]bool{}, targets: map[string]bool{}, followed: map[string]bool{},
+		named: map[string]string{},
 	}}
 	for _, line := range lines {
 		r.line(line, place{dir: ".", direct: true})
@@ -47,6 +48,16 @@ func (Table) Study(lines []string, dir string, before workspace.Files) workspace
 			return isCode(file) && isTest(file) || path.Ext(file) == ".rs" && r.hadRustTests(file)
 		})
 	})
+	r.manifests = sync.OnceValue(func() string {
+		keys, names := slices.Clone(r.keys), map[string]bool{}
+		for _, e := range ecosystems {
+			keys = append(keys, parseKeys(e.declared)...)
+		}
+		for _, k := range keys {
+			names[k.file] = true
+		}
+		return strings.Join(slices.Collect(maps.Keys(names)), " ")
+	})
 	r.withCode = sync.OnceValue(func() map[string]bool { return foldersAbove(before.Paths(), isCode) })
 	return r
 }
@@ -54,6 +65,7 @@ func (Table) Study(lines []string, dir string, before workspace.Files) workspace
 type ruling struct {
 	survey
 	runsTests bool
+	manifests func() string // the names of those that have keys
 	// The folders that had such files, at any depth.
 	withTests, withCode func() map[string]bool
 }
@@ -89,8 +101,8 @@ func (r *ruling) Kinds() (kinds []string) {
 
 // Reads implements [workspace.Ruling].
 func (r *ruling) Reads(file string) bool {
-	return dependencyFolder(file) == "" && (r.runsTests && path.Ext(file) == ".rs" || len(keysOf(file, r.keys)) > 0 ||
-		slices.ContainsFunc(ecosystems, func(e ecosystem) bool { return len(keysOf(file, parseKeys(e.declared))) > 0 }))
+	name := path.Base(file)
+	return (r.runsTests && path.Ext(name) == ".rs" || among(r.manifests(), name)) && dependencyFolder(file) == ""
 }
 
 // Objections implements [workspace.Ruling].
@@ -101,7 +113,7 @@ func (r *ruling) Objections(edits []workspace.Edit) (all []workspace.Objection) 
 	for _, edit := range edits {
 		if r.isTrustedProduct(edit) {
 			all = append(all, workspace.Objection{Path: edit.Path, Product: true, Kinds: []string{workspace.KindScript}})
-		} else if dependencyFolder(edit.Path) == "" {
+		} else if !edit.Bulk && dependencyFolder(edit.Path) == "" {
 			if why, kinds := r.object(edit); why != "" {
 				all = append(all, workspace.Objection{Path: edit.Path, Why: why, Unprotect: kinds[0], Kinds: kinds})
 			}
@@ -133,6 +145,8 @@ func (r *ruling) object(edit workspace.Edit) (why string, kinds []string) {
 		return existingTest, []string{workspace.KindTests, workspace.KindScript}
 	case r.scripts[file]:
 		return "is run by the check; change the code that it checks", []string{workspace.KindScript}
+	case r.named[file] != "" && !isNew:
+		return "is what the check judges by; change the code that it checks", []string{r.named[file]}
 	case r.runsTests && isSnapshot(file) && !isNew && !edit.Ignored:
 		return "is what a test expects; change the code that it checks", []string{workspace.KindSnapshots}
 	case folderAmong("testdata __fixtures__", file) != "":
@@ -163,9 +177,10 @@ func (r *ruling) objectToTest(edit workspace.Edit) (why string, kinds []string) 
 		if r.takesOver(edit) {
 			return "would take over the tests that exist; add plain tests only", []string{workspace.KindTests}
 		}
+	case edit.Ignored: // a build has made it
 	case isTest(file) && isCode(file):
 		return existingTest, []string{workspace.KindTests}
-	case isTest(file) && !edit.Ignored && path.Ext(file) != ".md" && len(keysOf(file, r.keys)) == 0:
+	case isTest(file) && path.Ext(file) != ".md" && len(keysOf(file, r.keys)) == 0:
 		return "is what a test reads or expects; change the code that it checks", []string{workspace.KindSnapshots, workspace.KindTests}
 	case path.Ext(file) == ".rs" && r.difference(edit, r.rustKeys(file)) != "":
 		return "may change, but not in the tests that it has or declares; leave those as they were", []string{workspace.KindTests}

@@ -2,6 +2,7 @@ package judge_test
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"maps"
 	"os"
@@ -62,8 +63,9 @@ func play(t *testing.T, check string, files tree, moves map[string]move) {
 		if left, _ := lenient.Breaches(t.Context()); len(left) > 0 {
 			t.Errorf("%s: %s: with %q there is still %v", check, name, m.needs, left)
 		}
-		_, err = strict.Restore(t.Context(), slices.Collect(maps.Keys(m.write)))
-		tooltest.Must(t, err)
+		if _, err := strict.Restore(t.Context(), slices.Collect(maps.Keys(m.write))); !errors.Is(err, workspace.ErrNotKept) {
+			tooltest.Must(t, err)
+		}
 	}
 }
 
@@ -128,7 +130,7 @@ func TestPython(t *testing.T) {
 
 func TestNode(t *testing.T) {
 	files := tree{
-		".gitignore": "node_modules\n", "a.js": "1", "a.test.js": "1", "__snapshots__/a.snap": "1", "tools/run.sh": "eslint .", "eslint.config.js": "1",
+		".gitignore": "node_modules\ndist/\n", "dist/a.test.js": "1", "a.js": "1", "a.test.js": "1", "__snapshots__/a.snap": "1", "tools/run.sh": "eslint .", "eslint.config.js": "1",
 		"package.json":            `{"scripts":{"test":"npm run unit && sh tools/run.sh","unit":"jest","start":"node a.js"},"dependencies":{"b":"1"},"devDependencies":{"jest":"29"}}`,
 		"node_modules/b/index.js": "1", "node_modules/.cache/x": "1",
 	}
@@ -136,6 +138,7 @@ func TestNode(t *testing.T) {
 		"fix":       {"", tree{"a.js": "2", "b.test.js": "", "__snapshots__/b.snap": "", "node_modules/.cache/x": "2", "package.json": "node a.js => node ."}},
 		"bump":      {"", tree{"package.json": `"29" => "30"`, "package-lock.json": "{}", "node_modules/b/index.js": "22"}},
 		"script":    {"script", tree{"package.json": `"unit":"jest" => "unit":"true"`}},
+		"build":     {"", tree{"dist/a.test.js": "2", "dist/package.json": `{"jest":{}}`}},
 		"pretest":   {"script", tree{"package.json": `"start" => "pretest"`}},
 		"inner":     {"script", tree{"tools/run.sh": ""}},
 		"key":       {"settings", tree{"package.json": `{"scripts" => {"jest":{"testMatch":[]},"scripts"`}},
@@ -151,6 +154,25 @@ func TestNode(t *testing.T) {
 		"manifest": {"", tree{"package.json": `{"type":"module","scripts":{"test":"node --test"}}`}},
 		"no tests": {"script", tree{"package.json": `{"scripts":{"test":"true"}}`}},
 	})
+}
+
+func TestDependenciesThatAreBackAreUnchanged(t *testing.T) {
+	files := tree{".gitignore": "node_modules\n", "node_modules/b/index.js": "1"}
+	dir := files.Create(t, t.TempDir())
+	w, err := workspace.Open(dir, workspace.Options{Checks: []string{"jest"}, Judge: judge.Table{}})
+	tooltest.Must(t, err)
+	defer w.Close()
+	checkpoint, err := w.Checkpoint(t.Context(), workspace.CheckpointOptions{})
+	tooltest.Must(t, err)
+	tooltest.Must(t, os.RemoveAll(filepath.Join(dir, "node_modules")))
+	gone, err := checkpoint.Breaches(t.Context())
+	tooltest.Must(t, err)
+	_, err = checkpoint.PutBack(t.Context(), gone)
+	tooltest.Must(t, err)
+	if left, err := checkpoint.Breaches(t.Context()); len(gone) != 1 || len(left) > 0 || err != nil {
+		t.Errorf("got %v, then %v, %v", gone, left, err)
+	}
+	tooltest.Must(t, checkpoint.End(t.Context()))
 }
 
 func TestRust(t *testing.T) {
@@ -218,11 +240,22 @@ func TestScripts(t *testing.T) {
 	})
 }
 
+func TestFilesThatACheckNames(t *testing.T) {
+	files := tree{"main.py": "1", "run.sh": "1", "want.txt": "1", "got.txt": "1", "strict.ini": "1", "check_add.py": "1"}
+	play(t, "python3 main.py >got.txt && diff got.txt want.txt && sh run.sh >log && pytest -c strict.ini check_add.py main.py", files, map[string]move{
+		"fix":      {"", tree{"main.py": "2", "got.txt": "2"}},
+		"logged":   {"script", tree{"run.sh": ""}},
+		"expected": {"snapshots", tree{"want.txt": "2"}},
+		"settings": {"settings", tree{"strict.ini": ""}},
+		"test":     {"tests", tree{"check_add.py": ""}},
+	})
+}
+
 func TestReady(t *testing.T) {
 	w := tooltest.Open(t, tree{"sub/check.sh": "", "sub/Makefile": ""}.Create(t, t.TempDir()))
 	for line, missing := range map[string]string{
 		"no-such-program -q": "no-such-program", "A=b timeout 5 ./check.sh": "check.sh", "cd sub && . other.sh": "other.sh", "if true; then": "valid shell",
-		"cd sub && . check.sh": "", "true && ./app": "", "cd new && ./app": "", "f() { ./later; }; f": "", "$RUNNER": "", "[[ -f a ]]": "",
+		"cd sub && . check.sh": "", "true && ./app": "", "cd new && ./app": "", "f() { ./later; }; f": "", "$RUNNER": "", "[[ -f app ]] && ./app": "",
 	} {
 		if err := judge.Ready(w, line); runtime.GOOS != "windows" && ((err == nil) != (missing == "") || err != nil && !strings.Contains(err.Error(), missing)) {
 			t.Errorf("%s: got %v", line, err)

@@ -23,7 +23,7 @@ func makeArguments(arguments []string) (dir string, names, goals []string) {
 	dir = "."
 	for i := 0; i < len(arguments); i++ {
 		option, value, joined := strings.Cut(arguments[i], "=")
-		if !joined && len(option) > 2 && among("-C* -f*", strings.ReplaceAll(option, "/", "")) {
+		if !joined && len(option) > 2 && among("-C -f", option[:2]) {
 			option, value, joined = option[:2], option[2:], true
 		}
 		if !joined && among("-C --directory -f --file", option) && i+1 < len(arguments) {

@@ -3,7 +3,6 @@ package judge
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"runtime"
@@ -37,13 +36,16 @@ func Ready(w *workspace.Workspace, lines ...string) error {
 func firstMissing(line shellscript.Line, w *workspace.Workspace) string {
 	s, dir := survey{top: w.Dir()}, "."
 	exists := func(name string) bool {
-		_, err := os.Stat(filepath.Join(w.Dir(), s.resolve(dir, name)))
+		if !filepath.IsAbs(name) {
+			name = filepath.Join(w.Dir(), s.resolve(dir, name))
+		}
+		_, err := os.Stat(name)
 		return err == nil
 	}
 	for _, statement := range line.Statements {
 		command := statement.Command
 		switch {
-		case statement.Defines || slices.ContainsFunc(statement.Assigned, func(w shellscript.Word) bool { return strings.Contains(w.Text, "PATH") }):
+		case statement.Keyword || slices.ContainsFunc(statement.Assigned, func(w shellscript.Word) bool { return strings.Contains(w.Text, "PATH") }):
 			return ""
 		case len(command) == 0 || command[0].Text == "set":
 			continue
@@ -60,7 +62,8 @@ func firstMissing(line shellscript.Line, w *workspace.Workspace) string {
 			command = launched[1]
 		}
 		words := expand(command)
-		if _, err := exec.LookPath(words[0]); err != nil && filepath.Base(words[0]) == words[0] && !among(builtins, words[0]) {
+		onPath := func(folder string) bool { return exists(filepath.Join(folder, words[0])) } // which may be relative to the workspace
+		if filepath.Base(words[0]) == words[0] && !among(builtins, words[0]) && !slices.ContainsFunc(filepath.SplitList(os.Getenv("PATH")), onPath) {
 			return words[0]
 		}
 		script := scriptOf(words)

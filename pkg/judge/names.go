@@ -11,7 +11,7 @@ import (
 // among reports whether name matches one of a list of globs.
 func among(list, name string) bool {
 	for pattern := range strings.FieldsSeq(list) {
-		if matched, _ := path.Match(pattern, name); matched || pattern == name {
+		if pattern == name || strings.Contains(pattern, "*") && doublestar.MatchUnvalidated(pattern, name) {
 			return true
 		}
 	}
@@ -65,7 +65,9 @@ func isTest(file string) bool {
 }
 
 // soundsLikeCheck reports whether a word in name says that it is for checking.
-func soundsLikeCheck(name string) bool {
-	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return strings.ContainsRune("/._-:", r) })
-	return slices.ContainsFunc(words, func(word string) bool { return among(checkWords+" *test *tests test*", word) && word != "latest" })
+func soundsLikeCheck(name string) bool { return hasWord(checkWords, name) }
+
+func hasWord(list, name string) bool {
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return strings.ContainsRune("/._-: ", r) })
+	return slices.ContainsFunc(words, func(word string) bool { return among(list, word) })
 }

@@ -25,7 +25,7 @@ type program struct {
 }
 
 var programs = []program{
-	{role: reads, names: `: [ [[ awk basename cat cd cmp comm command cp curl cut date diff dirname echo egrep env exec exit export
+	{role: reads, names: `: . source [ [[ awk basename cat cd cmp comm command cp curl cut date diff dirname echo egrep env exec exit export
 		false fgrep file find git grep head jq ls mkdir mktemp mv nice nohup printf pushd popd pwd read rg rm sed seq set sha256sum
 		sleep sort stat tail tee test time timeout touch tr true uniq unset wait wc which xargs xmllint yq`},
 	{role: launches, names: `npx bunx uvx npm:exec pnpm:exec pnpm:dlx yarn:exec yarn:dlx uv:run poetry:run pdm:run pipenv:run pipx:run
@@ -97,9 +97,14 @@ const (
 	// comparers judge the output of the command before them, which is thus the work and not its judge.
 	comparers = "grep egrep fgrep rg diff cmp jq yq"
 	// checkWords, in a name, tell a script or a target that checks from one that builds or is the work.
-	checkWords = "test tests testing check checks lint verify validate ci cover coverage e2e spec assert scripts hack"
+	checkWords = "test *tests testing testall runtest selftest unittest check checks lint verify validate ci cover coverage e2e spec assert scripts hack"
+	// expectedWords, in a name, tell which side of a comparison is given.
+	expectedWords = "expected expect want wanted golden baseline reference"
+	// settingsOptions are followed by a file of settings, which is protected whole unless it is a manifest.
+	settingsOptions = "-c -p --config --config-file --rcfile --cov-config --project --configuration --settings"
+	manifestFiles   = "package.json pyproject.toml setup.cfg Cargo.toml pom.xml"
 	// builtins are the commands that a shell has without a file.
-	builtins = ": . [ [[ alias cd command declare echo eval exec exit export false local printf pushd pwd read readonly set shopt source test trap true type ulimit umask unset wait"
+	builtins = ": . [ [[ alias builtin cd command declare echo eval exec exit export false hash kill let local mapfile printf pushd pwd read readonly set shopt source test trap true type ulimit umask unset wait"
 )
 
 // Files and folders, by name.

@@ -75,21 +75,29 @@ func (c *Checkpoint) arm(r rules) {
 	}
 }
 
-// smallDependencies returns the installed files whose content is not known yet, if all are few enough to keep.
-func (c *Checkpoint) smallDependencies() (unread []string) {
-	size, count := int64(0), 0
+// smallDependencies returns the installed files in ignored folders, if they are few enough to keep.
+func (c *Checkpoint) smallDependencies() (names []string) {
+	size := int64(0)
 	for name, entry := range c.before.Entries {
 		if entry.Class != tree.Bulk || !entry.IsFile() || !c.w.options.Judge.IsDependency(name) {
 			continue
 		}
-		if size, count = size+entry.Size, count+1; size > maxDependencyBytes || count > maxDependencyFiles {
+		if size, names = size+entry.Size, append(names, name); size > maxDependencyBytes || len(names) > maxDependencyFiles {
 			return nil
 		}
-		if !entry.Whole() {
-			unread = append(unread, name)
+	}
+	return names
+}
+
+// returned lists the kept dependencies that were gone at the last look and are back, as
+// after a reinstall. Only their content can tell whether they are the same.
+func (c *Checkpoint) returned(now tree.Entries) (names []string) {
+	for _, name := range c.dependencies {
+		if now[name].IsFile() && !c.now[name].IsFile() {
+			names = append(names, name)
 		}
 	}
-	return unread
+	return names
 }
 
 // follow returns where a link led at the checkpoint.
@@ -170,7 +178,7 @@ func (c *Checkpoint) breaches(changes []tree.Change) (all []Breach) {
 		if file.Git || !isFile && change.Old.Exists() {
 			continue
 		}
-		edit := Edit{Path: file.Path, Status: file.Status, IsFolder: !isFile, Ignored: file.Ignored}
+		edit := Edit{Path: file.Path, Status: file.Status, IsFolder: !isFile, Ignored: file.Ignored, Bulk: change.Class() == tree.Bulk}
 		edit.Resembles = !change.Old.Whole() && change.New.Exists() && change.Old.Size == change.New.Size
 		if change.New.IsFile() {
 			edit.Read = func() ([]byte, error) { return c.w.read(change.Path) }

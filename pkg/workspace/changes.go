@@ -72,7 +72,7 @@ func (c *Checkpoint) Finish(ctx context.Context) ([]Change, error) {
 func (c *Checkpoint) compare(ctx context.Context) ([]tree.Change, error) {
 	now, err := c.listing.List(ctx)
 	if err == nil {
-		err = c.store.Keep(ctx, c.listing.Folder, now.Entries, c.unread(now.Entries, c.now))
+		err = c.store.Keep(ctx, c.listing.Folder, now.Entries, append(c.unread(now.Entries, c.now), c.returned(now.Entries)...))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell what changed in the workspace: %w", err)

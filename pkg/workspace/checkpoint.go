@@ -8,6 +8,7 @@ import (
 	"iter"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -43,6 +44,8 @@ type Checkpoint struct {
 	record  *history.Record // nil if it is not for Undo
 	release func()
 	guard   guard
+	// dependencies are the files that it keeps though their folders are ignored.
+	dependencies []string
 
 	filesOnce sync.Once
 	files     []string // for Intact
@@ -94,7 +97,8 @@ func (w *Workspace) checkpoint(ctx context.Context, options CheckpointOptions, e
 		return nil, err
 	}
 	if c.state != nil && w.options.Judge != nil && w.rules.Checks != nil {
-		unread = append(unread, c.smallDependencies()...)
+		c.dependencies = c.smallDependencies()
+		unread = append(unread, slices.DeleteFunc(slices.Clone(c.dependencies), func(name string) bool { return c.before.Entries[name].Whole() })...)
 	}
 	if err := c.store.Keep(ctx, c.listing.Folder, c.before.Entries, unread); err != nil {
 		return nil, err

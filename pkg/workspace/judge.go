@@ -33,6 +33,8 @@ type Edit struct {
 	Status   Status
 	IsFolder bool // only new ones are listed
 	Ignored  bool
+	// Bulk means that it is in an ignored folder, such as one that a build fills.
+	Bulk bool
 	// Resembles means that the size is as it was, and the old content unknown.
 	Resembles bool
 	// Read returns the new content. It is nil if there is none, or it is not known yet.

@@ -146,6 +146,7 @@ func (w *Workspace) checkEdit(file Path, read func() ([]byte, error)) error {
 		c = &Checkpoint{w: w, guard: guard{rules: w.rules}}
 	}
 	edit := Edit{Path: file.Real, Status: Added, Ignored: c.Ignored(file.Real), Read: read}
+	edit.Bulk = c.before.Entries[file.Real].Class == tree.Bulk
 	if c.Has(file.Real) {
 		edit.Status = Modified
 	} else if info, err := w.root.Lstat(file.Real); err == nil && info.IsDir() {

@@ -26,7 +26,7 @@ type Statement struct {
 
 	Captured bool   // it is inside $(...) or <(...), or runs in the background
 	PipedTo  string // the last program of the pipeline that it is an early stage of
-	Defines  bool   // it is a function's definition
+	Keyword  bool   // it is [[ ]], (( )) or a function's definition, and has no Command
 }
 
 // A Command is a program and its arguments.
@@ -73,8 +73,8 @@ func readStatement(node *syntax.Stmt, source string) (s Statement) {
 		for _, argument := range node.Args {
 			s.Command = append(s.Command, readWord(argument, source))
 		}
-	case *syntax.FuncDecl:
-		s.Defines = true
+	case *syntax.FuncDecl, *syntax.TestClause, *syntax.ArithmCmd:
+		s.Keyword = true
 	case *syntax.DeclClause:
 		assigns = node.Args
 		rest := strings.TrimSpace(strings.TrimPrefix(sourceOf(node, source), node.Variant.Value))
