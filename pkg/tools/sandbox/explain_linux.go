@@ -84,7 +84,7 @@ func (s *Sandbox) explainFile(line string) string {
 	readable := insideAny(nearest, granted) || insideAny(nearest, s.plan.Read)
 	vanished := s.ownTemp && holds(systemTemp, folder) && (exists || folder != systemTemp && folder == filepath.Dir(path)) && !readable
 	switch {
-	case exists && insideAny(nearest, s.stores) && !insideAny(nearest, slices.Concat(s.plan.Read, []string{s.place.Dir, cmp.Or(s.place.Original, s.place.Dir)})):
+	case exists && insideAny(nearest, s.stores) && !insideAny(nearest, slices.Concat(s.plan.Read, []string{cmp.Or(s.place.Copy, s.place.Dir), cmp.Or(s.place.Original, s.place.Dir)})):
 		return nearest + " is kept from commands, unless " + option.Name("AllowRead") + " names it exactly"
 	case !denied && !vanished, insideAny(nearest, []string{"/proc", "/sys", "/dev"}):
 		return ""
@@ -94,6 +94,8 @@ func (s *Sandbox) explainFile(line string) string {
 		return ""
 	case s.place.Copy != "" && holds(s.place.Original, nearest):
 		return "this run works in a copy, " + s.place.Dir + ", and cannot reach the original"
+	case s.place.Copy != "" && holds(s.place.Copy, nearest) && !holds(s.place.Dir, nearest):
+		return "the rest of the repository lies outside the workspace, and git can only read"
 	case exists && !readable && !readOnly:
 		return "reading " + folder + " needs " + option.With("AllowRead", folder) + ", and changing it " + option.Name("AllowWrite")
 	case s.options.ReadOnly:
