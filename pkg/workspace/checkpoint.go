@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"iter"
 	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -60,7 +61,7 @@ type Checkpoint struct {
 
 // Checkpoint takes one. Call its End when the run is over.
 func (w *Workspace) Checkpoint(ctx context.Context, options CheckpointOptions) (*Checkpoint, error) {
-	c, err := w.checkpoint(ctx, options, nil)
+	c, err := w.checkpoint(ctx, options, nil, nil)
 	if err != nil && ctx.Err() == nil {
 		return nil, fmt.Errorf("cannot keep the workspace as it is: %w; mend that, or go without undo by %s", err, option.Name("NoCheckpoint"))
 	}
@@ -68,7 +69,7 @@ func (w *Workspace) Checkpoint(ctx context.Context, options CheckpointOptions) (
 }
 
 // checkpoint reads no file whose stamp is as it was in earlier, or else in the newest snapshot.
-func (w *Workspace) checkpoint(ctx context.Context, options CheckpointOptions, earlier tree.Entries) (_ *Checkpoint, err error) {
+func (w *Workspace) checkpoint(ctx context.Context, options CheckpointOptions, earlier tree.Entries, fresh *tree.Mirror) (_ *Checkpoint, err error) {
 	if w.root == nil {
 		return nil, ErrNoFolder
 	}
@@ -85,7 +86,9 @@ func (w *Workspace) checkpoint(ctx context.Context, options CheckpointOptions, e
 	}
 	c.listing = w.listing()
 	c.listing.Deep, c.listing.OnlyWanted = options.Deep || !options.OnlyProtected && w.rules.Checks != nil, options.OnlyProtected
+	c.listing.Fresh = fresh
 	c.before, err = c.listing.List(ctx)
+	c.listing.Fresh = nil
 	if loading.Wait(); err != nil {
 		return nil, err
 	}
@@ -214,9 +217,18 @@ func (c *Checkpoint) end(changes []tree.Change) error {
 		return nil
 	}
 	c.record.Ended = true
+	touched := map[string]bool{}
 	for _, change := range changes {
-		if change.Class() != tree.Bulk || change.Old.Exists() { // new dependencies and build products stay
-			c.record.Changes = append(c.record.Changes, change)
+		if change.Class() == tree.Bulk {
+			if !change.Old.Exists() { // new dependencies and build products stay
+				continue
+			}
+			for dir := path.Dir(change.Path); c.before.Entries[dir].Class == tree.Bulk; dir = path.Dir(dir) {
+				change = tree.Change{Path: dir, Old: c.before.Entries[dir], New: c.now[dir]} // Undo only names it
+			}
+		}
+		if !touched[change.Path] {
+			touched[change.Path], c.record.Changes = true, append(c.record.Changes, change)
 		}
 	}
 	if err := c.state.Save(c.record); err != nil {

@@ -90,11 +90,11 @@ func (c *Copy) make(ctx context.Context) error {
 		return err
 	}
 	c.Workspace.top, c.Workspace.originTop = c.folder.To, c.folder.From
-	return c.checkpoint(ctx, s)
+	return c.checkpoint(ctx, s, &c.folder.Mirror)
 }
 
-func (c *Copy) checkpoint(ctx context.Context, s *state) (err error) {
-	if c.Checkpoint, err = c.Workspace.checkpoint(ctx, CheckpointOptions{Deep: true}, c.folder.seen); err != nil {
+func (c *Copy) checkpoint(ctx context.Context, s *state, fresh *tree.Mirror) (err error) {
+	if c.Checkpoint, err = c.Workspace.checkpoint(ctx, CheckpointOptions{Deep: true}, c.folder.seen, fresh); err != nil {
 		return err
 	}
 	c.folder.seen = c.Checkpoint.before.Entries

@@ -158,7 +158,7 @@ func (c *Copy) recheck(ctx context.Context, plan []tree.Change, check func() err
 	if err := c.update(ctx, true); err != nil {
 		return err
 	}
-	if err := c.checkpoint(ctx, work.state); err != nil {
+	if err := c.checkpoint(ctx, work.state, nil); err != nil {
 		return err
 	}
 	c.Checkpoint.byCheck = work.byCheck
@@ -249,7 +249,7 @@ func (c *Copy) deliverCommits(ctx context.Context, runID string, work *Checkpoin
 		return nil
 	}
 	const instead = "; their work is in the workspace as uncommitted changes"
-	before, err := c.origin.checkpoint(ctx, CheckpointOptions{RunID: runID}, nil)
+	before, err := c.origin.checkpoint(ctx, CheckpointOptions{RunID: runID}, nil, nil)
 	if err != nil {
 		return []string{"the run's commits were not delivered: " + err.Error() + instead}
 	}

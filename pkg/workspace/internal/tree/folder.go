@@ -53,9 +53,22 @@ func itemOf(info fs.FileInfo) item {
 // isSpecial reports a pipe, a socket or a device, which is not ours to keep.
 func (i item) isSpecial() bool { return i.mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 }
 
-// readItems returns what dir holds, by name. What cannot be read is left out.
-func readItems(dir *os.Root) []item {
-	file, err := dir.OpenFile(".", os.O_RDONLY|syscall.O_NONBLOCK, 0)
+// items returns what a folder of f's holds.
+func (f Folder) items(name string) []item {
+	if !strings.HasPrefix(name, "/") {
+		return readItems(f.Root, name)
+	}
+	dir, err := f.open(name)
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	return readItems(dir, ".")
+}
+
+// readItems returns what a folder holds, by name. What cannot be read is left out.
+func readItems(root *os.Root, name string) []item {
+	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil
 	}
@@ -159,12 +172,7 @@ func (f Folder) Clear(changes []Change) (all []Change) {
 	}
 	var empty func(name string, class Class)
 	empty = func(name string, class Class) {
-		dir, err := f.open(name)
-		if err != nil {
-			return
-		}
-		defer dir.Close()
-		for _, item := range readItems(dir) {
+		for _, item := range f.items(name) {
 			child := join(name, item.name)
 			if !planned[child] && !item.isSpecial() {
 				all = append(all, Change{Path: child, Old: Entry{Class: class, Mode: item.mode, Stamp: item.Stamp}})

@@ -3,7 +3,6 @@ package tree
 import (
 	"context"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -52,6 +51,8 @@ type Listing struct {
 	// Base, if set, is an earlier snapshot whose rules and classes still hold.
 	Base *Snapshot
 	Deep bool
+	// Fresh, if set, is a mirror that has just written the folder, and so knows what is in it.
+	Fresh *Mirror
 	// Skip holds the paths to leave out, with all below them.
 	Skip map[string]bool
 	// Wanted, if set, picks paths to keep even if they are ignored, and the folders that may hold such.
@@ -142,7 +143,7 @@ func Holds(paths []string, name string) bool {
 }
 
 // enter returns the scope inside a folder of the working tree.
-func (k *lister) enter(around scope, name string, dir *os.Root, items []item) scope {
+func (k *lister) enter(around scope, name string, items []item) scope {
 	if around.git != 0 || around.ignored {
 		return around
 	}
@@ -154,20 +155,18 @@ func (k *lister) enter(around scope, name string, dir *os.Root, items []item) sc
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if file, found := findItem(items, ".gitignore"); found && k.Base == nil && file.mode.IsRegular() {
-		k.snapshot.Rules.Ignores[k.fromTop(name)] = fsutil.ReadSmall(dir, file.name)
+		k.snapshot.Rules.Ignores[k.fromTop(name)] = fsutil.ReadSmall(k.Root, join(name, file.name))
 	}
 	around.rules = k.snapshot.Rules.enter(around.rules, k.fromTop(name))
 	return around
 }
 
 func (k *lister) list(name string, around scope) error {
-	dir, err := k.open(name)
-	if err != nil {
-		return nil // what cannot be read cannot be kept
+	items, known := k.Fresh.items(k.Root.Name(), name)
+	if !known {
+		items = k.items(name)
 	}
-	items := readItems(dir)
-	here := k.enter(around, name, dir, items)
-	dir.Close()
+	here := k.enter(around, name, items)
 
 	found, latest := make([]Change, 0, len(items)), int64(0)
 	for _, item := range items {

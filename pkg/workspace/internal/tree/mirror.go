@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"agentctl/pkg/internal/fsutil"
@@ -82,6 +83,19 @@ func (m *Mirror) Unchanged(name string, now Entry) bool {
 	return found && now.Exists() && was.mode == now.Mode && was.Stamp == now.Stamp
 }
 
+// items returns what m has put in a folder below top.
+func (m *Mirror) items(top, name string) (items []item, known bool) {
+	if m == nil || strings.HasPrefix(name, "/") {
+		return nil, false
+	}
+	all, known := m.copied[path.Join(".", filepath.ToSlash(strings.TrimPrefix(top, m.To)), name)]
+	items = make([]item, len(all))
+	for i, each := range all {
+		items[i] = each.to
+	}
+	return items, known
+}
+
 func findCopied(all []copied, name string) (copied, bool) {
 	if i, found := slices.BinarySearchFunc(all, name, func(c copied, name string) int { return strings.Compare(c.name, name) }); found {
 		return all[i], true
@@ -96,7 +110,7 @@ func (u updater) update(name string, from source) error {
 	}
 	defer to.Close()
 	u.mu.Lock()
-	f := folderUpdate{updater: u, name: name, to: to, present: readItems(to), earlier: u.copied[name]}
+	f := folderUpdate{updater: u, name: name, to: to, present: readItems(to, "."), earlier: u.copied[name]}
 	u.mu.Unlock()
 
 	if r := from.repository; r == nil {
@@ -153,7 +167,7 @@ func (f *folderUpdate) take(from source, wanted func(name string) bool) error {
 		return nil
 	}
 	defer dir.Close()
-	for _, item := range readItems(dir) {
+	for _, item := range readItems(dir, ".") {
 		name := join(f.name, item.name)
 		if item.isSpecial() || !wanted(item.name) || f.Omit(name) || f.keeps(item.name) || from.git == Git && strings.HasSuffix(name, ".lock") {
 			continue
@@ -178,8 +192,8 @@ func (f *folderUpdate) take(from source, wanted func(name string) bool) error {
 }
 
 func (f *folderUpdate) makeFolder(want item) error {
-	f.done = append(f.done, copied{item: want})
 	mode := want.mode | 0o700
+	f.done = append(f.done, copied{want, item{name: want.name, mode: mode}})
 	switch have, found := findItem(f.present, want.name); {
 	case have.mode == mode:
 		return nil
@@ -202,8 +216,7 @@ func (f *folderUpdate) makeFile(dir *os.Root, want item, from source) (err error
 	was, _ := findCopied(f.earlier, want.name)
 	// Each further hard link changes the stamp of an object.
 	if found && (was == copied{want, have} || from.git == Object && have.Inode != 0 && have.Inode == want.Inode) {
-		f.done = append(f.done, was)
-		f.done[len(f.done)-1].item = want
+		f.done = append(f.done, copied{want, have})
 		return nil
 	}
 	if found {
@@ -233,7 +246,7 @@ func (f *folderUpdate) copyFile(dir *os.Root, want item, isConfig bool) error {
 		return nil
 	}
 	defer original.Close()
-	file, err := f.to.OpenFile(want.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := f.to.OpenFile(want.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, 0o600)
 	if err != nil {
 		return err
 	}
