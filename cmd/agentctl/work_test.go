@@ -5,9 +5,13 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
+	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -15,7 +19,9 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/tidwall/gjson"
 
+	"agentctl/internal/providertest"
 	"agentctl/pkg/agent"
 )
 
@@ -146,6 +152,82 @@ func awaitQuiet(c *checkout) {
 	if _, err := fmt.Sscan(string(text), &shell); err == nil {
 		for deadline := time.Now().Add(2 * time.Second); syscall.Kill(shell, 0) == nil && time.Now().Before(deadline); {
 			time.Sleep(10 * time.Millisecond)
+		}
+	}
+}
+
+// byTask starts a model that runs each task as a line of shell, and then answers.
+func byTask(t testing.TB) []string {
+	server := providertest.StartFunc(func(_ int, request providertest.Request) string {
+		last := gjson.Get(request.Body, "messages|@reverse|0")
+		if last.Get("role").Str == "tool" {
+			return "say ok"
+		}
+		return shellCall(last.Get("content").Str)
+	})
+	t.Cleanup(server.Close)
+	return append(server.Env(), "AGENTCTL_SANDBOX=off")
+}
+
+func TestBatchWorksInPrivateCopies(t *testing.T) {
+	c, meeting := newCheckout(t, 0), t.TempDir()
+	c.sh(c.dir, "seq 9 >list; echo start >end")
+	files := c.files(c.base, false)
+	// No task goes on until all have begun, which they can only side by side.
+	var tasks string
+	for i, edit := range []string{"sed -i.log s/1/one/ list", "sed -i.log s/9/nine/ list", "echo apple >>end", "echo pear >>end", "echo bad >list"} {
+		tasks += fmt.Sprintf("touch %s/%d; until [ $(ls %[1]s | wc -l) = 5 ]; do sleep 0.02; done; %[3]s\n", meeting, i, edit)
+	}
+	batch := c.command("", "batch", "--tools=shell", "--assert=! grep bad list", "--tool-timeout=1m", "-o", "results")
+	batch.Env, batch.Stdin = append(batch.Env, byTask(t)...), strings.NewReader(tasks)
+	_ = batch.Run()
+
+	wantSame(t, batch.stderr.String(), "one 2 3 4 5 6 7 8 nine apple pear start", strings.Join(strings.Fields(c.sh(c.dir, "cat list; sort end")), " "))
+	wantSame(t, "results", "4 1 5 1", strings.Join(strings.Fields(c.sh(c.dir,
+		`grep -c '"delivered":true' results; grep -c '"code":"assert".*"patch":' results; wc -l <results; grep -c '"usage":{"inputTokens":400' results`)), " "))
+	wantSame(t, "reruns", 1, strings.Count(batch.stderr.String(), "it runs again, alone"))
+
+	c.agentctl("", "undo")
+	c.sh(c.dir, "rm results")
+	wantSame(t, "files after undo", files, c.files(c.base, false))
+}
+
+func TestServeGoesOnOnlyFromWhatWasDelivered(t *testing.T) {
+	cmd := newChild(t, byTask(t), "serve", "--tools=shell", "--assert=test ! -e bad")
+	s := startService(t, cmd.Cmd)
+	defer func() { _ = cmd.Process.Signal(syscall.SIGTERM); _ = cmd.Wait() }()
+	post := func(body string) (status int, runID string) {
+		request, err := http.NewRequest(http.MethodPost, s.url+"/runs", strings.NewReader(body))
+		check(t, err)
+		request.Header.Set("Authorization", "Bearer "+s.token)
+		response, err := http.DefaultClient.Do(request)
+		check(t, err)
+		defer response.Body.Close()
+		answer, _ := io.ReadAll(response.Body)
+		return response.StatusCode, gjson.GetBytes(answer, "runId").Str
+	}
+	for file, want := range map[string][2]int{"good": {200, 200}, "bad": {422, 409}} {
+		first, id := post(`{"task":"touch ` + file + `"}`)
+		second, _ := post(`{"task":"true","continue":"` + id + `"}`)
+		wantSame(t, file, want, [2]int{first, second})
+		if _, err := os.Stat(filepath.Join(cmd.Dir, file)); (err == nil) != (file == "good") {
+			t.Errorf("%s: %v", file, err)
+		}
+	}
+}
+
+// BenchmarkWritingBatch has 32 tasks that each take a second in the sandbox and add a file.
+func BenchmarkWritingBatch(b *testing.B) {
+	var tasks string
+	for i := range 32 {
+		tasks += fmt.Sprintf("sleep 1; echo $$ >%d\n", i)
+	}
+	env := slices.Concat(isolation, byTask(b), []string{"AGENTCTL_SANDBOX=on", "PATH=" + os.Getenv("PATH"), "HOME=" + b.TempDir()})
+	for b.Loop() {
+		cmd := exec.Command("sh", "-c", "git init -q && agentctl batch -j 32 --tools shell")
+		cmd.Dir, cmd.Env, cmd.Stdin = b.TempDir(), env, strings.NewReader(tasks)
+		if printed, err := cmd.CombinedOutput(); err != nil {
+			b.Fatalf("%v: %s", err, printed)
 		}
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"iter"
 	"maps"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -131,7 +130,7 @@ func (w *Workspace) checkpoint(ctx context.Context, options CheckpointOptions, e
 
 func (w *Workspace) listing() tree.Listing {
 	l := tree.Listing{Folder: tree.Folder{Root: w.root}, Git: w.git(), Repository: w.repository(), Skip: w.ownBelow(w.dir), Wanted: w.wanted()}
-	if inside, err := filepath.Rel(w.dir, l.Repository.Common); err == nil && !filepath.IsLocal(inside) {
+	if _, inside := below(w.dir, l.Repository.Common); !inside {
 		l.GitDir = l.Repository.Common
 	}
 	return l

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -98,7 +99,7 @@ func (c *Copy) plan(ctx context.Context, ours []tree.Change) (plan []tree.Change
 	var clashes []string
 	for _, change := range ours {
 		step := tree.Change{Path: change.Path, Old: now[change.Path], New: change.New}
-		if err := c.retarget(&step); err != nil {
+		if err := c.retarget(&step.New); err != nil {
 			return nil, err
 		}
 		switch theirs := step.Old; {
@@ -121,14 +122,14 @@ func (c *Copy) plan(ctx context.Context, ours []tree.Change) (plan []tree.Change
 	return plan, nil
 }
 
-// retarget keeps a new link from leading into the copy.
-func (c *Copy) retarget(step *tree.Change) error {
-	if !step.New.IsLink() {
+// retarget keeps a link or a text, such as a build's settings, from naming the copy.
+func (c *Copy) retarget(entry *tree.Entry) error {
+	if !entry.IsFile() || entry.Size > tree.MaxMoved || entry.Class == tree.Object {
 		return nil
 	}
-	target, err := c.Checkpoint.store.Read(step.New)
-	if inside, outside := filepath.Rel(c.folder.To, string(target)); err == nil && outside == nil && filepath.IsLocal(inside) {
-		return c.Checkpoint.store.Put(&step.New, []byte(filepath.Join(c.folder.From, inside)))
+	text, err := c.Checkpoint.store.Read(*entry)
+	if moved := tree.Moved(text, c.folder.To, c.folder.From); err == nil && !bytes.Equal(moved, text) {
+		return c.Checkpoint.store.Put(entry, moved)
 	}
 	return err
 }

@@ -183,11 +183,11 @@ func (w *Workspace) AddOwn(paths ...string) {
 func (w *Workspace) ownBelow(dir string) map[string]bool {
 	w.own.Lock()
 	defer w.own.Unlock()
-	below := map[string]bool{}
+	own := map[string]bool{}
 	for _, path := range w.own.paths {
-		if inside, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(inside) {
-			below[filepath.ToSlash(inside)] = true
+		if inside, found := below(dir, path); found {
+			own[filepath.ToSlash(inside)] = true
 		}
 	}
-	return below
+	return own
 }

@@ -29,6 +29,8 @@ type Runner struct {
 	PassEnv []string // variables to pass though they hold a secret
 	Secrets []string // variables to withhold whatever they look like
 	Sandbox Sandbox  // nil for none
+	// Adapt, if set, returns the variables to pass in place of those that it is given.
+	Adapt func(pairs []string) []string
 
 	filterOnce sync.Once
 	env        environment
@@ -110,7 +112,11 @@ func (r *Runner) Run(ctx context.Context, c Command) error {
 }
 
 func (r *Runner) prepare(ctx context.Context, c Command) *exec.Cmd {
-	r.filterOnce.Do(func() { r.env = filterEnvironment(r.Dir, r.PassEnv, r.Secrets) })
+	r.filterOnce.Do(func() {
+		if r.env = filterEnvironment(r.Dir, r.PassEnv, r.Secrets); r.Adapt != nil {
+			r.env.passed = r.Adapt(r.env.passed)
+		}
+	})
 	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
 	cmd.Dir = r.Dir
 	cmd.Env = r.env.with(c)

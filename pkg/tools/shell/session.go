@@ -37,6 +37,9 @@ func (s *Shell) session(w *workspace.Workspace) (*session, error) {
 			}
 			n.Sandbox = n.sandbox
 		}
+		if n.sandbox == nil || n.sandbox.Dir() == w.Dir() { // else a copy is seen at its original's path
+			n.Adapt = w.Environment
+		}
 		var end context.CancelFunc
 		n.open, end = context.WithCancel(context.Background())
 		return n, func() error {

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -232,7 +233,7 @@ func (f *folderUpdate) makeFile(dir *os.Root, want item, from source) (err error
 	case from.git == Object && os.Link(filepath.Join(from.dir, want.name), filepath.Join(f.to.Name(), want.name)) == nil:
 	default:
 		settle(want.Changed)
-		err = f.copyFile(dir, want, from.repository != nil && want.name == "config")
+		err = f.copyFile(dir, want, f.editFor(want, from))
 	}
 	if info, missing := f.to.Lstat(want.name); err == nil && missing == nil {
 		f.done = append(f.done, copied{want, itemOf(info)})
@@ -240,7 +241,31 @@ func (f *folderUpdate) makeFile(dir *os.Root, want item, from source) (err error
 	return err
 }
 
-func (f *folderUpdate) copyFile(dir *os.Root, want item, isConfig bool) error {
+// editFor returns how to change a file whose copy would else lead back to the original, or nil.
+func (f *folderUpdate) editFor(want item, from source) func([]byte) []byte {
+	if from.repository != nil && want.name == "config" {
+		return func(text []byte) []byte { return append(text, copyConfig...) }
+	}
+	if path.Base(f.name) == "bin" && want.Size <= MaxMoved {
+		if _, err := os.Lstat(filepath.Join(from.dir, "..", "pyvenv.cfg")); err == nil { // its scripts name their Python
+			return func(text []byte) []byte { return Moved(text, f.From+"/", f.To+"/") }
+		}
+	}
+	return nil
+}
+
+// MaxMoved is the size of the largest file that is searched for paths.
+const MaxMoved = 1 << 20
+
+// Moved returns text with the path from replaced. It leaves other content alone.
+func Moved(text []byte, from, to string) []byte {
+	if bytes.IndexByte(text, 0) >= 0 {
+		return text
+	}
+	return bytes.ReplaceAll(text, []byte(from), []byte(to))
+}
+
+func (f *folderUpdate) copyFile(dir *os.Root, want item, edit func([]byte) []byte) error {
 	original, _, err := fsutil.OpenRegular(dir, want.name)
 	if err != nil {
 		return nil
@@ -250,14 +275,17 @@ func (f *folderUpdate) copyFile(dir *os.Root, want item, isConfig bool) error {
 	if err != nil {
 		return err
 	}
+	if edit != nil {
+		var text []byte
+		if text, err = io.ReadAll(original); err == nil {
+			_, err = file.Write(edit(text))
+		}
+	}
 	const step = 64 << 20 // a file system that can shares the blocks instead
-	for left := want.Size; left > 0 && err == nil; left -= step {
+	for left := want.Size; edit == nil && left > 0 && err == nil; left -= step {
 		if _, err = io.Copy(file, io.LimitReader(original, min(left, step))); err == nil {
 			err = f.ctx.Err()
 		}
-	}
-	if isConfig && err == nil {
-		_, err = file.WriteString(copyConfig)
 	}
 	if err := errors.Join(err, file.Chmod(want.mode), file.Close()); err != nil {
 		return err
