@@ -1,6 +1,9 @@
+//go:build unix
+
 package workspace_test
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -8,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -30,16 +35,30 @@ func largeCheckout(b *testing.B) string {
 	return dir
 }
 
+// A cost is the time on the clock, and that of the processors, children included.
+type cost [2]time.Duration
+
+func timed(work func()) cost {
+	used := func() time.Duration {
+		var own, children syscall.Rusage
+		_, _ = syscall.Getrusage(syscall.RUSAGE_SELF, &own), syscall.Getrusage(syscall.RUSAGE_CHILDREN, &children)
+		return time.Duration(own.Utime.Nano() + own.Stime.Nano() + children.Utime.Nano() + children.Stime.Nano())
+	}
+	started, before := time.Now(), used()
+	work()
+	return cost{time.Since(started), used() - before}
+}
+
+func median(costs []cost, kind int) float64 {
+	slices.SortFunc(costs, func(a, b cost) int { return cmp.Compare(a[kind], b[kind]) })
+	return float64(costs[len(costs)/2][kind])
+}
+
 // BenchmarkLargeCheckout times each thing in turn with what it is held against, and reports the ratio of their medians.
 func BenchmarkLargeCheckout(b *testing.B) {
 	dir, state := largeCheckout(b), b.TempDir()
-	timed := func(work func()) time.Duration {
-		started := time.Now()
-		work()
-		return time.Since(started)
-	}
-	command := func(args ...string) func(*testing.B) time.Duration {
-		return func(b *testing.B) time.Duration {
+	command := func(args ...string) func(*testing.B) cost {
+		return func(b *testing.B) cost {
 			to := filepath.Join(b.TempDir(), "to")
 			defer os.RemoveAll(to)
 			cmd := exec.Command(args[0], args[1:]...)
@@ -54,8 +73,8 @@ func BenchmarkLargeCheckout(b *testing.B) {
 		check(b, err)
 		return w
 	}
-	checkpoint := func(state string) func(*testing.B) time.Duration {
-		return func(b *testing.B) time.Duration {
+	checkpoint := func(state string) func(*testing.B) cost {
+		return func(b *testing.B) cost {
 			w := open(b, state)
 			defer w.Close()
 			return timed(func() {
@@ -66,32 +85,33 @@ func BenchmarkLargeCheckout(b *testing.B) {
 			})
 		}
 	}
-	copyOf := func(b *testing.B, w *workspace.Workspace) time.Duration {
+	copyOf := func(b *testing.B, w *workspace.Workspace) cost {
 		return timed(func() {
 			c, err := w.Copy(b.Context())
 			check(b, err)
 			check(b, c.Close())
 		})
 	}
-	newCopy := func(b *testing.B) time.Duration {
+	newCopy := func(b *testing.B) cost {
 		w := open(b, state)
 		defer w.Close()
 		return copyOf(b, w)
 	}
-	walk := func(b *testing.B) time.Duration {
+	walk := func(b *testing.B) cost {
 		return timed(func() {
 			check(b, filepath.Walk(dir, func(_ string, _ fs.FileInfo, err error) error { return err }))
 		})
 	}
-	compare := func(name string, ours, theirs func(*testing.B) time.Duration) {
+	compare := func(name string, ours, theirs func(*testing.B) cost) {
 		b.Run(name, func(b *testing.B) {
-			var times [2][]time.Duration
+			var times [2][]cost
 			for b.Loop() {
 				times[0], times[1] = append(times[0], ours(b)), append(times[1], theirs(b))
 			}
-			median := func(all []time.Duration) float64 { return float64(slices.Sorted(slices.Values(all))[len(all)/2]) }
-			b.ReportMetric(median(times[0]), "ns/op")
-			b.ReportMetric(median(times[0])/median(times[1]), "ratio")
+			b.ReportMetric(median(times[0], 0), "ns/op")
+			b.ReportMetric(median(times[0], 1), "cpu-ns/op")
+			b.ReportMetric(median(times[0], 0)/median(times[1], 0), "ratio")
+			b.ReportMetric(median(times[0], 1)/median(times[1], 1), "cpu-ratio")
 		})
 	}
 
@@ -101,5 +121,6 @@ func BenchmarkLargeCheckout(b *testing.B) {
 	compare("new copy to cp -a", newCopy, command("cp", "-a", ".", "TO"))
 	w := open(b, state)
 	defer w.Close()
-	compare("reused copy to a walk", func(b *testing.B) time.Duration { copyOf(b, w); return copyOf(b, w) }, walk)
+	first := sync.OnceFunc(func() { copyOf(b, w) })
+	compare("reused copy to a walk", func(b *testing.B) cost { first(); return copyOf(b, w) }, walk)
 }

@@ -62,7 +62,7 @@ type Checkpoint struct {
 func (w *Workspace) Checkpoint(ctx context.Context, options CheckpointOptions) (*Checkpoint, error) {
 	c, err := w.checkpoint(ctx, options, nil, nil)
 	if err != nil && ctx.Err() == nil {
-		return nil, fmt.Errorf("cannot keep the workspace as it is: %w; mend that, or go without undo by %s", err, option.Name("NoCheckpoint"))
+		return nil, fmt.Errorf("cannot keep the workspace as it is: %w; mend that, or go without undo with %s", err, option.Name("NoCheckpoint"))
 	}
 	return c, err
 }
@@ -95,7 +95,7 @@ func (w *Workspace) checkpoint(ctx context.Context, options CheckpointOptions, e
 		earlier = newest.Entries
 	}
 	unread := c.unread(c.before.Entries, earlier)
-	if err := checkSize(c.before.Entries, unread); err != nil {
+	if err := checkSize(c.before.Entries, slices.Values(unread)); err != nil {
 		return nil, err
 	}
 	if c.state != nil && w.options.Judge != nil && w.rules.Checks != nil {
@@ -156,15 +156,15 @@ func (c *Checkpoint) unread(entries, earlier tree.Entries) (needed []string) {
 	return needed
 }
 
-func checkSize(entries tree.Entries, unread []string) error {
+func checkSize(entries tree.Entries, names iter.Seq[string]) error {
 	size := int64(0)
-	for _, name := range unread {
+	for name := range names {
 		if entries[name].Class != tree.Object {
 			size += entries[name].Size
 		}
 	}
 	if size > maxStateSize {
-		return fmt.Errorf("%d GiB of it are not ignored by git, and the limit is %d", size>>30, maxStateSize>>30)
+		return fmt.Errorf("that would take %.1f GiB, and the limit is %d", float64(size)/(1<<30), maxStateSize>>30)
 	}
 	return nil
 }

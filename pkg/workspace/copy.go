@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -49,11 +50,13 @@ func (w *Workspace) Copy(ctx context.Context) (*Copy, error) {
 	if err == nil {
 		return c, nil
 	}
+	if c.folder != nil { // it may have filled the disk
+		err, c.folder = errors.Join(err, c.folder.remove()), nil
+	}
 	if c.Close(); ctx.Err() != nil {
 		return nil, err
 	}
-	return nil, fmt.Errorf("cannot make a private copy of the workspace: %w; mend that, or work in place with %s and %s",
-		err, option.With("Apply", "live"), option.Name("NoCheckpoint"))
+	return nil, fmt.Errorf("cannot make a private copy of the workspace: %w; mend that, or work in place with %s", err, option.With("Apply", "live"))
 }
 
 func (c *Copy) make(ctx context.Context) error {
@@ -62,10 +65,13 @@ func (c *Copy) make(ctx context.Context) error {
 		return err
 	}
 	type key struct{}
-	c.pool, _ = Attach(c.origin, key{}, func() (*copyPool, func() error, error) {
+	c.pool, err = Attach(c.origin, key{}, func() (*copyPool, func() error, error) {
 		pool := new(copyPool)
-		return pool, pool.close, nil
+		return pool, pool.close, c.origin.checkCopySize(ctx)
 	})
+	if err != nil {
+		return err
+	}
 	if c.folder = c.pool.take(); c.folder == nil {
 		if c.folder, err = c.origin.newCopyFolder(s); err != nil {
 			return err
@@ -102,6 +108,17 @@ func (c *Copy) checkpoint(ctx context.Context, s *state, fresh *tree.Mirror) (er
 		_, err = s.save(c.Checkpoint.before)
 	}
 	return err
+}
+
+// checkCopySize refuses at once what would take long to fill the disk.
+func (w *Workspace) checkCopySize(ctx context.Context) error {
+	listing := w.listing()
+	listing.Deep, listing.Base = true, &tree.Snapshot{Rules: tree.Rules{Prefix: "."}} // what is ignored does not matter
+	all, err := listing.List(ctx)
+	if err != nil {
+		return err
+	}
+	return checkSize(all.Entries, maps.Keys(all.Entries))
 }
 
 func (w *Workspace) newCopyFolder(s *state) (*copyFolder, error) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path"
 	"path/filepath"
@@ -223,8 +224,10 @@ func (w *Workspace) write(s *state, runID string, plan []tree.Change) error {
 	if s.Write(folder, back) != nil {
 		return fmt.Errorf("%w; part of the work is in place, so undo the run %s", err, runID)
 	}
-	record.Changes = nil
-	return errors.Join(fmt.Errorf("%w; the workspace is as it was", err), s.Save(record))
+	if record.Changes = nil; errors.Is(err, fs.ErrExist) {
+		err = fmt.Errorf("%w, and has something in the way: %w", ErrConflict, err)
+	}
+	return errors.Join(err, s.Save(record))
 }
 
 // someOf names the first few of paths.

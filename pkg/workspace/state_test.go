@@ -69,6 +69,20 @@ func TestALostPackIsNotReliedOn(t *testing.T) {
 	want(t, "g", string(content), "g\n")
 }
 
+func TestWhatIsTooLargeIsRefused(t *testing.T) {
+	w := repository(t, workspace.Options{})
+	sh(t, w.Dir(), "dd if=/dev/null of=deps/data bs=1024 seek=11534336")
+	check(t, checkpoint(t, w, "ignored").End(t.Context()))
+	_, noCopy := w.Copy(t.Context())
+	sh(t, w.Dir(), "mv deps/data .")
+	_, noCheckpoint := w.Checkpoint(t.Context(), workspace.CheckpointOptions{})
+	for _, err := range []error{noCopy, noCheckpoint} {
+		if !strings.Contains(fmt.Sprint(err), "11.0 GiB, and the limit is 10") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
 func TestACopyIsWhatPythonImports(t *testing.T) {
 	w := repository(t, workspace.Options{})
 	sh(t, w.Dir(), `site=.venv/lib/python3.11/site-packages; mkdir -p $site .venv/bin; touch .venv/pyvenv.cfg

@@ -129,7 +129,7 @@ func (u *undo) add(ctx context.Context, w *Workspace, record *history.Record) er
 	for _, change := range record.Changes {
 		earlier, again := u.made[change.Path]
 		switch {
-		case u.own[change.Path]:
+		case u.own[change.Path], change.Old.Class == tree.Git && strings.HasSuffix(change.Path, ".lock"): // another git was at work
 			continue
 		case !change.Old.Whole() || record.Snapshot != "" && change.Class() == tree.Bulk:
 			if len(u.Lost) == 0 || !tree.Within(change.Path, u.Lost[len(u.Lost)-1]) {

@@ -121,10 +121,11 @@ func TestRestoreSavesWhatItReplaces(t *testing.T) {
 }
 
 func TestUndo(t *testing.T) {
-	for name, test := range map[string]struct{ run, later, refusal, show, want string }{
+	for name, test := range map[string]struct{ before, run, later, refusal, show, want string }{
 		"after git status":     {run: "echo run >f; git add f", later: "touch g; git status", show: "git status -s"},
 		"keeps later staging":  {run: "echo run >f; touch g; git status", later: "echo mine >g; git add g", show: "git status -s", want: "M g"},
 		"keeps a later file":   {run: "mkdir d; touch d/run", later: "touch d/mine", show: "ls d", want: "mine"},
+		"another git's lock":   {before: "touch .git/index.lock", run: "rm .git/index.lock; echo run >f", show: "git add -A; git status -s"},
 		"a later commit":       {run: "git commit -qm run --allow-empty", later: "git commit -qm mine --allow-empty", refusal: "refs/heads/main changed after"},
 		"a later deletion":     {run: "echo run >f", later: "rm f", refusal: "f changed after"},
 		"a repacked history":   {run: "git commit -q --amend -m run; git reflog expire --expire=now --all; git gc -q --prune=now", show: "git fsck --no-dangling; git log --format=%s", want: "first"},
@@ -135,6 +136,7 @@ func TestUndo(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := repository(t, workspace.Options{})
+			sh(t, w.Dir(), test.before)
 			c := checkpoint(t, w, "run")
 			sh(t, w.Dir(), test.run)
 			if _, err := w.Undo(t.Context(), "", false); !strings.Contains(fmt.Sprint(err), "under way") {
@@ -173,7 +175,7 @@ func TestDeliver(t *testing.T) {
 		"deletes an edited file": {run: "rm f", meanwhile: line5, outcome: "f cannot be merged", show: "tail -1 f", want: "five"},
 		"edits a deleted file":   {run: line1, meanwhile: "rm f", outcome: "f cannot be merged", show: "ls", want: "deps g"},
 		"a folder for a file":    {run: "mkdir n; touch n/x", meanwhile: "echo mine >n", outcome: "n cannot be merged", show: "cat n", want: "mine"},
-		"a file for a folder":    {before: "mkdir d; touch d/a", run: "echo run >a; rm -r d; touch d", meanwhile: "touch d/b", outcome: "is as it was", show: "ls . d", want: ".: d deps f g d: a b"},
+		"a file for a folder":    {before: "mkdir d; touch d/a", run: "echo run >a; rm -r d; touch d", meanwhile: "touch d/b", outcome: "something in the way", show: "ls . d", want: ".: d deps f g d: a b"},
 		"ignored files":          {run: "echo run | tee a.log deps/lib", meanwhile: "echo mine | tee a.log deps/lib", show: "cat a.log deps/lib", want: "run run"},
 		"checks the merge":       {run: line1, meanwhile: line5 + "; rm g; touch n", check: "cat f; ls", outcome: "checked one 2 3 4 five deps f n"},
 		"checks only if needed":  {run: line1, meanwhile: "touch deps/cache; git status", check: "echo again"},

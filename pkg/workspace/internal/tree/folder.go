@@ -140,9 +140,10 @@ func (c crew) finish(err error) error {
 }
 
 // Look returns the present state of the paths of changes, and of the folders above
-// them. No link is followed, so nothing exists below one.
+// them. No link is followed, so nothing exists below one, and a name matches only
+// in its own case.
 func (f Folder) Look(changes []Change) Entries {
-	entries := Entries{}
+	entries, folders := Entries{}, map[string][]item{}
 	var look func(name string, class Class) Entry
 	look = func(name string, class Class) Entry {
 		entry, seen := entries[name]
@@ -151,8 +152,13 @@ func (f Folder) Look(changes []Change) Entries {
 		} else if seen {
 			return entry
 		}
-		if look(path.Dir(name), class).Mode.IsDir() {
-			entry = f.stat(name, class)
+		dir := path.Dir(name)
+		if _, listed := folders[dir]; !listed && look(dir, class).Mode.IsDir() {
+			folders[dir] = f.items(dir)
+		}
+		if found, exists := findItem(folders[dir], path.Base(name)); exists {
+			settle(found.Changed)
+			entry = Entry{Class: class, Mode: found.mode, Stamp: found.Stamp}
 		}
 		entries[name] = entry
 		return entry
@@ -189,21 +195,6 @@ func (f Folder) Clear(changes []Change) (all []Change) {
 	}
 	Sort(all)
 	return all
-}
-
-func (f Folder) stat(name string, class Class) Entry {
-	dir, err := f.open(path.Dir(name))
-	if err != nil {
-		return Entry{}
-	}
-	defer dir.Close()
-	info, err := dir.Lstat(path.Base(name))
-	if err != nil {
-		return Entry{}
-	}
-	found := itemOf(info)
-	settle(found.Changed)
-	return Entry{Class: class, Mode: found.mode, Stamp: found.Stamp}
 }
 
 // StampAt returns the stamp of a path, or the zero one if nothing is there.

@@ -82,7 +82,7 @@ func (w writer) prepare(name string) (err error) {
 				defer adopt(dir, base, ".")
 				return dir.Mkdir(base, 0o777)
 			case !info.IsDir():
-				return fmt.Errorf("%s is not a folder", name)
+				return fmt.Errorf("%s is no folder: %w", name, fs.ErrExist)
 			case info.Mode()&0o700 != 0o700:
 				w.modes[name] = info.Mode()
 				return dir.Chmod(base, info.Mode()|0o700)
