@@ -59,7 +59,10 @@ func folderOf(state, workspace string) string {
 }
 
 // Close ends the use of the history.
-func (h *History) Close() error { return errors.Join(h.Store.Close(), h.use.Close()) }
+func (h *History) Close() error {
+	h.removeAbandonedCopies()
+	return errors.Join(h.Store.Close(), h.use.Close())
+}
 
 func (h *History) path(names ...string) string { return filepath.Join(h.dir, filepath.Join(names...)) }
 
@@ -133,7 +136,6 @@ func (h *History) PatchPath(runID string) (string, error) {
 
 // NewCopyFolder makes an empty folder. If the process dies before it calls remove, a later one removes it.
 func (h *History) NewCopyFolder() (dir string, remove func() error, err error) {
-	h.removeAbandonedCopies()
 	dir = h.path("copies", newName())
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return "", nil, err
