@@ -32,9 +32,11 @@ func skill(name string) string {
 
 func expectInOrder(t *testing.T, text string, parts ...string) {
 	t.Helper()
-	for rest, found := text, true; len(parts) > 0; parts = parts[1:] {
-		if _, rest, found = strings.Cut(rest, parts[0]); !found {
-			t.Fatalf("%q is not in its place in %.2000s", parts[0], text)
+	rest := text
+	for _, part := range parts {
+		var found bool
+		if _, rest, found = strings.Cut(rest, part); !found {
+			t.Fatalf("%q is not in its place in %.2000s", part, text)
 		}
 	}
 }

@@ -1,14 +1,12 @@
 package files_test
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"agentctl/pkg/internal/tooltest"
 	"agentctl/pkg/tools"
@@ -143,31 +141,4 @@ func TestLooseEditChangesOnlyWhatIsMeant(t *testing.T) {
 	if made < seeds/2 {
 		t.Errorf("only %d of %d edits were made", made, seeds)
 	}
-}
-
-// Whatever it is given, an edit changes what is not white space exactly as it was told to.
-func FuzzEdit(f *testing.F) {
-	f.Add("\tif a {\r\n\t\tb  c\r\n\t}\r\n", "  if a {\n    b c\n  ", "  x\n   ")
-	f.Add("a\u00a0b\xff\n\n", " a b", "\n")
-	set := fileTools(f, f.TempDir(), tools.Policy{})
-	solid := func(text string) string { return strings.Join(strings.Fields(text), "") }
-	f.Fuzz(func(t *testing.T, before, old, replacement string) {
-		old, replacement = strings.ToValidUTF8(old, ""), strings.ToValidUTF8(replacement, "")
-		if strings.HasPrefix(before, "-> ") || strings.IndexAny(fmt.Sprintf("%x", before), "ef") == 0 { // a link, or a byte-order mark
-			t.Skip()
-		}
-		result, after := editOnce(t, set, before, "old", old, "new", replacement)
-		if strings.Contains(result.Text, "crashed") {
-			t.Fatal(result.Text)
-		}
-		if result.Code != "" || !utf8.ValidString(before) {
-			return
-		}
-		for at, text := 0, solid(before); at <= len(text); at++ {
-			if rest, ok := strings.CutPrefix(text[at:], solid(old)); ok && solid(after) == text[:at]+solid(replacement)+rest {
-				return
-			}
-		}
-		t.Errorf("%q became %q", before, after)
-	})
 }

@@ -33,20 +33,17 @@ type judgedByTool struct{ rule.Kind }
 
 func (judgedByTool) Judge(rule.List, string) error { return nil }
 
-// locate finds the file that a model means, if each list of rules lets it. The
-// tools judge for themselves, so that the path they judge is the one they open.
-func locate(call *tools.Call, name string, lists ...rule.List) (workspace.Path, error) {
+// locate finds the file that a model means.
+func locate(call *tools.Call, name string) (workspace.Path, error) {
 	if name == "" || len(name) > workspace.MaxPath {
 		return workspace.Path{}, tools.Errorf(tools.CodeInvalidInput, "the path is empty or too long; name a file")
 	}
-	at, err := call.Workspace.Locate(name)
-	if err != nil {
-		return at, err
-	}
-	return at, judge(call, at, lists)
+	return call.Workspace.Locate(name)
 }
 
-func judge(call *tools.Call, at workspace.Path, lists []rule.List) error {
+// judge refuses a file unless each list of rules lets it through. The tools judge for
+// themselves, so that the path they judge is the one they open.
+func judge(call *tools.Call, at workspace.Path, lists ...rule.List) error {
 	for _, rules := range lists {
 		if err := rules.JudgeFile(call.Workspace, at); err != nil {
 			return tools.Errorf(tools.CodeDenied, "%w", err)
@@ -72,7 +69,7 @@ func mayChange(call *tools.Call, at workspace.Path, more ...rule.List) error {
 	for _, role := range []string{tools.RoleWriteFile, tools.RoleEditFile} {
 		rules = rules.Inherit(call.RulesOf(role, rule.Path))
 	}
-	if err := judge(call, at, append([]rule.List{rules}, more...)); err != nil {
+	if err := judge(call, at, append([]rule.List{rules}, more...)...); err != nil {
 		return err
 	}
 	return call.Workspace.CheckWritable(at)

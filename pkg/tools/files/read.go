@@ -69,7 +69,7 @@ func (outside Opener) open(call *tools.Call, name string) (*os.File, workspace.P
 		at, err = workspace.Path{Named: clean, Real: clean}, nil
 	}
 	if err == nil {
-		err = judge(call, at, []rule.List{readingRules(call)})
+		err = judge(call, at, readingRules(call))
 	}
 	if err != nil {
 		return nil, at, err
