@@ -51,6 +51,7 @@ func (s style) escape(dst []byte, text string) []byte {
 	for i := skipPlain(text, 0); i < len(text); {
 		r, size := utf8.DecodeRuneInString(text[i:])
 		if i += size; r > '\u009f' && r != '\u2028' && r != '\u2029' && r != utf8.RuneError {
+			i = skipLetters(text, i)
 			if i < len(text) && text[i] >= utf8.RuneSelf {
 				continue
 			}
@@ -61,6 +62,22 @@ func (s style) escape(dst []byte, text string) []byte {
 		i = skipPlain(text, i)
 	}
 	return append(dst, text[start:]...)
+}
+
+// skipLetters passes the characters of two and three bytes that most scripts
+// are written in, without decoding them.
+func skipLetters(text string, i int) int {
+	for i+2 < len(text) && text[i+1]&0xc0 == 0x80 {
+		switch lead := text[i]; {
+		case 0xc3 <= lead && lead <= 0xdf:
+			i += 2
+		case 0xe3 <= lead && lead <= 0xec && text[i+2]&0xc0 == 0x80:
+			i += 3
+		default:
+			return i
+		}
+	}
+	return i
 }
 
 // skipPlain returns the index of the first byte from i on that some style may

@@ -15,6 +15,7 @@ func TestEscapes(t *testing.T) {
 		{"\b\f\x1b", `\u0008\u000c\u001b`, `\b\f\u001b`},
 		{"\x7f\u009b\u2028", "\x7f\u009b\u2028", `\u007f\u009b\u2028`},
 		{"é\xff🙂<", "é\ufffd🙂<", `é\ufffd🙂<`},
+		{"中文да\xe4\xb8\"é\u0085", "中文да\ufffd\ufffd\\\"é\u0085", `中文да\ufffd\ufffd\"é\u0085`},
 		{"a[0] ##vso[x", "a[0] ##vso[x", `a[0] ##vso\u005bx`},
 	} {
 		for n := range 17 { // every place in a word
