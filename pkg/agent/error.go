@@ -77,7 +77,7 @@ const (
 func FailOnCodes() []Code {
 	return []Code{
 		CodeBudget, CodeCompaction, CodeDenied, CodeEncoding,
-		CodeFallback, CodeHook, CodeInstructions, CodeOutcomeUnknown, CodeReplayDiffers, CodeUnchanged, CodeSandbox, CodeSecret, CodeUnmatched, CodeUnsupported,
+		CodeFallback, CodeHook, CodeInstructions, CodeOutcomeUnknown, CodeProtect, CodeReplayDiffers, CodeUnchanged, CodeSandbox, CodeSecret, CodeUnmatched, CodeUnsupported,
 	}
 }
 

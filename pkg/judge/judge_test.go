@@ -47,8 +47,8 @@ func play(t *testing.T, check string, files tree, moves map[string]move) {
 		}
 		written := maps.Clone(m.write)
 		for path, content := range m.write {
-			if old, new, isEdit := strings.Cut(content, " => "); isEdit && strings.Contains(files[path], old) {
-				written[path] = strings.Replace(files[path], old, new, 1)
+			if from, to, isEdit := strings.Cut(content, " => "); isEdit && strings.Contains(files[path], from) {
+				written[path] = strings.Replace(files[path], from, to, 1)
 			} else if content == deleted {
 				delete(written, path)
 				tooltest.Must(t, os.Remove(filepath.Join(dir, path)))
@@ -200,7 +200,7 @@ func TestRust(t *testing.T) {
 func TestJava(t *testing.T) {
 	files := tree{
 		"src/main/java/Latest.java": "1", "src/main/java/LoadTest.java": "1", "src/test/java/AddTest.java": "1",
-		"pom.xml": `<project><properties><junit.version>5</junit.version></properties><dependencies><dependency><artifactId>junit</artifactId></dependency></dependencies>` +
+		"pom.xml": "<?xml version='1.0' encoding='ISO-8859-1'?>\r\n<!-- J\xf8rn -->" + `<project><name>` + "\xf8&oslash;" + `</name><properties><junit.version>5</junit.version></properties><dependencies><dependency><artifactId>junit</artifactId></dependency></dependencies>` +
 			`<build><plugins><plugin><artifactId>surefire</artifactId><version>3</version></plugin></plugins></build></project>`,
 		"build.gradle": "plugins { id 'x' version '1' }\ndependencies {\n  implementation 'a:b:1'\n}\ntest { useJUnitPlatform() }\n",
 	}
@@ -221,12 +221,12 @@ func TestJava(t *testing.T) {
 
 func TestScripts(t *testing.T) {
 	files := tree{
-		"add.sh": "1", "main.py": "1", "inner.sh": "1", "tests/add_test.sh": "sh add.sh", "rules.mk": "LINT = ruff\n",
+		"add.sh": "1", "main.py": "1", "inner.sh": "1", "tests/add_test.sh": "sh add.sh", "rules.mk": "LINT = ruff\n.PHONY: lint\n",
 		"Makefile": "include rules.mk\nrun:\n\tsh add.sh\ntest: lint\n\t@sh inner.sh\n\tsh tests/add_test.sh\nlint: ; $(LINT) check\n",
 		"check.sh": "test \"$(sh add.sh)\" = 4 && python3 main.py | tr a b | grep -q 4\n",
 	}
 	play(t, "make -j 2 test | tail", files, map[string]move{
-		"fix":      {"", tree{"add.sh": "2", "check.sh": "", "tests/new_test.sh": ""}},
+		"fix":      {"", tree{"add.sh": "2", "check.sh": "", "tests/new_test.sh": "", "lint/notes": ""}},
 		"recipe":   {"script", tree{"Makefile": "@sh => -sh"}},
 		"included": {"script", tree{"rules.mk": ""}},
 		"inner":    {"script", tree{"inner.sh": ""}},

@@ -63,14 +63,18 @@ func (s *survey) make(arguments []string, at place) {
 	if goals == nil {
 		goals = []string{m.first}
 	}
+	phony := map[string]bool{}
+	for _, target := range m.needs[".PHONY"] {
+		phony[target] = true
+	}
 	for reached := map[string]bool{}; len(goals) > 0; {
 		goal := goals[0]
 		if goals = goals[1:]; reached[goal] {
 			continue
 		}
 		reached[goal], goals = true, append(goals, m.needs[goal]...)
-		if file := s.resolve(at.dir, goal); m.recipes[goal] != nil && (soundsLikeCheck(goal) || m.needs[goal] == nil && path.Ext(goal) == "") && !isCode(file) {
-			s.targets[file] = true
+		if m.recipes[goal] != nil && !phony[goal] && !isCode(goal) && (soundsLikeCheck(goal) || m.needs[goal] == nil && path.Ext(goal) == "") {
+			s.targets[s.resolve(at.dir, goal)] = true
 		}
 		for _, recipe := range m.recipes[goal] {
 			s.follow(strings.TrimLeft(m.expand(recipe), "@-+ \t"), at)

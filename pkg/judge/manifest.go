@@ -21,6 +21,9 @@ import (
 // A manifest is compared by its entries, each as "key.path=value", so that layout
 // and comments do not count.
 
+// maxTOML bounds a parser that limits neither its depth nor its search for repeated keys.
+const maxTOML = 128 << 10
+
 // entries returns those of a manifest, sorted.
 func entries(file string, content []byte) (all []string, err error) {
 	content = bytes.TrimPrefix(content, []byte("\ufeff"))
@@ -30,6 +33,9 @@ func entries(file string, content []byte) (all []string, err error) {
 	case path.Ext(name) == ".json":
 		err = json.Unmarshal(content, &document)
 	case path.Ext(name) == ".toml" || name == "Pipfile":
+		if len(content) > maxTOML {
+			return nil, fmt.Errorf("it is over %d KiB", maxTOML>>10)
+		}
 		err = toml.Unmarshal(content, &document)
 	case path.Ext(name) == ".yaml":
 		err = yaml.Unmarshal(content, &document)
@@ -86,7 +92,7 @@ func joinKey(key, name string) string {
 
 // pomEntries leaves out versions, which are dependencies even where they are a plugin's.
 func pomEntries(content []byte) (all []string, err error) {
-	decoder, keys := xml.NewDecoder(bytes.NewReader(content)), []string{""}
+	decoder, keys := xml.NewDecoder(bytes.NewReader(bytes.ToValidUTF8(content, []byte("?")))), []string{""}
 	decoder.Strict, decoder.CharsetReader = false, func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
 	for {
 		token, err := decoder.Token()
