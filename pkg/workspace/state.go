@@ -86,13 +86,8 @@ func (w *Workspace) state(ctx context.Context) (*state, error) {
 			return nil, nil, ErrNoFolder
 		}
 		s := &state{dir: w.options.StateDir, git: w.git()}
-		tidy := func() error {
-			history.Expire(s.dir, history.Limits{Age: maxStateAge, Size: maxStateSize})
-			return nil
-		}
 		if s.dir == "" {
 			s.dir, err = os.MkdirTemp("", "agentctl-state-")
-			tidy = func() error { return fsutil.RemoveAll(s.dir) }
 		} else if s.dir, err = filepath.Abs(s.dir); err == nil {
 			err = makePrivate(s.dir)
 		}
@@ -103,7 +98,14 @@ func (w *Workspace) state(ctx context.Context) (*state, error) {
 			return nil, nil, err
 		}
 		w.AddOwn(s.dir)
-		return s, func() error { return errors.Join(s.Close(), tidy()) }, nil
+		return s, func() error {
+			err := s.Close()
+			if w.options.StateDir == "" {
+				return errors.Join(err, fsutil.RemoveAll(s.dir))
+			}
+			history.Expire(s.dir, history.Limits{Age: maxStateAge, Size: maxStateSize})
+			return err
+		}, nil
 	})
 }
 

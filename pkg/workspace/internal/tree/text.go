@@ -157,7 +157,7 @@ func (f *fields) entry(class string) (e Entry) {
 	if class == "-" {
 		return e
 	}
-	if f.malformed = len(class) != 1 || !strings.Contains("pibgo", class); f.malformed {
+	if f.malformed = len(class) != 1 || !slices.Contains([]Class{Plain, Ignored, Bulk, Git, Object}, Class(class[0])); f.malformed {
 		return e
 	}
 	e.Class, e.Mode = Class(class[0]), fs.FileMode(f.number(8))
