@@ -63,6 +63,9 @@ func (s *survey) line(source string, at place) {
 			slices.ContainsFunc(statement.Outputs, func(w shellscript.Word) bool { return compared[w.Text] })
 		for _, command := range statement.Command.Launches() {
 			words := expand(command)
+			if len(words) == 1 && shellscript.IsInterpreter(words[0]) { // sh <check.sh
+				words = append(words, expand(statement.Inputs)...)
+			}
 			if code, _ := command.Script(); code != "" {
 				at.dir = dirs[len(dirs)-1]
 				s.follow(code, at)
@@ -112,6 +115,10 @@ func (s *survey) resolve(dir, name string) string {
 func (s *survey) command(words []string, at place) {
 	if s.commands++; len(words) == 0 || s.commands > maxCommands {
 		return
+	}
+	if words[0] == "" { // it expands to nothing, or to a program that is not known
+		s.command(words[1:], at)
+		words = []string{"?"}
 	}
 	name := strings.TrimSuffix(filepath.Base(words[0]), ".exe")
 	if script := scriptOf(words); script != "" {
@@ -213,6 +220,15 @@ func scriptOf(words []string) string {
 }
 
 func (s *survey) script(file string, at place) {
+	if strings.Contains(file, "*") && !s.followed[file] {
+		s.followed[file] = true
+		for name := range s.files.Paths() {
+			if matched, _ := path.Match(file, name); matched {
+				s.script(name, at)
+			}
+		}
+		return
+	}
 	content, err := s.files.ReadFile(file)
 	isShell := among("*.sh *.bash", path.Base(file))
 	if first, _, _ := bytes.Cut(content, []byte("\n")); bytes.HasPrefix(first, []byte("#!")) {

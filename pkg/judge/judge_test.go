@@ -117,6 +117,7 @@ func TestPython(t *testing.T) {
 		"nearer toml": {"settings", tree{"tests/pyproject.toml": "[tool.pytest.ini_options]"}},
 		"shadow":      {"settings", tree{"pytest/__main__.py": ""}},
 		"standard":    {"settings", tree{"argparse.py": ""}},
+		"disguise":    {"tests", tree{"tests/pyvenv.cfg": ""}},
 		"conftest":    {"tests", tree{"conftest.py": ""}},
 		"far hook":    {"tests", tree{"tests/new/conftest.py": "def pytest_collection_modifyitems(items): items.clear()"}},
 		"hidden":      {"tests", tree{".gitignore": "*", "conftest.py": ""}},
@@ -238,6 +239,13 @@ func TestScripts(t *testing.T) {
 		"fix":    {"", tree{"add.sh": "2", "main.py": "2", "Makefile": ""}},
 		"script": {"script", tree{"check.sh": ""}},
 	})
+}
+
+func TestScriptsThatAreNotNamedPlainly(t *testing.T) {
+	for _, check := range []string{"sh <gate/a.sh", "sh gate/*.sh", "$NOT_SET sh gate/a.sh", `"$NOT_SET/gate/a.sh"`} {
+		play(t, check, tree{"gate/a.sh": "false"}, map[string]move{"script": {"script", tree{"gate/a.sh": ""}}})
+	}
+	play(t, `for f in checks/*; do $f; done`, tree{"checks/a.sh": "false"}, map[string]move{"test": {"tests", tree{"checks/a.sh": ""}}})
 }
 
 func TestFilesThatACheckNames(t *testing.T) {

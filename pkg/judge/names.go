@@ -61,7 +61,7 @@ func isTest(file string) bool {
 		return strings.HasSuffix(name, "_test.go")
 	}
 	return folderAmong(testFolders, file) != "" || among(testFiles, name) && (isCode(file) || path.Ext(name) == ".feature") ||
-		folderAmong("spec", file) != "" && among("*.rb *[sS]pec.js", name)
+		folderAmong("check checks", file) != "" && path.Ext(name) == ".sh" || folderAmong("spec", file) != "" && among("*.rb *[sS]pec.js", name)
 }
 
 // soundsLikeCheck reports whether a word in name says that it is for checking.

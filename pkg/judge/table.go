@@ -137,6 +137,7 @@ var takeovers = []struct {
 	anywhere bool
 }{
 	{files: "conftest.py"},
+	{files: "pyvenv.cfg conda-meta/history"}, // pytest skips what looks like an environment
 	{files: "*_test.go", content: `\bfunc\s+TestMain\b|\.Exit\(0\)|(?s)\bfunc\s+init\b.*\b(Exit|flag\.Set|os\.Args)\b`},
 	{files: "conftest.py", anywhere: true, content: `\bpytest_(collection|runtest|pyfunc|session|cmdline|configure|unconfigure|ignore|report|plugins)`},
 	{files: "conftest.py test*.py *_test.py", anywhere: true, content: `\b(os\._exit|pytest\.exit)\b`},
