@@ -18,7 +18,9 @@ archives:
         formats: [zip]
     files:
       - README.md
+      - CHANGELOG.md
       - docs/*.md
+      - examples
       - src: pkg/llm/catalog/LICENSE.models
         strip_parent: true
       - src: bin/share/completions/*
@@ -38,8 +40,13 @@ nfpms:
     contents:
       - src: README.md
         dst: /usr/share/doc/agentctl/README.md
+      - src: CHANGELOG.md
+        dst: /usr/share/doc/agentctl/CHANGELOG.md
       - src: docs/*.md
         dst: /usr/share/doc/agentctl/docs/
+      - src: examples
+        dst: /usr/share/doc/agentctl/examples
+        type: tree
       - src: pkg/llm/catalog/LICENSE.models
         dst: /usr/share/doc/agentctl/LICENSE.models
       - src: bin/share/man/*.1

@@ -4,7 +4,7 @@ GORELEASER    := github.com/goreleaser/goreleaser/v2@v2.17.0
 # A tool is installed once for each version, and never enters go.mod.
 tool = bin/tools/$(subst /,_,$(1))
 
-.PHONY: build demo test test-live lint cross bench docs prices share dist clean
+.PHONY: build demo demo-fix test test-live lint cross bench docs prices share dist clean
 
 # Linux caches a copy in larger pages than the linker's own output, so it starts sooner.
 build:
@@ -12,9 +12,10 @@ build:
 	@install bin/linked/agentctl bin/agentctl
 
 demo: build
-	@echo 'A replay of a real model (SmolLM2 1.7B on Ollama), while the calculator really runs:' >&2
-	@bin/agentctl run -n --no-config --stream --tools calculator --temperature 0 \
-		--replay examples/calculate.recording "Calculate (3 + 4) * 5 and explain each step"
+	@bin/agentctl demo calculate
+
+demo-fix: build
+	@bin/agentctl demo fix
 
 # The race detector needs a C compiler, without which Go turns cgo off.
 test:
@@ -35,6 +36,7 @@ bench:
 
 docs:
 	go test ./internal/cli -run TestReferenceIsCurrent -update
+	go test ./cmd/agentctl -run TestRecordDemo -update
 
 # LITELLM may also be a file.
 LITELLM ?= https://raw.githubusercontent.com/BerriAI/litellm/main/model_prices_and_context_window.json

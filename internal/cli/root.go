@@ -92,6 +92,7 @@ what was asked for.`,
 		newModelsCommand(flags, std),
 		newConfigCommand(flags, std),
 		newSchemaCommand(std),
+		newDemoCommand(std),
 		newVersionCommand(std),
 		newCompletionCommand(std),
 	)
