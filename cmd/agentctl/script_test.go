@@ -43,6 +43,7 @@ func runScripts(t *testing.T, folder string, variables ...string) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"provider": startProvider, "request": showRequest, "requests": countRequests,
 			"collector": startCollector, "exits": exits, "unescape": unescape,
+			"readme": runReadme, "shown": checkShown,
 		},
 	})
 }
