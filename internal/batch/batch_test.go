@@ -198,6 +198,18 @@ func TestRateCountsEveryCallAndSparesTheTimeout(t *testing.T) {
 		tr, times = timed(batch.Options{Rate: 1}, llmtest.Call("missing", "{}"))
 		equal(t, "error", tr.run(t, "a"), nil)
 		equal(t, "times of two steps", *times, []time.Duration{0, time.Minute})
+
+		tr, times = timed(batch.Options{Rate: 1})
+		tr.config.Attempts, tr.config.Schema = 3, []byte(`{"type":"null"}`)
+		_ = tr.run(t, "a")
+		equal(t, "times of attempts", (*times)[:3], []time.Duration{0, time.Minute, 2 * time.Minute})
+
+		own := llmtest.Script(llmtest.Call("missing", "{}"), llmtest.Say("ok")).Model()
+		tr, times = timed(batch.Options{Rate: 1}, llmtest.Call("helper", `{"task":"a"}`))
+		tr.config.SubAgents = []agent.SubAgent{{Name: "helper", Model: &own}, {Name: "idle"}}
+		tr.config.Timeout = 30 * time.Second
+		_ = tr.run(t, "a")
+		equal(t, "a sub-agent's model was paced", strings.Contains(tr.out.String(), `"name":"helper","model":"`+own.Name+`","status":"timed_out"`), true)
 	})
 }
 

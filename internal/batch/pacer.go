@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"agentctl/pkg/agent"
@@ -52,7 +53,8 @@ func newPacer(provider llm.Provider, perMinute float64, patience int) *pacer {
 
 // A ticket is a turn that was waited for before a run began, so that the queue
 // does not eat into the run's timeout. It travels in the run's context.
-type ticket struct{ used bool }
+// Attempts share it, and only one of them may use it.
+type ticket struct{ used atomic.Bool }
 
 type ticketKey struct{ *pacer }
 
@@ -65,10 +67,10 @@ func (p *pacer) reserve(wait, run context.Context) context.Context {
 }
 
 func (p *pacer) Generate(ctx context.Context, req llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
-	if ticket, ok := ctx.Value(ticketKey{p}).(*ticket); ok && !ticket.used {
-		ticket.used = true
-	} else if err := p.wait(ctx); err != nil {
-		return llm.Reply{}, err
+	if ticket, ok := ctx.Value(ticketKey{p}).(*ticket); !ok || ticket.used.Swap(true) {
+		if err := p.wait(ctx); err != nil {
+			return llm.Reply{}, err
+		}
 	}
 	sent := time.Now()
 	reply, err := p.Provider.Generate(ctx, req, emit)
@@ -137,13 +139,19 @@ func (p *pacer) adapt(sent time.Time, err error) {
 	}
 }
 
-// modelsOf returns the models of config to be changed in place, in a list of
-// fallbacks that config shares with nobody.
+// modelsOf returns the models of config to be changed in place, in lists that
+// config shares with nobody.
 func modelsOf(config *agent.Config) []*llm.Model {
-	config.Fallbacks = slices.Clone(config.Fallbacks)
+	config.Fallbacks, config.SubAgents = slices.Clone(config.Fallbacks), slices.Clone(config.SubAgents)
 	models := []*llm.Model{&config.Model}
 	for i := range config.Fallbacks {
 		models = append(models, &config.Fallbacks[i])
+	}
+	for i, sub := range config.SubAgents {
+		if sub.Model != nil {
+			config.SubAgents[i].Model = new(*sub.Model)
+			models = append(models, config.SubAgents[i].Model)
+		}
 	}
 	return models
 }

@@ -12,7 +12,6 @@ import (
 	"agentctl/internal/output"
 	"agentctl/pkg/agent"
 	"agentctl/pkg/tools/taskinput"
-	"agentctl/pkg/workspace"
 )
 
 // run carries out one task, and returns its result as a line, already stored.
@@ -38,18 +37,17 @@ func (b *Batch) try(ctx context.Context, t task, share *agent.Budget, first *age
 		if b.options.Observe != nil {
 			b.options.Observe(id, event)
 		}
-		switch event := event.(type) {
-		case *agent.Warning:
-			if !b.concernsAll(event) {
-				b.options.Complain(t.name() + ": warning: " + event.Warning)
-			}
-		case *agent.Done:
-			result := *event.Result
+		if warning, ok := output.WarningIn(event); ok && !b.concernsAll(warning) {
+			b.options.Complain(t.name() + ": warning: " + warning)
+		}
+		switch done, ok := event.(*agent.Done); {
+		case !ok:
+		case first == nil && done.Result.Code == agent.CodeConflict:
+			conflicting = done.Result
+		default:
+			result := *done.Result
 			if first != nil {
 				result.Spend = result.Plus(first.Spend)
-			} else if result.Code == agent.CodeConflict {
-				conflicting = event.Result
-				break
 			}
 			resultLine = b.appendResult(nil, t, &result, share)
 			if result.Status == agent.StatusCompleted || ctx.Err() == nil {
@@ -72,14 +70,14 @@ func (b *Batch) try(ctx context.Context, t task, share *agent.Budget, first *age
 }
 
 // concernsAll reports whether every run has this warning, which Run reports once.
-func (b *Batch) concernsAll(warning *agent.Warning) bool {
-	return slices.ContainsFunc(b.options.Attached.Warnings, func(w agent.Warning) bool { return w.Warning == warning.Warning })
+func (b *Batch) concernsAll(warning string) bool {
+	return slices.ContainsFunc(b.options.Attached.Warnings, func(w agent.Warning) bool { return w.Warning == warning })
 }
 
 func (b *Batch) events(ctx context.Context, t task, share *agent.Budget) iter.Seq[agent.Event] {
 	ctx = taskinput.NewContext(ctx, string(t.record))
 	abort := func(err error) iter.Seq[agent.Event] {
-		return agent.Abort(workspace.NewContext(ctx, b.options.Workspace), b.config, agent.Errorf(agent.CodeUsage, "%v", err))
+		return agent.Abort(ctx, b.config, agent.Task{Title: t.Title, Workspace: b.options.Workspace}, agent.Errorf(agent.CodeUsage, "%v", err))
 	}
 	if t.refusal != nil {
 		return abort(t.refusal)

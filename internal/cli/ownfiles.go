@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"agentctl/internal/assemble"
+	"agentctl/internal/batch"
 	"agentctl/internal/config"
 	"agentctl/pkg/x/outfile"
 )
@@ -73,11 +74,14 @@ func isExposed(s config.Settings, path string) bool {
 	if !s.Tools.Writes() {
 		return false
 	}
-	workspace, _ := os.Stat(s.Tools.Workspace)
+	if batch.HasPlaceholder(s.Tools.Workspace) { // any folder may turn out to be a task's
+		return true
+	}
+	writable := append([]string{s.Tools.Workspace}, s.Tools.AllowWrite...)
 	path, _ = filepath.Abs(path)
 	path, _ = filepath.EvalSymlinks(path)
 	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
-		if folder, _ := os.Stat(filepath.Dir(path)); os.SameFile(folder, workspace) {
+		if slices.ContainsFunc(writable, func(folder string) bool { return samePath(folder, filepath.Dir(path)) }) {
 			return true
 		}
 	}

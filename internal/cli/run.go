@@ -15,7 +15,6 @@ import (
 	"agentctl/internal/input"
 	"agentctl/internal/output"
 	"agentctl/pkg/agent"
-	"agentctl/pkg/workspace"
 )
 
 func newRunCommand(flags *config.Flags, std Streams) *cobra.Command {
@@ -63,7 +62,7 @@ func run(cmd *cobra.Command, args []string, flags *config.Flags, std Streams) er
 		events, err = prepare(ctx, u, s, std, args)
 	}
 	if err != nil {
-		events = agent.Abort(workspace.NewContext(ctx, u.Workspace), u.Config, coded(err))
+		events = agent.Abort(ctx, u.Config, agent.Task{Title: strings.Join(args, " "), Workspace: u.Workspace}, coded(err))
 	}
 	failure := reported(d.show(events))
 	return d.close(cmp.Or(failure, u.Finish()))

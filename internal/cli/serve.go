@@ -137,10 +137,10 @@ func (w *runWatcher) observe(event agent.Event) {
 	for _, out := range w.copies {
 		_, _ = out.Write(append(output.AppendEvent(nil, event), '\n')) // a failure stops the server
 	}
-	switch event := event.(type) {
-	case *agent.Warning:
-		w.std.complain(w.ctx, event.RunID+": warning: "+event.Warning)
-	case *agent.Done:
+	if warning, ok := output.WarningIn(event); ok {
+		w.std.complain(w.ctx, event.Head().RunID+": warning: "+warning)
+	}
+	if event, ok := event.(*agent.Done); ok {
 		result := event.Result
 		if result.Status != agent.StatusCompleted && result.Status != agent.StatusCancelled {
 			w.std.complain(w.ctx, event.RunID+": "+string(result.Error))

@@ -80,6 +80,8 @@ func mask(key, value string) string {
 		return WithoutCredentials(value) + " " + masked
 	case key == "header" && !cut, key == "key-command" && strings.Contains(start, "="):
 		return masked
+	case key == "until", key == "assert", key == "hook": // a shell may have put a token in the command
+		return secret.NewMasker("", secret.Options{}).Mask(value)
 	case key == "param" && !secret.IsName(start):
 		return value
 	case separator != "" && cut:

@@ -73,17 +73,25 @@ func newResult(w io.Writer) Printer {
 // NewDiagnostics returns the Printer for stderr: a line for each error and warning.
 func NewDiagnostics(w io.Writer) Printer {
 	return printFunc(func(event agent.Event) {
-		switch e := event.(type) {
-		case *agent.Warning:
-			Diagnose(w, e.Warning)
-		case *agent.Child:
-			if name, inner := innermost(e); inner != nil && inner.Type() == "warning" {
-				Diagnose(w, name+": "+inner.(*agent.Warning).Warning)
-			}
-		case *agent.Failure:
-			Diagnose(w, e.Error)
+		if warning, ok := WarningIn(event); ok {
+			Diagnose(w, warning)
+		} else if failure, ok := event.(*agent.Failure); ok {
+			Diagnose(w, failure.Error)
 		}
 	})
+}
+
+// WarningIn returns the text of a run's warning, or of a child's after its name.
+func WarningIn(event agent.Event) (text string, ok bool) {
+	switch e := event.(type) {
+	case *agent.Warning:
+		return e.Warning, true
+	case *agent.Child:
+		if text, ok := WarningIn(e.Event); ok {
+			return e.Name + ": " + text, true
+		}
+	}
+	return "", false
 }
 
 // Diagnose writes message as one inert line that names the program.

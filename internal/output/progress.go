@@ -53,7 +53,7 @@ func (p *progress) Print(event agent.Event) {
 			p.show(describeCall(p.calls[0]))
 		}
 	case *agent.Child:
-		if _, inner := innermost(e); inner != nil && inner.Type() == "warning" {
+		if _, ok := WarningIn(e); ok {
 			p.erase()
 		} else if p.children.update(e) && len(p.children) > 0 {
 			p.show(p.children.String())

@@ -153,8 +153,8 @@ func (a *Agent) Run(ctx context.Context, task Task) (*Result, error) {
 	return result, result.Err()
 }
 
-// Abort returns the events of a run that could not be set up because of err.
+// Abort returns the events of a run of task that could not be set up because of err.
 // Of config it uses the names and the hooks, as far as they are filled in.
-func Abort(ctx context.Context, config Config, err error) iter.Seq[Event] {
-	return (&Agent{config: config}).stream(ctx, Task{}, func(*run) error { return err })
+func Abort(ctx context.Context, config Config, task Task, err error) iter.Seq[Event] {
+	return (&Agent{config: config}).stream(ctx, task, func(*run) error { return err })
 }

@@ -147,7 +147,7 @@ func TestNewRefusesBadConfigs(t *testing.T) {
 
 func TestAbort(t *testing.T) {
 	config := agent.Config{Model: llm.Model{Vendor: "v", Name: "m"}}
-	tr := collect(t, agent.Abort(t.Context(), config, agent.Errorf(agent.CodeMCP, "no server")), func(agent.Event) {})
+	tr := collect(t, agent.Abort(t.Context(), config, agent.Task{}, agent.Errorf(agent.CodeMCP, "no server")), func(agent.Event) {})
 	tr.wantFailure(t, agent.StatusFailed, agent.CodeMCP)
 	equal(t, "events", tr.outline(), "run_start error done")
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"agentctl/pkg/agent"
 	"agentctl/pkg/internal/tooltest"
@@ -119,4 +121,24 @@ func TestAttemptsAtAnAnswerKeepTheWinnersConversation(t *testing.T) {
 	model, session := llm.Model{Provider: &byTurn{answers: []string{"no", "yes", "no"}}}, new(agent.Session)
 	run(t, agent.Config{Model: model, Attempts: 3, Checks: agent.Checks{Assert: isYes}}, agent.Task{Text: "Well?", Session: session}).wantAnswer(t, "yes")
 	run(t, agent.Config{Model: model, Checks: agent.Checks{Assert: isYes}}, agent.Task{Session: session}).wantAnswer(t, "yes")
+}
+
+// firstOnly answers its first call after a while, and no other.
+type firstOnly struct{ calls atomic.Int32 }
+
+func (f *firstOnly) Generate(ctx context.Context, _ llm.Request, _ func(llm.Delta)) (llm.Reply, error) {
+	if f.calls.Add(1) > 1 {
+		<-ctx.Done()
+		return llm.Reply{}, ctx.Err()
+	}
+	time.Sleep(time.Second)
+	return llm.Reply{Stop: llm.StopEnd, Message: &llm.Message{Text: "{}"}, Usage: &llm.Usage{InputTokens: 1000}}, nil
+}
+
+func TestTheCallsOfAttemptsThatLostAreCounted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		model := llm.Model{Provider: new(firstOnly), Price: &llm.Price{Input: 1000}}
+		tr := run(t, agent.Config{Model: model, Attempts: 3, Checks: agent.Checks{Schema: []byte("{}")}}, agent.Task{Text: strings.Repeat("word", 1000)})
+		equal(t, "dollars", int(*tr.Cost), 3)
+	})
 }

@@ -41,7 +41,6 @@ func (r *run) begin(task Task) error {
 		return Errorf(CodeUsage, "there is no task; give one as an argument or on stdin")
 	}
 	if resuming {
-		r.recallRefusal()
 		if err := r.keepsConditions(); err != nil {
 			return err
 		}
@@ -49,7 +48,9 @@ func (r *run) begin(task Task) error {
 	if err := r.settleOpenCalls(resuming); err != nil {
 		return err
 	}
-	if !resuming {
+	if resuming {
+		r.result.permits = permits{refusedAct: r.session.refusal.Change, refused: r.session.refusal.Call}
+	} else {
 		message := &llm.Message{Role: llm.RoleUser, Text: task.Text, Files: task.Files}
 		if err := r.session.store(record{Kind: recordTask, Message: message, Conditions: r.config.conditions(r.workspace)}); err != nil {
 			return err

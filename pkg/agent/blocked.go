@@ -17,9 +17,6 @@ import (
 const (
 	giveUpName = "give_up"
 	giveUpHint = "\nIf the task cannot be done without this, call " + giveUpName + "."
-	// The causes of not_permitted start so, and the model is told one after notDone.
-	nothingChanged, nothingAllowed = "nothing was changed, and ", "no call was allowed, and "
-	notDone                        = "The task is not done: "
 	// maxDenials keeps the result's line short.
 	maxDenials = 100
 )
@@ -59,15 +56,17 @@ func (r *run) isGiveUp(call llm.ToolCall) bool {
 
 // gaveUp returns the run's error if one of calls gives up, however it is spelled.
 func (r *run) gaveUp(calls []llm.ToolCall) error {
-	i := slices.IndexFunc(calls, r.isGiveUp)
-	if i < 0 {
-		return nil
+	for _, call := range calls {
+		if call = r.tools.Resolve(call); !r.isGiveUp(call) {
+			continue
+		}
+		reason := strings.Trim(call.Arguments, "{} \n")
+		if given := gjson.Get(call.Arguments, "reason"); given.Exists() {
+			reason = strings.TrimSpace(given.String())
+		}
+		return Errorf(CodeGaveUp, "%s", clip.String(cmp.Or(reason, "the model gave up, and did not say why")))
 	}
-	reason := strings.Trim(calls[i].Arguments, "{} \n")
-	if given := gjson.Get(calls[i].Arguments, "reason"); given.Exists() {
-		reason = strings.TrimSpace(given.String())
-	}
-	return Errorf(CodeGaveUp, "%s", clip.String(cmp.Or(reason, "the model gave up, and did not say why")))
+	return nil
 }
 
 // permits is what came of the calls of a run and its sub-agents.
@@ -75,6 +74,8 @@ type permits struct {
 	allowed bool // some call was not denied
 	// acted means that a tool of the user's has had an effect, which no checkpoint shows.
 	acted bool
+	// touched means that a call ran which may have changed something.
+	touched bool
 	// The first refusals: of any call, of a change to the workspace, and of such a tool.
 	refused, refusedWrite, refusedAct string
 }
@@ -84,6 +85,7 @@ func (r *run) noteCall(call llm.ToolCall, result tools.Result) (hint string) {
 	isSubAgent := slices.ContainsFunc(r.config.SubAgents, func(s SubAgent) bool { return s.Name == call.Name })
 	effect, p := r.tools.Effect(call.Name, inputOf(call)), &r.result.permits
 	if result.Code != tools.CodeDenied {
+		p.touched = p.touched || !r.tools.ReadOnly(call.Name)
 		if !isSubAgent && result.Code != tools.CodeUnknownTool { // a sub-agent's own calls count
 			p.allowed, p.acted = true, p.acted || effect == tools.EffectUnknown && result.Code == ""
 		}
@@ -118,7 +120,7 @@ func (r *run) addDenials(more ...Denial) {
 func (r *run) answerFor(child *Result) {
 	p, c := &r.result.permits, child.permits
 	*p = permits{
-		p.allowed || c.allowed, p.acted || c.acted,
+		p.allowed || c.allowed, p.acted || c.acted, p.touched || c.touched,
 		cmp.Or(p.refused, c.refused), cmp.Or(p.refusedWrite, c.refusedWrite), cmp.Or(p.refusedAct, c.refusedAct),
 	}
 	r.addDenials(child.Denied...)
@@ -132,26 +134,29 @@ func (r *run) checkPermitted() error {
 		if changed, err := r.changed(); changed || err != nil {
 			return err
 		}
-		cause = nothingChanged + cmp.Or(p.refusedWrite, p.refusedAct)
+		cause, r.result.permits.touched = "nothing was changed, and "+cmp.Or(p.refusedWrite, p.refusedAct), false
 	case p.refused != "" && !p.allowed && !r.hasInput && r.schema == nil && r.config.Until == nil && r.config.Assert == nil:
-		cause = nothingAllowed + p.refused
+		cause = "no call was allowed, and " + p.refused
 	default:
 		return nil
 	}
-	return cmp.Or(r.sendBack(notDone+cause+"\nTry again if that has changed."), Errorf(CodeNotPermitted, "%s", cause))
+	return cmp.Or(r.sendBack("The task is not done: "+cause+"\nTry again if that has changed."), Errorf(CodeNotPermitted, "%s", cause))
 }
 
-// recallRefusal keeps a task that was not permitted from passing when it is resumed,
-// merely because the model does not try again.
-func (r *run) recallRefusal() {
-	last := r.session.messages[len(r.session.messages)-1]
-	if last.Role != llm.RoleUser || last == r.session.task {
-		return
+// A refusal is what a session keeps of permits, so that a task does not pass when
+// it is resumed merely because the model does not try again.
+type refusal struct {
+	Change string `json:"change,omitempty"` // the first that was refused, if none can have been made
+	Call   string `json:"call,omitempty"`   // the first that was denied, if all were
+}
+
+func (r *run) standingRefusal() (standing refusal) {
+	p := r.result.permits
+	if !p.touched {
+		standing.Change = cmp.Or(p.refusedWrite, p.refusedAct)
 	}
-	line, _, _ := strings.Cut(last.Text, "\n")
-	if refusal, ok := strings.CutPrefix(line, notDone+nothingChanged); ok {
-		r.result.permits.refusedAct = refusal
-	} else if refusal, ok := strings.CutPrefix(line, notDone+nothingAllowed); ok {
-		r.result.permits.refused = refusal
+	if !p.allowed && !r.hasInput {
+		standing.Call = p.refused
 	}
+	return standing
 }

@@ -3,11 +3,13 @@ package agent_test
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"agentctl/pkg/agent"
+	"agentctl/pkg/internal/tooltest"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/llm/llmtest"
 	"agentctl/pkg/tools"
@@ -174,5 +176,35 @@ func TestACallWrittenAsTextIsNoAnswer(t *testing.T) {
 		`{"name": "echo", "stars": 3}`,
 	} {
 		run(t, agent.Config{Model: llmtest.Script(llmtest.Say(text)).Model(), Tools: echo()}, hello).wantAnswer(t, text)
+	}
+}
+
+func TestARefusalOutlastsItsRun(t *testing.T) {
+	write, work := llmtest.Call("write_file", `{"path":"f","content":""}`), llmtest.Call("work", "{}")
+	for name, c := range map[string]struct {
+		before, after []llmtest.Turn
+		want          agent.Code
+	}{
+		"cut short after it":     {before: []llmtest.Turn{write}, want: agent.CodeNotPermitted},
+		"already not permitted":  {before: []llmtest.Turn{write, llmtest.Say("I cannot")}, want: agent.CodeNotPermitted},
+		"every call was denied":  {before: []llmtest.Turn{llmtest.Call("fetch", "{}")}, want: agent.CodeNotPermitted},
+		"done in another way":    {before: []llmtest.Turn{write, work}},
+		"done once it's resumed": {before: []llmtest.Turn{write}, after: []llmtest.Turn{work}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "session")
+			runWith := func(text string, turns ...llmtest.Turn) trace {
+				session, err := agent.OpenSession(path)
+				tooltest.Must(t, err)
+				defer session.Close()
+				work := tool("work", func(context.Context, string) string { return "done" })
+				work.ReadOnly = false
+				return run(t, agent.Config{Model: llmtest.Script(turns...).Model(), Tools: []tools.Tool{work}}, agent.Task{Text: text, Session: session})
+			}
+			first := runWith("go", append(c.before, llmtest.Fail(llm.Errorf(llm.CodeAuth, "no key")))...)
+			equal(t, "completed at first", first.Status == agent.StatusCompleted, false)
+			equal(t, "code", runWith("", append(c.after, llmtest.Say("ok"))...).Code, c.want)
+			runWith("another task", llmtest.Say("ok")).wantAnswer(t, "ok")
+		})
 	}
 }

@@ -91,14 +91,20 @@ func (b *Budget) Admit() error {
 
 // CanCount returns an error if b bounds the cost, and a model of config has no price.
 func (b *Budget) CanCount(config Config) error {
+	models := config.models()
+	for _, s := range config.SubAgents {
+		if s.Model != nil {
+			models = append(models, *s.Model)
+		}
+	}
 	for ; b != nil; b = b.parent {
-		for i, model := range config.models() {
+		for i, model := range models {
 			if b.maxCost == 0 || model.Price != nil {
 				continue
 			}
 			advice := "give " + option.With("Price", "IN,OUT")
 			if i > 0 { // that option is the first model's
-				advice = "name another " + option.Name("Fallbacks") + ", or give its provider a price in a config file"
+				advice = "name another model, or give its provider a price in a config file"
 			}
 			if b.isRun {
 				advice += " or use " + option.Name("MaxTotalTokens")
@@ -136,6 +142,17 @@ func (b *Budget) limits(yield func(*Budget) bool) {
 
 func (b *Budget) isLimited() bool { return slices.Collect(b.limits) != nil }
 
+// runLimit returns the budget that has the Limits of b's run. Those of an attempt or
+// a sub-agent are its parent's.
+func (b *Budget) runLimit() *Budget {
+	for level := range b.limits {
+		if level.isRun {
+			return level
+		}
+	}
+	return b
+}
+
 func (b *Budget) outermostRun() (run *Budget) {
 	for ; b != nil; b = b.parent {
 		if b.isRun {
@@ -152,7 +169,7 @@ type charge struct {
 	reported *llm.Usage
 	estimate llm.Usage
 	whole    bool // the reply came to its end
-	cut      bool // by the budget
+	cut      bool // by us: by the budget, or because another attempt won
 }
 
 // usage prefers the provider's count. That of a broken reply may date from its start.
@@ -249,7 +266,7 @@ func (r *run) pay(c charge) {
 	r.budget.charge(c)
 	r.stepSpent.add(c)
 	top := r.budget.lock()
-	share, _, describe := r.budget.tightest(amount{})
+	share, _, describe := r.budget.runLimit().tightest(amount{})
 	top.mu.Unlock()
 	switch {
 	case c.cut, c.reported == nil && c.estimate == llm.Usage{}:

@@ -144,7 +144,7 @@ func (c *round) end(call *ToolCall, result tools.Result) {
 	// A cancelled call stays open: if it had started, its outcome is as unknown as after a kill.
 	unstored := c.err != nil && !c.session.started[call.CallID]
 	if !unstored && (result.Code != tools.CodeCancelled || c.run.ctx.Err() == nil) {
-		_ = c.store(record{Kind: recordResult, Notes: result.Notes, Result: &llm.ToolResult{
+		_ = c.store(record{Kind: recordResult, Notes: result.Notes, Refusal: c.standingRefusal(), Result: &llm.ToolResult{
 			CallID: call.CallID, Name: c.askedAs[call.CallID], Text: text, Files: result.Files, IsError: call.IsError,
 		}})
 	}

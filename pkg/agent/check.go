@@ -128,7 +128,7 @@ func (r *run) repair(miss error) error {
 }
 
 func (r *run) sendBack(feedback string) error {
-	return r.session.store(record{Kind: recordFeedback, Message: &llm.Message{Role: llm.RoleUser, Text: feedback + r.stepsNote()}})
+	return r.session.store(record{Kind: recordFeedback, Refusal: r.standingRefusal(), Message: &llm.Message{Role: llm.RoleUser, Text: feedback + r.stepsNote()}})
 }
 
 func (r *run) parseAnswer(answer string) (string, error) {

@@ -34,6 +34,9 @@ func (c Checks) Digest() string {
 // conditions lists what a task that begins now in w is held to.
 func (c Checks) conditions(w *workspace.Workspace) []Condition {
 	all := slices.Clone(c.Conditions)
+	for i := range all {
+		all[i].Value = w.Secrets().Mask(all[i].Value) // a command may hold a token
+	}
 	add := func(present bool, condition Condition) {
 		if present && !slices.ContainsFunc(c.Conditions, func(named Condition) bool { return named.Option == condition.Option }) {
 			all = append(all, condition)

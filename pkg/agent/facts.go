@@ -98,11 +98,12 @@ func (r *run) limits() string {
 	if deadline, ok := r.ctx.Deadline(); ok {
 		text += ", " + cmp.Or(r.config.Timeout, time.Until(deadline).Round(time.Second)).String()
 	}
-	if r.config.MaxTotalTokens > 0 {
-		text += fmt.Sprintf(", %d tokens", r.config.MaxTotalTokens)
+	budget := r.budget.runLimit()
+	if budget.maxTokens > 0 {
+		text += fmt.Sprintf(", %d tokens", budget.maxTokens)
 	}
-	if r.config.MaxCost > 0 {
-		text += fmt.Sprintf(", $%g", r.config.MaxCost)
+	if budget.maxCost > 0 {
+		text += fmt.Sprintf(", $%g", budget.maxCost)
 	}
 	if len(r.config.Tools) > 0 {
 		text += ". A reply may hold several tool calls, which run in order"

@@ -24,7 +24,7 @@ func (r *run) instruct() (Instructions, error) {
 	if err != nil {
 		return Instructions{}, Errorf(CodeUsage, "%w", err)
 	}
-	if found.Text == "" {
+	if found.Text == "" || r.attempter != nil { // each attempt loads its own
 		return found, nil
 	}
 	config := r.given

@@ -22,6 +22,7 @@ type Session struct {
 	summary    *llm.Message   // the latest, if any
 	rejected   bool           // the provider would not take the task
 	conditions []Condition    // that the task began with
+	refusal    refusal        // that stands against the task
 	output     *storedOutput  // nil until the task is completed
 
 	notes *notebook // nil before the first task
@@ -134,6 +135,7 @@ type record struct {
 	CallID     string          `json:"callId,omitempty"`
 	Result     *llm.ToolResult `json:"result,omitempty"`
 	Notes      []tools.Note    `json:"notes,omitempty"`
+	Refusal    refusal         `json:"refusal,omitzero"`
 	Output     *storedOutput   `json:"output,omitempty"`
 	Version    int             `json:"version,omitempty"`
 }
@@ -194,7 +196,7 @@ func (s *Session) apply(change record) error {
 		}
 		s.messages, s.notes = append(s.messages, message), cmp.Or(s.notes, new(notebook))
 		s.task, s.output, s.rejected = message, nil, false
-		s.conditions = change.Conditions
+		s.conditions, s.refusal = change.Conditions, refusal{}
 	case s.task == nil:
 		return fmt.Errorf("a %q record before any task", kind)
 	case kind == recordRejected:
@@ -210,9 +212,10 @@ func (s *Session) apply(change record) error {
 		s.started[change.CallID] = true
 	case kind == recordResult && change.Result != nil:
 		s.notes.add(change.Notes)
+		s.refusal = change.Refusal
 		return s.applyResult(*change.Result)
 	case kind == recordFeedback && message != nil:
-		s.messages, s.output = append(s.messages, message), nil
+		s.messages, s.output, s.refusal = append(s.messages, message), nil, change.Refusal
 	case kind == recordSummary && message != nil:
 		if s.unanswered() {
 			s.messages = []*llm.Message{message, s.task}

@@ -19,8 +19,8 @@ func (s Spend) Plus(other Spend) (sum Spend) {
 	return sum
 }
 
-// A ledger adds up what providers report. It estimates only a reply that the
-// budget cut, which would else be missing from the very total that stopped the run.
+// A ledger adds up what providers report. It estimates only a reply that we cut.
+// Else the very call that stopped a run would be missing, or every attempt that lost.
 type ledger struct {
 	usage llm.Usage
 	cost  float64

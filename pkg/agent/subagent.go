@@ -31,7 +31,7 @@ type SubAgent struct {
 // configIn starts from all of parent, so that no guard is lost by being forgotten here.
 func (s SubAgent) configIn(parent Config) (Config, error) {
 	c := parent.forChild()
-	c.SubAgents, c.Tools, c.System = nil, nil, s.System
+	c.SubAgents, c.Tools, c.System, c.Policy = nil, nil, s.System, parent.Policy.Inherited()
 	c.Checks = Checks{Schema: s.Schema, FailOn: parent.FailOn}
 	c.MaxSteps = cmp.Or(s.MaxSteps, parent.MaxSteps)
 	if s.Model != nil {

@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -52,4 +53,17 @@ func TestResumingRunsNoCallOfASubAgentTwice(t *testing.T) {
 	tr.wantAnswer(t, "ok")
 	equal(t, "runs of the tool", ran, 3)
 	equal(t, "warning", all[*agent.Warning](tr)[0].Code, agent.CodeOutcomeUnknown)
+}
+
+func TestARuleForAnotherToolIsNoSlipInASubAgent(t *testing.T) {
+	config := delegating(1, tool("work", func(context.Context, string) string { return "done" }))
+	config.Tools, config.Policy.Deny = append(config.Tools, tool("works", nil)), []string{"works"}
+	run(t, config, hello).wantAnswer(t, "ok")
+}
+
+func TestACostLimitNeedsThePriceOfASubAgent(t *testing.T) {
+	config := delegating(1, tool("work", nil))
+	config.Model, config.MaxCost, config.SubAgents[0].Model = dollarACall, 5, &llm.Model{Name: "unpriced", Provider: byRole{}}
+	_, err := agent.New(config)
+	contains(t, "error", fmt.Sprint(err), "needs the price of unpriced")
 }

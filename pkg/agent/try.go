@@ -38,7 +38,7 @@ func (r *run) try(request llm.Request, out *relay) (llm.Reply, error) {
 	if reply.Usage != nil && !out.silent {
 		r.undercount = max(0, reply.Usage.InputTokens-estimate)
 	}
-	bill.reported, bill.whole, bill.cut = reply.Usage, err == nil, cut
+	bill.reported, bill.whole, bill.cut = reply.Usage, err == nil, cut || err != nil && errors.Is(context.Cause(r.ctx), errOutdone)
 	if bill.whole || out.received > 0 || r.ctx.Err() != nil {
 		bill.estimate = llm.Usage{InputTokens: input, OutputTokens: out.tokens()}
 	}

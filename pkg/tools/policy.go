@@ -18,12 +18,21 @@ type Policy struct {
 	Allow, Deny []string
 	// Timeout limits one call; 0 means DefaultTimeout.
 	Timeout time.Duration
+
+	inherited bool
+}
+
+// Inherited returns p for a Set of only some of the tools that p was written for.
+// There, a rule for one of the others is no slip.
+func (p Policy) Inherited() Policy {
+	p.inherited = true
+	return p
 }
 
 func (p Policy) parse(tools []Tool) (rules []rule.Rule, err error) {
 	for i, text := range slices.Concat(p.Allow, p.Deny) {
 		r, err := rule.Parse(text, i >= len(p.Allow))
-		if err == nil {
+		if err == nil && !p.inherited {
 			err = checkRule(r, tools)
 		}
 		if err != nil {

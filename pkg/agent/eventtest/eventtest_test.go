@@ -43,7 +43,7 @@ func check(lines []string) error { return eventtest.Check([]byte(strings.Join(li
 
 func TestAcceptsWhatAnAgentStreams(t *testing.T) {
 	good, failed := run(t, llmtest.Say("2")), run(t, llmtest.Fail(llm.Errorf(llm.CodeAuth, "no"), "half"))
-	aborted := encode(t, agent.Abort(t.Context(), agent.Config{}, agent.Errorf(agent.CodeUsage, "no")))
+	aborted := encode(t, agent.Abort(t.Context(), agent.Config{}, agent.Task{}, agent.Errorf(agent.CodeUsage, "no")))
 	if err := check(slices.Concat(good[:5], failed[:9], aborted, good[5:], failed[9:])); err != nil {
 		t.Error(err)
 	}
