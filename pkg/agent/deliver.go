@@ -106,7 +106,7 @@ func (r *run) keepUndelivered(ctx context.Context, work *workspace.Checkpoint) e
 
 func (r *run) deliverWork() error {
 	t := r.work
-	delivery := workspace.Delivery{RunID: t.undoID}
+	delivery := workspace.Delivery{RunID: t.undoID, Breached: t.breached.Load()}
 	if r.config.Until != nil || r.config.Assert != nil {
 		delivery.Recheck = func() error {
 			t.checkpoint = t.copy.Checkpoint

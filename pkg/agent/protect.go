@@ -39,6 +39,7 @@ func (r *run) putBack(ctx context.Context, breaches []workspace.Breach) (told st
 	if len(breaches) == 0 {
 		return "", nil
 	}
+	r.work.breached.Store(true)
 	savedID, failure := r.work.checkpoint.PutBack(ctx, breaches)
 	note := putBackNote(breaches, savedID)
 	r.refuseWrite(note)
