@@ -33,6 +33,9 @@ calculate streams the events of a run. fix shows a checked change, or none.`,
 			if exit, ok := errors.AsType[*process.ExitError](err); ok {
 				return exitStatus(exit.Code)
 			}
+			if isBrokenPipe(err) {
+				return errStdoutClosed
+			}
 			if err != nil {
 				return agent.Errorf(agent.CodeIO, "cannot run the demo: %w", err)
 			}
