@@ -85,9 +85,6 @@ func (u *Setup) BuildForMany(ctx context.Context) (attached agent.Task, err erro
 	}
 	u.Config.Apply, u.forMany = agent.ApplyOnSuccess, true
 	err = u.build(ctx, u.addModels)
-	if u.settings.Tools.MCPConfig != "" && u.inCopies() {
-		u.warnOutside("what the shared MCP servers write")
-	}
 	attached.Warnings = append(attached.Warnings, u.Warnings...)
 	return attached, err
 }
@@ -108,7 +105,7 @@ func (noModel) Generate(context.Context, llm.Request, func(llm.Delta)) (llm.Repl
 // build fills in the whole config. What can fail at once comes first, and the
 // connection to the model opens while the tools start.
 func (u *Setup) build(ctx context.Context, findModels func(context.Context) error) error {
-	for _, stage := range []func(context.Context) error{u.openWorkspace, u.addWork, u.addHooks, u.addPrompt, u.addInstructions, u.addSchema, u.addFailOn, findModels, u.addCommandChecks, u.addFacts, u.addTools, u.addSubAgents} {
+	for _, stage := range []func(context.Context) error{u.openWorkspace, u.addWork, u.addHooks, u.addPrompt, u.addInstructions, u.addSchema, u.addFailOn, findModels, u.addCommandChecks, u.addFacts, u.addTools, u.addSubAgents, u.checkAttempts} {
 		if err := stage(ctx); err != nil {
 			return err
 		}

@@ -3,6 +3,7 @@ package assemble
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -90,6 +91,10 @@ func (u *Setup) connectMCP(ctx context.Context) ([]tools.Tool, error) {
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", u.settings.Tools.MCPConfig, err)
+	}
+	isRemote := func(server mcp.Server) bool { return server.Command == "" }
+	if u.inCopies() && (u.forMany || slices.ContainsFunc(slices.Collect(maps.Values(listed)), isRemote)) {
+		u.warnOutside("what the shared MCP servers write")
 	}
 	var servers *mcp.Servers
 	if u.inCopies() && !u.forMany {

@@ -9,6 +9,7 @@ import (
 
 	"agentctl/internal/input"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/tools"
 	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/outfile"
 )
@@ -61,6 +62,23 @@ func (u *Setup) addWork(context.Context) error {
 		return errors.New("--patch needs git, which is not on the PATH; install it")
 	case private && len(t.AllowWrite) > 0:
 		u.warnOutside("what is written to the folders of --allow-write")
+	}
+	return nil
+}
+
+// checkAttempts keeps attempts that have no copies from all acting on the one workspace.
+func (u *Setup) checkAttempts(context.Context) error {
+	if u.Config.Attempts < 2 || u.inCopies() {
+		return nil
+	}
+	set, err := tools.NewSet(u.Config.Tools, u.Config.Policy.Inherited())
+	if err != nil {
+		return err
+	}
+	for _, tool := range set.Specs() {
+		if set.Effect(tool.Name, nil) == tools.EffectUnknown {
+			return fmt.Errorf("%s is not marked read-only, and every attempt would use it in the workspace itself; add --tools write to give each a private copy, or deny it", tool.Name)
+		}
 	}
 	return nil
 }

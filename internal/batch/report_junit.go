@@ -23,10 +23,10 @@ func (*junitReport) expect(task) {}
 
 func (r *junitReport) add(t task, result gjson.Result) []byte {
 	var body string
-	switch status := result.Get("status").Str; status {
-	case string(agent.StatusCompleted):
+	switch agent.Status(result.Get("status").Str) {
+	case agent.StatusCompleted:
 		body = "<system-out>" + xmlText(clip.String(textOf(result.Get("output")))) + "</system-out>"
-	case string(agent.StatusCheckFailed), "blocked":
+	case agent.StatusCheckFailed, agent.StatusBlocked:
 		r.failures++
 		body = junitFault("failure", result.Get("code").Str, result.Get("error").Str, result.Get("lastText").Str)
 	default:

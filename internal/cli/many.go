@@ -9,10 +9,12 @@ import (
 	"agentctl/internal/output"
 )
 
-// addFlagsToRefuse makes a command of many runs see these two from every source.
+func flagsForOneRun() []string { return []string{"record", "replay", "patch"} }
+
+// addFlagsToRefuse makes a command of many runs see flagsForOneRun from every source.
 // Passed over, a replay would turn into calls that cost money.
 func addFlagsToRefuse(cmd *cobra.Command, flags *config.Flags) {
-	for _, name := range []string{"record", "replay", "patch"} {
+	for _, name := range flagsForOneRun() {
 		hidden := *flags.State.Lookup(name)
 		hidden.Hidden = true
 		cmd.Flags().AddFlag(&hidden)
@@ -21,7 +23,7 @@ func addFlagsToRefuse(cmd *cobra.Command, flags *config.Flags) {
 
 // refuseWhatIsForOneRun lets through the command's own formats, besides JSON.
 func refuseWhatIsForOneRun(s config.Settings, formats ...string) error {
-	for _, key := range []string{"record", "replay", "patch"} {
+	for _, key := range flagsForOneRun() {
 		if s.Sources.Has(key) {
 			return usageErrorf("--%s is for one run, and %s sets it; remove that, or use `agentctl run`", key, s.Sources.Name(key))
 		}

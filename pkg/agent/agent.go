@@ -144,13 +144,19 @@ func (a *Agent) Stream(ctx context.Context, task Task) iter.Seq[Event] {
 // Run is Stream for callers who want only the result, which is never nil. The
 // error is an *Error unless the run completed.
 func (a *Agent) Run(ctx context.Context, task Task) (*Result, error) {
-	var result *Result
+	result := a.watch(ctx, task, func(Event) {})
+	return result, result.Err()
+}
+
+// watch runs task to its end, and shows each event to see.
+func (a *Agent) watch(ctx context.Context, task Task, see func(Event)) (result *Result) {
 	for event := range a.Stream(ctx, task) {
+		see(event)
 		if done, ok := event.(*Done); ok {
 			result = done.Result
 		}
 	}
-	return result, result.Err()
+	return result
 }
 
 // Abort returns the events of a run of task that could not be set up because of err.

@@ -17,7 +17,7 @@ func newAttempter(c Config) (*Agent, error) {
 	switch name := option.Name("Attempts"); {
 	case c.Attempts < 0 || c.Attempts > maxAttempts:
 		return nil, Errorf(CodeUsage, "%s cannot be %d; give 1 to %d", name, c.Attempts, maxAttempts)
-	case c.Until == nil && c.Assert == nil && c.Schema == nil:
+	case !c.judgeAnswers():
 		return nil, Errorf(CodeUsage, "%s needs a check to choose by; add %s, %s or %s",
 			name, option.Name("Until"), option.Name("Assert"), option.Name("Schema"))
 	case c.Apply == ApplyLive:
@@ -47,9 +47,6 @@ type entrant struct {
 
 // runAttempts is the loop of a run that has its attempts do the work.
 func (r *run) runAttempts(task Task) error {
-	for _, warning := range task.Warnings {
-		r.warn(warning.Code, warning.Warning)
-	}
 	session := cmp.Or(task.Session, new(Session))
 	if session.journal != nil {
 		return Errorf(CodeUsage, "a session would remember changes that an attempt never delivered; drop %s or %s", option.Name("Session"), option.Name("Attempts"))
@@ -97,13 +94,9 @@ func (r *run) startAttempt(e *entrant, c *contest, task Task, errands chan<- fun
 	}}
 	go func() {
 		defer cancel(nil)
-		var result *Result
-		for event := range r.attempter.Stream(ctx, task) {
+		result := r.attempter.watch(ctx, task, func(event Event) {
 			errands <- func() { r.emitChild(e.name, "", event) }
-			if done, ok := event.(*Done); ok {
-				result = done.Result
-			}
-		}
+		})
 		errands <- func() { e.result = result }
 	}()
 }

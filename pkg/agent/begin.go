@@ -18,9 +18,6 @@ const (
 
 // begin brings the session to the point where the loop can take it on.
 func (r *run) begin(task Task) error {
-	for _, warning := range task.Warnings {
-		r.warn(warning.Code, warning.Warning)
-	}
 	if err := interruption(r.ctx); err != nil {
 		return err
 	}
@@ -57,7 +54,7 @@ func (r *run) begin(task Task) error {
 		}
 	}
 	// A stored answer stands, unless this run has checks for it to pass.
-	if stored := r.session.output; stored != nil && r.schema == nil && r.config.Until == nil && r.config.Assert == nil {
+	if stored := r.session.output; stored != nil && !r.config.judgeAnswers() {
 		r.result.Output = Output(*stored)
 	}
 	return nil

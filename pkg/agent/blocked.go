@@ -135,7 +135,7 @@ func (r *run) checkPermitted() error {
 			return err
 		}
 		cause, r.result.permits.touched = "nothing was changed, and "+cmp.Or(p.refusedWrite, p.refusedAct), false
-	case p.refused != "" && !p.allowed && !r.hasInput && r.schema == nil && r.config.Until == nil && r.config.Assert == nil:
+	case p.refused != "" && !p.allowed && !r.hasInput && !r.config.judgeAnswers():
 		cause = "no call was allowed, and " + p.refused
 	default:
 		return nil

@@ -27,7 +27,7 @@ func (a *Agent) Verify(ctx context.Context, w *workspace.Workspace, answer strin
 		if passed, detail, err := check.run(ctx, answer); err != nil {
 			return err
 		} else if !passed {
-			return Errorf(check.kind, "a check fails (%s)", cmp.Or(ending(w.Secrets().Mask(detail)), "it gave no reason"))
+			return Errorf(check.kind, "a check fails (%s)", ending(w.Secrets().Mask(detail)))
 		}
 	}
 	return nil
@@ -37,6 +37,10 @@ type commandCheck struct {
 	kind Code
 	run  CheckFunc
 }
+
+func (c Checks) hasCommands() bool { return c.Until != nil || c.Assert != nil }
+
+func (c Checks) judgeAnswers() bool { return c.hasCommands() || c.Schema != nil }
 
 // commandChecks returns those of Until and Assert that are set.
 func (c Checks) commandChecks() []commandCheck {
@@ -71,7 +75,7 @@ func (r *run) check(answer string) error {
 		}
 		r.emit(&Check{Kind: CodeUntil, Passed: passed, Detail: detail})
 		if !passed {
-			r.untilSaid = cmp.Or(ending(detail), "it gave no reason")
+			r.untilSaid = ending(detail)
 			return cmp.Or(r.sendBack(untilFeedback(detail)), r.mayContinue(), r.failedCheck(answer))
 		}
 	}
@@ -110,7 +114,7 @@ func (r *run) assert(answer string) error {
 	}
 	r.emit(&Check{Kind: CodeAssert, Passed: passed, Detail: detail})
 	if !passed {
-		return Errorf(CodeAssert, "%s failed: %s", option.Name("Assert"), cmp.Or(ending(detail), "it gave no reason"))
+		return Errorf(CodeAssert, "%s failed: %s", option.Name("Assert"), ending(detail))
 	}
 	return nil
 }
@@ -176,5 +180,5 @@ func ending(output string) string {
 	if len(output) > length {
 		output = "…" + strings.ToValidUTF8(output[len(output)-length:], "")
 	}
-	return strings.TrimSpace(output)
+	return cmp.Or(strings.TrimSpace(output), "it gave no reason")
 }

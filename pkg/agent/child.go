@@ -69,11 +69,12 @@ func (r *run) emitChild(name, callID string, event Event) {
 	}
 	child := done.Result
 	r.result.Children = append(r.result.Children, ChildResult{child.RunID, name, child.Model, child.Status, child.Cost})
-	if callID != "" {
-		r.answerFor(child)
+	if callID == "" { // an attempt counts only if it is adopted
+		return
 	}
+	r.answerFor(child)
 	// A model would take these for one more tool error, and answer without the work.
-	if callID != "" && (child.Status == StatusBudgetExceeded || slices.Contains(r.config.FailOn, child.Code)) {
+	if child.Status == StatusBudgetExceeded || slices.Contains(r.config.FailOn, child.Code) {
 		r.cancel(Errorf(child.Code, "in %s: %w", name, child.Err()))
 	}
 }

@@ -25,7 +25,7 @@ func Undisclosed(option, value string) Condition {
 
 // Digest stands for Until and Assert, as far as Conditions tell them from others. It is empty without them.
 func (c Checks) Digest() string {
-	if c.Until == nil && c.Assert == nil {
+	if !c.hasCommands() {
 		return ""
 	}
 	return Undisclosed("", fmt.Sprintf("%t %t %q", c.Until != nil, c.Assert != nil, c.Conditions)).Digest

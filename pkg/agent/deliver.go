@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -58,7 +59,7 @@ func (r *run) settle(task Task, outcome error) error {
 			return nil
 		}
 	}
-	return r.either(outcome, r.keepUndelivered(ctx, work))
+	return cmp.Or(r.either(outcome, r.keepUndelivered(ctx, work)), interruption(r.ctx)) // its warning may fail the run
 }
 
 // either returns the first of two failures, and then warns of the second.
@@ -101,13 +102,15 @@ func (r *run) keepUndelivered(ctx context.Context, work *workspace.Checkpoint) e
 	}
 	r.result.Patch = path
 	r.warn(CodeDelivery, "the workspace is as it was; the run's changes are in "+path)
-	return nil
+	patch, err := os.ReadFile(path)
+	r.warnOfSecrets(patch)
+	return err
 }
 
 func (r *run) deliverWork() error {
 	t := r.work
 	delivery := workspace.Delivery{RunID: t.undoID, Breached: t.breached.Load()}
-	if r.config.Until != nil || r.config.Assert != nil {
+	if r.config.hasCommands() {
 		delivery.Recheck = func() error {
 			t.checkpoint = t.copy.Checkpoint
 			return r.recheck(r.result.Output.Text)
@@ -132,7 +135,7 @@ func (r *run) recheck(answer string) error {
 		}
 		r.emit(&Check{Kind: check.kind, Passed: passed, Detail: detail})
 		if !passed {
-			return fmt.Errorf("%w, and with those changes a check fails (%s)", workspace.ErrConflict, cmp.Or(ending(detail), "it gave no reason"))
+			return fmt.Errorf("%w, and with those changes a check fails (%s)", workspace.ErrConflict, ending(detail))
 		}
 	}
 	return nil

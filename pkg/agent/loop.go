@@ -12,6 +12,9 @@ import (
 
 // loop takes steps until an answer has passed its checks.
 func (r *run) loop(task Task) error {
+	for _, warning := range task.Warnings {
+		r.warn(warning.Code, warning.Warning)
+	}
 	if r.attempter != nil {
 		return r.runAttempts(task)
 	}

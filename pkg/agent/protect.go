@@ -74,7 +74,7 @@ func (r *run) discard(breaches []workspace.Breach, wanted func(workspace.Breach)
 
 // restoreJudge comes between an answer and its checks. If it puts anything back, the answer does not count.
 func (r *run) restoreJudge() (counts bool, err error) {
-	if r.work.owner != r && r.config.Until == nil && r.config.Assert == nil {
+	if r.work.owner != r && !r.config.hasCommands() {
 		return true, nil
 	}
 	breaches, err := r.breaches(r.ctx)

@@ -85,12 +85,6 @@ func (a *Agent) answerCall(ctx context.Context, call *tools.Call, in struct{ Tas
 	if strings.TrimSpace(in.Task) == "" {
 		return tools.Output{}, tools.Errorf(tools.CodeInvalidInput, "the task is empty; say what it should do")
 	}
-	var result *Result
-	for event := range a.Stream(ctx, Task{Text: in.Task}) {
-		call.Child(call.Name, event)
-		if done, ok := event.(*Done); ok {
-			result = done.Result
-		}
-	}
+	result := a.watch(ctx, Task{Text: in.Task}, func(event Event) { call.Child(call.Name, event) })
 	return tools.Text(result.Output.Text), result.Err()
 }

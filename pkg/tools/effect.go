@@ -54,6 +54,9 @@ func (s *Set) notGranted(name string) error {
 	if group == "" || slices.ContainsFunc(s.usable, func(tool Tool) bool { return tool.Role == name }) {
 		return nil
 	}
+	if s.inherited {
+		return Errorf(CodeDenied, "%s is not granted to this sub-agent; that takes %s among its tools", name, group)
+	}
 	return Errorf(CodeDenied, "%s is not granted in this run; that takes %s", name, option.With("Tools", group))
 }
 

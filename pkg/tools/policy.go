@@ -22,8 +22,8 @@ type Policy struct {
 	inherited bool
 }
 
-// Inherited returns p for a Set of only some of the tools that p was written for.
-// There, a rule for one of the others is no slip.
+// Inherited returns p for a Set of only some of the tools that p was written for, as a
+// sub-agent has. There, a rule for one of the others is no slip.
 func (p Policy) Inherited() Policy {
 	p.inherited = true
 	return p

@@ -19,10 +19,11 @@ import (
 // A Set checks and runs calls to its tools. It is safe for concurrent use. In each
 // workspace, read-only tools run side by side and any other runs alone.
 type Set struct {
-	usable []Tool  // in the order given, without those that are wholly denied
-	search *search // nil unless the usable ones are too many to offer
-	tools  map[string]entry
-	rules  []rule.Rule
+	usable    []Tool  // in the order given, without those that are wholly denied
+	search    *search // nil unless the usable ones are too many to offer
+	tools     map[string]entry
+	rules     []rule.Rule
+	inherited bool // its Policy is
 	// nowhere is the workspace of the calls that bring none.
 	nowhere workspace.Workspace
 }
@@ -39,7 +40,7 @@ func NewSet(tools []Tool, policy Policy) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Set{tools: make(map[string]entry, len(tools)), rules: rules}
+	s := &Set{tools: make(map[string]entry, len(tools)), rules: rules, inherited: policy.inherited}
 	for _, tool := range tools {
 		if len(tool.Input) == 0 {
 			tool.Input = json.RawMessage(`{"type":"object","properties":{}}`)
