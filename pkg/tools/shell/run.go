@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -92,8 +93,7 @@ func (n *session) start(ctx context.Context, call *tools.Call, args []string) (t
 	case err = <-ended:
 	case <-ctx.Done():
 		stop()
-		<-ended
-		err = ctx.Err()
+		err = cmp.Or(ctx.Err(), <-ended)
 	}
 	text := kept.String()
 	text = outcome.JoinLines(text, n.explain(ctx, text))
