@@ -49,7 +49,10 @@ func (in editInput) changes() ([]change, error) {
 	case in.Old != "" && in.New == nil:
 		return nil, errors.New(`new is missing; give "" to delete old`)
 	case in.Old != "":
-		changes = slices.Insert(changes, 0, change{Old: in.Old, New: *in.New})
+		// Models that fill in every argument give their one edit in both forms.
+		if !slices.ContainsFunc(changes, func(c change) bool { return c.Old == in.Old && c.New == *in.New }) {
+			changes = slices.Insert(changes, 0, change{Old: in.Old, New: *in.New})
+		}
 	case len(changes) == 0, in.New != nil && *in.New != "":
 		changes = append(changes, change{})
 	}
