@@ -81,12 +81,16 @@ func NewDiagnostics(w io.Writer) Printer {
 	})
 }
 
-// WarningIn returns the text of a run's warning, or of a child's after its name.
+// WarningIn returns the text of a run's warning, or of a child's after its name. A
+// sub-agent that cannot work counts too: its parent may well go on without it.
 func WarningIn(event agent.Event) (text string, ok bool) {
 	switch e := event.(type) {
 	case *agent.Warning:
 		return e.Warning, true
 	case *agent.Child:
+		if failure, ok := e.Event.(*agent.Failure); ok && e.CallID != "" && failure.Code.Status() == agent.StatusFailed {
+			return e.Name + ": " + failure.Error, true
+		}
 		if text, ok := WarningIn(e.Event); ok {
 			return e.Name + ": " + text, true
 		}

@@ -125,7 +125,7 @@ func TestStuck(t *testing.T) {
 				equal(t, "code", tr.Code, agent.CodeMaxSteps)
 				equal(t, "with many steps left", lastResult(requests[14]), c.result(14))
 				contains(t, "with few", lastResult(requests[15]), "5 replies are left")
-				contains(t, "with one", lastResult(requests[19]), "next reply is the last")
+				contains(t, "with one", lastResult(requests[19]), "next reply is the last. Answer if the task is done; if it is not, call give_up")
 				return
 			}
 			tr.wantFailure(t, agent.StatusBlocked, agent.CodeStuck)

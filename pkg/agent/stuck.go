@@ -22,7 +22,7 @@ const (
 	maxFailedChecks = 3
 
 	stuckNote = "\n\n[You keep making the same calls and getting the same results, and the run will soon be stopped for it. " +
-		"Do something else, or end the task. To wait for something, sleep between tries.]"
+		"Do something else. To wait for something, sleep between tries.]"
 )
 
 // progress tells a run that goes in circles.
@@ -124,11 +124,14 @@ func (r *run) failedCheck(answer string) error {
 		option.Name("Until"), p.failedChecks, r.untilSaid)
 }
 
-// stepsNote tells the model when its steps are nearly used up.
+// stepsNote tells the model when its steps are nearly used up. It asks for no report
+// of what is left undone, which would be an answer and so pass for the work.
 func (r *run) stepsNote() string {
 	switch left := r.config.MaxSteps - r.replies; {
+	case left == 1 && r.config.canGiveUp():
+		return "\n\n[Your next reply is the last. Answer if the task is done; if it is not, call " + giveUpName + " and say what is left. No other call will run.]"
 	case left == 1:
-		return "\n\n[Your next reply is the last, and its tool calls will not run. Give your final answer, or say what is left undone.]"
+		return "\n\n[Your next reply is the last, and its tool calls will not run. Answer only if the task is done.]"
 	case left > 1 && left <= min(r.config.MaxSteps/3, 5):
 		return fmt.Sprintf("\n\n[%d replies are left, and the last must be your answer. Finish what matters most.]", left)
 	}
