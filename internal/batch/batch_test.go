@@ -205,7 +205,7 @@ func TestRateCountsEveryCallAndSparesTheTimeout(t *testing.T) {
 		equal(t, "times of attempts", (*times)[:3], []time.Duration{0, time.Minute, 2 * time.Minute})
 
 		own := llmtest.Script(llmtest.Call("missing", "{}"), llmtest.Say("ok")).Model()
-		tr, times = timed(batch.Options{Rate: 1}, llmtest.Call("helper", `{"task":"a"}`))
+		tr, _ = timed(batch.Options{Rate: 1}, llmtest.Call("helper", `{"task":"a"}`))
 		tr.config.SubAgents = []agent.SubAgent{{Name: "helper", Model: &own}, {Name: "idle"}}
 		tr.config.Timeout = 30 * time.Second
 		_ = tr.run(t, "a")

@@ -12,7 +12,7 @@ import (
 
 // addsUp reports whether the values of all sources count, and not only the strongest's.
 func addsUp(key string) bool {
-	return slices.Contains([]string{"allow", "deny", "hook", "until", "assert", "protect", "fail-on"}, key)
+	return slices.Contains([]string{"allow", "deny", "hook", "until", "assert", "protect", "fail-on", "label"}, key)
 }
 
 // addBeneath puts the values of a weaker source before those that a list has.

@@ -39,7 +39,7 @@ func (l *Limits) validate(given Sources) error {
 		given.Positive("max-cost", l.MaxCost),
 		given.Positive("idle-timeout", l.IdleTimeout.Seconds()),
 		given.Positive("tool-timeout", l.ToolTimeout.Seconds()),
-		given.NotNegative("timeout", l.Timeout.Seconds()),
-		given.NotNegative("retries", float64(l.Retries)),
+		given.notNegative("timeout", l.Timeout.Seconds()),
+		given.notNegative("retries", float64(l.Retries)),
 	)
 }

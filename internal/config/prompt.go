@@ -32,7 +32,7 @@ func (p *Prompt) declare(f *pflag.FlagSet) {
 }
 
 func (p *Prompt) validate(given Sources) error {
-	if err := given.NotNegative("temperature", p.Temperature); err != nil || p.Reasoning == "" {
+	if err := given.notNegative("temperature", p.Temperature); err != nil || p.Reasoning == "" {
 		return err
 	}
 	return OneOf("--reasoning level", p.Reasoning, ReasoningLevels())

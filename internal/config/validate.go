@@ -20,8 +20,8 @@ func (given Sources) Positive(key string, value float64) error {
 	return nil
 }
 
-// NotNegative is Positive for a number that may also be 0.
-func (given Sources) NotNegative(key string, value float64) error {
+// notNegative is Positive for a number that may also be 0.
+func (given Sources) notNegative(key string, value float64) error {
 	return given.Positive(key, cmp.Or(value, 1))
 }
 
