@@ -83,6 +83,9 @@ func (b *Batch) preview(ctx context.Context, in io.Reader) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := b.refuseResultsOfLines(io.NewSectionReader(file, start, info.Size()-start)); err != nil {
+		return nil, err
+	}
 	again, total := &unchanged{Reader: in}, 0
 	for t, err := range b.plan(ctx, io.TeeReader(io.NewSectionReader(file, start, info.Size()-start), &again.want)) {
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
@@ -94,6 +97,25 @@ func (b *Batch) preview(ctx context.Context, in io.Reader) (io.Reader, error) {
 	}
 	b.count(func(tally *Tally) { tally.Total = total })
 	return again, nil
+}
+
+// refuseResultsOfLines keeps a table whose lines were run as tasks from being paid for
+// again. Its rows may have other ids, so that nothing else would clash.
+func (b *Batch) refuseResultsOfLines(table io.Reader) error {
+	const linesTried = 1000
+	if format := b.options.InputFormat; b.store == nil || len(b.store.completed) == 0 || format != CSV && format != TSV {
+		return nil
+	}
+	for line, err := range entries(table, Options{Encoding: b.options.Encoding}, nil) {
+		if err != nil || line.number > linesTried {
+			break
+		}
+		t := b.parser.parse(line)
+		if hash, ok := b.stored(t); ok && hash == t.hash {
+			return badInput("%s has the answers for this file's lines, and not for its rows; give --input-format lines to go on with that, or name a new file with -o", b.options.StorePath)
+		}
+	}
+	return nil
 }
 
 // feed sends the plan to a channel, so that a blocked read holds up no signal.

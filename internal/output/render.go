@@ -31,8 +31,11 @@ type taskStart struct {
 // stream is broken, it still shows all that came before, and returns an
 // *agent.Error.
 func Render(r io.Reader, p Printer) (*agent.Result, error) {
-	runs := sequencer{printer: p, byID: map[string]*openRun{}}
+	runs := sequencer{printer: p, byID: map[string]*openRun{}, conflicts: map[string]*agent.Result{}}
 	err := readEvents(r, runs.add)
+	for _, result := range runs.conflicts {
+		runs.judge(result)
+	}
 	switch {
 	case err != nil:
 	case len(runs.queue) > 0:

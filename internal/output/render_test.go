@@ -134,3 +134,19 @@ func TestMalformedEventNamesNoGoType(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAConflictThatABatchMendedDoesNotFailItsLog(t *testing.T) {
+	run := func(runID, id, outcome string) string {
+		return `{"type":"run_start","runId":"` + runID + `","id":` + id + "}\n" + `{"type":"done","runId":"` + runID + `","result":{` + outcome + "}}\n"
+	}
+	const conflict, completed = `"status":"blocked","code":"conflict"`, `"status":"completed"`
+	for log, want := range map[string]agent.Status{
+		run("a", "1", conflict) + run("b", "1", completed): agent.StatusCompleted,
+		run("a", "1", conflict) + run("b", "1", conflict):  agent.StatusBlocked,
+		run("a", "1", conflict) + run("b", "2", completed): agent.StatusBlocked,
+	} {
+		if result, err := output.Render(strings.NewReader(log), output.NewNDJSON(io.Discard)); err != nil || result.Status != want {
+			t.Errorf("got %+v, %v, want %s for\n%s", result, err, want, log)
+		}
+	}
+}

@@ -8,10 +8,13 @@ type sequencer struct {
 	queue   []*openRun          // the first is live
 	byID    map[string]*openRun // those without their done
 	result  *agent.Result
+	// conflicts holds, by a task's id, those that a batch may yet mend with another run.
+	conflicts map[string]*agent.Result
 }
 
 type openRun struct {
 	id   string
+	task string // its id in a batch
 	held []agent.Event
 	done bool
 }
@@ -24,11 +27,16 @@ func (s *sequencer) add(event agent.Event) {
 		s.byID[id], s.queue = run, append(s.queue, run)
 	}
 	run.held = append(run.held, event)
-	if done, ok := event.(*agent.Done); ok {
+	switch e := event.(type) {
+	case *taskStart:
+		run.task = e.ID
+		delete(s.conflicts, e.ID)
+	case *agent.Done:
 		run.done = true
-		delete(s.byID, id)
-		if s.result == nil || s.result.Status == agent.StatusCompleted {
-			s.result = done.Result
+		if delete(s.byID, id); run.task != "" && e.Result.Code == agent.CodeConflict {
+			s.conflicts[run.task] = e.Result
+		} else {
+			s.judge(e.Result)
 		}
 	}
 	for len(s.queue) > 0 {
@@ -41,5 +49,12 @@ func (s *sequencer) add(event agent.Event) {
 			return
 		}
 		s.queue = s.queue[1:]
+	}
+}
+
+// judge keeps the first result that did not complete, or else the last.
+func (s *sequencer) judge(result *agent.Result) {
+	if s.result == nil || s.result.Status == agent.StatusCompleted {
+		s.result = result
 	}
 }
