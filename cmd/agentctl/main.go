@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"agentctl/internal/cli"
+	_ "agentctl/internal/prefault"
 )
 
 func main() {

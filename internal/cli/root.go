@@ -28,7 +28,7 @@ func Execute(args []string, std Streams) int {
 	cancelOnSignal(cancel)
 
 	std.errAbandoned, std.atExit = new(atomic.Bool), new([]func() error)
-	root := NewRootCommand(std)
+	root := newRootCommand(std, len(args) > 0 && args[0] == "run")
 	var helpLost error // cobra's help function returns none
 	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) {
 		helpLost = std.print(ctx, []byte(helpText(cmd, view(std.Out).Width)))
@@ -53,7 +53,11 @@ func Execute(args []string, std Streams) int {
 }
 
 // NewRootCommand returns the tree of commands.
-func NewRootCommand(std Streams) *cobra.Command {
+func NewRootCommand(std Streams) *cobra.Command { return newRootCommand(std, false) }
+
+// newRootCommand can leave out all but run, whose start would else wait for the
+// flags of every other command.
+func newRootCommand(std Streams, onlyRun bool) *cobra.Command {
 	var wantsVersion bool
 	root := &cobra.Command{
 		Use:   "agentctl",
@@ -81,9 +85,13 @@ what was asked for.`,
 	root.SetFlagErrorFunc(explainFlagError)
 
 	cobra.EnableCommandSorting = false // run comes first
-	flags := config.NewFlags()
+	flags := config.NewFlags(func() *cobra.Command { return NewRootCommand(std) })
+	run := newRunCommand(flags, std)
+	if root.AddCommand(run); onlyRun {
+		return root
+	}
+	addCompletions(run, flags)
 	root.AddCommand(
-		newRunCommand(flags, std),
 		newBatchCommand(flags, std),
 		newServeCommand(flags, std),
 		newUndoCommand(std),

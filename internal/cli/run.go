@@ -31,7 +31,6 @@ Print the answer, or with --stream one JSON event a line.`,
 		RunE:              func(cmd *cobra.Command, args []string) error { return run(cmd, args, flags, std) },
 	}
 	addRunFlags(cmd, flags)
-	addCompletions(cmd, flags)
 	return cmd
 }
 

@@ -43,7 +43,7 @@ func (c configFile) load(text []byte) error {
 	if top == nil || err != nil {
 		return err
 	}
-	return eachEntry(top, configKeys(c.cmd.Root()), c.loadEntry)
+	return eachEntry(top, c.settings.knownKeys(), c.loadEntry)
 }
 
 // configKeys returns the keys of every command, since one file may serve several.

@@ -18,7 +18,8 @@ func loadText(t *testing.T, text string) (Settings, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	flags, root, run := NewFlags(), new(cobra.Command), new(cobra.Command)
+	root, run := new(cobra.Command), new(cobra.Command)
+	flags := NewFlags(func() *cobra.Command { return root })
 	root.AddCommand(run)
 	run.SetContext(t.Context())
 	run.Flags().AddFlagSet(flags.Model)

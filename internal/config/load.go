@@ -24,7 +24,7 @@ func (f *Flags) Load(cmd *cobra.Command) (Settings, error) {
 	s := &f.values
 	s.Sources = Sources{map[string]source{}}
 	cmd.Flags().Visit(func(flag *pflag.Flag) { s.Sources.byKey[flag.Name] = source{name: fromFlag, named: true} })
-	err := cmp.Or(refuseRepeats(cmd.Flags()), s.loadVariables(cmd.Flags()), refuseMistypedVariables(cmd))
+	err := cmp.Or(refuseRepeats(cmd.Flags()), s.loadVariables(cmd.Flags()), s.refuseMistypedVariables(cmd))
 	for _, path := range slices.Backward(s.ConfigFiles.Named) {
 		if path != "" { // validate refuses that
 			err = cmp.Or(err, s.loadFile(cmd, source{name: path, named: true, meant: new(endpoint)}))
@@ -43,6 +43,9 @@ func (f *Flags) Load(cmd *cobra.Command) (Settings, error) {
 }
 
 func (s *Settings) loadVariables(flags *pflag.FlagSet) (err error) {
+	if !slices.ContainsFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, variablePrefix) }) {
+		return nil
+	}
 	variables := viper.New()
 	variables.SetEnvPrefix("agentctl")
 	variables.SetEnvKeyReplacer(strings.NewReplacer("-", "_"))
@@ -102,7 +105,7 @@ func InvalidValue(flag *pflag.Flag, value string) error {
 
 // refuseMistypedVariables catches AGENTCTL_MAX_COSTS, which would set no limit.
 // Short names and distant ones may be the user's own.
-func refuseMistypedVariables(cmd *cobra.Command) error {
+func (s *Settings) refuseMistypedVariables(cmd *cobra.Command) error {
 	const shortest = 6
 	for _, entry := range os.Environ() {
 		rest, ours := strings.CutPrefix(entry, variablePrefix)
@@ -114,7 +117,7 @@ func refuseMistypedVariables(cmd *cobra.Command) error {
 		if len(key) < shortest || cmd.Flags().Lookup(key) != nil {
 			continue
 		}
-		keys := configKeys(cmd.Root())
+		keys := s.knownKeys()
 		for _, known := range keys {
 			if levenshtein.ComputeDistance(key, known) == 1 && !slices.Contains(keys, key) {
 				return fmt.Errorf("unknown variable %s%s; did you mean %s?", variablePrefix, name, variableFor(known))

@@ -8,7 +8,9 @@ package config
 import (
 	"cmp"
 	"slices"
+	"sync"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
@@ -27,6 +29,8 @@ type Settings struct {
 	ConfigFiles Files
 
 	Sources Sources
+
+	knownKeys func() []string
 }
 
 // Flags are the flags that commands share, in the groups that help shows.
@@ -36,10 +40,12 @@ type Flags struct {
 	values Settings // what the flags write to
 }
 
-// NewFlags declares the flags.
-func NewFlags() *Flags {
+// NewFlags declares the flags. It calls allCommands only to tell a mistyped key from
+// one of another command.
+func NewFlags(allCommands func() *cobra.Command) *Flags {
 	f := new(Flags)
 	s := &f.values
+	s.knownKeys = sync.OnceValue(func() []string { return configKeys(allCommands()) })
 	f.Output = NewGroup("Output", s.Output.declare)
 	f.Input = NewGroup("Input", s.Input.declare)
 	f.Model = NewGroup("Model", s.Model.declare)
