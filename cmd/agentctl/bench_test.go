@@ -30,6 +30,7 @@ type load struct {
 	stdin   string
 	replies [][]byte // before the last, which says lastWord
 	tokens  []string // of the last
+	traced  bool     // the provider is a collector of spans too
 }
 
 const (
@@ -161,6 +162,7 @@ func percentile(times []time.Duration, p int) time.Duration {
 type stage struct {
 	b         *testing.B
 	url, home string
+	env       []string
 	files     map[string]string
 	replies   [][]byte
 	served    atomic.Int64
@@ -178,11 +180,16 @@ func (l load) stage(b *testing.B) *stage {
 	s := &stage{b: b, home: b.TempDir(), files: l.files, replies: append(slices.Clip(l.replies), chatReply("stop", deltas))}
 	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
+		if r.URL.Path == "/v1/traces" {
+			return
+		}
 		w.Header().Set("Content-Type", "text/event-stream")
 		_, _ = w.Write(s.replies[min(int(s.served.Add(1)), len(s.replies))-1])
 	}))
 	b.Cleanup(provider.Close)
-	s.url = provider.URL
+	if s.url = provider.URL; l.traced {
+		s.env = []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + s.url}
+	}
 
 	s.write("stdin", l.stdin)
 	s.write("aichat/functions/bin/noop", noopScript)
@@ -213,7 +220,7 @@ func (s *stage) time(program string, args ...string) time.Duration {
 	var stderr bytes.Buffer
 	cmd := exec.Command(program, append(args, "task")...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = filepath.Join(s.home, "work"), stdin, &stdout, &stderr
-	cmd.Env = append([]string{"PATH=/usr/bin:/bin", "HOME=" + s.home, "XDG_CONFIG_HOME=" + s.home}, isolation...)
+	cmd.Env = slices.Concat([]string{"PATH=/usr/bin:/bin", "HOME=" + s.home, "XDG_CONFIG_HOME=" + s.home}, isolation, s.env)
 
 	started := time.Now()
 	err = cmd.Run()
