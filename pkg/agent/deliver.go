@@ -109,7 +109,7 @@ func (r *run) keepUndelivered(ctx context.Context, work *workspace.Checkpoint) e
 
 func (r *run) deliverWork() error {
 	t := r.work
-	delivery := workspace.Delivery{RunID: t.undoID, Breached: t.breached.Load()}
+	delivery := workspace.Delivery{RunID: t.undoID}
 	if r.config.hasCommands() {
 		delivery.Recheck = func() error {
 			t.checkpoint = t.copy.Checkpoint

@@ -39,7 +39,6 @@ func (r *run) putBack(ctx context.Context, breaches []workspace.Breach) (told st
 	if len(breaches) == 0 {
 		return "", nil
 	}
-	r.work.breached.Store(true)
 	savedID, failure := r.work.checkpoint.PutBack(ctx, breaches)
 	note := putBackNote(breaches, savedID)
 	r.refuseWrite(note)
@@ -111,7 +110,10 @@ func (r *run) runGuarded(ctx context.Context, check CheckFunc, answer string) (p
 		if failed := watched.Aside(ctx, func() { passed, detail, err = check(ctx, answer) }); failed != nil || err != nil {
 			return false, "", cmp.Or(err, failed)
 		}
-		breaches := watched.LastBreaches()
+		breaches, failed := watched.LastBreaches(ctx)
+		if failed != nil {
+			return false, "", failed
+		}
 		if told, err := r.putBack(ctx, breaches); told != "" {
 			return false, told, err
 		}

@@ -50,7 +50,6 @@ type transaction struct {
 
 	recovered []workspace.Recovery
 	written   atomic.Bool // a tool or a check may have changed files
-	breached  atomic.Bool // the model changed something protected
 
 	mu         sync.Mutex
 	checkpoint *workspace.Checkpoint // nil until it is needed

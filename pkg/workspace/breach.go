@@ -30,6 +30,8 @@ type Breach struct {
 	Strict bool
 	// ByCheck marks what a check wrote of its own accord.
 	ByCheck bool
+	// moved is set if Path is a repository's .git. It holds the files of its refs and index.
+	moved []string
 }
 
 func (b Breach) String() string {
@@ -151,22 +153,25 @@ func (w *Workspace) read(name string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, maxJudged))
 }
 
-// Breaches returns the changes to what is protected, sorted by path.
+// Breaches returns the changes to what is protected: those of files, sorted by path, and then those in commits.
 func (c *Checkpoint) Breaches(ctx context.Context) ([]Breach, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	changes, err := c.compare(ctx)
-	return c.breaches(changes), err
+	if err != nil {
+		return nil, err
+	}
+	return c.breaches(ctx, changes)
 }
 
 // LastBreaches is Breaches as of the last look at the workspace, such as that of Aside.
-func (c *Checkpoint) LastBreaches() []Breach {
+func (c *Checkpoint) LastBreaches(ctx context.Context) ([]Breach, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.breaches(c.differences())
+	return c.breaches(ctx, c.differences())
 }
 
-func (c *Checkpoint) breaches(changes []tree.Change) (all []Breach) {
+func (c *Checkpoint) breaches(ctx context.Context, changes []tree.Change) (all []Breach, err error) {
 	var edits []Edit
 	byPath := map[string]tree.Change{}
 	for _, change := range changes {
@@ -196,7 +201,8 @@ func (c *Checkpoint) breaches(changes []tree.Change) (all []Breach) {
 		all = append(all, breach)
 	}
 	slices.SortStableFunc(all, func(a, b Breach) int { return strings.Compare(a.Path, b.Path) })
-	return slices.CompactFunc(all, func(a, b Breach) bool { return a.Path == b.Path })
+	committed, err := c.committedBreaches(ctx, changes, edits)
+	return append(slices.CompactFunc(all, func(a, b Breach) bool { return a.Path == b.Path }), committed...), err
 }
 
 // breachesOf returns the strict ones first.
@@ -222,7 +228,7 @@ func (c *Checkpoint) breachesOf(edits []Edit) (all []Breach) {
 		}
 		for _, link := range c.guard.links[edit.Path] {
 			if edit.Status != Added && !r.unprotects(edit.Path) {
-				judged, behind[link] = append(judged, Edit{Path: link, Status: Modified, Read: edit.Read}), edit.Path
+				judged, behind[link] = append(judged, Edit{Path: link, Status: edit.Status, Read: edit.Read}), edit.Path
 			}
 		}
 	}

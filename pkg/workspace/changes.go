@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/workspace/internal/history"
@@ -83,8 +84,11 @@ func (c *Checkpoint) compare(ctx context.Context) ([]tree.Change, error) {
 
 // differences are those of the last look.
 func (c *Checkpoint) differences() []tree.Change {
-	own := c.w.ownBelow(c.w.dir) // some may have come since the checkpoint
-	return slices.DeleteFunc(tree.Compare(c.before.Entries, c.now), func(change tree.Change) bool { return own[change.Path] })
+	own, others := c.w.ownBelow(c.w.dir), sync.OnceValue(c.othersRefs) // own files may have come since the checkpoint
+	return slices.DeleteFunc(tree.Compare(c.before.Entries, c.now), func(change tree.Change) bool {
+		return own[change.Path] || change.Class() == tree.Git && change.New.Exists() &&
+			slices.ContainsFunc(others(), func(ref string) bool { return tree.Within(ref, change.Path) })
+	})
 }
 
 func (c *Checkpoint) describe(changes []tree.Change) (files []Change) {

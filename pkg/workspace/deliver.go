@@ -23,9 +23,6 @@ var ErrConflict = errors.New("the workspace changed during the run")
 type Delivery struct {
 	// RunID is what [Workspace.Undo] knows it by.
 	RunID string
-	// Breached says that protected files were put back. The run's commits may still
-	// hold what it made of them, so they are left out.
-	Breached bool
 	// Recheck, if set, is called if the workspace has changed since it was copied,
 	// once the copy has those changes too. An error stops the delivery.
 	Recheck func() error
@@ -58,9 +55,6 @@ func (c *Copy) Deliver(ctx context.Context, d Delivery) (warnings []string, err 
 	}
 	if err := c.origin.write(s, d.RunID, plan); err != nil {
 		return nil, err
-	}
-	if d.Breached && len(commits) > 0 {
-		return []string{commitsLeft("they may hold the changes to protected files")}, nil
 	}
 	return c.deliverCommits(context.WithoutCancel(ctx), d.RunID, work, commits), nil
 }
@@ -245,10 +239,6 @@ func someOf(paths []string) string {
 	return strings.Join(paths, ", ")
 }
 
-func commitsLeft(why string) string {
-	return "the run's commits were not delivered: " + why + "; their work is in the workspace as uncommitted changes"
-}
-
 // deliverCommits takes a checkpoint around git's work, so that Undo covers that too.
 func (c *Copy) deliverCommits(ctx context.Context, runID string, work *Checkpoint, changes []tree.Change) (warnings []string) {
 	repositories := map[string]string{} // to its HEAD, if the run changed that
@@ -264,7 +254,7 @@ func (c *Copy) deliverCommits(ctx context.Context, runID string, work *Checkpoin
 	}
 	before, err := c.origin.checkpoint(ctx, CheckpointOptions{RunID: runID}, nil, nil)
 	if err != nil {
-		return []string{commitsLeft(err.Error())}
+		return []string{fmt.Sprintf("the run's commits were not delivered: %v; their work is in the workspace as uncommitted changes", err)}
 	}
 	for _, dotGit := range slices.Sorted(maps.Keys(repositories)) {
 		top := path.Join(c.folder.prefix, path.Dir(dotGit))

@@ -30,6 +30,10 @@ type rules struct {
 	Checks     []string `json:"checks,omitempty"`
 }
 
+func (r rules) isEmpty() bool {
+	return len(r.Protect)+len(r.OnlyChange)+len(r.Settings)+len(r.Checks) == 0
+}
+
 func (w *Workspace) readRules() error {
 	o := w.options
 	w.rules = rules{Checks: o.Checks}
@@ -133,10 +137,8 @@ func (w *Workspace) checkEdit(file Path, read func() ([]byte, error)) error {
 	if slices.ContainsFunc([]string{".git", gitHooks, gitConfig}, covers) {
 		return refuse("%s belongs to git's own folder and cannot be changed", file.Named)
 	}
-	for own := range w.ownBelow(w.dir) {
-		if tree.Within(file.Named, own) || tree.Within(file.Real, own) {
-			return refuse("%s is one of the run's own files, and cannot be changed", file.Named)
-		}
+	if w.isOwn(file.Named) || w.isOwn(file.Real) {
+		return refuse("%s is one of the run's own files, and cannot be changed", file.Named)
 	}
 	if i := slices.IndexFunc(w.options.Protect, covers); i >= 0 {
 		return refuse("%s is protected by %q and must stay as it is; change other files", file.Named, w.options.Protect[i])

@@ -21,6 +21,8 @@ func (c *Checkpoint) PutBack(ctx context.Context, breaches []Breach) (savedID st
 	damage := history.Damage{}
 	for _, breach := range breaches {
 		switch old := c.before.Entries[breach.Path]; {
+		case breach.moved != nil:
+			paths = append(paths, breach.moved...)
 		case breach.Product && (c.state == nil || !old.Whole()):
 			err = errors.Join(err, c.w.root.Remove(breach.Path))
 		case c.state == nil || !old.Whole():
@@ -92,8 +94,8 @@ func (c *Checkpoint) recover(ctx context.Context) (recovery Recovery, err error)
 	// What was written after its death is somebody's own work.
 	died := c.state.LastAlive(c.record).UnixNano()
 	recovery.Breaches = slices.DeleteFunc(recovery.Breaches, func(b Breach) bool {
-		now := c.now[b.Path]
-		return b.Product || min(now.Modified, now.Changed) > died
+		isLater := func(name string) bool { return min(c.now[name].Modified, c.now[name].Changed) > died }
+		return b.Product || isLater(b.Path) || slices.ContainsFunc(b.moved, isLater)
 	})
 	recovery.SavedID, err = c.PutBack(ctx, recovery.Breaches)
 	if err != nil && !errors.Is(err, ErrNotKept) {

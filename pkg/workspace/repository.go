@@ -14,11 +14,7 @@ func (w *Workspace) Branch() (name string, inRepository bool) {
 	if !found {
 		return "", false
 	}
-	name, onBranch := strings.CutPrefix(strings.TrimSpace(git.Read(filepath.Join(repository.Dir, "HEAD"))), "ref: refs/heads/")
-	if !onBranch || name == ".invalid" { // what HEAD says where the refs are in a table
-		return "", true
-	}
-	return name, true
+	return strings.TrimPrefix(git.Branch(repository.Dir), "refs/heads/"), true
 }
 
 // Tracks reports whether git is known to track the file at name, a path in the workspace.

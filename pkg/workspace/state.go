@@ -193,3 +193,13 @@ func (w *Workspace) ownBelow(dir string) map[string]bool {
 	}
 	return own
 }
+
+// isOwn reports whether a path of the workspace is, or is inside, one of the own files.
+func (w *Workspace) isOwn(name string) bool {
+	for own := range w.ownBelow(w.dir) {
+		if tree.Within(name, own) {
+			return true
+		}
+	}
+	return false
+}

@@ -40,7 +40,8 @@ func Find(untrusted string) Program {
 type Command struct {
 	Program
 	GitDir string // may be empty
-	Index  string // if not the repository's own
+	// Index and Objects are set if they are not the repository's own.
+	Index, Objects string
 	// Pristine leaves out the user's and the system's settings.
 	Pristine bool
 	Stdin    io.Reader
@@ -59,7 +60,7 @@ func (c Command) Run(ctx context.Context, args ...string) (string, error) {
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { // a hook of git's sets GIT_INDEX_FILE, for one
 		return strings.HasPrefix(variable, "GIT_") && (c.Pristine || !strings.HasPrefix(variable, "GIT_CONFIG"))
 	})
-	cmd.Env = append(cmd.Env, "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=file", "LC_ALL=C")
+	cmd.Env = append(cmd.Env, "GIT_NO_LAZY_FETCH=1", "GIT_NO_REPLACE_OBJECTS=1", "GIT_ALLOW_PROTOCOL=file", "LC_ALL=C")
 	if c.Pristine {
 		cmd.Env = append(cmd.Env, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull)
 	}
@@ -68,6 +69,9 @@ func (c Command) Run(ctx context.Context, args ...string) (string, error) {
 	}
 	if c.Index != "" {
 		cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+c.Index)
+	}
+	if c.Objects != "" {
+		cmd.Env = append(cmd.Env, "GIT_OBJECT_DIRECTORY="+c.Objects)
 	}
 	var printed, complaint bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, &printed, &complaint

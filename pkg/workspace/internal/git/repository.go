@@ -92,3 +92,30 @@ func (p Program) Excludes(ctx context.Context, r Repository) string {
 	global, _ = filepath.EvalSymlinks(resolve(r.Top, global))
 	return Read(global) + "\n" + Read(filepath.Join(r.Common, "info", "exclude"))
 }
+
+// OthersBranches returns the refs that the other working trees of r's history have checked out.
+func (r Repository) OthersBranches() (refs []string) {
+	if r.Common == "" {
+		return nil
+	}
+	dirs := []string{r.Common}
+	linked, _ := os.ReadDir(filepath.Join(r.Common, "worktrees")) // most have none
+	for _, entry := range linked {
+		dirs = append(dirs, filepath.Join(r.Common, "worktrees", entry.Name()))
+	}
+	for _, dir := range dirs {
+		if ref := Branch(dir); dir != r.Dir && ref != "" && ref != Branch(r.Dir) {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
+}
+
+// Branch returns the ref that the HEAD in a folder of git's names, or "".
+func Branch(gitDir string) string {
+	ref, onBranch := strings.CutPrefix(strings.TrimSpace(Read(filepath.Join(gitDir, "HEAD"))), "ref: ")
+	if !onBranch || ref == "refs/heads/.invalid" { // what HEAD says where the refs are in a table
+		return ""
+	}
+	return ref
+}
