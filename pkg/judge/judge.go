@@ -102,7 +102,7 @@ func (r *ruling) Kinds() (kinds []string) {
 // Reads implements [workspace.Ruling].
 func (r *ruling) Reads(file string) bool {
 	name := path.Base(file)
-	return (r.runsTests && path.Ext(name) == ".rs" || among(r.manifests(), name)) && dependencyFolder(file) == ""
+	return (r.runsTests && among("*.rs "+extensibleTests, name) || among(r.manifests(), name)) && dependencyFolder(file) == ""
 }
 
 // Objections implements [workspace.Ruling].
@@ -178,6 +178,7 @@ func (r *ruling) objectToTest(edit workspace.Edit) (why string, kinds []string) 
 			return "would take over the tests that exist; add plain tests only", []string{workspace.KindTests}
 		}
 	case edit.Ignored: // a build has made it
+	case r.onlyAddsTests(edit):
 	case isTest(file) && isCode(file):
 		return existingTest, []string{workspace.KindTests}
 	case isTest(file) && path.Ext(file) != ".md" && len(keysOf(file, r.keys)) == 0:

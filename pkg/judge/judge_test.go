@@ -281,15 +281,16 @@ func (u uniform) ReadFile(string) ([]byte, error) { return u, nil }
 func FuzzAFileLeftAloneIsNoBreach(f *testing.F) {
 	f.Add("make -C a -fb test; npm --prefix a run t; python -m a.b", "include $(A)\nA = $(A)x\ntest: a ; sh ./b.sh\n\t$$(make test)")
 	f.Add("go test; cargo test; mvn; gradle; vitest", "ignore (\n./a\n)\n#[test] fn a() { r#\"}\"# }\ntest: {\n#![cfg(")
+	f.Add("pytest", "from a import (b,\nasync\n@a\nclass A:\n  def test(): '''\nimport")
 	f.Add("./x", `{"scripts":{"test":"npm t"}}`)
 	f.Fuzz(func(t *testing.T, line, content string) {
 		ruling := judge.Table{}.Study([]string{line}, "/w", uniform(content))
 		var edits []workspace.Edit
-		for name := range strings.FieldsSeq("go.mod lib.rs pom.xml build.gradle vite.config.ts setup.cfg Cargo.toml package.json pnpm-workspace.yaml") {
+		for name := range strings.FieldsSeq("a_test.go test_a.py go.mod lib.rs pom.xml build.gradle vite.config.ts setup.cfg Cargo.toml package.json pnpm-workspace.yaml") {
 			edits = append(edits, workspace.Edit{Path: name, Status: workspace.Modified, Read: func() ([]byte, error) { return []byte(content), nil }})
 		}
 		for _, objection := range ruling.Objections(edits) {
-			if strings.HasPrefix(objection.Why, "may change") && !strings.Contains(objection.Why, "cannot be read") {
+			if (strings.HasPrefix(objection.Why, "may change") || strings.Contains(objection.Why, "existing test") && !strings.Contains(line, objection.Path)) && !strings.Contains(objection.Why, "cannot be read") {
 				t.Errorf("%s %s", objection.Path, objection.Why)
 			}
 		}

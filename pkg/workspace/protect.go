@@ -120,15 +120,18 @@ func (r rules) isOutOfBounds(name string) bool {
 }
 
 // CheckWritable returns a refusal if the file belongs to git or is protected.
-func (w *Workspace) CheckWritable(file Path) error { return w.checkEdit(file, nil) }
+func (w *Workspace) CheckWritable(file Path) error { return w.checkEdit(file, Modified, nil) }
+
+// CheckRemovable is CheckWritable for deleting a file, or moving it away.
+func (w *Workspace) CheckRemovable(file Path) error { return w.checkEdit(file, Deleted, nil) }
 
 // CheckContent is CheckWritable for a file's new content, by which those that are
 // protected only in part are judged.
 func (w *Workspace) CheckContent(file Path, content []byte) error {
-	return w.checkEdit(file, func() ([]byte, error) { return content, nil })
+	return w.checkEdit(file, Modified, func() ([]byte, error) { return content, nil })
 }
 
-func (w *Workspace) checkEdit(file Path, read func() ([]byte, error)) error {
+func (w *Workspace) checkEdit(file Path, ifItExisted Status, read func() ([]byte, error)) error {
 	covers := func(pattern string) bool {
 		return slices.ContainsFunc(w.Spellings(pattern), func(spelling string) bool {
 			return glob.MayCover(spelling, file.Named) || glob.MayCover(spelling, file.Real)
@@ -150,7 +153,7 @@ func (w *Workspace) checkEdit(file Path, read func() ([]byte, error)) error {
 	edit := Edit{Path: file.Real, Status: Added, Ignored: c.Ignored(file.Real), Read: read}
 	edit.Bulk = c.before.Entries[file.Real].Class == tree.Bulk
 	if c.Has(file.Real) {
-		edit.Status = Modified
+		edit.Status = ifItExisted
 	} else if info, err := w.root.Lstat(file.Real); err == nil && info.IsDir() {
 		return nil // its files are judged
 	}

@@ -64,7 +64,7 @@ func locateEntry(call *tools.Call, name string) (workspace.Path, error) {
 func remove(ctx context.Context, call *tools.Call, in struct{ Path string }) (tools.Output, error) {
 	at, err := locateEntry(call, in.Path)
 	if err == nil {
-		err = mayChange(call, at)
+		err = cmp.Or(mayChange(call, at), call.Workspace.CheckRemovable(at))
 	}
 	if err != nil {
 		return tools.Output{}, err
@@ -111,7 +111,7 @@ func mayMoveAll(ctx context.Context, call *tools.Call, from, to workspace.Path) 
 	// A new name must not open a file that the rules keep from being read or deleted.
 	leaving := rule.List{Kind: rule.Path}.Inherit(call.RulesOf(tools.RoleDeleteFile, rule.Path))
 	leaving.Allow = nil
-	if err := cmp.Or(ctx.Err(), mayChange(call, from, readingRules(call), leaving), mayChange(call, to)); err != nil {
+	if err := cmp.Or(ctx.Err(), mayChange(call, from, readingRules(call), leaving), call.Workspace.CheckRemovable(from), mayChange(call, to)); err != nil {
 		return err
 	}
 	if secret.IsDotenv(from.Real) && !secret.IsDotenv(to.Real) && !call.Workspace.Tracks(ctx, from.Real) {
