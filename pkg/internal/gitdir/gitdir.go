@@ -39,17 +39,6 @@ func Of(top string) string {
 	return ""
 }
 
-// SubmodulePointers returns the .git files of the checkout's submodules, as paths from top.
-func SubmodulePointers(top string) (names []string) {
-	settings, _ := parse(read(filepath.Join(top, ".gitmodules")))
-	for _, s := range settings {
-		if name := filepath.Join(s.value, ".git"); s.key() == "submodule.*.path" && filepath.IsLocal(name) && read(filepath.Join(top, name)) != "" {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
 // Controls returns the files and folders, existing or not, by which the checkout
 // at top can make git run code or push elsewhere.
 func Controls(top string) (paths []string) {

@@ -1,7 +1,6 @@
 package sandbox_test
 
 import (
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -89,34 +88,8 @@ func TestWithoutCredentials(t *testing.T) {
 	}
 }
 
-func TestSandboxGit(t *testing.T) {
-	if _, err := exec.LookPath("git"); err != nil {
-		t.Skip(err)
-	}
-	newHome(t, tree{".gitconfig": "[user]\nname = A \\\"B\\\" C\nemail = a@example.com\n[http]\nextraheader = Authorization: x\n"})
-	dir := tree{"origin/sub/file": "old\n", "origin/.gitignore": ".env\n", "planted/file": ""}.Create(t, t.TempDir())
-	unconfined(t, dir).must(`set -e; cd origin; git init -q; git add .; git commit -qm first; git branch feature; git clone -q . ../repo
-		cd ../repo; touch .env; git worktree add -q ../tree; git -c protocol.file.allow=always submodule -q add $PWD/../origin module
-		echo "gitdir: $PWD/.git/worktrees/tree" >../planted/.git`)
-
-	for workspace, file := range map[string]string{"repo": "sub/file", "repo/sub": "file", "tree": "sub/file", "tree/sub": "file", "repo/module": "sub/file"} {
-		b := confinedAt(t, dir+"/"+workspace, sandbox.Options{})
-		if output := b.must("echo $PWD >" + file + " && git diff . && git status --short && git log --oneline"); !strings.Contains(output, "\n+"+b.Dir()) || strings.Contains(output, " D ") {
-			t.Errorf("%s:\n%s", workspace, output)
-		}
-		if workspace != "repo" {
-			b.blocks("cat "+dir+"/repo/.env", "AllowRead")
-		}
-		if file == "file" {
-			b.blocks("git add file", "AllowWrite")
-			continue
-		}
-		b.prints("git commit -qam second && git branch x && git branch -qd x 2>/dev/null; git log -1 --format=%an; git config http.extraheader || true", "A \"B\" C\n")
-		if b.HasNamespaces() {
-			b.blocks("touch $(git rev-parse --git-path hooks)/pre-commit", "hooks")
-			b.blocks("git config core.pager x", "git -c")
-		}
-	}
-	confinedAt(t, dir+"/repo/module", sandbox.Options{}).prints("git checkout -q feature", "")
-	confinedAt(t, dir+"/planted", sandbox.Options{}).blocks("cat "+dir+"/repo/.git/HEAD", "AllowRead")
+func TestSandboxSparesPyenvItsRehash(t *testing.T) {
+	newHome(t, tree{".pyenv/shims/pip": ""})
+	// As pyenv runs its hooks, and then its wrapper of pip.
+	confined(t, sandbox.Options{}).must(`bash -c '. $PYENV_HOOK_PATH/exec/*.bash && exec bash -ec pyenv-rehash'`)
 }

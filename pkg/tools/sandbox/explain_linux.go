@@ -16,14 +16,18 @@ import (
 )
 
 // Explain returns a line that says what the sandbox has likely blocked, and which
-// option would allow it, or "". The proxy knows what it refused, and that is also
-// a warning to ctx. Of the rest the kernel does not tell, so the complaints in a
+// option would allow it, or "". A refused host or a dropped setting is known, and
+// is also a warning to ctx. Of the rest the kernel does not tell, so the complaints in a
 // command's output are held against what the sandbox grants.
 func (s *Sandbox) Explain(ctx context.Context, output string) string {
 	var notes []string
 	if s.proxy != nil {
 		notes = s.proxy.TakeRefusals()
 	}
+	refusedHost := len(notes) > 0
+	s.mu.Lock()
+	notes, s.dropped = append(notes, s.dropped...), nil
+	s.mu.Unlock()
 	for _, refusal := range notes {
 		llm.Warn(ctx, "sandbox", "the sandbox "+refusal)
 	}
@@ -32,7 +36,7 @@ func (s *Sandbox) Explain(ctx context.Context, output string) string {
 	for line := range strings.Lines(output) {
 		line = line[:min(len(line), maxLine)]
 		note := s.explainFile(line)
-		if known == 0 {
+		if !refusedHost {
 			note = cmp.Or(note, s.explainNetwork(line))
 		}
 		if note != "" && !slices.Contains(notes, note) {
@@ -56,7 +60,7 @@ func says(line string, phrases ...string) bool {
 func (s *Sandbox) explainFile(line string) string {
 	lower := strings.ToLower(line)
 	if s.namespaces && len(s.repository.frozen) > 0 && says(lower, "could not write config file") {
-		return "git's config and hooks are read-only, so give settings with git -c or git config --global"
+		return "this repository's config is read-only, so give settings with git -c or git config --global"
 	}
 	if !s.namespaces && !slices.Contains(s.writable, sharedMemory) && says(line, "_multiprocessing.SemLock(", sharedMemory+"/") {
 		return "on this system shared memory and Python's multiprocessing need " + option.With("AllowWrite", sharedMemory)
@@ -89,7 +93,7 @@ func (s *Sandbox) explainFile(line string) string {
 	case !denied && !vanished, insideAny(nearest, []string{"/proc", "/sys", "/dev"}):
 		return ""
 	case s.namespaces && insideAny(nearest, s.repository.frozen):
-		return "git's config and hooks are read-only"
+		return "git's hooks, and what says where its folder is, are read-only"
 	case insideAny(nearest, granted), s.ownTemp && nearest == systemTemp:
 		return ""
 	case s.place.Copy != "" && holds(s.place.Original, nearest):

@@ -14,26 +14,28 @@ import (
 
 // A repository is what git needs for a workspace.
 type repository struct {
+	folder      string   // git's own
 	above       string   // its top, if the workspace is a subfolder
+	siblings    []string // what git must read in the rest of that
 	read, write []string // outside the workspace
 	frozen      []string // what could make the user's git run code
 }
 
 // findRepository gives a worktree or submodule its git folder, and a subfolder the
-// history to read. Neither gets a working file from outside.
+// history to read. Neither gets the content of an uncommitted file from outside.
 func findRepository(workspace string, homes []string) (r repository) {
 	for dir := workspace; dir != "/" && !holdsAny(dir, homes); dir = filepath.Dir(dir) {
 		if dir != workspace {
-			r.read = append(r.read, unlinked(dir, ".gitignore", ".gitattributes", ".git")...)
+			r.read = append(r.read, unlinked(dir, ".gitignore", ".gitattributes", ".gitmodules", ".git")...)
 		}
 		folder := gitdir.Of(dir)
 		if folder == "" {
 			continue
 		}
+		r.folder = folder
 		r.frozen = slices.DeleteFunc(gitdir.Controls(dir), func(path string) bool { return realPath(path) != path })
 		if dir != workspace {
-			// Git stops at a submodule whose pointer it cannot read.
-			r.above, r.read = dir, slices.Concat(r.read, []string{folder}, unlinked(dir, ".gitmodules"), unlinked(dir, gitdir.SubmodulePointers(dir)...))
+			r.above, r.read, r.siblings = dir, append(r.read, folder), neededForStatus(dir, workspace)
 		} else if !holds(workspace, folder) {
 			r.write = []string{folder}
 		}

@@ -22,6 +22,7 @@ type layout struct {
 	plan   warden.Plan
 	env    []string // points programs to those files
 	layers []layer
+	drafts []*configDraft
 	// replaced are the paths at which commands do not see what the host has.
 	replaced []string
 	ownTemp  bool // /tmp is one of them
@@ -42,6 +43,10 @@ func (l *layout) arrange() error {
 	l.plan.Read = slices.Compact(slices.Sorted(slices.Values(l.plan.Read)))
 	if l.namespaces {
 		l.arrangeMounts()
+	}
+	if top := l.repository.above; top != "" { // these need no mounts, as all of top is in view
+		l.plan.List = append(l.plan.List, top)
+		l.plan.Read = append(l.plan.Read, l.repository.siblings...)
 	}
 	return nil
 }
@@ -160,7 +165,7 @@ func (l *layout) arrangeMounts() {
 		return slices.ContainsFunc(p.Mounts, func(m warden.Mount) bool { return m.Target == path })
 	}
 	for _, path := range l.repository.frozen {
-		if insideAny(path, writable) && !isMounted(path) {
+		if insideAny(path, writable) && !isMounted(path) && !l.draftConfig(path) {
 			l.mount(warden.Mount{Source: path, Target: path})
 		}
 	}

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -50,23 +49,30 @@ func (y layer) hasCleanSettings(name string) bool {
 	if err != nil || info.Mode()&fs.ModeCharDevice != 0 { // which is a whiteout
 		return want == ""
 	}
-	return want != "" && y.holds(name, []byte(want))
+	return want != "" && y.holds(name, want)
 }
 
 // holds reports whether the layer has a plain file with this content.
-func (y layer) holds(name string, want []byte) bool {
-	root, err := os.OpenRoot(y.own)
+func (y layer) holds(name string, want string) bool {
+	content, isPlain := readPlain(y.own, name, len(want))
+	return isPlain && content == want
+}
+
+// readPlain reads a plain file in dir, where commands may have put anything. It
+// stops just past limit.
+func readPlain(dir, name string, limit int) (content string, ok bool) {
+	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return false
+		return "", false
 	}
 	defer root.Close()
 	file, _, err := fsutil.OpenRegular(root, name)
 	if err != nil {
-		return false
+		return "", false
 	}
 	defer file.Close()
-	content, _ := io.ReadAll(io.LimitReader(file, int64(len(want))+1))
-	return bytes.Equal(content, want)
+	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
+	return string(data), err == nil
 }
 
 // editedPackages yields each file of the user's packages that differs in the layer,
@@ -90,7 +96,7 @@ func (y layer) editedPackages(yield func(name string, original []byte) bool) {
 			if info, err := os.Lstat(users); err != nil || !info.Mode().IsRegular() {
 				return nil
 			}
-			if original, err := os.ReadFile(users); err == nil && !y.holds(name, original) && !yield(name, original) {
+			if original, err := os.ReadFile(users); err == nil && !y.holds(name, string(original)) && !yield(name, original) {
 				return fs.SkipAll
 			}
 		}

@@ -30,6 +30,9 @@ type Sandbox struct {
 	warden    *warden.Warden
 	proxy     *proxy.Proxy // nil without AllowHost
 	stopProxy func()
+
+	mu      sync.Mutex // guards the drafts too
+	dropped []string   // changes to them that Explain has yet to tell of
 }
 
 // A mode is a set of the kernel's means.
@@ -181,7 +184,9 @@ func (s *Sandbox) Start(cmd *exec.Cmd) (process.Child, error) {
 		}
 	}
 	cmd.Env = slices.Concat(cmd.Env, registriesWithoutCredentials(cmd.Env), s.env, []string{"PWD=" + cmd.Dir})
-	return s.warden.Run(cmd)
+	s.settleConfigs()
+	child, err := s.warden.Run(cmd)
+	return settlingChild{child, s}, err
 }
 
 // Dir returns the workspace's path as commands see it.

@@ -60,10 +60,17 @@ func (l *layout) arrangeSettings() error {
 		}
 	}
 
+	if slices.ContainsFunc(l.implied, func(path string) bool { return strings.Contains(path, "pyenv") }) {
+		// After an install pyenv would rewrite its shims, and fail pip since it cannot.
+		err = errors.Join(err, os.Mkdir(dir+"/exec", 0o700),
+			os.WriteFile(dir+"/exec/rehash.bash", []byte("pyenv-rehash() { :; }; export -f pyenv-rehash\n"), 0o600))
+		l.env = append(l.env, "PYENV_HOOK_PATH="+strings.Join(append(fromEnv("PYENV_HOOK_PATH"), dir), ":"))
+	}
+
 	git := filepath.Join(l.private, "git") // writable, for `git config --global`
 	config := slices.Clone(l.gitConfig)
-	if l.namespaces && len(l.repository.frozen) > 0 {
-		config = append(config, "[branch]\nautoSetupMerge = false\n"...) // it could not be saved
+	if slices.Contains(l.settings, filepath.Join(l.repository.folder, "config")) {
+		config = append(config, "[branch]\nautoSetupMerge = false\n"...) // a stand-in could not save it
 	}
 	l.env = append(l.env, "GIT_CONFIG_GLOBAL="+git+"/config", "GIT_CONFIG_NOSYSTEM=1")
 	if l.namespaces && l.repository.above != "" {
@@ -85,10 +92,11 @@ func registriesWithoutCredentials(env []string) (pairs []string) {
 	return pairs
 }
 
+const maxSettingsSize = 128 << 10 // which leaves out a system's certificates
+
 // readSettings returns "" for what is not a small file.
 func readSettings(path string) string {
-	const maxSize = 128 << 10 // which leaves out a system's certificates
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxSize {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxSettingsSize {
 		return ""
 	}
 	content, _ := os.ReadFile(path)

@@ -103,6 +103,9 @@ func (m Mount) detached() (tree int, err error) {
 	if m.Source == "" {
 		return newFileSystem("tmpfs", "mode=0755")
 	}
+	if m.IsLink {
+		return unix.OpenTree(unix.AT_FDCWD, m.Source, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_SYMLINK_NOFOLLOW)
+	}
 	source, err := openExact(m.Source)
 	if err != nil {
 		return 0, err

@@ -35,6 +35,7 @@ type Plan struct {
 type Mount struct {
 	Source, Target string // with no Source, an empty folder that cannot be written
 	Writable       bool
+	IsLink         bool // Source is a symbolic link, and so Target becomes one
 	// Layer, if set, is the folder that takes all writes in place of Source.
 	Layer   string
 	Options []string // of that overlay

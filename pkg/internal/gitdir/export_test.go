@@ -1,0 +1,3 @@
+package gitdir
+
+var ParseIndex = parseIndex

@@ -1,0 +1,109 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"agentctl/pkg/internal/gitdir"
+	"agentctl/pkg/tools/process"
+	"agentctl/pkg/tools/sandbox/internal/warden"
+)
+
+// A configDraft is what commands change in place of a repository's config, which
+// they see as a link to it. So the user's git never meets a setting that was not judged.
+type configDraft struct {
+	path, name string      // of the real file, and that from its git folder
+	file       fs.FileInfo // a command could put another at its path
+	dir        string      // holds the draft
+	agreed     string      // what both held after the last command
+}
+
+const draftName = "config"
+
+// draftConfig gives the control file at path a draft, and reports whether it could.
+func (l *layout) draftConfig(path string) bool {
+	name, inFolder := strings.CutPrefix(path, l.repository.folder+"/")
+	info, err := os.Lstat(path)
+	if !inFolder || !strings.HasPrefix(filepath.Base(path), "config") || err != nil || !info.Mode().IsRegular() || info.Size() > maxSettingsSize {
+		return false
+	}
+	d := &configDraft{path: path, name: name, file: info, dir: filepath.Join(l.private, fmt.Sprint("git-", len(l.drafts))), agreed: readSettings(path)}
+	if errors.Join(os.Mkdir(d.dir, 0o700), d.reset(), os.Symlink(filepath.Join(d.dir, draftName), d.dir+".link"), l.makeWritable(d.dir)) != nil {
+		return false
+	}
+	l.mount(warden.Mount{Source: d.dir + ".link", Target: path, IsLink: true})
+	l.drafts = append(l.drafts, d)
+	return true
+}
+
+func (d *configDraft) reset() error {
+	path := filepath.Join(d.dir, draftName)
+	return errors.Join(os.RemoveAll(path), create(path, strings.NewReader(d.agreed), 0o600))
+}
+
+// settle saves a harmless change to the draft, and drops any other with an error.
+func (d *configDraft) settle() error {
+	draft, isPlain := readPlain(d.dir, draftName, maxSettingsSize)
+	actual := readSettings(d.path)
+	var err error
+	switch {
+	case draft == d.agreed && actual == d.agreed:
+		return nil
+	case draft == d.agreed || draft == actual:
+	case actual != d.agreed:
+		err = errors.New("another program changed it meanwhile")
+	case !isPlain || len(draft) > maxSettingsSize || gitdir.Tampers(d.name, func() (string, string, bool) { return actual, draft, true }):
+		err = errors.New("a setting that could run code or redirect a push goes in git -c or git config --global")
+	default:
+		if err = d.save(draft); err == nil {
+			d.agreed = draft
+			return nil
+		}
+	}
+	d.agreed = actual
+	return errors.Join(err, d.reset())
+}
+
+// save writes in place, since a new file would shed the link that is mounted on it.
+func (d *configDraft) save(content string) error {
+	file, err := os.OpenFile(d.path, os.O_WRONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !os.SameFile(info, d.file) {
+		return errors.New("it has been replaced")
+	}
+	if _, err := file.WriteString(content); err != nil {
+		return err
+	}
+	return file.Truncate(int64(len(content)))
+}
+
+// settleConfigs keeps for Explain what it had to drop.
+func (s *Sandbox) settleConfigs() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, d := range s.drafts {
+		if err := d.settle(); err != nil {
+			s.dropped = append(s.dropped, fmt.Sprintf("dropped all changes to git's %s: %v", d.name, err))
+		}
+	}
+}
+
+// A settlingChild settles the configs once nothing of it is left to write to them.
+type settlingChild struct {
+	process.Child
+	sandbox *Sandbox
+}
+
+func (c settlingChild) End() bool {
+	defer c.sandbox.settleConfigs()
+	return c.Child.End()
+}

@@ -1,0 +1,82 @@
+package sandbox
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/internal/gitdir"
+)
+
+// neededForStatus returns the files beside workspace that git must read to tell the
+// status of the checkout at top: its rules, and those whose times it doubts. Of the
+// latter it gets only the unchanged, whose content is in the history anyway. It takes
+// the others for modified, as they are.
+func neededForStatus(top, workspace string) (paths []string) {
+	root, err := os.OpenRoot(top)
+	if err != nil {
+		return nil
+	}
+	defer root.Close()
+	seen := map[string]bool{}
+	for _, e := range gitdir.Index(top) {
+		path := filepath.Join(top, e.Name)
+		var stat unix.Stat_t
+		if !filepath.IsLocal(e.Name) || holds(workspace, path) || unix.Lstat(path, &stat) != nil {
+			continue
+		}
+		for dir := filepath.Dir(path); holds(top, dir) && !seen[dir]; dir = filepath.Dir(dir) {
+			seen[dir], paths = true, append(paths, gitRulesIn(dir)...)
+		}
+		doubted := e.Recent || e.Changed != uint32(stat.Ctim.Sec) || e.Modified != uint32(stat.Mtim.Sec) || e.Inode != uint32(stat.Ino)
+		switch kind := stat.Mode & unix.S_IFMT; {
+		case kind == unix.S_IFREG && doubted && isUnchanged(root, e):
+			paths = append(paths, path)
+		case kind == unix.S_IFDIR && path != top && realPath(path) == path: // a submodule
+			paths = append(append(paths, gitRulesIn(path)...), neededForStatus(path, workspace)...)
+		}
+	}
+	return paths
+}
+
+// gitRulesIn includes those by which an untracked folder in dir ignores itself, as .venv does.
+func gitRulesIn(dir string) (paths []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		switch name := entry.Name(); {
+		case entry.IsDir():
+			if info, err := os.Lstat(filepath.Join(dir, name, ".gitignore")); err == nil && info.Mode().IsRegular() {
+				paths = append(paths, filepath.Join(dir, name, ".gitignore"))
+			}
+		case name == ".gitignore" || name == ".gitattributes" || name == ".gitmodules" || name == ".git":
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	return paths
+}
+
+func isUnchanged(root *os.Root, e gitdir.Entry) bool {
+	file, info, err := fsutil.OpenRegular(root, e.Name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	isBlob := func(content io.Reader, size int64) bool {
+		hash := e.Hash.New()
+		fmt.Fprintf(hash, "blob %d\x00", size)
+		_, err := io.Copy(hash, content)
+		return err == nil && bytes.Equal(hash.Sum(nil), e.Object)
+	}
+	if isBlob(file, info.Size()) {
+		return true
+	}
+	const maxText = 8 << 20 // git may have converted its line ends
+	text, _ := io.ReadAll(io.NewSectionReader(file, 0, maxText))
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	return info.Size() <= maxText && isBlob(bytes.NewReader(text), int64(len(text)))
+}
