@@ -5,8 +5,10 @@ import (
 	"maps"
 	"math"
 	"math/big"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -25,7 +27,14 @@ type predicate struct {
 // wanted describes the values that pass. Its type is one that no value equals.
 type wanted struct{ description string }
 
-func (w wanted) String() string { return w.description }
+// String marks the description, for inOwnWords to tell it from an enum of the user's.
+func (w wanted) String() string { return "«" + w.description + "»" }
+
+// inOwnWords rewords the misses of predicates, whose keywords the user never wrote.
+func inOwnWords(message string) string {
+	miss := regexp.MustCompile(`/allOf/\d+/then: enum: ([^«]*?) does not equal any of: \[«(.*?)»\]`)
+	return strings.ReplaceAll(miss.ReplaceAllString(message, ": $1 is not $2"), "at : ", "")
+}
 
 // addTo makes s fail for the values that p rejects.
 func (p *predicate) addTo(s *jsonschema.Schema) {
@@ -41,7 +50,7 @@ func (p *predicate) prepare(values []any) error {
 			continue
 		}
 		if rejects[value] = true; len(rejects)*len(values) > maxComparisons {
-			return fmt.Errorf("%.100v and many more are not %s", value, p.wanted)
+			return fmt.Errorf("%.100v and many more are not %s", value, p.wanted.description)
 		}
 	}
 	p.reject.Enum = slices.AppendSeq([]any{}, maps.Keys(rejects))

@@ -150,7 +150,7 @@ func explain(err error) error {
 		"validating /", "at /",
 		"\n", "; ",
 	).Replace(err.Error())
-	return errors.New(shorten(place + reason))
+	return errors.New(shorten(inOwnWords(place + reason)))
 }
 
 // shorten drops the middle of a long message, which is where the value is quoted.
