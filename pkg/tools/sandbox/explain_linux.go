@@ -101,6 +101,9 @@ func (s *Sandbox) explainFile(line string) string {
 	case s.place.Copy != "" && holds(s.place.Copy, nearest) && !holds(s.place.Dir, nearest):
 		return "the rest of the repository lies outside the workspace, and git can only read"
 	case exists && !readable && !readOnly:
+		if slices.Contains(s.homes, folder) || slices.Contains(s.hidden, nearest) { // its folder would open other secrets
+			folder = nearest
+		}
 		return "reading " + folder + " needs " + option.With("AllowRead", folder) + ", and changing it " + option.Name("AllowWrite")
 	case s.options.ReadOnly:
 		return "it is read-only, and only $TMPDIR can be written"

@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -80,7 +81,8 @@ var projects = []project{
 	{
 		name: "rust",
 		// The toolchain is copied because rustup keeps it where only its owner can reach.
-		download: `cp -r $(rustc --print sysroot) ../../rust-toolchain && cargo init -q --vcs none ../probe && (cd ../probe && cargo add -q semver@=1.0.23 && cargo fetch -q) &&
+		download: `root=$(rustc --print sysroot) && { [ $root = /usr ] || cp -r $root ../../rust-toolchain; } &&
+			cargo init -q --vcs none ../probe && (cd ../probe && cargo add -q semver@=1.0.23 && cargo fetch -q) &&
 			rm -r ../probe && cp -r ~/.cargo/registry/src/*/semver-1.0.23/. . && cargo fetch -q`,
 		test: "cargo test --features serde --tests", passed: "test result: ok",
 		fetch: `printf '[dependencies.leaf]\nversion = "1"\nregistry = "own"\n' >>Cargo.toml && CARGO_REGISTRIES_OWN_INDEX=sparse+$REGISTRY/ cargo check`,
@@ -144,6 +146,13 @@ func useHome(t testing.TB, home string) {
 // workspace for each project. $TEST_DOWNLOADS keeps it between runs.
 func downloads(t testing.TB) string {
 	dir := os.Getenv("TEST_DOWNLOADS")
+	if os.Getenv("TEST_RERUN") == "" {
+		for program, from := range map[string]string{"go": "Go", "python3": "Python with pip", "npm": "Node.js", "cargo": "Rust", "mvn": "Maven and a JDK"} {
+			if _, err := exec.LookPath(program); err != nil {
+				t.Fatalf("the projects need %s; install %s", program, from)
+			}
+		}
+	}
 	if dir == "" {
 		var err error
 		dir, err = os.MkdirTemp("", "projects-") //nolint:usetesting // other users must reach it

@@ -74,7 +74,7 @@ func (p *Policy) open(place Place, landlock int, modes []mode) (*Sandbox, error)
 		if m.mapUser && os.Geteuid() == 0 && !ownedByRoot(reach.writable) {
 			continue // in there, root would have no power over another user's files
 		}
-		if m == (mode{}) && len(p.options.AllowHost) > 0 && !warden.IsShortage(err) {
+		if m == (mode{}) && len(p.options.AllowHost) > 0 {
 			return nil, fmt.Errorf("%s cannot be enforced here: %w; allow user namespaces, or open the whole network with %s",
 				option.Name("AllowHost"), err, option.Name("AllowNet"))
 		}
@@ -83,9 +83,7 @@ func (p *Policy) open(place Place, landlock int, modes []mode) (*Sandbox, error)
 			p.firstMode.Store(int32(i))
 			return s, nil
 		}
-		// A shortage is no reason for a weaker sandbox. But ENOSPC is also how a
-		// system says that it allows no namespaces.
-		if warden.IsShortage(err) && (!m.namespaces || !errors.Is(err, unix.ENOSPC)) {
+		if warden.IsShortage(err) { // which is no reason for a weaker sandbox
 			break
 		}
 	}

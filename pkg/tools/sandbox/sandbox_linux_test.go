@@ -154,7 +154,7 @@ func TestSandboxPassesBytesUnchanged(t *testing.T) {
 func TestSandboxHidesCredentials(t *testing.T) {
 	open := []string{".cargo/registry/crate", "go/pkg/mod/module", "tool/lib/library"}
 	closed := []string{".ssh/id", ".cargo/credentials.toml", ".config/agentctl/config.yaml", ".cache/huggingface/token"}
-	files := tree{"tool/notes": "hunter2", ".nvm/.npmrc": "//registry.example/:_authToken=hunter2", ".cache/mozilla/page": "hunter2",
+	files := tree{"tool/notes": "hunter2", ".gitconfig": "# hunter2", ".nvm/.npmrc": "//registry.example/:_authToken=hunter2", ".cache/mozilla/page": "hunter2",
 		".cache/tool/api-token": "hunter2", ".gradle/daemon/log": "hunter2", ".npm/_logs/log": "hunter2"}
 	for _, name := range open {
 		files[name] = "text"
@@ -176,6 +176,9 @@ func TestSandboxHidesCredentials(t *testing.T) {
 	}
 	if output, _ := b.sh("cat " + strings.Join(paths, " ")); strings.Contains(output, "hunter2") {
 		t.Errorf("got %s", output)
+	}
+	for _, path := range []string{settings + "/sub/shadow", home + "/.gitconfig"} {
+		b.blocks("cat "+path, `AllowRead "`+path+`"`)
 	}
 
 	b = confined(t, sandbox.Options{AllowRead: []string{home, home + "/" + closed[0], home + "/" + closed[3]}})

@@ -49,6 +49,9 @@ func Start(p Plan) (*Warden, error) {
 		ExtraFiles: []*os.File{far}, SysProcAttr: p.attributes()}
 	err = cmd.Start()
 	far.Close()
+	if errors.Is(err, unix.ENOSPC) { // here it is no full disk
+		err = errors.New("the system allows no more namespaces")
+	}
 	if err != nil {
 		near.Close()
 		return nil, err
