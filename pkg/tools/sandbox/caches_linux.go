@@ -182,10 +182,11 @@ func (y layer) writeSettings() (err error) {
 
 func (l *layout) overlay(y layer) error {
 	y.own, y.shown = filepath.Join(l.private, y.variable), y.users
-	if err := errors.Join(os.Mkdir(y.own, 0o700), y.writeSettings()); err != nil {
+	closed, err := y.closed(l.stores)
+	if err := errors.Join(err, os.Mkdir(y.own, 0o700), y.writeSettings()); err != nil {
 		return err
 	}
-	for _, path := range y.closed(l.stores) {
+	for _, path := range closed {
 		// A whiteout, which no command can take away.
 		whiteout := moved(path, y.users, y.own)
 		if err := os.MkdirAll(filepath.Dir(whiteout), 0o700); errors.Is(err, unix.ENOTDIR) {
@@ -213,8 +214,11 @@ func (l *layout) overlay(y layer) error {
 }
 
 // closed returns what commands must not see in the user's folder.
-func (y layer) closed(stores []string) (paths []string) {
-	entries, _ := os.ReadDir(y.users)
+func (y layer) closed(stores []string) (paths []string, err error) {
+	entries, err := os.ReadDir(y.users)
+	if warden.IsShortage(err) {
+		return nil, err
+	}
 	for _, entry := range entries {
 		path := filepath.Join(y.users, entry.Name())
 		if y.parts != nil && !slices.Contains(y.parts, entry.Name()) {
@@ -223,7 +227,7 @@ func (y layer) closed(stores []string) (paths []string) {
 			paths = append(paths, privateInCacheHome(path)...)
 		}
 	}
-	return append(paths, slices.DeleteFunc(slices.Clone(stores), func(store string) bool { return !holds(y.users, store) })...)
+	return append(paths, slices.DeleteFunc(slices.Clone(stores), func(store string) bool { return !holds(y.users, store) })...), nil
 }
 
 // privateInCacheHome returns what is private in one program's folder. Any program
@@ -249,6 +253,8 @@ func privateInCacheHome(dir string) (paths []string) {
 		defer folder.Close()
 		names, _ := folder.Readdirnames(maxLooked)
 		paths = under([]string{dir}, slices.DeleteFunc(names, func(name string) bool { return !namesSecret(name) })...)
+	} else if warden.IsShortage(err) {
+		return []string{dir}
 	}
 	return paths
 }

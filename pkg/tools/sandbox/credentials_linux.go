@@ -5,17 +5,18 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"agentctl/pkg/tools/sandbox/internal/warden"
 )
 
 // credentialStores stay closed even inside a folder that the user has allowed.
 func credentialStores(homes []string) []string {
-	configs := append(under(homes, ".config"), fromEnv("XDG_CONFIG_HOME")...)
 	return slices.Concat(
 		under(homes, ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".git-credentials", ".npmrc", ".pypirc",
 			".pgpass", ".vault-token", ".password-store", ".terraform.d", ".m2/settings.xml", ".gradle/gradle.properties", ".m2/settings-security.xml",
 			".gem/credentials", ".local/share/keyrings", ".cache/huggingface/token", ".cache/huggingface/stored_tokens", ".ollama/id_ed25519"),
 		under(append(under(homes, ".local/state"), fromEnv("XDG_STATE_HOME")...), "agentctl"), // other workspaces' checkpoints
-		under(configs, "agentctl", "gh", "glab-cli", "gcloud", "git/credentials", "containers/auth.json"),
+		under(configFolders(homes), "agentctl", "gh", "glab-cli", "gcloud", "git/credentials", "containers/auth.json"),
 		under(append(under(homes, ".cargo"), fromEnv("CARGO_HOME")...), "credentials", "credentials.toml"),
 		fromEnv("GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE", "KUBECONFIG"))
 }
@@ -37,7 +38,10 @@ var systemSettings = "/etc"
 
 // privateFiles returns what others may not read below dir.
 func privateFiles(dir string) (paths []string) {
-	entries, _ := os.ReadDir(dir)
+	entries, err := os.ReadDir(dir)
+	if warden.IsShortage(err) {
+		return []string{dir}
+	}
 	for _, entry := range entries {
 		if entry.Type()&fs.ModeSymlink != 0 {
 			continue
@@ -53,7 +57,9 @@ func privateFiles(dir string) (paths []string) {
 }
 
 // holdsCredential ignores comments, where stock settings have sample passwords.
+// What could not be looked at just now counts, as a command may read it later.
 func holdsCredential(path string) bool {
-	content := withoutComments(path, readSettings(path))
-	return withoutCredentials(path, content) != content
+	content, err := tryReadSettings(path)
+	content = withoutComments(path, content)
+	return warden.IsShortage(err) || withoutCredentials(path, content) != content
 }

@@ -54,23 +54,58 @@ func unlinked(dir string, names ...string) (paths []string) {
 	return paths
 }
 
-// harmlessGitConfig returns the user's settings that shape a diff or a commit.
-// The files that they come from often hold tokens too.
-func harmlessGitConfig(git string) (config []byte) {
-	const harmless = `^(user\.(name|email)|core\.(autocrlf|eol)|safe\.directory|init\.defaultbranch|filter\.lfs\..*)$`
+// gitSettings are pairs of a key and a value.
+type gitSettings [][2]string
+
+// harmlessGitSettings returns the user's settings that shape a status, a diff or a
+// commit in workspace. The files that they come from often hold tokens too.
+func (p *Policy) harmlessGitSettings(git, workspace string) gitSettings {
+	const harmless = `user\.(name|email)|core\.(autocrlf|eol|excludesfile|attributesfile)|safe\.directory|init\.defaultbranch|filter\.lfs\..*`
+	p.gitSettings.Do(func() { p.system.gitSettings = askGit(git, "/", "--get-regexp", `^(`+harmless+`|includeif\..*)$`) })
+	settings := slices.DeleteFunc(slices.Clone(p.system.gitSettings), func(s [2]string) bool { return strings.HasPrefix(s[0], "includeif.") })
+	if len(settings) < len(p.system.gitSettings) { // such as another address for the repositories of work
+		settings = append(settings, askGit(git, workspace, "--global", "--includes", "--get-regexp", `^(`+harmless+`)$`)...)
+	}
+	return settings
+}
+
+func askGit(git, dir string, args ...string) (settings gitSettings) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	var output strings.Builder
-	runner := process.Runner{Dir: "/"}
-	// Git fails if none of these is set.
-	_ = runner.Run(ctx, process.Command{Args: []string{git, "config", "--null", "--get-regexp", harmless}, Stdout: &output})
-
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+	runner := process.Runner{Dir: dir}
+	// Git fails if none of them is set.
+	_ = runner.Run(ctx, process.Command{Args: append([]string{git, "config", "--null"}, args...), Stdout: &output})
 	for setting := range strings.SplitSeq(output.String(), "\x00") {
-		key, value, ok := strings.Cut(setting, "\n")
-		if dot := strings.LastIndexByte(key, '.'); ok && dot > 0 {
-			config = fmt.Appendf(config, "[%s]\n%s = \"%s\"\n", key[:dot], key[dot+1:], quote.Replace(value))
+		if key, value, ok := strings.Cut(setting, "\n"); ok && strings.Contains(key, ".") {
+			settings = append(settings, [2]string{key, value})
 		}
 	}
+	return settings
+}
+
+// file returns them as a config file.
+func (settings gitSettings) file() (config []byte) {
+	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+	for _, s := range settings {
+		dot := strings.LastIndexByte(s[0], '.')
+		config = fmt.Appendf(config, "[%s]\n%s = \"%s\"\n", s[0][:dot], s[0][dot+1:], quote.Replace(s[1]))
+	}
 	return config
+}
+
+// rules returns the user's own files of ignore rules and attributes.
+func (settings gitSettings) rules(homes []string) []string {
+	paths := under(configFolders(homes), "git/ignore", "git/attributes")
+	for _, s := range settings {
+		if s[0] != "core.excludesfile" && s[0] != "core.attributesfile" {
+			continue
+		}
+		if name, inHome := strings.CutPrefix(s[1], "~/"); inHome {
+			paths = append(paths, under(fromEnv("HOME"), name)...)
+		} else if filepath.IsAbs(s[1]) {
+			paths = append(paths, s[1])
+		}
+	}
+	return slices.DeleteFunc(paths, isFolder)
 }

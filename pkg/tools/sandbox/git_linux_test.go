@@ -87,4 +87,24 @@ func TestSandboxSavesOnlyHarmlessGitSettings(t *testing.T) {
 		b.prints("cat .git/config", before)
 	}
 	b.blocks("rm .git/config", "")
+
+	// A worktree sees a config with a credential only as a stand-in.
+	outside.must("git config http.extraheader 'Authorization: basic hunter2'; git worktree add -q ../tree")
+	b = confinedAt(t, dir+"/tree", sandbox.Options{})
+	b.prints("git checkout -q feature; grep -c hunter2 ../repo/.git/config || true", "0\n")
+	b.blocks("git config user.name C", "git -c")
+}
+
+func TestSandboxGitKeepsTheUsersIgnoresAndAddress(t *testing.T) {
+	needGit(t)
+	dir := tree{"work/notes.local": "", "work/file": ""}.Create(t, t.TempDir())
+	newHome(t, tree{
+		".gitconfig": "[user]\nemail = home@example.com\n[core]\nexcludesFile = ~/.ignores\n[includeIf \"gitdir:work/\"]\npath = .work\n",
+		".ignores":   "*.local\n", ".work": "[user]\nemail = work@example.com\n", "private": "",
+	})
+	unconfined(t, dir+"/work").must("git init -q")
+	confinedAt(t, dir+"/work", sandbox.Options{}).prints("git status --short; git config user.email", "?? file\nwork@example.com\n")
+
+	unconfined(t, dir+"/work").must("git config core.excludesFile ~/private") // which the repository's author could do
+	confinedAt(t, dir+"/work", sandbox.Options{}).blocks("cat ~/private", "AllowRead")
 }

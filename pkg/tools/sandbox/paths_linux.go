@@ -24,6 +24,10 @@ func homeFolders() []string {
 	return realPaths(homes)
 }
 
+func configFolders(homes []string) []string {
+	return append(fromEnv("XDG_CONFIG_HOME"), under(homes, ".config")...)
+}
+
 func existing(field string, paths []string) ([]string, error) {
 	for _, path := range paths {
 		if _, err := os.Stat(path); err != nil {

@@ -21,7 +21,7 @@ type reach struct {
 	stores     []string // closed even inside what the user named
 	hidden     []string // closed inside what is implied
 	settings   []string // those of hidden that are settings with a credential
-	gitConfig  []byte
+	git        gitSettings
 }
 
 func (p *Policy) survey(place Place) (*reach, error) {
@@ -52,9 +52,14 @@ func (p *Policy) survey(place Place) (*reach, error) {
 		r.writable = slices.Concat([]string{workspace}, r.repository.write, write)
 	}
 
+	// This runs unconfined, so it must not be a program that the workspace supplies.
+	if git, err := exec.LookPath("git"); err == nil && !insideAny(git, own) && !insideAny(realPath(git), own) {
+		r.git = p.harmlessGitSettings(git, moved(workspace, r.place.Copy, r.place.Original))
+	}
+
 	// What nobody named is granted more warily. A path in a writable folder may be
 	// a link that the repository planted.
-	r.implied = realPaths(slices.DeleteFunc(slices.Concat(systemPaths(), toolchainPaths(r.homes, own)),
+	r.implied = realPaths(slices.DeleteFunc(slices.Concat(systemPaths(), toolchainPaths(r.homes, own), r.git.rules(r.homes)),
 		func(path string) bool { return insideAny(path, own) }))
 	p.privateFiles.Do(func() { p.system.privateFiles = privateFiles(systemSettings) })
 	outside := slices.DeleteFunc(slices.Concat(r.implied, r.repository.read, r.repository.write), func(path string) bool { return path == workspace })
@@ -64,11 +69,5 @@ func (p *Policy) survey(place Place) (*reach, error) {
 	// Container images keep applications in /usr/src.
 	r.hidden = slices.Concat(r.stores, r.homes, r.settings, p.system.privateFiles, []string{"/usr/src"})
 	r.implied = slices.DeleteFunc(r.implied, func(path string) bool { return slices.Contains(r.hidden, path) || insideAny(path, r.stores) })
-
-	// This runs unconfined, so it must not be a program that the workspace supplies.
-	if git, err := exec.LookPath("git"); err == nil && !insideAny(git, own) && !insideAny(realPath(git), own) {
-		p.gitConfig.Do(func() { p.system.gitConfig = harmlessGitConfig(git) })
-		r.gitConfig = p.system.gitConfig
-	}
 	return r, nil
 }

@@ -52,10 +52,10 @@ type Place struct {
 type Policy struct {
 	options Options
 
-	privateFiles, gitConfig sync.Once
-	system                  struct {
+	privateFiles, gitSettings sync.Once
+	system                    struct {
 		privateFiles []string
-		gitConfig    []byte
+		gitSettings  [][2]string
 	}
 	firstMode atomic.Int32 // the one that worked last
 }

@@ -330,6 +330,18 @@ func TestSandboxShortOfDescriptorsIsNeverTurnedOffOrDown(t *testing.T) {
 	}
 }
 
+func TestWhatCannotBeLookedAtStaysClosed(t *testing.T) {
+	dir := tree{"tool/config": "plain"}.Create(t, t.TempDir()) + "/tool"
+	var limit syscall.Rlimit
+	tooltest.Must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
+	tooltest.Must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: limit.Max}))
+	closed := sandbox.ClosesAll(dir, dir+"/config")
+	tooltest.Must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit))
+	if !closed {
+		t.Error("with no descriptor to look, something was taken for harmless")
+	}
+}
+
 func BenchmarkConfinedRun(b *testing.B) {
 	box := confined(b, sandbox.Options{})
 	for b.Loop() {

@@ -16,7 +16,7 @@ import (
 // userSettings maps a variable that names a tool's settings to where the tool
 // looks otherwise. Those that lie beside a cache are in the table of caches.
 func userSettings(homes []string) map[string][]string {
-	configs := append(fromEnv("XDG_CONFIG_HOME"), under(homes, ".config")...)
+	configs := configFolders(homes)
 	return map[string][]string{
 		"GOENV":                 under(configs, "go/env"),
 		"NPM_CONFIG_USERCONFIG": append(fromEnv("npm_config_userconfig"), under(homes, ".npmrc")...),
@@ -46,7 +46,7 @@ func (l *layout) arrangeSettings() error {
 	}
 	// No variable leads to these without hiding a project's own settings.
 	inPlace := slices.Clone(l.settings)
-	for _, path := range realPaths(under(append(fromEnv("XDG_CONFIG_HOME"), under(l.homes, ".config")...), "uv/uv.toml", "pypoetry/config.toml")) {
+	for _, path := range realPaths(under(configFolders(l.homes), "uv/uv.toml", "pypoetry/config.toml")) {
 		if content := readSettings(path); withoutCredentials(path, content) == content {
 			l.plan.Read = append(l.plan.Read, path)
 		} else {
@@ -68,7 +68,7 @@ func (l *layout) arrangeSettings() error {
 	}
 
 	git := filepath.Join(l.private, "git") // writable, for `git config --global`
-	config := slices.Clone(l.gitConfig)
+	config := l.git.file()
 	if slices.Contains(l.settings, filepath.Join(l.repository.folder, "config")) {
 		config = append(config, "[branch]\nautoSetupMerge = false\n"...) // a stand-in could not save it
 	}
@@ -96,11 +96,16 @@ const maxSettingsSize = 128 << 10 // which leaves out a system's certificates
 
 // readSettings returns "" for what is not a small file.
 func readSettings(path string) string {
+	content, _ := tryReadSettings(path)
+	return content
+}
+
+func tryReadSettings(path string) (string, error) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxSettingsSize {
-		return ""
+		return "", err
 	}
-	content, _ := os.ReadFile(path)
-	return string(content)
+	content, err := os.ReadFile(path)
+	return string(content), err
 }
 
 func withoutComments(path, content string) string {

@@ -24,7 +24,7 @@ func toolchainPaths(homes, writable []string) []string {
 			".pyenv", ".virtualenvs", ".conda/envs", "miniconda3", "miniforge3", "anaconda3", ".cache/pypoetry/virtualenvs",
 			".nvm", ".volta", ".bun", ".deno/bin", ".cache/node/corepack", ".cache/ms-playwright",
 			".rbenv", ".rvm", ".sdkman", ".nuget/packages", ".asdf", ".tool-versions",
-			".local/bin", ".local/lib", ".local/pipx", ".config/git/ignore", ".config/git/attributes"),
+			".local/bin", ".local/lib", ".local/pipx"),
 		under(under(homes, ".local/share"), "uv/python", "uv/tools", "pipx", "virtualenvs", "mise/installs", "fnm", "pnpm", "gem/ruby"),
 		under(fromEnv("GOPATH", "CARGO_HOME"), "bin"),
 		fromEnv("GOROOT", "RUSTUP_HOME", "PYENV_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX",
