@@ -65,7 +65,7 @@ func TestLiveReadAndEdit(t *testing.T) {
 	check(t, os.WriteFile(file, []byte("port = 8317\n"), 0o600))
 	stream := newChild(t, nil, "run", "--base-url="+startLlamaServer(t)+"/v1", "--model=tools", "--temperature=0", "--max-tokens=400", "--idle-timeout=20m",
 		"--stream", "--cot=false", "--tools=write", "--deny=*_files", "--deny=write_file", "-C", dir, "--until=grep -q 9000 settings.txt",
-		"Read the file settings.txt, then change its port number from 8317 to 9000.").start().finish(0)
+		"Read the file ./settings.txt, then change its port number from 8317 to 9000.").start().finish(0)
 	edited, err := os.ReadFile(file)
 	check(t, err)
 	if string(edited) != "port = 9000\n" || !strings.Contains(stream, `"result":"port = 8317\n"`) {

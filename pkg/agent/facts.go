@@ -59,7 +59,7 @@ func (r *run) place() string {
 	} else if found {
 		git = "in a git repository"
 	}
-	return fmt.Sprintf("Workspace: %s (%s); paths are relative to it. %s", seenAt, git, now)
+	return fmt.Sprintf("Workspace: %s (%s). Write paths relative to it, not absolute. %s", seenAt, git, now)
 }
 
 func (r *run) untilCommands() string {
