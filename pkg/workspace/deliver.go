@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentctl/pkg/workspace/internal/git"
 	"agentctl/pkg/workspace/internal/tree"
 )
 
@@ -66,7 +67,7 @@ func (c *Checkpoint) deliverable() (files, commits []tree.Change) {
 		dotGit, inside := splitAtGit(change.Path)
 		if !change.InGit() || dotGit != "/" && !c.before.Entries[dotGit].Exists() {
 			files = append(files, change)
-		} else if change.New.IsFile() && isRef(inside) {
+		} else if change.New.IsFile() && (isRef(inside) || inside == git.Stash) {
 			commits = append(commits, change)
 		}
 	}

@@ -38,8 +38,8 @@ func (c Command) isAncestor(ctx context.Context, older, newer string) bool {
 	return older == "" || err == nil
 }
 
-// FastForward gives the repository at top the commits of its copy, and touches no
-// working file. If the copy's HEAD moved, leftHead is the text that it had; the
+// FastForward gives the repository at top the commits and stashes of its copy, and
+// touches no working file. If the copy's HEAD moved, leftHead is the text that it had; the
 // original's follows if it still has that. It returns a warning for what it could not do.
 func (p Program) FastForward(ctx context.Context, top, copyTop, leftHead string) (warnings []string) {
 	original, found := At(top)
@@ -55,9 +55,9 @@ func (p Program) FastForward(ctx context.Context, top, copyTop, leftHead string)
 	if goal.commit != "" {
 		wanted = append(wanted, "HEAD")
 	}
-	fetch := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules", from}
-	if _, err := here.Run(ctx, append(fetch, wanted...)...); err != nil && (len(wanted) > 0 || p == "") {
-		return []string{fmt.Sprintf("the run's commits are delivered as uncommitted changes: %v", err)}
+	warnings = here.takeStashes(ctx, there)
+	if err := here.fetch(ctx, there, wanted...); err != nil && (len(wanted) > 0 || p == "") {
+		return append(warnings, fmt.Sprintf("the run's commits are delivered as uncommitted changes: %v", err))
 	}
 	refuse := func(name, commit, why string) {
 		warnings = append(warnings, fmt.Sprintf("the run's commit %.12s is not on %s, because %s; what it had checked out is delivered as uncommitted changes",
@@ -95,6 +95,39 @@ func (p Program) FastForward(ctx context.Context, top, copyTop, leftHead string)
 		refuse("HEAD", goal.commit, "the checkout has other work")
 	} else if _, err := here.Run(ctx, move...); err != nil {
 		refuse("HEAD", goal.commit, err.Error())
+	}
+	return warnings
+}
+
+func (c Command) fetch(ctx context.Context, from Command, wanted ...string) error {
+	_, err := c.Run(ctx, append([]string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules", from.GitDir}, wanted...)...)
+	return err
+}
+
+// Stash is the ref whose log holds the stashes.
+const Stash = "refs/stash"
+
+// takeStashes adds those that only from has, and warns of each: it may hold the
+// user's uncommitted work, which is then gone from the files.
+func (c Command) takeStashes(ctx context.Context, from Command) (warnings []string) {
+	list := func(c Command) []string {
+		return slices.Collect(strings.Lines(c.Line(ctx, "rev-list", "--walk-reflogs", "--format=oneline", Stash)))
+	}
+	have := strings.Join(list(c), "")
+	for _, line := range slices.Backward(list(from)) {
+		commit, _, _ := strings.Cut(line, " ")
+		if strings.Contains(have, commit) {
+			continue
+		}
+		subject, err := from.Line(ctx, "log", "-1", "--no-show-signature", "--format=%s", commit), c.fetch(ctx, from, commit)
+		if err == nil {
+			_, err = c.Run(ctx, "update-ref", "--create-reflog", "-m", subject, Stash, commit)
+		}
+		if err != nil {
+			warnings = append(warnings, fmt.Sprintf("the run's stash %.80q is not delivered: %v; undo the run to get back what it took from the files", subject, err))
+		} else {
+			warnings = append(warnings, fmt.Sprintf("the run left changes in the stash %.80q; `git stash pop` brings them back", subject))
+		}
 	}
 	return warnings
 }

@@ -55,7 +55,8 @@ func (c Command) Run(ctx context.Context, args ...string) (string, error) {
 	if c.Program == "" {
 		return "", ErrMissing
 	}
-	inert := []string{"-c", "core.fsmonitor=false", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.attributesFile=" + os.DevNull}
+	inert := []string{"-c", "core.fsmonitor=false", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.attributesFile=" + os.DevNull,
+		"-c", "protocol.version=2"} // which can fetch a commit by its id
 	cmd := exec.CommandContext(ctx, string(c.Program), append(inert, args...)...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { // a hook of git's sets GIT_INDEX_FILE, for one
 		return strings.HasPrefix(variable, "GIT_") && (c.Pristine || !strings.HasPrefix(variable, "GIT_CONFIG"))
