@@ -82,6 +82,7 @@ func (r *run) restoreJudge() (counts bool, err error) {
 	}
 	told, err := r.putBack(r.ctx, breaches)
 	if told == "" {
+		r.justLooked = r.writes() && r.work.owner == r && r.work.written.Load() && len(breaches) == 0
 		_, err := r.discard(breaches, func(b workspace.Breach) bool { return b.Product })
 		return true, err
 	}
@@ -95,7 +96,8 @@ func (r *run) restoreJudge() (counts bool, err error) {
 // own doing only if the run's code does not name them, and it does so again from the
 // originals. Something that the model left running would not.
 func (r *run) runGuarded(ctx context.Context, check CheckFunc, answer string) (passed bool, detail string, err error) {
-	watched := r.work.checkpoint
+	watched, justLooked := r.work.checkpoint, r.justLooked
+	r.justLooked = false
 	if watched == nil {
 		return check(ctx, answer)
 	}
@@ -107,7 +109,7 @@ func (r *run) runGuarded(ctx context.Context, check CheckFunc, answer string) (p
 		return passed, detail, nil
 	}
 	for first := true; ; first = false {
-		if failed := watched.Aside(ctx, func() { passed, detail, err = check(ctx, answer) }); failed != nil || err != nil {
+		if failed := watched.Aside(ctx, justLooked && first, func() { passed, detail, err = check(ctx, answer) }); failed != nil || err != nil {
 			return false, "", cmp.Or(err, failed)
 		}
 		breaches, failed := watched.LastBreaches(ctx)

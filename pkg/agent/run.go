@@ -55,6 +55,7 @@ type run struct {
 	unparsedCalls int // in a row
 	outgrown      outgrowth
 	untilSaid     string // how the output of the last failed Until ended
+	justLooked    bool   // for breaches, and no tool, check or put-back has come since
 	schemaMisses  int    // in a row
 }
 

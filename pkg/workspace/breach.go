@@ -168,7 +168,7 @@ func (c *Checkpoint) Breaches(ctx context.Context) ([]Breach, error) {
 func (c *Checkpoint) LastBreaches(ctx context.Context) ([]Breach, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.breaches(ctx, c.differences())
+	return c.breaches(ctx, c.differences)
 }
 
 func (c *Checkpoint) breaches(ctx context.Context, changes []tree.Change) (all []Breach, err error) {

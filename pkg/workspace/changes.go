@@ -79,16 +79,12 @@ func (c *Checkpoint) compare(ctx context.Context) ([]tree.Change, error) {
 		return nil, fmt.Errorf("cannot tell what changed in the workspace: %w", err)
 	}
 	c.now = now.Entries
-	return c.differences(), nil
-}
-
-// differences are those of the last look.
-func (c *Checkpoint) differences() []tree.Change {
 	own, others := c.w.ownBelow(c.w.dir), sync.OnceValue(c.othersRefs) // own files may have come since the checkpoint
-	return slices.DeleteFunc(tree.Compare(c.before.Entries, c.now), func(change tree.Change) bool {
+	c.differences = slices.DeleteFunc(tree.Compare(c.before.Entries, c.now), func(change tree.Change) bool {
 		return own[change.Path] || change.Class() == tree.Git && change.New.Exists() &&
 			slices.ContainsFunc(others(), func(ref string) bool { return tree.Within(ref, change.Path) })
 	})
+	return c.differences, nil
 }
 
 func (c *Checkpoint) describe(changes []tree.Change) (files []Change) {
@@ -129,12 +125,15 @@ func (c *Checkpoint) isByCheck(change tree.Change) bool {
 	return found && left.Same(change.New)
 }
 
-// Aside calls check, and marks what it alone changes as ByCheck.
-func (c *Checkpoint) Aside(ctx context.Context, check func()) error {
+// Aside calls check, and marks what it alone changes as ByCheck. It is spared a look
+// at the workspace if nothing can have changed since the last, as justLooked says.
+func (c *Checkpoint) Aside(ctx context.Context, justLooked bool, check func()) (err error) {
 	c.mu.Lock()
-	earlier, err := c.compare(ctx)
+	if !justLooked {
+		_, err = c.compare(ctx)
+	}
 	theirs := map[string]bool{}
-	for _, change := range earlier {
+	for _, change := range c.differences {
 		theirs[change.Path] = !c.isByCheck(change)
 	}
 	if c.mu.Unlock(); err != nil {

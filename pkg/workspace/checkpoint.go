@@ -50,9 +50,10 @@ type Checkpoint struct {
 	filesOnce sync.Once
 	files     []string // for Intact
 
-	mu      sync.Mutex
-	now     tree.Entries // at the last look
-	byCheck tree.Entries // the paths that only checks changed, as they left them
+	mu          sync.Mutex
+	now         tree.Entries  // at the last look
+	differences []tree.Change // between before and now
+	byCheck     tree.Entries  // the paths that only checks changed, as they left them
 	// What Finish found.
 	final     []tree.Change
 	described []Change

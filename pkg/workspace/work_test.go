@@ -100,7 +100,7 @@ func TestWhatACheckWritesIsMarked(t *testing.T) {
 	w := repository(t, workspace.Options{})
 	c := checkpoint(t, w, "run")
 	sh(t, w.Dir(), "echo model >f")
-	check(t, c.Aside(t.Context(), func() { sh(t, w.Dir(), "echo check | tee f g report") }))
+	check(t, c.Aside(t.Context(), false, func() { sh(t, w.Dir(), "echo check | tee f g report") }))
 	sh(t, w.Dir(), "echo model >g")
 	changes, err := c.Finish(t.Context())
 	check(t, err)
@@ -185,6 +185,7 @@ func TestDeliver(t *testing.T) {
 		"a branch and a tag":     {run: line1 + "; git checkout -qb fix; git commit -qam run; git tag v1", show: "git status -sb; git describe --tags", want: "## fix v1"},
 		"no fast-forward":        {run: line1 + "; git commit -qam run", meanwhile: "git commit -qm mine --allow-empty", outcome: "no fast-forward", show: "git log --format=%s; git status -s", want: "mine first M f"},
 		"a rewritten history":    {run: "git commit -q --amend -m run", outcome: "no fast-forward", show: "git log --format=%s", want: "first"},
+		"stashes":                {before: "echo old >g; git stash -q; echo mine >f; touch n", run: "git stash -qu; echo run >g; git stash -qm second", outcome: "stash pop", show: "git stash list | wc -l; git show stash@{0}:g stash@{1}:f stash@{2}:g; git ls-tree --name-only stash@{1}^3", want: "3 run mine old n"},
 		"a new repository":       {run: "git clone -q . inner", show: "git -C inner log --format=%s", want: "first"},
 		"git's settings":         {run: "git config user.name run; git branch -m other", show: "git config --local user.name || git branch --list main", want: "main"},
 	} {
