@@ -68,8 +68,10 @@ func TestSandboxSavesOnlyHarmlessGitSettings(t *testing.T) {
 	needGit(t)
 	dir := tree{"origin/file": ""}.Create(t, t.TempDir())
 	unconfined(t, dir).must("set -e; cd origin; git init -q; git add .; git commit -qm first; git branch feature; git clone -q . ../repo")
+	unconfined(t, dir+"/repo").must("echo 'touch hooked' >hook; chmod +x hook; ln -s ../../hook .git/hooks/post-checkout; cp hook .git/hooks/pre-push")
 	b, outside := confinedAt(t, dir+"/repo", sandbox.Options{}), unconfined(t, dir+"/repo")
 	b.prints("git checkout -q -b x --track origin/feature && git config user.name B && git branch -m y", "")
+	b.prints("rm hooked && cp -a . $TMPDIR/copy && cd $TMPDIR/copy && git config user.name Copy && git remote", "origin\n")
 	const saved = "git config user.name; git rev-parse --abbrev-ref y@{upstream}"
 	outside.prints(saved, "B\norigin/feature\n")
 	if !b.HasNamespaces() {
@@ -78,7 +80,7 @@ func TestSandboxSavesOnlyHarmlessGitSettings(t *testing.T) {
 	before := outside.must("cat .git/config")
 	for _, line := range []string{
 		"git config core.fsmonitor evil", "git remote set-url origin evil", "echo '[include] path = evil' >>.git/config",
-		"rm $(readlink .git/config)", "ln -sf /etc/passwd $(readlink .git/config)",
+		"rm $(readlink -f .git/config)", "ln -sf /etc/passwd $(readlink -f .git/config)",
 	} {
 		if note := b.Explain(t.Context(), b.must(line)); !strings.Contains(note, "git -c") {
 			t.Errorf("%s: got %q", line, note)
@@ -86,7 +88,9 @@ func TestSandboxSavesOnlyHarmlessGitSettings(t *testing.T) {
 		outside.prints("cat .git/config", before)
 		b.prints("cat .git/config", before)
 	}
-	b.blocks("rm .git/config", "")
+	for _, line := range []string{"rm .git/config", "rm .git/hooks/post-checkout", "echo evil >.git/hooks/pre-push", "mv .git/hooks .git/old"} {
+		b.blocks(line, "")
+	}
 
 	// A worktree sees a config with a credential only as a stand-in.
 	outside.must("git config http.extraheader 'Authorization: basic hunter2'; git worktree add -q ../tree")

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -26,20 +27,51 @@ type configDraft struct {
 
 const draftName = "config"
 
-// draftConfig gives the control file at path a draft, and reports whether it could.
-func (l *layout) draftConfig(path string) bool {
-	name, inFolder := strings.CutPrefix(path, l.repository.folder+"/")
-	info, err := os.Lstat(path)
-	if !inFolder || !strings.HasPrefix(filepath.Base(path), "config") || err != nil || !info.Mode().IsRegular() || info.Size() > maxSettingsSize {
-		return false
+// guardGit keeps commands from the control files that lie in writable. The drafts are
+// shown among the hooks, so that a copy of the repository is whole, and its own.
+func (l *layout) guardGit(writable []string) error {
+	hooks := filepath.Join(l.repository.folder, "hooks")
+	hasRoom := slices.Contains(l.repository.frozen, hooks) && isFolder(hooks) && insideAny(hooks, writable) && !l.isMounted(hooks)
+	for _, path := range l.repository.frozen {
+		info, err := os.Lstat(path)
+		switch {
+		case !insideAny(path, writable) || l.isMounted(path):
+		case err != nil:
+			return err
+		case hasRoom && path == hooks:
+			err = l.showHooks(hooks)
+		case hasRoom && strings.HasPrefix(info.Name(), draftName) && info.Mode().IsRegular() && info.Size() <= maxSettingsSize:
+			err = l.draftConfig(path, info, hooks)
+		default:
+			l.mount(warden.Mount{Source: path, Target: path})
+		}
+		if err != nil {
+			return err
+		}
 	}
-	d := &configDraft{path: path, name: name, file: info, dir: filepath.Join(l.private, fmt.Sprint("git-", len(l.drafts))), agreed: readSettings(path)}
-	if errors.Join(os.Mkdir(d.dir, 0o700), d.reset(), os.Symlink(filepath.Join(d.dir, draftName), d.dir+".link"), l.makeWritable(d.dir)) != nil {
-		return false
+	return nil
+}
+
+// showHooks puts them, read-only, in a folder in which more can be mounted.
+func (l *layout) showHooks(dir string) error {
+	l.mount(warden.Mount{Target: dir})
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if path := filepath.Join(dir, entry.Name()); filepath.Ext(path) != ".sample" {
+			l.mount(warden.Mount{Source: path, Target: path, IsLink: entry.Type()&fs.ModeSymlink != 0})
+		}
 	}
-	l.mount(warden.Mount{Source: d.dir + ".link", Target: path, IsLink: true})
+	return err
+}
+
+func (l *layout) draftConfig(path string, info fs.FileInfo, hooks string) error {
+	own := fmt.Sprint(".", filepath.Base(l.private), "-", len(l.drafts))
+	d := &configDraft{path: path, name: strings.TrimPrefix(path, l.repository.folder+"/"), file: info, dir: filepath.Join(l.private, own), agreed: readSettings(path)}
 	l.drafts = append(l.drafts, d)
-	return true
+	l.mount(warden.Mount{Source: d.dir, Target: filepath.Join(hooks, own), Writable: true})
+	l.mount(warden.Mount{Source: d.dir + ".link", Target: path, IsLink: true})
+	way, err := filepath.Rel(filepath.Dir(path), filepath.Join(hooks, own, draftName))
+	return errors.Join(err, os.Mkdir(d.dir, 0o700), d.reset(), os.Symlink(way, d.dir+".link"))
 }
 
 func (d *configDraft) reset() error {

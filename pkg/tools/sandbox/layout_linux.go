@@ -42,7 +42,9 @@ func (l *layout) arrange() error {
 	}
 	l.plan.Read = slices.Compact(slices.Sorted(slices.Values(l.plan.Read)))
 	if l.namespaces {
-		l.arrangeMounts()
+		if err := l.arrangeMounts(); err != nil {
+			return err
+		}
 	}
 	if top := l.repository.above; top != "" { // these need no mounts, as all of top is in view
 		l.plan.List = append(l.plan.List, top)
@@ -95,6 +97,10 @@ func (l *layout) mount(m warden.Mount) {
 	if l.namespaces {
 		l.plan.Mounts = append(l.plan.Mounts, m)
 	}
+}
+
+func (l *layout) isMounted(path string) bool {
+	return slices.ContainsFunc(l.plan.Mounts, func(m warden.Mount) bool { return m.Target == path })
 }
 
 // makeWritable makes a folder if it is missing, and gives it to the commands.
@@ -153,7 +159,7 @@ func (l *layout) shown(path string) string {
 
 // arrangeMounts brings back what was granted below a replaced path. Nothing else is
 // there, which matters as a grant of /tmp holds for all that is mounted in it.
-func (l *layout) arrangeMounts() {
+func (l *layout) arrangeMounts() error {
 	p := &l.plan
 	var writable []string
 	for _, m := range p.Mounts {
@@ -161,13 +167,8 @@ func (l *layout) arrangeMounts() {
 			writable = append(writable, m.Target)
 		}
 	}
-	isMounted := func(path string) bool {
-		return slices.ContainsFunc(p.Mounts, func(m warden.Mount) bool { return m.Target == path })
-	}
-	for _, path := range l.repository.frozen {
-		if insideAny(path, writable) && !isMounted(path) && !l.draftConfig(path) {
-			l.mount(warden.Mount{Source: path, Target: path})
-		}
+	if err := l.guardGit(writable); err != nil {
+		return err
 	}
 	for _, path := range l.stores {
 		// Landlock cannot close these, and a grant of /tmp would open them.
@@ -184,7 +185,7 @@ func (l *layout) arrangeMounts() {
 		}
 	}
 	for _, path := range p.Read {
-		if insideAny(path, l.replaced) && !insideAny(path, writable) && !isMounted(path) {
+		if insideAny(path, l.replaced) && !insideAny(path, writable) && !l.isMounted(path) {
 			l.mount(warden.Mount{Source: path, Target: path})
 		}
 	}
@@ -198,7 +199,7 @@ func (l *layout) arrangeMounts() {
 		// A write beside the workspace must fail, not vanish with the sandbox.
 		for _, m := range p.Mounts {
 			if rest, below := strings.CutPrefix(m.Target, systemTemp+"/"); below {
-				if first, _, _ := strings.Cut(rest, "/"); !isMounted(systemTemp + "/" + first) {
+				if first, _, _ := strings.Cut(rest, "/"); !l.isMounted(systemTemp + "/" + first) {
 					l.mount(warden.Mount{Target: systemTemp + "/" + first})
 				}
 			}
@@ -206,6 +207,7 @@ func (l *layout) arrangeMounts() {
 		p.Write = append(p.Write, systemTemp)
 	}
 	slices.SortStableFunc(p.Mounts, func(a, b warden.Mount) int { return len(a.Target) - len(b.Target) })
+	return nil
 }
 
 // cover puts an empty folder or file in the place of path.

@@ -94,6 +94,8 @@ func (p *Plan) dropPrivileges() error {
 
 // openExact follows no symbolic link, which an earlier command may have put in
 // the place of a planned path.
-func openExact(path string) (fd int, err error) {
-	return unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+func openExact(path string) (fd int, err error) { return openExactWith(path, 0) }
+
+func openExactWith(path string, flags uint64) (fd int, err error) {
+	return unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: flags | unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 }

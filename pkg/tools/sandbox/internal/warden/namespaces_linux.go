@@ -103,10 +103,11 @@ func (m Mount) detached() (tree int, err error) {
 	if m.Source == "" {
 		return newFileSystem("tmpfs", "mode=0755")
 	}
+	var flags uint64
 	if m.IsLink {
-		return unix.OpenTree(unix.AT_FDCWD, m.Source, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_SYMLINK_NOFOLLOW)
+		flags = unix.O_NOFOLLOW
 	}
-	source, err := openExact(m.Source)
+	source, err := openExactWith(m.Source, flags)
 	if err != nil {
 		return 0, err
 	}
