@@ -76,9 +76,9 @@ func logicalLines(text, comment, pattern string) (all []logicalLine) {
 			start, words = at[1], nil
 		case strings.HasSuffix(word, "\n") || strings.IndexAny(word, comment) == 0 && (len(word) > 1 || word == "#"):
 		default:
-			if words = append(words, word); strings.Contains("([{", word) {
+			if words = append(words, word); among("( [ {", word) {
 				depth++
-			} else if strings.Contains(")]}", word) {
+			} else if among(") ] }", word) {
 				depth--
 			}
 		}

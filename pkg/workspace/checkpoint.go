@@ -26,8 +26,6 @@ var ErrNotKept = tree.ErrNotKept
 type CheckpointOptions struct {
 	// RunID is what [Workspace.Undo] knows it by.
 	RunID string
-	// Deep also watches the files in ignored folders, without keeping them. Options.Checks imply it.
-	Deep bool
 	// OnlyProtected leaves out all but the protected files, and is not for Undo.
 	OnlyProtected bool
 }
@@ -85,7 +83,8 @@ func (w *Workspace) checkpoint(ctx context.Context, options CheckpointOptions, e
 		loading.Go(func() { newest, name = c.state.newest() })
 	}
 	c.listing = w.listing()
-	c.listing.Deep, c.listing.OnlyWanted = options.Deep || !options.OnlyProtected && w.rules.Checks != nil, options.OnlyProtected
+	// Ignored folders are watched too where they are delivered, or hold what a check depends on.
+	c.listing.Deep, c.listing.OnlyWanted = !options.OnlyProtected && (w.origin != nil || w.rules.Checks != nil), options.OnlyProtected
 	c.listing.Fresh = fresh
 	c.before, err = c.listing.List(ctx)
 	c.listing.Fresh = nil
@@ -170,12 +169,9 @@ func checkSize(entries tree.Entries, names iter.Seq[string]) error {
 	return nil
 }
 
-// Killed returns the checkpoints of the earlier runs here that never ended, the
+// killed returns the checkpoints of the earlier runs here that never ended, the
 // oldest first. Each is returned until its End is called.
-func (w *Workspace) Killed(ctx context.Context) (killed []*Checkpoint, err error) {
-	if w.origin != nil {
-		return w.origin.Killed(ctx)
-	}
+func (w *Workspace) killed(ctx context.Context) (killed []*Checkpoint, err error) {
 	s, err := w.state(ctx)
 	if err != nil {
 		return nil, nil // then no earlier run could write either

@@ -100,7 +100,7 @@ func (c *Copy) make(ctx context.Context) error {
 }
 
 func (c *Copy) checkpoint(ctx context.Context, s *state, fresh *tree.Mirror) (err error) {
-	if c.Checkpoint, err = c.Workspace.checkpoint(ctx, CheckpointOptions{Deep: true}, c.folder.seen, fresh); err != nil {
+	if c.Checkpoint, err = c.Workspace.checkpoint(ctx, CheckpointOptions{}, c.folder.seen, fresh); err != nil {
 		return err
 	}
 	c.folder.seen = c.Checkpoint.before.Entries

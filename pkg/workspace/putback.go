@@ -61,7 +61,7 @@ func (w *Workspace) Recover(ctx context.Context) (all []Recovery, err error) {
 	}
 	w.recovering.Lock()
 	defer w.recovering.Unlock()
-	killed, err := w.Killed(ctx)
+	killed, err := w.killed(ctx)
 	if err != nil {
 		return nil, err
 	}
