@@ -44,12 +44,13 @@ type editInput struct {
 }
 
 func (in editInput) changes() ([]change, error) {
-	changes := in.Edits
+	// Models that fill in every argument add edits of nothing.
+	changes := slices.DeleteFunc(in.Edits, func(c change) bool { return c.Old == "" && c.New == "" })
 	switch {
 	case in.Old != "" && in.New == nil:
 		return nil, errors.New(`new is missing; give "" to delete old`)
 	case in.Old != "":
-		// Models that fill in every argument give their one edit in both forms.
+		// They also give their one edit in both forms.
 		if !slices.ContainsFunc(changes, func(c change) bool { return c.Old == in.Old && c.New == *in.New }) {
 			changes = slices.Insert(changes, 0, change{Old: in.Old, New: *in.New})
 		}

@@ -91,6 +91,9 @@ func TestSeveralEdits(t *testing.T) {
 	}
 	result, _ = editOnce(t, set, before, "edits", []edit{{"old": "b", "new": "x"}, {"old": "b", "new": "y"}})
 	tooltest.Expect(t, result, tools.CodeFailed, "no edit was made, because of edit 2 of 2")
+	if _, after = editOnce(t, set, "a", "edits", []edit{{"old": "a", "new": "b"}, {"old": "", "new": ""}}); after != "b" {
+		t.Errorf("an empty edit beside a real one gave %q", after)
+	}
 	if _, after = editOnce(t, set, "a", "old", "a", "new", "ab", "edits", []edit{{"old": "a", "new": "ab"}}); after != "ab" {
 		t.Errorf("an edit that was given in both forms made %q", after)
 	}
