@@ -58,16 +58,17 @@ func TestLiveLlamaServer(t *testing.T) {
 }
 
 // The task names the old value, since a model this small calls both tools in one
-// reply. It is offered only the tools that it needs, which halves the wait.
+// reply, and asks for words, or it would call them again. It is offered only the
+// tools that it needs, which halves the wait.
 func TestLiveReadAndEdit(t *testing.T) {
 	dir := t.TempDir()
 	file := filepath.Join(dir, "settings.txt")
 	check(t, os.WriteFile(file, []byte("port = 8317\n"), 0o600))
-	stream := newChild(t, []string{"OLLAMA_HOST=" + startOllama(t)}, "run", "--model=ollama/tools", "--temperature=0", "--max-tokens=200",
+	stream := newChild(t, []string{"OLLAMA_HOST=" + startOllama(t)}, "run", "--model=ollama/tools", "--temperature=0", "--max-tokens=400",
 		"--max-steps=4", "--stream", "--cot=false", "--tools=write", "-C", dir, "--until=grep -q 9000 settings.txt",
 		"--deny=*_files", "--deny=write_file", "--deny=move_file", "--deny=delete_file", "--deny=give_up",
 		`Read the file at the path "settings.txt". Then edit the file at the path "settings.txt": `+
-			`replace the old text "8317" with the new text "9000".`).start().finish(0)
+			`replace the old text "8317" with the new text "9000". Explain each step.`).start().finish(0)
 	edited, err := os.ReadFile(file)
 	check(t, err)
 	if string(edited) != "port = 9000\n" || !strings.Contains(stream, `"result":"port = 8317\n"`) {
