@@ -17,6 +17,7 @@ import (
 	"agentctl/pkg/tools"
 	"agentctl/pkg/tools/rule"
 	"agentctl/pkg/workspace"
+	"agentctl/pkg/x/checksum"
 )
 
 const (
@@ -90,7 +91,7 @@ func (outside Opener) open(call *tools.Call, name string) (*os.File, workspace.P
 
 // readOpened goes through a text twice: to know it as a whole, and for the page.
 func readOpened(ctx context.Context, call *tools.Call, file *os.File, at workspace.Path, wanted window) (tools.Output, error) {
-	version := new(versioner)
+	version := new(checksum.Sum)
 	raw := bufio.NewReaderSize(io.TeeReader(fsutil.Interruptible(ctx, file), version), readBuffer)
 	if start, _ := raw.Peek(llm.SniffLength); llm.MediaTypeOf(start) != "" {
 		return readMedia(raw, llm.File{Name: path.Base(at.Named), MediaType: llm.MediaTypeOf(start)})

@@ -3,13 +3,12 @@ package files
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
-	"hash/crc32"
 	"math"
 	"slices"
 
 	"agentctl/pkg/tools"
 	"agentctl/pkg/workspace"
+	"agentctl/pkg/x/checksum"
 )
 
 // A position is that of a character. Both parts count from 1.
@@ -89,22 +88,8 @@ func acquaintanceWith(call *tools.Call, at workspace.Path, d document, withPendi
 	return partlySeen
 }
 
-// A versioner tells a file's content from what it was. It guards against accidents,
-// and so can be a checksum, which keeps up with the reading of a large file.
-type versioner struct {
-	size int64
-	sum  uint32
-}
-
-func (v *versioner) Write(p []byte) (int, error) {
-	v.size, v.sum = v.size+int64(len(p)), crc32.Update(v.sum, crc32.IEEETable, p)
-	return len(p), nil
-}
-
-func (v *versioner) String() string { return fmt.Sprintf("%d-%08x", v.size, v.sum) }
-
 func versionOf(raw []byte) string {
-	var v versioner
+	var v checksum.Sum
 	_, _ = v.Write(raw) // never fails
 	return v.String()
 }
