@@ -48,7 +48,7 @@ type entrant struct {
 // runAttempts is the loop of a run that has its attempts do the work.
 func (r *run) runAttempts(task Task) error {
 	session := cmp.Or(task.Session, new(Session))
-	if session.journal != nil {
+	if session.inner().IsOnDisk() {
 		return Errorf(CodeUsage, "a session would remember changes that an attempt never delivered; drop %s or %s", option.Name("Session"), option.Name("Attempts"))
 	}
 	var c contest
@@ -62,7 +62,7 @@ func (r *run) runAttempts(task Task) error {
 	defer func() { // does work only if the reader panics
 		for slices.ContainsFunc(c.entrants, running) {
 			r.cancel(nil)
-			r.yield = nil
+			r.events.dropReader()
 			(<-errands)()
 		}
 	}()
@@ -83,7 +83,7 @@ func (r *run) runAttempts(task Task) error {
 func (r *run) startAttempt(e *entrant, c *contest, task Task, errands chan<- func()) {
 	ctx, cancel := context.WithCancelCause(r.ctx)
 	e.cancel = cancel
-	task.Session, task.Workspace, task.Budget, task.Warnings = e.session, r.workspace, r.budget, nil
+	task.Session, task.Workspace, task.Budget, task.Warnings = e.session, r.workspace, (*Budget)(r.budget), nil
 	task.attempt = &attempt{parentID: r.result.RunID, hold: func(ctx context.Context, changed bool) error {
 		errands <- func() { e.passed, e.changed, c.passed = true, changed, append(c.passed, e) }
 		select {
@@ -147,7 +147,6 @@ func (r *run) adopt(result *Result) {
 	own := r.result
 	r.result = *result
 	r.result.RunID, r.result.Children = own.RunID, own.Children
-	r.result.Warnings += own.Warnings
 	slices.SortFunc(r.result.Children, func(a, b ChildResult) int {
 		return cmp.Or(len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name))
 	})

@@ -1,11 +1,11 @@
 package agent
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 
+	"agentctl/pkg/agent/session"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
 )
@@ -21,7 +21,7 @@ func (r *run) begin(task Task) error {
 	if err := interruption(r.ctx); err != nil {
 		return err
 	}
-	if err := r.budget.CanCount(r.config); err != nil {
+	if err := checkPrices(r.budget, r.config); err != nil {
 		return err
 	}
 	if err := r.tools.Prepare(r.ctx, r.workspace); errors.Is(err, tools.ErrServerLost) {
@@ -29,12 +29,14 @@ func (r *run) begin(task Task) error {
 	} else if err != nil {
 		return Errorf(CodeUsage, "%w", err)
 	}
-	r.session = cmp.Or(task.Session, new(Session))
+	r.session = task.Session.inner()
+	if r.session == nil {
+		r.session = new(session.Session)
+	}
 	r.hasInput = task.HasInput || len(task.Files) > 0
-	r.callIDs = callIDsIn(r.session.messages)
 
 	resuming := strings.TrimSpace(task.Text) == "" && len(task.Files) == 0
-	if resuming && r.session.task == nil {
+	if resuming && r.session.Task() == nil {
 		return Errorf(CodeUsage, "there is no task; give one as an argument or on stdin")
 	}
 	if resuming {
@@ -46,16 +48,17 @@ func (r *run) begin(task Task) error {
 		return err
 	}
 	if resuming {
-		r.result.permits = permits{refusedAct: r.session.refusal.Change, refused: r.session.refusal.Call}
+		refusal := r.session.Refusal()
+		r.result.permits = permits{refusedAct: refusal.Change, refused: refusal.Call}
 	} else {
 		message := &llm.Message{Role: llm.RoleUser, Text: task.Text, Files: task.Files}
-		if err := r.session.store(record{Kind: recordTask, Message: message, Conditions: r.config.conditions(r.workspace)}); err != nil {
+		if err := r.session.AddTask(message, r.config.conditions(r.workspace)); err != nil {
 			return err
 		}
 	}
 	// A stored answer stands, unless this run has checks for it to pass.
-	if stored := r.session.output; stored != nil && !r.config.judgeAnswers() {
-		r.result.Output = Output(*stored)
+	if stored, completed := r.session.Output(); completed && !r.config.judgeAnswers() {
+		r.result.Output = Output(stored)
 	}
 	return nil
 }
@@ -63,15 +66,15 @@ func (r *run) begin(task Task) error {
 // settleOpenCalls gives a result to the calls of an earlier run that will not
 // run now: one that started never runs again, and a new task drops the rest.
 func (r *run) settleOpenCalls(resuming bool) error {
-	for _, call := range r.session.openCalls() {
+	for _, call := range r.session.OpenCalls() {
 		result := llm.ToolResult{CallID: call.ID, Name: call.Name, Text: notRun, IsError: true}
-		if r.session.started[call.ID] {
+		if r.session.Started(call.ID) {
 			result.Text = outcomeUnknown
-			r.warn(CodeOutcomeUnknown, fmt.Sprintf("the call %s of %s was interrupted and may have taken effect; it is not run again", call.ID, call.Name))
+			r.events.warn(CodeOutcomeUnknown, fmt.Sprintf("the call %s of %s was interrupted and may have taken effect; it is not run again", call.ID, call.Name))
 		} else if resuming {
 			continue
 		}
-		if err := r.session.store(record{Kind: recordResult, Result: &result}); err != nil {
+		if err := r.session.AddResult(result, nil, session.Refusal{}); err != nil {
 			return err
 		}
 	}

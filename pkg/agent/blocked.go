@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"agentctl/pkg/agent/session"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
 	"agentctl/pkg/x/clip"
@@ -143,14 +144,8 @@ func (r *run) checkPermitted() error {
 	return cmp.Or(r.sendBack("The task is not done: "+cause+"\nTry again if that has changed."), Errorf(CodeNotPermitted, "%s", cause))
 }
 
-// A refusal is what a session keeps of permits, so that a task does not pass when
-// it is resumed merely because the model does not try again.
-type refusal struct {
-	Change string `json:"change,omitempty"` // the first that was refused, if none can have been made
-	Call   string `json:"call,omitempty"`   // the first that was denied, if all were
-}
-
-func (r *run) standingRefusal() (standing refusal) {
+// standingRefusal is what a session keeps of permits.
+func (r *run) standingRefusal() (standing session.Refusal) {
 	p := r.result.permits
 	if !p.touched {
 		standing.Change = cmp.Or(p.refusedWrite, p.refusedAct)

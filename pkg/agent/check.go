@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"agentctl/pkg/llm"
 	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/clip"
 	"agentctl/pkg/x/option"
@@ -61,7 +60,7 @@ func (r *run) check(answer string) error {
 		if miss != nil {
 			return r.repair(miss)
 		}
-		r.emit(&Check{Kind: CodeSchema, Passed: true})
+		r.events.emit(&Check{Kind: CodeSchema, Passed: true})
 		r.schemaMisses, output = 0, Output{Text: value, IsJSON: true}
 	}
 
@@ -73,7 +72,7 @@ func (r *run) check(answer string) error {
 		if err != nil {
 			return err
 		}
-		r.emit(&Check{Kind: CodeUntil, Passed: passed, Detail: detail})
+		r.events.emit(&Check{Kind: CodeUntil, Passed: passed, Detail: detail})
 		if !passed {
 			r.untilSaid = ending(detail)
 			return cmp.Or(r.sendBack(untilFeedback(detail)), r.mayContinue(), r.failedCheck(answer))
@@ -112,7 +111,7 @@ func (r *run) assert(answer string) error {
 	if err != nil {
 		return err
 	}
-	r.emit(&Check{Kind: CodeAssert, Passed: passed, Detail: detail})
+	r.events.emit(&Check{Kind: CodeAssert, Passed: passed, Detail: detail})
 	if !passed {
 		return Errorf(CodeAssert, "%s failed: %s", option.Name("Assert"), ending(detail))
 	}
@@ -121,7 +120,7 @@ func (r *run) assert(answer string) error {
 
 // repair asks for an answer that fits the schema, if the model has a try left.
 func (r *run) repair(miss error) error {
-	r.emit(&Check{Kind: CodeSchema, Detail: miss.Error()})
+	r.events.emit(&Check{Kind: CodeSchema, Detail: miss.Error()})
 	if err := r.sendBack(schemaFeedback(miss)); err != nil {
 		return err
 	}
@@ -132,7 +131,7 @@ func (r *run) repair(miss error) error {
 }
 
 func (r *run) sendBack(feedback string) error {
-	return r.session.store(record{Kind: recordFeedback, Refusal: r.standingRefusal(), Message: &llm.Message{Role: llm.RoleUser, Text: feedback + r.stepsNote()}})
+	return r.session.AddFeedback(feedback+r.stepsNote(), r.standingRefusal())
 }
 
 func (r *run) parseAnswer(answer string) (string, error) {

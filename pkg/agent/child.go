@@ -62,7 +62,7 @@ func (c Config) forChild() Config {
 }
 
 func (r *run) emitChild(name, callID string, event Event) {
-	r.emit(&Child{Name: name, CallID: callID, Event: event})
+	r.events.emit(&Child{Name: name, CallID: callID, Event: event})
 	done, ok := event.(*Done)
 	if !ok {
 		return

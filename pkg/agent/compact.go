@@ -1,11 +1,13 @@
 package agent
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"agentctl/pkg/llm"
+	"agentctl/pkg/tools"
 	"agentctl/pkg/x/clip"
 )
 
@@ -18,59 +20,76 @@ const (
 
 // nearlyFull reports whether to compact before the next call. It is not worth
 // it when the task, which is kept whole, is nearly all that there is.
-func (r *run) nearlyFull() bool {
-	window := r.model().ContextWindow
-	if window == 0 || !r.session.compactable() {
+func (c *conversation) nearlyFull() bool {
+	window := c.caller.model().ContextWindow
+	if window == 0 || !c.session.Compactable() {
 		return false
 	}
-	tokens := r.inputTokens(r.nextRequest())
-	return float64(tokens) > compactAtShare*float64(window) && tokens-r.fixedTokens() > window/10
+	tokens := c.nextInputTokens()
+	return float64(tokens) > compactAtShare*float64(window) && tokens-c.fixedTokens() > window/10
 }
 
 // fixedTokens is the part of a request that compaction cannot shorten.
-func (r *run) fixedTokens() int {
-	return r.request.EstimateTokens() + llm.EstimateTokens(len(r.facts)) + r.session.task.EstimateTokens()
+func (c *conversation) fixedTokens() int {
+	return c.base.EstimateTokens() + llm.EstimateTokens(len(c.facts)) + c.session.Task().EstimateTokens()
 }
 
 // compact replaces all history but the task with a summary. The latest step is
 // quoted whole if it is small. It is quoted rather than kept because vendors
 // sign a reply together with what came before it.
-func (r *run) compact(window int) error {
-	before := r.inputTokens(r.nextRequest())
-	older, latest := r.session.history(), ""
+func (c *conversation) compact(ctx context.Context, step *activeStep, window int) error {
+	before := c.nextInputTokens()
+	older := c.session.Messages()
+	latest := ""
 	if n := len(older); n > 3 && older[n-1].Role == llm.RoleTool {
-		if text := r.transcript(older[n-2:]); llm.EstimateTokens(len(text)) < (window-r.fixedTokens())/4 {
-			older, latest = older[:n-2], text
+		text := c.transcript(older[n-2:])
+		if llm.EstimateTokens(len(text)) < (window-c.fixedTokens())/4 {
+			older = older[:n-2]
+			latest = text
 		}
 	}
-	summary, err := r.summarize("", r.transcript(older))
+	summary, err := c.summarize(ctx, step, "", c.transcript(older))
 	if err != nil {
 		return err
 	}
-	message := &llm.Message{Role: llm.RoleUser, Text: summaryMessage(summary+r.reminders(window), latest)}
-	if err := r.session.store(record{Kind: recordSummary, Message: message}); err != nil {
+	summary += c.reminders(window)
+	if err := c.session.Compact(summaryMessage(summary, latest)); err != nil {
 		return err
 	}
-	r.undercount = 0
-	r.emit(&Compaction{TokensBefore: before, TokensAfter: r.inputTokens(r.nextRequest())})
-	r.failOn(CodeCompaction, "the history outgrew the context window")
-	return interruption(r.ctx)
+	c.caller.resetEstimate()
+	c.events.emit(&Compaction{TokensBefore: before, TokensAfter: c.nextInputTokens()})
+	c.events.failIfListed(CodeCompaction, "the history outgrew the context window")
+	return interruption(ctx)
+}
+
+// reminders returns what must outlast a summary: the latest, as far as they fit in
+// a quarter of the room that the window has left.
+func (c *conversation) reminders(window int) (text string) {
+	room := (window - c.fixedTokens()) / 4
+	for _, reminder := range slices.Backward(c.session.Recall(tools.Reminder)) {
+		fits := llm.EstimateTokens(len(text)+len(reminder.Value)) < room
+		if fits && !strings.Contains(text, reminder.Value) {
+			text = "\n\n" + reminder.Value + text
+		}
+	}
+	return text
 }
 
 // summarize folds transcript into notes, half by half if it does not fit at once.
-func (r *run) summarize(notes, transcript string) (string, error) {
-	prompt := &llm.Message{Role: llm.RoleUser, Text: summaryPrompt(r.session.task.Text, notes, transcript)}
-	request := llm.Request{Messages: []*llm.Message{prompt}, Options: r.config.Options}
+func (c *conversation) summarize(ctx context.Context, step *activeStep, notes, transcript string) (string, error) {
+	prompt := &llm.Message{Role: llm.RoleUser, Text: summaryPrompt(c.session.Task().Text, notes, transcript)}
+	request := llm.Request{Messages: []*llm.Message{prompt}, Options: c.base.Options}
 	request.MaxTokens = 0 // that limit is meant for answers
 
-	reply, err := r.generate(request, &relay{run: r, silent: true})
+	reply, err := c.caller.generate(ctx, step, request, &relay{silent: true})
 	cutShort := err == nil && reply.Stop == llm.StopLength
 	if (failedWith(err, llm.CodeContextOverflow) || cutShort) && len(transcript) > minTranscriptBytes {
 		middle := len(clip.Whole(transcript[:len(transcript)/2]))
-		if notes, err = r.summarize(notes, transcript[:middle]); err != nil {
+		notes, err = c.summarize(ctx, step, notes, transcript[:middle])
+		if err != nil {
 			return "", err
 		}
-		return r.summarize(notes, transcript[middle:])
+		return c.summarize(ctx, step, notes, transcript[middle:])
 	}
 	if err != nil {
 		return "", err
@@ -81,9 +100,12 @@ func (r *run) summarize(notes, transcript string) (string, error) {
 	return reply.Message.Text, nil
 }
 
-func (r *run) transcript(messages []*llm.Message) string {
+func (c *conversation) transcript(messages []*llm.Message) string {
 	var text strings.Builder
-	for _, message := range slices.DeleteFunc(slices.Clone(messages), func(m *llm.Message) bool { return m == r.session.task }) {
+	for _, message := range messages {
+		if message == c.session.Task() {
+			continue
+		}
 		if message.Text != "" {
 			fmt.Fprintf(&text, "[%s] %s\n", message.Role, message.Text)
 		}

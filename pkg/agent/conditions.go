@@ -5,18 +5,14 @@ import (
 	"fmt"
 	"slices"
 
+	"agentctl/pkg/agent/session"
 	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/option"
 )
 
 // A Condition is one thing that a task's outcome is held to, such as the Until that
 // runs a certain command. A task cannot be resumed without those that it began with.
-type Condition struct {
-	Option string `json:"option"` // the name of its field, such as "Until"
-	Value  string `json:"value,omitempty"`
-	// Digest stands for a value that is long, or that the model must not see.
-	Digest string `json:"digest,omitempty"`
-}
+type Condition = session.Condition
 
 // Undisclosed returns the Condition for a value that is not to be stored.
 func Undisclosed(option, value string) Condition {
@@ -63,11 +59,11 @@ func globConditions(option string, globs []string) (all []Condition) {
 
 // keepsConditions refuses to resume an unfinished task on easier terms.
 func (r *run) keepsConditions() error {
-	if r.session.output != nil {
+	if _, completed := r.session.Output(); completed {
 		return nil
 	}
 	now := r.config.conditions(r.workspace)
-	for _, then := range r.session.conditions {
+	for _, then := range r.session.Conditions() {
 		if !slices.Contains(now, then) {
 			return Errorf(CodeUsage, "the task began with %s, which this run lacks or has changed; give the same again, or a new task",
 				option.With(then.Option, then.Value))

@@ -137,5 +137,5 @@ func (c Config) validate() error {
 			return Errorf(CodeUsage, "the model %q has no Provider; get a model from package catalog", model.Name)
 		}
 	}
-	return new(Budget).forRun(c.Limits).CanCount(c)
+	return checkPrices(c.budgetInside(nil), c)
 }

@@ -65,7 +65,7 @@ func (r *run) settle(task Task, outcome error) error {
 // either returns the first of two failures, and then warns of the second.
 func (r *run) either(first, second error) error {
 	if first != nil && second != nil {
-		r.warn(CodeDelivery, second.Error())
+		r.events.warn(CodeDelivery, second.Error())
 	}
 	return cmp.Or(first, second)
 }
@@ -88,7 +88,7 @@ func (r *run) savePatch(ctx context.Context, work *workspace.Checkpoint, save fu
 
 func (r *run) warnOfSecrets(patch []byte) {
 	if kinds := r.workspace.Secrets().Known(string(patch)); len(kinds) > 0 {
-		r.warn(CodeSecret, "the patch holds a secret ("+strings.Join(kinds, ", ")+"); look at it before you share it")
+		r.events.warn(CodeSecret, "the patch holds a secret ("+strings.Join(kinds, ", ")+"); look at it before you share it")
 	}
 }
 
@@ -101,7 +101,7 @@ func (r *run) keepUndelivered(ctx context.Context, work *workspace.Checkpoint) e
 		return fmt.Errorf("cannot keep the run's changes: %w", err)
 	}
 	r.result.Patch = path
-	r.warn(CodeDelivery, "the workspace is as it was; the run's changes are in "+path)
+	r.events.warn(CodeDelivery, "the workspace is as it was; the run's changes are in "+path)
 	patch, err := os.ReadFile(path)
 	r.warnOfSecrets(patch)
 	return err
@@ -118,7 +118,7 @@ func (r *run) deliverWork() error {
 	}
 	warnings, err := t.copy.Deliver(r.ctx, delivery)
 	for _, warning := range warnings {
-		r.warn(CodeDelivery, warning)
+		r.events.warn(CodeDelivery, warning)
 	}
 	if errors.Is(err, workspace.ErrConflict) {
 		return Errorf(CodeConflict, "%w; run it again", err)
@@ -133,7 +133,7 @@ func (r *run) recheck(answer string) error {
 		if err != nil {
 			return err
 		}
-		r.emit(&Check{Kind: check.kind, Passed: passed, Detail: detail})
+		r.events.emit(&Check{Kind: check.kind, Passed: passed, Detail: detail})
 		if !passed {
 			return fmt.Errorf("%w, and with those changes a check fails (%s)", workspace.ErrConflict, ending(detail))
 		}

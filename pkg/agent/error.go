@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"agentctl/pkg/agent/budget"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/x/option"
 )
@@ -115,6 +116,13 @@ func (c Code) Status() Status {
 func classify(err error) *Error {
 	if own, ok := errors.AsType[*Error](err); ok {
 		return own
+	}
+	if exceeded, ok := errors.AsType[*budget.ExceededError](err); ok {
+		code := CodeMaxCost
+		if exceeded.Unit == budget.Tokens {
+			code = CodeMaxTotalTokens
+		}
+		return &Error{code, exceeded.Error(), err}
 	}
 	if failed, ok := errors.AsType[*llm.Error](err); ok {
 		return &Error{Code(failed.Code), failed.Message, err}

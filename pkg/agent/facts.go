@@ -98,12 +98,12 @@ func (r *run) limits() string {
 	if deadline, ok := r.ctx.Deadline(); ok {
 		text += ", " + cmp.Or(r.config.Timeout, time.Until(deadline).Round(time.Second)).String()
 	}
-	budget := r.budget.runLimit()
-	if budget.maxTokens > 0 {
-		text += fmt.Sprintf(", %d tokens", budget.maxTokens)
+	budget := r.budget.RunLimits()
+	if budget.Tokens > 0 {
+		text += fmt.Sprintf(", %d tokens", budget.Tokens)
 	}
-	if budget.maxCost > 0 {
-		text += fmt.Sprintf(", $%g", budget.maxCost)
+	if budget.Cost > 0 {
+		text += fmt.Sprintf(", $%g", budget.Cost)
 	}
 	if len(r.config.Tools) > 0 {
 		text += ". A reply may hold several tool calls, which run in order"

@@ -1,11 +1,14 @@
 package agent
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"sync"
 	"time"
 
+	"agentctl/pkg/agent/budget"
 	"agentctl/pkg/llm"
 )
 
@@ -18,47 +21,57 @@ const (
 // errStepVoid ends a step whose text broke off. The next step is the retry.
 var errStepVoid = errors.New("the step's text broke off")
 
-// converse asks for the next reply, compacting the history if it does not fit.
-func (r *run) converse() (llm.Reply, error) {
-	if r.nearlyFull() {
-		if err := r.compact(r.model().ContextWindow); err != nil {
-			return llm.Reply{}, err
-		}
-	}
-	for {
-		out := &relay{run: r}
-		reply, err := r.generate(r.nextRequest(), out)
-		if !failedWith(err, llm.CodeContextOverflow) || out.textSent || !r.session.compactable() {
-			return reply, err
-		}
-		if err := r.compact(r.inputTokens(r.nextRequest())); err != nil {
-			return llm.Reply{}, err
-		}
-	}
+// A modelCaller makes the model calls of one run: within its budget, with retries,
+// and with fallbacks.
+type modelCaller struct {
+	events      *emitter
+	budget      *budget.Budget
+	maxRetries  int
+	irrevocable bool      // see Config.IrrevocableTokens
+	refusedCaps *sync.Map // shared by the runs of an Agent
+
+	models   []llm.Model // the one in use, then the fallbacks that are left
+	failures int         // in a row
+	// undercount is how far the estimate of the last request fell short.
+	undercount int
+	// truncated is the reservation that last cut the current reply short, if any.
+	truncated *budget.Reservation
+	// truncations counts how often the budget cut the current reply short.
+	truncations  int
+	budgetWarned bool
 }
 
-func (r *run) nextRequest() llm.Request {
-	request := r.request
-	request.System, request.Facts = request.System+r.facts, r.facts
-	request.Messages = r.session.history()
-	return request
+// model returns the model in use.
+func (c *modelCaller) model() llm.Model { return c.models[0] }
+
+// inputTokens estimates a request, corrected by the provider's last count.
+func (c *modelCaller) inputTokens(request llm.Request) int {
+	return request.EstimateTokens() + c.undercount
 }
 
-// generate makes a model call, with retries and fallbacks.
-func (r *run) generate(request llm.Request, out *relay) (llm.Reply, error) {
+// resetEstimate drops that correction, for a history that has been replaced.
+func (c *modelCaller) resetEstimate() { c.undercount = 0 }
+
+// generate gets one reply, in as many tries as that takes.
+func (c *modelCaller) generate(ctx context.Context, step *activeStep, request llm.Request, out *relay) (llm.Reply, error) {
 	for {
-		reply, err := r.try(request, out)
+		reply, err := c.try(ctx, step, request, out)
 		if err == nil {
-			r.failures = 0
+			c.failures = 0
 			return reply, nil
 		}
-		if r.ctx.Err() != nil || out.textSent && r.config.IrrevocableTokens && !errors.Is(err, errOutgrown) {
+		textIsFinal := out.textSent && c.irrevocable
+		switch {
+		case ctx.Err() != nil:
 			return llm.Reply{}, err
-		}
-		if errors.Is(err, errOutgrown) {
-			err = r.mayAskAgain(out)
-		} else {
-			err = r.prepareRetry(err)
+		case errors.Is(err, errTruncated) && textIsFinal:
+			return llm.Reply{}, c.truncated.Refuse()
+		case textIsFinal:
+			return llm.Reply{}, err
+		case errors.Is(err, errTruncated):
+			err = c.prepareLongerTry()
+		default:
+			err = c.prepareRetry(ctx, err)
 		}
 		if err != nil {
 			return llm.Reply{}, err
@@ -69,60 +82,69 @@ func (r *run) generate(request llm.Request, out *relay) (llm.Reply, error) {
 	}
 }
 
-// inputTokens estimates a request, corrected by the provider's last count.
-func (r *run) inputTokens(request llm.Request) int {
-	return request.EstimateTokens() + r.undercount
+// prepareLongerTry returns an error unless the budget could hold more of a reply that it cut.
+func (c *modelCaller) prepareLongerTry() error {
+	if err := c.truncated.CanGrow(); err != nil {
+		return err
+	}
+	c.events.emit(&Retry{Attempt: c.truncations, Error: errTruncated.Error(), Code: CodeBudget, Model: c.model().Name})
+	return nil
 }
 
 // prepareRetry waits for the next try after err, or moves on to a fallback. It
 // returns an error if there is to be no next try.
-func (r *run) prepareRetry(err error) error {
+func (c *modelCaller) prepareRetry(ctx context.Context, err error) error {
 	failure, ok := errors.AsType[*llm.Error](err)
-	if !ok || !failure.Code.Temporary() && failure.Code != llm.CodeQuota {
+	if !ok {
 		return err
 	}
-	r.failures++
-	retry := &Retry{Attempt: r.failures, Error: failure.Message, Code: Code(failure.Code), Model: r.model().Name}
-
-	if failure.Code.Temporary() && !failure.NoRetry && r.failures <= r.config.Retries && failure.RetryAfter <= longestWait {
-		delay := failure.RetryAfter
-		if delay <= 0 {
-			delay = backoff(r.failures)
-		}
-		retry.Delay = delay.Milliseconds()
-		r.emit(retry)
-		select {
-		case <-time.After(delay):
-		case <-r.ctx.Done():
-		}
-		return interruption(r.ctx)
-	}
-
-	if len(r.models) == 1 {
-		if failure.RetryAfter > longestWait {
-			return Errorf(retry.Code, "%w (the server asks for a wait of %s)", failure, failure.RetryAfter.Round(time.Second))
-		}
+	if !failure.Code.Temporary() && failure.Code != llm.CodeQuota {
 		return err
 	}
-	failed := r.model()
-	r.models, r.failures = r.models[1:], 0
-	retry.Model = r.model().Name
-	r.emit(retry)
-	r.warn(CodeFallback, fmt.Sprintf("%s/%s takes over from %s/%s: %s",
-		r.model().Vendor, r.model().Name, failed.Vendor, failed.Name, failure.Message))
-	return interruption(r.ctx)
+	c.failures++
+	retry := &Retry{Attempt: c.failures, Error: failure.Message, Code: Code(failure.Code), Model: c.model().Name}
+	switch {
+	case c.mayRetry(failure):
+		c.waitToRetry(ctx, retry, failure.RetryAfter)
+	case len(c.models) > 1:
+		c.fallBack(retry)
+	case failure.RetryAfter > longestWait:
+		return Errorf(retry.Code, "%w (the server asks for a wait of %s)", failure, failure.RetryAfter.Round(time.Second))
+	default:
+		return err
+	}
+	return interruption(ctx)
 }
 
-// retryEmpty voids a step whose reply holds nothing, while retries are left.
-func (r *run) retryEmpty(reply llm.Reply) error {
-	const cause = "the model gave an empty answer"
-	if r.emptyReplies++; r.emptyReplies > r.config.Retries || reply.Message.Text != "" && r.config.IrrevocableTokens {
-		return Errorf(CodeEmptyAnswer, cause+"; try again, or use another model")
+func (c *modelCaller) mayRetry(failure *llm.Error) bool {
+	if !failure.Code.Temporary() || failure.NoRetry {
+		return false
 	}
-	r.replies--
-	r.current.StopReason = llm.StopError
-	r.emit(&Retry{Attempt: r.emptyReplies, Error: cause, Code: CodeEmptyAnswer, Model: r.model().Name})
-	return errStepVoid
+	return c.failures <= c.maxRetries && failure.RetryAfter <= longestWait
+}
+
+// waitToRetry waits as long as the server asks, or else backs off.
+func (c *modelCaller) waitToRetry(ctx context.Context, retry *Retry, delay time.Duration) {
+	if delay <= 0 {
+		delay = backoff(c.failures)
+	}
+	retry.Delay = delay.Milliseconds()
+	c.events.emit(retry)
+	select {
+	case <-time.After(delay):
+	case <-ctx.Done():
+	}
+}
+
+func (c *modelCaller) fallBack(retry *Retry) {
+	failed := c.model()
+	c.models = c.models[1:]
+	c.failures = 0
+	next := c.model()
+	retry.Model = next.Name
+	c.events.emit(retry)
+	c.events.warn(CodeFallback, fmt.Sprintf("%s/%s takes over from %s/%s: %s",
+		next.Vendor, next.Name, failed.Vendor, failed.Name, retry.Error))
 }
 
 // backoff doubles with each failure. Its jitter keeps runs that failed together
@@ -135,4 +157,9 @@ func backoff(failures int) time.Duration {
 func failedWith(err error, code llm.Code) bool {
 	failure, ok := errors.AsType[*llm.Error](err)
 	return ok && failure.Code == code
+}
+
+// isRejection reports whether the provider would not take the request as it was.
+func isRejection(err error) bool {
+	return failedWith(err, llm.CodeBadRequest) || failedWith(err, llm.CodeContextOverflow)
 }

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"strings"
-	"time"
 
+	"agentctl/pkg/agent/session"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/x/option"
 )
@@ -13,7 +13,7 @@ import (
 // loop takes steps until an answer has passed its checks.
 func (r *run) loop(task Task) error {
 	for _, warning := range task.Warnings {
-		r.warn(warning.Code, warning.Warning)
+		r.events.warn(warning.Code, warning.Warning)
 	}
 	if r.attempter != nil {
 		return r.runAttempts(task)
@@ -22,14 +22,30 @@ func (r *run) loop(task Task) error {
 		return err
 	}
 	r.brief()
+	r.conversation = r.newConversation()
 	var err error
 	for err == nil && r.result.Output == (Output{}) {
 		err = r.step()
 	}
-	if err := cmp.Or(r.lastLook(err), interruption(r.ctx)); err != nil {
+	if err := r.lastLook(err); err != nil {
 		return err
 	}
-	return r.session.complete(r.result.Output)
+	if err := interruption(r.ctx); err != nil {
+		return err
+	}
+	return r.session.Complete(session.Output(r.result.Output))
+}
+
+func (r *run) newConversation() *conversation {
+	return &conversation{
+		session:   r.session,
+		caller:    r.caller,
+		events:    r.events,
+		base:      r.request,
+		facts:     r.facts,
+		callIDs:   callIDsIn(r.session.Messages()),
+		rawDeltas: r.config.RawDeltas,
+	}
 }
 
 // step makes one model call and acts on the reply. A resumed run may find the
@@ -38,42 +54,45 @@ func (r *run) step() error {
 	if err := interruption(r.ctx); err != nil {
 		return err
 	}
-	defer r.openStep()()
+	step := r.openStep()
+	defer r.closeStep(step)
 
-	if r.session.openReply() == nil {
-		if err := r.ask(); errors.Is(err, errStepVoid) {
+	if r.session.OpenReply() == nil {
+		err := r.ask(step)
+		if errors.Is(err, errStepVoid) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
-	switch reply := r.session.openReply(); {
+	switch reply := r.session.OpenReply(); {
 	case reply == nil: // the provider paused its turn
 		return r.mayContinue()
 	case len(reply.Calls) > 0:
-		r.current.StopReason = llm.StopToolCalls
-		if err := r.mayContinue(); err != nil {
-			return cmp.Or(r.gaveUp(reply.Calls), err)
-		}
-		r.unparsedCalls = 0
-		return cmp.Or(r.runCalls(), r.gaveUp(reply.Calls), r.checkStuck(reply.Calls))
+		step.StopReason = llm.StopToolCalls
+		return r.actOnCalls(step, reply.Calls)
 	default:
-		r.current.StopReason = llm.StopEnd
-		return r.check(r.session.answer())
+		step.StopReason = llm.StopEnd
+		return r.check(r.session.Answer())
 	}
 }
 
 // ask gets a reply and stores it, if it is one that the run can go on from.
-func (r *run) ask() error {
-	reply, err := r.converse()
-	if (failedWith(err, llm.CodeBadRequest) || failedWith(err, llm.CodeContextOverflow)) && r.session.unanswered() {
-		return cmp.Or(r.session.store(record{Kind: recordRejected}), err)
-	} else if err != nil {
+func (r *run) ask(step *activeStep) error {
+	reply, err := r.conversation.nextReply(r.ctx, step)
+	if isRejection(err) && r.session.Unanswered() {
+		if storeErr := r.session.RejectTask(); storeErr != nil {
+			return storeErr
+		}
+	}
+	if err != nil {
 		return err
 	}
 	r.replies++
-	r.current.StopReason = reply.Stop
-	if strings.TrimSpace(reply.Message.Text) != "" {
+	step.StopReason = reply.Stop
+	hasText := strings.TrimSpace(reply.Message.Text) != ""
+	if hasText {
 		r.result.LastText = reply.Message.Text
 	}
 	switch {
@@ -81,11 +100,61 @@ func (r *run) ask() error {
 		return Errorf(CodeMaxTokens, "the reply was cut off at its length limit; raise %s or ask for less", option.Name("MaxTokens"))
 	case reply.Stop == llm.StopRefusal:
 		return Errorf(CodeRefused, "the model refused to answer; reword the task")
-	case reply.Stop == llm.StopEnd && !reply.Paused && strings.TrimSpace(reply.Message.Text) == "":
-		return r.retryEmpty(reply)
+	case reply.Stop == llm.StopEnd && !reply.Paused && !hasText:
+		return r.retryEmpty(step, reply)
 	}
 	r.emptyReplies = 0
-	return r.session.store(record{Kind: recordReply, Message: reply.Message, Paused: reply.Paused})
+	return r.session.AddReply(reply.Message, reply.Paused)
+}
+
+// retryEmpty voids a step whose reply holds nothing, while retries are left.
+func (r *run) retryEmpty(step *activeStep, reply llm.Reply) error {
+	const cause = "the model gave an empty answer"
+	r.emptyReplies++
+	textIsFinal := reply.Message.Text != "" && r.config.IrrevocableTokens
+	if r.emptyReplies > r.config.Retries || textIsFinal {
+		return Errorf(CodeEmptyAnswer, cause+"; try again, or use another model")
+	}
+	r.replies--
+	step.StopReason = llm.StopError
+	r.events.emit(&Retry{Attempt: r.emptyReplies, Error: cause, Code: CodeEmptyAnswer, Model: r.caller.model().Name})
+	return errStepVoid
+}
+
+// actOnCalls runs a reply's calls, if the limits leave room for the model to read their results.
+func (r *run) actOnCalls(step *activeStep, calls []llm.ToolCall) error {
+	gaveUp := r.gaveUp(calls)
+	if err := r.mayContinue(); err != nil {
+		return cmp.Or(gaveUp, err) // the model's reason says more than the limit
+	}
+	r.unparsedCalls = 0
+	if err := r.newToolRound(step).run(r.ctx); err != nil {
+		return err
+	}
+	if gaveUp != nil {
+		return gaveUp
+	}
+	return r.checkStuck(calls)
+}
+
+func (r *run) newToolRound(step *activeStep) *toolRound {
+	return &toolRound{
+		tools:     r.tools,
+		workspace: r.workspace,
+		session:   r.session,
+		events:    r.events,
+		step:      step,
+		progress:  &r.progress,
+		model:     r.caller.model(),
+		canGiveUp: r.config.canGiveUp(),
+		stepsNote: r.stepsNote(),
+		cancelRun: r.cancel,
+
+		beforeWriting: r.beforeWriting,
+		afterCall:     r.noteCall,
+		refusal:       r.standingRefusal,
+		onChild:       r.emitChild,
+	}
 }
 
 // mayContinue reports whether the limits allow one more model call.
@@ -97,21 +166,27 @@ func (r *run) mayContinue() error {
 		}
 		return Errorf(CodeMaxSteps, "no answer after %d steps; raise %s", r.replies, option.Name("MaxSteps"))
 	}
-	return r.budget.overdrawn()
+	return r.budget.Overdrawn()
 }
 
-func (r *run) openStep() (closeStep func()) {
-	r.stepStarted, r.stepSpent = time.Now(), ledger{}
-	r.current = &Step{
-		Index: len(r.result.Steps), StartedAt: r.stepStarted.UnixMilli(),
-		Model: r.model().Name, StopReason: llm.StopError, ToolCalls: []ToolCall{},
+func (r *run) openStep() *activeStep {
+	index := len(r.result.Steps)
+	step := startStep(index, r.caller.model().Name)
+	r.events.stepIndex = &index
+	r.events.emit(&StepStart{})
+	return step
+}
+
+func (r *run) closeStep(active *activeStep) {
+	step := active.end()
+	r.result.Steps = append(r.result.Steps, step)
+	for _, call := range step.ToolCalls {
+		if call.IsError {
+			r.result.ToolErrors++
+		}
 	}
-	r.emit(&StepStart{})
-	return func() {
-		step := r.current
-		step.Duration, step.Spend = time.Since(r.stepStarted).Milliseconds(), r.stepSpent.total()
-		r.result.Steps = append(r.result.Steps, *step)
-		r.current = nil
-		r.emit(&StepEnd{Header: Header{StepIndex: &step.Index}, Step: *step})
-	}
+	// A hook's failure on the StepEnd is a warning outside the step.
+	header := Header{StepIndex: r.events.stepIndex}
+	r.events.stepIndex = nil
+	r.events.emit(&StepEnd{Header: header, Step: step})
 }

@@ -7,27 +7,27 @@ import (
 )
 
 // A mailbox lets work on other goroutines have things done on the run's own, which
-// alone may emit. A sender waits until the run takes its errand.
+// alone may emit. A sender waits until the run takes its callback.
 type mailbox struct {
-	mu      sync.Mutex
-	errands chan<- func() // nil once closed
+	mu        sync.Mutex
+	callbacks chan<- func() // nil once closed
 }
 
-func (m *mailbox) post(errand func()) {
+func (m *mailbox) post(callback func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.errands != nil {
-		m.errands <- errand
+	if m.callbacks != nil {
+		m.callbacks <- callback
 	}
 }
 
-// close sends a last errand. Later ones, as from a goroutine that a tool left
+// close sends a last callback. Later ones, as from a goroutine that a tool left
 // behind, are dropped.
 func (m *mailbox) close(last func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.errands <- last
-	m.errands = nil
+	m.callbacks <- last
+	m.callbacks = nil
 }
 
 // liveOutput passes on what a tool writes, as whole UTF-8.
@@ -43,7 +43,8 @@ func (l *liveOutput) Write(p []byte) (int, error) {
 	defer l.mu.Unlock()
 	text := l.partial + string(p)
 	whole := clip.Whole(text)
-	if l.partial = text[len(whole):]; whole != "" {
+	l.partial = text[len(whole):]
+	if whole != "" {
 		l.send(clip.Valid(whole))
 	}
 	return len(p), nil

@@ -20,7 +20,7 @@ func (r *run) reportRecovery() {
 		return
 	}
 	for _, recovery := range r.work.recovered {
-		r.warn(CodeProtect, "an earlier run was killed; "+putBackNote(recovery.Breaches, recovery.SavedID))
+		r.events.warn(CodeProtect, "an earlier run was killed; "+putBackNote(recovery.Breaches, recovery.SavedID))
 	}
 }
 
@@ -44,13 +44,13 @@ func (r *run) putBack(ctx context.Context, breaches []workspace.Breach) (told st
 	r.refuseWrite(note)
 	told = putBackFeedback(breaches)
 	if failure == nil {
-		r.warn(CodeProtect, note)
+		r.events.warn(CodeProtect, note)
 		if breaches = slices.DeleteFunc(breaches, func(b workspace.Breach) bool { return !b.Strict }); len(breaches) == 0 {
 			return told, nil
 		}
 	}
 	detail := "protected files changed: " + pathsOf(breaches)
-	r.emit(&Check{Kind: CodeProtect, Detail: detail})
+	r.events.emit(&Check{Kind: CodeProtect, Detail: detail})
 	if failure != nil {
 		return told, Errorf(CodeProtect, "%s; %w; restore them, and do not trust this run's work. %s", detail, failure, breaches[0])
 	}
@@ -146,7 +146,7 @@ func (r *run) lastLook(outcome error) error {
 	case err != nil || outcome != nil:
 		return cmp.Or(err, outcome)
 	case len(r.workspace.Protected())+len(r.workspace.Changeable()) > 0:
-		r.emit(&Check{Kind: CodeProtect, Passed: true})
+		r.events.emit(&Check{Kind: CodeProtect, Passed: true})
 	}
 	return nil
 }

@@ -3,15 +3,20 @@ package agent
 import (
 	"slices"
 	"strconv"
-	"time"
 
 	"agentctl/pkg/llm"
 )
 
 // A relay turns the deltas of a model call into events.
 type relay struct {
-	run    *run
-	silent bool // for the calls that compaction makes
+	// silent is for the calls that compaction makes. Such a relay only counts, and
+	// needs no other field.
+	silent bool
+
+	events    *emitter
+	step      *activeStep
+	callIDs   callIDs
+	rawDeltas bool
 
 	textSent bool
 	received int      // bytes in this try
@@ -20,13 +25,20 @@ type relay struct {
 	stray    bool     // a delta named a call that had not started
 }
 
-func (o *relay) reset() { o.received, o.pieces, o.ids, o.stray = 0, 0, nil, false }
+// reset prepares for another try.
+func (o *relay) reset() {
+	o.received = 0
+	o.pieces = 0
+	o.ids = nil
+	o.stray = false
+}
 
 // tokens estimates what was received. No piece is less than a token.
 func (o *relay) tokens() int { return max(llm.EstimateTokens(o.received), o.pieces) }
 
 func (o *relay) delta(delta llm.Delta) {
-	o.received, o.pieces = o.received+len(delta.Text), o.pieces+min(len(delta.Text), 1)
+	o.received += len(delta.Text)
+	o.pieces += min(len(delta.Text), 1)
 	marksCall := delta.Kind == llm.DeltaCallStart || delta.Kind == llm.DeltaCallEnd
 	if o.silent || delta.Text == "" && !marksCall {
 		return
@@ -35,24 +47,21 @@ func (o *relay) delta(delta llm.Delta) {
 		o.stray = true
 		return
 	}
-	r := o.run
-	if r.current.FirstToken == nil {
-		r.current.FirstToken = new(time.Since(r.stepStarted).Milliseconds())
-	}
+	o.step.noteOutput()
 	switch delta.Kind {
 	case llm.DeltaText:
 		o.textSent = true
-		r.emit(&Token{Token: delta.Text})
-		if r.config.RawDeltas {
+		o.events.emit(&Token{Token: delta.Text})
+		if o.rawDeltas {
 			o.send(StreamEvent{Type: StreamText, Content: delta.Text})
 		}
 	case llm.DeltaReasoning:
-		r.emit(&Reasoning{Token: delta.Text})
-		if r.config.RawDeltas {
+		o.events.emit(&Reasoning{Token: delta.Text})
+		if o.rawDeltas {
 			o.send(StreamEvent{Type: StreamReasoning, Content: delta.Text})
 		}
 	case llm.DeltaCallStart:
-		id := r.callIDs.claim(delta.ID)
+		id := o.callIDs.claim(delta.ID)
 		o.ids = append(o.ids, id)
 		o.send(StreamEvent{Type: StreamCallStart, ID: id, Name: delta.Name})
 	case llm.DeltaCallArguments:
@@ -64,7 +73,7 @@ func (o *relay) delta(delta llm.Delta) {
 
 func (o *relay) send(event StreamEvent) {
 	if !o.silent {
-		o.run.emit(&ModelStream{Event: event})
+		o.events.emit(&ModelStream{Event: event})
 	}
 }
 

@@ -50,6 +50,14 @@ func (r *Result) Err() error {
 	return &Error{Code: r.Code, Message: string(r.Error), Err: r.cause}
 }
 
+func (r *Result) fail(failure *Error) {
+	r.Status = failure.Code.Status()
+	r.Code = failure.Code
+	r.Error = Reason(failure.Message)
+	r.Output = Output{}
+	r.cause = failure
+}
+
 // A Step is one model call and the tool calls that it asked for.
 type Step struct {
 	Index     int   `json:"index"`

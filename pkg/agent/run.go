@@ -7,13 +7,13 @@ import (
 	"encoding/hex"
 	"fmt"
 	"iter"
-	"slices"
 	"time"
 
+	"agentctl/pkg/agent/budget"
+	"agentctl/pkg/agent/session"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/secret"
 	"agentctl/pkg/workspace"
-	"agentctl/pkg/x/option"
 )
 
 // hookGrace is how long hooks may take once a run has been interrupted.
@@ -25,70 +25,47 @@ const longestTitle = 1000
 // A run is the state of one call of Stream. Only the reader's goroutine uses it.
 type run struct {
 	*Agent
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
-	hookCtx context.Context
-	yield   func(Event) bool // nil once the reader has left
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+
+	events       *emitter
+	caller       *modelCaller
+	conversation *conversation // nil until the task has begun
 
 	workspace *workspace.Workspace // the private copy, if there is one
 	work      *transaction
-	budget    *Budget
+	budget    *budget.Budget
+	session   *session.Session
+	facts     string // the end of the system prompt
+	hasInput  bool
 
-	result      Result
-	current     *Step // nil between steps
-	stepStarted time.Time
-	session     *Session
-	callIDs     callIDs
-	facts       string // the end of the system prompt
-
-	models       []llm.Model // the one in use, then the fallbacks that are left
-	failures     int         // of model calls, in a row
-	emptyReplies int         // in a row
-	replies      int
-	// undercount is how far the estimate of the last request fell short.
-	undercount int
-
-	stepSpent     ledger
-	budgetWarned  bool
+	result        Result
 	progress      progress
-	hasInput      bool
-	unparsedCalls int // in a row
-	outgrown      outgrowth
+	replies       int
+	emptyReplies  int    // in a row
+	unparsedCalls int    // in a row
+	schemaMisses  int    // in a row
 	untilSaid     string // how the output of the last failed Until ended
 	justLooked    bool   // for breaches, and no tool, check or put-back has come since
-	schemaMisses  int    // in a row
 }
 
 // stream wraps work in the events that open and close every run.
 func (a *Agent) stream(ctx context.Context, task Task, work func(*run) error) iter.Seq[Event] {
 	return func(yield func(Event) bool) {
 		started := time.Now()
-		r := &run{Agent: a, yield: yield, models: a.config.models()}
-		r.result = Result{RunID: newRunID(), Steps: []Step{}, Children: []ChildResult{}, Denied: []Denial{}, Labels: a.config.Labels}
-		r.workspace = cmp.Or(task.Workspace, workspace.FromContext(ctx), &a.nowhere)
-		r.budget = cmp.Or(task.Budget, budgetOf(ctx)).forRun(a.config.Limits)
-		defer func() { r.budget.endRun(r.result.Status == StatusCompleted) }()
-		defer r.deriveContexts(ctx)()
+		r := a.newRun(ctx, task, yield)
+		defer func() { r.budget.EndRun(r.result.Status == StatusCompleted) }()
+		release := r.deriveContexts(ctx)
+		defer release()
 
 		defer r.closeTransaction()
-		unopened := r.openTransaction(task)
-		instructions, err := r.instruct()
-		names := make([]string, len(r.config.Tools))
-		for i, tool := range r.config.Tools {
-			names[i] = tool.Name
-		}
-		r.emit(&RunStart{
-			Version: EventsVersion, StartedAt: started.UnixMilli(),
-			Provider: r.model().Vendor, Model: r.model().Name, Tools: names,
-			Task: fmt.Sprintf("%.*s", longestTitle, task.Title), Workspace: cmp.Or(r.workspace.Original().Dir(), a.config.Folder),
-			Labels: a.config.Labels, ProgramVersion: a.config.Version,
-			Instructions: instructions.Files,
-		})
-		r.reportRecovery()
-		for _, warning := range instructions.Warnings {
-			r.warn(CodeInstructions, warning)
-		}
-		if err = cmp.Or(unopened, err, r.takeTurn()); err == nil {
+		openErr := r.openTransaction(task)
+		instructions, instructErr := r.instruct()
+		r.caller = r.newModelCaller()
+		r.announce(task, instructions, started)
+		turnErr := r.takeTurn()
+		err := cmp.Or(openErr, instructErr, turnErr)
+		if err == nil {
 			err = r.settle(task, work(r))
 		}
 		r.closeTransaction()
@@ -96,19 +73,49 @@ func (a *Agent) stream(ctx context.Context, task Task, work func(*run) error) it
 	}
 }
 
+func (a *Agent) newRun(ctx context.Context, task Task, yield func(Event) bool) *run {
+	id := newRunID()
+	shared := task.Budget.inner()
+	if shared == nil {
+		shared = enclosingRunOf(ctx).budget
+	}
+	return &run{
+		Agent:     a,
+		events:    &emitter{runID: id, yield: yield, hooks: a.config.Hooks, failOn: a.config.FailOn},
+		workspace: cmp.Or(task.Workspace, workspace.FromContext(ctx), &a.nowhere),
+		budget:    a.config.budgetInside(shared),
+		result:    Result{RunID: id, Steps: []Step{}, Children: []ChildResult{}, Denied: []Denial{}, Labels: a.config.Labels},
+	}
+}
+
+func (r *run) newModelCaller() *modelCaller {
+	return &modelCaller{
+		events:      r.events,
+		budget:      r.budget,
+		maxRetries:  r.config.Retries,
+		irrevocable: r.config.IrrevocableTokens,
+		refusedCaps: &r.refusedCaps,
+		models:      r.config.models(),
+	}
+}
+
 func (r *run) deriveContexts(parent context.Context) (release func()) {
-	parent = context.WithValue(workspace.NewContext(parent, r.workspace), budgetKey{}, r.budget)
+	enclosing := enclosingRunOf(parent)
+	enclosing.budget = r.budget
+	parent = withEnclosingRun(parent, enclosing)
+	parent = workspace.NewContext(parent, r.workspace)
 	parent = secret.NewContext(parent, r.workspace.Secrets())
 	stopTimer := func() {}
 	if r.config.Timeout > 0 {
 		parent, stopTimer = context.WithTimeout(parent, r.config.Timeout)
 	}
 	r.ctx, r.cancel = context.WithCancelCause(parent)
-	r.ctx = llm.WithWarnings(r.ctx, func(code, message string) { r.warn(Code(code), message) })
+	r.ctx = llm.WithWarnings(r.ctx, func(code, message string) { r.events.warn(Code(code), message) })
+	r.events.cancelRun = r.cancel
 
 	// Hooks outlast the run a little, so that they also see how it ended.
 	hookCtx, stopHooks := context.WithCancel(context.WithoutCancel(parent))
-	r.hookCtx = hookCtx
+	r.events.hookCtx = hookCtx
 	disarm := context.AfterFunc(r.ctx, func() { time.AfterFunc(hookGrace, stopHooks) })
 
 	return func() {
@@ -119,70 +126,51 @@ func (r *run) deriveContexts(parent context.Context) (release func()) {
 	}
 }
 
+// announce sends the *RunStart, and the warnings that had to wait for it.
+func (r *run) announce(task Task, instructions Instructions, started time.Time) {
+	names := make([]string, len(r.config.Tools))
+	for i, tool := range r.config.Tools {
+		names[i] = tool.Name
+	}
+	model := r.caller.model()
+	r.events.emit(&RunStart{
+		Version:        EventsVersion,
+		StartedAt:      started.UnixMilli(),
+		Provider:       model.Vendor,
+		Model:          model.Name,
+		Tools:          names,
+		Task:           fmt.Sprintf("%.*s", longestTitle, task.Title),
+		Workspace:      cmp.Or(r.workspace.Original().Dir(), r.config.Folder),
+		Labels:         r.config.Labels,
+		ProgramVersion: r.config.Version,
+		Instructions:   instructions.Files,
+	})
+	r.reportRecovery()
+	for _, warning := range instructions.Warnings {
+		r.events.warn(CodeInstructions, warning)
+	}
+}
+
 func (r *run) finish(err error, started time.Time) {
 	if cause := interruption(r.ctx); err != nil && cause != nil {
 		err = cause // whatever else failed, failed because of it
 	}
-	r.result.Status = StatusCompleted
-	r.result.Model = cmp.Or(r.result.Model, r.model().Name) // an attempt's comes first
-	r.result.Spend = r.budget.spend()
+	if r.result.Model == "" { // an adopted attempt has named its own
+		r.result.Model = r.caller.model().Name
+	}
+	r.result.Warnings += r.events.warnings
+	r.result.Spend = r.budget.Reported()
 	r.result.Duration = time.Since(started).Milliseconds()
 	if err == nil {
+		r.result.Status = StatusCompleted
 		r.result.LastText = ""
 	} else {
 		failure := classify(err)
-		r.result.Status, r.result.Code = failure.Code.Status(), failure.Code
-		r.result.Error, r.result.Output, r.result.cause = Reason(failure.Message), Output{}, failure
-		_ = r.deliver(&Failure{Error: failure.Message, Code: failure.Code}) // no warning may follow
+		r.result.fail(failure)
+		_ = r.events.send(&Failure{Error: failure.Message, Code: failure.Code}) // no warning may follow
 	}
 	result := r.result // a copy, so that keeping it does not keep the history
-	_ = r.deliver(&Done{Result: &result})
-}
-
-func (r *run) model() llm.Model { return r.models[0] }
-
-// deliver gives an event to the reader and the hooks, and returns the first
-// hook's error.
-func (r *run) deliver(event Event) (hookErr error) {
-	head := event.Head()
-	head.EventType, head.RunID = event.Type(), r.result.RunID
-	if r.current != nil {
-		head.StepIndex = &r.current.Index
-	}
-	if r.yield != nil && !r.yield(event) {
-		r.yield = nil
-		if _, last := event.(*Done); !last {
-			r.cancel(nil)
-		}
-	}
-	for _, hook := range r.config.Hooks {
-		if err := hook(r.hookCtx, event); hookErr == nil {
-			hookErr = err
-		}
-	}
-	return hookErr
-}
-
-func (r *run) emit(event Event) {
-	err := r.deliver(event)
-	if err == nil {
-		return
-	}
-	if warning, ok := event.(*Warning); !ok || warning.Code != CodeHook {
-		r.warn(CodeHook, "the hook on "+event.Type()+" failed: "+err.Error())
-	}
-}
-
-func (r *run) warn(code Code, message string) {
-	r.result.Warnings++
-	r.emit(&Warning{Warning: message, Code: code})
-	r.failOn(code, message)
-}
-
-func (r *run) failOn(code Code, cause string) {
-	if slices.Contains(r.config.FailOn, code) {
-		r.cancel(Errorf(code, "stopped by %s: %s", option.With("FailOn", string(code)), cause))
-	}
+	_ = r.events.send(&Done{Result: &result})
 }
 
 func newRunID() string {

@@ -5,124 +5,133 @@ import (
 	"errors"
 	"strings"
 
+	"agentctl/pkg/agent/budget"
 	"agentctl/pkg/llm"
 )
 
-// errOutgrown is the end of a reply that was cut by what its call had reserved.
-var errOutgrown = errors.New("the reply outgrew its share of the budget, and is asked for again with a larger one")
-
-// outgrowth is how the budget has cut the reply that a run is after.
-type outgrowth struct {
-	last  *hold
-	times int
-}
+// errTruncated is the end of a reply that was cut by what its call had reserved.
+var errTruncated = errors.New("the reply outgrew its share of the budget, and is asked for again with a larger one")
 
 // try makes one model call within the budget, and pays for it.
-func (r *run) try(request llm.Request, out *relay) (llm.Reply, error) {
-	model := r.model()
-	request.Model, r.current.Model = model.Name, model.Name
+func (c *modelCaller) try(ctx context.Context, step *activeStep, request llm.Request, out *relay) (llm.Reply, error) {
+	model := c.model()
+	request.Model = model.Name
+	step.Model = model.Name
 	estimate := request.EstimateTokens()
-	input := estimate + r.undercount
-	h, err := r.reserve(request, input, !out.silent && r.config.IrrevocableTokens)
+	input := estimate + c.undercount
+	reservation, err := c.reserve(ctx, request.Options, input, c.irrevocable && !out.silent)
 	if err != nil {
 		return llm.Reply{}, err
 	}
-	bill := charge{price: model.Price, hold: h}
-	defer func() { r.pay(bill) }() // a reader's panic must not keep the hold
+	charge := budget.Charge{Price: model.Price, Reservation: reservation}
+	defer func() { c.pay(step, charge) }() // a reader's panic must not keep the reservation
 
 	out.reset()
-	reply, cut, err := r.callWithin(h, request, out)
+	reply, cut, err := c.callWithin(ctx, reservation, request, out)
 	if err == nil {
 		reply, err = out.complete(reply)
 	}
 	if reply.Usage != nil && !out.silent {
-		r.undercount = max(0, reply.Usage.InputTokens-estimate)
+		c.undercount = max(0, reply.Usage.InputTokens-estimate)
 	}
-	bill.reported, bill.whole, bill.cut = reply.Usage, err == nil, cut || err != nil && errors.Is(context.Cause(r.ctx), errOutdone)
-	if bill.whole || out.received > 0 || r.ctx.Err() != nil {
-		bill.estimate = llm.Usage{InputTokens: input, OutputTokens: out.tokens()}
+
+	outdone := err != nil && errors.Is(context.Cause(ctx), errOutdone)
+	charge.Reported = reply.Usage
+	charge.Whole = err == nil
+	charge.Cancelled = cut || outdone
+	if charge.Whole || out.received > 0 || ctx.Err() != nil {
+		charge.Estimate = llm.Usage{InputTokens: input, OutputTokens: out.tokens()}
 	}
-	if cut && r.ctx.Err() == nil {
-		r.outgrown, err = outgrowth{h, r.outgrown.times + 1}, errOutgrown
-		h.outgrown = h.tokens
-	} else if err == nil {
-		r.outgrown = outgrowth{}
+
+	if cut && ctx.Err() == nil {
+		c.truncated = reservation
+		c.truncations = reservation.MarkTruncated()
+		return reply, errTruncated
+	}
+	if err == nil {
+		c.truncated = nil
+		c.truncations = 0
 	}
 	return reply, err
 }
 
 // reserve returns nil if no budget has a limit.
-func (r *run) reserve(request llm.Request, input int, whole bool) (*hold, error) {
-	if !r.budget.isLimited() {
+func (c *modelCaller) reserve(ctx context.Context, options llm.Options, input int, final bool) (*budget.Reservation, error) {
+	if !c.budget.IsLimited() {
 		return nil, nil
 	}
-	h := newHold(request, r.model(), input)
-	if refused, ok := r.refusedCaps.Load(r.model().Name); ok && request.MaxTokens == 0 {
-		h.most = min(h.most, refused.(int))
+	call := budget.Call{Model: c.model(), Options: options, InputTokens: input, Final: final, Truncated: c.truncated}
+	if refused, ok := c.refusedCaps.Load(call.Model.Name); ok {
+		call.RefusedCap = refused.(int)
 	}
-	if h.whole, h.cuts = whole, r.outgrown.times; h.cuts > 0 {
-		h.outgrown = r.outgrown.last.outgrown
-	}
-	if err := r.budget.reserve(r.ctx, h); err != nil {
-		return nil, err
-	}
-	return h, nil
+	return c.budget.Reserve(ctx, call)
 }
 
-// mayAskAgain returns an error unless the budget could hold more of a reply that it cut.
-func (r *run) mayAskAgain(out *relay) error {
-	h := r.outgrown.last
-	top := r.budget.lock()
-	h.cuts = r.outgrown.times
-	if h.most = unbounded; out.textSent && r.config.IrrevocableTokens {
-		h.err = h.refusal()
-	} else {
-		h.plan()
+// pay counts a call against the run's budget, and warns when little or none is left.
+func (c *modelCaller) pay(step *activeStep, charge budget.Charge) {
+	c.budget.Charge(charge)
+	step.spent.Add(charge)
+	wasFree := charge.Reported == nil && charge.Estimate == llm.Usage{}
+	if charge.Cancelled || wasFree {
+		return
 	}
-	top.mu.Unlock()
-	if h.err == nil {
-		r.emit(&Retry{Attempt: h.cuts, Error: errOutgrown.Error(), Code: CodeBudget, Model: r.model().Name})
+	switch use := c.budget.RunUse(); {
+	case use.Share > 1:
+		c.events.warn(CodeBudget, "the last reply crossed the budget: "+use.String())
+	case use.Share >= budget.NearlySpent && !c.budgetWarned:
+		c.budgetWarned = true
+		c.events.warn(CodeBudget, "most of the budget is used: "+use.String())
 	}
-	return h.err
 }
 
-// callWithin asks for a reply no longer than h allows, and stops one that is.
-func (r *run) callWithin(h *hold, request llm.Request, out *relay) (reply llm.Reply, cut bool, err error) {
-	provider := r.model().Provider
-	if h == nil {
-		reply, err = provider.Generate(r.ctx, request, out.delta)
+// callWithin asks for a reply no longer than reservation allows, and stops one that is.
+func (c *modelCaller) callWithin(ctx context.Context, reservation *budget.Reservation, request llm.Request, out *relay) (reply llm.Reply, cut bool, err error) {
+	provider := c.model().Provider
+	if reservation == nil {
+		reply, err = provider.Generate(ctx, request, out.delta)
 		return reply, false, err
 	}
-	ctx, stop := context.WithCancelCause(r.ctx)
+	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	watch := func(delta llm.Delta) {
 		if cut {
 			return
 		}
-		if out.delta(delta); !h.covers(out.tokens()) {
+		out.delta(delta)
+		if !reservation.Covers(out.tokens()) {
 			cut = true
-			stop(errOutgrown)
+			stop(errTruncated)
 		}
 	}
 	capped := request
-	if h.tokens < h.most {
-		capped.MaxTokens, capped.OwnMaxTokens = h.tokens, &request.MaxTokens
+	if tokens, lowered := reservation.Cap(); lowered {
+		capped.MaxTokens = tokens
+		capped.OwnMaxTokens = &request.MaxTokens
 	}
 	reply, err = provider.Generate(ctx, capped, watch)
 	switch {
 	case cut:
-		return reply, true, errOutgrown
+		return reply, true, errTruncated
 	case capped.OwnMaxTokens == nil:
-	case (failedWith(err, llm.CodeBadRequest) || failedWith(err, llm.CodeContextOverflow)) && out.received == 0 && strings.Contains(strings.ToLower(err.Error()), "token"):
+		return reply, false, err
+	case out.received == 0 && mayBlameCap(err):
 		// If the cap was at fault, the model's own limit is lower and does as well.
 		tooLong := failedWith(err, llm.CodeBadRequest)
-		if reply, err = provider.Generate(ctx, request, watch); cut {
-			err = errOutgrown
-		} else if err == nil && tooLong {
-			r.refusedCaps.Store(r.model().Name, capped.MaxTokens)
+		reply, err = provider.Generate(ctx, request, watch)
+		if cut {
+			return reply, true, errTruncated
+		}
+		if err == nil && tooLong {
+			c.refusedCaps.Store(c.model().Name, capped.MaxTokens)
 		}
 	case err == nil && reply.Stop == llm.StopLength:
-		cut = !h.isAll || reply.Usage == nil || reply.Usage.OutputTokens >= capped.MaxTokens/2 // or the provider's own limit was lower
+		// A reply far short of the cap was stopped by the provider's own limit.
+		nearCap := reply.Usage == nil || reply.Usage.OutputTokens >= capped.MaxTokens/2
+		cut = nearCap || !reservation.IsAll()
 	}
 	return reply, cut, err
+}
+
+func mayBlameCap(err error) bool {
+	return isRejection(err) && strings.Contains(strings.ToLower(err.Error()), "token")
 }

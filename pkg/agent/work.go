@@ -2,7 +2,6 @@ package agent
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"slices"
 	"sync"
@@ -55,17 +54,15 @@ type transaction struct {
 	checkpoint *workspace.Checkpoint // nil until it is needed
 }
 
-type transactionKey struct{}
-
 // openTransaction gives the run the folder that it works in.
 func (r *run) openTransaction(task Task) (err error) {
-	if outer, _ := r.ctx.Value(transactionKey{}).(*transaction); outer != nil && outer.owner.workspace == r.workspace && task.attempt == nil {
+	if outer := enclosingRunOf(r.ctx).work; outer != nil && outer.owner.workspace == r.workspace && task.attempt == nil {
 		r.work = outer
 		return nil
 	}
 	// A run that was aborted has no tools.
 	t := &transaction{owner: r, origin: r.workspace, undoID: r.result.RunID, writing: r.tools != nil && r.config.Writes() && r.workspace.Dir() != ""}
-	r.work, r.ctx = t, context.WithValue(r.ctx, transactionKey{}, t)
+	r.work, r.ctx = t, withEnclosingRun(r.ctx, enclosingRun{budget: r.budget, work: t})
 	if r.tools != nil && task.attempt == nil {
 		if t.recovered, err = t.origin.Recover(r.ctx); errors.Is(err, workspace.ErrTainted) {
 			return Errorf(CodeProtect, "%w", err)
@@ -94,7 +91,7 @@ func (r *run) openTransaction(task Task) (err error) {
 }
 
 func (r *run) workIn(w *workspace.Workspace) {
-	r.workspace, r.hookCtx = w, workspace.NewContext(r.hookCtx, w)
+	r.workspace, r.events.hookCtx = w, workspace.NewContext(r.events.hookCtx, w)
 	r.ctx = secret.NewContext(workspace.NewContext(r.ctx, w), w.Secrets())
 }
 

@@ -1,4 +1,4 @@
-package agent
+package session
 
 import (
 	"bytes"
@@ -20,9 +20,9 @@ type journal struct {
 	version int // that the file has declared last; 0 without a header
 }
 
-// OpenSession opens the journal at path, or creates it, and locks it until
-// Close. A failure is an *Error with CodeUsage, and leaves the file as it was.
-func OpenSession(path string) (*Session, error) {
+// Open opens the journal at path, or creates it, and locks it until
+// Close. A failure leaves the file as it was.
+func Open(path string) (*Session, error) {
 	j := &journal{}
 	session := &Session{journal: j}
 	read := func(line []byte) error {
@@ -46,10 +46,11 @@ func OpenSession(path string) (*Session, error) {
 		return j.version > 0 || bytes.HasPrefix(journalHeader(1), line) || bytes.HasPrefix(journalHeader(journalVersion), line)
 	}
 
-	var err error
-	if j.file, err = linefile.Open(path, read, mayBeTorn); err != nil {
-		return nil, Errorf(CodeUsage, "cannot use the session: %w", err)
+	file, err := linefile.Open(path, read, mayBeTorn)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the session: %w", err)
 	}
+	j.file = file
 	return session, nil
 }
 
@@ -77,18 +78,20 @@ func (j *journal) setVersion(version int) error {
 }
 
 func (j *journal) append(change record) error {
-	line, err := marshal(change)
-	if err != nil {
-		return err
-	}
+	var lines bytes.Buffer
 	switch {
 	case j.version == 0:
-		line = append(journalHeader(journalVersion), line...)
+		lines.Write(journalHeader(journalVersion))
 	case j.version < journalVersion: // an older release must stop here, and not skip what it does not know
-		line = fmt.Appendf(nil, `{"type":%q,"version":%d}`+"\n%s", recordVersion, journalVersion, line)
+		fmt.Fprintf(&lines, `{"type":%q,"version":%d}`+"\n", recordVersion, journalVersion)
 	}
-	if err := j.file.Append(append(line, '\n')); err != nil {
-		return Errorf(CodeIO, "cannot write the session: %w", err)
+	encoder := json.NewEncoder(&lines)
+	encoder.SetEscapeHTML(false) // escapes would change the bytes of signed state
+	if err := encoder.Encode(change); err != nil {
+		return err
+	}
+	if err := j.file.Append(lines.Bytes()); err != nil {
+		return fmt.Errorf("cannot write the session: %w", err)
 	}
 	j.version = journalVersion
 	return nil

@@ -1,4 +1,4 @@
-package agent
+package budget
 
 import "agentctl/pkg/llm"
 
@@ -19,33 +19,38 @@ func (s Spend) Plus(other Spend) (sum Spend) {
 	return sum
 }
 
-// A ledger adds up what providers report. It estimates only a reply that we cut.
-// Else the very call that stopped a run would be missing, or every attempt that lost.
-type ledger struct {
+// A Ledger adds up what providers report. Cancelled calls report no usage, so
+// theirs is estimated.
+type Ledger struct {
 	usage llm.Usage
 	cost  float64
 
-	reported                  bool
-	usageMissing, costMissing bool
+	reported     bool
+	usageMissing bool
+	costMissing  bool
 }
 
-// add enters one call. A whole reply without usage makes the total unknown,
+// Add enters one call. A whole reply without usage makes the total unknown,
 // but a failed call without usage is most often a free one.
-func (l *ledger) add(c charge) {
-	if c.cut {
+func (l *Ledger) Add(c Charge) {
+	if c.Cancelled {
 		usage, _ := c.usage()
-		c.reported = &usage
+		c.Reported = &usage
 	}
-	if c.reported == nil {
-		l.usageMissing = l.usageMissing || c.whole
+	if c.Reported == nil {
+		l.usageMissing = l.usageMissing || c.Whole
 		return
 	}
-	l.reported, l.usage = true, l.usage.Plus(*c.reported)
-	l.cost += amountOf(*c.reported, c.price).cost
-	l.costMissing = l.costMissing || c.price == nil && c.reported.ReportedCost == 0
+	l.reported = true
+	l.usage = l.usage.Plus(*c.Reported)
+	l.cost += amountOf(*c.Reported, c.Price).cost
+	if c.Price == nil && c.Reported.ReportedCost == 0 {
+		l.costMissing = true
+	}
 }
 
-func (l *ledger) total() (spend Spend) {
+// Total returns the sum of the calls so far.
+func (l *Ledger) Total() (spend Spend) {
 	if l.reported && !l.usageMissing {
 		spend.Usage = new(l.usage)
 		if !l.costMissing {

@@ -1,0 +1,104 @@
+// Package budget counts what model calls use, and keeps that under a ceiling.
+//
+// Budgets form a tree: a run has one of its own, inside the one that it shares with
+// other runs. A call goes through [Budget.Reserve] before it starts, and through
+// [Budget.Charge] when it ends. Both act on every budget that the call is inside.
+package budget
+
+import (
+	"slices"
+	"sync"
+)
+
+// NearlySpent is the share of a limit past which little is left.
+const NearlySpent = 0.8
+
+// A Budget is safe for concurrent use. The zero value only counts.
+type Budget struct {
+	max    Limits
+	isRun  bool
+	parent *Budget
+
+	mu        sync.Mutex // only the top budget's is used, for the whole tree
+	counted   amount     // with estimates where a provider reported nothing
+	held      amount     // by calls under way
+	guessed   bool
+	refused   bool // a call did not fit
+	reported  Ledger
+	longReply int // tokens of the longer replies of late
+	age       int // of an outermost run: its place among those that made a call
+	queue
+}
+
+// Limits are the ceilings of one Budget. Zero means no limit.
+type Limits struct {
+	Cost   float64 // US dollars
+	Tokens int     // input and output
+}
+
+// New returns a Budget of so many US dollars; 0 means no limit.
+func New(dollars float64) *Budget { return &Budget{max: Limits{Cost: dollars}} }
+
+// Part returns a Budget inside b with no limit of its own.
+func (b *Budget) Part() *Budget { return &Budget{parent: b} }
+
+// ForRun returns the Budget of one run inside b, which may be nil. Call EndRun on it
+// when the run is over.
+func (b *Budget) ForRun(limits Limits) *Budget {
+	return &Budget{parent: b, max: limits, isRun: true}
+}
+
+// EndRun frees what was kept for b's run.
+func (b *Budget) EndRun(completed bool) {
+	top := b.lock()
+	defer top.serveAndUnlock()
+	top.runs = slices.DeleteFunc(top.runs, func(run *Budget) bool { return run == b })
+	if completed && b.age > 0 {
+		top.runCost = max(b.counted.cost, 0.9*top.runCost)
+	}
+}
+
+// IsLimited reports whether b, or a budget that it is inside, has a limit.
+func (b *Budget) IsLimited() bool { return slices.Collect(b.limited) != nil }
+
+// RunLimits returns the limits of b's run. Those of an attempt or a sub-agent are
+// its parent's.
+func (b *Budget) RunLimits() Limits { return b.limitedRun().max }
+
+// lock locks b's tree, and returns its top.
+func (b *Budget) lock() *Budget {
+	for b.parent != nil {
+		b = b.parent
+	}
+	b.mu.Lock()
+	return b
+}
+
+// limited yields those that have a limit, of b and the budgets that it is inside.
+func (b *Budget) limited(yield func(*Budget) bool) {
+	for level := b; level != nil; level = level.parent {
+		hasLimit := level.max.Cost > 0 || level.max.Tokens > 0
+		if hasLimit && !yield(level) {
+			return
+		}
+	}
+}
+
+// limitedRun returns the innermost run that has a limit, or else b.
+func (b *Budget) limitedRun() *Budget {
+	for level := range b.limited {
+		if level.isRun {
+			return level
+		}
+	}
+	return b
+}
+
+func (b *Budget) outermostRun() (run *Budget) {
+	for level := b; level != nil; level = level.parent {
+		if level.isRun {
+			run = level
+		}
+	}
+	return run
+}

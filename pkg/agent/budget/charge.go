@@ -1,0 +1,99 @@
+package budget
+
+import "agentctl/pkg/llm"
+
+// A Charge is what one model call has used.
+type Charge struct {
+	Price       *llm.Price
+	Reservation *Reservation // nil if nothing was set aside
+	Reported    *llm.Usage   // by the provider; nil if it gave no count
+	Estimate    llm.Usage
+	Whole       bool // the reply came to its end
+	Cancelled   bool // by us: by the budget, or because another attempt won
+}
+
+// usage prefers the provider's count. That of a broken reply may date from its start.
+func (c Charge) usage() (usage llm.Usage, guessed bool) {
+	if c.Reported == nil {
+		return c.Estimate, true
+	}
+	usage = *c.Reported
+	if c.Whole || usage.ReportedCost != 0 {
+		return usage, false
+	}
+	if usage.OutputTokens < c.Estimate.OutputTokens/2 {
+		usage.OutputTokens = c.Estimate.OutputTokens
+		return usage, true
+	}
+	return usage, false
+}
+
+// Charge counts a call that has ended, and frees its reservation.
+func (b *Budget) Charge(c Charge) {
+	usage, guessed := c.usage()
+	spent := amountOf(usage, c.Price)
+	top := b.lock()
+	defer top.serveAndUnlock()
+	if c.Reservation != nil {
+		c.Reservation.resize(0)
+	}
+	top.learnMarkup(usage, c.Price)
+	for level := b; level != nil; level = level.parent {
+		level.counted = level.counted.plus(spent)
+		if guessed && spent.cost > 0 {
+			level.guessed = true
+		}
+		level.reported.Add(c)
+		if c.Whole && !c.Cancelled {
+			level.longReply = max(usage.OutputTokens, level.longReply*9/10, 1)
+		}
+	}
+}
+
+func (b *Budget) learnMarkup(usage llm.Usage, price *llm.Price) {
+	reported := usage.ReportedCost
+	if reported <= 0 || price == nil {
+		return
+	}
+	usage.ReportedCost = 0
+	if listed := price.Cost(usage); listed > 0 {
+		b.markup = max(0, reported/listed-1)
+	}
+}
+
+// AddEarlier counts dollars that an earlier process spent on the same job.
+func (b *Budget) AddEarlier(dollars float64) {
+	defer b.lock().mu.Unlock()
+	for level := b; level != nil; level = level.parent {
+		level.counted.cost += dollars
+	}
+}
+
+// Spent returns the cost so far in US dollars, and whether any of it is an estimate.
+func (b *Budget) Spent() (dollars float64, estimated bool) {
+	defer b.lock().mu.Unlock()
+	return b.counted.cost, b.guessed
+}
+
+// Reported returns what providers have reported for the calls inside b.
+func (b *Budget) Reported() Spend {
+	defer b.lock().mu.Unlock()
+	return b.reported.Total()
+}
+
+type amount struct {
+	tokens int
+	cost   float64
+}
+
+func amountOf(usage llm.Usage, price *llm.Price) amount {
+	a := amount{tokens: usage.InputTokens + usage.OutputTokens, cost: usage.ReportedCost}
+	if price != nil {
+		a.cost = price.Cost(usage)
+	}
+	return a
+}
+
+func (a amount) plus(b amount) amount { return amount{a.tokens + b.tokens, a.cost + b.cost} }
+
+func (a amount) minus(b amount) amount { return amount{a.tokens - b.tokens, a.cost - b.cost} }

@@ -1,0 +1,146 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"agentctl/pkg/llm"
+	"agentctl/pkg/tools"
+)
+
+// A record is one change to a session, and one line of its journal.
+type record struct {
+	Kind       recordKind      `json:"type"`
+	Profile    *Profile        `json:"profile,omitempty"`
+	Message    *llm.Message    `json:"message,omitempty"`
+	Conditions []Condition     `json:"conditions,omitempty"`
+	Paused     bool            `json:"paused,omitempty"`
+	Baseline   *baseline       `json:"baseline,omitempty"`
+	CallID     string          `json:"callId,omitempty"`
+	Result     *llm.ToolResult `json:"result,omitempty"`
+	Notes      []tools.Note    `json:"notes,omitempty"`
+	Refusal    Refusal         `json:"refusal,omitzero"`
+	Output     *Output         `json:"output,omitempty"`
+	Version    int             `json:"version,omitempty"`
+}
+
+type recordKind string
+
+const (
+	recordVersion  recordKind = "version"
+	recordProfile  recordKind = "profile"
+	recordTask     recordKind = "task"
+	recordRejected recordKind = "rejected"
+	recordBaseline recordKind = "baseline"
+	recordReply    recordKind = "reply"
+	recordCall     recordKind = "call"
+	recordResult   recordKind = "result"
+	recordFeedback recordKind = "feedback"
+	recordSummary  recordKind = "summary"
+	recordOutput   recordKind = "output"
+)
+
+// A baseline is how version 1 noted what a task protects.
+type baseline struct {
+	Patterns []string `json:"patterns"`
+}
+
+func (b *baseline) conditions() (all []Condition) {
+	for _, pattern := range b.Patterns {
+		all = append(all, Condition{Option: "Protect", Value: pattern})
+	}
+	return all
+}
+
+// store puts a record on disk before it takes effect.
+func (s *Session) store(change record) error {
+	if s.journal != nil {
+		if err := s.journal.append(change); err != nil {
+			return err
+		}
+	}
+	return s.apply(change)
+}
+
+// apply is the only code that changes a session, live or from its journal.
+func (s *Session) apply(change record) error {
+	switch kind, message := change.Kind, change.Message; {
+	case kind == recordProfile && change.Profile != nil:
+		s.profile = *change.Profile
+	case kind == recordTask && message != nil:
+		s.applyTask(message, change.Conditions)
+	case s.task == nil:
+		return fmt.Errorf("a %q record before any task", kind)
+	case kind == recordRejected:
+		s.rejected = true
+	case kind == recordBaseline && change.Baseline != nil:
+		s.conditions = change.Baseline.conditions()
+	case kind == recordReply && message != nil && (message.Text != "" || len(message.Calls) > 0 || change.Paused):
+		s.messages = append(s.messages, message)
+		s.notes.markShown()
+		s.paused = change.Paused && len(message.Calls) == 0
+		s.started = map[string]bool{}
+		s.results = map[string]llm.ToolResult{}
+	case kind == recordCall && s.started != nil:
+		s.started[change.CallID] = true
+	case kind == recordResult && change.Result != nil:
+		s.notes.add(change.Notes)
+		s.refusal = change.Refusal
+		return s.applyResult(*change.Result)
+	case kind == recordFeedback && message != nil:
+		s.messages = append(s.messages, message)
+		s.output = nil
+		s.refusal = change.Refusal
+	case kind == recordSummary && message != nil:
+		if s.Unanswered() {
+			s.messages = []*llm.Message{message, s.task}
+		} else {
+			s.messages = []*llm.Message{s.task, message}
+		}
+		s.summary = message
+	case kind == recordOutput && change.Output != nil:
+		s.output = change.Output
+	default:
+		return fmt.Errorf("a %q record that is unknown or incomplete", kind)
+	}
+	return nil
+}
+
+func (s *Session) applyTask(task *llm.Message, conditions []Condition) {
+	if s.rejected && s.Unanswered() { // it would spoil every later request
+		s.messages = slices.Clip(s.messages[:len(s.messages)-1])
+	}
+	if s.notes == nil {
+		s.notes = new(notebook)
+	}
+	s.messages = append(s.messages, task)
+	s.task = task
+	s.conditions = conditions
+	s.output = nil
+	s.rejected = false
+	s.refusal = Refusal{}
+}
+
+// applyResult collects the results of a reply's calls into one message, in the
+// order asked.
+func (s *Session) applyResult(result llm.ToolResult) error {
+	reply := s.OpenReply()
+	if reply == nil || s.results == nil {
+		return errors.New("a result without a call")
+	}
+	s.results[result.CallID] = result
+	if len(s.results) < len(reply.Calls) {
+		return nil
+	}
+	message := &llm.Message{Role: llm.RoleTool}
+	for _, call := range reply.Calls {
+		result, ok := s.results[call.ID]
+		if !ok {
+			return errors.New("a result without a call")
+		}
+		message.Results = append(message.Results, result)
+	}
+	s.messages = append(s.messages, message)
+	return nil
+}

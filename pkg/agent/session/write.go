@@ -1,0 +1,59 @@
+package session
+
+import (
+	"agentctl/pkg/llm"
+	"agentctl/pkg/tools"
+)
+
+// SetProfile stores profile, if it is new.
+func (s *Session) SetProfile(profile Profile) error {
+	if profile == s.profile {
+		return nil
+	}
+	return s.store(record{Kind: recordProfile, Profile: &profile})
+}
+
+// AddTask begins a new task.
+func (s *Session) AddTask(task *llm.Message, conditions []Condition) error {
+	return s.store(record{Kind: recordTask, Message: task, Conditions: conditions})
+}
+
+// RejectTask notes that the provider would not take the task. The next one replaces it.
+func (s *Session) RejectTask() error {
+	return s.store(record{Kind: recordRejected})
+}
+
+// AddReply stores the model's reply. A paused one is only part of its turn.
+func (s *Session) AddReply(reply *llm.Message, paused bool) error {
+	return s.store(record{Kind: recordReply, Message: reply, Paused: paused})
+}
+
+// StartCall notes that a call of the last reply may take effect from now on.
+func (s *Session) StartCall(callID string) error {
+	return s.store(record{Kind: recordCall, CallID: callID})
+}
+
+// AddResult stores how a call of the last reply ended.
+func (s *Session) AddResult(result llm.ToolResult, notes []tools.Note, refusal Refusal) error {
+	return s.store(record{Kind: recordResult, Result: &result, Notes: notes, Refusal: refusal})
+}
+
+// AddFeedback tells the model why its answer does not count.
+func (s *Session) AddFeedback(text string, refusal Refusal) error {
+	message := &llm.Message{Role: llm.RoleUser, Text: text}
+	return s.store(record{Kind: recordFeedback, Message: message, Refusal: refusal})
+}
+
+// Compact replaces every message but the task with summary.
+func (s *Session) Compact(summary string) error {
+	message := &llm.Message{Role: llm.RoleUser, Text: summary}
+	return s.store(record{Kind: recordSummary, Message: message})
+}
+
+// Complete marks the task as done.
+func (s *Session) Complete(output Output) error {
+	if s.output != nil && *s.output == output {
+		return nil
+	}
+	return s.store(record{Kind: recordOutput, Output: &output})
+}
