@@ -84,7 +84,7 @@ type permits struct {
 // noteCall enters how a call ended, and returns what the model is to be told besides.
 func (r *run) noteCall(call llm.ToolCall, result tools.Result) (hint string) {
 	isSubAgent := slices.ContainsFunc(r.config.SubAgents, func(s SubAgent) bool { return s.Name == call.Name })
-	effect, p := r.tools.Effect(call.Name, inputOf(call)), &r.result.permits
+	effect, p := r.tools.Effect(call.Name, nil), &r.result.permits
 	if result.Code != tools.CodeDenied {
 		p.touched = p.touched || !r.tools.ReadOnly(call.Name)
 		if !isSubAgent && result.Code != tools.CodeUnknownTool { // a sub-agent's own calls count
@@ -99,7 +99,7 @@ func (r *run) noteCall(call llm.ToolCall, result tools.Result) (hint string) {
 		r.refuseWrite(denial.String())
 	case tools.EffectUnknown:
 		p.refusedAct = cmp.Or(p.refusedAct, denial.String())
-	case tools.EffectNone:
+	case tools.EffectNone, tools.EffectCommand:
 	}
 	r.addDenials(denial)
 	if r.config.canGiveUp() {

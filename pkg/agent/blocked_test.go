@@ -71,8 +71,7 @@ func TestNotPermitted(t *testing.T) {
 		"a write is not granted":      {turns: []llmtest.Turn{call("look"), call("edit_file")}, hasInput: true, blocked: true},
 		"an action is denied":         {turns: []llmtest.Turn{call("look"), call("deploy")}, blocked: true},
 		"and another is taken":        {turns: []llmtest.Turn{call("deploy"), call("ticket")}},
-		"a command that only reads":   {turns: []llmtest.Turn{call("look"), shell("go test ./... 2>&1 >/dev/null | tail")}},
-		"a command that writes":       {turns: []llmtest.Turn{call("look"), shell("cd a && sed -i s/a/b/ c")}, blocked: true},
+		"a command is not granted":    {turns: []llmtest.Turn{call("look"), shell("go test ./... 2>&1 >/dev/null | tail")}},
 		"a sub-agent's write":         {turns: []llmtest.Turn{llmtest.Call("helper", `{"task":"go"}`), call("look"), call("write_file"), llmtest.Say("no")}, blocked: true},
 		"a sub-agent that could read": {turns: []llmtest.Turn{llmtest.Call("helper", `{"task":"go"}`), call("look"), call("fetch"), llmtest.Say("ok")}},
 	} {

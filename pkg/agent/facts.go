@@ -37,9 +37,7 @@ func (r *run) brief() {
 
 func isEmpty(text string) bool { return text == "" }
 
-func worksInFolder(tool tools.Tool) bool {
-	return tool.Role == tools.RoleShell || strings.Contains(tool.Role, "_file") // as each file tool's does
-}
+func worksInFolder(tool tools.Tool) bool { return tool.UsesFiles }
 
 func (r *run) place() string {
 	now := fmt.Sprintf("System: %s/%s. Date: %s.", runtime.GOOS, runtime.GOARCH, time.Now().Format(time.DateOnly))

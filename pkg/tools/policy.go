@@ -62,7 +62,7 @@ func checkRule(r rule.Rule, tools []Tool) error {
 	if named && !applies {
 		return fmt.Errorf("%s has no main argument to match; write the rule without parentheses", r.Tool)
 	}
-	if named || slices.ContainsFunc(builtInRoles(), r.Names) {
+	if named || slices.ContainsFunc(builtIns, func(b builtIn) bool { return r.Names(b.role) }) {
 		return nil
 	}
 	if meant := r.Meant(names); meant != "" {

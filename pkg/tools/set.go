@@ -140,10 +140,6 @@ func (s *Set) call(ctx context.Context, call *Call, result *Result) error {
 		return Errorf(CodeDenied, "%w", err)
 	}
 
-	if tool.Role == RoleShell && plainlyWrites(main) && call.Workspace.Secrets().HasMask(main) {
-		return Errorf(CodeInvalidInput, "the command would save a mask in place of the secret that it hides; change only the other lines, as with edit_file or sed")
-	}
-
 	access := workspace.Write
 	if tool.ReadOnly {
 		access = workspace.Read

@@ -35,6 +35,12 @@ type Tool struct {
 	// Writes says that it changes files in the workspace. A run that has such a
 	// tool takes a checkpoint, and reports its changes.
 	Writes bool
+	// UsesFiles says that it works on the workspace's files, so the model is told
+	// where they are. With Writes, changing them is all that it does, and a run that
+	// was denied it and changed nothing has failed.
+	UsesFiles bool
+	// RunsCommands says that it runs whatever the model writes, as a shell does.
+	RunsCommands bool
 	// Timeout, if set, replaces the Policy's for this tool.
 	Timeout time.Duration
 
@@ -61,25 +67,6 @@ type Tool struct {
 	Run func(ctx context.Context, call *Call) (Output, error)
 
 	invalid error // why New could not describe the arguments
-}
-
-// The roles, and usual names, of the built-in tools.
-const (
-	RoleCalculator  = "calculator"
-	RoleReadFile    = "read_file"
-	RoleListFiles   = "list_files"
-	RoleSearchFiles = "search_files"
-	RoleWriteFile   = "write_file"
-	RoleEditFile    = "edit_file"
-	RoleMoveFile    = "move_file"
-	RoleDeleteFile  = "delete_file"
-	RoleReadSkill   = "read_skill"
-	RoleShell       = "shell"
-	RoleFetch       = "fetch"
-)
-
-func builtInRoles() []string {
-	return []string{RoleCalculator, RoleReadFile, RoleListFiles, RoleSearchFiles, RoleWriteFile, RoleEditFile, RoleMoveFile, RoleDeleteFile, RoleReadSkill, RoleShell, RoleFetch}
 }
 
 // Output is what a tool gives the model.

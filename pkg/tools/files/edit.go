@@ -27,6 +27,7 @@ func editTool() tools.Tool {
 		MainArgument: "path",
 		RuleKind:     rule.Path,
 		Writes:       true,
+		UsesFiles:    true,
 		Run:          tools.Typed(edit),
 	}
 }

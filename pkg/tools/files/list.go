@@ -25,6 +25,7 @@ func listTool() tools.Tool {
 			`"depth":{"type":"integer","minimum":0,"description":"Levels of folders; 1 is like ls"}},"additionalProperties":false}`),
 		MainArgument: "pattern",
 		ReadOnly:     true,
+		UsesFiles:    true,
 		Run:          tools.Typed(list),
 	}
 }

@@ -29,6 +29,7 @@ func moveTool() tools.Tool {
 		RuleKind:     judgedByTool{rule.Path},
 		DeniedWith:   tools.RoleWriteFile,
 		Writes:       true,
+		UsesFiles:    true,
 		Run:          tools.Typed(move),
 	}
 }
@@ -43,6 +44,7 @@ func deleteTool() tools.Tool {
 		RuleKind:     judgedByTool{rule.Path},
 		DeniedWith:   tools.RoleWriteFile,
 		Writes:       true,
+		UsesFiles:    true,
 		Run:          tools.Typed(remove),
 	}
 }

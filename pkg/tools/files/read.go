@@ -40,6 +40,7 @@ func readTool(outside Opener) tools.Tool {
 		MainArgument: "path",
 		RuleKind:     judgedByTool{rule.Path},
 		ReadOnly:     true,
+		UsesFiles:    true,
 		Run:          tools.Typed(outside.read),
 	}
 }

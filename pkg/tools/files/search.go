@@ -32,6 +32,7 @@ func searchTool() tools.Tool {
 			`"context":{"type":"integer","minimum":0,"description":"Lines to show around each match"}},"required":["pattern"],"additionalProperties":false}`),
 		MainArgument: "pattern",
 		ReadOnly:     true,
+		UsesFiles:    true,
 		Run:          tools.Typed(search),
 	}
 }

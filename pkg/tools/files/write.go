@@ -22,6 +22,7 @@ func writeTool() tools.Tool {
 		MainArgument: "path",
 		RuleKind:     rule.Path,
 		Writes:       true,
+		UsesFiles:    true,
 		Run:          tools.Typed(write),
 	}
 }

@@ -71,9 +71,11 @@ type arguments struct {
 func (s *Shell) Tool() tools.Tool {
 	shellArgs := chooseShell()
 	return tools.Tool{
-		Name:   tools.RoleShell,
-		Role:   tools.RoleShell,
-		Writes: s.options.Unconfined || !s.options.ReadOnly,
+		Name:         tools.RoleShell,
+		Role:         tools.RoleShell,
+		Writes:       s.options.Unconfined || !s.options.ReadOnly,
+		UsesFiles:    true,
+		RunsCommands: true,
 		Description: fmt.Sprintf("Run a command with %s in the workspace and return its output. Each call is a new shell "+
 			"with no input, and what it starts ends with it. Put scratch files in $TMPDIR.", filepath.Base(shellArgs("")[0])),
 		Input: json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"},` +
