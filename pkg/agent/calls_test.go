@@ -208,12 +208,13 @@ func TestCallStoppedBeforeItRunsIsRunOnResume(t *testing.T) {
 func TestToolsWarnAndReturnFiles(t *testing.T) {
 	picture := llm.File{Name: "a.png", MediaType: "image/png", Data: []byte{1}}
 	draw := tools.Tool{Name: "draw", ReadOnly: true, Run: func(ctx context.Context, call *tools.Call) (tools.Output, error) {
-		llm.Warn(ctx, "ink", "low")
+		call.Warn("ink", "low")
+		llm.Warn(ctx, "paper", "low")
 		return tools.Output{Text: call.ID, Files: []llm.File{picture}}, nil
 	}}
 	script := llmtest.Script(llmtest.Calls(slices.Repeat([]llm.ToolCall{{Name: "draw"}}, 20)...), llmtest.Say("ok"))
 	tr := run(t, agent.Config{Model: script.Model(), Tools: []tools.Tool{draw}}, hello)
-	equal(t, "warnings", len(all[*agent.Warning](tr)), 20)
+	equal(t, "warnings", len(all[*agent.Warning](tr)), 2*20)
 	for _, result := range last(script.Requests()[1]).Results {
 		equal(t, "the id that the tool saw", result.Text, result.CallID)
 		equal(t, "file", result.Files[0].Name, picture.Name)

@@ -66,6 +66,9 @@ func (e *emitter) warn(code Code, message string) {
 	e.failIfListed(code, message)
 }
 
+// onWarning is warn for providers, tools and checks, whose codes are plain strings.
+func (e *emitter) onWarning(code, message string) { e.warn(Code(code), message) }
+
 // failIfListed ends the run if Checks.FailOn names code.
 func (e *emitter) failIfListed(code Code, cause string) {
 	if slices.Contains(e.failOn, code) {

@@ -10,6 +10,7 @@ import (
 
 	"agentctl/pkg/agent/budget"
 	"agentctl/pkg/llm"
+	"agentctl/pkg/secret"
 )
 
 const (
@@ -26,6 +27,7 @@ var errStepVoid = errors.New("the step's text broke off")
 type modelCaller struct {
 	events      *emitter
 	budget      *budget.Budget
+	secrets     *secret.Masker // for providers to tell their credentials
 	maxRetries  int
 	irrevocable bool      // see Config.IrrevocableTokens
 	refusedCaps *sync.Map // shared by the runs of an Agent
@@ -54,6 +56,8 @@ func (c *modelCaller) resetEstimate() { c.undercount = 0 }
 
 // generate gets one reply, in as many tries as that takes.
 func (c *modelCaller) generate(ctx context.Context, step *activeStep, request llm.Request, out *relay) (llm.Reply, error) {
+	request.Secrets = c.secrets
+	request.OnWarning = c.events.onWarning
 	for {
 		reply, err := c.try(ctx, step, request, out)
 		if err == nil {

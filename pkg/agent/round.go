@@ -144,7 +144,7 @@ func (t *toolRound) call(ctx context.Context, call llm.ToolCall, box *mailbox) t
 	}}
 	defer live.flush()
 	warn := func(code, message string) {
-		box.post(func() { t.events.warn(Code(code), message) })
+		box.post(func() { t.events.onWarning(code, message) })
 	}
 	return t.tools.Call(llm.WithWarnings(ctx, warn), tools.Call{
 		ID:        call.ID,
@@ -152,6 +152,7 @@ func (t *toolRound) call(ctx context.Context, call llm.ToolCall, box *mailbox) t
 		Input:     json.RawMessage(call.Arguments),
 		Workspace: t.workspace,
 		Progress:  live,
+		Warn:      warn,
 		RunEnded:  t.runEnded,
 		Recall:    t.session.Recall,
 		Quotes:    func(text string) bool { return quotes(t.history, text) },

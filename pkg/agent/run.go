@@ -12,7 +12,6 @@ import (
 	"agentctl/pkg/agent/budget"
 	"agentctl/pkg/agent/session"
 	"agentctl/pkg/llm"
-	"agentctl/pkg/secret"
 	"agentctl/pkg/workspace"
 )
 
@@ -92,6 +91,7 @@ func (r *run) newModelCaller() *modelCaller {
 	return &modelCaller{
 		events:      r.events,
 		budget:      r.budget,
+		secrets:     r.workspace.Secrets(),
 		maxRetries:  r.config.Retries,
 		irrevocable: r.config.IrrevocableTokens,
 		refusedCaps: &r.refusedCaps,
@@ -104,13 +104,12 @@ func (r *run) deriveContexts(parent context.Context) (release func()) {
 	enclosing.budget = r.budget
 	parent = withEnclosingRun(parent, enclosing)
 	parent = workspace.NewContext(parent, r.workspace)
-	parent = secret.NewContext(parent, r.workspace.Secrets())
 	stopTimer := func() {}
 	if r.config.Timeout > 0 {
 		parent, stopTimer = context.WithTimeout(parent, r.config.Timeout)
 	}
 	r.ctx, r.cancel = context.WithCancelCause(parent)
-	r.ctx = llm.WithWarnings(r.ctx, func(code, message string) { r.events.warn(Code(code), message) })
+	r.ctx = llm.WithWarnings(r.ctx, r.events.onWarning)
 	r.events.cancelRun = r.cancel
 
 	// Hooks outlast the run a little, so that they also see how it ended.

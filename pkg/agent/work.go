@@ -7,7 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"agentctl/pkg/secret"
 	"agentctl/pkg/tools"
 	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/option"
@@ -92,7 +91,7 @@ func (r *run) openTransaction(task Task) (err error) {
 
 func (r *run) workIn(w *workspace.Workspace) {
 	r.workspace, r.events.hookCtx = w, workspace.NewContext(r.events.hookCtx, w)
-	r.ctx = secret.NewContext(workspace.NewContext(r.ctx, w), w.Secrets())
+	r.ctx = workspace.NewContext(r.ctx, w)
 }
 
 // takeTurn keeps other runs out of a workspace that this one writes in place, as

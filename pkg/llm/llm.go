@@ -16,6 +16,8 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
+
+	"agentctl/pkg/secret"
 )
 
 // A Provider answers requests. It must be safe for concurrent use.
@@ -65,6 +67,11 @@ type Request struct {
 	// Schema is a JSON Schema for the answer. A provider enforces it where it
 	// can do so without disabling Tools, and otherwise ignores it.
 	Schema json.RawMessage
+
+	// OnWarning, if set, gets what a provider passes to [Request.Warn].
+	OnWarning func(code, message string) `json:"-"`
+	// Secrets, if set, is told the provider's credentials, so that no tool shows them.
+	Secrets *secret.Masker `json:"-"`
 
 	Options
 }

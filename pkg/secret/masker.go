@@ -2,7 +2,6 @@ package secret
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"hash/maphash"
 	"io"
@@ -163,17 +162,4 @@ func (m *Masker) maskOf(secret []byte, kind string) string {
 	m.numbers[kind]++
 	m.masks[hash] = fmt.Sprintf("%s%s:%d]", maskStart, kind, m.numbers[kind])
 	return m.masks[hash]
-}
-
-type contextKey struct{}
-
-// NewContext returns a context that carries m, for a provider to tell it its keys.
-func NewContext(ctx context.Context, m *Masker) context.Context {
-	return context.WithValue(ctx, contextKey{}, m)
-}
-
-// FromContext returns the Masker of the run that ctx belongs to, or nil.
-func FromContext(ctx context.Context) *Masker {
-	m, _ := ctx.Value(contextKey{}).(*Masker)
-	return m
 }

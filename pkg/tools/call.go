@@ -19,6 +19,8 @@ type Call struct {
 
 	// Progress shows what is written to it while the call runs, with secrets masked.
 	Progress io.Writer
+	// Warn tells the user, and not the model, about something that did not stop the call.
+	Warn func(code, message string)
 	// Child passes on an event of a run that the tool has started, under a name.
 	Child func(name string, event Event)
 	// Starting is called by the Set once the call has passed every guard and has

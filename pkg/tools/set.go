@@ -100,6 +100,9 @@ func (s *Set) Call(ctx context.Context, call Call) Result {
 	progress := secrets.Writer(call.shown)
 	defer progress.Close()
 	call.Progress = progress
+	if call.Warn == nil {
+		call.Warn = func(string, string) {}
+	}
 	if call.Child == nil {
 		call.Child = func(string, Event) {}
 	}

@@ -72,9 +72,20 @@ func load(file source) (*Player, error) {
 		if err != nil {
 			return nil, err
 		}
+		playable.Provider = playedProvider{playable.Provider}
 		p.models = append(p.models, playable)
 	}
 	return p, nil
+}
+
+// A playedProvider lets the Player warn the caller of Generate. A transport sees
+// nothing of a model call but its context.
+type playedProvider struct{ llm.Provider }
+
+type requestKey struct{}
+
+func (p playedProvider) Generate(ctx context.Context, req llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
+	return p.Provider.Generate(context.WithValue(ctx, requestKey{}, req), req, emit)
 }
 
 // Models returns the recorded model and then its fallbacks, all answered by p.
@@ -104,8 +115,8 @@ func (p *Player) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if warn {
-		llm.Warn(req.Context(), "replay_differs",
+	if modelCall, ok := req.Context().Value(requestKey{}).(llm.Request); ok && warn {
+		modelCall.Warn("replay_differs",
 			"a request differs from the recorded one, so the recorded reply may not fit it; use the same flags and tools, or record again")
 	}
 	if c.start.Status == 0 {

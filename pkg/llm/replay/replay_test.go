@@ -68,8 +68,8 @@ type outcome struct {
 
 func ask(ctx context.Context, model llm.Model, text string) outcome {
 	var o outcome
-	ctx = llm.WithWarnings(ctx, func(code, _ string) { o.Warnings = append(o.Warnings, code) })
 	request := llm.Request{Model: model.Name, Messages: []*llm.Message{{Role: llm.RoleUser, Text: text}}}
+	request.OnWarning = func(code, _ string) { o.Warnings = append(o.Warnings, code) }
 	if _, err := model.Provider.Generate(ctx, request, func(d llm.Delta) { o.Text += d.Text }); err != nil && !errors.As(err, &o.Err) {
 		o.Err = llm.Errorf("unclassified", "%v", err)
 	}

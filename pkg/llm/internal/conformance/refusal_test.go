@@ -50,10 +50,10 @@ func TestRefusedTemperatureIsDroppedWithOneWarning(t *testing.T) {
 		req.Temperature, req.Reasoning = new(0.0), llm.EffortHigh
 		s := serve(refusing("`temperature` may only be 1 with adaptive thinking or reasoning"), ok(w.body(hello)))
 		var warnings []string
-		ctx := llm.WithWarnings(t.Context(), func(code, message string) { warnings = append(warnings, code+": "+message) })
+		req.OnWarning = func(code, message string) { warnings = append(warnings, code+": "+message) }
 		p := w.new(s.endpoint())
 		for range 2 {
-			if _, err := p.Generate(ctx, req, func(llm.Delta) {}); err != nil || strings.Contains(s.last().Raw, "temperature") {
+			if _, err := p.Generate(t.Context(), req, func(llm.Delta) {}); err != nil || strings.Contains(s.last().Raw, "temperature") {
 				t.Errorf("sent %s: %v", s.last().Raw, err)
 			}
 		}

@@ -12,7 +12,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentctl/pkg/llm"
-	"agentctl/pkg/secret"
 )
 
 // A Protocol is the part of a wire that is its own.
@@ -89,7 +88,7 @@ func (c *Client) Generate(ctx context.Context, request llm.Request, encode func(
 		return llm.Reply{}, c.explain(ctx, req.Model, err)
 	}
 	defer response.Close()
-	c.tellCredentials(secret.FromContext(ctx))
+	c.tellCredentials(req.Secrets)
 
 	builder := &Builder{emit: emit, toolNames: names}
 	decoder := c.protocol.NewDecoder(builder)

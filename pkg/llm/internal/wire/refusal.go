@@ -72,7 +72,7 @@ func (c *Client) post(ctx context.Context, req *Request, encode func(*Request) (
 		}
 		response, err := c.send(withComparable(ctx, req, encode), http.MethodPost, body.Path, body.Header, body.pieces(req))
 		if err == nil && len(req.refused) > known {
-			c.learn(ctx, req, req.refused[known:])
+			c.learn(req, req.refused[known:])
 		}
 		report, ok := errors.AsType[*report](err)
 		if !ok || !report.refusesContent() {
@@ -98,10 +98,10 @@ func firstComplaint(refusals []refusal, last *report) *report {
 }
 
 // learn follows the server's acceptance of a request that it had refused.
-func (c *Client) learn(ctx context.Context, req *Request, fresh []refusal) {
+func (c *Client) learn(req *Request, fresh []refusal) {
 	for i, r := range fresh {
 		if r.feature.warning != "" && !slices.ContainsFunc(fresh[:i], func(e refusal) bool { return e.feature == r.feature }) {
-			llm.Warn(ctx, llm.WarningUnsupported, fmt.Sprintf("%s, because the server of %s said: %s", r.feature.warning, req.Model, c.quote(r.report.message())))
+			req.Warn(llm.WarningUnsupported, fmt.Sprintf("%s, because the server of %s said: %s", r.feature.warning, req.Model, c.quote(r.report.message())))
 		}
 	}
 	c.mu.Lock()
