@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"io/fs"
 	"os"
-	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/spf13/pflag"
@@ -34,20 +31,17 @@ func TestEveryOptionThatTheLibraryNamesIsAFlag(t *testing.T) {
 	for _, cmd := range NewRootCommand(Streams{}).Commands() {
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) { flags["--"+flag.Name], flags["-"+flag.Shorthand] = true, true })
 	}
-	named := regexp.MustCompile(`\boption\.(?:Name|With)\("(\w+)"`)
-	err := filepath.WalkDir("../../pkg", func(path string, _ fs.DirEntry, err error) error {
-		if err != nil || filepath.Ext(path) != ".go" || strings.HasSuffix(path, "_test.go") {
-			return err
-		}
-		source, err := os.ReadFile(path)
-		for _, match := range named.FindAllStringSubmatch(string(source), -1) {
-			if flag := spellOption(match[1], ""); !flags[flag] {
-				t.Errorf("%s names the option %s, but no command has %s", path, match[1], flag)
-			}
-		}
-		return err
-	})
+	source, err := os.ReadFile("../../pkg/x/option/names.go")
 	if err != nil {
 		t.Fatal(err)
+	}
+	declared := regexp.MustCompile(`Option = "(\w+)"`).FindAllStringSubmatch(string(source), -1)
+	if len(declared) == 0 {
+		t.Fatal("found no option")
+	}
+	for _, match := range declared {
+		if flag := spellOption(match[1], ""); !flags[flag] {
+			t.Errorf("the library names the option %s, but no command has %s", match[1], flag)
+		}
 	}
 }

@@ -121,7 +121,7 @@ func New(config Config) (*Agent, error) {
 	}
 	if config.Schema != nil {
 		if a.schema, err = schema.Compile(config.Schema); err != nil {
-			return nil, Errorf(CodeUsage, "%s: %w", option.Name("Schema"), err)
+			return nil, Errorf(CodeUsage, "%s: %w", option.Schema, err)
 		}
 	}
 	if config.Attempts != 0 {

@@ -14,14 +14,14 @@ const maxAttempts = 100
 
 // newAttempter returns the agent that makes each of c's attempts.
 func newAttempter(c Config) (*Agent, error) {
-	switch name := option.Name("Attempts"); {
+	switch name := option.Attempts.String(); {
 	case c.Attempts < 0 || c.Attempts > maxAttempts:
 		return nil, Errorf(CodeUsage, "%s cannot be %d; give 1 to %d", name, c.Attempts, maxAttempts)
 	case !c.judgeAnswers():
 		return nil, Errorf(CodeUsage, "%s needs a check to choose by; add %s, %s or %s",
-			name, option.Name("Until"), option.Name("Assert"), option.Name("Schema"))
+			name, option.Until, option.Assert, option.Schema)
 	case c.Apply == ApplyLive:
-		return nil, Errorf(CodeUsage, "%s works in private copies; drop %s", name, option.With("Apply", string(ApplyLive)))
+		return nil, Errorf(CodeUsage, "%s works in private copies; drop %s", name, option.Apply.With(string(ApplyLive)))
 	}
 	child := c.forChild()
 	child.Apply = cmp.Or(c.Apply, ApplyOnSuccess)
@@ -49,7 +49,7 @@ type entrant struct {
 func (r *run) runAttempts(task Task) error {
 	session := cmp.Or(task.Session, new(Session))
 	if session.inner().IsOnDisk() {
-		return Errorf(CodeUsage, "a session would remember changes that an attempt never delivered; drop %s or %s", option.Name("Session"), option.Name("Attempts"))
+		return Errorf(CodeUsage, "a session would remember changes that an attempt never delivered; drop %s or %s", option.Session, option.Attempts)
 	}
 	var c contest
 	errands := make(chan func())

@@ -100,7 +100,7 @@ func (r *run) refuseUnchanged() error {
 		return err
 	}
 	return cmp.Or(r.sendBack("The task is not done: no file has changed."),
-		Errorf(CodeUnchanged, "stopped by %s: the run changed no file", option.With("FailOn", string(CodeUnchanged))))
+		Errorf(CodeUnchanged, "stopped by %s: the run changed no file", option.FailOn.With(string(CodeUnchanged))))
 }
 
 func (r *run) assert(answer string) error {
@@ -113,7 +113,7 @@ func (r *run) assert(answer string) error {
 	}
 	r.events.emit(&Check{Kind: CodeAssert, Passed: passed, Detail: detail})
 	if !passed {
-		return Errorf(CodeAssert, "%s failed: %s", option.Name("Assert"), ending(detail))
+		return Errorf(CodeAssert, "%s failed: %s", option.Assert, ending(detail))
 	}
 	return nil
 }

@@ -66,7 +66,7 @@ func (r *run) keepsConditions() error {
 	for _, then := range r.session.Conditions() {
 		if !slices.Contains(now, then) {
 			return Errorf(CodeUsage, "the task began with %s, which this run lacks or has changed; give the same again, or a new task",
-				option.With(then.Option, then.Value))
+				option.Option(then.Option).With(then.Value))
 		}
 	}
 	return nil

@@ -72,6 +72,6 @@ func (e *emitter) onWarning(code, message string) { e.warn(Code(code), message) 
 // failIfListed ends the run if Checks.FailOn names code.
 func (e *emitter) failIfListed(code Code, cause string) {
 	if slices.Contains(e.failOn, code) {
-		e.cancelRun(Errorf(code, "stopped by %s: %s", option.With("FailOn", string(code)), cause))
+		e.cancelRun(Errorf(code, "stopped by %s: %s", option.FailOn.With(string(code)), cause))
 	}
 }

@@ -129,7 +129,7 @@ func classify(err error) *Error {
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return &Error{CodeTimeout, "the run took too long; raise " + option.Name("Timeout"), err}
+		return &Error{CodeTimeout, "the run took too long; raise " + option.Timeout.String(), err}
 	case errors.Is(err, context.Canceled):
 		return &Error{CodeCancelled, "the run was cancelled", err}
 	}

@@ -97,7 +97,7 @@ func (r *run) ask(step *activeStep) error {
 	}
 	switch {
 	case reply.Stop == llm.StopLength:
-		return Errorf(CodeMaxTokens, "the reply was cut off at its length limit; raise %s or ask for less", option.Name("MaxTokens"))
+		return Errorf(CodeMaxTokens, "the reply was cut off at its length limit; raise %s or ask for less", option.MaxTokens)
 	case reply.Stop == llm.StopRefusal:
 		return Errorf(CodeRefused, "the model refused to answer; reword the task")
 	case reply.Stop == llm.StopEnd && !reply.Paused && !hasText:
@@ -162,9 +162,9 @@ func (r *run) mayContinue() error {
 	if r.replies >= r.config.MaxSteps {
 		if r.untilSaid != "" {
 			return Errorf(CodeUntil, "%s still fails after %d steps (%s); mend that, or raise %s",
-				option.Name("Until"), r.replies, r.untilSaid, option.Name("MaxSteps"))
+				option.Until, r.replies, r.untilSaid, option.MaxSteps)
 		}
-		return Errorf(CodeMaxSteps, "no answer after %d steps; raise %s", r.replies, option.Name("MaxSteps"))
+		return Errorf(CodeMaxSteps, "no answer after %d steps; raise %s", r.replies, option.MaxSteps)
 	}
 	return r.budget.Overdrawn()
 }

@@ -87,7 +87,7 @@ func (r *run) restoreJudge() (counts bool, err error) {
 		return true, err
 	}
 	if err = cmp.Or(r.sendBack(told), err); err == nil && r.replies >= r.config.MaxSteps {
-		err = Errorf(CodeProtect, "protected files were put back, and no step is left for another answer; raise %s", option.Name("MaxSteps"))
+		err = Errorf(CodeProtect, "protected files were put back, and no step is left for another answer; raise %s", option.MaxSteps)
 	}
 	return false, cmp.Or(err, r.mayContinue())
 }

@@ -121,7 +121,7 @@ func (r *run) failedCheck(answer string) error {
 		return nil
 	}
 	return Errorf(CodeUntil, "%s failed %d times, and the model tried nothing new (%s); mend that, or reword the task",
-		option.Name("Until"), p.failedChecks, r.untilSaid)
+		option.Until, p.failedChecks, r.untilSaid)
 }
 
 // stepsNote tells the model when its steps are nearly used up. It asks for no report

@@ -32,7 +32,7 @@ func (c Config) inCopy() bool { return cmp.Or(c.Apply, ApplyLive) != ApplyLive }
 
 func (c Config) validateApply() error {
 	if c.inCopy() && c.Apply != ApplyOnSuccess && c.Apply != ApplyNever {
-		return Errorf(CodeUsage, "%s is unknown; use %s, %s or %s", option.With("Apply", string(c.Apply)), ApplyLive, ApplyOnSuccess, ApplyNever)
+		return Errorf(CodeUsage, "%s is unknown; use %s, %s or %s", option.Apply.With(string(c.Apply)), ApplyLive, ApplyOnSuccess, ApplyNever)
 	}
 	return nil
 }

@@ -35,7 +35,7 @@ func (l *loader) addNamedSkills(dir string) error {
 		_, err = os.ReadDir(absolute)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot read the folder %q of %s: %w; check the path", dir, option.Name("Skills"), fsutil.WithoutPath(err))
+		return fmt.Errorf("cannot read the folder %q of %s: %w; check the path", dir, option.Skills, fsutil.WithoutPath(err))
 	}
 	anywhere := filepath.VolumeName(absolute) + string(filepath.Separator)
 	if !l.addSkill(anywhere, absolute) && !l.addSkillsIn(anywhere, absolute) {

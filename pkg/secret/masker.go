@@ -29,7 +29,7 @@ type Options struct {
 func (o Options) Check() error {
 	for _, pattern := range o.Reveal {
 		if err := glob.Check(pattern); err != nil {
-			return fmt.Errorf("%s: %w", option.Name("Reveal"), err)
+			return fmt.Errorf("%s: %w", option.Reveal, err)
 		}
 	}
 	return nil

@@ -64,5 +64,5 @@ func (s *Set) notGranted(name string) error {
 	if s.inherited {
 		return Errorf(CodeDenied, "%s is not granted to this sub-agent; that takes %s among its tools", name, builtIn.group)
 	}
-	return Errorf(CodeDenied, "%s is not granted in this run; that takes %s", name, option.With("Tools", builtIn.group))
+	return Errorf(CodeDenied, "%s is not granted in this run; that takes %s", name, option.Tools.With(builtIn.group))
 }

@@ -65,12 +65,12 @@ func (b *Budget) CanCount(models []llm.Model) error {
 			if level.max.Cost == 0 || model.Price != nil {
 				continue
 			}
-			advice := "give " + option.With("Price", "IN,OUT")
+			advice := "give " + option.Price.With("IN,OUT")
 			if i > 0 { // that option is the first model's
 				advice = "name another model, or give its provider a price in a config file"
 			}
 			if level.isRun {
-				advice += " or use " + option.Name("MaxTotalTokens")
+				advice += " or use " + option.MaxTotalTokens.String()
 			}
 			return fmt.Errorf("%s needs the price of %s, which is not known; %s", level.costOption(), model.Name, advice)
 		}
@@ -92,7 +92,7 @@ func (u Use) String() string {
 	if u.unit == Dollars {
 		return fmt.Sprintf("$%.6g against %s %g", u.used.cost, u.budget.costOption(), u.budget.max.Cost)
 	}
-	return fmt.Sprintf("%d tokens against %s %d", u.used.tokens, option.Name("MaxTotalTokens"), u.budget.max.Tokens)
+	return fmt.Sprintf("%d tokens against %s %d", u.used.tokens, option.MaxTotalTokens, u.budget.max.Tokens)
 }
 
 // RunUse returns how much is used of [Budget.RunLimits].
@@ -129,9 +129,9 @@ func (b *Budget) exceeded(more amount, truncated bool) error {
 	return err
 }
 
-func (b *Budget) costOption() string {
+func (b *Budget) costOption() option.Option {
 	if b.isRun {
-		return option.Name("MaxCost")
+		return option.MaxCost
 	}
-	return option.Name("Budget")
+	return option.Budget
 }

@@ -43,7 +43,7 @@ func (p *Provider) settings(req *wire.Request) (wire.JSON, error) {
 	case maxTokens <= smallestBudget:
 		return nil, llm.Errorf(llm.CodeBadRequest, "%q needs at least %d tokens to reason in, and the reply is limited to %d; "+
 			"raise %s above %d, or use %s", req.Model, smallestBudget, maxTokens,
-			option.Name("MaxTokens"), smallestBudget, option.With("Reasoning", "off"))
+			option.MaxTokens, smallestBudget, option.Reasoning.With("off"))
 	default:
 		out.Add(`"thinking":{"type":"enabled","budget_tokens":?}`, max(min(req.ThinkingBudget(), maxTokens/2), smallestBudget))
 	}

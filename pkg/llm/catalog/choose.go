@@ -82,7 +82,7 @@ func (c Catalog) vendorOf(ctx context.Context, model string) (string, error) {
 		return vendorOllama, nil
 	}
 	if slices.Contains(c.VendorNames(), model) {
-		return "", fmt.Errorf("%q is a provider, not a model; use %s, or %s", model, option.With("Provider", model), option.With("Model", model+"/MODEL"))
+		return "", fmt.Errorf("%q is a provider, not a model; use %s, or %s", model, option.Provider.With(model), option.Model.With(model+"/MODEL"))
 	}
 	for _, v := range builtIn {
 		// A name that only starts a hosted one, as "qwen3" does, is more likely an open model.
@@ -90,7 +90,7 @@ func (c Catalog) vendorOf(ctx context.Context, model string) (string, error) {
 		installed = append(installed, slices.DeleteFunc(modelsInTable(v.Name), unlikely)...)
 	}
 	return "", fmt.Errorf("the model %q is neither well known nor installed in a local Ollama; %s", model,
-		suggest.Hint(model, installed, "name its provider, as in "+option.With("Model", "PROVIDER/"+model)))
+		suggest.Hint(model, installed, "name its provider, as in "+option.Model.With("PROVIDER/"+model)))
 }
 
 // discover picks the one vendor that has a key, or else a local model.
@@ -107,7 +107,7 @@ func (c Catalog) discover(ctx context.Context) (provider, model string, err erro
 	}
 	if len(providers) > 1 {
 		return "", "", fmt.Errorf("no model is named, and several providers have a key (%s); choose with %s or %s, from %s",
-			list(variables), option.With("Model", "PROVIDER/MODEL"), option.Name("Provider"), list(providers))
+			list(variables), option.Model.With("PROVIDER/MODEL"), option.Provider, list(providers))
 	}
 	installed, err := c.installed(ctx)
 	if err != nil {
@@ -117,7 +117,7 @@ func (c Catalog) discover(ctx context.Context) (provider, model string, err erro
 		return vendorOllama, installed[i], nil
 	}
 	return "", "", errors.New("no model is named and none was found; set a key such as OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY, " +
-		"or start Ollama and run `ollama pull qwen3`, or give a server with " + option.Name("BaseURL"))
+		"or start Ollama and run `ollama pull qwen3`, or give a server with " + option.BaseURL.String())
 }
 
 // installed returns the local Ollama's models, and none if it does not answer.
@@ -134,7 +134,7 @@ func (c Catalog) installed(ctx context.Context) ([]string, error) {
 // onlyModel asks a server that has no default model which one to use.
 func (s server) onlyModel(ctx context.Context) (string, error) {
 	if s.vendor.Name == vendorAzure { // it lists what could be deployed, not what is
-		return "", errors.New("no model is named; name your deployment, as in " + option.With("Model", "azure/DEPLOYMENT"))
+		return "", errors.New("no model is named; name your deployment, as in " + option.Model.With("azure/DEPLOYMENT"))
 	}
 	names, err := s.offered(ctx)
 	switch {
@@ -142,7 +142,7 @@ func (s server) onlyModel(ctx context.Context) (string, error) {
 		return "", context.Cause(ctx)
 	case err != nil:
 		// Not wrapped: the missing name is the fault to report, not the server's.
-		return "", fmt.Errorf("no model is named, and the server gave no list (%s); name one with %s", err.Error(), option.Name("Model"))
+		return "", fmt.Errorf("no model is named, and the server gave no list (%s); name one with %s", err.Error(), option.Model)
 	case s.vendor.Name == vendorOllama:
 		if i := slices.IndexFunc(names, chatsLocally); i >= 0 {
 			return names[i], nil
@@ -151,7 +151,7 @@ func (s server) onlyModel(ctx context.Context) (string, error) {
 	case len(names) == 1:
 		return names[0], nil
 	}
-	return "", fmt.Errorf("no model is named, and the server has %d; name one with %s, from `agentctl models`", len(names), option.Name("Model"))
+	return "", fmt.Errorf("no model is named, and the server has %d; name one with %s, from `agentctl models`", len(names), option.Model)
 }
 
 func (s server) offered(ctx context.Context) ([]string, error) {

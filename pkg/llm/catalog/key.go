@@ -104,7 +104,7 @@ func (s server) checkKey() error {
 	if s.keyOptional || s.vendor.KeyEnv == "" || s.endpoint.Key != "" || s.endpoint.RenewKey != nil || s.keyInHeader() {
 		return nil
 	}
-	return fmt.Errorf("no key for provider %q; set %s, or give %s", s.vendor.Name, strings.Join(s.vendor.keyVariables(), " or "), option.Name("KeyCommand"))
+	return fmt.Errorf("no key for provider %q; set %s, or give %s", s.vendor.Name, strings.Join(s.vendor.keyVariables(), " or "), option.KeyCommand)
 }
 
 func hasControl(text string) bool { return strings.ContainsFunc(text, unicode.IsControl) }

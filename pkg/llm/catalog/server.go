@@ -68,7 +68,7 @@ func (c Catalog) locate(v Vendor, choice Choice, model string) (server, error) {
 		address.Path, usualAPI = route.path, cmp.Or(v.API, route.api)
 	}
 	if address == nil {
-		return server{}, fmt.Errorf("provider %q has no address; set %s", v.Name, cmp.Or(v.baseURLEnv, option.Name("BaseURL")+", or base-url in its row of providers"))
+		return server{}, fmt.Errorf("provider %q has no address; set %s", v.Name, cmp.Or(v.baseURLEnv, option.BaseURL.String()+", or base-url in its row of providers"))
 	}
 	if choice.BaseURL != "" && choice.BaseURL != v.BaseURL {
 		v.Price, v.Models = nil, nil // they describe another server
@@ -113,7 +113,7 @@ func (v Vendor) ownerOf(address *url.URL) (name string, regional bool) {
 
 // givenAddress returns nil if neither the user nor the vendor's row has one.
 func (c Catalog) givenAddress(v Vendor, choice Choice) (*url.URL, error) {
-	text, source := trim(choice.BaseURL), option.Name("BaseURL")
+	text, source := trim(choice.BaseURL), option.BaseURL.String()
 	if text == "" {
 		text, source = c.getenv(v.baseURLEnv), v.baseURLEnv
 		if text != "" && v.Name == vendorOllama {
@@ -163,7 +163,7 @@ func (s server) pickAPI(choice Choice, usual string) (string, error) {
 	spoken := api == usual || (isOpenAI(api) && isOpenAI(usual)) || (s.vendor.Name == vendorOllama && api != apiGemini)
 	if !spoken && s.listedAs != "" && choice.BaseURL == "" && (s.vendor.route == nil || s.vendor.BaseURL == "") {
 		return "", fmt.Errorf("provider %q does not speak the %s API at its usual address; drop %s, or give %s",
-			s.vendor.Name, api, option.Name("API"), option.Name("BaseURL"))
+			s.vendor.Name, api, option.API, option.BaseURL)
 	}
 	return api, nil
 }
@@ -177,7 +177,7 @@ func (s server) checkTier() error {
 	case !slices.Contains(ServiceTiers(), string(s.tier)):
 		return fmt.Errorf("unknown service tier %q; %s", s.tier, suggest.Hint(string(s.tier), ServiceTiers(), "use one of "+list(ServiceTiers())))
 	case s.api == apiAnthropic, s.api == apiOllama:
-		return fmt.Errorf("the %s API has no %s tier; drop %s", s.api, s.tier, option.Name("ServiceTier"))
+		return fmt.Errorf("the %s API has no %s tier; drop %s", s.api, s.tier, option.ServiceTier)
 	}
 	return nil
 }

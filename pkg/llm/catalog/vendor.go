@@ -178,7 +178,7 @@ func (c Catalog) vendor(name string) (Vendor, error) {
 	row, isCustom := find(c.Custom, name)
 	if !isBuiltIn && !isCustom {
 		return Vendor{}, fmt.Errorf("unknown provider %q; %s", name,
-			suggest.Hint(name, c.VendorNames(), "use one of "+list(c.VendorNames())+", or give "+option.Name("BaseURL")))
+			suggest.Hint(name, c.VendorNames(), "use one of "+list(c.VendorNames())+", or give "+option.BaseURL.String()))
 	}
 	v.Name, v.KeyCommand, v.Headers, v.Price, v.Models = name, row.KeyCommand, row.Headers, row.Price, row.Models
 	v.API, v.Model = cmp.Or(row.API, v.API), cmp.Or(row.Model, v.Model)

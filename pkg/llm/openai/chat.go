@@ -57,7 +57,7 @@ func (c *Chat) Generate(ctx context.Context, req llm.Request, emit func(llm.Delt
 	}
 	reply, err = c.responses.Generate(ctx, req, emit)
 	if failure, ok := errors.AsType[*llm.Error](err); ok && failure.Code == llm.CodeBadRequest {
-		return reply, llm.Errorf(failure.Code, "%v, but there %w, or try %s", errUseResponses, err, option.With("Reasoning", "off"))
+		return reply, llm.Errorf(failure.Code, "%v, but there %w, or try %s", errUseResponses, err, option.Reasoning.With("off"))
 	}
 	c.moved.Store(req.Model, true)
 	return reply, err

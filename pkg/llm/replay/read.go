@@ -61,7 +61,7 @@ func (s source) index() (header, []*call, error) {
 	err := decoder.Decode(&first)
 	switch { // a later version may change any field but these two, so they come before err
 	case first.Format != formatName:
-		return first, nil, errors.New("it is not a recording; make one with " + option.Name("Record"))
+		return first, nil, errors.New("it is not a recording; make one with " + option.Record.String())
 	case first.Version > formatVersion:
 		return first, nil, fmt.Errorf("it has format version %d, and this agentctl reads up to %d; upgrade agentctl, or record again", first.Version, formatVersion)
 	case err != nil || first.Version < 1 || len(first.Models) == 0:

@@ -81,5 +81,5 @@ func refuse(host, reason string) error {
 	if strings.Contains(host, ":") {
 		host = "[" + host + "]"
 	}
-	return tools.Errorf(tools.CodeDenied, "%s %s; the user can permit it with %s", host, reason, option.With("Allow", "fetch("+host+")"))
+	return tools.Errorf(tools.CodeDenied, "%s %s; the user can permit it with %s", host, reason, option.Allow.With("fetch("+host+")"))
 }

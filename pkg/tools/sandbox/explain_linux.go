@@ -63,7 +63,7 @@ func (s *Sandbox) explainFile(line string) string {
 		return "this repository's config is read-only, so give settings with git -c or git config --global"
 	}
 	if !s.namespaces && !slices.Contains(s.writable, sharedMemory) && says(line, "_multiprocessing.SemLock(", sharedMemory+"/") {
-		return "on this system shared memory and Python's multiprocessing need " + option.With("AllowWrite", sharedMemory)
+		return "on this system shared memory and Python's multiprocessing need " + option.AllowWrite.With(sharedMemory)
 	}
 	readOnly := says(lower, "read-only file system", "erofs")
 	denied := readOnly || says(lower, "permission denied", "eacces", "accessdeniedexception")
@@ -89,7 +89,7 @@ func (s *Sandbox) explainFile(line string) string {
 	vanished := s.ownTemp && holds(systemTemp, folder) && (exists || folder != systemTemp && folder == filepath.Dir(path)) && !readable
 	switch {
 	case exists && insideAny(nearest, s.stores) && !insideAny(nearest, slices.Concat(s.plan.Read, []string{cmp.Or(s.place.Copy, s.place.Dir), cmp.Or(s.place.Original, s.place.Dir)})):
-		return nearest + " is kept from commands, unless " + option.Name("AllowRead") + " names it exactly"
+		return nearest + " is kept from commands, unless " + option.AllowRead.String() + " names it exactly"
 	case !denied && !vanished, insideAny(nearest, []string{"/proc", "/sys", "/dev"}):
 		return ""
 	case s.namespaces && insideAny(nearest, s.repository.frozen):
@@ -104,16 +104,16 @@ func (s *Sandbox) explainFile(line string) string {
 		if slices.Contains(s.homes, folder) || slices.Contains(s.hidden, nearest) { // its folder would open other secrets
 			folder = nearest
 		}
-		return "reading " + folder + " needs " + option.With("AllowRead", folder) + ", and changing it " + option.Name("AllowWrite")
+		return "reading " + folder + " needs " + option.AllowRead.With(folder) + ", and changing it " + option.AllowWrite.String()
 	case s.options.ReadOnly:
 		return "it is read-only, and only $TMPDIR can be written"
 	case !exists && (folder == "/" || slices.Contains(s.homes, folder)) && holds(folder, path): // all of that would be too much
 		first, _, _ := strings.Cut(strings.TrimPrefix(path[len(folder):], "/"), "/")
-		return "writing there needs " + option.With("AllowWrite", filepath.Join(folder, first)) + ", which must exist beforehand"
+		return "writing there needs " + option.AllowWrite.With(filepath.Join(folder, first)) + ", which must exist beforehand"
 	case folder == systemTemp:
-		return "put temporary files in $TMPDIR, since /tmp needs " + option.With("AllowWrite", systemTemp)
+		return "put temporary files in $TMPDIR, since /tmp needs " + option.AllowWrite.With(systemTemp)
 	}
-	return "writing to " + folder + " needs " + option.With("AllowWrite", folder)
+	return "writing to " + folder + " needs " + option.AllowWrite.With(folder)
 }
 
 // lastPath returns the file that a complaint is about, as the host knows it, or "".
@@ -152,11 +152,11 @@ func (s *Sandbox) explainNetwork(line string) string {
 	case !unreachable && !refused:
 		return ""
 	case s.plan.Network == warden.Closed:
-		return "on this system any connection, even to loopback, needs " + option.Name("AllowNet")
+		return "on this system any connection, even to loopback, needs " + option.AllowNet.String()
 	case unreachable && s.proxy != nil:
-		return "an allowed host is reached only through $HTTPS_PROXY, and other connections need " + option.Name("AllowNet")
+		return "an allowed host is reached only through $HTTPS_PROXY, and other connections need " + option.AllowNet.String()
 	case unreachable:
-		return "there is no network, so a host needs " + option.With("AllowHost", "HOST") + ", or all of them " + option.Name("AllowNet")
+		return "there is no network, so a host needs " + option.AllowHost.With("HOST") + ", or all of them " + option.AllowNet.String()
 	}
 	// A refusal is ours only if something outside does listen there.
 	words := strings.FieldsFunc(strings.ReplaceAll(lower, "port ", ":"), func(r rune) bool { return r != ':' && !unicode.IsDigit(r) })
@@ -164,7 +164,7 @@ func (s *Sandbox) explainNetwork(line string) string {
 		word = strings.TrimRight(word, ":")
 		if colon := strings.LastIndexByte(word, ':'); colon >= 0 {
 			if port, err := strconv.ParseUint(word[colon+1:], 10, 16); err == nil && s.isClosedService(uint16(port)) {
-				return "the service on this machine needs " + option.With("AllowHost", "localhost"+word[colon:])
+				return "the service on this machine needs " + option.AllowHost.With("localhost"+word[colon:])
 			}
 		}
 	}

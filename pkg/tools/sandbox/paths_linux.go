@@ -28,10 +28,10 @@ func configFolders(homes []string) []string {
 	return append(fromEnv("XDG_CONFIG_HOME"), under(homes, ".config")...)
 }
 
-func existing(field string, paths []string) ([]string, error) {
+func existing(setting option.Option, paths []string) ([]string, error) {
 	for _, path := range paths {
 		if _, err := os.Stat(path); err != nil {
-			return nil, fmt.Errorf("%s %s: %w; name a folder that exists", option.Name(field), path, errors.Unwrap(err))
+			return nil, fmt.Errorf("%s %s: %w; name a folder that exists", setting, path, errors.Unwrap(err))
 		}
 	}
 	return realPaths(paths), nil

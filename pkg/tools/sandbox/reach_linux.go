@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+
+	"agentctl/pkg/x/option"
 )
 
 // A reach is what commands may get at in one place, whatever the mode. Its paths
@@ -40,8 +42,8 @@ func (p *Policy) survey(place Place) (*reach, error) {
 	if i := slices.IndexFunc(own, func(dir string) bool { return holdsAny(dir, r.homes) }); i >= 0 {
 		return nil, unavailable(fmt.Errorf("the workspace %s holds the home folder and its credentials, so choose another", own[i]))
 	}
-	read, readErr := existing("AllowRead", p.options.AllowRead)
-	write, writeErr := existing("AllowWrite", p.options.AllowWrite)
+	read, readErr := existing(option.AllowRead, p.options.AllowRead)
+	write, writeErr := existing(option.AllowWrite, p.options.AllowWrite)
 	if err := errors.Join(readErr, writeErr); err != nil {
 		return nil, err
 	}

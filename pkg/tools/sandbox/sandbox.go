@@ -67,9 +67,9 @@ func New(options Options) *Policy { return &Policy{options: options} }
 func (o Options) Check() error {
 	switch {
 	case o.AllowNet && len(o.AllowHost) > 0:
-		return fmt.Errorf("%s opens every host, so %s would limit nothing; choose one", option.Name("AllowNet"), option.Name("AllowHost"))
+		return fmt.Errorf("%s opens every host, so %s would limit nothing; choose one", option.AllowNet, option.AllowHost)
 	case o.ReadOnly && len(o.AllowWrite) > 0:
-		return errors.New("a read-only sandbox cannot have " + option.Name("AllowWrite") + "; choose one")
+		return errors.New("a read-only sandbox cannot have " + option.AllowWrite.String() + "; choose one")
 	}
 	_, err := proxy.ParseHosts(o.AllowHost)
 	return err

@@ -76,7 +76,7 @@ func (p *Policy) open(place Place, landlock int, modes []mode) (*Sandbox, error)
 		}
 		if m == (mode{}) && len(p.options.AllowHost) > 0 {
 			return nil, fmt.Errorf("%s cannot be enforced here: %w; allow user namespaces, or open the whole network with %s",
-				option.Name("AllowHost"), err, option.Name("AllowNet"))
+				option.AllowHost, err, option.AllowNet)
 		}
 		var s *Sandbox
 		if s, err = p.start(reach, m, landlock); err == nil {
@@ -94,7 +94,7 @@ func unavailable(cause error) error {
 	if warden.IsShortage(cause) {
 		return fmt.Errorf("cannot set up the sandbox: %w; free some disk space or memory, or raise the limit on open files or processes", cause)
 	}
-	return fmt.Errorf("cannot sandbox commands: %w; pass %s to run them unconfined", cause, option.With("Sandbox", "off"))
+	return fmt.Errorf("cannot sandbox commands: %w; pass %s to run them unconfined", cause, option.Sandbox.With("off"))
 }
 
 func ownedByRoot(paths []string) bool {

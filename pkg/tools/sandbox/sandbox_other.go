@@ -19,7 +19,7 @@ type Sandbox struct{}
 
 // Open fails: only Linux has a sandbox.
 func (*Policy) Open(Place) (*Sandbox, error) {
-	return nil, fmt.Errorf("there is no sandbox on %s; use a container, or pass %s to run commands unconfined", runtime.GOOS, option.With("Sandbox", "off"))
+	return nil, fmt.Errorf("there is no sandbox on %s; use a container, or pass %s to run commands unconfined", runtime.GOOS, option.Sandbox.With("off"))
 }
 
 // Start fails.

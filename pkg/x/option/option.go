@@ -8,6 +8,10 @@ import (
 	"sync/atomic"
 )
 
+// An Option is a setting, under the name that the Go API has for it. It prints as
+// the reader spells it.
+type Option string
+
 // A Spelling writes the option that the Go API calls field. The value may be empty.
 type Spelling func(field, value string) string
 
@@ -17,11 +21,12 @@ var spelling atomic.Pointer[Spelling]
 // locale, it is for main to set, once.
 func SetSpelling(spell Spelling) { spelling.Store(&spell) }
 
-// Name returns the name of the option that the Go API calls field.
-func Name(field string) string { return With(field, "") }
+// String returns the option's name.
+func (o Option) String() string { return o.With("") }
 
 // With returns the option together with a value for it.
-func With(field, value string) string {
+func (o Option) With(value string) string {
+	field := string(o)
 	if spell := spelling.Load(); spell != nil {
 		return (*spell)(field, value)
 	}
@@ -30,3 +35,9 @@ func With(field, value string) string {
 	}
 	return field + " " + strconv.Quote(value)
 }
+
+// Name is [Option.String] for a name that the compiler does not check.
+func Name(field string) string { return Option(field).String() }
+
+// With is [Option.With] for a name that the compiler does not check.
+func With(field, value string) string { return Option(field).With(value) }

@@ -18,7 +18,7 @@ import (
 
 // OverflowAdvice ends the message of an llm.CodeContextOverflow.
 func OverflowAdvice() string {
-	return "send less, let the model page through files with " + option.With("Tools", "read") + ", or use a model with a larger window"
+	return "send less, let the model page through files with " + option.Tools.With("read") + ", or use a model with a larger window"
 }
 
 // A malformed error holds text that should have been the wire's JSON.
@@ -63,9 +63,9 @@ func (c *Client) explainExchange(host string, err error) *llm.Error {
 	case is[tls.RecordHeaderError](err), errors.Is(err, http.ErrSchemeMismatch):
 		return llm.Errorf(llm.CodeProtocol, "%s does not speak HTTPS; check the scheme and port of the base URL", host)
 	case errors.Is(err, errLineTooLong), errors.Is(err, errReplyTooLong):
-		return llm.Errorf(llm.CodeProtocol, "%s sent %s; limit the reply with %s", host, cause, option.Name("MaxTokens"))
+		return llm.Errorf(llm.CodeProtocol, "%s sent %s; limit the reply with %s", host, cause, option.MaxTokens)
 	case errors.Is(err, errIdle):
-		return llm.Errorf(llm.CodeNetwork, "%s sent no data for %s; try again, or raise %s", host, c.endpoint.IdleTimeout, option.Name("IdleTimeout"))
+		return llm.Errorf(llm.CodeNetwork, "%s sent no data for %s; try again, or raise %s", host, c.endpoint.IdleTimeout, option.IdleTimeout)
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return llm.Errorf(llm.CodeNetwork, "the reply from %s ended early; try again", host)
 	}
@@ -84,7 +84,7 @@ func (c *Client) explainReport(host, model string, r *report) *llm.Error {
 	case code == llm.CodeAuth:
 		advice = "check the API key and what it may use"
 	case code == llm.CodeQuota:
-		advice = "add credit or raise the quota, or name another model with " + option.Name("Fallbacks")
+		advice = "add credit or raise the quota, or name another model with " + option.Fallbacks.String()
 	case code == llm.CodeContextOverflow:
 		advice = OverflowAdvice()
 	case code == llm.CodeRateLimit:

@@ -26,7 +26,7 @@ func ParseHosts(patterns []string) (hosts Hosts, err error) {
 	for _, pattern := range patterns {
 		h, err := parseHost(pattern)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", option.With("AllowHost", pattern), err)
+			return nil, fmt.Errorf("%s: %w", option.AllowHost.With(pattern), err)
 		}
 		hosts = append(hosts, h)
 	}

@@ -138,7 +138,7 @@ func (p *Proxy) route(request *http.Request) (way route, err error) {
 		if isName(name) && (host{name: name}).loopback() == nil && (port == 80 || port == 443) {
 			wanted = name
 		}
-		return way, p.refuse("refused %s, which needs %s", way.target, option.With("AllowHost", wanted))
+		return way, p.refuse("refused %s, which needs %s", way.target, option.AllowHost.With(wanted))
 	}
 	if way.upstream, err = p.Upstream(&http.Request{URL: &target}); err != nil {
 		return way, errors.New("the user's own proxy setting is not a URL") // the error would show its password
@@ -156,7 +156,7 @@ func (p *Proxy) route(request *http.Request) (way route, err error) {
 		}
 	}
 	if private.IsValid() && (way.addresses == nil || way.upstream != nil) {
-		return way, p.refuse("refused %s, whose address is private and needs %s too", way.target, option.With("AllowHost", private.String()))
+		return way, p.refuse("refused %s, whose address is private and needs %s too", way.target, option.AllowHost.With(private.String()))
 	}
 	return way, nil
 }
