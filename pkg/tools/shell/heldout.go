@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -18,25 +19,30 @@ import (
 // workspace, such as tests that the model must not see. It can read them, in a
 // sandbox of its own, while the tool still cannot.
 func (s *Shell) HeldOutCheck(line string, timeout time.Duration) func(ctx context.Context, answer string) (passed bool, detail string, err error) {
-	if s.options.Unconfined {
-		return s.Check(line, timeout)
-	}
 	return func(ctx context.Context, answer string) (bool, string, error) {
-		type key struct {
-			*Shell
-			line string
-		}
-		w := workspace.FromContext(ctx)
-		wider, _ := workspace.Attach(w, key{s, line}, func() (*Shell, func() error, error) {
-			options, closed := s.options, s.closedPaths(w, line)
-			if closed == nil {
-				return s, nil, nil
-			}
-			options.AllowRead = slices.Concat(options.AllowRead, closed)
-			return New(options), nil, nil
-		})
-		return wider.Check(line, timeout)(ctx, answer)
+		result, err := s.RunCheck(ctx, workspace.FromContext(ctx), CheckOptions{Line: line, Answer: answer, Timeout: timeout, HeldOut: true})
+		return result.Passed, result.Detail, err
 	}
+}
+
+// widenedFor returns a Shell that can also read the paths that line names.
+func (s *Shell) widenedFor(w *workspace.Workspace, line string) *Shell {
+	if s.options.Unconfined {
+		return s
+	}
+	type key struct {
+		*Shell
+		line string
+	}
+	wider, _ := workspace.Attach(w, key{s, line}, func() (*Shell, func() error, error) {
+		options, closed := s.options, s.closedPaths(w, line)
+		if closed == nil {
+			return s, nil, nil
+		}
+		options.AllowRead = slices.Concat(options.AllowRead, closed)
+		return New(options), nil, nil
+	})
+	return cmp.Or(wider, s) // s reports why w cannot be used
 }
 
 // closedPaths returns the paths outside w that line names, and that s cannot read.
