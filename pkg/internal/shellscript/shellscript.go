@@ -27,6 +27,10 @@ type Statement struct {
 	Captured bool   // it is inside $(...) or <(...), or runs in the background
 	PipedTo  string // the last program of the pipeline that it is an early stage of
 	Keyword  bool   // it is [[ ]], (( )) or a function's definition, and has no Command
+
+	// These also hold for the statements inside a block that is piped or redirected.
+	Filters    []string // the programs that its output is piped through
+	Redirected bool     // some of its output is saved in a file
 }
 
 // A Command is a program and its arguments.
@@ -43,6 +47,7 @@ func Parse(source string) (Line, error) {
 		line.Unsafe = "a backslash at the end of a line"
 	}
 	captured, pipedTo := uint(0), map[*syntax.Stmt]string{} // captured is where the current $(...) ends
+	routes := routes{}
 	for node := range syntax.Preorder(file) {
 		switch node.(type) {
 		case *syntax.CmdSubst, *syntax.ProcSubst:
@@ -56,6 +61,7 @@ func Parse(source string) (Line, error) {
 				last := append(literalCall(pipe.Y), "")[0]
 				pipedTo[pipe.X], pipedTo[pipe.Y] = cmp.Or(statement.PipedTo, last), statement.PipedTo
 			}
+			statement.Filters, statement.Redirected = routes.enter(node)
 			line.Statements = append(line.Statements, statement)
 			if len(statement.Command) > 0 && statement.Command.mayNameVariable() {
 				line.Unsafe = cmp.Or(line.Unsafe, "a built-in command that may be given a variable's name")

@@ -1,0 +1,182 @@
+package check
+
+import (
+	"cmp"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"agentctl/pkg/change"
+)
+
+const (
+	// maxHeld bounds the memory for tests that have not ended. Output beyond it is passed on.
+	maxHeld = 8 << 20
+	// testOverhead is about what one of them takes besides its name and its log.
+	testOverhead = 64
+)
+
+// A goTest reads the output of go test -v, which has a line for each test and no summary.
+// Subtests count, and so do their parents: both fail, and then pass, together.
+type goTest struct {
+	// asked means that -v is ours, so what only -v prints is kept from detail.
+	asked  bool
+	detail io.Writer
+
+	header, result, packageEnd pattern
+
+	running map[string]*runningTest
+	current *runningTest // whose output is being printed
+	held    int          // bytes, for running
+	untold  int          // running tests that there was no room for
+
+	counts change.Counts
+	begun  int
+	// sawPackage and ranPackage mean that a package has ended, and that one had tests to run.
+	sawPackage, ranPackage bool
+}
+
+type runningTest struct {
+	order int
+	log   []byte
+}
+
+func newGoTest(asked bool) *goTest {
+	return &goTest{
+		asked:  asked,
+		header: newPattern(`^(?:\S.*)?=== (RUN|PAUSE|CONT|NAME) *(\S*)$`),
+		// What a test printed without a newline may come first.
+		result:     newPattern(`--- (PASS|FAIL|SKIP): (\S+) \(-?[\d.]+s\)$`),
+		packageEnd: newPattern(`^(ok  |FAIL|\?   )\t\S`),
+		running:    map[string]*runningTest{},
+	}
+}
+
+// read takes a line, plain and as it was printed, and reports whether it belongs to a test.
+func (g *goTest) read(line, raw string) bool {
+	if strings.Contains(line, "=== ") {
+		if match := g.header().FindStringSubmatch(line); match != nil {
+			g.switchTo(match[1], match[2])
+			g.passUnlessAsked(raw)
+			return true
+		}
+	}
+	if strings.Contains(line, "--- ") {
+		if match := g.result().FindStringSubmatch(line); match != nil && g.end(match[1], match[2], raw) {
+			return true
+		}
+	}
+	switch {
+	case g.packageEnd.matches(line):
+		g.endPackage(line)
+	case line == "WARNING: DATA RACE": // it may be about another test than the current one
+		g.current = nil
+	case line == "PASS" && g.begun > 0:
+		g.passUnlessAsked(raw)
+		return true
+	}
+	g.log(raw)
+	return g.current != nil
+}
+
+func (g *goTest) switchTo(verb, name string) {
+	if verb == "RUN" {
+		g.begin(name)
+	}
+	g.current = g.running[name]
+}
+
+func (g *goTest) begin(name string) {
+	g.begun++
+	switch {
+	case g.running[name] != nil:
+	case g.held >= maxHeld:
+		g.untold++
+	default:
+		g.running[strings.Clone(name)] = &runningTest{order: g.begun}
+		g.held += len(name) + testOverhead
+	}
+}
+
+// end counts a result, unless its test never began. Then go test ran without -v and
+// will say nothing once it passes, or the line is only quoted in a log.
+func (g *goTest) end(verdict, name, raw string) bool {
+	var log []byte
+	if test := g.running[name]; test != nil {
+		log = test.log
+		g.held -= len(name) + testOverhead + len(log)
+		delete(g.running, name)
+	} else if g.untold > 0 {
+		g.untold--
+	} else {
+		return false
+	}
+	g.current = nil
+	switch verdict {
+	case "PASS":
+		g.counts.Passed++
+		g.passUnlessAsked(raw)
+	case "SKIP":
+		g.counts.Skipped++
+		g.passUnlessAsked(raw)
+	case "FAIL":
+		g.counts.Failed++
+		g.pass(raw + string(log))
+	}
+	return true
+}
+
+func (g *goTest) endPackage(line string) {
+	if len(g.running) > 0 {
+		g.counts.Failed++ // one of them ended the program, or timed out
+	}
+	g.showUnfinished()
+	g.sawPackage = true
+	ranNothing := slices.ContainsFunc([]string{"[no test", "[build failed]", "[setup failed]"}, func(note string) bool {
+		return strings.Contains(line, note)
+	})
+	g.ranPackage = g.ranPackage || !ranNothing
+}
+
+// showUnfinished passes on the logs of the tests that never ended, which hold the reason.
+func (g *goTest) showUnfinished() {
+	byOrder := func(a, b *runningTest) int { return cmp.Compare(a.order, b.order) }
+	for _, test := range slices.SortedFunc(maps.Values(g.running), byOrder) {
+		g.pass(string(test.log))
+	}
+	clear(g.running)
+	g.current = nil
+	g.held, g.untold = 0, 0
+}
+
+// log holds a test's output back until it is known to have failed.
+func (g *goTest) log(raw string) {
+	if !g.asked || g.current == nil {
+		g.pass(raw)
+		return
+	}
+	g.current.log = append(g.current.log, raw...)
+	g.held += len(raw)
+	if g.held > maxHeld {
+		g.pass(string(g.current.log))
+		g.held -= len(g.current.log)
+		g.current.log = nil
+	}
+}
+
+func (g *goTest) pass(text string) { _, _ = io.WriteString(g.detail, text) } // its writer does not fail
+
+func (g *goTest) passUnlessAsked(raw string) {
+	if !g.asked {
+		g.pass(raw)
+	}
+}
+
+// gaveCounts reports whether tests began, or it is sure that there was none to run.
+func (g *goTest) gaveCounts() bool {
+	if g.begun > 0 {
+		return true
+	}
+	return g.asked && g.sawPackage && !g.ranPackage
+}

@@ -1,0 +1,129 @@
+package check
+
+import (
+	"bytes"
+	"io"
+	"strings"
+
+	"agentctl/pkg/change"
+)
+
+// A visibility is how much of a command's output reaches the check's own.
+type visibility int
+
+const (
+	shown  visibility = iota
+	tailed            // only its end
+	hidden            // the line filters, captures or saves it, and may show it only on failure
+)
+
+const (
+	// maxLine is the length at which a line is taken in pieces.
+	maxLine = 64 << 10
+	// maxSummary is the length of the longest line that may hold counts.
+	maxSummary = 1 << 10
+)
+
+// An output reads all that a check prints, line by line, for its counts of tests.
+type output struct {
+	visibility visibility
+	summaries  *summaries
+	goTest     *goTest
+	colours    pattern
+	prefix     pattern
+	partial    []byte // the start of a line
+}
+
+func newOutput(tests visibility, askedGo bool) *output {
+	return &output{
+		visibility: tests,
+		summaries:  newSummaries(),
+		goTest:     newGoTest(askedGo),
+		colours:    newPattern(`\x1b(\[[0-9;?]*[A-Za-z]|\(B)`),
+		prefix:     newPattern(packagePrefix),
+	}
+}
+
+// passingTo makes o pass on to detail what the check would have printed anyway.
+func (o *output) passingTo(detail io.Writer) *output {
+	o.goTest.detail = detail
+	return o
+}
+
+// Write never fails.
+func (o *output) Write(p []byte) (int, error) {
+	for rest := p; len(rest) > 0; {
+		length := min(len(rest), maxLine-len(o.partial))
+		end := bytes.IndexByte(rest[:length], '\n')
+		if end >= 0 {
+			length = end + 1
+		}
+		o.partial = append(o.partial, rest[:length]...)
+		rest = rest[length:]
+		if end >= 0 || len(o.partial) == maxLine {
+			o.endLine()
+		}
+	}
+	return len(p), nil
+}
+
+// Close reads what is left.
+func (o *output) Close() error {
+	o.endLine()
+	o.goTest.showUnfinished()
+	return nil
+}
+
+func (o *output) endLine() {
+	raw := string(o.partial)
+	o.partial = o.partial[:0]
+	line := o.plain(raw)
+	if o.summaries.isQuoted(line) {
+		o.goTest.pass(raw)
+		return
+	}
+	inGoTest := o.goTest.read(line, raw)
+	if !inGoTest && len(line) <= maxSummary {
+		o.summaries.read(line)
+	}
+}
+
+// plain returns a line as a terminal would show it.
+func (o *output) plain(line string) string {
+	if strings.Contains(line, "\x1b") {
+		line = o.colours().ReplaceAllString(line, "")
+	}
+	line = strings.TrimRight(line, " \r\n")
+	line = line[strings.LastIndexByte(line, '\r')+1:]
+	if strings.Contains(line, " test") {
+		line = o.prefix().ReplaceAllString(line, "")
+	}
+	return line
+}
+
+// counts returns the sum over all runners, or nil if none gave counts that can be relied on.
+func (o *output) counts() *change.Counts {
+	if o.visibility == hidden {
+		return nil
+	}
+	var all []change.Counts
+	if o.goTest.gaveCounts() && o.visibility == shown {
+		all = append(all, o.goTest.counts)
+	}
+	for _, t := range o.summaries.tallies {
+		isWhole := o.visibility == shown || !t.perPackage
+		if t.sawSummary && isWhole {
+			all = append(all, t.counts())
+		}
+	}
+	if all == nil {
+		return nil
+	}
+	var sum change.Counts
+	for _, counts := range all {
+		sum.Passed += counts.Passed
+		sum.Failed += counts.Failed
+		sum.Skipped += counts.Skipped
+	}
+	return &sum
+}
