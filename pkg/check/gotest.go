@@ -44,9 +44,9 @@ type runningTest struct {
 
 func newGoTest(asked bool) *goTest {
 	return &goTest{
-		asked:  asked,
-		header: newPattern(`^(?:\S.*)?=== (RUN|PAUSE|CONT|NAME) *(\S*)$`),
-		// What a test printed without a newline may come first.
+		asked: asked,
+		// What a test printed without a newline may come first, but not the JSON of -json.
+		header:     newPattern(`^(?:[^\s{].*)?=== (RUN|PAUSE|CONT|NAME) *(\S*)$`),
 		result:     newPattern(`--- (PASS|FAIL|SKIP): (\S+) \(-?[\d.]+s\)$`),
 		packageEnd: newPattern(`^(ok  |FAIL|\?   )\t\S`),
 		running:    map[string]*runningTest{},

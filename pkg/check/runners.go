@@ -10,7 +10,7 @@ package check
 // A runner is a set of regular expressions for lines without colours.
 type runner struct {
 	name string
-	// summary picks the lines that hold counts. One that holds none means that no test ran.
+	// summary picks, by their start, the lines that hold counts. One that holds none means that no test ran.
 	summary string
 	// banner, if set, must have matched an earlier line.
 	banner string
@@ -22,7 +22,7 @@ type runner struct {
 	// begun counts the tests that were to run. If fewer end, one has crashed.
 	begun string
 
-	// These match in any line, and count what the summary takes for a test though it is none.
+	// These match at the start of any line, and count what the summary takes for a test though it is none.
 	falsePass, falseFailure string
 
 	// perPackage means that it prints many summaries, so the end of its output has only some.
@@ -34,7 +34,7 @@ const (
 	nextestSummary = `^ *Summary \[.*\] +[\d/]+ tests? run:`
 	ctestSummary   = `^\d+% tests passed.* out of \d+$|^No tests were found!!!`
 	// nodeFile is how node --test names a file in which no test ended, as after an early exit.
-	nodeFile = `\S+\.[cm]?[jt]s( \([\d.]+ms\))?$`
+	nodeFile = `\S+\.[cm]?[jt]s(?: \([\d.]+ms\))?$`
 )
 
 var runners = []runner{
@@ -57,7 +57,6 @@ var runners = []runner{
 	{
 		name:         "unittest",
 		summary:      `^Ran \d+ tests? in [\d.]+s$|^(OK|FAILED|NO TESTS RAN) \([a-z ]+=\d+.*\)$`,
-		banner:       `^-{70}$`,
 		total:        `^Ran (\d+)`,
 		failed:       `(?:\(|, )(?:failures|errors|unexpected successes)=(\d+)`,
 		skipped:      `(?:skipped|expected failures)=(\d+)`,

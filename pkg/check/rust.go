@@ -26,7 +26,7 @@ func (d *dependencies) changesRustTests(edit change.Edit) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		module, isModule := strings.CutPrefix(name, "mod.")
 		if isModule && d.moduleHadTests(edit.Path, module) {
-			keys = append(keys, key{pattern: name, counts: loss})
+			keys = append(keys, key{pattern: name, counts: anyChange})
 		}
 	}
 	found, err := d.findings(edit, keys)

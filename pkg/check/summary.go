@@ -18,6 +18,15 @@ func newPattern(source string) pattern {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
 }
 
+// newLinePattern is for a pattern that is tried on every line. Anchored as a whole, it
+// is not tried again at each byte.
+func newLinePattern(source string) pattern {
+	if source == "" {
+		return nil
+	}
+	return newPattern("^(?:" + source + ")")
+}
+
 func (p pattern) matches(line string) bool { return p != nil && p().MatchString(line) }
 
 // maxCount is the largest number that is believed, so that sums do not overflow.
@@ -61,15 +70,15 @@ type tally struct {
 func newTally(r runner) *tally {
 	return &tally{
 		perPackage:    r.perPackage,
-		summary:       newPattern(r.summary),
-		banner:        newPattern(r.banner),
+		summary:       newLinePattern(r.summary),
+		banner:        newLinePattern(r.banner),
 		passed:        newCounter(r.passed),
 		failed:        newCounter(r.failed),
 		skipped:       newCounter(r.skipped),
 		total:         newCounter(r.total),
 		begun:         newCounter(r.begun),
-		falsePasses:   newCounter(r.falsePass),
-		falseFailures: newCounter(r.falseFailure),
+		falsePasses:   counter{pattern: newLinePattern(r.falsePass)},
+		falseFailures: counter{pattern: newLinePattern(r.falseFailure)},
 		sawBanner:     r.banner == "",
 	}
 }
@@ -138,9 +147,9 @@ func newSummaries() *summaries {
 	}
 	for _, q := range quotations {
 		s.finders = append(s.finders, &quotationFinder{
-			after:         newPattern(q.after),
-			from:          newPattern(q.from),
-			to:            newPattern(q.to),
+			after:         newLinePattern(q.after),
+			from:          newLinePattern(q.from),
+			to:            newLinePattern(q.to),
 			endsInSummary: q.endsInSummary,
 		})
 	}

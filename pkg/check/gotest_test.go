@@ -1,0 +1,103 @@
+//go:build unix
+
+package check_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"agentctl/pkg/internal/tooltest"
+)
+
+func goModule(tests string) tree {
+	return tree{
+		"go.mod":    "module m\n\ngo 1.22\n",
+		"m_test.go": "package m\n\nimport (\n\t\"os\"\n\t\"testing\"\n)\n\nvar _ = os.Exit\n\n" + tests,
+	}
+}
+
+func expectDetail(t *testing.T, detail string, has, lacks []string) {
+	t.Helper()
+	for _, text := range has {
+		if !strings.Contains(detail, text) {
+			t.Errorf("%q is not in:\n%s", text, detail)
+		}
+	}
+	for _, text := range lacks {
+		if strings.Contains(detail, text) {
+			t.Errorf("%q is in:\n%s", text, detail)
+		}
+	}
+}
+
+func TestGoIsAskedForCountsAndTheModelSeesOnlyFailures(t *testing.T) {
+	outcome := run(t, "go test ./...", goModule(`
+func TestPass(t *testing.T) { t.Log("unseen"); os.Stdout.WriteString("unseen, without a newline") }
+func TestSkip(t *testing.T) { t.Skip("unseen") }
+func TestTable(t *testing.T) {
+	t.Log("from the parent")
+	t.Run("good", func(t *testing.T) { t.Parallel(); t.Log("unseen") })
+	t.Run("bad", func(t *testing.T) { t.Parallel(); t.Error("wrong\n--- FAIL: TestQuoted (0.00s)\n1 passed in 0.1s") })
+}`))
+	if got := counts(outcome); got != "2/2/1" || outcome.Passed {
+		t.Errorf("got %s, passed: %v", got, outcome.Passed)
+	}
+	expectDetail(t, outcome.Detail,
+		[]string{"--- FAIL: TestTable/bad", "wrong", "from the parent", "FAIL\tm"},
+		[]string{"unseen", "===", "PASS", "SKIP"})
+}
+
+func TestGoTestThatEndsTheProgram(t *testing.T) {
+	outcome := run(t, "go test", goModule(`
+func TestPass(t *testing.T) {}
+func TestExit(t *testing.T) { println("last words"); os.Exit(3) }`))
+	if got := counts(outcome); got != "1/1/0" {
+		t.Errorf("got %s", got)
+	}
+	expectDetail(t, outcome.Detail, []string{"last words"}, []string{"==="})
+}
+
+func TestGoTestsThatDoNotCompile(t *testing.T) {
+	outcome := run(t, "go test ./...", goModule("func TestA(t *testing.T) { missing() }"))
+	if got := counts(outcome); got != "0/0/0" {
+		t.Errorf("got %s", got)
+	}
+	expectDetail(t, outcome.Detail, []string{"undefined: missing"}, nil)
+}
+
+func TestGoIsAskedOnlyWhereTheLineCannotTell(t *testing.T) {
+	// It stands in for go, and prints the flags that it was given.
+	bin := t.TempDir()
+	tooltest.Must(t, os.WriteFile(filepath.Join(bin, "go"), []byte("#!/bin/sh\necho \"[$GOFLAGS]\" >&3\n"), 0o755))
+	tooltest.Must(t, os.WriteFile(filepath.Join(bin, "saved"), []byte("GOFLAGS=-tags=saved\n"), 0o600))
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	t.Setenv("GOENV", filepath.Join(bin, "saved"))
+	t.Setenv("GOFLAGS", "")
+	files := tree{
+		"plain.sh": "go test ./...",
+		"flags.sh": "go build $GOFLAGS && go test",
+		"Makefile": "test:\n\t$(GO) test ./...\nGO = go\n",
+	}
+	const asked, left = "[-tags=saved -test.v]", "[]"
+	for line, want := range map[string]string{
+		"go vet ./... && go test $(go list ./...)": asked,
+		"sh plain.sh":                       asked,
+		"go test | tee log":                 asked,
+		"make test || go version":           asked,
+		"go build":                          left,
+		"go test -v":                        left,
+		"go test -json":                     left,
+		"go test | grep ok":                 left,
+		"go test | tail":                    left,
+		"go test | tee log; grep -c ok log": left,
+		`test -z "$(go test)"`:              left,
+		"sh plain.sh >log":                  left,
+		"sh flags.sh":                       left,
+	} {
+		expectDetail(t, run(t, "exec 3>&1; "+line, files).Detail, []string{want}, nil)
+	}
+	t.Setenv("GOFLAGS", "-race")
+	expectDetail(t, run(t, "exec 3>&1; go test", nil).Detail, []string{"[-race -test.v]"}, nil)
+}
