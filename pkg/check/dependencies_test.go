@@ -437,8 +437,8 @@ func FuzzAFileLeftAloneChangesNoTest(f *testing.F) {
 			return
 		}
 		dependencies := study("/project", uniform(content))
-		read := func() ([]byte, error) { return []byte(content), nil }
 		for name := range strings.FieldsSeq(manifests) {
+			read := func() ([]byte, error) { return uniform(content).ReadFile(name) }
 			if dependencies.Of(change.Edit{Path: name, Status: workspace.Modified, Read: read}).InSource {
 				t.Errorf("%s has changed tests", name)
 			}
