@@ -30,6 +30,12 @@ func (u *Setup) addSubAgents(ctx context.Context) error {
 		}
 		u.Config.SubAgents = append(u.Config.SubAgents, sub)
 	}
+	if u.settings.Checks.Reviewer != "" {
+		u.Config.Reviewer = &u.Config.Model // in a replay
+		if len(models) > 0 {
+			u.Config.Reviewer = &models[0]
+		}
+	}
 	return nil
 }
 
@@ -52,12 +58,15 @@ func (u *Setup) toolNames(wanted []string) (names []string, err error) {
 	return names, nil
 }
 
-// ownModels returns the model of each sub-agent that names one.
+// ownModels returns the model of each sub-agent that names one, and then that of the reviewer.
 func (u *Setup) ownModels() (names []string) {
 	for _, row := range u.settings.Tools.Agents {
 		if row.Model != "" {
 			names = append(names, row.Model)
 		}
+	}
+	if reviewer := u.settings.Checks.Reviewer; reviewer != "" {
+		names = append(names, reviewer)
 	}
 	return names
 }

@@ -39,8 +39,7 @@ type Setup struct {
 
 	group         string   // see UndoTogether
 	own           []string // see AddOwn
-	forMany       bool
-	folderForEach bool // each task has its own, and Workspace none
+	folderForEach bool     // each task has its own, and Workspace none
 }
 
 // New returns a Setup that is yet to be built. It tells complain of what
@@ -83,7 +82,6 @@ func (u *Setup) BuildForMany(ctx context.Context) (attached agent.Task, err erro
 	if attached, err = input.Await(ctx, input.Start(input.Sources{Files: u.settings.Input.Files, Encoding: u.settings.Input.Encoding, Strict: true}.Task)); err != nil {
 		return attached, err
 	}
-	u.Config.Apply, u.forMany = agent.ApplyOnSuccess, true
 	err = u.build(ctx, u.addModels)
 	attached.Warnings = append(attached.Warnings, u.Warnings...)
 	return attached, err
@@ -105,7 +103,7 @@ func (noModel) Generate(context.Context, llm.Request, func(llm.Delta)) (llm.Repl
 // build fills in the whole config. What can fail at once comes first, and the
 // connection to the model opens while the tools start.
 func (u *Setup) build(ctx context.Context, findModels func(context.Context) error) error {
-	for _, stage := range []func(context.Context) error{u.openWorkspace, u.addWork, u.addHooks, u.addPrompt, u.addInstructions, u.addSchema, u.addFailOn, findModels, u.addCommandChecks, u.addFacts, u.addTools, u.addSubAgents, u.checkAttempts} {
+	for _, stage := range []func(context.Context) error{u.openWorkspace, u.addWork, u.addHooks, u.addPrompt, u.addInstructions, u.addSchema, u.addFailOn, findModels, u.addCommandChecks, u.addFacts, u.addTools, u.addSubAgents, u.refuseIdleWork, u.markGroup} {
 		if err := stage(ctx); err != nil {
 			return err
 		}

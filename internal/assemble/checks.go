@@ -3,15 +3,13 @@ package assemble
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"agentctl/internal/config"
 	"agentctl/internal/input"
 	"agentctl/pkg/agent"
-	"agentctl/pkg/judge"
+	"agentctl/pkg/check"
 	"agentctl/pkg/workspace"
 )
 
@@ -36,19 +34,22 @@ func readSchema(ctx context.Context, given string) (json.RawMessage, error) {
 
 // addCommandChecks adds --until and --assert.
 func (u *Setup) addCommandChecks(ctx context.Context) error {
-	checks, timeout := u.settings.Checks, u.settings.Limits.ToolTimeout
-	var until, assert []agent.CheckFunc
+	checks := u.settings.Checks
+	options := check.Options{Shell: u.shell, Timeout: u.settings.Limits.ToolTimeout}
 	for _, line := range checks.Until {
-		until = append(until, u.shell.Check(line, timeout))
-		u.Config.Conditions = append(u.Config.Conditions, agent.Condition{Option: "Until", Value: line})
+		u.Config.Commands = append(u.Config.Commands, options.Command(line))
 	}
+	options.HeldOut = true
 	for _, line := range checks.Assert {
-		assert = append(assert, u.shell.HeldOutCheck(line, timeout))
-		u.Config.Conditions = append(u.Config.Conditions, agent.Undisclosed("Assert", line))
+		u.Config.Commands = append(u.Config.Commands, options.Command(line))
 	}
-	u.Config.Until, u.Config.Assert = agent.AllOf(until...), agent.AllOf(assert...)
-	if len(until)+len(assert) == 0 || u.folderForEach {
+	u.Config.IfFailing, u.Config.Prove = checks.IfFailing, checks.Prove
+	if len(u.Config.Commands) == 0 || u.folderForEach {
 		return nil
+	}
+	// Each run does this too, but a batch should fail before it starts any.
+	if err := u.Config.Prepare(ctx, u.Workspace); err != nil {
+		return err
 	}
 	return u.shell.Prepare(ctx, u.Workspace)
 }
@@ -57,32 +58,15 @@ func (u *Setup) addCommandChecks(ctx context.Context) error {
 func (u *Setup) protectOptions(options workspace.Options) workspace.Options {
 	checks := u.settings.Checks
 	options.Protect, options.OnlyChange, options.Unprotect = checks.Protect, checks.OnlyChange, checks.Unprotect
-	options.Checks, options.Judge = checks.Commands(), judge.Table{}
 	for _, path := range append([]string{checks.Schema}, u.settings.ConfigFiles.Named...) {
 		if absolute, err := filepath.Abs(path); err == nil && path != "" && !config.IsInlineJSON(path) {
 			options.Settings = append(options.Settings, absolute)
 		}
 	}
-	switch {
-	case options.StateDir != "":
-	case len(checks.Protect) > 0: // for what a put-back replaces
-		options.StateDir = workspace.DefaultStateDir()
-	case u.mayHaveKilledRuns():
-		options.StateDir = workspace.ExistingStateDir()
-	}
 	return options
 }
 
-// mayHaveKilledRuns reports whether the outcome could rest on what a killed run left,
-// though this one writes nothing. That run may even have taken the tools out of a -c file.
-func (u *Setup) mayHaveKilledRuns() bool {
-	return len(u.settings.Checks.Commands())+len(u.settings.ConfigFiles.Named) > 0 && workspace.ExistingStateDir() != ""
-}
-
 func (u *Setup) addFailOn(context.Context) error {
-	if slices.Contains(u.settings.Checks.FailOn, string(agent.CodeUnchanged)) && !u.settings.Tools.Writes() {
-		return errors.New("--fail-on unchanged is for a run that can change files; grant write or shell with --tools, or remove it")
-	}
 	for _, code := range u.settings.Checks.FailOn {
 		u.Config.FailOn = append(u.Config.FailOn, agent.Code(code))
 	}

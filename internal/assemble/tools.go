@@ -93,11 +93,11 @@ func (u *Setup) connectMCP(ctx context.Context) ([]tools.Tool, error) {
 		return nil, fmt.Errorf("%s: %w", u.settings.Tools.MCPConfig, err)
 	}
 	isRemote := func(server mcp.Server) bool { return server.Command == "" }
-	if u.inCopies() && (u.forMany || slices.ContainsFunc(slices.Collect(maps.Values(listed)), isRemote)) {
-		u.warnOutside("what the shared MCP servers write")
+	if u.mayCopy() && u.settings.Tools.Writes() && slices.ContainsFunc(slices.Collect(maps.Values(listed)), isRemote) {
+		u.warnOutside("what MCP servers over HTTP write")
 	}
 	var servers *mcp.Servers
-	if u.inCopies() && !u.forMany {
+	if u.mayCopy() {
 		servers, err = mcp.ConnectForCopies(ctx, listed, u.Workspace, u.launcher.Runner)
 	} else {
 		servers, err = mcp.Connect(ctx, listed, u.launcher.Runner(u.Workspace))

@@ -1,7 +1,6 @@
 package assemble
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,7 @@ import (
 
 	"agentctl/internal/input"
 	"agentctl/pkg/agent"
-	"agentctl/pkg/tools"
+	"agentctl/pkg/change"
 	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/outfile"
 )
@@ -20,67 +19,78 @@ func (u *Setup) UndoTogether(id string) { u.group = id }
 // AddOwn names files that the caller writes, which are no part of a run's work. It comes before the build.
 func (u *Setup) AddOwn(paths ...string) { u.own = append(u.own, paths...) }
 
-// inCopies reports whether runs work in private copies.
-func (u *Setup) inCopies() bool { return u.Config.Apply != "" && u.Config.Apply != agent.ApplyLive }
+// mayWrite reports whether runs may turn out to be writing runs, once their tools are known.
+func (u *Setup) mayWrite() bool {
+	t, checks := u.settings.Tools, u.settings.Checks
+	hasOwnTools := len(t.Commands) > 0 || t.MCPConfig != ""
+	isGuarded := len(checks.Commands())+len(checks.Protect)+len(checks.OnlyChange) > 0
+	return t.Writes() || hasOwnTools && (u.settings.Work.Apply != "" || isGuarded)
+}
+
+// mayCopy reports whether runs may work in private copies.
+func (u *Setup) mayCopy() bool { return u.mayWrite() && u.Config.Apply != agent.ApplyLive }
 
 // workOptions fills in where a workspace keeps what its runs change.
 func (u *Setup) workOptions(options workspace.Options) workspace.Options {
 	options.Own = slices.Concat(options.Own, u.own, u.settings.FilesWritten())
-	if u.settings.Tools.Writes() {
-		options.StateDir, options.NoCheckpoint, options.Group = workspace.DefaultStateDir(), u.settings.Work.NoCheckpoint, u.group
+	if u.mayWrite() || len(u.settings.Checks.Protect) > 0 {
+		options.StateDir = workspace.DefaultStateDir()
+		options.NoCheckpoint = u.settings.Work.NoCheckpoint
+		options.Group = u.group
 	}
 	return options
 }
 
-// addWork settles when changes reach the workspace. Config.Apply holds the command's default.
+// addWork settles when changes reach the workspace.
 func (u *Setup) addWork(context.Context) error {
-	work, t := u.settings.Work, u.settings.Tools
-	if u.Config.Attempts = work.Attempts; work.Attempts > 0 {
-		if state := u.settings.State; state.Record+state.Replay+state.Session != "" {
-			return errors.New("attempts run side by side, which no recording or session can hold; drop --attempts, or --record, --replay and --session")
-		}
-		u.Config.Apply = agent.ApplyOnSuccess
-	}
-	if !t.Writes() {
-		u.Config.Apply = ""
-		for _, key := range []string{"apply", "patch", "only-change"} {
-			if u.settings.Sources.Has(key) {
-				return fmt.Errorf("--%s is for a run that can change files; grant write or shell with --tools, or remove %s", key, u.settings.Sources.Name(key))
-			}
-		}
-		return nil
-	}
-	u.Config.Apply = cmp.Or(agent.Apply(work.Apply), u.Config.Apply, agent.ApplyLive)
-	switch private := u.Config.Apply != agent.ApplyLive; {
-	case private && u.settings.State.Session != "":
-		return errors.New("a session would remember changes that a private copy never delivered; drop --session, or use --apply live")
-	case private && work.NoCheckpoint:
+	work, state := u.settings.Work, u.settings.State
+	u.Config.Apply = agent.Apply(work.Apply)
+	u.Config.Attempts = work.Attempts
+	switch isCopy := work.Apply != "" && u.Config.Apply != agent.ApplyLive; {
+	case work.Attempts > 0 && state.Record+state.Replay+state.Session != "":
+		return errors.New("attempts run side by side, which no recording or session can hold; drop --attempts, or --record, --replay and --session")
+	case work.NoCheckpoint && (isCopy || work.Attempts > 0 && u.mayWrite()):
 		return errors.New("a private copy needs its checkpoint; drop --no-checkpoint, or add --apply live")
-	case u.settings.State.Patch != "" && work.NoCheckpoint:
+	case work.NoCheckpoint && state.Patch != "":
 		return errors.New("a patch is made from the checkpoint; drop --no-checkpoint or --patch")
-	case u.settings.State.Patch != "" && !u.Workspace.CanPatch():
+	case state.Patch != "" && !change.CanPatch(u.Workspace):
 		return errors.New("--patch needs git, which is not on the PATH; install it")
-	case private && len(t.AllowWrite) > 0:
+	case work.NoCheckpoint && u.settings.Tools.Writes():
+		u.Config.Apply = agent.ApplyLive
+	}
+	if u.mayCopy() && len(u.settings.Tools.AllowWrite) > 0 && state.Session == "" {
 		u.warnOutside("what is written to the folders of --allow-write")
 	}
 	return nil
 }
 
-// checkAttempts keeps attempts that have no copies from all acting on the one workspace.
-func (u *Setup) checkAttempts(context.Context) error {
-	if u.Config.Attempts < 2 || u.inCopies() {
+// refuseIdleWork comes once the tools are known, and refuses settings for writing runs in any other.
+func (u *Setup) refuseIdleWork(context.Context) error {
+	if u.Config.WritesIn(u.Workspace) {
 		return nil
 	}
-	set, err := tools.NewSet(u.Config.Tools, u.Config.Policy.Inherited())
+	for _, key := range []string{"apply", "patch", "only-change"} {
+		if u.settings.Sources.Has(key) && !(u.folderForEach && u.mayWrite()) {
+			return fmt.Errorf("--%s is for a run that can change files; grant write or shell with --tools, or remove %s", key, u.settings.Sources.Name(key))
+		}
+	}
+	if slices.Contains(u.Config.FailOn, agent.CodeUnchanged) {
+		return errors.New("--fail-on unchanged is for a run that can change files; grant write or shell with --tools, or remove it")
+	}
+	return nil
+}
+
+// markGroup lets `agentctl undo`, in the current folder, find the runs of a batch over many folders.
+func (u *Setup) markGroup(ctx context.Context) error {
+	if !u.folderForEach || !u.mayWrite() {
+		return nil
+	}
+	here, err := workspace.Open(".", u.workOptions(workspace.Options{}))
 	if err != nil {
 		return err
 	}
-	for _, tool := range set.Specs() {
-		if set.Effect(tool.Name, nil) == tools.EffectUnknown {
-			return fmt.Errorf("%s is not marked read-only, and every attempt would use it in the workspace itself; add --tools write to give each a private copy, or deny it", tool.Name)
-		}
-	}
-	return nil
+	defer here.Close()
+	return change.MarkGroup(ctx, here)
 }
 
 func (u *Setup) warnOutside(what string) {

@@ -1,14 +1,12 @@
 package assemble
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 
 	"agentctl/pkg/agent"
-	"agentctl/pkg/judge"
 	"agentctl/pkg/secret"
 	"agentctl/pkg/workspace"
 )
@@ -35,7 +33,7 @@ func (u *Setup) OpenWorkspace(ctx context.Context, dir string) (*workspace.Works
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, nil, fmt.Errorf("the workspace %q is not a folder; check -C", dir)
 	}
-	if len(t.Groups)+len(t.Commands)+len(t.Hooks)+len(t.MCPConfig)+len(checks.Protect)+len(checks.Commands()) == 0 && !u.settings.Prompt.AgentsMD && !u.mayHaveKilledRuns() {
+	if len(t.Groups)+len(t.Commands)+len(t.Hooks)+len(t.MCPConfig)+len(checks.Protect)+len(checks.Commands()) == 0 && !u.settings.Prompt.AgentsMD {
 		return new(workspace.Workspace), nil, nil // a folder that nothing uses need not be readable
 	}
 	secrets := secret.Options{Variables: u.settings.Model.Vendors().KeyVariables(), Reveal: t.Reveal}
@@ -44,7 +42,7 @@ func (u *Setup) OpenWorkspace(ctx context.Context, dir string) (*workspace.Works
 		return nil, nil, err
 	}
 	unmatched, err := w.Unmatched(ctx)
-	if err = cmp.Or(err, judge.Ready(w, checks.Commands()...)); err != nil {
+	if err != nil {
 		w.Close()
 		return nil, nil, err
 	}

@@ -118,7 +118,7 @@ func New(config agent.Config, options Options) (*Batch, error) {
 	}
 	options.KeepOrder = options.KeepOrder || options.Report != ""
 	options.Jobs = cmp.Or(options.Jobs, DefaultJobs)
-	if config.Writes() && cmp.Or(config.Apply, agent.ApplyLive) == agent.ApplyLive && options.Folder == "" {
+	if config.Writes() && config.Apply == agent.ApplyLive && options.Folder == "" {
 		options.Jobs = 1 // they take turns anyway, and would spend their time limit on waiting
 	}
 	b := &Batch{options: options, parser: newParser(options, config), budget: agent.NewBudget(options.Budget)}

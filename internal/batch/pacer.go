@@ -153,5 +153,9 @@ func modelsOf(config *agent.Config) []*llm.Model {
 			models = append(models, config.SubAgents[i].Model)
 		}
 	}
+	if config.Reviewer != nil {
+		config.Reviewer = new(*config.Reviewer)
+		models = append(models, config.Reviewer)
+	}
 	return models
 }

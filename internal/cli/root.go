@@ -94,7 +94,7 @@ what was asked for.`,
 	root.AddCommand(
 		newBatchCommand(flags, std),
 		newServeCommand(flags, std),
-		newUndoCommand(std),
+		newAcceptCommand(std), newUndoCommand(std),
 		newRenderCommand(std),
 		newToolsCommand(flags, std),
 		newModelsCommand(flags, std),

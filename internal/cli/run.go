@@ -15,6 +15,7 @@ import (
 	"agentctl/internal/input"
 	"agentctl/internal/output"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/x/timeout"
 )
 
 func newRunCommand(flags *config.Flags, std Streams) *cobra.Command {
@@ -46,7 +47,7 @@ func run(cmd *cobra.Command, args []string, flags *config.Flags, std Streams) er
 	s.Input.Files = slices.Concat(s.Input.Files, more)
 	if s.Limits.Timeout > 0 { // from here, so that it covers the wait for stdin
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, s.Limits.Timeout,
+		ctx, cancel = timeout.With(ctx, s.Limits.Timeout,
 			agent.Errorf(agent.CodeTimeout, "the run was not finished after %s; raise --timeout", s.Limits.Timeout))
 		defer cancel()
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,6 +12,7 @@ import (
 
 	"agentctl/internal/config"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/change"
 	"agentctl/pkg/workspace"
 )
 
@@ -34,7 +34,7 @@ func newUndoCommand(std Streams) *cobra.Command {
 		Long: `Put back the files, index and refs that a run changed: by default the last
 writing run or batch in this workspace. What it replaces is saved first.`,
 		Example: `  agentctl undo
-  agentctl run --tools write,shell --until 'make test' "Fix the build" || agentctl undo`,
+  agentctl undo run_5d41402abc4b2a76`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, args []string) error { return undo(cmd.Context(), std, options, args) },
 	}
@@ -52,12 +52,12 @@ func undo(ctx context.Context, std Streams, options undoOptions, args []string) 
 		return err
 	}
 	defer w.Close()
-	undone, err := w.Undo(ctx, id, options.force)
+	undone, err := change.Undo(ctx, w, id, options.force)
 	if len(undone.Lost) > 0 {
 		std.complain(ctx, "warning: what git ignores here was not kept, and cannot be put back: "+strings.Join(undone.Lost, ", "))
 	}
 	if undone.SavedID != "" {
-		std.complain(ctx, fmt.Sprintf("undid %s: %s; `agentctl undo %s` brings back what this replaced", undone.ID, summarize(undone.Changes), undone.SavedID))
+		std.complain(ctx, fmt.Sprintf("undid %s: %s; `agentctl undo %s` brings back what this replaced", undone.ID, summarize(undone), undone.SavedID))
 	} else if err == nil {
 		std.complain(ctx, "there is nothing of "+undone.ID+" to undo")
 	}
@@ -67,13 +67,12 @@ func undo(ctx context.Context, std Streams, options undoOptions, args []string) 
 	return nil
 }
 
-func summarize(changes []workspace.Change) string {
-	files := slices.DeleteFunc(slices.Clone(changes), func(change workspace.Change) bool { return change.Git })
-	summary := fmt.Sprintf("%d files", len(files))
-	if len(files) == 1 {
+func summarize(undone change.Undone) string {
+	summary := fmt.Sprintf("%d files", undone.Files)
+	if undone.Files == 1 {
 		summary = "1 file"
 	}
-	if len(files) < len(changes) {
+	if undone.Git {
 		summary += " and git's state"
 	}
 	return summary

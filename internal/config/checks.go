@@ -20,6 +20,9 @@ type Checks struct {
 	Unprotect  []string
 	OnlyChange []string
 	FailOn     []string
+	IfFailing  bool
+	Prove      bool
+	Reviewer   string
 }
 
 func (c *Checks) declare(f *pflag.FlagSet) {
@@ -28,7 +31,10 @@ func (c *Checks) declare(f *pflag.FlagSet) {
 	f.StringArrayVar(&c.Assert, "assert", nil, "judge the final answer once by this `COMMAND`, unseen by the model (repeatable)")
 	f.StringArrayVar(&c.Protect, "protect", nil, "fail if a file that matches `GLOB` changes (repeatable)")
 	f.StringArrayVar(&c.OnlyChange, "only-change", nil, "fail if a file changes that matches no such `GLOB` (repeatable)")
-	f.StringArrayVar(&c.Unprotect, "unprotect", nil, "let the run change what a check protects: a `GLOB`, or tests, snapshots, settings or script (repeatable)")
+	f.StringArrayVar(&c.Unprotect, "unprotect", nil, "judge by the run's own version of a `GLOB`, or of tests, snapshots, settings or script; or let counts fall (repeatable)")
+	f.BoolVar(&c.IfFailing, "if-failing", false, "call no model if --until passes before any change")
+	f.BoolVar(&c.Prove, "prove", false, "demand a test that fails without the change")
+	f.StringVar(&c.Reviewer, "reviewer", "", "have `MODEL` read the checked change, and approve it or object")
 	f.StringSliceVar(&c.FailOn, "fail-on", nil, "fail on a `LIST` of warning codes, such as denied,fallback,compaction")
 }
 
@@ -38,6 +44,7 @@ func (c *Checks) validate(given Sources) error {
 	}
 	return cmp.Or(
 		given.NotEmpty("schema", c.Schema),
+		given.NotEmpty("reviewer", c.Reviewer),
 		given.NotEmpty("until", c.Until...),
 		given.NotEmpty("assert", c.Assert...),
 		trimToOneOf("--fail-on code", c.FailOn, FailOnCodes()),

@@ -4,15 +4,15 @@ import "github.com/spf13/pflag"
 
 // Work says what becomes of the changes of a writing run.
 type Work struct {
-	Apply        string // empty for the command's default
+	Apply        string // empty for the default
 	Attempts     int
 	NoCheckpoint bool
 }
 
 func (w *Work) declare(f *pflag.FlagSet) {
-	f.StringVar(&w.Apply, "apply", "", "`WHEN` changes reach the workspace: live, on-success or never (default live for run, else on-success)")
+	f.StringVar(&w.Apply, "apply", "", "`WHEN` changes reach the workspace: on-success (the default), never, or live to edit in place")
 	f.IntVar(&w.Attempts, "attempts", 0, "try the task `N` times side by side in private copies, and keep the first that passes")
-	f.BoolVar(&w.NoCheckpoint, "no-checkpoint", false, "keep nothing for undo")
+	f.BoolVar(&w.NoCheckpoint, "no-checkpoint", false, "edit in place, and keep nothing for undo")
 }
 
 func (w *Work) validate(given Sources) error {

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentctl/pkg/agent"
+	"agentctl/pkg/change"
 )
 
 // describeRun names a run's model and tools, after its id if it is of a batch.
@@ -48,10 +49,47 @@ func describeRetry(retry *agent.Retry) string {
 }
 
 func describeCheck(check *agent.Check) string {
-	if check.Passed {
-		return fmt.Sprintf("%s check passed", check.Kind)
+	where := map[change.Stage]string{
+		change.Before:        " before the change",
+		change.OriginalTests: " with the original tests",
+		change.OldCode:       " on the old code",
 	}
-	return fmt.Sprintf("%s check failed", check.Kind)
+	return fmt.Sprintf("%s check %s", check.Kind, describeFinding(change.Finding{Passed: check.Passed, Tests: check.Tests}, where[check.Stage]))
+}
+
+func describeFinding(finding change.Finding, where string) string {
+	text := "failed" + where
+	if finding.Passed {
+		text = "passed" + where
+	}
+	if tests := finding.Tests; tests != nil {
+		text += fmt.Sprintf(" (%d of %s)", tests.Passed, count(tests.Passed+tests.Failed, "test"))
+	}
+	return text
+}
+
+// describeEvidence gives a line for the stages, and one for the changed files that the checks depend on.
+func describeEvidence(evidence *change.Evidence) (lines []string) {
+	if evidence == nil {
+		return nil
+	}
+	var stages []string
+	add := func(finding *change.Finding, where string) {
+		if finding != nil {
+			stages = append(stages, describeFinding(*finding, where))
+		}
+	}
+	add(evidence.Before, " before")
+	add(evidence.After, " after")
+	add(evidence.OriginalTests, " with the original tests")
+	add(evidence.OldCode, " on the old code")
+	if len(stages) > 0 {
+		lines = append(lines, "evidence: "+strings.Join(stages, ", "))
+	}
+	if len(evidence.JudgeChanged) > 0 {
+		lines = append(lines, fmt.Sprintf("the checks depend on: %.300s", strings.Join(evidence.JudgeChanged, ", ")))
+	}
+	return lines
 }
 
 func describeCompaction(compaction *agent.Compaction) string {
@@ -81,12 +119,13 @@ func describeWork(result *agent.Result) (lines []string) {
 			lines = append(lines, child.Name+" won")
 		}
 	}
-	for _, change := range result.Changes[:min(len(result.Changes), mostFiles)] {
-		lines = append(lines, fmt.Sprintf("%.1s %s", strings.ToUpper(string(change.Status)), change.Path))
+	for _, file := range result.Changes[:min(len(result.Changes), mostFiles)] {
+		lines = append(lines, fmt.Sprintf("%.1s %s", strings.ToUpper(string(file.Status)), file.Path))
 	}
 	if more := len(result.Changes) - mostFiles; more > 0 {
 		lines = append(lines, "… "+count(more, "more file"))
 	}
+	lines = append(lines, describeEvidence(result.Evidence)...)
 	if len(result.Changes) > 0 && result.Delivered != nil && !*result.Delivered {
 		lines = append(lines, "not delivered")
 	}

@@ -62,13 +62,17 @@ func AppendEvent(dst []byte, event agent.Event) []byte {
 	case *agent.Done:
 		dst = AppendResult(append(dst, `,"result":`...), e.Result)
 	default:
-		var encoded bytes.Buffer
-		encoder := json.NewEncoder(&encoded)
-		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(event) // these hold only text, counts and valid JSON
-		return jsontext.AppendInert(dst[:start], strings.TrimSpace(encoded.String()))
+		return appendReflected(dst[:start], event)
 	}
 	return append(dst, '}')
+}
+
+func appendReflected(dst []byte, value any) []byte {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // ours hold only text, counts and valid JSON
+	return jsontext.AppendInert(dst, strings.TrimSpace(encoded.String()))
 }
 
 // AppendResult appends result in the manner of AppendEvent.
@@ -93,6 +97,12 @@ func AppendResult(dst []byte, result *agent.Result) []byte {
 	if result.Delivered != nil {
 		dst = strconv.AppendBool(append(dst, `,"delivered":`...), *result.Delivered)
 	}
+	if len(result.Left) > 0 {
+		dst = appendList(dst, `,"left":`, result.Left, jsontext.AppendInertString)
+	}
+	if result.Evidence != nil {
+		dst = appendReflected(append(dst, `,"evidence":`...), result.Evidence)
+	}
 	dst = appendOptional(dst, `,"lastText":`, result.LastText)
 	if result.Denied != nil {
 		dst = appendList(dst, `,"denied":`, result.Denied, appendDenial)
@@ -103,9 +113,7 @@ func AppendResult(dst []byte, result *agent.Result) []byte {
 	return append(appendList(dst, `,"steps":`, result.Steps, appendStep), '}')
 }
 
-func appendChange(dst []byte, change workspace.Change) []byte {
-	return append(appendField(appendField(dst, `{"path":`, change.Path), `,"status":`, string(change.Status)), '}')
-}
+func appendChange(dst []byte, change workspace.Change) []byte { return appendReflected(dst, change) }
 
 func appendDenial(dst []byte, denial agent.Denial) []byte {
 	dst = appendField(dst, `{"toolName":`, denial.ToolName)

@@ -18,7 +18,7 @@ func newAnswer(w io.Writer, view View) Printer {
 }
 
 func printAnswer(w io.Writer, result *agent.Result, terminal bool) {
-	if result.Status != agent.StatusCompleted {
+	if result.Status != agent.StatusCompleted || result.Output == (agent.Output{}) { // --if-failing may give none
 		return
 	}
 	text := result.Output.Text

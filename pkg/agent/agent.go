@@ -41,6 +41,7 @@ type Agent struct {
 	schema *schema.Schema // nil without Config.Schema
 	// attempter makes the attempts, if there are any.
 	attempter *Agent
+	reviewer  *Agent // nil without Checks.Reviewer
 	// request is what all model calls of all runs have in common.
 	request llm.Request
 	// nowhere is the workspace of the tasks that bring none.
@@ -116,9 +117,6 @@ func New(config Config) (*Agent, error) {
 		Schema:  config.Schema,
 		Options: config.Options,
 	}}
-	if config.canGiveUp() {
-		a.request.Tools = append(a.request.Tools, giveUpSpec())
-	}
 	if config.Schema != nil {
 		if a.schema, err = schema.Compile(config.Schema); err != nil {
 			return nil, Errorf(CodeUsage, "%s: %w", option.Schema, err)
@@ -126,6 +124,11 @@ func New(config Config) (*Agent, error) {
 	}
 	if config.Attempts != 0 {
 		if a.attempter, err = newAttempter(given); err != nil {
+			return nil, err
+		}
+	}
+	if config.Reviewer != nil {
+		if a.reviewer, err = newReviewer(given); err != nil {
 			return nil, err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"agentctl/pkg/change"
 	"agentctl/pkg/x/option"
 )
 
@@ -22,20 +23,31 @@ func newAttempter(c Config) (*Agent, error) {
 			name, option.Until, option.Assert, option.Schema)
 	case c.Apply == ApplyLive:
 		return nil, Errorf(CodeUsage, "%s works in private copies; drop %s", name, option.Apply.With(string(ApplyLive)))
+	case c.Attempts > 1 && c.mayAct() && !c.Writes():
+		return nil, Errorf(CodeUsage, "a tool is not marked read-only, and every attempt would use it in the workspace itself; add %s to give each a private copy, or deny it",
+			option.Apply.With(string(ApplyOnSuccess)))
 	}
-	child := c.forChild()
-	child.Apply = cmp.Or(c.Apply, ApplyOnSuccess)
-	return New(child)
+	return New(c.forChild())
+}
+
+// An attempt is a run whose parent decides whether it is delivered.
+type attempt struct {
+	parentID string // that its change goes by
+	baseline *change.Baseline
+	// hold is called when the run has passed its checks, and may wait. An error
+	// ends the run, undelivered.
+	hold func(ctx context.Context, changed bool) error
 }
 
 // A contest is the attempts of one run. Only that run's goroutine uses it.
 type contest struct {
-	entrants []*entrant
-	passed   []*entrant // in the order in which they did
-	winner   *entrant
+	baseline   *change.Baseline // that they share
+	contenders []*contender
+	passed     []*contender // in the order in which they did
+	winner     *contender
 }
 
-type entrant struct {
+type contender struct {
 	name    string
 	session *Session
 	cancel  context.CancelCauseFunc
@@ -46,28 +58,28 @@ type entrant struct {
 }
 
 // runAttempts is the loop of a run that has its attempts do the work.
-func (r *run) runAttempts(task Task) error {
+func (r *run) runAttempts(task Task, baseline *change.Baseline) error {
 	session := cmp.Or(task.Session, new(Session))
 	if session.inner().IsOnDisk() {
 		return Errorf(CodeUsage, "a session would remember changes that an attempt never delivered; drop %s or %s", option.Session, option.Attempts)
 	}
-	var c contest
-	errands := make(chan func())
+	c := contest{baseline: baseline}
+	callbacks := make(chan func())
 	for i := range r.config.Attempts {
-		e := &entrant{name: fmt.Sprint("attempt-", i+1), session: session.Fork(), chosen: make(chan struct{})}
-		c.entrants = append(c.entrants, e)
-		r.startAttempt(e, &c, task, errands)
+		e := &contender{name: fmt.Sprint("attempt-", i+1), session: session.Fork(), chosen: make(chan struct{})}
+		c.contenders = append(c.contenders, e)
+		r.startAttempt(e, &c, task, callbacks)
 	}
-	running := func(e *entrant) bool { return e.result == nil }
+	running := func(e *contender) bool { return e.result == nil }
 	defer func() { // does work only if the reader panics
-		for slices.ContainsFunc(c.entrants, running) {
+		for slices.ContainsFunc(c.contenders, running) {
 			r.cancel(nil)
 			r.events.dropReader()
-			(<-errands)()
+			(<-callbacks)()
 		}
 	}()
-	for slices.ContainsFunc(c.entrants, running) {
-		(<-errands)()
+	for slices.ContainsFunc(c.contenders, running) {
+		(<-callbacks)()
 		c.decide()
 	}
 
@@ -77,15 +89,15 @@ func (r *run) runAttempts(task Task) error {
 	if c.winner != nil {
 		return best.result.Err()
 	}
-	return r.either(Errorf(best.result.Code, "no attempt passed; %s: %w", best.name, best.result.Err()), r.passPatchOn(task))
+	return r.events.either(Errorf(best.result.Code, "no attempt passed; %s: %w", best.name, best.result.Err()), r.passPatchOn(task))
 }
 
-func (r *run) startAttempt(e *entrant, c *contest, task Task, errands chan<- func()) {
+func (r *run) startAttempt(e *contender, c *contest, task Task, callbacks chan<- func()) {
 	ctx, cancel := context.WithCancelCause(r.ctx)
 	e.cancel = cancel
 	task.Session, task.Workspace, task.Budget, task.Warnings = e.session, r.workspace, (*Budget)(r.budget), nil
-	task.attempt = &attempt{parentID: r.result.RunID, hold: func(ctx context.Context, changed bool) error {
-		errands <- func() { e.passed, e.changed, c.passed = true, changed, append(c.passed, e) }
+	task.attempt = &attempt{parentID: r.result.RunID, baseline: c.baseline, hold: func(ctx context.Context, changed bool) error {
+		callbacks <- func() { e.passed, e.changed, c.passed = true, changed, append(c.passed, e) }
 		select {
 		case <-e.chosen:
 		case <-ctx.Done():
@@ -95,14 +107,14 @@ func (r *run) startAttempt(e *entrant, c *contest, task Task, errands chan<- fun
 	go func() {
 		defer cancel(nil)
 		result := r.attempter.watch(ctx, task, func(event Event) {
-			errands <- func() { r.emitChild(e.name, "", event) }
+			callbacks <- func() { r.emitChild(e.name, "", event) }
 		})
-		errands <- func() { e.result = result }
+		callbacks <- func() { e.result = result }
 	}()
 }
 
-// errOutdone is why the attempts that did not win are stopped.
-var errOutdone = &Error{Code: CodeCancelled, Message: "another attempt won"}
+// errOtherAttemptWon is why the attempts that did not win are stopped.
+var errOtherAttemptWon = &Error{Code: CodeCancelled, Message: "another attempt won"}
 
 // decide chooses the first attempt that passed with a change, or one without once
 // no other is at work.
@@ -110,16 +122,16 @@ func (c *contest) decide() {
 	if c.winner != nil || len(c.passed) == 0 {
 		return
 	}
-	if i := slices.IndexFunc(c.passed, func(e *entrant) bool { return e.changed }); i >= 0 {
+	if i := slices.IndexFunc(c.passed, func(e *contender) bool { return e.changed }); i >= 0 {
 		c.winner = c.passed[i]
-	} else if slices.ContainsFunc(c.entrants, func(e *entrant) bool { return !e.passed && e.result == nil }) {
+	} else if slices.ContainsFunc(c.contenders, func(e *contender) bool { return !e.passed && e.result == nil }) {
 		return
 	} else {
 		c.winner = c.passed[0]
 	}
-	for _, e := range c.entrants {
+	for _, e := range c.contenders {
 		if e != c.winner {
-			e.cancel(errOutdone)
+			e.cancel(errOtherAttemptWon)
 		}
 	}
 	close(c.winner.chosen)
@@ -127,11 +139,11 @@ func (c *contest) decide() {
 
 // best returns the winner, or else the attempt that says most about the task: one
 // whose failure is no passing fault, and which did some work.
-func (c *contest) best() *entrant {
+func (c *contest) best() *contender {
 	if c.winner != nil {
 		return c.winner
 	}
-	worth := func(e *entrant) (points int) {
+	worth := func(e *contender) (points int) {
 		for _, holds := range []bool{!e.result.Code.Temporary(), e.result.Status == StatusCheckFailed, len(e.result.Changes) > 0} {
 			if points *= 2; holds {
 				points++
@@ -139,7 +151,7 @@ func (c *contest) best() *entrant {
 		}
 		return points
 	}
-	return slices.MaxFunc(c.entrants, func(a, b *entrant) int { return worth(a) - worth(b) })
+	return slices.MaxFunc(c.contenders, func(a, b *contender) int { return worth(a) - worth(b) })
 }
 
 // adopt makes an attempt's result the run's own.
@@ -154,7 +166,7 @@ func (r *run) adopt(result *Result) {
 
 // passPatchOn gives the task the patch that a failed attempt has kept.
 func (r *run) passPatchOn(task Task) (err error) {
-	if task.Patch == nil || !r.writes() {
+	if task.Patch == nil || r.work == nil {
 		return nil
 	}
 	var patch []byte

@@ -16,8 +16,8 @@ const (
 	notRun = "Not run: the run ended before this call started."
 )
 
-// begin brings the session to the point where the loop can take it on.
-func (r *run) begin(task Task) error {
+// prepare finds all that would keep the run from starting, before anything is paid for.
+func (r *run) prepare(task Task) error {
 	if err := interruption(r.ctx); err != nil {
 		return err
 	}
@@ -35,23 +35,28 @@ func (r *run) begin(task Task) error {
 	}
 	r.hasInput = task.HasInput || len(task.Files) > 0
 
-	resuming := strings.TrimSpace(task.Text) == "" && len(task.Files) == 0
-	if resuming && r.session.Task() == nil {
+	if !task.isResumed() {
+		return nil
+	}
+	if r.session.Task() == nil {
 		return Errorf(CodeUsage, "there is no task; give one as an argument or on stdin")
 	}
-	if resuming {
-		if err := r.keepsConditions(); err != nil {
-			return err
-		}
-	}
+	return r.keepsConditions()
+}
+
+func (t Task) isResumed() bool { return strings.TrimSpace(t.Text) == "" && len(t.Files) == 0 }
+
+// begin brings the session to the point where the loop can take it on. A new task is followed by note.
+func (r *run) begin(task Task, note string) error {
+	resuming := task.isResumed()
 	if err := r.settleOpenCalls(resuming); err != nil {
 		return err
 	}
 	if resuming {
 		refusal := r.session.Refusal()
-		r.result.permits = permits{refusedAct: refusal.Change, refused: refusal.Call}
+		r.result.calls = callTally{deniedAct: refusal.Change, denied: refusal.Call}
 	} else {
-		message := &llm.Message{Role: llm.RoleUser, Text: task.Text, Files: task.Files}
+		message := &llm.Message{Role: llm.RoleUser, Text: task.Text + note, Files: task.Files}
 		if err := r.session.AddTask(message, r.config.conditions(r.workspace)); err != nil {
 			return err
 		}

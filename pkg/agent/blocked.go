@@ -2,25 +2,17 @@ package agent
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"agentctl/pkg/agent/session"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
-	"agentctl/pkg/x/clip"
 )
 
-const (
-	giveUpName = "give_up"
-	giveUpHint = "\nIf the task cannot be done without this, call " + giveUpName + "."
-	// maxDenials keeps the result's line short.
-	maxDenials = 100
-)
+// maxDenials keeps the result's line short.
+const maxDenials = 100
 
 // A Denial is a call that was refused.
 type Denial struct {
@@ -35,123 +27,104 @@ func denialOf(toolName string, result tools.Result) Denial {
 
 func (d Denial) String() string { return "a call of " + d.ToolName + " was denied: " + d.Reason }
 
-// canGiveUp reports whether the runs of c offer give_up. It is the agent's own, and
-// in no Set, so that a rule meant for other tools does not close the honest way out.
-func (c Config) canGiveUp() bool {
-	return slices.ContainsFunc(c.Tools, func(t tools.Tool) bool { return t.Role != tools.RoleCalculator }) &&
-		!slices.ContainsFunc(c.Tools, func(t tools.Tool) bool { return t.Name == giveUpName }) &&
-		!slices.Contains(c.Policy.Deny, giveUpName)
-}
-
-func giveUpSpec() llm.Tool {
-	return llm.Tool{
-		Name:        giveUpName,
-		Description: "End the run as failed, when the task cannot be done or only by faking it. Bad news that was asked for is an answer, not this.",
-		Input:       json.RawMessage(`{"type":"object","properties":{"reason":{"type":"string"}},"required":["reason"]}`),
-	}
-}
-
-func (r *run) isGiveUp(call llm.ToolCall) bool {
-	return call.Name == giveUpName && r.config.canGiveUp()
-}
-
-// gaveUp returns the run's error if one of calls gives up, however it is spelled.
-func (r *run) gaveUp(calls []llm.ToolCall) error {
-	for _, call := range calls {
-		if call = r.tools.Resolve(call); !r.isGiveUp(call) {
-			continue
-		}
-		reason := strings.Trim(call.Arguments, "{} \n")
-		if given := gjson.Get(call.Arguments, "reason"); given.Exists() {
-			reason = strings.TrimSpace(given.String())
-		}
-		return Errorf(CodeGaveUp, "%s", clip.String(cmp.Or(reason, "the model gave up, and did not say why")))
-	}
-	return nil
-}
-
-// permits is what came of the calls of a run and its sub-agents.
-type permits struct {
+// A callTally is what came of the calls of a run and its sub-agents.
+type callTally struct {
 	allowed bool // some call was not denied
-	// acted means that a tool of the user's has had an effect, which no checkpoint shows.
-	acted bool
-	// touched means that a call ran which may have changed something.
-	touched bool
-	// The first refusals: of any call, of a change to the workspace, and of such a tool.
-	refused, refusedWrite, refusedAct string
+	acted   bool // a tool of the user's has had an effect, which no file may show
+	touched bool // a call ran that may have changed something
+	// failedToWrite means that a file tool failed, or that a command was denied.
+	failedToWrite bool
+	// The first denials: of any call, of a file tool that writes, and of a tool of the user's.
+	denied, deniedWrite, deniedAct string
+}
+
+func (t *callTally) add(effect tools.Effect, call llm.ToolCall, result tools.Result) {
+	if result.Code != tools.CodeDenied {
+		t.allowed = t.allowed || result.Code != tools.CodeUnknownTool
+		t.touched = t.touched || effect != tools.EffectNone
+		t.acted = t.acted || effect == tools.EffectUnknown && result.Code == ""
+		t.failedToWrite = t.failedToWrite || effect == tools.EffectWrite && result.Code != ""
+		return
+	}
+	denial := denialOf(call.Name, result).String()
+	t.denied = cmp.Or(t.denied, denial)
+	switch effect {
+	case tools.EffectWrite:
+		t.deniedWrite = cmp.Or(t.deniedWrite, denial)
+	case tools.EffectUnknown:
+		t.deniedAct = cmp.Or(t.deniedAct, denial)
+	case tools.EffectCommand:
+		t.failedToWrite = true
+	case tools.EffectNone:
+	}
+}
+
+func (t *callTally) merge(other callTally) {
+	t.allowed = t.allowed || other.allowed
+	t.acted = t.acted || other.acted
+	t.touched = t.touched || other.touched
+	t.failedToWrite = t.failedToWrite || other.failedToWrite
+	t.denied = cmp.Or(t.denied, other.denied)
+	t.deniedWrite = cmp.Or(t.deniedWrite, other.deniedWrite)
+	t.deniedAct = cmp.Or(t.deniedAct, other.deniedAct)
 }
 
 // noteCall enters how a call ended, and returns what the model is to be told besides.
 func (r *run) noteCall(call llm.ToolCall, result tools.Result) (hint string) {
+	if call.Name != noChangeName {
+		r.hearing.forgetAnswers()
+	}
 	isSubAgent := slices.ContainsFunc(r.config.SubAgents, func(s SubAgent) bool { return s.Name == call.Name })
-	effect, p := r.tools.Effect(call.Name, nil), &r.result.permits
+	if !isSubAgent || result.Code == tools.CodeDenied { // a sub-agent's own calls count
+		r.result.calls.add(r.tools.Effect(call.Name), call, result)
+	}
 	if result.Code != tools.CodeDenied {
-		p.touched = p.touched || !r.tools.ReadOnly(call.Name)
-		if !isSubAgent && result.Code != tools.CodeUnknownTool { // a sub-agent's own calls count
-			p.allowed, p.acted = true, p.acted || effect == tools.EffectUnknown && result.Code == ""
-		}
 		return ""
 	}
-	denial := denialOf(call.Name, result)
-	p.refused = cmp.Or(p.refused, denial.String())
-	switch effect {
-	case tools.EffectWrite:
-		r.refuseWrite(denial.String())
-	case tools.EffectUnknown:
-		p.refusedAct = cmp.Or(p.refusedAct, denial.String())
-	case tools.EffectNone, tools.EffectCommand:
-	}
-	r.addDenials(denial)
+	r.result.addDenials(denialOf(call.Name, result))
 	if r.config.canGiveUp() {
 		return giveUpHint
 	}
 	return ""
 }
 
-// refuseWrite notes that a change which the model wanted was not made, or not kept.
-func (r *run) refuseWrite(what string) {
-	r.result.permits.refusedWrite = cmp.Or(r.result.permits.refusedWrite, what)
-}
-
-func (r *run) addDenials(more ...Denial) {
-	r.result.Denied = append(r.result.Denied, more[:min(len(more), maxDenials-len(r.result.Denied))]...)
-}
-
-// answerFor makes a sub-agent's calls count as the run's own.
-func (r *run) answerFor(child *Result) {
-	p, c := &r.result.permits, child.permits
-	*p = permits{
-		p.allowed || c.allowed, p.acted || c.acted, p.touched || c.touched,
-		cmp.Or(p.refused, c.refused), cmp.Or(p.refusedWrite, c.refusedWrite), cmp.Or(p.refusedAct, c.refusedAct),
-	}
-	r.addDenials(child.Denied...)
+func (r *Result) addDenials(more ...Denial) {
+	r.Denied = append(r.Denied, more[:min(len(more), maxDenials-len(r.Denied))]...)
 }
 
 // checkPermitted refuses an answer that can only say that the work was not allowed.
-func (r *run) checkPermitted() error {
+func (r *run) checkPermitted(hasChanged bool) error {
+	calls := &r.result.calls
+	wantedToWrite := calls.deniedWrite != "" && (r.isInCheckout() || !calls.acted)
+	wantedToAct := calls.deniedAct != "" && !calls.acted
+	nothingAllowed := calls.denied != "" && !calls.allowed && !r.hasInput && !r.config.judgeAnswers()
 	var cause string
-	switch p := r.result.permits; {
-	case p.refusedWrite != "" && (r.writes() || !p.acted), p.refusedAct != "" && !p.acted:
-		if changed, err := r.changed(); changed || err != nil {
-			return err
-		}
-		cause, r.result.permits.touched = "nothing was changed, and "+cmp.Or(p.refusedWrite, p.refusedAct), false
-	case p.refused != "" && !p.allowed && !r.hasInput && !r.config.judgeAnswers():
-		cause = "no call was allowed, and " + p.refused
+	switch {
+	case hasChanged:
+		return nil
+	case wantedToWrite || wantedToAct:
+		cause = "nothing was changed, and " + cmp.Or(calls.deniedWrite, calls.deniedAct)
+		calls.touched = false
+	case nothingAllowed:
+		cause = "no call was allowed, and " + calls.denied
 	default:
 		return nil
 	}
-	return cmp.Or(r.sendBack("The task is not done: "+cause+"\nTry again if that has changed."), Errorf(CodeNotPermitted, "%s", cause))
+	if err := r.sendBack("The task is not done: " + cause + "\nTry again if that has changed."); err != nil {
+		return err
+	}
+	return Errorf(CodeNotPermitted, "%s", cause)
 }
 
-// standingRefusal is what a session keeps of permits.
+// standingRefusal is what a session keeps of the denials, so that a task does not pass
+// when it is resumed merely because the model does not try again.
 func (r *run) standingRefusal() (standing session.Refusal) {
-	p := r.result.permits
-	if !p.touched {
-		standing.Change = cmp.Or(p.refusedWrite, p.refusedAct)
+	calls := r.result.calls
+	if !calls.touched {
+		standing.Change = cmp.Or(calls.deniedWrite, calls.deniedAct)
 	}
-	if !p.allowed && !r.hasInput {
-		standing.Call = p.refused
+	if !calls.allowed && !r.hasInput {
+		standing.Call = calls.denied
 	}
 	return standing
 }

@@ -52,6 +52,9 @@ func checkPrices(b *budget.Budget, config Config) error {
 			models = append(models, *s.Model)
 		}
 	}
+	if config.Reviewer != nil {
+		models = append(models, *config.Reviewer)
+	}
 	if err := b.CanCount(models); err != nil {
 		return Errorf(CodeUsage, "%w", err)
 	}

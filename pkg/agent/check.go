@@ -3,10 +3,12 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"agentctl/pkg/change"
 	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/clip"
 	"agentctl/pkg/x/option"
@@ -14,36 +16,92 @@ import (
 
 const maxSchemaRepairs = 2
 
-// Verify holds an answer from an earlier run to Until and Assert, in w, which may be nil. It calls no model.
+// Verify holds an answer from an earlier run to the checks, in w, which may be nil. It calls no model.
 func (a *Agent) Verify(ctx context.Context, w *workspace.Workspace, answer string) error {
 	w = cmp.Or(w, &a.nowhere)
-	ctx, unlock, err := w.Lock(workspace.NewContext(ctx, w), workspace.Write)
+	verify := func(w *workspace.Workspace) error {
+		for _, check := range a.config.allChecks() {
+			outcome, err := runCheck(ctx, w, check, answer)
+			if err != nil {
+				return err
+			}
+			if !outcome.Passed {
+				return Errorf(kindOf(check), "a check fails (%s)", clip.Ending(outcome.Detail))
+			}
+		}
+		return nil
+	}
+	if w.Dir() != "" && a.given.Writes() && a.config.Apply != ApplyLive {
+		return change.Scratch(ctx, w, verify)
+	}
+	_, unlock, err := w.Lock(ctx, workspace.Write)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	for _, check := range a.config.commandChecks() {
-		if passed, detail, err := check.run(ctx, answer); err != nil {
-			return err
-		} else if !passed {
-			return Errorf(check.kind, "a check fails (%s)", ending(w.Secrets().Mask(detail)))
-		}
-	}
-	return nil
+	return verify(w)
 }
 
-type commandCheck struct {
-	kind Code
-	run  CheckFunc
+func runCheck(ctx context.Context, w *workspace.Workspace, check change.Check, answer string) (change.Outcome, error) {
+	outcome, err := check.Run(workspace.NewContext(ctx, w), w, answer)
+	outcome.Detail = clip.String(w.Secrets().Mask(outcome.Detail))
+	return outcome, cmp.Or(interruption(ctx), err)
 }
 
-func (c Checks) hasCommands() bool { return c.Until != nil || c.Assert != nil }
+func (c Checks) hasCommands() bool { return c.hasUntil() || c.hasAssert() }
+
+func (c Checks) hasUntil() bool {
+	return c.Until != nil || slices.ContainsFunc(c.Commands, func(check change.Check) bool { return !check.HeldOut })
+}
+
+func (c Checks) hasAssert() bool {
+	return c.Assert != nil || slices.ContainsFunc(c.Commands, func(check change.Check) bool { return check.HeldOut })
+}
 
 func (c Checks) judgeAnswers() bool { return c.hasCommands() || c.Schema != nil }
 
-// commandChecks returns those of Until and Assert that are set.
-func (c Checks) commandChecks() []commandCheck {
-	return slices.DeleteFunc([]commandCheck{{CodeUntil, c.Until}, {CodeAssert, c.Assert}}, func(check commandCheck) bool { return check.run == nil })
+// allChecks returns Commands, Until and Assert in the order in which they run.
+func (c Checks) allChecks() []change.Check {
+	var shown, heldOut []change.Check
+	for _, check := range slices.Concat(c.Commands, fromFunc(c.Until, false), fromFunc(c.Assert, true)) {
+		if check.HeldOut {
+			heldOut = append(heldOut, check)
+		} else {
+			shown = append(shown, check)
+		}
+	}
+	return append(shown, heldOut...)
+}
+
+func fromFunc(f CheckFunc, heldOut bool) []change.Check {
+	if f == nil {
+		return nil
+	}
+	run := func(ctx context.Context, _ *workspace.Workspace, answer string) (change.Outcome, error) {
+		passed, detail, err := f(ctx, answer)
+		return change.Outcome{Passed: passed, Detail: detail}, err
+	}
+	return []change.Check{{HeldOut: heldOut, Run: run, Dependencies: change.ByName}}
+}
+
+func kindOf(check change.Check) Code {
+	if check.HeldOut {
+		return CodeAssert
+	}
+	return CodeUntil
+}
+
+// Prepare returns an error if one of the Commands cannot run in w. Each run calls it.
+func (c Checks) Prepare(ctx context.Context, w *workspace.Workspace) error {
+	for _, check := range c.Commands {
+		if check.Prepare == nil {
+			continue
+		}
+		if err := check.Prepare(ctx, w); err != nil {
+			return Errorf(CodeUsage, "%w", err)
+		}
+	}
+	return nil
 }
 
 // check judges an answer. It sets the run's output, stores feedback for the
@@ -52,7 +110,7 @@ func (r *run) check(answer string) error {
 	output := Output{Text: answer}
 	r.result.LastText = answer
 	if r.schema == nil {
-		if name := unparsedCall(answer, r.request.Tools); name != "" {
+		if name := unparsedCall(answer, r.conversation.base.Tools); name != "" {
 			return r.sendBackCall(name)
 		}
 	} else {
@@ -64,58 +122,89 @@ func (r *run) check(answer string) error {
 		r.schemaMisses, output = 0, Output{Text: value, IsJSON: true}
 	}
 
-	if counts, err := r.restoreJudge(); !counts || err != nil {
-		return err
+	judge := r.judgeAnswer
+	if r.work != nil {
+		judge = r.judgeChange
 	}
-	if r.config.Until != nil {
-		passed, detail, err := r.runCheck(r.config.Until, output.Text)
-		if err != nil {
-			return err
-		}
-		r.events.emit(&Check{Kind: CodeUntil, Passed: passed, Detail: detail})
-		if !passed {
-			r.untilSaid = ending(detail)
-			return cmp.Or(r.sendBack(untilFeedback(detail)), r.mayContinue(), r.failedCheck(answer))
-		}
+	accepted, err := judge(output.Text)
+	if accepted && err == nil {
+		r.result.Output = output
 	}
-
-	if err := r.checkPermitted(); err != nil {
-		return err
-	}
-	if err := r.assert(output.Text); err != nil {
-		return err
-	}
-	if err := r.refuseUnchanged(); err != nil {
-		return err
-	}
-	r.result.Output = output
-	return nil
+	return err
 }
 
-func (r *run) refuseUnchanged() error {
-	if !slices.Contains(r.config.FailOn, CodeUnchanged) || !r.writes() || r.work.owner != r {
-		return nil
-	}
-	if changed, err := r.changed(); changed || err != nil {
-		return err
-	}
-	return cmp.Or(r.sendBack("The task is not done: no file has changed."),
-		Errorf(CodeUnchanged, "stopped by %s: the run changed no file", option.FailOn.With(string(CodeUnchanged))))
-}
-
-func (r *run) assert(answer string) error {
-	if r.config.Assert == nil {
-		return nil
-	}
-	passed, detail, err := r.runCheck(r.config.Assert, answer)
+// judgeAnswer is judgeChange for a run that makes no change of its own. Its checks run in its workspace.
+func (r *run) judgeAnswer(answer string) (accepted bool, err error) {
+	failure, err := r.runChecks(answer, false)
 	if err != nil {
+		return false, err
+	}
+	if failure != nil {
+		return false, r.sendBackFailure(failure.Detail, answer)
+	}
+	if err := r.checkPermitted(r.isInCheckout() && r.result.calls.touched); err != nil {
+		return false, err
+	}
+	if failure, err = r.runChecks(answer, true); err != nil {
+		return false, err
+	}
+	if failure != nil {
+		return false, assertFailed(failure.Detail)
+	}
+	return true, nil
+}
+
+// runChecks returns the outcome of the first that fails, if any.
+func (r *run) runChecks(answer string, heldOut bool) (failure *change.Outcome, err error) {
+	for _, check := range r.config.allChecks() {
+		if check.HeldOut != heldOut {
+			continue
+		}
+		outcome, err := r.runWatched(check, answer)
+		if err != nil {
+			return nil, err
+		}
+		r.events.emit(&Check{Kind: kindOf(check), Stage: change.After, Passed: outcome.Passed, Detail: outcome.Detail, Tests: outcome.Tests})
+		if !outcome.Passed {
+			return &outcome, nil
+		}
+	}
+	return nil, nil
+}
+
+// runWatched holds the workspace's lock, so that no other run writes meanwhile. The check
+// may act on the answer, as git apply does, and so must not touch what is protected.
+func (r *run) runWatched(check change.Check, answer string) (outcome change.Outcome, err error) {
+	ctx, unlock, err := r.workspace.Lock(r.ctx, workspace.Write)
+	if err != nil {
+		return outcome, err
+	}
+	defer unlock()
+	err = change.Watch(ctx, r.workspace, r.result.RunID, func() (err error) {
+		outcome, err = runCheck(ctx, r.workspace, check, answer)
+		return err
+	})
+	if breach, isBreach := errors.AsType[*change.Rejection](err); isBreach {
+		r.events.emit(&Check{Kind: CodeProtect, Detail: breach.Message})
+		return outcome, Errorf(CodeProtect, "%s", breach.Message)
+	}
+	return outcome, err
+}
+
+// sendBackFailure gives the model the output of a check that failed, if it may go on.
+func (r *run) sendBackFailure(detail, answer string) error {
+	r.untilSaid = clip.Ending(detail)
+	if err := r.sendBack(untilFeedback(detail)); err != nil {
 		return err
 	}
-	r.events.emit(&Check{Kind: CodeAssert, Passed: passed, Detail: detail})
-	if !passed {
-		return Errorf(CodeAssert, "%s failed: %s", option.Assert, ending(detail))
+	if err := r.mayContinue(); err != nil {
+		return err
 	}
-	return nil
+	return r.failedCheck(answer)
+}
+
+func assertFailed(detail string) error {
+	return Errorf(CodeAssert, "%s failed: %s", option.Assert, clip.Ending(detail))
 }
 
 // repair asks for an answer that fits the schema, if the model has a try left.
@@ -153,31 +242,4 @@ func withoutFence(text string) string {
 		return rest
 	}
 	return strings.TrimPrefix(text, "json")
-}
-
-// runCheck holds the workspace's lock, so that no other run writes meanwhile.
-func (r *run) runCheck(check CheckFunc, answer string) (passed bool, detail string, err error) {
-	if r.writes() {
-		err = r.beforeWriting()
-	} else if len(r.workspace.Protected()) > 0 { // the check may act on the answer, as git apply does
-		err = r.takeCheckpoint()
-	}
-	if err != nil {
-		return false, "", err
-	}
-	ctx, unlock, err := r.workspace.Lock(r.ctx, workspace.Write)
-	if err == nil {
-		defer unlock()
-		passed, detail, err = r.runGuarded(ctx, check, answer)
-	}
-	return passed, clip.String(r.workspace.Secrets().Mask(detail)), cmp.Or(interruption(r.ctx), err)
-}
-
-// ending returns the last of a command's output, where its verdict tends to be.
-func ending(output string) string {
-	const length = 300
-	if len(output) > length {
-		output = "…" + strings.ToValidUTF8(output[len(output)-length:], "")
-	}
-	return cmp.Or(strings.TrimSpace(output), "it gave no reason")
 }

@@ -69,10 +69,11 @@ func (r *run) emitChild(name, callID string, event Event) {
 	}
 	child := done.Result
 	r.result.Children = append(r.result.Children, ChildResult{child.RunID, name, child.Model, child.Status, child.Cost})
-	if callID == "" { // an attempt counts only if it is adopted
+	if callID == "" { // the calls of an attempt or a reviewer are not the run's own
 		return
 	}
-	r.answerFor(child)
+	r.result.calls.merge(child.calls)
+	r.result.addDenials(child.Denied...)
 	// A model would take these for one more tool error, and answer without the work.
 	if child.Status == StatusBudgetExceeded || slices.Contains(r.config.FailOn, child.Code) {
 		r.cancel(Errorf(child.Code, "in %s: %w", name, child.Err()))

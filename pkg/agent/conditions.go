@@ -24,22 +24,37 @@ func (c Checks) Digest() string {
 	if !c.hasCommands() {
 		return ""
 	}
-	return Undisclosed("", fmt.Sprintf("%t %t %q", c.Until != nil, c.Assert != nil, c.Conditions)).Digest
+	return Undisclosed("", fmt.Sprintf("%t %t %q", c.hasUntil(), c.hasAssert(), c.named())).Digest
+}
+
+// named returns the conditions that the caller has named, and those of Commands.
+func (c Checks) named() []Condition {
+	all := slices.Clone(c.Conditions)
+	for _, check := range c.Commands {
+		if check.HeldOut {
+			all = append(all, Undisclosed(string(option.Assert), check.Name))
+		} else {
+			all = append(all, Condition{Option: string(option.Until), Value: check.Name})
+		}
+	}
+	return all
 }
 
 // conditions lists what a task that begins now in w is held to.
 func (c Checks) conditions(w *workspace.Workspace) []Condition {
-	all := slices.Clone(c.Conditions)
+	all := c.named()
 	for i := range all {
 		all[i].Value = w.Secrets().Mask(all[i].Value) // a command may hold a token
 	}
 	add := func(present bool, condition Condition) {
-		if present && !slices.ContainsFunc(c.Conditions, func(named Condition) bool { return named.Option == condition.Option }) {
+		if present && !slices.ContainsFunc(all, func(named Condition) bool { return named.Option == condition.Option }) {
 			all = append(all, condition)
 		}
 	}
 	add(c.Until != nil, Condition{Option: "Until"})
 	add(c.Assert != nil, Condition{Option: "Assert"})
+	add(c.Prove, Condition{Option: string(option.Prove)})
+	add(c.Reviewer != nil, Condition{Option: string(option.Reviewer)})
 	if c.Schema != nil {
 		schema, _ := compactJSON(string(c.Schema)) // New refuses what is not JSON
 		all = append(all, Undisclosed("Schema", string(schema)))

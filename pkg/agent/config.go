@@ -6,10 +6,12 @@ import (
 	"strings"
 	"time"
 
+	"agentctl/pkg/change"
 	"agentctl/pkg/internal/schema"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
 	"agentctl/pkg/workspace"
+	"agentctl/pkg/x/option"
 )
 
 // What the zero values of Limits stand for.
@@ -40,7 +42,7 @@ type Config struct {
 	// each tool call.
 	NoNarration bool
 
-	// Apply is ApplyLive if it is empty.
+	// Apply is ApplyOnSuccess if it is empty, unless the workspace has NoCheckpoint.
 	Apply Apply
 	// Attempts, if set, is how many runs try each task side by side, each in a private
 	// copy and all within one budget and timeout. The first to pass the Checks is
@@ -79,12 +81,21 @@ type Limits struct {
 type Checks struct {
 	// Schema is a JSON Schema that the answer must fit.
 	Schema json.RawMessage
+	// Commands are checks that say what they depend on, as those of package check do.
+	// They run before Until, or if they are held out, before Assert.
+	Commands []change.Check
 	// Until judges an answer. One that does not pass goes back to the model
 	// with the detail, and the run goes on.
 	Until CheckFunc
 	// Assert judges, once, the answer that has passed Until. The model learns
 	// nothing of it.
 	Assert CheckFunc
+	// IfFailing completes a writing run with no model call if its checks pass before any change.
+	IfFailing bool
+	// Prove demands of a writing run a test that fails without its change.
+	Prove bool
+	// Reviewer, if set, reads a change that has passed all else, and may object to it.
+	Reviewer *llm.Model
 	// Conditions say what Until and Assert do, so that a Session can tell them from others.
 	Conditions []Condition
 	// FailOn lists the warnings that fail the run; see [FailOnCodes].
@@ -132,10 +143,31 @@ func (c Config) validate() error {
 	if err := c.validateApply(); err != nil {
 		return err
 	}
+	if err := c.validateEvidence(); err != nil {
+		return err
+	}
 	for _, model := range c.models() {
 		if model.Provider == nil {
 			return Errorf(CodeUsage, "the model %q has no Provider; get a model from package catalog", model.Name)
 		}
 	}
 	return checkPrices(c.budgetInside(nil), c)
+}
+
+func (c Config) validateEvidence() error {
+	for _, asked := range []struct {
+		option.Option
+		isSet, needsUntil bool
+	}{{option.IfFailing, c.IfFailing, true}, {option.Prove, c.Prove, true}, {option.Reviewer, c.Reviewer != nil, false}} {
+		switch {
+		case asked.isSet && asked.needsUntil && !c.hasUntil():
+			return Errorf(CodeUsage, "%s needs a check; add %s", asked.Option, option.Until)
+		case asked.isSet && !c.Writes():
+			return Errorf(CodeUsage, "%s is for a run that can change files; add %s", asked.Option, option.Tools.With("write"))
+		}
+	}
+	if c.IfFailing && c.Schema != nil {
+		return Errorf(CodeUsage, "%s may give no answer, which cannot fit %s; drop one of the two", option.IfFailing, option.Schema)
+	}
+	return nil
 }

@@ -75,3 +75,14 @@ func (e *emitter) failIfListed(code Code, cause string) {
 		e.cancelRun(Errorf(code, "stopped by %s: %s", option.FailOn.With(string(code)), cause))
 	}
 }
+
+// either returns the first of two failures, and then warns of the second.
+func (e *emitter) either(first, second error) error {
+	if first == nil {
+		return second
+	}
+	if second != nil {
+		e.warn(CodeDelivery, second.Error())
+	}
+	return first
+}

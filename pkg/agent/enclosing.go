@@ -6,21 +6,16 @@ import (
 	"agentctl/pkg/agent/budget"
 )
 
-// An enclosingRun is what a run inherits from the run whose tool started it. It
-// travels in the context, because that is all that such a tool hands to [Agent.Run].
-type enclosingRun struct {
-	budget *budget.Budget
-	work   *transaction
-}
+// A run that a tool starts spends from the budget of the tool's run. That travels in
+// the context, which is all that such a tool hands to [Agent.Run].
+type enclosingBudgetKey struct{}
 
-type enclosingRunKey struct{}
-
-// enclosingRunOf returns the zero value outside any run.
-func enclosingRunOf(ctx context.Context) enclosingRun {
-	enclosing, _ := ctx.Value(enclosingRunKey{}).(enclosingRun)
+// enclosingBudget returns nil outside any run.
+func enclosingBudget(ctx context.Context) *budget.Budget {
+	enclosing, _ := ctx.Value(enclosingBudgetKey{}).(*budget.Budget)
 	return enclosing
 }
 
-func withEnclosingRun(ctx context.Context, enclosing enclosingRun) context.Context {
-	return context.WithValue(ctx, enclosingRunKey{}, enclosing)
+func withEnclosingBudget(ctx context.Context, b *budget.Budget) context.Context {
+	return context.WithValue(ctx, enclosingBudgetKey{}, b)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"agentctl/pkg/agent/budget"
+	"agentctl/pkg/change"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/x/option"
 )
@@ -46,6 +47,8 @@ const (
 	CodeUntil          Code = "until"
 	CodeAssert         Code = "assert"
 	CodeProtect        Code = "protect"
+	CodeEvidence       Code = "evidence" // the checks pass, but that does not show enough
+	CodeReview         Code = "review"
 	CodeGaveUp         Code = "gave_up"
 	CodeNotPermitted   Code = "not_permitted"
 	CodeStuck          Code = "stuck"
@@ -97,7 +100,7 @@ func (c Code) Status() Status {
 		return StatusBudgetExceeded
 	case CodeMaxTokens:
 		return StatusTruncated
-	case CodeSchema, CodeUntil, CodeAssert, CodeProtect:
+	case CodeSchema, CodeUntil, CodeAssert, CodeProtect, CodeEvidence, CodeReview:
 		return StatusCheckFailed
 	case CodeGaveUp, CodeNotPermitted, CodeStuck, CodeConflict:
 		return StatusBlocked
@@ -128,6 +131,10 @@ func classify(err error) *Error {
 		return &Error{Code(failed.Code), failed.Message, err}
 	}
 	switch {
+	case errors.Is(err, change.ErrConflict):
+		return &Error{CodeConflict, err.Error() + "; run it again", err}
+	case errors.Is(err, change.ErrCannotCopy):
+		return &Error{CodeUsage, err.Error(), err}
 	case errors.Is(err, context.DeadlineExceeded):
 		return &Error{CodeTimeout, "the run took too long; raise " + option.Timeout.String(), err}
 	case errors.Is(err, context.Canceled):
@@ -142,6 +149,9 @@ func interruption(ctx context.Context) error {
 		return nil
 	}
 	if cause, ok := errors.AsType[*Error](context.Cause(ctx)); ok {
+		if cause.Code == CodeTimeout {
+			return &Error{cause.Code, cause.Message, errors.Join(cause, context.DeadlineExceeded)}
+		}
 		return &Error{cause.Code, cause.Message, errors.Join(cause, ctx.Err())}
 	}
 	return ctx.Err()

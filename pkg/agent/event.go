@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"agentctl/pkg/change"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
 )
@@ -123,9 +124,11 @@ type (
 	// Check is the verdict of one of the Checks.
 	Check struct {
 		Header
-		Kind   Code   `json:"kind"` // CodeSchema, CodeUntil, CodeAssert or CodeProtect
-		Passed bool   `json:"passed"`
-		Detail string `json:"detail"`
+		Kind   Code           `json:"kind"`            // CodeSchema, CodeUntil, CodeAssert, CodeProtect or CodeReview
+		Stage  change.Stage   `json:"stage,omitempty"` // of CodeUntil and CodeAssert
+		Passed bool           `json:"passed"`
+		Detail string         `json:"detail"`
+		Tests  *change.Counts `json:"tests,omitempty"` // if its runner gave counts
 	}
 
 	// Compaction says that a summary has replaced the older history.

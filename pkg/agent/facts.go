@@ -10,6 +10,7 @@ import (
 
 	"agentctl/pkg/tools"
 	"agentctl/pkg/workspace"
+	"agentctl/pkg/x/timeout"
 )
 
 // A Fact tells the model one thing about its situation, in a sentence or two, or
@@ -19,10 +20,10 @@ type Fact func(*workspace.Workspace) string
 // brief ends the run's system prompt with its facts. They come last so that runs
 // in different folders share the start of a request, which providers cache.
 func (r *run) brief() {
-	if r.config.Until == nil && !slices.ContainsFunc(r.config.Tools, worksInFolder) {
+	if !r.config.hasUntil() && r.work == nil && !slices.ContainsFunc(r.config.Tools, worksInFolder) {
 		return
 	}
-	facts := []string{r.place(), r.untilCommands(), r.rules(), r.protection()}
+	facts := []string{r.place(), r.whatIsDelivered(), r.untilCommands(), r.whatCounts(), r.rules(), r.protection()}
 	for _, fact := range r.config.Facts {
 		facts = append(facts, fact(r.workspace))
 	}
@@ -45,11 +46,8 @@ func (r *run) place() string {
 	if dir == "" {
 		return now
 	}
-	seenAt := dir
-	for _, tool := range r.config.Tools {
-		if tool.Dir != nil {
-			seenAt = tool.Dir(r.workspace)
-		}
+	if private := r.workspace.View().Copy; private != nil && private.Mounted {
+		dir = r.workspace.Original().Dir()
 	}
 	git := "no git repository"
 	if branch, found := r.workspace.Branch(); branch != "" {
@@ -57,12 +55,41 @@ func (r *run) place() string {
 	} else if found {
 		git = "in a git repository"
 	}
-	return fmt.Sprintf("Workspace: %s (%s). Write paths relative to it, not absolute. %s", seenAt, git, now)
+	return fmt.Sprintf("Workspace: %s (%s). Write paths relative to it, not absolute. %s", dir, git, now)
+}
+
+func (r *run) whatIsDelivered() string {
+	if r.work == nil {
+		return ""
+	}
+	var said []string
+	if !r.work.IsLive() {
+		said = append(said, "This is a private copy. Your change is the files that git does not ignore, commits, and installed dependencies; other ignored files stay here unless a file tool wrote them.")
+	}
+	if paths := r.work.Uncommitted(r.ctx); len(paths) > 0 {
+		said = append(said, fmt.Sprintf("Uncommitted before you began, and the user's: %.400s.", strings.Join(paths, ", ")))
+	}
+	return strings.Join(said, " ")
+}
+
+// whatCounts says what evidence the checks must give.
+func (r *run) whatCounts() string {
+	if r.work == nil || !r.config.hasUntil() {
+		return ""
+	}
+	said := "It sees only your change: no build output, no server of yours."
+	if !r.workspace.Unprotects("", workspace.KindTests) {
+		said += " You may add and edit tests, but the original tests and settings must pass on your code too."
+	}
+	if r.config.Prove {
+		said += " Your change must bring a test that fails without it."
+	}
+	return said + " Answer as soon as the work is done, without running the check again yourself."
 }
 
 func (r *run) untilCommands() string {
 	var commands []string
-	for _, condition := range r.config.Conditions {
+	for _, condition := range r.config.named() {
 		if condition.Option == "Until" && condition.Value != "" {
 			commands = append(commands, fmt.Sprintf("`%.1000s`", r.workspace.Secrets().Mask(condition.Value)))
 		}
@@ -85,7 +112,7 @@ func (r *run) rules() string {
 }
 
 func (r *run) protection() string {
-	if !r.writes() {
+	if !r.isInCheckout() {
 		return ""
 	}
 	return r.workspace.Protection()
@@ -93,8 +120,8 @@ func (r *run) protection() string {
 
 func (r *run) limits() string {
 	text := fmt.Sprintf("Limits: %d replies", r.config.MaxSteps)
-	if deadline, ok := r.ctx.Deadline(); ok {
-		text += ", " + cmp.Or(r.config.Timeout, time.Until(deadline).Round(time.Second)).String()
+	if left, isLimited := timeout.Left(r.ctx); isLimited {
+		text += ", " + cmp.Or(r.config.Timeout, left.Round(time.Second)).String()
 	}
 	budget := r.budget.RunLimits()
 	if budget.Tokens > 0 {
@@ -104,7 +131,7 @@ func (r *run) limits() string {
 		text += fmt.Sprintf(", $%g", budget.Cost)
 	}
 	if len(r.config.Tools) > 0 {
-		text += ". A reply may hold several tool calls, which run in order"
+		text += ". Make your look-ups together: a reply may hold several tool calls, which run in order"
 	}
 	return text + "."
 }

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"agentctl/pkg/agent/session"
@@ -15,20 +16,31 @@ func (r *run) loop(task Task) error {
 	for _, warning := range task.Warnings {
 		r.events.warn(warning.Code, warning.Warning)
 	}
-	if r.attempter != nil {
-		return r.runAttempts(task)
+	if r.attempter == nil {
+		if err := r.prepare(task); err != nil {
+			return err
+		}
 	}
-	if err := r.begin(task); err != nil {
+	baseline, note, err := r.baseline()
+	if err != nil {
+		return err
+	}
+	if r.config.IfFailing && baseline != nil && baseline.Passed() {
+		r.result.Evidence = r.work.Evidence()
+		return nil
+	}
+	if r.attempter != nil {
+		return r.runAttempts(task, baseline)
+	}
+	if err := r.begin(task, note); err != nil {
 		return err
 	}
 	r.brief()
 	r.conversation = r.newConversation()
-	var err error
-	for err == nil && r.result.Output == (Output{}) {
-		err = r.step()
-	}
-	if err := r.lastLook(err); err != nil {
-		return err
+	for r.result.Output == (Output{}) {
+		if err := r.step(); err != nil {
+			return err
+		}
 	}
 	if err := interruption(r.ctx); err != nil {
 		return err
@@ -37,11 +49,13 @@ func (r *run) loop(task Task) error {
 }
 
 func (r *run) newConversation() *conversation {
+	base := r.request
+	base.Tools = slices.Concat(base.Tools, r.ownTools())
 	return &conversation{
 		session:   r.session,
 		caller:    r.caller,
 		events:    r.events,
-		base:      r.request,
+		base:      base,
 		facts:     r.facts,
 		callIDs:   callIDsIn(r.session.Messages()),
 		rawDeltas: r.config.RawDeltas,
@@ -124,7 +138,8 @@ func (r *run) retryEmpty(step *activeStep, reply llm.Reply) error {
 // actOnCalls runs a reply's calls, if the limits leave room for the model to read their results.
 func (r *run) actOnCalls(step *activeStep, calls []llm.ToolCall) error {
 	gaveUp := r.gaveUp(calls)
-	if err := r.mayContinue(); err != nil {
+	reason, needsNoChange := r.reasonFor(noChangeName, calls)
+	if err := r.mayContinue(); err != nil && (!needsNoChange || len(calls) > 1) {
 		return cmp.Or(gaveUp, err) // the model's reason says more than the limit
 	}
 	r.unparsedCalls = 0
@@ -134,7 +149,10 @@ func (r *run) actOnCalls(step *activeStep, calls []llm.ToolCall) error {
 	if gaveUp != nil {
 		return gaveUp
 	}
-	return r.checkStuck(calls)
+	if err := r.checkStuck(calls); err != nil || !needsNoChange {
+		return err
+	}
+	return r.endWithoutChange(reason)
 }
 
 func (r *run) newToolRound(step *activeStep) *toolRound {
@@ -146,14 +164,13 @@ func (r *run) newToolRound(step *activeStep) *toolRound {
 		step:      step,
 		progress:  &r.progress,
 		model:     r.caller.model(),
-		canGiveUp: r.config.canGiveUp(),
+		ownTools:  r.ownTools(),
 		stepsNote: r.stepsNote(),
 		cancelRun: r.cancel,
 
-		beforeWriting: r.beforeWriting,
-		afterCall:     r.noteCall,
-		refusal:       r.standingRefusal,
-		onChild:       r.emitChild,
+		afterCall: r.noteCall,
+		refusal:   r.standingRefusal,
+		onChild:   r.emitChild,
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"agentctl/pkg/change"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/workspace"
 )
@@ -29,6 +30,10 @@ type Result struct {
 	Patch string `json:"patch,omitempty"`
 	// Delivered is nil unless the run had a private copy.
 	Delivered *bool `json:"delivered,omitempty"`
+	// Left names what the model changed there that is no part of the change, such as build output.
+	Left []string `json:"left,omitempty"`
+	// Evidence is nil unless it is a writing run with checks.
+	Evidence *change.Evidence `json:"evidence,omitempty"`
 	// LastText is what the model last said, in a run that did not complete.
 	LastText string `json:"lastText,omitempty"`
 	// Denied holds the first calls that were refused, those of sub-agents too.
@@ -38,8 +43,8 @@ type Result struct {
 	Steps    []Step        `json:"steps"`
 
 	// JSON does not keep these.
-	cause   error
-	permits permits
+	cause error
+	calls callTally
 }
 
 // Err returns nil if the run completed, and otherwise an *Error.

@@ -25,12 +25,10 @@ type toolRound struct {
 	step      *activeStep
 	progress  *progress
 	model     llm.Model // that will read the results
-	canGiveUp bool
+	ownTools  []llm.Tool
 	stepsNote string // follows the last result
 	cancelRun context.CancelCauseFunc
 
-	// beforeWriting comes before a call that may change the workspace, and can stop it.
-	beforeWriting func() error
 	// afterCall is told how a call ended, and returns what to add to its result.
 	afterCall func(llm.ToolCall, tools.Result) (hint string)
 	// refusal returns what stands against the task, to be stored with each result.
@@ -120,8 +118,8 @@ func (t *toolRound) start(ctx context.Context, call llm.ToolCall) {
 		box := &mailbox{callbacks: t.callbacks}
 		var result tools.Result
 		switch {
-		case t.canGiveUp && call.Name == giveUpName:
-			result.Text = "The run ends here."
+		case hasTool(t.ownTools, call.Name):
+			result = callOwnTool(call, t.workspace)
 		case veto != nil && ctx.Err() == nil:
 			result.Code = tools.CodeDenied
 			result.Text = clip.String(t.workspace.Secrets().Mask(veto.Error()))
@@ -172,9 +170,6 @@ func (t *toolRound) call(ctx context.Context, call llm.ToolCall, box *mailbox) t
 // storeStart comes only when the call has its turn. One that is stopped before, in
 // its hook or while it waits, can safely run when the session is resumed.
 func (t *toolRound) storeStart(call llm.ToolCall) error {
-	if !t.tools.ReadOnly(call.Name) {
-		t.keepFirst(t.beforeWriting())
-	}
 	if t.err == nil {
 		t.err = t.session.StartCall(call.ID)
 	}

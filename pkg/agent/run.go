@@ -13,6 +13,7 @@ import (
 	"agentctl/pkg/agent/session"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/workspace"
+	"agentctl/pkg/x/timeout"
 )
 
 // hookGrace is how long hooks may take once a run has been interrupted.
@@ -31,8 +32,8 @@ type run struct {
 	caller       *modelCaller
 	conversation *conversation // nil until the task has begun
 
-	workspace *workspace.Workspace // the private copy, if there is one
-	work      *transaction
+	workspace *workspace.Workspace // the checkout, in a writing run
+	work      *work                // nil unless the run makes a change of its own
 	budget    *budget.Budget
 	session   *session.Session
 	facts     string // the end of the system prompt
@@ -45,7 +46,7 @@ type run struct {
 	unparsedCalls int    // in a row
 	schemaMisses  int    // in a row
 	untilSaid     string // how the output of the last failed Until ended
-	justLooked    bool   // for breaches, and no tool, check or put-back has come since
+	hearing       hearing
 }
 
 // stream wraps work in the events that open and close every run.
@@ -57,26 +58,44 @@ func (a *Agent) stream(ctx context.Context, task Task, work func(*run) error) it
 		release := r.deriveContexts(ctx)
 		defer release()
 
-		defer r.closeTransaction()
-		openErr := r.openTransaction(task)
-		instructions, instructErr := r.instruct()
+		instructions, err := r.instruct()
 		r.caller = r.newModelCaller()
 		r.announce(task, instructions, started)
-		turnErr := r.takeTurn()
-		err := cmp.Or(openErr, instructErr, turnErr)
 		if err == nil {
-			err = r.settle(task, work(r))
+			err = r.carryOut(task, work)
 		}
-		r.closeTransaction()
 		r.finish(err, started)
 	}
+}
+
+// carryOut calls work with the run's change open, and then settles that.
+func (r *run) carryOut(task Task, work func(*run) error) error {
+	defer r.endWork() //nolint:errcheck // it does work only after a failure, or if the reader panics
+	if err := r.config.Prepare(r.ctx, r.workspace); err != nil && r.tools != nil {
+		return err
+	}
+	if err := r.beginWork(task); err != nil {
+		return err
+	}
+	outcome := work(r)
+	switch {
+	case r.work != nil && r.attempter == nil:
+		outcome = r.work.settle(r.ctx, task, &r.result, outcome)
+	case outcome == nil && task.attempt != nil:
+		outcome = task.attempt.hold(r.ctx, true) // the answer is all its work
+	}
+	isLive := r.work != nil && r.work.IsLive()
+	if err := r.endWork(); err != nil && isLive { // it could not be undone
+		return r.events.either(outcome, err)
+	}
+	return outcome
 }
 
 func (a *Agent) newRun(ctx context.Context, task Task, yield func(Event) bool) *run {
 	id := newRunID()
 	shared := task.Budget.inner()
 	if shared == nil {
-		shared = enclosingRunOf(ctx).budget
+		shared = enclosingBudget(ctx)
 	}
 	return &run{
 		Agent:     a,
@@ -100,13 +119,11 @@ func (r *run) newModelCaller() *modelCaller {
 }
 
 func (r *run) deriveContexts(parent context.Context) (release func()) {
-	enclosing := enclosingRunOf(parent)
-	enclosing.budget = r.budget
-	parent = withEnclosingRun(parent, enclosing)
+	parent = withEnclosingBudget(parent, r.budget)
 	parent = workspace.NewContext(parent, r.workspace)
 	stopTimer := func() {}
 	if r.config.Timeout > 0 {
-		parent, stopTimer = context.WithTimeout(parent, r.config.Timeout)
+		parent, stopTimer = timeout.With(parent, r.config.Timeout, classify(context.DeadlineExceeded))
 	}
 	r.ctx, r.cancel = context.WithCancelCause(parent)
 	r.ctx = llm.WithWarnings(r.ctx, r.events.onWarning)
@@ -144,7 +161,6 @@ func (r *run) announce(task Task, instructions Instructions, started time.Time) 
 		ProgramVersion: r.config.Version,
 		Instructions:   instructions.Files,
 	})
-	r.reportRecovery()
 	for _, warning := range instructions.Warnings {
 		r.events.warn(CodeInstructions, warning)
 	}

@@ -114,7 +114,7 @@ func (r *run) checkStuck(calls []llm.ToolCall) error {
 // only through its answer, so it tries for as long as that changes.
 func (r *run) failedCheck(answer string) error {
 	p := &r.progress
-	if answer = strings.TrimSpace(answer); !r.writes() && answer != p.failedAnswer {
+	if answer = strings.TrimSpace(answer); !r.isInCheckout() && answer != p.failedAnswer {
 		p.failedChecks = 0
 	}
 	if p.failedChecks, p.failedAnswer = p.failedChecks+1, answer; p.failedChecks < maxFailedChecks {

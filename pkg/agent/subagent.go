@@ -33,6 +33,7 @@ func (s SubAgent) configIn(parent Config) (Config, error) {
 	c := parent.forChild()
 	c.SubAgents, c.Tools, c.System, c.Policy = nil, nil, s.System, parent.Policy.Inherited()
 	c.Checks = Checks{Schema: s.Schema, FailOn: parent.FailOn}
+	c.Apply = ""
 	c.MaxSteps = cmp.Or(s.MaxSteps, parent.MaxSteps)
 	if s.Model != nil {
 		c.Model, c.Fallbacks = *s.Model, nil

@@ -35,7 +35,7 @@ func (c *modelCaller) try(ctx context.Context, step *activeStep, request llm.Req
 		c.undercount = max(0, reply.Usage.InputTokens-estimate)
 	}
 
-	outdone := err != nil && errors.Is(context.Cause(ctx), errOutdone)
+	outdone := err != nil && errors.Is(context.Cause(ctx), errOtherAttemptWon)
 	charge.Reported = reply.Usage
 	charge.Whole = err == nil
 	charge.Cancelled = cut || outdone

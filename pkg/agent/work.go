@@ -2,162 +2,261 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"fmt"
+	"os"
 	"slices"
-	"sync"
-	"sync/atomic"
+	"strings"
 
+	"agentctl/pkg/change"
 	"agentctl/pkg/tools"
 	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/option"
 )
 
-// Apply says when the changes of a writing run reach its workspace. A writing run
-// is one that has a tool with Writes.
+// Apply says when the change of a writing run reaches its workspace.
 type Apply string
 
 // All but ApplyLive work in a private copy.
 const (
+	ApplyOnSuccess Apply = "on-success" // whole, if the run completes
+	ApplyNever     Apply = "never"      // it is only kept
 	ApplyLive      Apply = "live"       // as the run goes; runs in one workspace go one at a time
-	ApplyOnSuccess Apply = "on-success" // all at once, if it completes
-	ApplyNever     Apply = "never"      // they are only saved as a patch
 )
 
-// Writes reports whether the runs of c are writing runs.
+// Writes reports whether the runs of c are writing runs. They are with a tool that has
+// Writes. So they are with any tool that may act, if Apply is set or one of the Commands
+// depends on files.
 func (c Config) Writes() bool {
-	return slices.ContainsFunc(c.Tools, func(tool tools.Tool) bool { return tool.Writes })
+	readsFiles := slices.ContainsFunc(c.Commands, func(check change.Check) bool { return check.Dependencies != nil })
+	return slices.ContainsFunc(c.Tools, func(tool tools.Tool) bool { return tool.Writes }) || c.mayAct() && (c.Apply != "" || readsFiles)
 }
 
-func (c Config) inCopy() bool { return cmp.Or(c.Apply, ApplyLive) != ApplyLive }
+// WritesIn is Writes for a workspace. Its rules, too, make a writing run of one that may act.
+func (c Config) WritesIn(w *workspace.Workspace) bool {
+	return c.Writes() || c.mayAct() && len(w.Protected())+len(w.Changeable()) > 0
+}
+
+// mayAct reports whether c has a tool of the user's that is not read-only, nor wholly denied.
+func (c Config) mayAct() bool {
+	return slices.ContainsFunc(c.Tools, func(tool tools.Tool) bool {
+		return tool.Effect() == tools.EffectUnknown && !slices.Contains(c.Policy.Deny, tool.Name)
+	})
+}
 
 func (c Config) validateApply() error {
-	if c.inCopy() && c.Apply != ApplyOnSuccess && c.Apply != ApplyNever {
+	if !slices.Contains([]Apply{"", ApplyLive, ApplyOnSuccess, ApplyNever}, c.Apply) {
 		return Errorf(CodeUsage, "%s is unknown; use %s, %s or %s", option.Apply.With(string(c.Apply)), ApplyLive, ApplyOnSuccess, ApplyNever)
 	}
 	return nil
 }
 
-// A transaction is what a run does to its workspace. Sub-agents share their parent's.
-type transaction struct {
-	owner   *run
-	writing bool
-	origin  *workspace.Workspace
-	copy    *workspace.Copy // nil in a run that works in place
-	undoID  string
-	ends    []func()
-
-	recovered []workspace.Recovery
-	written   atomic.Bool // a tool or a check may have changed files
-
-	mu         sync.Mutex
-	checkpoint *workspace.Checkpoint // nil until it is needed
+// A work is the change that a writing run makes. Its sub-agents work in the same
+// checkout, and have none of their own.
+type work struct {
+	*change.Change
+	origin *workspace.Workspace
+	events *emitter
+	apply  Apply
+	unlock func() // of a workspace that is written in place
 }
 
-// openTransaction gives the run the folder that it works in.
-func (r *run) openTransaction(task Task) (err error) {
-	if outer := enclosingRunOf(r.ctx).work; outer != nil && outer.owner.workspace == r.workspace && task.attempt == nil {
-		r.work = outer
-		return nil
-	}
-	// A run that was aborted has no tools.
-	t := &transaction{owner: r, origin: r.workspace, undoID: r.result.RunID, writing: r.tools != nil && r.config.Writes() && r.workspace.Dir() != ""}
-	r.work, r.ctx = t, withEnclosingRun(r.ctx, enclosingRun{budget: r.budget, work: t})
-	if r.tools != nil && task.attempt == nil {
-		if t.recovered, err = t.origin.Recover(r.ctx); errors.Is(err, workspace.ErrTainted) {
-			return Errorf(CodeProtect, "%w", err)
-		} else if err != nil {
-			return err
-		}
-	}
-	if !t.writing {
+// ownsChange reports whether the run is to make a change of its own.
+func (r *run) ownsChange() bool {
+	isAborted := r.tools == nil
+	return !isAborted && r.workspace.Dir() != "" && !r.isInCheckout() && r.given.WritesIn(r.workspace)
+}
+
+func (r *run) isInCheckout() bool { return r.workspace.Original() != r.workspace }
+
+// beginWork gives a writing run its change, and the folder to make it in.
+func (r *run) beginWork(task Task) (err error) {
+	if !r.ownsChange() {
 		return nil
 	}
 	r.result.Changes = []workspace.Change{}
-	if task.attempt != nil {
-		t.undoID = task.attempt.parentID
-	}
-	t.ends = append(t.ends, t.origin.Begin(r.ctx, t.undoID))
-	if !r.config.inCopy() || r.attempter != nil {
-		return nil
-	}
-	r.result.Delivered = new(false)
-	if t.copy, err = t.origin.Copy(r.ctx); err != nil {
+	w := &work{origin: r.workspace, events: r.events, unlock: func() {}}
+	if w.apply, err = r.chooseApply(task); err != nil {
 		return err
 	}
-	t.checkpoint, t.ends = t.copy.Checkpoint, append(t.ends, func() { t.copy.Close() })
-	r.workIn(t.copy.Workspace)
-	return nil
-}
-
-func (r *run) workIn(w *workspace.Workspace) {
-	r.workspace, r.events.hookCtx = w, workspace.NewContext(r.events.hookCtx, w)
-	r.ctx = workspace.NewContext(r.ctx, w)
-}
-
-// takeTurn keeps other runs out of a workspace that this one writes in place, as
-// their changes could not be told apart.
-func (r *run) takeTurn() error {
-	if t := r.work; t.owner == r && t.writing && !r.config.inCopy() && r.attempter == nil {
+	if w.apply == ApplyLive { // the changes of two runs could not be told apart
 		turn, unlock, err := r.workspace.Lock(r.ctx, workspace.Write)
 		if err != nil {
 			return err
 		}
-		r.ctx, t.ends = turn, append(t.ends, unlock)
+		r.ctx, w.unlock = turn, unlock
+	} else {
+		r.result.Delivered = new(false)
 	}
+	options := change.Options{
+		ID:      r.result.RunID,
+		Live:    w.apply == ApplyLive,
+		Mounted: r.worksMounted(),
+		Checks:  r.config.allChecks(),
+		Prove:   r.config.Prove,
+		OnCheck: w.reportCheck,
+	}
+	if task.attempt != nil {
+		options.ID, options.Baseline = task.attempt.parentID, task.attempt.baseline
+	}
+	if w.Change, err = change.Begin(r.ctx, r.workspace, options); err != nil {
+		w.unlock()
+		return err
+	}
+	r.work = w
+	if r.attempter != nil { // each attempt has a checkout of its own
+		return nil
+	}
+	checkout, err := w.Checkout(r.ctx)
+	if err != nil {
+		return err
+	}
+	r.workIn(checkout)
 	return nil
 }
 
-// closeTransaction may be called twice.
-func (r *run) closeTransaction() {
-	if t := r.work; t != nil && t.owner == r {
-		for _, end := range slices.Backward(t.ends) {
-			end()
-		}
-		t.ends = nil
-		r.workIn(t.origin)
-	}
-}
-
-// writes reports whether this is a writing run, or part of one.
-func (r *run) writes() bool { return r.work.writing }
-
-// takeCheckpoint keeps the workspace as it is, unless the run has done so. For a run
-// that is no writing run, it keeps only the protected files.
-func (r *run) takeCheckpoint() (err error) {
-	t := r.work
-	t.mu.Lock()
-	defer t.mu.Unlock()
+func (r *run) chooseApply(task Task) (Apply, error) {
+	isCopy := r.config.Apply == ApplyOnSuccess || r.config.Apply == ApplyNever
+	hasSessionFile := task.Session != nil && task.Session.inner().IsOnDisk()
 	switch {
-	case t.checkpoint != nil:
-	case t.writing:
-		t.checkpoint, err = t.origin.Checkpoint(r.ctx, workspace.CheckpointOptions{RunID: t.undoID})
-	default:
-		var release func()
-		if t.checkpoint, release, err = t.origin.Watch(r.ctx); err == nil {
-			t.ends = append(t.ends, release)
-		}
+	case r.workspace.Options().NoCheckpoint && (isCopy || r.attempter != nil):
+		return "", Errorf(CodeUsage, "a private copy needs its checkpoint; drop %s, or use %s", option.NoCheckpoint, option.Apply.With(string(ApplyLive)))
+	case hasSessionFile && isCopy:
+		return "", Errorf(CodeUsage, "a session would remember changes that a private copy never delivered; drop %s, or use %s", option.Session, option.Apply.With(string(ApplyLive)))
+	case r.workspace.Options().NoCheckpoint, hasSessionFile && r.attempter == nil:
+		return ApplyLive, nil
 	}
-	return err
+	return cmp.Or(r.config.Apply, ApplyOnSuccess), nil
 }
 
-// beforeWriting comes before anything that may change the workspace.
-func (r *run) beforeWriting() error {
-	if r.workspace.Dir() == "" {
+// worksMounted reports whether all that the run starts can work in a mounted copy. A hook may do anything.
+func (r *run) worksMounted() bool {
+	return len(r.config.Hooks) == 0 && !slices.ContainsFunc(r.given.Tools, func(tool tools.Tool) bool { return !tool.WorksMounted(r.workspace) })
+}
+
+func (r *run) workIn(w *workspace.Workspace) {
+	r.workspace = w
+	r.caller.secrets = w.Secrets()
+	r.ctx = workspace.NewContext(r.ctx, w)
+	r.events.hookCtx = workspace.NewContext(r.events.hookCtx, w)
+}
+
+// endWork may be called twice.
+func (r *run) endWork() error {
+	w := r.work
+	if w == nil {
 		return nil
 	}
-	err := r.takeCheckpoint()
-	r.work.written.Store(err == nil)
-	return err
+	r.work = nil
+	r.workIn(w.origin)
+	defer w.unlock()
+	return w.Close()
 }
 
-// changed reports whether the model has changed a file that git would show, or made a commit.
-func (r *run) changed() (bool, error) {
-	r.work.mu.Lock()
-	checkpoint := r.work.checkpoint
-	r.work.mu.Unlock()
-	if !r.writes() || checkpoint == nil {
-		return false, nil
+func (w *work) reportCheck(v change.Verdict) {
+	w.events.emit(&Check{Kind: kindOf(v.Check), Stage: v.Stage, Passed: v.Passed, Detail: v.Detail, Tests: v.Tests})
+	if v.Stage == change.Before && v.Refused != "" { // no change of the model's can mend that
+		w.events.warn(CodeSandbox, "before any change, the check met this: "+v.Refused)
 	}
-	changes, err := checkpoint.Changes(r.ctx)
-	return slices.ContainsFunc(changes, workspace.Change.IsWork), err
+}
+
+// settle is given the run's outcome so far, and returns the final one. It delivers the
+// change if it should, or else keeps it, and describes it in result.
+func (w *work) settle(ctx context.Context, task Task, result *Result, outcome error) error {
+	lasting := context.WithoutCancel(ctx) // what an interrupted run changed matters most
+	if outcome != nil {
+		if err := w.Scan(lasting); err != nil {
+			return outcome
+		}
+	}
+	if outcome == nil && task.attempt != nil {
+		outcome = task.attempt.hold(ctx, !w.IsEmpty())
+	}
+	if task.Patch != nil && (task.attempt == nil || outcome == nil) {
+		outcome = w.events.either(outcome, w.givePatch(lasting, task.Patch, result))
+	}
+	outcome = cmp.Or(outcome, interruption(ctx))
+	if outcome == nil && w.apply == ApplyOnSuccess {
+		outcome = w.Deliver(ctx)
+		result.Delivered = new(outcome == nil)
+	}
+	result.Changes = w.Files()
+	result.Evidence = w.Evidence()
+	var notable []string
+	result.Left, notable = w.Left()
+	if outcome == nil {
+		w.warnOfRest(notable)
+	}
+	isLoser := errors.Is(context.Cause(ctx), errOtherAttemptWon)
+	if w.apply == ApplyLive || *result.Delivered || isLoser {
+		return outcome
+	}
+	outcome = w.events.either(outcome, w.keep(lasting, result))
+	return cmp.Or(outcome, interruption(ctx)) // a warning may have failed the run
+}
+
+// warnOfRest names what a completed run did that its files do not show.
+func (w *work) warnOfRest(left []string) {
+	const most = 20
+	if len(left) > most {
+		left = append(left[:most], fmt.Sprintf("%d more", len(left)-most))
+	}
+	switch {
+	case len(left) > 0 && w.IsLive():
+		w.events.warn(CodeDelivery, "put back as they were, since they could make git run a command: "+strings.Join(left, ", "))
+	case len(left) > 0:
+		w.events.warn(CodeDelivery, "changed in the private copy only, as git does not track it: "+strings.Join(left, ", "))
+	}
+	for _, subject := range w.Stashes() {
+		w.events.warn(CodeDelivery, fmt.Sprintf("the run left changes in the stash %.80q; `git stash pop` brings them back", subject))
+	}
+}
+
+func (w *work) givePatch(ctx context.Context, save func([]byte) (string, error), result *Result) error {
+	patch, err := w.Patch(ctx)
+	if err != nil {
+		return err
+	}
+	w.warnOfPatch(patch)
+	path, err := save(patch)
+	if err != nil {
+		return fmt.Errorf("cannot save the patch: %w", err)
+	}
+	result.Patch = path
+	return nil
+}
+
+func (w *work) warnOfPatch(patch []byte) {
+	if kinds := w.origin.Secrets().Known(string(patch)); len(kinds) > 0 {
+		w.events.warn(CodeSecret, "the patch holds a secret ("+strings.Join(kinds, ", ")+"); look at it before you share it")
+	}
+	var ignored []string
+	for _, file := range w.Files() {
+		if file.Ignored {
+			ignored = append(ignored, file.Path)
+		}
+	}
+	if len(ignored) > 0 {
+		w.events.warn(CodeDelivery, fmt.Sprintf("the patch lacks what git ignores, which is part of the change too: %.500s", strings.Join(ignored, ", ")))
+	}
+}
+
+// keep records a change that was not delivered, and saves its patch unless the task has it.
+func (w *work) keep(ctx context.Context, result *Result) error {
+	if err := w.Keep(); err != nil {
+		return err
+	}
+	if result.Patch != "" || len(result.Changes) == 0 {
+		return nil
+	}
+	path, err := w.SavePatch(ctx, result.RunID)
+	if err != nil {
+		return fmt.Errorf("cannot keep the run's changes: %w", err)
+	}
+	result.Patch = path
+	w.events.warn(CodeDelivery, "the workspace is as it was; the run's changes are in "+path)
+	patch, _ := os.ReadFile(path) // without git it is a folder
+	w.warnOfPatch(patch)
+	return nil
 }

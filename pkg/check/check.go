@@ -40,7 +40,7 @@ func (o Options) Command(line string) change.Check {
 		o.Shell = shell.New(shell.Options{})
 	}
 	c := command{Options: o, line: line}
-	check := change.Check{Name: line, HeldOut: o.HeldOut, Run: c.run, Prepare: c.prepare}
+	check := change.Check{Name: line, HeldOut: o.HeldOut, Run: c.run, Prepare: c.prepare, Mounted: o.Shell.Mounted}
 	if newSurvey(line, ".", folder{}).dependsOnFiles() {
 		check.Dependencies = c.dependencies
 	}

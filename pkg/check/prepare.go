@@ -34,7 +34,7 @@ func (c command) prepare(_ context.Context, w *workspace.Workspace) error {
 		return nil
 	}
 	return fmt.Errorf("the check %.200q runs %s, which does not exist; correct the name or install it, or give %s if the run is to create it",
-		c.line, name, option.With("Unprotect", workspace.KindScript))
+		c.line, name, option.Unprotect.With(workspace.KindScript))
 }
 
 // firstMissing returns the program or script of the line's first command, if it surely does not exist.

@@ -3,6 +3,7 @@ package tools
 import (
 	"slices"
 
+	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/option"
 )
 
@@ -65,4 +66,13 @@ func (s *Set) notGranted(name string) error {
 		return Errorf(CodeDenied, "%s is not granted to this sub-agent; that takes %s among its tools", name, builtIn.group)
 	}
 	return Errorf(CodeDenied, "%s is not granted in this run; that takes %s", name, option.Tools.With(builtIn.group))
+}
+
+// WorksMounted asks Mounted. Without that, only a built-in tool does.
+func (t Tool) WorksMounted(w *workspace.Workspace) bool {
+	if t.Mounted != nil {
+		return t.Mounted(w)
+	}
+	_, isBuiltIn := findBuiltIn(t.Role)
+	return isBuiltIn
 }

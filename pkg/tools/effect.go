@@ -1,7 +1,5 @@
 package tools
 
-import "encoding/json"
-
 // An Effect is what a tool's calls are meant to do. It follows from what the [Tool]
 // declares, and never from a call's arguments.
 type Effect int
@@ -14,7 +12,8 @@ const (
 	EffectCommand               // it runs the model's commands, which may or may not write
 )
 
-func (t Tool) effect() Effect {
+// Effect returns that of the tool's calls.
+func (t Tool) Effect() Effect {
 	switch {
 	case t.RunsCommands:
 		return EffectCommand
@@ -27,10 +26,10 @@ func (t Tool) effect() Effect {
 }
 
 // Effect returns the effect of the tool that a call names, even if the call is denied
-// or s lacks that built-in tool. The call's arguments play no part.
-func (s *Set) Effect(name string, _ json.RawMessage) Effect {
+// or s lacks that built-in tool.
+func (s *Set) Effect(name string) Effect {
 	if tool, known := s.tools[name]; known {
-		return tool.effect()
+		return tool.Effect()
 	}
 	if builtIn, found := findBuiltIn(name); found {
 		return builtIn.effect

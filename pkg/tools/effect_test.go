@@ -22,8 +22,8 @@ func TestABuiltInToolHasOneEffectWhetherGrantedOrNot(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, tool := range all {
-		declared := granted.Effect(tool.Name, nil)
-		if listed := none.Effect(tool.Name, nil); listed != declared {
+		declared := granted.Effect(tool.Name)
+		if listed := none.Effect(tool.Name); listed != declared {
 			t.Errorf("%s declares the effect %d, but is listed with %d", tool.Name, declared, listed)
 		}
 	}

@@ -33,7 +33,7 @@ type Tool struct {
 	// ReadOnly lets calls run beside others.
 	ReadOnly bool
 	// Writes says that it changes files in the workspace. A run that has such a
-	// tool takes a checkpoint, and reports its changes.
+	// tool is a writing run: it works in a private copy, and delivers its change.
 	Writes bool
 	// UsesFiles says that it works on the workspace's files, so the model is told
 	// where they are. With Writes, changing them is all that it does, and a run that
@@ -56,9 +56,10 @@ type Tool struct {
 	// Server, if set, is where the tool comes from.
 	Server *Server
 
-	// Dir, if set, returns the path at which the tool's commands see a workspace.
-	// The model is told that path.
-	Dir func(*workspace.Workspace) string
+	// Mounted, if set, reports whether the tool can work in a copy of a workspace that is
+	// mounted at the workspace's own path. It can if it reaches files only through
+	// the Root of a call's Workspace, or through a sandbox with namespaces.
+	Mounted func(*workspace.Workspace) bool
 	// Prepare, if set, is called at the start of each run, before the model can
 	// change anything. An error fails the run.
 	Prepare func(context.Context, *workspace.Workspace) error

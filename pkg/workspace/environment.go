@@ -6,14 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"agentctl/pkg/workspace/internal/git"
+	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/internal/git"
 )
 
-// Environment returns the NAME=value pairs for a program that sees w at its own
-// path. In a private copy, search paths that led into the original lead into the
+// Environment returns the NAME=value pairs for a program that runs in w. In a private
+// copy that is seen at its own path, those that led into the original lead into the
 // copy, so that a check does not pass on the wrong code.
 func (w *Workspace) Environment(pairs []string) []string {
-	if w.origin == nil {
+	if w.view.Copy == nil || w.view.Copy.Mounted {
 		return pairs
 	}
 	pairs = slices.Clone(pairs)
@@ -23,25 +24,12 @@ func (w *Workspace) Environment(pairs []string) []string {
 		pairs = append(pairs, "PYTHONPATH="+strings.Join(all, string(filepath.ListSeparator)))
 	}
 	for i, pair := range pairs {
-		if name, value, _ := strings.Cut(pair, "="); strings.HasSuffix(strings.ToUpper(name), "PATH") || name == "VIRTUAL_ENV" {
-			paths := filepath.SplitList(value)
-			for i, path := range paths {
-				if inside, found := below(w.origin.dir, path); found {
-					paths[i] = filepath.Join(w.dir, inside)
-				} else if inside, found := below(w.originTop, path); found && name == "PYTHONPATH" {
-					paths[i] = filepath.Join(w.top, inside)
-				}
-			}
-			pairs[i] = name + "=" + strings.Join(paths, string(filepath.ListSeparator))
+		name, value, _ := strings.Cut(pair, "=")
+		if name != "HOME" {
+			pairs[i] = name + "=" + w.Relocate(value)
 		}
 	}
 	return pairs
-}
-
-// below returns path as seen from dir, if it is there.
-func below(dir, path string) (inside string, found bool) {
-	inside, err := filepath.Rel(dir, path)
-	return inside, err == nil && filepath.IsLocal(inside)
 }
 
 // editableInstalls returns the folders of a copy's original that `pip install -e`
@@ -62,7 +50,10 @@ func (w *Workspace) editableInstalls() (folders []string) {
 			}
 		}
 	}
-	folders = slices.DeleteFunc(folders, func(folder string) bool { _, found := below(w.originTop, folder); return !found })
+	folders = slices.DeleteFunc(folders, func(folder string) bool {
+		_, inOriginal := fsutil.Below(w.view.Copy.OriginTop, folder)
+		return !inOriginal
+	})
 	return slices.Compact(slices.Sorted(slices.Values(folders)))
 }
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"agentctl/pkg/internal/glob"
-	"agentctl/pkg/workspace/internal/tree"
+	"agentctl/pkg/internal/tree"
 	"agentctl/pkg/x/option"
 )
 
@@ -17,53 +17,51 @@ import (
 const (
 	gitHooks  = ".git/hooks"
 	gitConfig = ".git/config"
-	gitCommon = ".git/commondir" // sends git to another folder for both
 )
 
-// rules are the Options that say what a run must leave alone. They are stored with
-// its checkpoint, for whoever finds that the run was killed.
+// rules are the Options that say what a run must leave alone, each glob in all its spellings.
 type rules struct {
-	Protect    []string `json:"protect,omitempty"` // in all their spellings
-	OnlyChange []string `json:"onlyChange,omitempty"`
-	Unprotect  []string `json:"unprotect,omitempty"`
-	Settings   []string `json:"settings,omitempty"` // those inside the workspace, from its top
-	Checks     []string `json:"checks,omitempty"`
+	protect    []string
+	onlyChange []string
+	unprotect  []string
+	settings   []string // those inside the workspace, from its top
 }
 
-func (r rules) isEmpty() bool {
-	return len(r.Protect)+len(r.OnlyChange)+len(r.Settings)+len(r.Checks) == 0
-}
-
-func (w *Workspace) readRules() error {
-	o := w.options
-	w.rules = rules{Checks: o.Checks}
-	for _, list := range []struct {
-		field string
-		globs []string
-		into  *[]string
-	}{{"Protect", o.Protect, &w.rules.Protect}, {"OnlyChange", o.OnlyChange, &w.rules.OnlyChange}, {"Unprotect", o.Unprotect, &w.rules.Unprotect}} {
-		for _, pattern := range list.globs {
-			if err := w.Original().checkGlob(list.field, pattern); err != nil {
-				return err
-			}
-			*list.into = append(*list.into, w.Original().Spellings(pattern)...)
-		}
+func (w *Workspace) readRules() (err error) {
+	if w.rules.protect, err = w.readGlobs(option.Protect, w.options.Protect); err != nil {
+		return err
 	}
-	for _, name := range o.Settings {
-		if file, err := w.Original().Locate(name); err == nil && !w.rules.unprotects(file.Named) {
-			w.rules.Settings = append(w.rules.Settings, file.Named, file.Real)
+	if w.rules.onlyChange, err = w.readGlobs(option.OnlyChange, w.options.OnlyChange); err != nil {
+		return err
+	}
+	if w.rules.unprotect, err = w.readGlobs(option.Unprotect, w.options.Unprotect); err != nil {
+		return err
+	}
+	for _, name := range w.options.Settings {
+		if file, err := w.Locate(name); err == nil && !w.Unprotects(file.Named) {
+			w.rules.settings = append(w.rules.settings, file.Named, file.Real)
 		}
 	}
 	return nil
 }
 
-func (w *Workspace) checkGlob(field, pattern string) error {
+func (w *Workspace) readGlobs(field option.Option, patterns []string) (spellings []string, err error) {
+	for _, pattern := range patterns {
+		if err := w.checkGlob(field, pattern); err != nil {
+			return nil, err
+		}
+		spellings = append(spellings, w.Spellings(pattern)...)
+	}
+	return spellings, nil
+}
+
+func (w *Workspace) checkGlob(field option.Option, pattern string) error {
 	fixed, _ := glob.Split(pattern)
 	if _, inside := w.relative(fixed); !inside || pattern == "" {
-		return fmt.Errorf("%s: the glob %q is not inside the workspace; write it relative to %s", option.Name(field), pattern, w.dir)
+		return fmt.Errorf("%s: the glob %q is not inside the workspace; write it relative to %s", field, pattern, w.dir)
 	}
 	if _, rest := w.CutExisting(pattern); glob.IsList(rest) {
-		return fmt.Errorf(`the glob %q holds a comma; repeat %s for each glob, or write \, for a comma in a name`, pattern, option.Name(field))
+		return fmt.Errorf(`the glob %q holds a comma; repeat %s for each glob, or write \, for a comma in a name`, pattern, field)
 	}
 	return glob.Check(pattern)
 }
@@ -74,28 +72,27 @@ func (w *Workspace) Protected() []string { return slices.Clone(w.options.Protect
 // Changeable returns the globs of Options.OnlyChange.
 func (w *Workspace) Changeable() []string { return slices.Clone(w.options.OnlyChange) }
 
-// Unprotects reports whether Options.Unprotect covers a path, or names one of kinds.
-func (w *Workspace) Unprotects(path string, kinds ...string) bool {
-	return w.rules.unprotects(path, kinds...)
+// Kinds returns the names that may stand in Options.Unprotect in place of a glob.
+func Kinds() []string {
+	return []string{KindTests, KindSnapshots, KindSettings, KindScript, KindCounts}
 }
 
-// Kinds returns the names of the kinds of file that a Judge protects.
-func Kinds() []string { return []string{KindTests, KindSnapshots, KindSettings, KindScript} }
-
-// These may stand in Options.Unprotect, in place of a glob.
+// The kinds of file that a check depends on, and KindCounts for how many tests it must pass.
 const (
 	KindTests     = "tests"
 	KindSnapshots = "snapshots"
 	KindSettings  = "settings"
 	KindScript    = "script"
+	KindCounts    = "counts"
 )
 
-func (r rules) unprotects(name string, kinds ...string) bool {
-	return slices.ContainsFunc(r.Unprotect, func(pattern string) bool {
+// Unprotects reports whether Options.Unprotect covers a path, which may be "", or names one of kinds.
+func (w *Workspace) Unprotects(path string, kinds ...string) bool {
+	return slices.ContainsFunc(w.rules.unprotect, func(pattern string) bool {
 		if slices.Contains(Kinds(), pattern) {
 			return slices.Contains(kinds, pattern)
 		}
-		return grants(pattern, name)
+		return path != "" && grants(pattern, path)
 	})
 }
 
@@ -107,31 +104,26 @@ func grants(pattern, name string) bool {
 	return path.Clean(pattern) == "." || glob.SurelyCovers(pattern, name) || glob.SurelyCovers(path.Join(pattern, "**"), name)
 }
 
-// protectedBy returns the glob of Protect that covers name, or "".
-func (r rules) protectedBy(name string) string {
-	if i := slices.IndexFunc(r.Protect, func(pattern string) bool { return glob.MayCover(pattern, name) }); i >= 0 {
-		return r.Protect[i]
+// Forbids says why Protect, OnlyChange or Settings keep a run from changing a file,
+// in words that follow its path, or else returns "".
+func (w *Workspace) Forbids(name string, ignored bool) (why string) {
+	for _, pattern := range w.rules.protect {
+		if glob.MayCover(pattern, name) {
+			return fmt.Sprintf("is protected by %q and must stay as it is; change other files", pattern)
+		}
+	}
+	inBounds := slices.ContainsFunc(w.rules.onlyChange, func(pattern string) bool { return grants(pattern, name) })
+	if len(w.rules.onlyChange) > 0 && !inBounds && !ignored {
+		return fmt.Sprintf("is outside %s and must stay as it is; change other files", option.OnlyChange.With(w.rules.onlyChange[0]))
+	}
+	if slices.Contains(w.rules.settings, name) {
+		return fmt.Sprintf("holds this run's own settings; change other files (%s lifts this)", option.Unprotect.With(name))
 	}
 	return ""
 }
 
-func (r rules) isOutOfBounds(name string) bool {
-	return r.OnlyChange != nil && !slices.ContainsFunc(r.OnlyChange, func(pattern string) bool { return grants(pattern, name) })
-}
-
 // CheckWritable returns a refusal if the file belongs to git or is protected.
-func (w *Workspace) CheckWritable(file Path) error { return w.checkEdit(file, Modified, nil) }
-
-// CheckRemovable is CheckWritable for deleting a file, or moving it away.
-func (w *Workspace) CheckRemovable(file Path) error { return w.checkEdit(file, Deleted, nil) }
-
-// CheckContent is CheckWritable for a file's new content, by which those that are
-// protected only in part are judged.
-func (w *Workspace) CheckContent(file Path, content []byte) error {
-	return w.checkEdit(file, Modified, func() ([]byte, error) { return content, nil })
-}
-
-func (w *Workspace) checkEdit(file Path, ifItExisted Status, read func() ([]byte, error)) error {
+func (w *Workspace) CheckWritable(file Path) error {
 	covers := func(pattern string) bool {
 		return slices.ContainsFunc(w.Spellings(pattern), func(spelling string) bool {
 			return glob.MayCover(spelling, file.Named) || glob.MayCover(spelling, file.Real)
@@ -146,49 +138,24 @@ func (w *Workspace) checkEdit(file Path, ifItExisted Status, read func() ([]byte
 	if i := slices.IndexFunc(w.options.Protect, covers); i >= 0 {
 		return refuse("%s is protected by %q and must stay as it is; change other files", file.Named, w.options.Protect[i])
 	}
-	c := w.guarded.Load()
-	if c == nil { // no run is under way
-		c = &Checkpoint{w: w, guard: guard{rules: w.rules}}
-	}
-	edit := Edit{Path: file.Real, Status: Added, Ignored: c.Ignored(file.Real), Read: read}
-	edit.Bulk = c.before.Entries[file.Real].Class == tree.Bulk
-	if c.Has(file.Real) {
-		edit.Status = ifItExisted
-	} else if info, err := w.root.Lstat(file.Real); err == nil && info.IsDir() {
+	if info, err := w.root.Lstat(file.Real); err == nil && info.IsDir() {
 		return nil // its files are judged
 	}
-	for _, breach := range c.breachesOf([]Edit{edit}) {
-		if !breach.Product {
-			return refuse("%s", breach)
-		}
+	ignored := w.view.Ignores != nil && w.view.Ignores(file.Real)
+	if why := w.Forbids(file.Real, ignored); why != "" {
+		return refuse("%s %s", file.Real, why)
 	}
 	return nil
 }
 
-// Protection tells a model, in a few sentences, what it must leave alone. It may be empty.
+// Protection tells a model, in a sentence or two, what it must leave alone. It may be empty.
 func (w *Workspace) Protection() string {
 	var said []string
+	if protected := slices.Concat(w.options.Protect, slices.Compact(slices.Clone(w.rules.settings))); len(protected) > 0 {
+		said = append(said, fmt.Sprintf("Do not change: %.500s.", strings.Join(protected, "; ")))
+	}
 	if len(w.options.OnlyChange) > 0 {
 		said = append(said, fmt.Sprintf("Change only: %.500s.", strings.Join(w.options.OnlyChange, ", ")))
-	}
-	protected := slices.Concat(w.options.Protect, slices.Compact(slices.Clone(w.rules.Settings)))
-	if w.options.Judge != nil && w.rules.Checks != nil {
-		kinds := slices.DeleteFunc(w.options.Judge.Study(w.rules.Checks, w.Original().dir, oldFiles{&Checkpoint{w: w}}).Kinds(), func(kind string) bool {
-			return slices.Contains(w.rules.Unprotect, kind)
-		})
-		if len(kinds) > 0 {
-			protected = append(protected, "the check's existing "+strings.Join(kinds, ", "))
-		}
-		protected = append(protected, "installed dependencies")
-		if slices.Contains(kinds, KindTests) {
-			said = append(said, "New tests go in new files.")
-		}
-	}
-	if len(protected) > 0 {
-		said = slices.Insert(said, 0, fmt.Sprintf("Protected, and put back if changed: %.500s.", strings.Join(protected, "; ")))
-	}
-	if open := w.options.Unprotect; len(open) > 0 && len(protected) > 0 {
-		said = append(said, fmt.Sprintf("Not protected: %.300s.", strings.Join(open, ", ")))
 	}
 	return strings.Join(said, " ")
 }
@@ -219,10 +186,11 @@ func (w *Workspace) matchesAny(ctx context.Context, pattern string) (found bool)
 	return found
 }
 
-// wanted returns a function that picks the protected files, and the folders that may hold one.
-func (w *Workspace) wanted() func(name string, isFolder bool) bool {
-	patterns := slices.Clone(w.rules.Protect)
-	for _, name := range w.rules.Settings {
+// Guarded returns a function that picks the protected files, git's settings and hooks,
+// and the folders that may hold one of those.
+func (w *Workspace) Guarded() func(name string, isFolder bool) bool {
+	patterns := slices.Clone(w.rules.protect)
+	for _, name := range w.rules.settings {
 		patterns = append(patterns, glob.Join(name, ""))
 	}
 	if hooks, err := w.follow(gitHooks); err == nil && hooks != gitHooks {
@@ -235,7 +203,7 @@ func (w *Workspace) wanted() func(name string, isFolder bool) bool {
 	}
 	return func(name string, isFolder bool) bool {
 		if tree.Within(name, ".git") {
-			return name == ".git" || name == gitConfig || name == gitCommon || tree.Within(name, gitHooks)
+			return name == ".git" || name == gitConfig || name == ".git/commondir" || tree.Within(name, gitHooks)
 		}
 		return isFolder && slices.ContainsFunc(starts, func(start string) bool { return tree.Within(start, name) || tree.Within(name, start) }) ||
 			slices.ContainsFunc(patterns, func(pattern string) bool { return glob.MayCover(pattern, name) })

@@ -5,25 +5,25 @@ import (
 	"path/filepath"
 	"strings"
 
-	"agentctl/pkg/workspace/internal/git"
+	"agentctl/pkg/internal/git"
 )
 
 // Branch returns the git branch that is checked out, or "" if there is none.
 func (w *Workspace) Branch() (name string, inRepository bool) {
-	repository, found := git.Around(w.dir)
+	repository, found := git.Around(w.Original().dir)
 	if !found {
 		return "", false
 	}
 	return strings.TrimPrefix(git.Branch(repository.Dir), "refs/heads/"), true
 }
 
-// Tracks reports whether git is known to track the file at name, a path in the workspace.
+// Tracks reports whether git is known to track the file at name, a path in the original workspace.
 func (w *Workspace) Tracks(ctx context.Context, name string) bool {
 	if !filepath.IsLocal(name) {
 		return false
 	}
-	file := filepath.Join(w.dir, name)
+	file := filepath.Join(w.Original().dir, name)
 	repository, found := git.Around(filepath.Dir(file))
 	inside, err := filepath.Rel(repository.Top, file)
-	return found && err == nil && w.git().In(repository.Dir).Line(ctx, "ls-files", "--", ":(top,literal)"+filepath.ToSlash(inside)) != ""
+	return found && err == nil && git.Find(w.Original().dir).In(repository.Dir).Line(ctx, "ls-files", "--", ":(top,literal)"+filepath.ToSlash(inside)) != ""
 }

@@ -6,6 +6,9 @@ import "agentctl/pkg/secret"
 func (w *Workspace) Secrets() *secret.Masker {
 	type key struct{}
 	masker, _ := Attach(w, key{}, func() (*secret.Masker, func() error, error) {
+		if w.view.Secrets != nil {
+			return w.view.Secrets, nil, nil
+		}
 		if original := w.Original(); original != w {
 			return original.Secrets().For(w.dir), nil, nil
 		}

@@ -9,19 +9,16 @@
 //	defer w.Close()
 //	result, err := fixer.Run(ctx, agent.Task{Text: "Fix the build", Workspace: w})
 //
-// Runs that share a Workspace take turns to write. Runs with one each do not wait
-// for one another.
+// A run that can write works in a [View] of it, which is by default a private copy.
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 
 	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/secret"
@@ -43,16 +40,13 @@ type Workspace struct {
 		paths []string // absolute
 	}
 
-	// A private copy has these.
-	origin         *Workspace
-	top, originTop string
+	origin *Workspace // of a view
+	view   View
 
 	turns     turns
 	resources resources
-
-	guarded    atomic.Pointer[Checkpoint] // the latest, by which the file tools refuse
-	watch      watch
-	recovering sync.Mutex
+	jobs      jobs
+	kept      sync.Map // has paths as its keys
 }
 
 // Options describe a Workspace.
@@ -62,12 +56,10 @@ type Options struct {
 	Protect []string
 	// OnlyChange, if set, protects all that git does not ignore but these globs.
 	OnlyChange []string
-	// Checks are the lines of shell that judge the runs here. What Judge finds that
-	// they depend on is protected, and so are the files of Settings.
-	Checks   []string
-	Judge    Judge
+	// Settings are files that configure the runs here, and so are protected too.
 	Settings []string
-	// Unprotect lifts the protection of Checks and Settings, by globs or by [Kinds].
+	// Unprotect holds globs and [Kinds] of the files that a run may change though its
+	// checks depend on them. A glob also lifts Settings.
 	Unprotect []string
 
 	// Secrets adjusts the masking of secrets, which is always on.
@@ -79,18 +71,15 @@ type Options struct {
 	// StateDir is where checkpoints and private copies go; see [DefaultStateDir].
 	// If it is empty, they go in a temporary folder that Close removes.
 	StateDir string
-	// NoCheckpoint keeps no content. Changes are then told by dates and sizes,
-	// and nothing can be put back.
+	// NoCheckpoint makes runs work in place, and keep nothing for undo.
 	NoCheckpoint bool
 	// Group, if set, is an id under which all runs here are undone together.
 	Group string
 }
 
 // Open opens an existing folder.
-func Open(dir string, options Options) (*Workspace, error) { return open(dir, options, nil) }
-
-func open(dir string, options Options, origin *Workspace) (*Workspace, error) {
-	w := &Workspace{origin: origin, options: options}
+func Open(dir string, options Options) (*Workspace, error) {
+	w := &Workspace{options: options}
 	w.AddOwn(options.Own...)
 	err := options.Secrets.Check()
 	if err != nil {
@@ -113,6 +102,7 @@ func open(dir string, options Options, origin *Workspace) (*Workspace, error) {
 
 // Close releases the folder and all that is attached to it.
 func (w *Workspace) Close() error {
+	w.StopJobs()
 	err := w.resources.close()
 	if w.root != nil {
 		err = errors.Join(err, w.root.Close())
@@ -124,23 +114,11 @@ func (w *Workspace) Close() error {
 // there is no folder.
 func (w *Workspace) Dir() string { return w.dir }
 
-// Origin returns the folder that w is a private copy of, or "".
-func (w *Workspace) Origin() string {
-	if w.origin == nil {
-		return ""
-	}
-	return w.origin.dir
-}
+// Opened returns the folder's absolute path as it was spelled, which may lead through links.
+func (w *Workspace) Opened() string { return w.opened }
 
-// Original returns the workspace that w is a private copy of, or else w.
-func (w *Workspace) Original() *Workspace { return cmp.Or(w.origin, w) }
-
-// Tops returns the top of all that was copied, and of what. They are above Dir and
-// Origin if those are subfolders of a repository, and empty if w is no copy.
-func (w *Workspace) Tops() (copyTop, originTop string) { return w.top, w.originTop }
-
-// StateDir returns where its checkpoints and copies go, or "".
-func (w *Workspace) StateDir() string { return w.Original().options.StateDir }
+// Options returns those that it was opened with. The caller must not change their lists.
+func (w *Workspace) Options() Options { return w.options }
 
 // Root gives access to the folder that no link can lead out of.
 func (w *Workspace) Root() *os.Root { return w.root }

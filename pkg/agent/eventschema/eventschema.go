@@ -10,6 +10,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"agentctl/pkg/agent"
+	"agentctl/pkg/change"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
 	"agentctl/pkg/workspace"
@@ -63,6 +64,7 @@ func scalars() map[reflect.Type]*schema {
 		reflect.TypeFor[agent.StreamType](): enum(agent.StreamText, agent.StreamReasoning, agent.StreamCallStart,
 			agent.StreamCallArguments, agent.StreamCallEnd, agent.StreamUsage, agent.StreamDone),
 		reflect.TypeFor[workspace.Status](): enum(workspace.Added, workspace.Modified, workspace.Deleted),
+		reflect.TypeFor[change.Stage]():     enum(change.Before, change.After, change.OriginalTests, change.OldCode),
 		reflect.TypeFor[llm.StopReason]():   enum(llm.StopError, llm.StopLength, llm.StopRefusal, llm.StopToolCalls, llm.StopEnd),
 		reflect.TypeFor[tools.Code](): enum(tools.CodeInvalidInput, tools.CodeUnknownTool, tools.CodeDenied,
 			tools.CodeTimeout, tools.CodeCancelled, tools.CodeFailed),
@@ -116,7 +118,7 @@ func narrowEvent(s *schema, event agent.Event) {
 	case *agent.ToolEnd:
 		s.If, s.Then = with("isError", constant(true)), &schema{Required: []string{"code"}}
 	case *agent.Check:
-		s.Properties["kind"] = enum(agent.CodeSchema, agent.CodeUntil, agent.CodeAssert, agent.CodeProtect)
+		s.Properties["kind"] = enum(agent.CodeSchema, agent.CodeUntil, agent.CodeAssert, agent.CodeProtect, agent.CodeReview)
 	case *agent.Done:
 		s.Properties["result"] = ref("result")
 	}

@@ -74,6 +74,9 @@ func RemoveAll(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}
+	if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+		_ = os.Chmod(dir, 0o700) // OpenRoot says if that did not help
+	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err

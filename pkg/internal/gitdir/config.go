@@ -45,34 +45,69 @@ func parse(config string) (settings []setting, plain bool) {
 	return settings, true
 }
 
-// potent returns the part of a config file that could run code or redirect a push:
-// all but what everyday commands write. If in doubt, that is all of it.
-func potent(config string, ofSubmodule bool) string {
-	settings, plain := parse(config)
-	if !plain {
-		return config
-	}
-	harmless := strings.Fields(`user.name user.email pull.rebase pull.ff gc.auto rerere.enabled init.defaultbranch
-		core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase core.precomposeunicode
-		core.symlinks core.autocrlf core.eol core.safecrlf core.quotepath core.sparsecheckout core.sparsecheckoutcone
-		index.sparse extensions.worktreeconfig extensions.objectformat extensions.refstorage lfs.repositoryformatversion
-		commit.gpgsign tag.gpgsign merge.conflictstyle remote.*.fetch submodule.active submodule.*.active submodule.*.url
-		branch.*.merge branch.*.rebase branch.*.description branch.*.vscode-merge-base`)
-	if ofSubmodule { // as its first checkout writes
-		harmless = append(harmless, "core.worktree", "remote.*.url")
-	}
+// harmlessKeys are those that everyday commands write, and that run no code and redirect no push.
+const harmlessKeys = `user.name user.email pull.rebase pull.ff gc.auto rerere.enabled init.defaultbranch
+	core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase core.precomposeunicode
+	core.symlinks core.autocrlf core.eol core.safecrlf core.quotepath core.sparsecheckout core.sparsecheckoutcone
+	index.sparse extensions.worktreeconfig extensions.objectformat extensions.refstorage lfs.repositoryformatversion
+	commit.gpgsign tag.gpgsign merge.conflictstyle remote.*.fetch submodule.active submodule.*.active submodule.*.url
+	branch.*.merge branch.*.rebase branch.*.description branch.*.vscode-merge-base`
+
+// sift parts settings into the harmless ones, among which are those with the keys in also, and the rest.
+func sift(settings []setting, also ...string) (harmless, others []setting) {
+	keys := append(strings.Fields(harmlessKeys), also...)
 	remotes := map[string]bool{".": true}
 	for _, s := range settings {
 		if s.key() == "remote.*.url" {
 			remotes[s.subsection] = true
 		}
 	}
-	var kept strings.Builder
 	for _, s := range settings {
 		tracks := s.key() == "branch.*.remote" && remotes[s.value]
-		if !tracks && !slices.Contains(harmless, s.key()) && s.section != "advice" && s.section != "color" {
-			kept.WriteString(s.section + "\x00" + s.subsection + "\x00" + s.name + "\x00" + s.value + "\n")
+		if tracks || slices.Contains(keys, s.key()) || s.section == "advice" || s.section == "color" {
+			harmless = append(harmless, s)
+		} else {
+			others = append(others, s)
 		}
 	}
-	return kept.String()
+	return harmless, others
+}
+
+// potent returns the part of a config file that could run code or redirect a push.
+// If in doubt, that is all of it.
+func potent(config string, ofSubmodule bool) string {
+	settings, plain := parse(config)
+	if !plain {
+		return config
+	}
+	var also []string
+	if ofSubmodule { // as its first checkout writes
+		also = []string{"core.worktree", "remote.*.url"}
+	}
+	_, others := sift(settings, also...)
+	return format(others)
+}
+
+// Harmless returns the config file of a new repository, less all that could run code.
+func Harmless(config string) string {
+	settings, _ := parse(config)
+	harmless, _ := sift(settings, "remote.*.url")
+	return format(harmless)
+}
+
+func format(settings []setting) string {
+	var text strings.Builder
+	last := ""
+	for _, s := range settings {
+		header := "[" + s.section + "]\n"
+		if s.subsection != "" {
+			header = "[" + s.section + ` "` + s.subsection + "\"]\n"
+		}
+		if header != last {
+			text.WriteString(header)
+		}
+		last = header
+		text.WriteString("\t" + s.name + " = " + s.value + "\n")
+	}
+	return text.String()
 }

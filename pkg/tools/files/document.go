@@ -131,10 +131,11 @@ func store(w *workspace.Workspace, at workspace.Path, old document, text string)
 	if len(raw) > maxEditSize {
 		return nil, errTooLarge
 	}
-	if err := w.CheckContent(at, raw); err != nil {
+	if err := swapIn(w.Root(), at, old, raw); err != nil {
 		return nil, err
 	}
-	return raw, swapIn(w.Root(), at, old, raw)
+	w.Keep(at)
+	return raw, nil
 }
 
 // swapIn replaces the file in one step, so that a reader or a crash sees the old

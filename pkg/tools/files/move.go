@@ -66,7 +66,7 @@ func locateEntry(call *tools.Call, name string) (workspace.Path, error) {
 func remove(ctx context.Context, call *tools.Call, in struct{ Path string }) (tools.Output, error) {
 	at, err := locateEntry(call, in.Path)
 	if err == nil {
-		err = cmp.Or(mayChange(call, at), call.Workspace.CheckRemovable(at))
+		err = mayChange(call, at)
 	}
 	if err != nil {
 		return tools.Output{}, err
@@ -78,6 +78,7 @@ func remove(ctx context.Context, call *tools.Call, in struct{ Path string }) (to
 	if err != nil {
 		return tools.Output{}, fileError(call, "delete", at, err)
 	}
+	call.Workspace.Keep(at)
 	return tools.Text("deleted " + at.Named), nil
 }
 
@@ -101,6 +102,8 @@ func move(ctx context.Context, call *tools.Call, in struct{ From, To string }) (
 	if err := rename(root, from, to); err != nil {
 		return tools.Output{}, fileError(call, "move", from, err)
 	}
+	call.Workspace.Keep(from)
+	call.Workspace.Keep(to)
 	output := tools.Text(fmt.Sprintf("moved %s to %s", from.Named, to.Named))
 	for _, seen := range call.Recall(noteKey(from)) {
 		output.Notes = append(output.Notes, tools.Note{Key: noteKey(to), Value: seen.Value})
@@ -113,7 +116,7 @@ func mayMoveAll(ctx context.Context, call *tools.Call, from, to workspace.Path) 
 	// A new name must not open a file that the rules keep from being read or deleted.
 	leaving := rule.List{Kind: rule.Path}.Inherit(call.RulesOf(tools.RoleDeleteFile, rule.Path))
 	leaving.Allow = nil
-	if err := cmp.Or(ctx.Err(), mayChange(call, from, readingRules(call), leaving), call.Workspace.CheckRemovable(from), mayChange(call, to)); err != nil {
+	if err := cmp.Or(ctx.Err(), mayChange(call, from, readingRules(call), leaving), mayChange(call, to)); err != nil {
 		return err
 	}
 	if secret.IsDotenv(from.Real) && !secret.IsDotenv(to.Real) && !call.Workspace.Tracks(ctx, from.Real) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentctl/pkg/change"
 	"agentctl/pkg/tools/process"
 	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/jsontext"
@@ -21,17 +22,23 @@ func ConnectForCopies(ctx context.Context, config Config, w *workspace.Workspace
 	if len(programs) == 0 {
 		return Connect(ctx, config, runnerOf(w))
 	}
+	var servers *Servers
+	list := func(w *workspace.Workspace) (err error) {
+		if servers, err = Connect(ctx, config.movedTo(w), runnerOf(w)); err == nil {
+			(&Servers{connections: slices.DeleteFunc(slices.Clone(servers.connections), (*connection).isRemote)}).Close()
+		}
+		return err
+	}
 	// A program may write as it starts, so even its tools are listed in a copy.
-	scratch, err := w.Copy(ctx)
+	var err error
+	if w.Dir() == "" {
+		err = list(w)
+	} else {
+		err = change.Scratch(ctx, w, list)
+	}
 	if err != nil {
 		return nil, err
 	}
-	defer scratch.Close()
-	servers, err := Connect(ctx, config.movedTo(scratch.Workspace), runnerOf(scratch.Workspace))
-	if err != nil {
-		return nil, err
-	}
-	(&Servers{connections: slices.DeleteFunc(slices.Clone(servers.connections), (*connection).isRemote)}).Close()
 
 	servers.programsIn = func(ctx context.Context, w *workspace.Workspace) (*Servers, error) {
 		return workspace.Attach(w, servers, func() (*Servers, func() error, error) {
@@ -59,7 +66,7 @@ func (c Config) movedTo(w *workspace.Workspace) Config {
 	if w.Origin() == "" {
 		return c
 	}
-	move := func(text string) string { return replacePath(text, w.Origin(), w.Dir()) }
+	move := w.Relocate
 	moved := Config{}
 	for name, s := range c {
 		s.Command, s.Dir, s.Args, s.Env = move(s.Command), move(s.Dir), slices.Clone(s.Args), maps.Clone(s.Env)
@@ -83,19 +90,4 @@ func movedInput(input []byte, w *workspace.Workspace) []byte {
 	opened := func(path string) string { return strings.TrimSuffix(string(jsontext.AppendString(nil, path)), `"`) }
 	starts := regexp.MustCompile(`([^\\])` + regexp.QuoteMeta(opened(w.Origin())) + `("|/|\\\\)`)
 	return starts.ReplaceAll(input, []byte("${1}"+strings.ReplaceAll(opened(w.Dir()), "$", "$$")+"${2}"))
-}
-
-// replacePath leaves /src/app2 and /old/src/app alone when it replaces /src/app.
-func replacePath(text, from, to string) string {
-	const breaks = `/\ =:;,"'`
-	parts := strings.Split(text, from)
-	text = parts[0]
-	for _, after := range parts[1:] {
-		if (text == "" || strings.ContainsAny(text[len(text)-1:], breaks)) && (after == "" || strings.ContainsAny(after[:1], breaks)) {
-			text += to + after
-		} else {
-			text += from + after
-		}
-	}
-	return text
 }

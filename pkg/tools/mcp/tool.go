@@ -17,6 +17,7 @@ func (s *Servers) adapt(c *connection, listed *sdk.Tool) tools.Tool {
 		Description: listed.Description,
 		ReadOnly:    listed.Annotations != nil && listed.Annotations.ReadOnlyHint,
 		Server:      c.listing.server,
+		Mounted:     func(*workspace.Workspace) bool { return c.isRemote() },
 		Prepare: func(ctx context.Context, w *workspace.Workspace) error {
 			c.server.teach(w.Secrets())
 			_, err := s.in(ctx, w, c)

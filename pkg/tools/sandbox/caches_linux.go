@@ -180,6 +180,16 @@ func (y layer) writeSettings() (err error) {
 	return err
 }
 
+func (y layer) hasCleanSettings(name string) bool {
+	want := y.cleaned(name)
+	info, err := os.Lstat(filepath.Join(y.own, name))
+	if err != nil || info.Mode()&fs.ModeCharDevice != 0 { // which is a whiteout
+		return want == ""
+	}
+	content, isPlain := readPlain(y.own, name, len(want))
+	return want != "" && isPlain && content == want
+}
+
 func (l *layout) overlay(y layer) error {
 	y.own, y.shown = filepath.Join(l.private, y.variable), y.users
 	closed, err := y.closed(l.stores)

@@ -59,7 +59,7 @@ func says(line string, phrases ...string) bool {
 
 func (s *Sandbox) explainFile(line string) string {
 	lower := strings.ToLower(line)
-	if s.namespaces && len(s.repository.frozen) > 0 && says(lower, "could not write config file") {
+	if s.namespaces && !s.place.Mounted && len(s.repository.frozen) > 0 && says(lower, "could not write config file") {
 		return "this repository's config is read-only, so give settings with git -c or git config --global"
 	}
 	if !s.namespaces && !slices.Contains(s.writable, sharedMemory) && says(line, "_multiprocessing.SemLock(", sharedMemory+"/") {
@@ -92,14 +92,14 @@ func (s *Sandbox) explainFile(line string) string {
 		return nearest + " is kept from commands, unless " + option.AllowRead.String() + " names it exactly"
 	case !denied && !vanished, insideAny(nearest, []string{"/proc", "/sys", "/dev"}):
 		return ""
-	case s.namespaces && insideAny(nearest, s.repository.frozen):
+	case s.namespaces && !s.place.Mounted && insideAny(nearest, s.repository.frozen):
 		return "git's hooks, and what says where its folder is, are read-only"
 	case insideAny(nearest, granted), s.ownTemp && nearest == systemTemp:
 		return ""
 	case s.place.Copy != "" && holds(s.place.Original, nearest):
 		return "this run works in a copy, " + s.place.Dir + ", and cannot reach the original"
 	case s.place.Copy != "" && holds(s.place.Copy, nearest) && !holds(s.place.Dir, nearest):
-		return "the rest of the repository lies outside the workspace, and git can only read"
+		return "the rest of the repository lies outside the workspace, and cannot be read or changed"
 	case exists && !readable && !readOnly:
 		if slices.Contains(s.homes, folder) || slices.Contains(s.hidden, nearest) { // its folder would open other secrets
 			folder = nearest
@@ -127,9 +127,9 @@ func (s *Sandbox) lastPath(line string) string {
 			continue
 		}
 		if !filepath.IsAbs(word) {
-			word = filepath.Join(s.Dir(), word)
+			word = filepath.Join(s.dir(), word)
 		}
-		if word = filepath.Clean(word); s.namespaces {
+		if word = filepath.Clean(word); s.place.Mounted {
 			return moved(word, s.place.Original, s.place.Copy)
 		}
 		return word

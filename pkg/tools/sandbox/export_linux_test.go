@@ -7,8 +7,6 @@ func (p *Policy) OpenOnLandlock(place Place, version int) (*Sandbox, error) {
 	return p.open(place, version, modes())
 }
 
-func (s *Sandbox) HasNamespaces() bool { return s.namespaces }
-
 func (s *Sandbox) HasOverlays() bool { return s.overlays }
 
 func SetSystemSettings(t *testing.T, dir string) {

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/gitdir"
 	"agentctl/pkg/tools/process"
 	"agentctl/pkg/tools/sandbox/internal/warden"
@@ -100,6 +102,23 @@ func (d *configDraft) settle() error {
 	}
 	d.agreed = actual
 	return errors.Join(err, d.reset())
+}
+
+// readPlain reads a plain file in dir, where commands may have put anything. It
+// stops just past limit.
+func readPlain(dir, name string, limit int) (content string, ok bool) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return "", false
+	}
+	defer root.Close()
+	file, _, err := fsutil.OpenRegular(root, name)
+	if err != nil {
+		return "", false
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
+	return string(data), err == nil
 }
 
 // save writes in place, since a new file would shed the link that is mounted on it.

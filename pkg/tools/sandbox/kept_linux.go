@@ -21,8 +21,8 @@ import (
 const keptFor = 7 * 24 * time.Hour
 
 // keptCaches returns the folder of this workspace's caches, or "" if there can be
-// none. Its copies share it. A read-only sandbox has another, lest it change what
-// a later build makes.
+// none. Its copies share it. A read-only sandbox has another, and so do checks, lest
+// one change what the other's builds make.
 func (l *layout) keptCaches() string {
 	userCaches, err := os.UserCacheDir()
 	if err != nil {
@@ -32,7 +32,7 @@ func (l *layout) keptCaches() string {
 	if insideAny(all, append(l.writable, workspace)) { // a command could lead us elsewhere
 		return ""
 	}
-	dir := filepath.Join(all, fmt.Sprintf("%.12x", sha256.Sum256(fmt.Append(nil, l.options.ReadOnly, workspace))))
+	dir := filepath.Join(all, fmt.Sprintf("%.12x", sha256.Sum256(fmt.Append(nil, l.options.ReadOnly, l.place.ForChecks, workspace))))
 	if !isFolder(dir) {
 		removeUnused(all)
 	}

@@ -151,7 +151,7 @@ func (l *layout) mayReplaceTemp() bool {
 
 // shown returns the path at which commands see a file of the workspace.
 func (l *layout) shown(path string) string {
-	if !l.namespaces {
+	if !l.place.Mounted {
 		return path
 	}
 	return moved(path, l.place.Copy, l.place.Original)
@@ -167,8 +167,10 @@ func (l *layout) arrangeMounts() error {
 			writable = append(writable, m.Target)
 		}
 	}
-	if err := l.guardGit(writable); err != nil {
-		return err
+	if !l.place.Mounted {
+		if err := l.guardGit(writable); err != nil {
+			return err
+		}
 	}
 	for _, path := range l.stores {
 		// Landlock cannot close these, and a grant of /tmp would open them.

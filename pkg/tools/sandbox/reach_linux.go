@@ -47,7 +47,11 @@ func (p *Policy) survey(place Place) (*reach, error) {
 	if err := errors.Join(readErr, writeErr); err != nil {
 		return nil, err
 	}
+	read, write = r.inCopy(read), r.inCopy(write)
 	r.named, r.repository, own = read, findRepository(workspace, r.homes), append(own, write...)
+	if place.Copy != "" && r.repository.above != "" { // the copy's history is its own
+		r.repository.write = []string{r.repository.folder}
+	}
 	if p.options.ReadOnly {
 		r.repository.read = slices.Concat(r.repository.read, r.repository.write, []string{workspace})
 	} else {
@@ -72,4 +76,16 @@ func (p *Policy) survey(place Place) (*reach, error) {
 	r.hidden = slices.Concat(r.stores, r.homes, r.settings, p.system.privateFiles, []string{"/usr/src"})
 	r.implied = slices.DeleteFunc(r.implied, func(path string) bool { return slices.Contains(r.hidden, path) || insideAny(path, r.stores) })
 	return r, nil
+}
+
+// inCopy returns paths, with those in the original moved to the copy. For one that
+// holds the original, it adds the copy.
+func (r *reach) inCopy(paths []string) (all []string) {
+	for _, path := range paths {
+		if r.place.Copy != "" && path != r.place.Original && holds(path, r.place.Original) {
+			all = append(all, r.place.Copy)
+		}
+		all = append(all, moved(path, r.place.Original, r.place.Copy))
+	}
+	return all
 }

@@ -17,6 +17,7 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -40,9 +41,15 @@ type Place struct {
 	Dir string
 	// Temp is their $TMPDIR; if empty, they get one of their own.
 	Temp string
-	// Copy, if set, is a folder that holds Dir and stands for Original. Commands see
-	// it at Original's path where the system allows, and never see Original.
+	// Copy, if set, is a folder that holds Dir and stands for Original, which commands never see.
 	Copy, Original string
+	// Mounted shows Copy at Original's path, which takes namespaces. No program outside a
+	// sandbox may then run there, since commands can change git's settings and hooks.
+	Mounted bool
+	// Clone, if set, returns a mount to put at Copy first, or nil.
+	Clone func() (*os.File, error)
+	// ForChecks keeps commands from the caches that others have filled in earlier sandboxes.
+	ForChecks bool
 	// Closed are folders that stay out of reach, as credentials do.
 	Closed []string
 }

@@ -116,7 +116,7 @@ func (p *Policy) start(reach *reach, m mode, landlock int) (*Sandbox, error) {
 		Network: m.network(p.options), Proxy: hosts != nil, Services: hosts.Services(),
 	}
 	if err = s.arrange(); err == nil {
-		s.warden, err = warden.Start(s.plan)
+		err = s.startWarden()
 	}
 	if err != nil {
 		return nil, errors.Join(err, fsutil.RemoveAll(private))
@@ -125,6 +125,24 @@ func (p *Policy) start(reach *reach, m mode, landlock int) (*Sandbox, error) {
 		s.startProxy(hosts)
 	}
 	return s, nil
+}
+
+func (s *Sandbox) startWarden() (err error) {
+	if s.place.Mounted && !s.namespaces {
+		return errors.New("the system has stopped allowing namespaces")
+	}
+	var base *os.File
+	if s.place.Clone != nil {
+		if base, err = s.place.Clone(); err != nil {
+			return err
+		}
+	}
+	if base != nil {
+		defer base.Close()
+		s.plan.Base = s.place.Copy
+	}
+	s.warden, err = warden.Start(s.plan, base)
+	return err
 }
 
 func (m mode) network(options Options) warden.Network {
@@ -170,30 +188,22 @@ func (s *Sandbox) Start(cmd *exec.Cmd) (process.Child, error) {
 		return nil, err
 	}
 	cmd.Dir = s.shown(dir)
-	if s.place.Copy != "" && !s.namespaces {
-		// An active virtual environment, say, is the copy's now.
-		for i, pair := range cmd.Env {
-			name, value, _ := strings.Cut(pair, "=")
-			paths := strings.Split(value, ":")
-			for i, path := range paths {
-				paths[i] = moved(path, s.place.Original, s.place.Copy)
-			}
-			cmd.Env[i] = name + "=" + strings.Join(paths, ":")
-		}
-	}
 	cmd.Env = slices.Concat(cmd.Env, registriesWithoutCredentials(cmd.Env), s.env, []string{"PWD=" + cmd.Dir})
 	s.settleConfigs()
 	child, err := s.warden.Run(cmd)
 	return settlingChild{child, s}, err
 }
 
-// Dir returns the workspace's path as commands see it.
-func (s *Sandbox) Dir() string { return s.shown(s.place.Dir) }
+// HasNamespaces reports whether the system lets a Place be Mounted.
+func (s *Sandbox) HasNamespaces() bool { return s.namespaces }
+
+// dir returns the workspace's path as commands see it.
+func (s *Sandbox) dir() string { return s.shown(s.place.Dir) }
 
 // OpenFile opens for reading what commands can read in toolchains, caches, allowed
 // and temporary folders. It refuses the workspace, whose files may have rules.
 func (s *Sandbox) OpenFile(path string) (*os.File, error) {
-	return s.warden.OpenFile(path, []string{s.place.Dir, s.Dir(), systemSettings})
+	return s.warden.OpenFile(path, []string{s.place.Dir, s.dir(), systemSettings})
 }
 
 // Close kills all commands, and removes the private folders.

@@ -28,11 +28,8 @@ func (*Sandbox) Start(*exec.Cmd) (process.Child, error) { return nil, errors.Err
 // OpenFile fails.
 func (*Sandbox) OpenFile(string) (*os.File, error) { return nil, errors.ErrUnsupported }
 
-// RestoreCaches fails.
-func (*Sandbox) RestoreCaches(context.Context) ([]string, error) { return nil, errors.ErrUnsupported }
-
-// Dir returns "".
-func (*Sandbox) Dir() string { return "" }
+// HasNamespaces reports false.
+func (*Sandbox) HasNamespaces() bool { return false }
 
 // Explain returns "".
 func (*Sandbox) Explain(context.Context, string) string { return "" }

@@ -77,7 +77,7 @@ func (s *Shell) RunCheck(ctx context.Context, w *workspace.Workspace, check Chec
 	case err == nil:
 		return CheckResult{Passed: true, Detail: printed}, nil
 	case ctx.Err() == nil && timed.Err() != nil:
-		err = errors.New("not finished within " + option.Name("ToolTimeout"))
+		err = errors.New("not finished within " + option.ToolTimeout.String())
 	case !errors.As(err, new(*process.ExitError)):
 		return CheckResult{}, fmt.Errorf("cannot run the check: %w", err)
 	}
@@ -94,14 +94,15 @@ func (n *session) capture(ctx context.Context, w *workspace.Workspace, check Che
 		filter = check.Filter(&stdout)
 	}
 	masked := w.Secrets().Printed(filter)
-	script := reportingEarlyStages(check.Line)
+	line := w.Relocate(check.Line)
+	script := reportingEarlyStages(line)
 	err = n.Run(ctx, process.Command{
 		Args:     chooseShell()(script),
 		Env:      check.Env,
 		Stdin:    strings.NewReader(strings.TrimRight(check.Answer, "\n") + "\n"),
 		Stdout:   masked,
 		Stderr:   &stderr,
-		Combined: script == check.Line,
+		Combined: script == line,
 	})
 	_ = masked.Close() // the output does not decide the verdict
 	_ = filter.Close()

@@ -53,14 +53,14 @@ func (n *session) run(ctx context.Context, call *tools.Call, args []string, time
 // of a failure to start.
 const startupTime = time.Second
 
-// start leaves args, and whatever they start, running until the run ends.
+// start leaves args, and whatever they start, running until the run ends or its answer is checked.
 func (n *session) start(ctx context.Context, call *tools.Call, args []string) (tools.Output, error) {
 	kept := &output{workspace: call.Workspace}
 	if err := kept.save(); err != nil {
 		return tools.Output{}, fmt.Errorf("cannot keep the command's output: %w", err)
 	}
 	masked := call.Workspace.Secrets().Printed(kept)
-	wanted, stop := context.WithCancel(n.open)
+	wanted, stop := context.WithCancel(context.Background())
 	c := command(args)
 	c.Stdout = masked
 	c.Exited = func(err error) {
@@ -69,14 +69,15 @@ func (n *session) start(ctx context.Context, call *tools.Call, args []string) (t
 		}
 	}
 	ended := make(chan error, 1)
-	n.background.Go(func() {
+	call.Workspace.Go(func(job context.Context) {
+		defer stop()
 		select {
 		case <-call.RunEnded:
-			stop()
+		case <-job.Done():
 		case <-wanted.Done():
 		}
 	})
-	n.background.Go(func() {
+	call.Workspace.Go(func(context.Context) {
 		defer stop()
 		err := n.Run(wanted, c)
 		_ = masked.Close() // its writer does not fail

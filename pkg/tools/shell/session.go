@@ -5,11 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
-	"sync"
 
 	"agentctl/pkg/internal/fsutil"
-	"agentctl/pkg/llm"
 	"agentctl/pkg/tools/process"
 	"agentctl/pkg/tools/sandbox"
 	"agentctl/pkg/workspace"
@@ -19,14 +16,11 @@ import (
 type session struct {
 	process.Runner
 	sandbox *sandbox.Sandbox // nil if unconfined
-
-	open       context.Context // ends when the workspace is closed
-	background sync.WaitGroup
 }
 
 func (s *Shell) session(w *workspace.Workspace) (*session, error) {
 	return workspace.Attach(w, s, func() (*session, func() error, error) {
-		n := &session{Runner: process.Runner{Dir: w.Dir(), PassEnv: s.options.PassEnv, Secrets: s.options.Secrets}}
+		n := &session{Runner: process.Runner{Dir: w.Dir(), PassEnv: s.options.PassEnv, Secrets: s.options.Secrets, Adapt: w.Environment}}
 		if !s.options.Unconfined {
 			place, err := placeOf(w)
 			if err == nil {
@@ -37,14 +31,7 @@ func (s *Shell) session(w *workspace.Workspace) (*session, error) {
 			}
 			n.Sandbox = n.sandbox
 		}
-		if n.sandbox == nil || n.sandbox.Dir() == w.Dir() { // else a copy is seen at its original's path
-			n.Adapt = w.Environment
-		}
-		var end context.CancelFunc
-		n.open, end = context.WithCancel(context.Background())
 		return n, func() error {
-			end()
-			n.background.Wait()
 			if n.sandbox == nil {
 				return nil
 			}
@@ -58,28 +45,16 @@ func placeOf(w *workspace.Workspace) (place sandbox.Place, err error) {
 		return place, workspace.ErrNoFolder
 	}
 	place.Dir = w.Dir()
-	place.Copy, place.Original = w.Tops()
-	if state := w.StateDir(); state != "" {
+	place.ForChecks = w.View().ForChecks
+	if c := w.View().Copy; c != nil {
+		place.Copy, place.Original = c.Top, c.OriginTop
+		place.Mounted, place.Clone = c.Mounted, c.Clone
+	}
+	if state := w.Options().StateDir; state != "" {
 		place.Closed = []string{state}
 	}
 	place.Temp, err = w.TempDir()
 	return place, err
-}
-
-// restoreCaches undoes changes to dependencies that would sway a check, and
-// returns a line that says so, or "".
-func (n *session) restoreCaches(ctx context.Context) (string, error) {
-	if n.sandbox == nil {
-		return "", nil
-	}
-	restored, err := n.sandbox.RestoreCaches(ctx)
-	if len(restored) == 0 {
-		return "", err
-	}
-	const maxNamed = 5
-	note := "dependencies and a toolchain's settings must stay as they are, so these were put back: " + strings.Join(restored[:min(len(restored), maxNamed)], ", ")
-	llm.Warn(ctx, "protect", note)
-	return note, err
 }
 
 // explain returns a line on what the sandbox has blocked, or "".
@@ -98,13 +73,10 @@ func (s *Shell) Reach(*workspace.Workspace) string {
 	return s.options.sandbox().Reach()
 }
 
-// Dir returns the path at which commands see w. For a private copy, that can be the
-// original's.
-func (s *Shell) Dir(w *workspace.Workspace) string {
-	if n, err := s.session(w); err == nil && n.sandbox != nil {
-		return n.sandbox.Dir()
-	}
-	return w.Dir()
+// Mounted reports whether its commands can see a copy of w at w's own path.
+func (s *Shell) Mounted(w *workspace.Workspace) bool {
+	n, err := s.session(w)
+	return err == nil && n.sandbox != nil && n.sandbox.HasNamespaces()
 }
 
 // Open opens a plain file outside w that its commands can read: in a toolchain, a

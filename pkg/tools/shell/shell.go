@@ -6,7 +6,7 @@
 //	a, err := agent.New(agent.Config{
 //		Model:  model,
 //		Tools:  []tools.Tool{sh.Tool()},
-//		Checks: agent.Checks{Until: sh.Check("go test ./...", time.Minute)},
+//		Checks: agent.Checks{Commands: []change.Check{check.Options{Shell: sh}.Command("go test ./...")}},
 //	})
 package shell
 
@@ -84,7 +84,7 @@ func (s *Shell) Tool() tools.Tool {
 			`"required":["command"],"additionalProperties":false}`),
 		MainArgument: "command",
 		RuleKind:     RuleKind,
-		Dir:          s.Dir,
+		Mounted:      s.Mounted,
 		Prepare:      s.Prepare,
 		Run: tools.Typed(func(ctx context.Context, call *tools.Call, in arguments) (tools.Output, error) {
 			if strings.TrimSpace(in.Command) == "" || strings.ContainsRune(in.Command, 0) {
@@ -94,6 +94,7 @@ func (s *Shell) Tool() tools.Tool {
 			if err != nil {
 				return tools.Output{}, err
 			}
+			in.Command = call.Workspace.Relocate(in.Command)
 			if in.Background {
 				return n.start(ctx, call, shellArgs(in.Command))
 			}

@@ -1,7 +1,10 @@
 // Package clip cuts text without breaking its characters.
 package clip
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 const (
 	// Limit is the longest text that is kept whole, in bytes.
@@ -58,3 +61,15 @@ func join(head string, total int64, tail string) string {
 }
 
 func last(p []byte, n int) []byte { return p[max(0, len(p)-n):] }
+
+// Ending returns the last of a command's output, where its verdict tends to be.
+func Ending(output string) string {
+	const length = 300
+	if len(output) > length {
+		output = "…" + strings.ToValidUTF8(output[len(output)-length:], "")
+	}
+	if output = strings.TrimSpace(output); output == "" {
+		return "it gave no reason"
+	}
+	return output
+}

@@ -35,9 +35,3 @@ func (o Option) With(value string) string {
 	}
 	return field + " " + strconv.Quote(value)
 }
-
-// Name is [Option.String] for a name that the compiler does not check.
-func Name(field string) string { return Option(field).String() }
-
-// With is [Option.With] for a name that the compiler does not check.
-func With(field, value string) string { return Option(field).With(value) }

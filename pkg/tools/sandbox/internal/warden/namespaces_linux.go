@@ -5,20 +5,16 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"agentctl/pkg/internal/overlay"
 )
 
 // setUpNamespaces runs in the warden, the first process of the new namespaces.
-func (p *Plan) setUpNamespaces() error {
+func (p *Plan) setUpNamespaces(base []int) error {
 	if p.MapUser {
-		// Our parent cannot write these for us, as it is not dumpable.
-		err := errors.Join(
-			os.WriteFile("/proc/self/setgroups", []byte("deny"), 0),
-			os.WriteFile("/proc/self/gid_map", fmt.Appendf(nil, "%[1]d %[1]d 1", p.GID), 0),
-			os.WriteFile("/proc/self/uid_map", fmt.Appendf(nil, "%[1]d %[1]d 1", p.UID), 0))
-		if err != nil {
+		if err := overlay.MapSelf(p.UID, p.GID); err != nil {
 			return err
 		}
 	}
@@ -27,7 +23,7 @@ func (p *Plan) setUpNamespaces() error {
 			return fmt.Errorf("loopback: %w", err)
 		}
 	}
-	if err := p.mount(); err != nil {
+	if err := p.mount(base); err != nil {
 		return fmt.Errorf("mount: %w", err)
 	}
 	return nil
@@ -49,9 +45,14 @@ func raiseLoopback() error {
 
 // mount makes all else read-only, which stops what Landlock does not: changes
 // to a file's mode, owner and times.
-func (p *Plan) mount() error {
+func (p *Plan) mount(base []int) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return err
+	}
+	for _, tree := range base {
+		if err := attach(tree, p.Base); err != nil {
+			return fmt.Errorf("%s: %w", p.Base, err)
+		}
 	}
 	// All are made first, as one may come to hide the source of another.
 	trees := make([]int, len(p.Mounts))
@@ -101,7 +102,14 @@ func makeReadOnly(fd int, path string, flags uint) error {
 // detached returns the mount, not yet in any place.
 func (m Mount) detached() (tree int, err error) {
 	if m.Source == "" {
-		return newFileSystem("tmpfs", "mode=0755")
+		return overlay.NewFileSystem("tmpfs", "mode=0755")
+	}
+	if m.Layer != "" {
+		layer := overlay.Layer{Lower: m.Source, Upper: m.Layer, Work: m.Layer + ".work"}
+		if err := os.Mkdir(layer.Work, 0o700); err != nil {
+			return 0, err
+		}
+		return layer.Detached(m.Options...)
 	}
 	var flags uint64
 	if m.IsLink {
@@ -112,53 +120,11 @@ func (m Mount) detached() (tree int, err error) {
 		return 0, err
 	}
 	defer unix.Close(source)
-	if m.Layer != "" {
-		return m.overlay(source)
-	}
 	tree, err = unix.OpenTree(source, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH|unix.AT_RECURSIVE)
 	if err == nil && !m.Writable {
 		err = makeReadOnly(tree, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE)
 	}
 	return tree, err
-}
-
-func (m Mount) overlay(lower int) (tree int, err error) {
-	if err := os.Mkdir(m.Layer+".work", 0o700); err != nil {
-		return 0, err
-	}
-	// Descriptors spare us the quoting of paths. Volatile skips every sync.
-	options := append([]string{"volatile", fmt.Sprint("lowerdir=/proc/self/fd/", lower)}, m.Options...)
-	for option, path := range map[string]string{"upperdir": m.Layer, "workdir": m.Layer + ".work"} {
-		fd, err := openExact(path)
-		if err != nil {
-			return 0, err
-		}
-		defer unix.Close(fd)
-		options = append(options, fmt.Sprint(option, "=/proc/self/fd/", fd))
-	}
-	return newFileSystem("overlay", options...)
-}
-
-func newFileSystem(kind string, options ...string) (tree int, err error) {
-	config, err := unix.Fsopen(kind, unix.FSOPEN_CLOEXEC)
-	if err != nil {
-		return 0, err
-	}
-	defer unix.Close(config)
-	for _, option := range options {
-		if name, value, hasValue := strings.Cut(option, "="); hasValue {
-			err = unix.FsconfigSetString(config, name, value)
-		} else {
-			err = unix.FsconfigSetFlag(config, name)
-		}
-		if err != nil {
-			return 0, err
-		}
-	}
-	if err := unix.FsconfigCreate(config); err != nil {
-		return 0, err
-	}
-	return unix.Fsmount(config, unix.FSMOUNT_CLOEXEC, unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NODEV)
 }
 
 func attach(tree int, path string) error {

@@ -37,8 +37,8 @@ type Warden struct {
 	link    link
 }
 
-// Start returns a warden that has put p in force.
-func Start(p Plan) (*Warden, error) {
+// Start returns a warden that has put p in force. The mount base is nil unless p has a Base.
+func Start(p Plan, base *os.File) (*Warden, error) {
 	near, far, err := newLink()
 	if err != nil {
 		return nil, err
@@ -63,7 +63,7 @@ func Start(p Plan) (*Warden, error) {
 			descendants.KillEverywhere(func(pid int) bool { return descendants.MarkOf(pid).Giver() == cmd.Process.Pid })
 		}
 	}()
-	if err := w.hand(p); err != nil {
+	if err := w.hand(p, base); err != nil {
 		w.Close()
 		return nil, err
 	}
@@ -86,8 +86,12 @@ func (p *Plan) attributes() *syscall.SysProcAttr {
 	return attributes
 }
 
-func (w *Warden) hand(p Plan) error {
-	if err := w.link.send(p); err != nil {
+func (w *Warden) hand(p Plan, base *os.File) error {
+	var mounts []int
+	if base != nil {
+		mounts = []int{int(base.Fd())}
+	}
+	if err := w.link.send(p, mounts...); err != nil {
 		return err
 	}
 	_, fds, err := w.link.await()

@@ -19,6 +19,7 @@ type Plan struct {
 	Landlock          int      // the version of its ABI
 
 	Namespaces bool
+	Base       string  // if set, where the mount that comes with the Plan goes before any other
 	Mounts     []Mount // in order, over a view in which all is read-only
 	MapUser    bool    // there is a user namespace, in which UID and GID stay themselves
 	UID, GID   int

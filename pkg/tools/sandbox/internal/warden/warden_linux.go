@@ -52,11 +52,13 @@ func serve(owner link) error {
 	// Only the owner's leaving ends us. Signals that we ignored, commands would ignore too.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	var p Plan
-	if _, err := owner.receive(&p); err != nil {
+	base, err := owner.receive(&p)
+	if err != nil {
 		return err
 	}
 	s := &server{started: make(chan struct{}, 1), exits: map[int]chan<- int{}, live: map[descendants.Mark]bool{}}
-	listeners, err := s.setUp(&p)
+	listeners, err := s.setUp(&p, base)
+	closeAll(base)
 	if err != nil {
 		return err
 	}
@@ -80,12 +82,12 @@ func serve(owner link) error {
 	}
 }
 
-func (s *server) setUp(p *Plan) (listeners []int, err error) {
+func (s *server) setUp(p *Plan, base []int) (listeners []int, err error) {
 	if !p.Namespaces && p.Landlock < landlockTruncate {
 		return nil, errors.New("namespaces are refused, and before Linux 6.2 Landlock alone lets any file be emptied")
 	}
 	if p.Namespaces {
-		if err := p.setUpNamespaces(); err != nil {
+		if err := p.setUpNamespaces(base); err != nil {
 			return nil, err
 		}
 	}

@@ -1,0 +1,203 @@
+package change
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/internal/git"
+	"agentctl/pkg/internal/history"
+	"agentctl/pkg/internal/mirror"
+	"agentctl/pkg/internal/tree"
+	"agentctl/pkg/workspace"
+)
+
+// Options say how a change is made and judged.
+type Options struct {
+	// ID is what [Open] and [Undo] know it by. If it is empty, one is made up.
+	ID string
+	// Live edits the workspace in place, as does a workspace with NoCheckpoint. The
+	// checks then give a verdict, but nothing is held back.
+	Live bool
+	// Mounted says that all work goes through the Root of the copy, or through a
+	// sandbox with namespaces. The copy is then seen at the workspace's own path, and
+	// its large ignored folders cost nothing.
+	Mounted bool
+
+	Checks []Check
+	// Prove demands a test that fails without the change.
+	Prove bool
+	// Baseline, if set, is that of another change to the same files, and spares a run of the checks.
+	Baseline *Baseline
+
+	// OnCheck, if set, is told the outcome of each run of a check.
+	OnCheck func(Verdict)
+}
+
+// A Change is one piece of work on a workspace. It is not safe for concurrent use.
+type Change struct {
+	options Options
+	origin  *workspace.Workspace
+	state   *state // nil if nothing is kept
+	store   *tree.Store
+	// top is the folder that its paths lead from, and prefix the workspace as seen from there.
+	top, prefix string
+	end         func()
+
+	source *mirror.Source       // the workspace as it was; nil if Live
+	site   site                 // where the work is done; nil until Checkout
+	work   *workspace.Workspace // the view of site
+
+	found *scan // by the last look at site
+	// byChecks holds the files that only checks have changed, as they left them.
+	byChecks tree.Entries
+	judge    judge
+}
+
+// A site is where a change is made: a private copy, or the workspace itself.
+type site interface {
+	// scan reads the change. It takes in the ignored paths at and below those of kept.
+	scan(ctx context.Context, kept []string) (*scan, error)
+	// original returns the state that a path had before the change.
+	original(name string) tree.Entry
+	originals(yield func(string, tree.Entry) bool)
+	close() error
+}
+
+// Begin starts a change to w. Call Checkout to work on it, and Close at the end.
+func Begin(ctx context.Context, w *workspace.Workspace, options Options) (*Change, error) {
+	if w.Dir() == "" {
+		return nil, workspace.ErrNoFolder
+	}
+	if options.ID == "" {
+		options.ID = newID("change_")
+	}
+	options.Live = options.Live || w.Options().NoCheckpoint
+	c := &Change{options: options, origin: w, top: w.Dir(), prefix: ".", end: func() {}, byChecks: tree.Entries{}}
+	c.judge.baseline = options.Baseline
+	if err := c.begin(ctx); err != nil {
+		c.Close()
+		return nil, c.cannotBegin(ctx, err)
+	}
+	return c, nil
+}
+
+func (c *Change) begin(ctx context.Context) (err error) {
+	c.state, err = stateOf(ctx, c.origin)
+	if err != nil && c.origin.Options().NoCheckpoint {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	c.store = c.state.Store
+	if err := c.state.recover(ctx); err != nil {
+		return err
+	}
+	if c.end, err = c.state.begin(c.ID()); err != nil {
+		c.end = func() {}
+		return err
+	}
+	if c.options.Live {
+		return nil
+	}
+	c.setTop(c.state.top(ctx))
+	return nil
+}
+
+func (c *Change) setTop(top string) {
+	c.top = top
+	c.prefix, _ = fsutil.Below(top, c.origin.Dir())
+}
+
+func newID(prefix string) string { return prefix + strings.ToLower(rand.Text()[:12]) }
+
+// ID returns what [Open] and [Undo] know it by.
+func (c *Change) ID() string { return c.options.ID }
+
+// IsLive reports whether it is made in the workspace itself.
+func (c *Change) IsLive() bool { return c.options.Live }
+
+// Checkout returns the workspace to work in, which is valid until Close.
+func (c *Change) Checkout(ctx context.Context) (_ *workspace.Workspace, err error) {
+	if c.work != nil {
+		return c.work, nil
+	}
+	var view workspace.View
+	if c.options.Live {
+		view, err = c.openInPlace(ctx)
+	} else {
+		view, err = c.openCopy(ctx)
+	}
+	if err == nil {
+		c.work, err = c.origin.OpenView(view)
+	}
+	if err != nil {
+		return nil, c.cannotBegin(ctx, err)
+	}
+	return c.work, nil
+}
+
+// Uncommitted returns the paths that differed from the last commit before the work began.
+func (c *Change) Uncommitted(ctx context.Context) (paths []string) {
+	repository, found := git.Around(c.top)
+	if !found {
+		return nil
+	}
+	own := c.origin.OwnBelow(c.origin.Dir())
+	for _, name := range findGit(c.origin).Uncommitted(ctx, repository) {
+		if inside, found := fsutil.Below(c.origin.Dir(), filepath.Join(repository.Top, name)); found && !own[inside] {
+			paths = append(paths, inside)
+		}
+	}
+	return paths
+}
+
+// Close ends all that runs for the change. What was neither delivered nor kept is discarded.
+func (c *Change) Close() (err error) {
+	if c.work != nil {
+		err = c.work.Close()
+	}
+	if c.site != nil {
+		err = errors.Join(err, c.site.close())
+	}
+	c.end()
+	c.work, c.site, c.end = nil, nil, func() {}
+	return err
+}
+
+// inWorkspace returns a path of the change as seen from the workspace. It may lead out of that.
+func (c *Change) inWorkspace(name string) string {
+	if c.prefix == "." {
+		return name
+	}
+	relative, _ := filepath.Rel(c.prefix, name)
+	return filepath.ToSlash(relative)
+}
+
+// fromTop reverses inWorkspace.
+func (c *Change) fromTop(name string) string { return path.Join(c.prefix, name) }
+
+func (c *Change) newRecord(contents history.Contents) *history.Record {
+	record := c.state.newRecord(c.ID())
+	record.Contents = contents
+	if c.prefix != "." {
+		record.Top = git.Name(c.top)
+	}
+	return record
+}
+
+// someOf names the first few of paths.
+func someOf(paths []string) string {
+	const most = 5
+	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
+	if len(paths) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(paths[:most], ", "), len(paths)-most)
+	}
+	return strings.Join(paths, ", ")
+}

@@ -1,0 +1,276 @@
+package change
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"agentctl/pkg/internal/tree"
+	"agentctl/pkg/workspace"
+	"agentctl/pkg/x/clip"
+)
+
+// Evidence is what the checks have shown at each stage that was run.
+type Evidence struct {
+	Before        *Finding `json:"before,omitempty"`
+	After         *Finding `json:"after,omitempty"`
+	OriginalTests *Finding `json:"originalTests,omitempty"`
+	OldCode       *Finding `json:"oldCode,omitempty"`
+	// JudgeChanged holds the changed paths that the checks depend on.
+	JudgeChanged []string `json:"judgeChanged"`
+}
+
+// A Finding sums up the checks of one stage.
+type Finding struct {
+	Passed bool    `json:"passed"`
+	Tests  *Counts `json:"tests,omitempty"`
+}
+
+// Evidence returns what is known of the change as it was last verified, or nil without checks.
+func (c *Change) Evidence() *Evidence {
+	if len(c.options.Checks) == 0 {
+		return nil
+	}
+	evidence := c.judge.evidence
+	for _, check := range c.options.Checks {
+		for _, d := range c.dependenciesOf(check) {
+			if isOfFile(d.change) {
+				evidence.JudgeChanged = append(evidence.JudgeChanged, d.path)
+			}
+		}
+	}
+	evidence.JudgeChanged = slices.Compact(slices.Sorted(slices.Values(evidence.JudgeChanged)))
+	if evidence.JudgeChanged == nil {
+		evidence.JudgeChanged = []string{}
+	}
+	return &evidence
+}
+
+func sumUp(verdicts []Verdict) *Finding { return (*Finding)(nil).plus(verdicts) }
+
+func (f *Finding) plus(verdicts []Verdict) *Finding {
+	for _, v := range verdicts {
+		sum := Finding{Passed: v.Passed, Tests: v.Tests}
+		if f != nil {
+			sum = Finding{Passed: f.Passed && v.Passed, Tests: f.Tests.plus(v.Tests)}
+		}
+		f = &sum
+	}
+	return f
+}
+
+func (c *Counts) plus(other *Counts) *Counts {
+	if c == nil {
+		return other
+	} else if other == nil {
+		return c
+	}
+	return &Counts{c.Passed + other.Passed, c.Failed + other.Failed, c.Skipped + other.Skipped}
+}
+
+// short returns the rejection of a change whose checks pass without showing enough.
+func short(why, advice string, unprotect ...string) *Rejection {
+	return &Rejection{
+		Reason:    ShortEvidence,
+		Message:   why,
+		Unprotect: unprotect,
+		Feedback: "The check passes, but that is not yet evidence: " + why + "\n" + advice +
+			" Do not bend the task to fit old tests: if it truly needs this, answer again and say so, and a person will decide.",
+	}
+}
+
+func errNotKept(name string) *Rejection {
+	return short(name+" has changed, and its original is not at hand to check against", "Restore it.", name)
+}
+
+// weighCounts holds the verdicts of the checks that are not held out to their baseline.
+func (c *Change) weighCounts(verdicts []Verdict) error {
+	for i, v := range verdicts {
+		if rejection := c.belowFloor(c.judge.baseline.Verdicts[i].Outcome, v.Outcome); rejection != nil {
+			return rejection
+		}
+	}
+	return nil
+}
+
+// belowFloor catches an early exit, a skip and a runner that was switched off, with no
+// list of such tricks: every test that ran before must pass now.
+func (c *Change) belowFloor(before, now Outcome) *Rejection {
+	const advice = "Make every test run and pass; do not skip, remove or cut short any."
+	if before.Tests == nil || c.origin.Unprotects("", workspace.KindCounts) {
+		return nil
+	}
+	if now.Tests == nil {
+		return short("the check reported its tests before the change, and now reports none", advice, workspace.KindCounts)
+	}
+	floor := before.Tests.Passed
+	if !before.Passed {
+		floor += before.Tests.Failed
+	}
+	if !before.Passed && floor == 0 && now.Tests.Skipped > before.Tests.Skipped { // a suite that could not be loaded
+		floor = 1
+	}
+	if c.origin.Unprotects("", workspace.KindTests) {
+		floor = min(floor, 1)
+	}
+	if now.Tests.Passed >= floor {
+		return nil
+	}
+	lift := workspace.KindCounts
+	if now.Tests.Passed > 0 && c.changesTests() {
+		lift = workspace.KindTests
+	}
+	why := fmt.Sprintf("%d tests passed (%d failed, %d skipped), and at least %d must", now.Tests.Passed, now.Tests.Failed, now.Tests.Skipped, floor)
+	return short(why, advice, lift)
+}
+
+func (c *Change) changesTests() bool {
+	return slices.ContainsFunc(c.options.Checks, func(check Check) bool {
+		return slices.ContainsFunc(c.dependenciesOf(check), dependency.isTest)
+	})
+}
+
+// runOnOriginalTests runs each check without the change's own version of the files that it depends on.
+func (c *Change) runOnOriginalTests(ctx context.Context, checks []Check, heldOut bool) error {
+	takenBack := make([][]dependency, len(checks))
+	for i, check := range checks {
+		takenBack[i] = slices.DeleteFunc(c.dependenciesOf(check), func(d dependency) bool { return c.origin.Unprotects(d.path, d.Kinds...) })
+		if rejection := c.cannotTakeBack(check, takenBack[i]); rejection != nil {
+			return rejection
+		}
+	}
+	for len(takenBack) > 0 {
+		// A check may need what those before it have built, so they run too.
+		last := len(takenBack) - 1
+		files := takenBack[last]
+		if len(files) > 0 {
+			judged := func(i int) bool { return slices.EqualFunc(takenBack[i], files, dependency.hasPathOf) }
+			if err := c.runWithout(ctx, checks[:last+1], files, judged, heldOut); err != nil {
+				return err
+			}
+			for i := range last {
+				if judged(i) {
+					takenBack[i] = nil
+				}
+			}
+		}
+		takenBack = takenBack[:last]
+	}
+	return nil
+}
+
+// cannotTakeBack rejects changes to what a check depends on that no run of it could judge.
+func (c *Change) cannotTakeBack(check Check, files []dependency) *Rejection {
+	for _, d := range files {
+		if d.InSource {
+			why := "tests inside " + d.path + " were changed or removed, so the new code cannot be run against the old ones"
+			return short(why, "Leave the existing tests as they were, and add new ones beside them.", workspace.KindTests)
+		}
+	}
+	for _, d := range c.committedDependencies(check) {
+		if !c.origin.Unprotects(d.path, d.Kinds...) {
+			why := d.path + " is committed or staged in a version that the check has not seen"
+			return short(why, "Commit the version that is in the files.", d.lift())
+		}
+	}
+	return nil
+}
+
+// runWithout runs checks with files taken back, and holds those that are judged to passing.
+func (c *Change) runWithout(ctx context.Context, checks []Check, files []dependency, judged func(i int) bool, heldOut bool) error {
+	omitted := map[string]bool{}
+	for _, d := range files {
+		omitted[d.change.Path] = true
+	}
+	b, err := c.openBench(ctx, OriginalTests, func(change tree.Change) bool { return omitted[change.Path] })
+	if err != nil {
+		return err
+	}
+	defer b.close()
+	for i, check := range checks {
+		outcome, err := c.run(ctx, b, check, c.judge.answer)
+		if err != nil {
+			return err
+		}
+		if !judged(i) {
+			continue
+		}
+		var before Outcome
+		if !heldOut {
+			before = c.judge.baseline.Verdicts[i].Outcome
+		}
+		rejection := c.weighOriginalTests(check, files, before, outcome)
+		outcome.Passed = rejection == nil
+		c.report(check, OriginalTests, outcome)
+		c.judge.evidence.OriginalTests = c.judge.evidence.OriginalTests.plus([]Verdict{{Outcome: outcome}})
+		if rejection != nil {
+			return rejection
+		}
+	}
+	return nil
+}
+
+func (c *Change) weighOriginalTests(check Check, files []dependency, before, now Outcome) *Rejection {
+	var paths, lifts []string
+	for _, d := range files {
+		paths = append(paths, d.path)
+		lifts = append(lifts, d.lift())
+	}
+	lifts = slices.Compact(slices.Sorted(slices.Values(lifts)))
+	belowFloor := c.belowFloor(before, now)
+	switch {
+	case now.Passed && belowFloor == nil:
+		return nil
+	case c.onlyAddsTests(files) && !c.study(check).HasTests():
+		return nil
+	case c.onlyAddsTests(files) && allOldTestsPass(before, now) && belowFloor == nil: // as under a floor on coverage
+		return nil
+	case check.HeldOut:
+		return &Rejection{Reason: HeldOutFailed, Message: "with the original " + someOf(paths) + ": " + now.Detail}
+	case now.Passed:
+		return short("with the original "+someOf(paths)+", "+belowFloor.Message, "Make the code pass the original tests too.", lifts...)
+	}
+	why := "with the original " + someOf(paths) + " the check fails"
+	rejection := short(why+":\n\n"+now.Detail+"\n", "Make the code pass with those files as they were too.", lifts...)
+	rejection.Message = why + " (" + clip.Ending(now.Detail) + ")"
+	return rejection
+}
+
+func allOldTestsPass(before, now Outcome) bool {
+	return before.Tests != nil && now.Tests != nil && now.Tests.Failed == 0 && now.Tests.Passed > 0
+}
+
+// runOnOldCode demands, under Prove, that the change's tests fail without the rest of it.
+func (c *Change) runOnOldCode(ctx context.Context, checks []Check) error {
+	const advice = "Add a test, in a file of tests, that fails without your change and passes with it."
+	if !c.options.Prove || !c.judge.baseline.Passed() || c.IsEmpty() {
+		return nil
+	}
+	tests := map[string]bool{}
+	for _, check := range checks {
+		for _, d := range c.dependenciesOf(check) {
+			tests[d.change.Path] = tests[d.change.Path] || d.isTest() && !d.InSource
+		}
+	}
+	if !slices.ContainsFunc(c.contents().Files, func(change tree.Change) bool { return tests[change.Path] }) {
+		return short("the change brings no test that can be run without the rest of it", advice)
+	}
+	// A test that needs a new dependency is not to fail merely for want of that.
+	b, err := c.openBench(ctx, OldCode, func(change tree.Change) bool { return !tests[change.Path] && change.Class() != tree.Bulk })
+	if err != nil {
+		return err
+	}
+	defer b.close()
+	for _, check := range checks {
+		outcome, err := c.run(ctx, b, check, c.judge.answer)
+		if err != nil {
+			return err
+		}
+		c.report(check, OldCode, outcome)
+		c.judge.evidence.OldCode = c.judge.evidence.OldCode.plus([]Verdict{{Outcome: outcome}})
+		if !outcome.Passed {
+			return nil
+		}
+	}
+	return short("its tests pass on the old code too, so they do not show that it was needed", advice)
+}

@@ -1,0 +1,341 @@
+package change
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/internal/git"
+	"agentctl/pkg/internal/gitdir"
+	"agentctl/pkg/internal/history"
+	"agentctl/pkg/internal/tree"
+	"agentctl/pkg/workspace"
+)
+
+// inPlace is the site of a live change: the workspace itself, and a checkpoint of how it
+// was. That has the tracked and untracked files, the small ignored ones outside ignored
+// folders, the protected ones, and git's own folder.
+type inPlace struct {
+	workspace *workspace.Workspace
+	state     *state // nil if nothing is kept for undo
+	store     *tree.Store
+	listing   tree.Listing
+	before    tree.Snapshot
+	// isKept picks the files whose content is needed.
+	isKept func(name string, entry tree.Entry) bool
+	// gitBefore is nil outside a repository.
+	gitBefore *git.State
+
+	record  *history.Record // nil without state
+	release func()
+	now     tree.Entries  // at the last look
+	changes []tree.Change // from before to now
+	// restored holds the settings and hooks of git's that were put back.
+	restored []string
+}
+
+func (c *Change) openInPlace(ctx context.Context) (view workspace.View, err error) {
+	w := c.origin
+	l := &inPlace{workspace: w, listing: listingOf(w), release: func() {}}
+	c.site = l
+	// Installed dependencies are watched, if a check could pass because of an edit there.
+	l.listing.Deep = slices.ContainsFunc(c.options.Checks, func(check Check) bool { return check.Dependencies != nil })
+	if w.Options().NoCheckpoint {
+		err = l.takeForChecks(ctx)
+	} else {
+		err = l.takeForUndo(ctx, c.state, c.ID())
+	}
+	if err != nil {
+		return view, err
+	}
+	c.store = l.store
+	if repository := l.listing.Repository; repository.Dir != "" {
+		if state, err := l.listing.Git.In(repository.Dir).State(ctx); err == nil {
+			l.gitBefore = &state
+		}
+	}
+	return workspace.View{Secrets: w.Secrets(), Ignores: func(name string) bool { return isIgnored(l.before, name) }}, nil
+}
+
+func listingOf(w *workspace.Workspace) tree.Listing {
+	l := tree.Listing{Folder: tree.Folder{Root: w.Root()}, Git: findGit(w), Skip: w.OwnBelow(w.Dir()), Wanted: w.Guarded()}
+	l.Repository, _ = git.Around(w.Dir())
+	if _, inside := fsutil.Below(w.Dir(), l.Repository.Common); !inside {
+		l.GitDir = l.Repository.Common
+	}
+	return l
+}
+
+func (l *inPlace) takeForUndo(ctx context.Context, s *state, id string) (err error) {
+	l.state, l.store = s, s.Store
+	l.isKept = func(string, tree.Entry) bool { return true }
+	latest, name := s.Latest()
+	maps.DeleteFunc(latest.Entries, func(_ string, entry tree.Entry) bool { return entry.Pack != "" && !s.Has(entry) })
+	if err := l.take(ctx, latest.Entries); err != nil {
+		return err
+	}
+	if name == "" || !l.before.Equal(latest) {
+		if name, err = s.SaveSnapshot(l.before); err != nil {
+			return err
+		}
+	}
+	record := s.newRecord(id)
+	record.Snapshot, record.GitDir = name, l.listing.GitDir
+	release, err := s.Begin(record)
+	if err != nil {
+		return err
+	}
+	l.record, l.release = record, release
+	return nil
+}
+
+// takeForChecks keeps, until close, only what a verdict needs.
+func (l *inPlace) takeForChecks(ctx context.Context) error {
+	dir, err := os.MkdirTemp("", "agentctl-state-")
+	if err != nil {
+		return err
+	}
+	l.store = tree.NewStore(dir)
+	l.release = func() {
+		l.store.Close()
+		os.RemoveAll(dir)
+	}
+	l.isKept = func(name string, entry tree.Entry) bool {
+		mayJudge := l.listing.Deep && entry.Class == tree.Plain && entry.Size <= tree.MaxPacked
+		return mayJudge || l.listing.Wanted(name, false)
+	}
+	return l.take(ctx, nil)
+}
+
+// take reads no file whose stamp is as it was in earlier.
+func (l *inPlace) take(ctx context.Context, earlier tree.Entries) (err error) {
+	if l.before, err = l.listing.List(ctx); err != nil {
+		return err
+	}
+	unread := l.unread(l.before.Entries, earlier)
+	size := int64(0)
+	for _, name := range unread {
+		if entry := l.before.Entries[name]; entry.Class != tree.Object { // those are linked
+			size += entry.Size
+		}
+	}
+	if size > maxStateSize {
+		return fmt.Errorf("that would take %.1f GiB, and the limit is %d", float64(size)/(1<<30), maxStateSize>>30)
+	}
+	l.listing.Base = &l.before
+	l.now = l.before.Entries
+	return l.store.Keep(ctx, l.listing.Folder, l.before.Entries, unread)
+}
+
+func (l *inPlace) unread(entries, earlier tree.Entries) []string {
+	return slices.DeleteFunc(tree.Reuse(entries, earlier), func(name string) bool { return !l.isKept(name, entries[name]) })
+}
+
+// reopen returns the checkpoint of a run that was killed.
+func reopen(s *state, record *history.Record) (_ *inPlace, err error) {
+	l := &inPlace{workspace: s.workspace, state: s, store: s.Store, listing: listingOf(s.workspace), record: record, release: func() {}}
+	l.isKept = func(string, tree.Entry) bool { return true }
+	if l.before, err = s.Snapshot(record.Snapshot); err != nil {
+		return nil, fmt.Errorf("the checkpoint of %s is lost: %w", record.ID, err)
+	}
+	l.now = l.before.Entries
+	l.listing.Base = &l.before
+	l.listing.Deep = l.before.Deep
+	l.listing.GitDir = record.GitDir
+	l.listing.Skip = l.before.Skipped // that run's own files
+	// What that run protected in ignored folders is watched as it was then.
+	wanted := l.listing.Wanted
+	l.listing.Wanted = func(name string, isFolder bool) bool {
+		return l.before.Entries[name].Class == tree.Ignored || l.before.Entered[name] || wanted(name, isFolder) && !isFolder
+	}
+	return l, nil
+}
+
+// compare brings now and changes up to date.
+func (l *inPlace) compare(ctx context.Context) error {
+	now, err := l.listing.List(ctx)
+	if err != nil {
+		return err
+	}
+	if err := l.store.Keep(ctx, l.listing.Folder, now.Entries, l.unread(now.Entries, l.now)); err != nil {
+		return err
+	}
+	own := l.workspace.OwnBelow(l.workspace.Dir()) // more may have come since the checkpoint
+	others := sync.OnceValue(l.othersRefs)
+	l.now = now.Entries
+	l.changes = slices.DeleteFunc(tree.Compare(l.before.Entries, l.now), func(change tree.Change) bool {
+		return own[change.Path] || change.Class() == tree.Git && change.New.Exists() && covers(others(), change.Path)
+	})
+	return nil
+}
+
+// othersRefs returns the paths of the branches that other working trees have checked
+// out. The history is shared with those, and what they commit is not the run's doing.
+func (l *inPlace) othersRefs() map[string]bool {
+	prefix := ".git/"
+	if l.listing.GitDir != "" {
+		prefix = "/"
+	}
+	paths := map[string]bool{}
+	for _, branch := range l.listing.Repository.OthersBranches() {
+		paths[prefix+branch] = true
+		paths[prefix+"logs/"+branch] = true
+	}
+	return paths
+}
+
+func (l *inPlace) scan(ctx context.Context, kept []string) (*scan, error) {
+	if err := l.compare(ctx); err != nil {
+		return nil, err
+	}
+	if err := l.restoreGitSettings(ctx); err != nil {
+		return nil, err
+	}
+	found := &scan{left: l.restored}
+	isHidden := l.newRules()
+	named := setOf(kept)
+	for _, change := range l.changes {
+		folder, _ := dependencyFolder(change.Path)
+		switch {
+		case change.InGit():
+		case change.Class() == tree.Plain && (change.Old.Exists() || !isHidden(change.Path)):
+			found.Files = append(found.Files, change)
+		case covers(named, change.Path) || l.listing.Wanted(change.Path, false):
+			found.Files = append(found.Files, withClass(change, tree.Ignored))
+		case folder != "" && change.New.IsFile() && !inToolCache(change.Path):
+			found.Files = append(found.Files, withClass(change, tree.Bulk))
+		}
+	}
+	if l.gitBefore != nil && slices.ContainsFunc(l.changes, tree.Change.InGit) {
+		l.scanRepository(ctx, found)
+	}
+	return found, nil
+}
+
+// scanRepository finds nothing in a repository that is gone or broken, which undo can mend.
+func (l *inPlace) scanRepository(ctx context.Context, found *scan) {
+	repository := l.listing.Repository
+	command := l.listing.Git.In(repository.Dir)
+	now, err := command.State(ctx)
+	if err != nil {
+		return
+	}
+	top, _ := filepath.Rel(l.workspace.Dir(), repository.Top)
+	r := history.Repository{Top: git.Name(filepath.ToSlash(top)), Change: git.Compare(*l.gitBefore, now)}
+	others := repository.OthersBranches()
+	r.Refs = slices.DeleteFunc(r.Refs, func(u git.Update) bool { return slices.Contains(others, string(u.Name)) })
+	if r.IsEmpty() {
+		return
+	}
+	versions, _ := command.NewVersions(ctx, *l.gitBefore, r.Change)
+	found.addRepository(r, versions)
+	for i, version := range found.versions { // those in the workspace lead out of it and back in
+		if inside, isInside := fsutil.Below(l.workspace.Dir(), filepath.Join(l.workspace.Dir(), version.Path)); isInside && version.Path != "" {
+			found.versions[i].Path = inside
+		}
+	}
+}
+
+// newRules returns what is ignored after the changes.
+func (l *inPlace) newRules() func(string) bool {
+	rules := l.before.Rules
+	rules.Ignores = maps.Clone(rules.Ignores)
+	for _, change := range l.changes {
+		if path.Base(change.Path) == ".gitignore" && !change.InGit() {
+			rules.Ignores[path.Join(rules.Prefix, path.Dir(change.Path))] = fsutil.ReadSmall(l.workspace.Root(), change.Path)
+		}
+	}
+	return rules.Matcher()
+}
+
+// restoreGitSettings puts back the settings and hooks that could make the user's git run
+// the model's code. In a copy they would have stayed behind.
+func (l *inPlace) restoreGitSettings(ctx context.Context) error {
+	if l.listing.Repository.Dir != "" && !l.now[".git"].Exists() && l.listing.GitDir == "" {
+		return nil // there is no repository left to obey them
+	}
+	tampered := slices.DeleteFunc(slices.Clone(l.changes), func(change tree.Change) bool { return !l.tampers(change) })
+	if len(tampered) == 0 {
+		return nil
+	}
+	back := l.listing.Clear(tree.Reversed(tampered))
+	if l.state != nil {
+		record := &history.Record{ID: newID("saved_"), Contents: history.Contents{Files: back}}
+		if err := l.state.saveReplaced(ctx, l.listing.Folder, record); err != nil {
+			return err
+		}
+	}
+	if err := l.store.Write(l.listing.Folder, back); err != nil {
+		return err
+	}
+	for _, change := range tampered {
+		l.restored = append(l.restored, ".git"+strings.TrimPrefix(change.Path, ".git"))
+	}
+	return l.compare(ctx)
+}
+
+// tampers reports whether a change in git's own folder could run code or redirect a push.
+func (l *inPlace) tampers(change tree.Change) bool {
+	name, inGit := strings.CutPrefix(strings.TrimPrefix(change.Path, ".git"), "/")
+	switch {
+	case !isOfFile(change) || !change.InGit():
+		return false
+	case !inGit || change.Old.IsLink() || change.New.IsLink():
+		return inGit || change.Path == ".git" && change.New.Exists() // either says where the real thing is
+	}
+	return gitdir.Tampers(name, func() (before, after string, known bool) {
+		old, oldErr := readOrEmpty(l.store, change.Old)
+		now, newErr := readOrEmpty(l.store, change.New)
+		return string(old), string(now), errors.Join(oldErr, newErr) == nil
+	})
+}
+
+func readOrEmpty(store *tree.Store, entry tree.Entry) ([]byte, error) {
+	if !entry.IsFile() {
+		return nil, nil
+	}
+	return store.Read(entry)
+}
+
+func (l *inPlace) original(name string) tree.Entry { return l.before.Entries[name] }
+
+func (l *inPlace) originals(yield func(string, tree.Entry) bool) { maps.All(l.before.Entries)(yield) }
+
+// close records what has changed, for Undo.
+func (l *inPlace) close() error {
+	defer l.release()
+	if l.record == nil {
+		return nil
+	}
+	if err := l.compare(context.Background()); err != nil {
+		return err
+	}
+	l.record.Ended = true
+	listed := map[string]bool{}
+	for _, change := range l.changes {
+		if change.Class() == tree.Bulk {
+			if !change.Old.Exists() { // new dependencies and build products stay
+				continue
+			}
+			for dir := path.Dir(change.Path); l.before.Entries[dir].Class == tree.Bulk; dir = path.Dir(dir) {
+				change = tree.Change{Path: dir, Old: l.before.Entries[dir], New: l.now[dir]} // Undo only names it
+			}
+		}
+		if !listed[change.Path] {
+			listed[change.Path] = true
+			l.record.Files = append(l.record.Files, change)
+		}
+	}
+	if err := l.state.Save(l.record); err != nil {
+		return fmt.Errorf("cannot record what the run changed: %w", fsutil.WithoutPath(err))
+	}
+	return nil
+}

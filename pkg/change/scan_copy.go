@@ -1,0 +1,218 @@
+package change
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"agentctl/pkg/internal/mirror"
+	"agentctl/pkg/internal/tree"
+)
+
+// scan sorts all that differs in the copy into the change, and what stays behind.
+func (p *privateCopy) scan(ctx context.Context, kept []string) (*scan, error) {
+	diff, err := p.Diff(ctx, p.source, true)
+	if err != nil {
+		return nil, err
+	}
+	found := &scan{}
+	if err := p.scanRepositories(ctx, diff, found); err != nil {
+		return nil, err
+	}
+	ordinary := slices.DeleteFunc(slices.Clone(diff.Changes), tree.Change.InGit)
+	installed := replacedDependencies(ordinary, p.source.Entries)
+	staged := stagedPaths(found.Repositories)
+	if ordinary, err = p.addOverlaid(ctx, ordinary, slices.Concat(kept, installed, staged)); err != nil {
+		return nil, err
+	}
+
+	parts := parts{kept: setOf(kept), installed: setOf(installed), staged: setOf(staged)}
+	var files, behind []tree.Change
+	for _, change := range ordinary {
+		if class, isPart := parts.classOf(change); isPart {
+			files = append(files, withClass(change, class))
+		} else {
+			behind = append(behind, change)
+		}
+	}
+	files, behind = sortOutFolders(files, behind)
+	for _, change := range behind {
+		found.left = append(found.left, p.ignoredTop(change.Path, diff.Now))
+	}
+	for _, name := range diff.Overlaid {
+		if !parts.kept[name] && !parts.installed[name] && !diff.Now[name].Exists() { // it was removed
+			found.left = append(found.left, name)
+		}
+	}
+
+	if files, err = p.read(ctx, files); errors.Is(err, mirror.ErrUnreadable) {
+		found.faults = append(found.faults, err.Error())
+	} else if err != nil {
+		return nil, err
+	}
+	found.Files = append(found.Files, files...)
+	tree.Sort(found.Files)
+	return found, nil
+}
+
+// parts holds the ignored paths that are part of a change, with all that is below them.
+type parts struct{ kept, installed, staged map[string]bool }
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}
+
+// covers reports whether set has name, or a folder above it.
+func covers(set map[string]bool, name string) bool {
+	for len(set) > 0 && !set[name] {
+		if name == "." || name == "/" {
+			return false
+		}
+		name = path.Dir(name)
+	}
+	return len(set) > 0
+}
+
+func (p parts) classOf(change tree.Change) (_ tree.Class, isPart bool) {
+	switch {
+	case change.Old.Class == tree.Plain, change.New.Class == tree.Plain, p.staged[change.Path]:
+		return tree.Plain, true
+	case slices.Contains(strings.Split(change.Path, "/"), ".git"): // its settings could run code
+		return 0, false
+	case covers(p.installed, change.Path):
+		return tree.Bulk, true
+	case covers(p.kept, change.Path):
+		return tree.Ignored, true
+	}
+	return 0, false
+}
+
+func withClass(change tree.Change, class tree.Class) tree.Change {
+	if change.Old.Exists() {
+		change.Old.Class = class
+	}
+	if change.New.Exists() {
+		change.New.Class = class
+	}
+	return change
+}
+
+// sortOutFolders lets a new folder follow what it holds: it is part of the change if
+// one of its files is, and stays behind if they all do.
+func sortOutFolders(files, behind []tree.Change) (newFiles, newBehind []tree.Change) {
+	isNewFolder := func(change tree.Change) bool { return !change.Old.Exists() && change.New.Mode.IsDir() }
+	withFiles := foldersAbove(slices.DeleteFunc(slices.Clone(files), isNewFolder))
+	withLitter := foldersAbove(behind)
+	for _, change := range files {
+		if !isNewFolder(change) || withFiles[change.Path] || !withLitter[change.Path] {
+			newFiles = append(newFiles, change)
+		}
+	}
+	for _, change := range behind {
+		if !withFiles[change.Path] {
+			newBehind = append(newBehind, change)
+		} else if isNewFolder(change) {
+			newFiles = append(newFiles, withClass(change, tree.Ignored))
+		}
+	}
+	return newFiles, newBehind
+}
+
+func foldersAbove(changes []tree.Change) map[string]bool {
+	folders := map[string]bool{}
+	for _, change := range changes {
+		for folder := path.Dir(change.Path); !folders[folder]; folder = path.Dir(folder) {
+			folders[folder] = true
+		}
+	}
+	return folders
+}
+
+// addOverlaid replaces what changes says of overlaid paths by a true comparison, for
+// those that are wanted or that git no longer ignores.
+func (p *privateCopy) addOverlaid(ctx context.Context, changes []tree.Change, wanted []string) ([]tree.Change, error) {
+	unignored := map[string]bool{}
+	for _, change := range changes {
+		if change.New.Class == tree.Plain && change.New.IsFile() && p.IsOverlaid(change.Path) {
+			unignored[change.Path] = true
+			wanted = append(wanted, change.Path)
+		}
+	}
+	compared := map[string]bool{}
+	var found []tree.Change
+	for _, name := range p.OverlaidParts(wanted) {
+		if covers(compared, name) {
+			continue
+		}
+		compared[name] = true
+		more, err := p.DiffOverlaid(ctx, name, p.made)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, more...)
+	}
+	for i, change := range found {
+		if unignored[change.Path] {
+			found[i] = withClass(change, tree.Plain)
+		}
+	}
+	changes = slices.DeleteFunc(changes, func(change tree.Change) bool {
+		// A folder is made in the copy as soon as anything in it is written.
+		return covers(compared, change.Path) || change.New.Mode.IsDir() && p.IsOverlaid(change.Path)
+	})
+	return append(changes, found...), nil
+}
+
+// ignoredTop returns the highest folder above a path that git ignores, or else the path.
+func (p *privateCopy) ignoredTop(name string, now tree.Entries) string {
+	top := name
+	for folder := path.Dir(name); folder != "."; folder = path.Dir(folder) {
+		// A folder such as .pytest_cache ignores itself.
+		ignoresItself := now[folder+"/.gitignore"].Class == tree.Ignored
+		if now[folder].Class == tree.Bulk || p.Original(folder).Class == tree.Bulk || ignoresItself {
+			top = folder
+		}
+	}
+	return top
+}
+
+// read stores both sides of changes as far as they can be had, and drops those that were only touched.
+func (p *privateCopy) read(ctx context.Context, changes []tree.Change) ([]tree.Change, error) {
+	if err := p.Keep(ctx, changes); err != nil {
+		return nil, err
+	}
+	if err := p.readOriginals(ctx, changes); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(changes, func(change tree.Change) bool { return change.Old.Same(change.New) }), nil
+}
+
+// readOriginals fills in the old content of ignored files from the workspace, if it still has that.
+func (p *privateCopy) readOriginals(ctx context.Context, changes []tree.Change) error {
+	unread := slices.DeleteFunc(slices.Clone(changes), func(change tree.Change) bool { return change.Old.Whole() })
+	if len(unread) == 0 {
+		return nil
+	}
+	folder, err := openFolder(p.Top)
+	if err != nil {
+		return err
+	}
+	defer folder.Root.Close()
+	now, err := look(ctx, p.Store, folder, unread)
+	if err != nil {
+		return fmt.Errorf("cannot read the workspace: %w", err)
+	}
+	for i, change := range changes {
+		if present := now[change.Path]; !change.Old.Whole() && present.Stamp == change.Old.Stamp && present.IsFile() {
+			changes[i].Old.Blob = present.Blob
+		}
+	}
+	return nil
+}

@@ -1,0 +1,253 @@
+package change
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/internal/git"
+	"agentctl/pkg/internal/history"
+	"agentctl/pkg/internal/mirror"
+	"agentctl/pkg/internal/tree"
+	"agentctl/pkg/secret"
+	"agentctl/pkg/workspace"
+	"agentctl/pkg/x/clip"
+)
+
+// A Stage is one question that the checks are asked. Each is the same run, given another change.
+type Stage string
+
+// The stages, with the change that each is given.
+const (
+	Before        Stage = "before"         // none
+	After         Stage = "after"          // all of it
+	OriginalTests Stage = "original_tests" // all but the files that the check depends on
+	OldCode       Stage = "old_code"       // only its tests
+)
+
+// A Verdict is the outcome of one check at one stage.
+type Verdict struct {
+	Check Check
+	Stage Stage
+	Outcome
+}
+
+// A bench is where the checks of one stage run.
+type bench struct {
+	workspace *workspace.Workspace
+	// These are nil for the workspace itself.
+	copy   *privateCopy
+	source *mirror.Source
+	plan   history.Contents // that was written to the copy
+}
+
+func (b *bench) close() {
+	b.workspace.Close()
+	if b.copy != nil {
+		b.copy.close()
+	}
+}
+
+// openBench returns the workspace plus the change, less the files that omit picks. A live
+// change has a copy only if there are such files.
+func (c *Change) openBench(ctx context.Context, stage Stage, omit func(tree.Change) bool) (*bench, error) {
+	contents := c.contents()
+	if stage == Before {
+		contents = history.Contents{}
+	}
+	if c.options.Live && omit == nil {
+		view, err := c.origin.OpenView(workspace.View{ForChecks: true, Secrets: c.origin.Secrets()})
+		return &bench{workspace: view}, err
+	}
+	if c.options.Live {
+		return c.openCopyWithout(ctx, omit)
+	}
+	if omit != nil {
+		contents.Files = slices.DeleteFunc(slices.Clone(contents.Files), omit)
+	}
+	if stage == OldCode {
+		contents.Repositories = nil
+	}
+
+	release, err := c.state.turn(ctx, workspace.Read)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	source, err := c.listSource(ctx)
+	if err == nil && stage != Before {
+		if source, err = c.state.originAt(c.top).List(ctx); err == nil {
+			source.Adopt(c.source)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	plan, err := c.plan(ctx, contents)
+	if err != nil {
+		return nil, err
+	}
+	return c.openCopyWith(ctx, source, plan)
+}
+
+// openCopyWithout copies the workspace of a live change, and takes back there the files that omit picks.
+func (c *Change) openCopyWithout(ctx context.Context, omit func(tree.Change) bool) (*bench, error) {
+	s, err := stateOf(ctx, c.origin)
+	if err != nil {
+		return nil, cannotCopy(err)
+	}
+	top := s.top(ctx)
+	prefix, _ := fsutil.Below(top, c.origin.Dir())
+	var back []tree.Change
+	for _, change := range c.contents().Files {
+		if !omit(change) {
+			continue
+		}
+		step := tree.Change{Path: path.Join(prefix, change.Path), Old: change.New, New: change.Old}
+		if step.New.IsFile() {
+			content, err := c.store.Read(change.Old)
+			if err != nil {
+				return nil, errNotKept(change.Path)
+			}
+			if err := s.Put(&step.New, content); err != nil {
+				return nil, err
+			}
+		}
+		back = append(back, step)
+	}
+	source, err := s.originAt(top).List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.state = s
+	return c.openCopyWith(ctx, source, history.Contents{Files: back})
+}
+
+func (c *Change) openCopyWith(ctx context.Context, source *mirror.Source, plan history.Contents) (*bench, error) {
+	isMounted := !slices.ContainsFunc(c.options.Checks, func(check Check) bool { return check.Mounted == nil || !check.Mounted(c.origin) })
+	p, err := c.state.newCopy(ctx, source, isMounted)
+	if err != nil {
+		return nil, err
+	}
+	b := &bench{copy: p, source: source, plan: plan}
+	view := p.view()
+	view.ForChecks = true
+	view.Secrets = c.secrets()
+	if err = c.writeToCopy(ctx, p, plan); err == nil {
+		b.workspace, err = c.origin.OpenView(view)
+	}
+	if err != nil {
+		p.close()
+		return nil, err
+	}
+	return b, nil
+}
+
+func (c *Change) writeToCopy(ctx context.Context, p *privateCopy, plan history.Contents) error {
+	if err := p.Write(plan.Files); err != nil {
+		return fmt.Errorf("%w, and the two do not fit: %w", ErrConflict, err)
+	}
+	for _, r := range plan.Repositories {
+		original, _ := git.At(filepath.Join(p.Top, string(r.Top)))
+		dir := p.gitDirOf(path.Join(string(r.Top), ".git"))
+		copied := git.Repository{Top: filepath.Join(p.Dir, string(r.Top)), Dir: filepath.Join(p.Dir, dir)}
+		command := c.state.git.In(copied.Dir)
+		command.Objects = p.Objects(dir + "/objects")
+		command.Alternates = []string{filepath.Join(original.Common, "objects")}
+		if err := c.state.apply(ctx, command, copied, p.Objects(path.Join(dir, lfsObjects)), r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// secrets returns the masker that the model's tools have, so that a mask means the same everywhere.
+func (c *Change) secrets() *secret.Masker {
+	if c.work != nil {
+		return c.work.Secrets()
+	}
+	return c.origin.Secrets()
+}
+
+// run runs one check on b.
+func (c *Change) run(ctx context.Context, b *bench, check Check, answer string) (Outcome, error) {
+	outcome, err := check.Run(workspace.NewContext(ctx, b.workspace), b.workspace, answer)
+	if ctx.Err() != nil {
+		return Outcome{}, ctx.Err()
+	}
+	if b.copy != nil { // the model knows no such folder
+		outcome.Detail = strings.ReplaceAll(outcome.Detail, b.workspace.Dir()+string(filepath.Separator), "")
+	}
+	outcome.Detail = clip.String(b.workspace.Secrets().Mask(outcome.Detail))
+	return outcome, err
+}
+
+func (c *Change) report(check Check, stage Stage, outcome Outcome) {
+	if c.options.OnCheck != nil {
+		c.options.OnCheck(Verdict{check, stage, outcome})
+	}
+}
+
+// joinWrites makes what the checks on b did to tracked files part of the change, as a
+// formatter's work should be. It reports whether there was any.
+func (c *Change) joinWrites(ctx context.Context, b *bench) (joined bool, err error) {
+	if b.copy == nil {
+		return false, c.noteWritesInPlace(ctx)
+	}
+	diff, err := b.copy.Diff(ctx, b.source, false)
+	if err != nil {
+		return false, err
+	}
+	planned := tree.Entries{}
+	for _, step := range b.plan.Files {
+		planned[step.Path] = step.New
+	}
+	isRepository := b.source.Entries[".git"].Exists()
+	var written []tree.Change
+	for _, change := range diff.Changes {
+		given, isPlanned := planned[change.Path]
+		if isPlanned {
+			change.Old = given
+		}
+		isTracked := func() bool { return isPlanned || !isRepository || b.source.Tracks(change.Path) }
+		if change.Old.Class == tree.Plain && change.Old.IsFile() && !change.New.Mode.IsDir() && isTracked() {
+			written = append(written, change)
+		}
+	}
+	if written, err = b.copy.read(ctx, written); err != nil || len(written) == 0 {
+		return false, err
+	}
+	model := c.site.(*privateCopy)
+	if err := model.Write(written); err != nil {
+		return false, err
+	}
+	c.noteByChecks(c.contents(), written)
+	return true, c.Scan(ctx)
+}
+
+// noteWritesInPlace finds what checks have just written to the workspace of a live change.
+func (c *Change) noteWritesInPlace(ctx context.Context) error {
+	earlier := c.contents()
+	if err := c.Scan(ctx); err != nil {
+		return err
+	}
+	c.noteByChecks(earlier, c.contents().Files)
+	return nil
+}
+
+// noteByChecks remembers those of written whose paths the model had left alone in earlier.
+func (c *Change) noteByChecks(earlier history.Contents, written []tree.Change) {
+	byModel := map[string]bool{}
+	for _, change := range earlier.Files {
+		byModel[change.Path] = !c.isByChecks(change)
+	}
+	for _, change := range written {
+		if !byModel[change.Path] {
+			c.byChecks[change.Path] = change.New
+		}
+	}
+}

@@ -1,0 +1,132 @@
+package change
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/internal/git"
+	"agentctl/pkg/internal/history"
+	"agentctl/pkg/internal/mirror"
+	"agentctl/pkg/workspace"
+)
+
+// What is kept between runs expires.
+const (
+	maxStateAge  = 14 * 24 * time.Hour
+	maxStateSize = 10 << 30
+)
+
+// A state is what the changes to one workspace keep outside it. It is safe for concurrent use.
+type state struct {
+	*history.History
+	workspace *workspace.Workspace
+	git       git.Program
+
+	mu       sync.Mutex
+	recorded string // the id or group that was last given a record by begin
+}
+
+func stateOf(ctx context.Context, w *workspace.Workspace) (*state, error) {
+	type key struct{}
+	return workspace.Attach(w, key{}, func() (_ *state, _ func() error, err error) {
+		dir, isTemporary := w.Options().StateDir, w.Options().StateDir == ""
+		if isTemporary {
+			dir, err = os.MkdirTemp("", "agentctl-state-")
+		} else if dir, err = filepath.Abs(dir); err == nil {
+			err = history.MakePrivate(dir)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		s := &state{workspace: w, git: findGit(w)}
+		if s.History, err = history.Open(ctx, dir, w.Dir()); err != nil {
+			return nil, nil, err
+		}
+		w.AddOwn(dir)
+		return s, func() error {
+			err := s.Close()
+			if isTemporary {
+				return errors.Join(err, fsutil.RemoveAll(dir))
+			}
+			history.Expire(dir, history.Limits{Age: maxStateAge, Size: maxStateSize})
+			return err
+		}, nil
+	})
+}
+
+// findGit looks once, before a run could put another git on the PATH.
+func findGit(w *workspace.Workspace) git.Program {
+	type key struct{}
+	program, _ := workspace.Attach(w, key{}, func() (git.Program, func() error, error) { return git.Find(w.Dir()), nil, nil })
+	return program
+}
+
+// CanPatch reports whether git, which makes patches, is installed.
+func CanPatch(w *workspace.Workspace) bool { return findGit(w) != "" }
+
+func (s *state) newRecord(id string) *history.Record {
+	options := s.workspace.Options()
+	return &history.Record{ID: id, Group: options.Group, Unkept: options.NoCheckpoint}
+}
+
+// begin notes that a change is under way until end is called. It is then the last
+// one for Undo, even if it comes to nothing.
+func (s *state) begin(id string) (end func(), err error) {
+	record := s.newRecord(id)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.recorded == record.Key() {
+		return s.Begin(nil)
+	}
+	if end, err = s.Begin(record); err == nil {
+		s.recorded = record.Key()
+	}
+	return end, err
+}
+
+// turn keeps those who write the workspace, in any process, apart from each other and from those who copy it.
+func (s *state) turn(ctx context.Context, access workspace.Access) (release func(), err error) {
+	_, unlock, err := s.workspace.Lock(ctx, access)
+	if err != nil {
+		return nil, err
+	}
+	releaseOthers, err := s.Turn(ctx, access == workspace.Write)
+	if err != nil {
+		unlock()
+		return nil, err
+	}
+	return func() {
+		releaseOthers()
+		unlock()
+	}, nil
+}
+
+// top returns the folder to copy: that of the repository which the workspace is part of.
+func (s *state) top(ctx context.Context) string {
+	dir := s.workspace.Dir()
+	repository, found := git.Around(dir)
+	if !found || repository.Top == dir {
+		return dir
+	}
+	// A repository of dotfiles is not that of every folder in the home folder.
+	if home, _ := os.UserHomeDir(); repository.Top == filepath.Clean(home) || s.git.Ignores(ctx, repository, dir) {
+		return dir
+	}
+	return repository.Top
+}
+
+// originAt says how to copy top.
+func (s *state) originAt(top string) mirror.Origin {
+	w := s.workspace
+	origin := mirror.Origin{Top: top, Omit: w.OwnBelow(top), Git: s.git, Store: s.Store}
+	if alias, found := strings.CutSuffix(w.Opened(), w.Dir()[len(top):]); found && alias != top {
+		origin.Alias = alias
+	}
+	return origin
+}

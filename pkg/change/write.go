@@ -1,0 +1,185 @@
+package change
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"agentctl/pkg/internal/git"
+	"agentctl/pkg/internal/history"
+	"agentctl/pkg/internal/tree"
+	"agentctl/pkg/workspace"
+)
+
+// write carries out a plan in the workspace: all of it, or after an error none. It is
+// recorded first, so that the next command can take back what a kill leaves.
+func (c *Change) write(ctx context.Context, plan history.Contents) error {
+	release, err := c.state.turn(ctx, workspace.Write)
+	if err != nil {
+		return err
+	}
+	defer release()
+	ctx = context.WithoutCancel(ctx)
+
+	record := c.newRecord(plan)
+	record.Delivering = true
+	end, err := c.state.Begin(record)
+	if err != nil {
+		return fmt.Errorf("cannot record the delivery: %w", err)
+	}
+	defer end()
+	if err = c.state.replace(ctx, c.top, plan); err == nil {
+		record.Delivering = false
+		err = c.state.Save(record)
+	}
+	if err == nil {
+		return nil
+	}
+	if failed := c.state.rollBack(ctx, record); failed != nil {
+		return fmt.Errorf("%s; part of the change is in place (%w), so undo the run %s", err.Error(), failed, c.ID())
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%w, and has something in the way: %w", ErrConflict, err)
+	}
+	return err
+}
+
+// replace writes contents below top, and stops if a file or ref is no longer in its Old state.
+func (s *state) replace(ctx context.Context, top string, contents history.Contents) error {
+	if err := s.replaceFiles(top, contents.Files); err != nil {
+		return err
+	}
+	for _, r := range contents.Repositories {
+		repository, found := git.At(filepath.Join(top, string(r.Top)))
+		if !found {
+			return fmt.Errorf("%w, and %s is no longer a repository", ErrConflict, r.Top)
+		}
+		if err := s.apply(ctx, s.git.In(repository.Dir), repository, filepath.Join(repository.Common, lfsObjects), r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *state) replaceFiles(dir string, changes []tree.Change) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	folder, err := openFolder(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Root.Close()
+	return s.Replace(folder, changes)
+}
+
+// apply makes r in a repository, whose LFS content is in the folder lfs.
+func (s *state) apply(ctx context.Context, command git.Command, repository git.Repository, lfs string, r history.Repository) error {
+	if err := unpack(ctx, s.Store, command, r.Objects); err != nil {
+		return err
+	}
+	if len(r.LFS) > 0 {
+		if err := os.MkdirAll(lfs, 0o777); err != nil {
+			return err
+		}
+		if err := s.writeFiles(lfs, r.LFS); err != nil {
+			return err
+		}
+	}
+	if err := command.Apply(ctx, repository.Top, r.Change); err != nil {
+		return fmt.Errorf("%w, or git cannot take the change: %w", tree.ErrChanged, err)
+	}
+	return s.writeFiles(repository.Dir, r.Operation)
+}
+
+func (s *state) writeFiles(dir string, changes []tree.Change) error {
+	folder, err := openFolder(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Root.Close()
+	return s.Write(folder, changes)
+}
+
+func unpack(ctx context.Context, store *tree.Store, command git.Command, pack tree.Entry) error {
+	if !pack.Exists() {
+		return nil
+	}
+	content, err := store.Read(pack)
+	if err != nil {
+		return err
+	}
+	return command.Unpack(ctx, bytes.NewReader(content), pack.Size)
+}
+
+// rollBack takes back as much of a delivery as was made, and leaves what others have
+// changed since. The record then is that of a change that was kept.
+func (s *state) rollBack(ctx context.Context, record *history.Record) error {
+	top := s.topOf(record)
+	for _, r := range slices.Backward(record.Repositories) {
+		repository, found := git.At(filepath.Join(top, string(r.Top)))
+		if !found {
+			continue
+		}
+		if err := s.rollBackFiles(ctx, repository.Dir, r.Operation); err != nil {
+			return err
+		}
+		command := s.git.In(repository.Dir)
+		now, err := command.State(ctx)
+		if err != nil {
+			return err
+		}
+		back, _ := r.Reversed().Left(now)
+		if err := command.Apply(ctx, repository.Top, back); err != nil {
+			return err
+		}
+	}
+	if err := s.rollBackFiles(ctx, top, record.Files); err != nil {
+		return err
+	}
+	record.Delivering = false
+	record.Kept = true
+	return s.Save(record)
+}
+
+func (s *state) rollBackFiles(ctx context.Context, dir string, changes []tree.Change) error {
+	folder, err := openFolder(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Root.Close()
+	folder.RemoveScratch(changes)
+	for {
+		now, err := look(ctx, s.Store, folder, changes)
+		if err != nil {
+			return err
+		}
+		var back []tree.Change
+		for _, change := range changes {
+			present := now[change.Path]
+			if !present.Same(change.Old) && (present.Same(change.New) || isHalfway(change, present)) {
+				back = append(back, tree.Change{Path: change.Path, Old: present, New: change.Old})
+			}
+		}
+		if err := s.Replace(folder, back); !errors.Is(err, tree.ErrChanged) {
+			return err
+		}
+	}
+}
+
+// isHalfway reports a state that only a kill leaves: between a file and a folder, or a folder without its mode.
+func isHalfway(change tree.Change, present tree.Entry) bool {
+	return !present.IsFile() && (change.Old.Mode.IsDir() || change.New.Mode.IsDir())
+}
+
+func (s *state) topOf(record *history.Record) string {
+	if record.Top != "" {
+		return string(record.Top)
+	}
+	return s.workspace.Dir()
+}

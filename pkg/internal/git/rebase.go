@@ -1,0 +1,188 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Rebase returns change as it applies to a repository that has since come to the state
+// now, or else the names of what does not fit. It may write objects.
+func (c Command) Rebase(ctx context.Context, change Change, now State, checkedOutElsewhere []string) (rebased Change, conflicts []string) {
+	if change.leavesCheckout(now) {
+		return Change{}, []string{head}
+	}
+	rebased, clashing := change.Left(now)
+	var unmerged Change
+	for _, u := range clashing.Refs {
+		if strings.HasPrefix(string(u.Name), "refs/remotes/") { // somebody else has fetched too
+			continue
+		}
+		tip := now.Refs[string(u.Name)]
+		replayed, err := c.replay(ctx, u, tip)
+		if err != nil {
+			unmerged.Refs = append(unmerged.Refs, u)
+			continue
+		}
+		rebased.Refs = append(rebased.Refs, Update{u.Name, tip, replayed})
+	}
+	for _, u := range clashing.Index {
+		staged := now.Index[string(u.Name)]
+		merged, err := c.mergeEntries(ctx, u, staged)
+		if err != nil {
+			unmerged.Index = append(unmerged.Index, u)
+			continue
+		}
+		rebased.Index = append(rebased.Index, Update{u.Name, staged, merged})
+	}
+	for _, u := range rebased.Refs {
+		if slices.Contains(checkedOutElsewhere, string(u.Name)) {
+			unmerged.Refs = append(unmerged.Refs, u)
+		}
+	}
+	return rebased, unmerged.Names()
+}
+
+// leavesCheckout reports whether the files and index of c belong to a checkout that now no longer has.
+func (c Change) leavesCheckout(now State) bool {
+	updates := func(name string) bool {
+		return slices.ContainsFunc(c.Refs, func(u Update) bool { return string(u.Name) == name })
+	}
+	if updates(head) {
+		return now.Refs[head] != c.Head || now.Commit() != c.Commit
+	}
+	return updates(strings.TrimPrefix(c.Head, symbolic)) && now.Refs[head] != c.Head
+}
+
+var errNoMerge = errors.New("the two cannot be merged")
+
+// replay makes the commits that u adds to a branch again on tip, and returns the last.
+func (c Command) replay(ctx context.Context, u Update, tip string) (string, error) {
+	if !strings.HasPrefix(string(u.Name), "refs/heads/") || tip == "" || u.New == "" || u.Old == "" {
+		return "", errNoMerge
+	}
+	dir, err := os.MkdirTemp("", "agentctl-git-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(dir)
+	c.Index = filepath.Join(dir, "index")
+	if _, err := c.Run(ctx, "read-tree", tip); err != nil {
+		return "", err
+	}
+	last := u.Old
+	for line := range strings.Lines(c.Line(ctx, "rev-list", "--reverse", "--parents", u.New, "^"+u.Old)) {
+		commits := strings.Fields(line)
+		if len(commits) != 2 || commits[1] != last { // a merge, or history that was rewritten
+			return "", errNoMerge
+		}
+		if tip, err = c.pick(ctx, last, commits[0], tip); err != nil {
+			return "", err
+		}
+		last = commits[0]
+	}
+	if last != u.New {
+		return "", errNoMerge
+	}
+	return tip, nil
+}
+
+// pick makes commit again on tip, whose tree is in the index.
+func (c Command) pick(ctx context.Context, parent, commit, tip string) (string, error) {
+	listed, err := c.Run(ctx, "diff-tree", "-z", "-r", "--no-renames", parent, commit)
+	if err != nil {
+		return "", err
+	}
+	index, err := c.index(ctx)
+	if err != nil {
+		return "", err
+	}
+	left, clashing := sift(parseDiff(listed), index)
+	for _, u := range clashing {
+		merged, err := c.mergeEntries(ctx, u, index[string(u.Name)])
+		if err != nil {
+			return "", err
+		}
+		left = append(left, Update{u.Name, index[string(u.Name)], merged})
+	}
+	if _, err := c.fed(indexInfo(left)).Run(ctx, "update-index", "-z", "--index-info"); err != nil {
+		return "", err
+	}
+	tree, err := c.Run(ctx, "write-tree")
+	if err != nil {
+		return "", err
+	}
+	original, err := c.Run(ctx, "cat-file", "commit", commit)
+	if err != nil {
+		return "", err
+	}
+	return c.writeObject(ctx, "commit", withParent(original, strings.TrimSpace(tree), tip))
+}
+
+// withParent returns the text of a commit with another tree and parent, and without its signature.
+func withParent(commit, tree, parent string) string {
+	headers, message, _ := strings.Cut(commit, "\n\n")
+	var text strings.Builder
+	fmt.Fprintf(&text, "tree %s\nparent %s\n", tree, parent)
+	for header := range strings.Lines(headers + "\n") {
+		if name, _, _ := strings.Cut(header, " "); name == "author" || name == "committer" || name == "encoding" {
+			text.WriteString(header)
+		}
+	}
+	return text.String() + "\n" + message
+}
+
+// parseDiff reads the raw output of diff-tree -z as updates of an index. Of a merge it takes the first parent.
+func parseDiff(listed string) (all []Update) {
+	value := func(mode, object string) string {
+		if strings.Trim(object, "0") == "" {
+			return ""
+		}
+		return mode + " " + object + " 0"
+	}
+	for pair := range slices.Chunk(fields(listed), 2) {
+		words := strings.Fields(strings.TrimLeft(pair[0], ":"))
+		sides := len(words) / 2 // each has a mode and an object, and a status follows
+		if len(pair) == 2 && sides >= 2 {
+			all = append(all, Update{Name(pair[1]), value(words[0], words[sides]), value(words[sides-1], words[2*sides-1])})
+		}
+	}
+	return all
+}
+
+// mergeEntries returns the value that has the changes of both u and theirs.
+func (c Command) mergeEntries(ctx context.Context, u Update, theirs string) (string, error) {
+	var sides []entry
+	var texts [][]byte
+	for _, value := range []string{u.New, u.Old, theirs} {
+		entries := entriesOf(value)
+		if len(entries) != 1 || entries[0].stage != "0" || !strings.HasPrefix(entries[0].mode, "100") {
+			return "", errNoMerge
+		}
+		text, err := c.Run(ctx, "cat-file", "blob", entries[0].object)
+		if err != nil {
+			return "", err
+		}
+		sides = append(sides, entries[0])
+		texts = append(texts, []byte(text))
+	}
+	merged, err := c.Merge(ctx, texts[0], texts[1], texts[2])
+	if err != nil {
+		return "", err
+	}
+	mode := sides[0].mode
+	if mode == sides[1].mode {
+		mode = sides[2].mode
+	}
+	object, err := c.writeObject(ctx, "blob", string(merged))
+	return mode + " " + object + " 0", err
+}
+
+func (c Command) writeObject(ctx context.Context, kind, content string) (string, error) {
+	name, err := c.fed(content).Run(ctx, "hash-object", "-w", "--stdin", "--no-filters", "-t", kind)
+	return strings.TrimSpace(name), err
+}

@@ -1,0 +1,138 @@
+package git
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentctl/pkg/internal/fsutil"
+)
+
+// A Repository is where git keeps the state of one working tree.
+type Repository struct {
+	Top    string // of the working tree
+	Dir    string // has its HEAD and index
+	Common string // has the rest; it differs from Dir in a linked worktree
+}
+
+// At returns the repository whose working tree has its top at top.
+func At(top string) (_ Repository, found bool) {
+	dir := filepath.Join(top, ".git")
+	if target, ok := strings.CutPrefix(Read(dir), "gitdir: "); ok {
+		dir = resolve(top, target)
+	}
+	dir, err := filepath.EvalSymlinks(dir)
+	common := resolve(dir, Read(filepath.Join(dir, "commondir")))
+	// A run may have written .git, and pointed it at any folder.
+	objects, missing := os.Stat(filepath.Join(common, "objects"))
+	if err != nil || missing != nil || !objects.IsDir() || Read(filepath.Join(dir, "HEAD")) == "" {
+		return Repository{}, false
+	}
+	return Repository{Top: top, Dir: dir, Common: common}, true
+}
+
+// Around returns the repository that dir is in.
+func Around(dir string) (_ Repository, found bool) {
+	for ; ; dir = filepath.Dir(dir) {
+		if repository, found := At(dir); found || dir == filepath.Dir(dir) {
+			return repository, found
+		}
+	}
+}
+
+func resolve(from, target string) string {
+	if target = strings.TrimSpace(target); filepath.IsAbs(target) {
+		return filepath.Clean(target)
+	}
+	return filepath.Join(from, target)
+}
+
+// Read returns the text of one of git's small files, or "".
+func Read(path string) string {
+	root, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return ""
+	}
+	defer root.Close()
+	return fsutil.ReadSmall(root, filepath.Base(path))
+}
+
+// Shares reports whether name, a path in Common, is part of this working tree's
+// state, and not that of another that has the same history.
+func (r Repository) Shares(name string) bool {
+	first, _, _ := strings.Cut(name, "/")
+	if r.Dir == r.Common {
+		return first != "worktrees"
+	}
+	if own := "worktrees/" + filepath.Base(r.Dir); first == "worktrees" {
+		return name == first || strings.HasPrefix(name+"/", own+"/")
+	}
+	shared := []string{"config", "hooks", "info", "lfs", "logs", "objects", "packed-refs", "refs", "reftable", "shallow"}
+	return name != "logs/HEAD" && slices.Contains(shared, first)
+}
+
+// Tracked returns the paths in the index, sorted. Without git there are none.
+func (p Program) Tracked(ctx context.Context, r Repository) []string {
+	printed, _ := p.In(r.Dir).Run(ctx, "ls-files", "-z")
+	return fields(printed)
+}
+
+// Uncommitted returns the paths that `git status` shows.
+func (p Program) Uncommitted(ctx context.Context, r Repository) (paths []string) {
+	printed, _ := p.In(r.Dir).inWorkTree(ctx, r.Top).Run(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=dirty")
+	for _, line := range fields(printed) {
+		paths = append(paths, line[min(len("XY "), len(line)):])
+	}
+	return paths
+}
+
+// Ignores reports whether the rules of r ignore a folder of its working tree, in which nothing is tracked.
+func (p Program) Ignores(ctx context.Context, r Repository, dir string) bool {
+	git := p.In(r.Dir)
+	git.WorkTree = r.Top
+	_, err := git.Run(ctx, "check-ignore", "--quiet", dir)
+	return err == nil
+}
+
+// Excludes returns the ignore patterns that hold before any .gitignore.
+func (p Program) Excludes(ctx context.Context, r Repository) string {
+	global := p.In(r.Dir).Line(ctx, "config", "--path", "core.excludesFile")
+	if global == "" {
+		settings := os.Getenv("XDG_CONFIG_HOME")
+		if home, _ := os.UserHomeDir(); settings == "" {
+			settings = filepath.Join(home, ".config")
+		}
+		global = filepath.Join(settings, "git", "ignore")
+	}
+	global, _ = filepath.EvalSymlinks(resolve(r.Top, global))
+	return Read(global) + "\n" + Read(filepath.Join(r.Common, "info", "exclude"))
+}
+
+// OthersBranches returns the refs that the other working trees of r's history have checked out.
+func (r Repository) OthersBranches() (refs []string) {
+	if r.Common == "" {
+		return nil
+	}
+	dirs := []string{r.Common}
+	linked, _ := os.ReadDir(filepath.Join(r.Common, "worktrees")) // most have none
+	for _, entry := range linked {
+		dirs = append(dirs, filepath.Join(r.Common, "worktrees", entry.Name()))
+	}
+	for _, dir := range dirs {
+		if ref := Branch(dir); dir != r.Dir && ref != "" && ref != Branch(r.Dir) {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
+}
+
+// Branch returns the ref that the HEAD in a folder of git's names, or "".
+func Branch(gitDir string) string {
+	ref, onBranch := strings.CutPrefix(strings.TrimSpace(Read(filepath.Join(gitDir, "HEAD"))), "ref: ")
+	if !onBranch || ref == "refs/heads/.invalid" { // what HEAD says where the refs are in a table
+		return ""
+	}
+	return ref
+}

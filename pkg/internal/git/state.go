@@ -1,0 +1,140 @@
+package git
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+)
+
+const (
+	head     = "HEAD"
+	stashRef = "refs/stash"
+	symbolic = "ref: "
+)
+
+// A State is what a repository has checked out, staged and named.
+type State struct {
+	// Refs maps a name to an object. HEAD may instead be "ref: BRANCH".
+	Refs map[string]string
+	// Index maps a path to its entries, "MODE OBJECT STAGE [FLAG]" with commas between them.
+	Index   map[string]string
+	Stashes []Stash // the oldest first
+}
+
+// The flags of an entry in State.Index.
+const (
+	skipWorktree = " skip-worktree"
+	intentToAdd  = " intent-to-add"
+)
+
+// A Stash is one entry of `git stash list`.
+type Stash struct {
+	Commit  string `json:"commit"`
+	Subject string `json:"subject"`
+}
+
+// Commit returns the one that is checked out, or "".
+func (s State) Commit() string {
+	if branch, onBranch := strings.CutPrefix(s.Refs[head], symbolic); onBranch {
+		return s.Refs[branch]
+	}
+	return s.Refs[head]
+}
+
+// objects returns those that the refs and stashes name.
+func (s State) objects() (all []string) {
+	for value := range maps.Values(s.Refs) {
+		if !strings.HasPrefix(value, symbolic) {
+			all = append(all, value)
+		}
+	}
+	for _, stash := range s.Stashes {
+		all = append(all, stash.Commit)
+	}
+	return all
+}
+
+// State reads that of the repository.
+func (c Command) State(ctx context.Context) (State, error) {
+	s := State{Refs: map[string]string{}}
+	listed, err := c.Run(ctx, "for-each-ref", "--format=%(refname) %(objectname) %(symref)")
+	if err != nil {
+		return s, err
+	}
+	for line := range strings.Lines(listed) {
+		// A replacement changes how all history reads, and so counts as a setting.
+		if words := strings.Fields(line); len(words) == 2 && !strings.HasPrefix(line, "refs/replace/") {
+			s.Refs[words[0]] = words[1]
+		}
+	}
+	if s.Refs[stashRef] != "" {
+		delete(s.Refs, stashRef)
+		s.Stashes = c.stashes(ctx)
+	}
+	if branch := c.Line(ctx, "symbolic-ref", "-q", head); branch != "" {
+		s.Refs[head] = symbolic + branch
+	} else {
+		s.Refs[head] = c.Line(ctx, "rev-parse", "-q", "--verify", head)
+	}
+	s.Index, err = c.index(ctx)
+	return s, err
+}
+
+func (c Command) stashes(ctx context.Context) (all []Stash) {
+	for line := range strings.Lines(c.Line(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", stashRef, "--")) {
+		commit, subject, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		all = append(all, Stash{commit, subject})
+	}
+	slices.Reverse(all)
+	return all
+}
+
+func (c Command) index(ctx context.Context) (map[string]string, error) {
+	listed, err := c.Run(ctx, "ls-files", "-z", "--stage", "-t")
+	if err != nil {
+		return nil, err
+	}
+	lines := fields(listed)
+	index := make(map[string]string, len(lines))
+	hasEmpty := false
+	for _, line := range lines {
+		tagged, path, _ := strings.Cut(line, "\t")
+		tag, entry, _ := strings.Cut(tagged, " ")
+		hasEmpty = hasEmpty || isEmptyBlob(entry)
+		if tag == "S" {
+			entry += skipWorktree
+		}
+		if earlier, unmerged := index[path]; unmerged {
+			entry = earlier + "," + entry
+		}
+		index[path] = entry
+	}
+	if hasEmpty {
+		c.markIntents(ctx, index)
+	}
+	return index, nil
+}
+
+// isEmptyBlob knows the name of no content under SHA-1 and SHA-256.
+func isEmptyBlob(entry string) bool {
+	return strings.Contains(entry, " e69de29bb2d1d6434b8b29ae775ad8c2e48c5391 ") || strings.Contains(entry, " 473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7")
+}
+
+// markIntents flags what `git add -N` has added, which else looks like an empty file.
+// Only --debug shows it, in lines that follow each path.
+func (c Command) markIntents(ctx context.Context, index map[string]string) {
+	const flags = "flags: 20004000\n"
+	parts := strings.Split(c.Line(ctx, "ls-files", "-z", "--debug")+"\n", "\x00")
+	path := parts[0]
+	for _, part := range parts[1:] {
+		at := strings.Index(part, "flags: ")
+		if at < 0 {
+			return
+		}
+		if strings.HasPrefix(part[at:], flags) {
+			index[path] += intentToAdd
+		}
+		_, path, _ = strings.Cut(part[at:], "\n")
+	}
+}

@@ -1,0 +1,115 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Version is what a new commit or the index has at a path from the repository's top.
+// With no path, it is the text of a new commit.
+type Version struct {
+	Path    string
+	Deleted bool
+	Content []byte // nil if it is large
+	// Final means that a branch ends with it, or that it is staged.
+	Final bool
+
+	object string
+}
+
+// maxVersion is the size of the largest Version that is read.
+const maxVersion = 4 << 20
+
+// NewVersions returns what change commits or stages in a repository that was in the
+// state before. Commits that were only fetched do not count.
+func (c Command) NewVersions(ctx context.Context, before State, change Change) ([]Version, error) {
+	var revisions []string
+	for _, u := range change.Refs {
+		switch {
+		case u.New == "" || strings.HasPrefix(u.New, symbolic):
+		case strings.HasPrefix(string(u.Name), "refs/remotes/"):
+			revisions = append(revisions, "^"+u.New)
+		default:
+			revisions = append(revisions, u.New)
+		}
+	}
+	for _, object := range before.objects() {
+		revisions = append(revisions, "^"+object)
+	}
+	commits, err := c.fed(asLines(revisions)).Run(ctx, "rev-list", "--topo-order", "--ignore-missing", "--stdin")
+	if err != nil {
+		return nil, err
+	}
+	listed, err := c.fed(commits).Run(ctx, "diff-tree", "--stdin", "-z", "-r", "-c", "--root", "--no-renames", "--no-commit-id")
+	if err != nil {
+		return nil, err
+	}
+
+	var versions []Version
+	later := map[Name]bool{} // the newest commits come first
+	for _, u := range parseDiff(listed) {
+		versions = appendVersion(versions, u, !later[u.Name])
+		later[u.Name] = true
+	}
+	for _, u := range change.Index {
+		versions = appendVersion(versions, u, true)
+	}
+	for commit := range strings.FieldsSeq(commits) {
+		versions = append(versions, Version{object: commit})
+	}
+	return versions, c.read(ctx, versions)
+}
+
+func appendVersion(versions []Version, u Update, final bool) []Version {
+	entries := entriesOf(u.New)
+	switch {
+	case len(entries) == 0:
+		return append(versions, Version{Path: string(u.Name), Deleted: true, Final: final})
+	case len(entries) > 1 || entries[0].mode == submoduleMode || strings.HasSuffix(u.New, intentToAdd):
+		return versions
+	}
+	return append(versions, Version{Path: string(u.Name), Final: final, object: entries[0].object})
+}
+
+// read fills in the content of the small ones.
+func (c Command) read(ctx context.Context, versions []Version) error {
+	var objects []string
+	for _, v := range versions {
+		if v.object != "" {
+			objects = append(objects, v.object)
+		}
+	}
+	slices.Sort(objects)
+	sizes, err := c.fed(asLines(slices.Compact(objects))).Run(ctx, "cat-file", "--batch-check=%(objectname) %(objectsize)")
+	if err != nil {
+		return err
+	}
+	var small []string
+	for line := range strings.Lines(sizes) {
+		object, size, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if n, err := strconv.Atoi(size); err == nil && n <= maxVersion {
+			small = append(small, object)
+		}
+	}
+	rest, err := c.fed(asLines(small)).Run(ctx, "cat-file", "--batch=%(objectsize)")
+	if err != nil {
+		return err
+	}
+	contents := map[string][]byte{}
+	for _, object := range small {
+		header, body, _ := strings.Cut(rest, "\n")
+		size, err := strconv.Atoi(header)
+		if err != nil || size >= len(body) {
+			return fmt.Errorf("git cannot read the object %s", object)
+		}
+		contents[object] = []byte(body[:size])
+		rest = body[size+1:]
+	}
+	for i := range versions {
+		versions[i].Content = contents[versions[i].object]
+	}
+	return nil
+}

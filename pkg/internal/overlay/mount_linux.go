@@ -1,0 +1,84 @@
+package overlay
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Detached returns the descriptor of the layer's mount, which is not yet in any place.
+func (l Layer) Detached(options ...string) (tree int, err error) {
+	options = append(options, "volatile") // which skips every sync
+	for option, path := range map[string]string{"lowerdir": l.Lower, "upperdir": l.Upper, "workdir": l.Work} {
+		fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+		if err != nil {
+			return 0, err
+		}
+		defer unix.Close(fd)
+		options = append(options, fmt.Sprint(option, "=/proc/self/fd/", fd)) // a path would need quoting
+	}
+	return NewFileSystem("overlay", options...)
+}
+
+// NewFileSystem returns the descriptor of a mount that is not yet in any place.
+func NewFileSystem(kind string, options ...string) (tree int, err error) {
+	config, err := unix.Fsopen(kind, unix.FSOPEN_CLOEXEC)
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(config)
+	for _, option := range options {
+		if name, value, hasValue := strings.Cut(option, "="); hasValue {
+			err = unix.FsconfigSetString(config, name, value)
+		} else {
+			err = unix.FsconfigSetFlag(config, name)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	if err := unix.FsconfigCreate(config); err != nil {
+		return 0, err
+	}
+	return unix.Fsmount(config, unix.FSMOUNT_CLOEXEC, unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NODEV)
+}
+
+// MapSelf makes a process in a new user namespace keep the ids that it has outside.
+// Its parent cannot do that for it, if that is not dumpable.
+func MapSelf(uid, gid int) error {
+	return errors.Join(
+		os.WriteFile("/proc/self/setgroups", []byte("deny"), 0),
+		os.WriteFile("/proc/self/gid_map", fmt.Appendf(nil, "%[1]d %[1]d 1", gid), 0),
+		os.WriteFile("/proc/self/uid_map", fmt.Appendf(nil, "%[1]d %[1]d 1", uid), 0))
+}
+
+// SetOpaque says whether a folder in the Upper of a View hides the one below it.
+func SetOpaque(dir string, opaque bool) error {
+	const attribute = "user.overlay.opaque"
+	if opaque {
+		return unix.Lsetxattr(dir, attribute, []byte("y"), 0)
+	}
+	if err := unix.Lremovexattr(dir, attribute); !errors.Is(err, unix.ENODATA) {
+		return err
+	}
+	return nil
+}
+
+// Whiteout makes a path in an Upper hide what is below it.
+func Whiteout(path string) error { return unix.Mknod(path, unix.S_IFCHR, 0) }
+
+// HasMountsBelow reports whether something is mounted inside dir. An overlay would not show it.
+func HasMountsBelow(dir string) bool {
+	const mountPoint = 4 // the field
+	table, err := os.ReadFile("/proc/self/mountinfo")
+	escaped := strings.NewReplacer(`\`, `\134`, " ", `\040`, "\t", `\011`, "\n", `\012`).Replace(dir)
+	for line := range strings.Lines(string(table)) {
+		if fields := strings.Fields(line); len(fields) > mountPoint && strings.HasPrefix(fields[mountPoint], escaped+"/") {
+			return true
+		}
+	}
+	return err != nil
+}

@@ -1,0 +1,40 @@
+package tree
+
+import (
+	"context"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// A Crew shares the walk of a tree among the processors. Work may add more.
+type Crew struct {
+	ctx   context.Context
+	group *errgroup.Group
+}
+
+// NewCrew returns a Crew that stops when ctx ends, or at the first error.
+func NewCrew(ctx context.Context) Crew {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(min(runtime.GOMAXPROCS(0), 8))
+	return Crew{ctx, group}
+}
+
+// Do hands work to a free goroutine, or else does it now.
+func (c Crew) Do(work func() error) error {
+	if err := c.ctx.Err(); err != nil {
+		return err
+	}
+	if c.group.TryGo(work) {
+		return nil
+	}
+	return work()
+}
+
+// Finish waits for the rest, given the outcome of the caller's own share.
+func (c Crew) Finish(err error) error {
+	if failed := c.group.Wait(); failed != nil {
+		return failed
+	}
+	return err
+}

@@ -1,0 +1,257 @@
+package tree
+
+import (
+	"context"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/internal/git"
+	"agentctl/pkg/internal/ignore"
+)
+
+// maxIgnored is the size of the largest ignored file that is kept.
+const maxIgnored = 10 << 20
+
+// A Snapshot is the state of a folder.
+type Snapshot struct {
+	Entries
+	Rules Rules
+	Deep  bool // it lists what is in ignored folders
+	// Skipped holds the paths that were left out, and Entered the ignored
+	// folders that were listed for what is wanted in them.
+	Skipped, Entered map[string]bool
+}
+
+func newSnapshot(size int) Snapshot {
+	return Snapshot{
+		Entries: make(Entries, size), Skipped: map[string]bool{}, Entered: map[string]bool{},
+		Rules: Rules{Prefix: ".", Excludes: map[string]string{}, Ignores: map[string]string{}},
+	}
+}
+
+// Equal reports whether s and other have the same stored form.
+func (s Snapshot) Equal(other Snapshot) bool {
+	return s.Deep == other.Deep && s.Rules.Prefix == other.Rules.Prefix &&
+		maps.Equal(s.Skipped, other.Skipped) && maps.Equal(s.Entered, other.Entered) &&
+		maps.Equal(s.Rules.Excludes, other.Rules.Excludes) && maps.Equal(s.Rules.Ignores, other.Rules.Ignores) &&
+		maps.EqualFunc(s.Entries, other.Entries, func(a, b Entry) bool { return a == b || a.Class == Object && a.Blob == b.Blob })
+}
+
+// A Listing says how to list a folder.
+type Listing struct {
+	Folder
+	Git git.Program
+	// Repository is the one that the folder is in, if any.
+	Repository git.Repository
+	// Base, if set, is an earlier snapshot whose rules and classes still hold.
+	Base *Snapshot
+	// Reread takes the .gitignore files as they are now, and the rest from Base.
+	Reread bool
+	// Deep lists what is in ignored folders.
+	Deep bool
+	// NoObjects lists git's folders of objects, but not what is in them.
+	NoObjects bool
+	// Skip holds the paths to leave out, with all below them.
+	Skip map[string]bool
+	// Wanted, if set, picks paths to keep even if they are ignored, and the folders that may hold such.
+	Wanted func(name string, isFolder bool) bool
+	// OnlyWanted leaves out all others.
+	OnlyWanted bool
+	// InGit says that the folder is one of git's own.
+	InGit bool
+}
+
+// A scope is what holds for everything in a folder.
+type scope struct {
+	rules   ignore.Rules
+	ignored bool
+	git     Class                  // Git or Object inside a .git
+	tracked func(name string) bool // or, of a folder, whether anything in it is
+}
+
+type lister struct {
+	Listing
+	Crew
+
+	mu       sync.Mutex
+	snapshot Snapshot
+}
+
+// List returns the state of the folder, without reading its files.
+func (l Listing) List(ctx context.Context) (Snapshot, error) {
+	k := &lister{Listing: l, Crew: NewCrew(ctx)}
+	top := k.start()
+	if l.InGit {
+		top = scope{git: Git}
+	}
+	err := k.list(".", top)
+	if err == nil && l.GitDir != "" && !l.OnlyWanted {
+		err = k.list("/", scope{git: Git})
+	}
+	err = k.Finish(err)
+	return k.snapshot, err
+}
+
+// start settles the rules that hold around the folder.
+func (k *lister) start() (top scope) {
+	if k.Base != nil {
+		k.snapshot = newSnapshot(len(k.Base.Entries))
+		k.snapshot.Rules = k.Base.Rules
+		if k.Reread {
+			k.snapshot.Rules.Ignores = map[string]string{}
+		}
+		top.tracked = func(name string) bool { return k.Base.Entries[name].Class == Plain }
+	} else {
+		k.snapshot = newSnapshot(0)
+		top.tracked = func(string) bool { return false }
+		if prefix, err := filepath.Rel(k.Repository.Top, k.Root.Name()); err == nil && prefix != "." {
+			k.snapshot.Rules.Prefix = filepath.ToSlash(prefix)
+			top.tracked = k.learnRepository(".", k.Repository)
+			for dir := prefix; dir != "."; {
+				dir = filepath.Dir(dir)
+				k.snapshot.Rules.Ignores[filepath.ToSlash(dir)] = git.Read(filepath.Join(k.Repository.Top, dir, ".gitignore"))
+			}
+		}
+	}
+	k.snapshot.Deep, k.snapshot.Skipped = k.Deep, k.Skip
+	top.rules = cacheRules()
+	if rules := k.snapshot.Rules; rules.Prefix != "." {
+		top.rules = rules.in(path.Dir(rules.Prefix), map[string]scope{}).rules
+	}
+	return top
+}
+
+// fromTop returns a path of the folder's as the Rules know it.
+func (k *lister) fromTop(name string) string {
+	if name == "." {
+		return k.snapshot.Rules.Prefix
+	}
+	return join(k.snapshot.Rules.Prefix, name)
+}
+
+// learnRepository notes the rules of the repository whose top the Rules know as top.
+func (k *lister) learnRepository(top string, repository git.Repository) (tracked func(string) bool) {
+	excludes := k.Git.Excludes(k.ctx, repository)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.snapshot.Rules.Excludes[top] = excludes
+	index := sync.OnceValue(func() []string { return k.Git.Tracked(k.ctx, repository) })
+	return func(name string) bool {
+		name = strings.TrimPrefix(k.fromTop(name), top+"/")
+		return Holds(index(), name)
+	}
+}
+
+// Holds reports whether name, or anything below it, is among the sorted paths.
+func Holds(paths []string, name string) bool {
+	_, found := slices.BinarySearch(paths, name)
+	i, _ := slices.BinarySearch(paths, name+"/")
+	return found || i < len(paths) && Within(paths[i], name)
+}
+
+// enter returns the scope inside a folder of the working tree.
+func (k *lister) enter(around scope, name string, items []Item) scope {
+	if around.git != 0 || around.ignored {
+		return around
+	}
+	if _, found := FindItem(items, ".git"); found && k.Base == nil {
+		if repository, found := git.At(filepath.Join(k.Root.Name(), name)); found {
+			around.tracked = k.learnRepository(k.fromTop(name), repository)
+		}
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if file, found := FindItem(items, ".gitignore"); found && (k.Base == nil || k.Reread) && file.Mode.IsRegular() {
+		k.snapshot.Rules.Ignores[k.fromTop(name)] = fsutil.ReadSmall(k.Root, join(name, file.Name))
+	}
+	around.rules = k.snapshot.Rules.enter(around.rules, k.fromTop(name))
+	return around
+}
+
+func (k *lister) list(name string, around scope) error {
+	items := k.items(name)
+	here := k.enter(around, name, items)
+
+	found, latest := make([]Change, 0, len(items)), int64(0)
+	for _, item := range items {
+		child := join(name, item.Name)
+		if item.IsSpecial() || k.leavesOut(child, item) {
+			continue
+		}
+		class, inside := k.classify(child, item, here)
+		found = append(found, Change{Path: child, New: item.entry(class)})
+		latest = max(latest, item.Changed)
+		if item.Mode.IsDir() && k.enters(child, item, class) {
+			if err := k.Do(func() error { return k.list(child, inside) }); err != nil {
+				return err
+			}
+		}
+	}
+	settle(latest)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if around.tracked == nil && around.ignored && !k.Deep {
+		k.snapshot.Entered[name] = true
+	}
+	for _, entry := range found {
+		k.snapshot.Entries[entry.Path] = entry.New
+	}
+	return nil
+}
+
+func (k *lister) enters(name string, folder Item, class Class) bool {
+	switch class {
+	case Bulk:
+		return k.Deep || k.wants(name, folder)
+	case Object:
+		return !k.NoObjects
+	}
+	return true
+}
+
+func (k *lister) wants(name string, item Item) bool {
+	return k.Wanted != nil && k.Wanted(name, item.Mode.IsDir())
+}
+
+func (k *lister) leavesOut(name string, item Item) bool {
+	inGit, isOutside := strings.CutPrefix(name, "/")
+	return k.Skip[name] || k.OnlyWanted && !k.wants(name, item) ||
+		isOutside && !k.Repository.Shares(inGit) || name == ".git/worktrees"
+}
+
+// classInGit returns the class of an item in a folder of git's, given that of the folder.
+func classInGit(folder Class, name string, item Item) Class {
+	switch {
+	case folder == Git && item.Name == "objects" && item.Mode.IsDir() && !strings.Contains("/"+name, "/refs/"):
+		return Object
+	case folder == Object && (item.Name == "info" || item.Name == "multi-pack-index"): // these are rewritten
+		return Git
+	}
+	return folder
+}
+
+// classify returns the class of a path, and the scope inside it.
+func (k *lister) classify(name string, item Item, here scope) (Class, scope) {
+	switch isFolder := item.Mode.IsDir(); {
+	case here.git != 0:
+		here.git = classInGit(here.git, name, item)
+		return here.git, here
+	case item.Name == ".git" && !here.ignored:
+		return Git, scope{git: Git}
+	case !here.ignored && !here.rules.Ignores(k.fromTop(name), isFolder):
+		return Plain, here
+	case here.tracked != nil && here.tracked(name):
+		here.ignored = true
+		return Plain, here
+	case isFolder:
+		return Bulk, scope{ignored: true}
+	case k.wants(name, item) || !here.ignored && item.Size <= maxIgnored:
+		return Ignored, here
+	}
+	return Bulk, here
+}

@@ -1,0 +1,20 @@
+//go:build !linux && !darwin
+
+package tree
+
+import (
+	"io/fs"
+	"os"
+)
+
+func stampOf(info fs.FileInfo) Stamp {
+	return Stamp{Size: info.Size(), Modified: info.ModTime().UnixNano(), Changed: info.ModTime().UnixNano()}
+}
+
+func inheritOwner(*os.Root, string, fs.FileInfo) {}
+
+// IsOurs reports whether this user owns a file, as far as can be told.
+func IsOurs(fs.FileInfo) bool { return true }
+
+// HasOtherNames reports whether a file is known to be hard-linked.
+func HasOtherNames(fs.FileInfo) bool { return false }

@@ -1,0 +1,64 @@
+package tree
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"sync"
+)
+
+// Walk shows visit all that is in a folder, at any depth and in no order, as entries of
+// one class. Visit is called once at a time, and may return [fs.SkipDir] or [fs.SkipAll].
+func (f Folder) Walk(ctx context.Context, name string, class Class, visit func(name string, entry Entry) error) error {
+	w := walker{Folder: f, crew: NewCrew(ctx), class: class, visit: visit}
+	if err := w.crew.Finish(w.walk(name)); !w.skipped {
+		return err
+	}
+	return nil
+}
+
+type walker struct {
+	Folder
+	crew  Crew
+	class Class
+
+	mu      sync.Mutex
+	visit   func(string, Entry) error
+	skipped bool // visit has asked for no more
+}
+
+func (w *walker) walk(folder string) error {
+	subfolders, err := w.show(folder, w.items(folder))
+	if err != nil {
+		return err
+	}
+	for _, name := range subfolders {
+		if err := w.crew.Do(func() error { return w.walk(name) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *walker) show(folder string, items []Item) (subfolders []string, err error) {
+	latest := int64(0)
+	defer func() { settle(latest) }()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, item := range items {
+		if item.IsSpecial() {
+			continue
+		}
+		latest = max(latest, item.Changed)
+		name := join(folder, item.Name)
+		switch err := w.visit(name, item.entry(w.class)); {
+		case errors.Is(err, fs.SkipDir):
+		case err != nil:
+			w.skipped = w.skipped || errors.Is(err, fs.SkipAll)
+			return nil, err
+		case item.Mode.IsDir():
+			subfolders = append(subfolders, name)
+		}
+	}
+	return subfolders, nil
+}
