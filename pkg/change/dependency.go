@@ -192,7 +192,7 @@ type linkTable map[string][]string
 func (c *Change) links() linkTable {
 	links := linkTable{}
 	for name, entry := range c.site.originals {
-		if entry.IsLink() && entry.Class == tree.Plain {
+		if entry.IsLink() && (entry.Class == tree.Plain || entry.Class == tree.Ignored) {
 			target := c.follow(name)
 			links[target] = append(links[target], name)
 		}

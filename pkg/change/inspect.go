@@ -20,7 +20,7 @@ func (c *Change) inspect() error {
 	if c.found == nil {
 		return nil
 	}
-	if faults := slices.Concat(c.found.faults, c.breaches(), c.plantedCommands()); len(faults) > 0 {
+	if faults := slices.Concat(c.found.faults, c.breaches(), c.plantedHooks(), c.plantedCommands()); len(faults) > 0 {
 		return rejectFor(Breach, faults)
 	}
 	if faults := c.leaks(); len(faults) > 0 {
@@ -98,6 +98,20 @@ func (c *Change) holds(entry tree.Entry, version git.Version) bool {
 	content, err := c.store.Read(entry)
 	withLF := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
 	return err != nil || bytes.Equal(withLF(content), withLF(version.Content))
+}
+
+// plantedHooks says which files are git's hooks though they lie outside its folder.
+func (c *Change) plantedHooks() (faults []string) {
+	hooks, isLinked := c.origin.LinkedHooks()
+	if !isLinked {
+		return nil
+	}
+	for _, change := range c.found.Files {
+		if name := c.inWorkspace(change.Path); isOfFile(change) && tree.Within(name, hooks) {
+			faults = append(faults, name+" is one of git's hooks and must stay as it is")
+		}
+	}
+	return faults
 }
 
 // plantedCommands says where a rebase under way would run a command when the user goes on with it.

@@ -186,6 +186,12 @@ func (w *Workspace) matchesAny(ctx context.Context, pattern string) (found bool)
 	return found
 }
 
+// LinkedHooks returns the folder of the workspace that .git/hooks is a link to, if it is one.
+func (w *Workspace) LinkedHooks() (folder string, isLinked bool) {
+	folder, err := w.follow(gitHooks)
+	return folder, err == nil && folder != gitHooks
+}
+
 // Guarded returns a function that picks the protected files, git's settings and hooks,
 // and the folders that may hold one of those.
 func (w *Workspace) Guarded() func(name string, isFolder bool) bool {
@@ -193,7 +199,7 @@ func (w *Workspace) Guarded() func(name string, isFolder bool) bool {
 	for _, name := range w.rules.settings {
 		patterns = append(patterns, glob.Join(name, ""))
 	}
-	if hooks, err := w.follow(gitHooks); err == nil && hooks != gitHooks {
+	if hooks, isLinked := w.LinkedHooks(); isLinked {
 		patterns = append(patterns, glob.Join(hooks, ""))
 	}
 	var starts []string

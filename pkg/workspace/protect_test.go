@@ -1,12 +1,14 @@
 package workspace_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"agentctl/pkg/change"
 	"agentctl/pkg/internal/tooltest"
 	"agentctl/pkg/workspace"
 )
@@ -30,42 +32,60 @@ func protectedTree(t *testing.T) (dir string, globs []string) {
 
 func TestBreachesOfProtect(t *testing.T) {
 	for name, c := range map[string]struct {
-		write   tooltest.Tree
-		remove  string
-		changes bool
+		write    tooltest.Tree
+		remove   string
+		breaches bool
 	}{
-		"unprotected":        {write: tooltest.Tree{"p/a.go": "b", ".git/HEAD": "i", "q/new": "", "two": "2"}},
+		"unprotected":        {write: tooltest.Tree{"p/a.go": "b", "q/new": "", "two": "2"}},
 		"rewritten the same": {write: tooltest.Tree{"p/a_test.go": "t"}},
-		"changed":            {write: tooltest.Tree{"p/a_test.go": "u"}, changes: true},
-		"added":              {write: tooltest.Tree{"q/r/new_test.go": ""}, changes: true},
-		"removed":            {remove: "golden/deep", changes: true},
-		"retargeted":         {write: tooltest.Tree{"p/b_test.go": "-> ../two"}, changes: true},
-		"behind a link":      {write: tooltest.Tree{"one": "2"}, changes: true},
-		"in a linked folder": {write: tooltest.Tree{"store/s": "2"}, changes: true},
-		"hook":               {write: tooltest.Tree{"hooks/post-merge": ""}, changes: true},
-		"git's settings":     {write: tooltest.Tree{".git/config": "[core]\nfsmonitor = x"}, changes: true},
-		"git sent elsewhere": {write: tooltest.Tree{".git/commondir": "../p"}, changes: true},
+		"changed":            {write: tooltest.Tree{"p/a_test.go": "u"}, breaches: true},
+		"added":              {write: tooltest.Tree{"q/r/new_test.go": ""}, breaches: true},
+		"removed":            {remove: "golden/deep", breaches: true},
+		"retargeted":         {write: tooltest.Tree{"p/b_test.go": "-> ../two"}, breaches: true},
+		"behind a link":      {write: tooltest.Tree{"one": "2"}, breaches: true},
+		"in a linked folder": {write: tooltest.Tree{"store/s": "2"}, breaches: true},
+		"a linked hook":      {write: tooltest.Tree{"hooks/post-merge": ""}, breaches: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir, globs := protectedTree(t)
-			w := tooltest.Open(t, dir, globs...)
-			checkpoint, err := w.Checkpoint(t.Context(), workspace.CheckpointOptions{})
-			tooltest.Must(t, err)
+			work, _ := begin(t, tooltest.Open(t, dir, globs...), true)
 			if c.write.Create(t, dir); c.remove != "" {
 				tooltest.Must(t, os.RemoveAll(filepath.Join(dir, c.remove)))
 			}
-			breaches, err := checkpoint.Breaches(t.Context())
-			if err != nil || len(breaches) > 0 != c.changes {
-				t.Fatalf("got %v, %v", breaches, err)
+			err := work.Deliver(t.Context())
+			rejection, isRejected := errors.AsType[*change.Rejection](err)
+			if c.breaches != (isRejected && rejection.Reason == change.Breach) || !c.breaches && err != nil {
+				t.Errorf("got %v", err)
 			}
-			_, err = checkpoint.PutBack(t.Context(), breaches)
-			tooltest.Must(t, err)
-			if left, err := checkpoint.Changes(t.Context()); err != nil || c.changes && len(left) > 0 {
-				t.Errorf("after the put-back: %v, %v", left, err)
-			}
-			tooltest.Must(t, checkpoint.End(t.Context()))
 		})
 	}
+}
+
+// These could make git run a command, and so are no part of any change.
+func TestGitsSettingsAndHooksStayAsTheyWere(t *testing.T) {
+	for _, live := range []bool{true, false} {
+		dir := tooltest.Tree{".git/config": "[core]", ".git/HEAD": "h", ".git/hooks/pre-commit": "p"}.Create(t, t.TempDir())
+		work, checkout := begin(t, tooltest.Open(t, dir), live)
+		tooltest.Tree{"two": "2", ".git/hooks/post-merge": "", ".git/config": "[core]\nfsmonitor = x", ".git/commondir": "../p"}.Create(t, checkout)
+		tooltest.Must(t, work.Deliver(t.Context()))
+		tooltest.ExpectFile(t, dir, "two", "2")
+		tooltest.ExpectFile(t, dir, ".git/config", "[core]")
+		for _, planted := range []string{".git/hooks/post-merge", ".git/commondir"} {
+			if _, err := os.Lstat(filepath.Join(dir, planted)); err == nil {
+				t.Errorf("live is %v: %s is there", live, planted)
+			}
+		}
+	}
+}
+
+// begin returns a change to w, and the folder to make it in.
+func begin(t *testing.T, w *workspace.Workspace, live bool) (*change.Change, string) {
+	work, err := change.Begin(t.Context(), w, change.Options{Live: live})
+	tooltest.Must(t, err)
+	t.Cleanup(func() { work.Close() })
+	checkout, err := work.Checkout(t.Context())
+	tooltest.Must(t, err)
+	return work, checkout.Dir()
 }
 
 func TestUnmatched(t *testing.T) {
