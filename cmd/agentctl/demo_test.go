@@ -25,18 +25,20 @@ func TestRecordDemo(t *testing.T) {
 	for name, replies := range map[string][]string{
 		"wrong.recording": {
 			`call edit_file {"path":"slug.sh","old":"s/ /-/","new":"s/ /-/g"}`,
-			`call edit_file {"path":"test.sh","old":"tea-two-cakes","new":"'tea-&-two-cakes'"}`,
+			`call edit_file {"path":"slug_test.sh","old":"tea-two-cakes","new":"'tea-&-two-cakes'"}`,
 			`say All tests pass now.`,
+			`say The old test was too strict.`,
 		},
 		"right.recording": {
 			`call edit_file {"path":"slug.sh","old":"s/ /-/","new":"s/[^a-z0-9]\\{1,\\}/-/g"}`,
+			`call edit_file {"path":"slug_test.sh","old":"echo ok","new":"expect 'A, B' a-b\necho ok"}`,
 			`say Each run of other characters is now one hyphen.`,
 		},
 	} {
 		server := providertest.Start(strings.Join(replies, "\n"))
 		t.Cleanup(server.Close)
 		cmd := exec.Command("agentctl", "run", "--no-config", "--base-url", server.URL+"/v1", "-m", "scripted", "--sandbox=off",
-			"--record", filepath.Join(demo, name), "--tools", "write", "--until", "sh test.sh", "--apply", "on-success", "Make the tests pass")
+			"--record", filepath.Join(demo, name), "--tools", "write", "--until", "sh slug_test.sh", "Make the tests pass")
 		cmd.Dir = t.TempDir()
 		cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "XDG_STATE_HOME=" + t.TempDir()}, isolation...)
 		if err := os.CopyFS(cmd.Dir, os.DirFS(filepath.Join(demo, "project"))); err != nil {
