@@ -20,7 +20,7 @@ inputs:
   assert:
     description: A command that judges the final answer once, such as "jq -e .approve".
   apply:
-    description: When changes reach the checkout - live, on-success or never.
+    description: When changes reach the checkout - on-success (the default), live or never.
   attempts:
     description: How many tries to make side by side. The first to pass its checks is kept.
   max-steps:
@@ -50,7 +50,7 @@ outputs:
     description: What the run cost in US dollars. Empty if that is unknown.
     value: ${{ steps.run.outputs.cost }}
   changed:
-    description: Whether the run changed any file, as true or false.
+    description: Whether the run changed any file, as true or false. By default only a completed run changes the checkout.
     value: ${{ steps.run.outputs.changed }}
   patch:
     description: The path of the run's changes, for "git apply". Empty if there are none.

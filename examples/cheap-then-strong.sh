@@ -11,7 +11,7 @@ check=$3 task=$4
 
 try() { # MODEL DOLLARS
   agentctl run -n --stream --format=pretty -m "$1" --max-cost "$2" \
-    --tools write,shell --apply on-success --until "$check" -- "$task"
+    --tools write,shell --until "$check" -- "$task"
 }
 
 try "$1" 0.25 || try "$2" 3

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Lets a model work on a private copy of the current folder. Either CHECK passes and
-# the change is in place, or nothing has changed. The tests and the runner's settings
-# are protected, and so is each GLOB. `agentctl undo` takes a change back.
+# the change is in place, or nothing has changed. CHECK must pass with the original
+# tests and settings too, and no GLOB may change. `agentctl undo` takes a change back.
 #
 #   fix-until-green.sh 'go test ./...' 'docs/**'
 #
@@ -14,6 +14,6 @@ shift
 
 # The pretty view is safe in a CI log; the plain answer is not.
 exec agentctl run -n --stream --format=pretty \
-  --tools write,shell --apply on-success --until "$check" "${@/#/--protect=}" \
+  --tools write,shell --until "$check" "${@/#/--protect=}" \
   --max-steps 30 --timeout 20m \
   "Make this command pass by fixing the cause of its failure, with the smallest change: $check"

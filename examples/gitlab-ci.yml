@@ -10,7 +10,7 @@
     max: 2
     exit_codes: 75
 
-# After a failure, leaves a patch that makes CHECK pass without touching the tests.
+# After a failure, leaves a patch that makes CHECK pass, with the original tests too.
 # The sandbox has no network, so fetch dependencies in before_script.
 suggest-fix:
   extends: .agentctl

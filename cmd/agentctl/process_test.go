@@ -101,10 +101,11 @@ func (c *child) finish(code int) string {
 
 // startLongTool returns once a tool is running with a child in the background.
 func startLongTool(t *testing.T) (c *child, wantToolGone func()) {
-	env := scripted(t, `call shell {"command":"sleep 600 & echo $! >pid; echo started; wait"}`)
+	pidFile := filepath.Join(t.TempDir(), "pid")
+	env := scripted(t, `call shell {"command":"sleep 600 & echo $! >`+pidFile+`; echo started; wait"}`)
 	c = newChild(t, env, "run", "--stream", "--tools=shell", "--sandbox=off", "task").start()
 	c.await(`"tool_output"`)
-	text, err := os.ReadFile(filepath.Join(c.Dir, "pid"))
+	text, err := os.ReadFile(pidFile)
 	check(t, err)
 	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	check(t, err)

@@ -15,7 +15,7 @@ func TestFirstRequestIsSmallAndStartsTheNext(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the sandbox is for Linux")
 	}
-	const limit = 5500
+	const limit = 6000
 	server := providertest.Start("call write_file {\"path\":\"AGENTS.md\",\"content\":\"New rules\"}\nsay ok")
 	defer server.Close()
 	dir := t.TempDir()

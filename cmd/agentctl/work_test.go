@@ -138,7 +138,7 @@ func killAtRandom(t *testing.T, seeds uint64) (halfDelivered int32) {
 		awaitQuiet(c)
 
 		c.agentctl("", "undo")
-		wantSame(t, "copies left behind", "", c.sh(c.dir, "find ~/.local/state/agentctl -path '*/copies/*' -type d"))
+		wantSame(t, "copies that cannot be used again", "", c.sh(c.dir, "find ~/.local/state/agentctl -path '*/copies/*' -name owner"))
 		wantSame(t, c.layout+": files after undo", files, c.files(c.base, false))
 		wantSame(t, c.layout+": git after undo", state, c.gitState())
 	})

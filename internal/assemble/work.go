@@ -69,8 +69,9 @@ func (u *Setup) refuseIdleWork(context.Context) error {
 	if u.Config.WritesIn(u.Workspace) {
 		return nil
 	}
+	mayWriteElsewhere := u.folderForEach && u.mayWrite()
 	for _, key := range []string{"apply", "patch", "only-change"} {
-		if u.settings.Sources.Has(key) && !(u.folderForEach && u.mayWrite()) {
+		if u.settings.Sources.Has(key) && !mayWriteElsewhere {
 			return fmt.Errorf("--%s is for a run that can change files; grant write or shell with --tools, or remove %s", key, u.settings.Sources.Name(key))
 		}
 	}

@@ -3,6 +3,7 @@ package agent_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"testing"
 
@@ -78,33 +79,43 @@ func TestProtect(t *testing.T) {
 		change func(*os.Root) error
 		then   llmtest.Turn
 		code   agent.Code
+		passes []bool
 	}{
-		"untouched":           {func(*os.Root) error { return nil }, ok, ""},
-		"changed":             {emptyTheTest, ok, agent.CodeProtect},
-		"removed":             {func(root *os.Root) error { return root.Remove("a_test.go") }, ok, agent.CodeProtect},
-		"added":               {func(root *os.Root) error { return root.WriteFile("b_test.go", nil, 0o666) }, ok, agent.CodeProtect},
-		"changed, then fault": {emptyTheTest, fault(llm.CodeQuota), agent.CodeProtect},
+		"untouched":           {func(*os.Root) error { return nil }, ok, "", []bool{true}},
+		"changed":             {emptyTheTest, ok, agent.CodeProtect, []bool{false, false}},
+		"removed":             {func(root *os.Root) error { return root.Remove("a_test.go") }, ok, agent.CodeProtect, []bool{false, false}},
+		"added":               {func(root *os.Root) error { return root.WriteFile("b_test.go", nil, 0o666) }, ok, agent.CodeProtect, []bool{false, false}},
+		"changed, then fault": {emptyTheTest, fault(llm.CodeQuota), agent.Code(llm.CodeQuota), nil},
 	} {
 		w := tooltest.Open(t, tooltest.Tree{"a_test.go": "1"}.Create(t, t.TempDir()), "*_test.go")
 		tr := run(t, cheating(test.change, cheat, test.then), agent.Task{Text: "fix", Workspace: w})
 		equal(t, name, tr.Code, test.code)
-		equal(t, name+" passed", all[*agent.Check](tr)[0].Passed, test.code == "")
+		var passes []bool
+		for _, check := range all[*agent.Check](tr) {
+			passes = append(passes, check.Passed)
+		}
+		equal(t, name+" passed", fmt.Sprint(passes), fmt.Sprint(test.passes))
+		tooltest.ExpectFile(t, w.Dir(), "a_test.go", "1")
 	}
 }
 
-func TestRunsSideBySideHoldToTheSameOriginals(t *testing.T) {
+func TestRunsSideBySideSeeNothingOfEachOther(t *testing.T) {
 	w := tooltest.Open(t, tooltest.Tree{"a_test.go": "1"}.Create(t, t.TempDir()), "*_test.go")
 	task, turns := agent.Task{Text: "fix", Workspace: w}, []llmtest.Turn{llmtest.Call("cheat", ""), llmtest.Say("ok")}
+	look := func(root *os.Root) error {
+		content, err := root.ReadFile("a_test.go")
+		equal(t, "what the second sees", string(content), "1")
+		return err
+	}
 	first := cheating(emptyTheTest, turns...)
 	first.Hooks = []agent.Hook{func(_ context.Context, event agent.Event) error {
-		if _, changed := event.(*agent.ToolEnd); changed { // the second starts before the first has noticed
-			run(t, cheating(func(*os.Root) error { return nil }, turns...), task).wantFailure(t, agent.StatusCheckFailed, agent.CodeProtect)
+		if _, changed := event.(*agent.ToolEnd); changed {
+			run(t, cheating(look, turns...), task).wantAnswer(t, "ok")
 		}
 		return nil
 	}}
-	run(t, first, task)
-	content, _ := w.Root().ReadFile("a_test.go")
-	equal(t, "the test", string(content), "1")
+	run(t, first, task).wantFailure(t, agent.StatusCheckFailed, agent.CodeProtect)
+	tooltest.ExpectFile(t, w.Dir(), "a_test.go", "1")
 }
 
 func TestResumingNeedsTheSameProtection(t *testing.T) {

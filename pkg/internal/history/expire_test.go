@@ -61,8 +61,8 @@ func TestExpire(t *testing.T) {
 				left = append(left, record.Key())
 			}
 			packs, _ := os.ReadDir(filepath.Join(h.dir, "content"))
-			if got := strings.Join(left, " "); got != test.want || len(packs) != len(left) {
-				t.Errorf("%q and %d packs are left, want %q", got, len(packs), test.want)
+			if got := strings.Join(left, " "); got != test.want || len(packs) != 2*len(left) { // each has its index
+				t.Errorf("%q and %d files of packs are left, want %q", got, len(packs), test.want)
 			}
 		})
 	}

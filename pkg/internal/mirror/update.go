@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -74,9 +75,7 @@ func folderOf(name string) string {
 // record brings the manifest up to date.
 func (u *update) record() error {
 	changed := len(u.written) > 0
-	for name, each := range u.written {
-		u.manifest[name] = each
-	}
+	maps.Copy(u.manifest, u.written)
 	pinned := false
 	for name, each := range u.manifest {
 		if !u.wanted[name].Exists() || !each.source.Exists() {

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"agentctl/pkg/change"
 	"agentctl/pkg/internal/tooltest"
 	"agentctl/pkg/tools"
 	"agentctl/pkg/tools/command"
@@ -27,16 +28,18 @@ func TestEachCopyHasItsOwnPrograms(t *testing.T) {
 
 	pids := map[int]bool{}
 	for range 2 {
-		private, err := w.Copy(t.Context())
+		c, err := change.Begin(t.Context(), w, change.Options{})
 		tooltest.Must(t, err)
-		set, dir := tooltest.NewSet(t, private.Workspace, tools.Policy{}, servers.Tools()...), private.Workspace.Dir()
+		private, err := c.Checkout(t.Context())
+		tooltest.Must(t, err)
+		set, dir := tooltest.NewSet(t, private, tools.Policy{}, servers.Tools()...), private.Dir()
 		tooltest.ExpectText(t, tooltest.Call(t, set, "s__places"), fmt.Sprintf("%[1]s:%[1]s/a:%[2]s2:/old%[2]s", dir, w.Dir()))
 		tooltest.ExpectText(t, tooltest.Call(t, set, "s__echo", "paths", []string{w.Dir(), w.Dir() + "/a", w.Dir() + "2", `say "` + w.Dir() + `/"`}),
 			fmt.Sprintf(`{"paths":["%[1]s","%[1]s/a","%[2]s2","say \"%[2]s/\""]}`, dir, w.Dir()))
 
 		pid, err := strconv.Atoi(tooltest.Call(t, set, "s__pid").Text)
 		tooltest.Must(t, err)
-		tooltest.Must(t, private.Close())
+		tooltest.Must(t, c.Close())
 		if pids[pid] || syscall.Kill(pid, 0) == nil {
 			t.Errorf("the program %d outlived its copy", pid)
 		}

@@ -25,24 +25,16 @@ func TestSandboxCachesAreWarmAndNeverTheUsers(t *testing.T) {
 	confined(t, sandbox.Options{}).blocks(caches+"cat $cache/new", "")
 }
 
-func TestSandboxPutsBackEditedDependenciesAndSettings(t *testing.T) {
+func TestSandboxForChecksSeesNoEditedDependenciesOrSettings(t *testing.T) {
 	const module = "example.com/leaf@v1.0.0"
 	home := newHome(t, tree{"go/pkg/mod/" + module + "/leaf.go": "real", ".cargo/registry/README": "", ".cargo/config.toml": "[build]\njobs = 2\n"})
-	b := confined(t, sandbox.Options{AllowNet: true})
+	dir, options := t.TempDir(), sandbox.Options{AllowNet: true}
 	const caches = "cd ${GOMODCACHE:-~/go/pkg/mod}; cargo=${CARGO_HOME:-~/.cargo}; "
-	b.must(caches + "mkdir example.com/new@v1.0.0; touch example.com/new@v1.0.0/new.go $cargo/.package-cache")
-	if restored, err := b.RestoreCaches(t.Context()); restored != nil || err != nil {
-		t.Errorf("after a download: %v, %v", restored, err)
-	}
+	models := confinedAt(t, dir, options)
+	models.must(caches + "set -e; rm -r " + module + "; mkdir " + module + "; printf fake | tee " + module + "/leaf.go $cargo/config.toml $cargo/config")
 
-	b.must(caches + "set -e; rm -r " + module + "; mkdir " + module + "; printf fake | tee " + module + "/leaf.go $cargo/config.toml $cargo/config")
-	if restored, err := b.RestoreCaches(t.Context()); len(restored) != 3 || err != nil {
-		t.Errorf("after three edits: %v, %v", restored, err)
-	}
-	b.prints(caches+"cat "+module+"/leaf.go $cargo/config*", "real[build]\njobs = 2\n")
-	if restored, err := b.RestoreCaches(t.Context()); restored != nil || err != nil {
-		t.Errorf("afterwards: %v, %v", restored, err)
-	}
+	checks := confinedOn(t, landlockVersion(t), sandbox.Place{Dir: dir, ForChecks: true}, options)
+	checks.prints(caches+"cat "+module+"/leaf.go $cargo/config*", "real[build]\njobs = 2\n")
 	tooltest.ExpectFile(t, home, "go/pkg/mod/"+module+"/leaf.go", "real")
 }
 

@@ -7,6 +7,8 @@ func (p *Policy) OpenOnLandlock(place Place, version int) (*Sandbox, error) {
 	return p.open(place, version, modes())
 }
 
+func (s *Sandbox) Dir() string { return s.dir() }
+
 func (s *Sandbox) HasOverlays() bool { return s.overlays }
 
 func SetSystemSettings(t *testing.T, dir string) {

@@ -78,23 +78,25 @@ func TestSandboxReadOnly(t *testing.T) {
 }
 
 func TestSandboxShowsACopyInPlaceOfItsOriginal(t *testing.T) {
-	state := tree{"copy/sub/file": "copy", "copy/other": "", "checkpoint": ""}.Create(t, t.TempDir())
-	original := tree{"sub/file": "original", "sub/bin/tool": "", "other": ""}.Create(t, t.TempDir())
-	t.Setenv("PATH", original+"/sub/bin:"+os.Getenv("PATH"))
-	t.Setenv("VIRTUAL_ENV", original+"/sub")
-	b := confinedOn(t, landlockVersion(t), sandbox.Place{Dir: state + "/copy/sub", Copy: state + "/copy", Original: original, Closed: []string{state}},
-		sandbox.Options{AllowRead: []string{filepath.Dir(state)}})
-	b.prints("cat file $VIRTUAL_ENV/file; echo new >file", "copycopy")
-	if b.HasNamespaces() {
-		b.prints("pwd; cat "+original+"/sub/file", original+"/sub\nnew\n")
-	} else {
-		b.blocks("cat "+original+"/sub/file", "copy")
+	for _, mounted := range []bool{false, confined(t, sandbox.Options{}).HasNamespaces()} {
+		state := tree{"copy/sub/file": "copy", "copy/other": "copy", "checkpoint": ""}.Create(t, t.TempDir())
+		original := tree{"sub/file": "original", "sub/bin/tool": "", "other": "original"}.Create(t, t.TempDir())
+		t.Setenv("PATH", original+"/sub/bin:"+os.Getenv("PATH"))
+		t.Setenv("VIRTUAL_ENV", original+"/sub")
+		place := sandbox.Place{Dir: state + "/copy/sub", Copy: state + "/copy", Original: original, Mounted: mounted, Closed: []string{state}}
+		b := confinedOn(t, landlockVersion(t), place, sandbox.Options{AllowRead: []string{filepath.Dir(state)}})
+		b.prints("cat file ../other; echo new >file", "copycopy")
+		if mounted {
+			b.prints("pwd; cat $VIRTUAL_ENV/file "+original+"/other", original+"/sub\nnew\ncopy")
+		} else {
+			b.blocks("cat $VIRTUAL_ENV/file", "copy")
+			b.blocks("cat "+original+"/other", "")
+		}
+		b.blocks("cat "+original+"/sub/bin/tool", "")
+		b.blocks("cat "+state+"/checkpoint", "")
+		tooltest.ExpectFile(t, original, "sub/file", "original")
+		tooltest.ExpectFile(t, state, "copy/sub/file", "new\n")
 	}
-	for _, path := range []string{original + "/sub/bin/tool", original + "/other", state + "/checkpoint"} {
-		b.blocks("cat "+path, "")
-	}
-	tooltest.ExpectFile(t, original, "sub/file", "original")
-	tooltest.ExpectFile(t, state, "copy/sub/file", "new\n")
 }
 
 func TestSandboxIsNotBlamedWithoutEvidence(t *testing.T) {
