@@ -47,12 +47,20 @@ can_write() {
 	[[ $(setting tools) == *'"write"'* || $(setting tools) == *'"shell"'* && $(setting sandbox) != '"read-only"' ]]
 }
 
+# Under any other event, such as a comment, a job may check out a stranger's pull
+# request, whose author could then instruct its reviewer.
+owners_control_checkout() {
+	case ${GITHUB_EVENT_NAME-} in
+	push | schedule | workflow_dispatch | release | merge_group | issues | create) return 0 ;;
+	*) return 1 ;;
+	esac
+}
+
 # add_defaults BINARY FOLDER adds the flags that depend on the settings, from whichever source.
 add_defaults() {
 	local settings
 	settings=$("$1" config "${flags[@]}" 2>/dev/null) || return 0 # the run will say why
-	# The author of a pull request could instruct its reviewer.
-	if [[ ${GITHUB_EVENT_NAME-} == pull_request* && $(setting agents-md) == false ]]; then
+	if ! owners_control_checkout && [[ $(setting agents-md) == false ]]; then
 		flags+=(--no-agents-md)
 	fi
 	if [[ $(setting patch) == '"'* ]]; then

@@ -66,7 +66,10 @@ func testWriting(t *testing.T, use func(*testing.T, http.HandlerFunc, values) *j
 	for _, test := range []struct {
 		event, args string
 		loaded      bool
-	}{{"push", "", true}, {"pull_request", "", false}, {"pull_request_target", "", false}, {"pull_request", "--agents-md", true}} {
+	}{
+		{"push", "", true}, {"schedule", "", true}, {"pull_request", "--agents-md", true},
+		{"pull_request", "", false}, {"pull_request_target", "", false}, {"issue_comment", "", false}, {"workflow_run", "", false},
+	} {
 		t.Run("AGENTS.md on "+test.event+test.args, func(t *testing.T) {
 			j, provider := inCheckout(t, values{"tools": "write", "args": test.args}, "say ok")
 			j.expect(0, j.run("GITHUB_EVENT_NAME="+test.event), values{"status": "completed"})

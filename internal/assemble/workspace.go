@@ -33,10 +33,11 @@ func (u *Setup) OpenWorkspace(ctx context.Context, dir string) (*workspace.Works
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, nil, fmt.Errorf("the workspace %q is not a folder; check -C", dir)
 	}
-	if len(t.Groups)+len(t.Commands)+len(t.Hooks)+len(t.MCPConfig)+len(checks.Protect)+len(checks.Commands()) == 0 && !u.settings.Prompt.AgentsMD {
-		return new(workspace.Workspace), nil, nil // a folder that nothing uses need not be readable
-	}
 	secrets := secret.Options{Variables: u.settings.Model.Vendors().KeyVariables(), Reveal: t.Reveal}
+	if len(t.Groups)+len(t.Commands)+len(t.Hooks)+len(t.MCPConfig)+len(checks.Protect)+len(checks.Commands()) == 0 && !u.settings.Prompt.AgentsMD {
+		w, err := workspace.WithoutFolder(secrets) // a folder that nothing uses need not be readable
+		return w, nil, err
+	}
 	w, err := workspace.Open(dir, u.protectOptions(u.workOptions(workspace.Options{Secrets: secrets})))
 	if err != nil {
 		return nil, nil, err

@@ -112,6 +112,7 @@ func (p parser) parse(e entry) task {
 		}
 		t.Title = cmp.Or(p.instruction, p.template.String(), t.Text)
 		t.HasInput = t.Title != t.Text
+		t.Inputs = []agent.Input{{Text: t.Text}}
 	}
 	t.key = keyOf(gjson.Parse(t.id))
 	sum := sha256.New()
@@ -202,7 +203,7 @@ func (p parser) locate(t *task) (err error) {
 	}
 	sources := input.Sources{Encoding: p.encoding, Strict: true}
 	for _, file := range p.files {
-		path, err := file.fillPath(t.record)
+		path, err := file.fillFile(t.record)
 		if err != nil {
 			return err
 		}

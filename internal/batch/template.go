@@ -2,6 +2,7 @@ package batch
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 )
@@ -67,13 +68,31 @@ func (t template) fillPath(r record) (string, error) {
 	path, err := t.fill(r)
 	if folder, _ := filepath.Split(t[0]); err == nil && folder != "" {
 		if inside, err := filepath.Rel(folder, path); err != nil || !filepath.IsLocal(inside) {
-			return "", fmt.Errorf("%.200q leads out of %s; correct it, or let the placeholder stand for the whole path", path, folder)
+			return "", fmt.Errorf("%.200q leads out of %s; correct it, or name a folder that holds it before the placeholder", path, folder)
 		}
 	}
 	if path == "-" { // a name like any other here, and not stdin
 		path = "./-"
 	}
 	return path, err
+}
+
+// fillFile is fillPath for an attachment. With no folder before the placeholder, it must
+// be in the current one: a table is data, and must not choose what is sent away.
+func (t template) fillFile(r record) (string, error) {
+	path, err := t.fillPath(r)
+	if folder, _ := filepath.Split(t[0]); err != nil || folder != "" {
+		return path, err
+	}
+	inside := path
+	if filepath.IsAbs(path) {
+		current, _ := os.Getwd() // without it, Rel fails
+		inside, err = filepath.Rel(current, path)
+	}
+	if err != nil || !filepath.IsLocal(inside) {
+		return "", fmt.Errorf("%.200q leads out of the current folder; correct it, or allow any absolute path with -f '/%s'", path, t)
+	}
+	return path, nil
 }
 
 func (t template) String() string {

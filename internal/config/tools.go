@@ -42,7 +42,7 @@ func (t *Tools) declare(f *pflag.FlagSet) {
 	f.StringArrayVar(&t.AllowHost, "allow-host", nil, "let the sandbox reach `HOST[:PORT]`, as in *.example.com or localhost:5432 (repeatable)")
 	f.BoolVar(&t.AllowNet, "allow-net", false, "let the sandbox reach the whole network")
 	f.StringSliceVar(&t.PassEnv, "pass-env", nil, "let children see the secret variable `NAME` (repeatable)")
-	f.StringArrayVar(&t.Reveal, "reveal", nil, "do not mask the secrets of the files that match `GLOB` (repeatable)")
+	f.StringArrayVar(&t.Reveal, "reveal", nil, "do not mask the secrets of the files that match `GLOB`, or with - of stdin and rows (repeatable)")
 }
 
 func (t *Tools) validate(given Sources) error {

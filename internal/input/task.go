@@ -30,8 +30,12 @@ type Sources struct {
 // Task reads the sources to their ends and joins them.
 func (s Sources) Task() (agent.Task, error) {
 	b := builder{Sources: s, task: agent.Task{Warnings: s.strayNames()}, room: Limit}
-	if err := b.addText("the task", []byte(strings.Join(s.Args, " "))); err != nil {
+	request, err := b.validText("the task", []byte(strings.Join(s.Args, " ")))
+	if err != nil {
 		return agent.Task{}, err
+	}
+	if request != "" {
+		b.parts = append(b.parts, request)
 	}
 
 	// Files come first, so that a wrong path does not wait for a slow pipe.
@@ -78,7 +82,7 @@ type attachment struct {
 type builder struct {
 	Sources
 	task  agent.Task
-	parts [][]byte
+	parts []string
 	room  int
 }
 
@@ -95,20 +99,30 @@ func (b *builder) add(a attachment) error {
 		return fmt.Errorf("%s is empty, and -f needs content; check the command that should have made it", a.name)
 	}
 	b.task.HasInput = b.task.HasInput || len(bytes.TrimSpace(text)) > 0
-	if a.labelled {
-		text = fmt.Appendf(nil, "<file name=%q>\n%s\n</file>", a.name, bytes.TrimSuffix(text, []byte("\n")))
+	content, err := b.validText(a.name, text)
+	if err != nil || content == "" {
+		return err
 	}
-	return b.addText(a.name, text)
+	if !a.labelled {
+		b.task.Inputs = append(b.task.Inputs, agent.Input{Text: content})
+		b.parts = append(b.parts, content)
+		return nil
+	}
+	content = strings.TrimSuffix(content, "\n")
+	b.task.Inputs = append(b.task.Inputs, agent.Input{Name: a.name, Text: content})
+	b.parts = append(b.parts, fmt.Sprintf("<file name=%q>\n%s\n</file>", a.name, content))
+	return nil
 }
 
-func (b *builder) addText(name string, text []byte) error {
+// validText returns text as UTF-8, or "" if it is blank.
+func (b *builder) validText(name string, text []byte) (string, error) {
 	if len(bytes.TrimSpace(text)) == 0 {
-		return nil
+		return "", nil
 	}
 	if !utf8.Valid(text) {
 		const advice = "name its encoding, as in --encoding windows-1252"
 		if b.Strict {
-			return fmt.Errorf("%s has bytes that are not UTF-8; %s", name, advice)
+			return "", fmt.Errorf("%s has bytes that are not UTF-8; %s", name, advice)
 		}
 		text = escapeInvalid(text)
 		b.task.Warnings = append(b.task.Warnings, agent.Warning{
@@ -116,18 +130,10 @@ func (b *builder) addText(name string, text []byte) error {
 			Warning: name + ` has bytes that are not UTF-8, which the model gets in the form \xFC; ` + advice,
 		})
 	}
-	b.parts = append(b.parts, text)
-	return nil
+	return string(text), nil
 }
 
 func (b *builder) finish() agent.Task {
-	var text strings.Builder
-	for i, part := range b.parts {
-		if i > 0 {
-			text.WriteString("\n\n")
-		}
-		text.Write(part)
-	}
-	b.task.Text = text.String()
+	b.task.Text = strings.Join(b.parts, "\n\n")
 	return b.task
 }

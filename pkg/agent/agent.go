@@ -60,6 +60,8 @@ type Task struct {
 	// HasInput says that Text holds data to work on, besides the request. Such a task
 	// may be done even if every tool call is denied.
 	HasInput bool
+	// Inputs are the parts of Text that hold data. With HasInput and none, all of Text is one.
+	Inputs []Input
 
 	// Workspace is where tools, checks and hooks work. If it is nil, a run that a
 	// tool started has that tool's, and any other has no folder.
@@ -86,6 +88,8 @@ type Task struct {
 // Plus returns t followed by the text, files and warnings of attached.
 func (t Task) Plus(attached Task) Task {
 	if attached.Text != "" {
+		attached.HasInput = true
+		t.Inputs = slices.Concat(t.inputs(), attached.inputs())
 		t.Text, t.HasInput = t.Text+"\n\n"+attached.Text, true
 	}
 	t.Files = slices.Concat(t.Files, attached.Files)

@@ -220,7 +220,7 @@ func (r *run) repair(miss error) error {
 }
 
 func (r *run) sendBack(feedback string) error {
-	return r.session.AddFeedback(feedback+r.stepsNote(), r.standingRefusal())
+	return r.session.AddFeedback(r.vault.Mask(feedback)+r.stepsNote(), r.standingRefusal())
 }
 
 func (r *run) parseAnswer(answer string) (string, error) {

@@ -5,6 +5,7 @@ import (
 
 	"agentctl/pkg/agent/session"
 	"agentctl/pkg/llm"
+	"agentctl/pkg/secret"
 )
 
 // A conversation asks the model for the replies to a session, and keeps the
@@ -18,6 +19,7 @@ type conversation struct {
 	facts     string      // the end of the system prompt
 	callIDs   callIDs
 	rawDeltas bool
+	vault     *secret.Vault
 }
 
 // nextReply asks for the next reply, compacting the history if it does not fit.
@@ -28,7 +30,7 @@ func (c *conversation) nextReply(ctx context.Context, step *activeStep) (llm.Rep
 		}
 	}
 	for {
-		out := &relay{events: c.events, step: step, callIDs: c.callIDs, rawDeltas: c.rawDeltas}
+		out := &relay{events: c.events, step: step, callIDs: c.callIDs, rawDeltas: c.rawDeltas, vault: c.vault, isJSON: c.base.Schema != nil}
 		reply, err := c.caller.generate(ctx, step, c.nextRequest(), out)
 		if !failedWith(err, llm.CodeContextOverflow) || out.textSent || !c.session.Compactable() {
 			return reply, err

@@ -17,6 +17,7 @@ func (r *run) loop(task Task) error {
 		r.events.warn(warning.Code, warning.Warning)
 	}
 	if r.attempter == nil {
+		task = r.maskInputs(task)
 		if err := r.prepare(task); err != nil {
 			return err
 		}
@@ -32,6 +33,7 @@ func (r *run) loop(task Task) error {
 	if r.attempter != nil {
 		return r.runAttempts(task, baseline)
 	}
+	earlier := r.session.Messages()
 	if err := r.begin(task, note); err != nil {
 		return err
 	}
@@ -45,6 +47,7 @@ func (r *run) loop(task Task) error {
 	if err := interruption(r.ctx); err != nil {
 		return err
 	}
+	r.warnOfLostSecrets(earlier)
 	return r.session.Complete(session.Output(r.result.Output))
 }
 
@@ -59,6 +62,7 @@ func (r *run) newConversation() *conversation {
 		facts:     r.facts,
 		callIDs:   callIDsIn(r.session.Messages()),
 		rawDeltas: r.config.RawDeltas,
+		vault:     r.vault,
 	}
 }
 
@@ -88,7 +92,7 @@ func (r *run) step() error {
 		return r.actOnCalls(step, reply.Calls)
 	default:
 		step.StopReason = llm.StopEnd
-		return r.check(r.session.Answer())
+		return r.check(r.restore(r.session.Answer()))
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"agentctl/pkg/llm"
+	"agentctl/pkg/secret"
 )
 
 // A relay turns the deltas of a model call into events.
@@ -17,8 +18,11 @@ type relay struct {
 	step      *activeStep
 	callIDs   callIDs
 	rawDeltas bool
+	vault     *secret.Vault // whose secrets go back into the text
+	isJSON    bool
 
 	textSent bool
+	held     string   // text that may be the start of a mask
 	received int      // bytes in this try
 	pieces   int      // that they came in
 	ids      []string // of this try's tool calls, by index
@@ -27,6 +31,7 @@ type relay struct {
 
 // reset prepares for another try.
 func (o *relay) reset() {
+	o.held = ""
 	o.received = 0
 	o.pieces = 0
 	o.ids = nil
@@ -51,10 +56,8 @@ func (o *relay) delta(delta llm.Delta) {
 	switch delta.Kind {
 	case llm.DeltaText:
 		o.textSent = true
-		o.events.emit(&Token{Token: delta.Text})
-		if o.rawDeltas {
-			o.send(StreamEvent{Type: StreamText, Content: delta.Text})
-		}
+		o.held += delta.Text
+		o.release(o.vault.Settled(o.held))
 	case llm.DeltaReasoning:
 		o.events.emit(&Reasoning{Token: delta.Text})
 		if o.rawDeltas {
@@ -68,6 +71,19 @@ func (o *relay) delta(delta llm.Delta) {
 		o.send(StreamEvent{Type: StreamCallArguments, ID: o.ids[delta.Call], Content: delta.Text})
 	case llm.DeltaCallEnd:
 		o.send(StreamEvent{Type: StreamCallEnd, ID: o.ids[delta.Call]})
+	}
+}
+
+// release sends the first bytes of the text that is held.
+func (o *relay) release(length int) {
+	if length == 0 {
+		return
+	}
+	text := o.vault.Restore(o.held[:length], o.isJSON)
+	o.held = o.held[length:]
+	o.events.emit(&Token{Token: text})
+	if o.rawDeltas {
+		o.send(StreamEvent{Type: StreamText, Content: text})
 	}
 }
 
@@ -93,6 +109,7 @@ func (o *relay) complete(reply llm.Reply) (llm.Reply, error) {
 	if !o.textSent {
 		o.delta(llm.Delta{Kind: llm.DeltaText, Text: given.Text})
 	}
+	o.release(len(o.held))
 	calls := slices.Clone(given.Calls)
 	for i, call := range calls {
 		if i == len(o.ids) {

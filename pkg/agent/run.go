@@ -12,6 +12,7 @@ import (
 	"agentctl/pkg/agent/budget"
 	"agentctl/pkg/agent/session"
 	"agentctl/pkg/llm"
+	"agentctl/pkg/secret"
 	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/timeout"
 )
@@ -38,6 +39,7 @@ type run struct {
 	session   *session.Session
 	facts     string // the end of the system prompt
 	hasInput  bool
+	vault     *secret.Vault // the secrets of the task's input
 
 	result        Result
 	progress      progress

@@ -18,6 +18,9 @@ const (
 	maxFileSize = 1 << 20
 	// The search for .env files goes level by level, and stops after this many names.
 	maxNamesSearched = 20_000
+	// A larger file, or one of so many, is data and not settings.
+	maxSettingsSize  = 64 << 10
+	maxSettingsFiles = 1000
 )
 
 // A folder is what the files in and above a workspace say of secrets.
@@ -25,16 +28,21 @@ type folder struct {
 	settings []setting
 	revealed map[string]bool // the secrets of the files that Options.Reveal names
 	watched  map[string]fs.FileInfo
+
+	untracked   []setting       // the secrets of the settings files that git does not track
+	withSecrets map[string]bool // the names of those files
 }
 
-func readFolder(dir string, reveal []string) *folder {
-	f := &folder{revealed: map[string]bool{}, watched: map[string]fs.FileInfo{}}
+// readFolder asks origin, which dir may be a copy of, what git tracks.
+func readFolder(dir, origin string, reveal []string) *folder {
+	f := &folder{revealed: map[string]bool{}, watched: map[string]fs.FileInfo{}, withSecrets: map[string]bool{}}
 	if dir == "" {
 		return f
 	}
-	f.watch(dir)
 	examples := map[string]bool{}
-	for _, name := range slices.Concat(filesBelow(dir), f.filesAbove(dir)) {
+	tracked := newTrackedFiles()
+	var settingsFiles []string
+	for _, name := range slices.Concat(f.filesBelow(dir), f.filesAbove(dir)) {
 		switch file := filepath.Join(dir, name); {
 		case isRevealed(reveal, name):
 			for _, secret := range formsIn(f.read(file)) {
@@ -44,21 +52,45 @@ func readFolder(dir string, reveal []string) *folder {
 			for _, s := range settingsIn(f.read(file)) {
 				examples[s.value] = true
 			}
+		case isExample(name) && isSettings(withoutExample(name)):
+			for a := range assignments(f.read(file)) {
+				examples[a.value] = true
+			}
 		case IsDotenv(name), path.Base(name) == ".npmrc", path.Base(name) == ".pypirc":
 			f.settings = append(f.settings, settingsIn(f.read(file))...)
 		case isKeyFile(name) && !isTest(name): // grep and tail print a key's lines without its header
 			for _, key := range formsIn(f.read(file)) {
 				f.settings = append(f.settings, setting{"private-key", key})
 			}
+		case isSettings(name) && !tracked.has(filepath.Join(origin, name)):
+			settingsFiles = append(settingsFiles, name)
 		}
+	}
+	for _, name := range settingsFiles[:min(len(settingsFiles), maxSettingsFiles)] {
+		f.readSettings(dir, name, examples)
 	}
 	// What was copied from an example and left as it was is a placeholder.
 	f.settings = slices.DeleteFunc(f.settings, func(s setting) bool { return examples[s.value] })
 	return f
 }
 
-func filesBelow(dir string) (files []string) {
+func (f *folder) readSettings(dir, name string, examples map[string]bool) {
+	file := filepath.Join(dir, name)
+	if info, err := os.Stat(file); err != nil || info.Size() > maxSettingsSize {
+		return
+	}
+	for a := range assignments(f.read(file)) {
+		if a.isSecretSetting() && !examples[a.value] {
+			f.untracked = append(f.untracked, setting{a.name, a.value})
+			f.withSecrets[name] = true
+		}
+	}
+}
+
+// filesBelow watches each folder that it lists, since a command may add a file to any.
+func (f *folder) filesBelow(dir string) (files []string) {
 	for queue, seen := []string{"."}, 0; len(queue) > 0 && seen < maxNamesSearched; queue = queue[1:] {
+		f.watch(filepath.Join(dir, queue[0]))
 		found, _ := os.ReadDir(filepath.Join(dir, queue[0])) // what we cannot read, a tool cannot either
 		seen += len(found)
 		for _, file := range found {

@@ -6,10 +6,12 @@ import (
 	"hash/maphash"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
+	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/glob"
 	"agentctl/pkg/x/option"
 )
@@ -22,6 +24,7 @@ type Options struct {
 	// Variables hold secrets, whatever their names and values look like.
 	Variables []string
 	// Reveal holds globs of the files whose secrets are shown, from the top of the folder.
+	// [Stdin] among them stands for input that comes from no file.
 	Reveal []string
 }
 
@@ -37,16 +40,20 @@ func (o Options) Check() error {
 
 // A Masker replaces secrets with masks such as [secret:github-token:1]. It knows
 // the forms of tokens and private keys, and the values in the environment and in its
-// folder's .env files and git settings. It reads nothing before it has text to mask,
+// folder's .env files, untracked settings and git settings. It reads nothing before it has text to mask,
 // and is safe for concurrent use.
 type Masker struct {
 	dir     string
+	origin  string // that dir is a copy of, or dir
 	options Options
 
 	mu       sync.Mutex
 	settings map[setting]bool // whose values may be secret
 	folder   *folder          // nil until it is read
 	index    *index           // nil when it is out of date
+	// late holds the values that settings files have gained since the folder was first read.
+	// The model may have made them up, so they are masked but not Known.
+	late map[setting]bool
 
 	seed    maphash.Seed
 	masks   map[uint64]string // by the hash of what they stand for
@@ -54,13 +61,15 @@ type Masker struct {
 }
 
 // NewMasker returns a Masker for work in dir, which may be "".
-func NewMasker(dir string, options Options) *Masker { return &Masker{dir: dir, options: options} }
+func NewMasker(dir string, options Options) *Masker {
+	return &Masker{dir: dir, origin: dir, options: options}
+}
 
-// For returns a Masker for another folder, which starts with what m has learned.
+// For returns a Masker for a copy of m's folder, which starts with what m has learned.
 func (m *Masker) For(dir string) *Masker {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return &Masker{dir: dir, options: m.options, settings: maps.Clone(m.settings)}
+	return &Masker{dir: dir, origin: m.origin, options: m.options, settings: maps.Clone(m.settings)}
 }
 
 // Learn masks value from now on, if its name or its form marks it as a secret. It
@@ -97,15 +106,45 @@ func (m *Masker) load() (*index, *folder) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.folder == nil {
-		m.folder = readFolder(m.dir, m.options.Reveal)
+		m.folder = readFolder(m.dir, m.origin, m.options.Reveal)
 		for _, s := range slices.Concat(secretVariables(m.options.Variables), m.folder.settings) {
 			m.learn(s) // and a value stays secret after its file has gone
 		}
+		m.learnUntracked(m.folder.untracked)
 	}
 	if m.index == nil {
-		m.index = newIndex(append(forms(), knownPatterns(m.settings)...))
+		m.index = newIndex(slices.Concat(forms(), knownPatterns(m.settings), knownPatterns(m.late)))
 	}
 	return m.index, m.folder
+}
+
+func (m *Masker) learnUntracked(settings []setting) {
+	if m.late == nil {
+		m.late = map[setting]bool{}
+		for _, s := range settings {
+			m.learn(s)
+		}
+	}
+	for _, s := range settings {
+		if !m.settings[s] && !m.late[s] {
+			m.late[s], m.index = true, nil
+		}
+	}
+}
+
+func (m *Masker) isUntrackedSettings(name string) bool {
+	_, folder := m.load()
+	return folder.withSecrets[name]
+}
+
+// reveals reports whether Options.Reveal names a file, by a path from anywhere.
+func (m *Masker) reveals(name string) bool {
+	if isRevealed(m.options.Reveal, name) || slices.Contains(m.options.Reveal, name) {
+		return true
+	}
+	file, _ := filepath.Abs(name) // which is "" on an error, and so below nothing
+	inside, ok := fsutil.Below(m.origin, file)
+	return name != Stdin && m.origin != "" && ok && isRevealed(m.options.Reveal, filepath.ToSlash(inside))
 }
 
 // Mask returns text with its secrets masked, and without colours.
@@ -126,8 +165,7 @@ func (m *Masker) Writer(w io.Writer) io.WriteCloser { return &writer{view: View{
 
 // Known returns the kinds of the known values that text holds. Forms alone do not count.
 func (m *Masker) Known(text string) (kinds []string) {
-	x, _ := m.load()
-	s := scan{index: x, text: []byte(text), noForms: true}
+	s := scan{index: m.knownIndex(), text: []byte(text), noForms: true}
 	s.run(0)
 	for _, found := range s.spans {
 		if !slices.Contains(kinds, found.kind) {
@@ -135,6 +173,16 @@ func (m *Masker) Known(text string) (kinds []string) {
 		}
 	}
 	return kinds
+}
+
+func (m *Masker) knownIndex() *index {
+	x, _ := m.load()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.late) == 0 {
+		return x
+	}
+	return newIndex(knownPatterns(m.settings))
 }
 
 // appendMask keeps the secret's line ends, so that later lines keep their numbers.
@@ -159,7 +207,18 @@ func (m *Masker) maskOf(secret []byte, kind string) string {
 	if len(m.masks) == maxNumbered {
 		return maskStart + kind + ":0]"
 	}
-	m.numbers[kind]++
-	m.masks[hash] = fmt.Sprintf("%s%s:%d]", maskStart, kind, m.numbers[kind])
+	m.masks[hash] = m.nextMask(kind)
 	return m.masks[hash]
+}
+
+// newMask returns a mask that stands for nothing yet. It comes after maskOf.
+func (m *Masker) newMask(kind string) string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.nextMask(kind)
+}
+
+func (m *Masker) nextMask(kind string) string {
+	m.numbers[kind]++
+	return fmt.Sprintf("%s%s:%d]", maskStart, kind, m.numbers[kind])
 }

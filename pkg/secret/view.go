@@ -17,17 +17,22 @@ type View struct {
 	masker    *Masker // nil shows everything
 	dotenv    bool
 	withForms func() bool
+	// isSecret, if set, picks values by their names.
+	isSecret func(assignment) bool
 }
 
 // File returns the view of the file at name, a path with slashes in m's folder. An
-// untracked .env shows its names and its harmless values. Tracked tests and fixtures
-// show the tokens that are not known to be real. tracked is called only if it matters.
+// untracked .env shows its names and its harmless values, and other untracked settings all
+// but the values under telling names. Tracked tests and fixtures show the tokens that are
+// not known to be real. tracked is called only if it matters.
 func (m *Masker) File(name string, tracked func() bool) View {
 	switch {
 	case isRevealed(m.options.Reveal, name):
 		return View{}
 	case IsDotenv(name):
 		return View{masker: m, dotenv: !tracked()}
+	case isSettings(name) && m.isUntrackedSettings(name):
+		return View{masker: m, isSecret: assignment.isSecretSetting}
 	case isTest(name):
 		return View{masker: m, withForms: sync.OnceValue(func() bool { return !tracked() })}
 	}
@@ -126,15 +131,22 @@ func (v View) find(text []byte, from int, more bool) (spans []span, settled int)
 	switch {
 	case v.masker == nil:
 		return nil, len(text)
-	case v.dotenv && more && len(text) < maxFileSize:
-		return nil, from // a value may run over many lines
+	case (v.dotenv || v.isSecret != nil) && more && len(text) < maxFileSize:
+		return nil, from // a value may run over many lines, and needs its name
 	}
 	x, folder := v.masker.load()
 	s := scan{index: x, text: text, more: more, withForms: v.withForms}
 	settled = s.run(from)
 	s.spans = slices.DeleteFunc(s.spans, func(found span) bool { return folder.revealed[string(text[found.start:found.end])] })
-	if v.dotenv {
-		all := append(s.spans, doubtfulValues(text[:settled], from)...) //nolint:gocritic // s.spans starts anew
+	var named []span
+	switch {
+	case v.dotenv:
+		named = doubtfulValues(text[:settled], from)
+	case v.isSecret != nil:
+		named = spansOf(text[:settled], from, v.isSecret)
+	}
+	if len(named) > 0 {
+		all := slices.Concat(s.spans, named)
 		slices.SortStableFunc(all, func(a, b span) int { return a.start - b.start })
 		s.spans = nil
 		for _, found := range all {

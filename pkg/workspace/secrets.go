@@ -2,6 +2,11 @@ package workspace
 
 import "agentctl/pkg/secret"
 
+// WithoutFolder returns a Workspace that has no folder, and masks secrets as options say.
+func WithoutFolder(options secret.Options) (*Workspace, error) {
+	return &Workspace{options: Options{Secrets: options}}, options.Check()
+}
+
 // Secrets returns what masks the output of the tools and checks that run here.
 func (w *Workspace) Secrets() *secret.Masker {
 	type key struct{}

@@ -1,0 +1,156 @@
+package secret
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Stdin is the name of input that comes from no file.
+const Stdin = "-"
+
+// A Vault holds the secrets that were taken out of one task's input, to put them back
+// in its answer. It holds no others, so an answer cannot bring out what a tool has seen.
+// It is not safe for concurrent use.
+type Vault struct {
+	masker *Masker
+	taken  map[string]bool   // masks that mean something else already
+	masks  map[string]string // by secret
+	plain  map[string]string // secrets by mask
+	inJSON map[string]string // the same, as a JSON string spells them
+}
+
+// NewVault returns an empty Vault, whose masks are the ones that m gives.
+func (m *Masker) NewVault() *Vault {
+	return &Vault{masker: m, taken: map[string]bool{}, masks: map[string]string{}, plain: map[string]string{}, inJSON: map[string]string{}}
+}
+
+// Avoid keeps v from giving a second meaning to the masks in text.
+func (v *Vault) Avoid(text string) {
+	for mask := range masksIn(text) {
+		v.taken[mask] = true
+	}
+}
+
+// Take returns text, the content of the file at name or of [Stdin], with its secrets masked.
+func (v *Vault) Take(name, text string) string {
+	name = path.Clean(filepath.ToSlash(cmp.Or(name, Stdin)))
+	if v.masker.reveals(name) {
+		return text
+	}
+	view := View{masker: v.masker, dotenv: IsDotenv(name), isSecret: assignment.isSecretAnywhere}
+	if isSettings(name) && !isExample(name) {
+		view.isSecret = assignment.isSecretSetting
+	}
+	raw := []byte(text)
+	spans, _ := view.find(raw, 0, false)
+	if len(spans) == 0 {
+		return text
+	}
+	v.Avoid(text)
+	var masked strings.Builder
+	from := 0
+	for _, found := range spans {
+		masked.WriteString(text[from:found.start])
+		masked.WriteString(v.keep(raw, found))
+		from = found.end
+	}
+	masked.WriteString(text[from:])
+	return replaceSecrets(masked.String(), v.plain) // a password may stand elsewhere without its name
+}
+
+// keep stores a secret of text, and returns its mask.
+func (v *Vault) keep(text []byte, found span) string {
+	secret := string(text[found.start:found.end])
+	if mask, ok := v.masks[secret]; ok {
+		return mask
+	}
+	mask := v.masker.maskOf([]byte(secret), found.kind)
+	for v.taken[mask] || strings.HasSuffix(mask, ":0]") {
+		mask = v.masker.newMask(found.kind)
+	}
+	v.masks[secret] = mask
+	v.plain[mask] = secret
+	v.inJSON[mask] = secret
+	if !isInQuotes(text, found.start) || !json.Valid([]byte(`"`+secret+`"`)) {
+		quoted, _ := json.Marshal(secret) // a string always encodes
+		v.inJSON[mask] = string(quoted[1 : len(quoted)-1])
+	}
+	return mask
+}
+
+// isInQuotes reports whether the last double quote before an offset of a line opens a string.
+func isInQuotes(text []byte, at int) bool {
+	line := text[max(0, at-longest):at]
+	line = line[bytes.LastIndexByte(line, '\n')+1:]
+	return (bytes.Count(line, []byte(`"`))-bytes.Count(line, []byte(`\"`)))%2 == 1
+}
+
+// Mask hides the secrets that v holds in a text that may quote a restored answer.
+func (v *Vault) Mask(text string) string {
+	return replaceSecrets(replaceSecrets(text, v.plain), v.inJSON)
+}
+
+// replaceSecrets takes the longest first, since one secret may begin with another.
+func replaceSecrets(text string, secrets map[string]string) string {
+	longestFirst := func(a, b string) int { return len(secrets[b]) - len(secrets[a]) }
+	var pairs []string
+	for _, mask := range slices.SortedFunc(maps.Keys(secrets), longestFirst) {
+		if !isOrdinary(secrets[mask]) {
+			pairs = append(pairs, secrets[mask], mask)
+		}
+	}
+	if pairs == nil {
+		return text
+	}
+	// A mask stays whole, even if a secret is spelled like its kind.
+	for _, mask := range Masks(text) {
+		pairs = append(pairs, mask, mask)
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+// Restore puts the secrets that v holds in place of their masks. With inJSON it escapes them.
+func (v *Vault) Restore(text string, inJSON bool) string {
+	if len(v.plain) == 0 {
+		return text
+	}
+	secrets := v.plain
+	if inJSON {
+		secrets = v.inJSON
+	}
+	parts := strings.SplitAfter(text, "]")
+	for i, part := range parts {
+		start := strings.LastIndex(part, maskStart)
+		if start < 0 {
+			continue
+		}
+		if secret, ok := secrets[part[start:]]; ok {
+			parts[i] = part[:start] + secret
+		}
+	}
+	return strings.Join(parts, "")
+}
+
+// Settled returns how much of text, which goes on, can be restored: all but the start of a mask.
+func (v *Vault) Settled(text string) int {
+	const longestMask = 64
+	start := strings.LastIndexByte(text, '[')
+	if start < 0 || len(v.plain) == 0 {
+		return len(text)
+	}
+	end := text[start:]
+	isOpen := len(end) < longestMask && !strings.Contains(end, "]")
+	if isOpen && (strings.HasPrefix(end, maskStart) || strings.HasPrefix(maskStart, end)) {
+		return start
+	}
+	return len(text)
+}
+
+// Masks returns the masks in text, sorted.
+func Masks(text string) []string { return slices.Sorted(maps.Keys(masksIn(text))) }
