@@ -54,6 +54,41 @@ func TestBatchResumesAfterASignal(t *testing.T) {
 	}
 }
 
+func TestInterruptedRunsCountTowardsTheBudget(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		t.Run(signal.String(), func(t *testing.T) {
+			folder := t.TempDir()
+			batch := func(provider *providertest.Server) *child {
+				t.Cleanup(provider.Close)
+				// Each reply costs a dollar.
+				c := newChild(t, provider.Env(), "batch", "--stream", "--price", "0,100000", "--max-tokens", "10", "--budget", "3.5", "-o", folder)
+				c.Stdin = strings.NewReader("a\n")
+				return c.start()
+			}
+			const step = `call calculator {"expression":"1+1"}` + "\n"
+			first := batch(providertest.Start(step + step + "hang half"))
+			first.await(`"half"`)
+			check(t, first.Process.Signal(signal))
+			if signal == syscall.SIGKILL {
+				first.wantExit(-1)
+			} else {
+				first.finish(143)
+			}
+
+			provider := providertest.Start(step + "say done")
+			batch(provider).finish(3)
+			batch(provider).finish(3)
+			stored, err := os.ReadFile(filepath.Join(folder, "shard-0-of-1.ndjson"))
+			check(t, err)
+			files, err := os.ReadDir(folder)
+			check(t, err)
+			if len(provider.Requests()) != 1 || len(files) != 1 || strings.Count(string(stored), `"cancelled"`) != 1 {
+				t.Errorf("%d more requests left %v with:\n%s", len(provider.Requests()), files, stored)
+			}
+		})
+	}
+}
+
 func TestBlockedStderrCannotHoldABatch(t *testing.T) {
 	unread, stderr, err := os.Pipe()
 	check(t, err)

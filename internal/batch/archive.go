@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 	"slices"
@@ -15,50 +16,95 @@ import (
 	"agentctl/pkg/agent"
 )
 
-// An archive gives back the completed results of a store without holding them
-// in memory.
+// An archive gives back the results of a store without holding them in memory.
 type archive struct {
-	file  *os.File
-	index []located // sorted by key, in half the memory of a map
+	files []archivedFile
+	// The indexes are sorted by key, in half the memory of a map.
+	completed []located
+	failed    []located // only if they were asked for
+}
+
+type archivedFile struct {
+	*os.File
+	start int64 // the size of all files before it
 }
 
 type located struct {
 	key    key
-	offset int64
+	offset int64 // as if the files were joined
 }
 
-func openArchive(path string) (*archive, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	a := &archive{file: file}
-	reader := bufio.NewReader(file)
-	for offset := int64(0); err == nil; {
-		var line []byte
-		line, err = reader.ReadBytes('\n')
-		if start := bytes.IndexByte(line, '{'); start >= 0 && gjson.GetBytes(line, "status").Str == string(agent.StatusCompleted) {
-			a.index = append(a.index, located{keyOf(gjson.GetBytes(line, "id")), offset + int64(start)})
+var errGone = errors.New("a result is gone")
+
+func openArchive(s *store, withFailed bool) (*archive, error) {
+	a := new(archive)
+	var size int64
+	for _, path := range s.files {
+		file, err := os.Open(path)
+		if errors.Is(err, fs.ErrNotExist) { // its shard has removed it as empty
+			continue
 		}
-		offset += int64(len(line))
+		if err == nil {
+			a.files = append(a.files, archivedFile{file, size})
+			size, err = a.index(s, file, size, withFailed)
+		}
+		if err != nil {
+			a.close()
+			return nil, err
+		}
 	}
-	if !errors.Is(err, io.EOF) {
-		file.Close()
-		return nil, err
-	}
-	// Where files were joined, an id may have several. The last counts, as in the store.
-	slices.SortFunc(a.index, func(a, b located) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(b.offset, a.offset)) })
+	// An id may have several. The last counts, as in the store.
+	lastFirst := func(a, b located) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(b.offset, a.offset)) }
+	slices.SortFunc(a.completed, lastFirst)
+	slices.SortFunc(a.failed, lastFirst)
 	return a, nil
 }
 
-func (a *archive) line(k key) ([]byte, error) {
-	at, found := slices.BinarySearchFunc(a.index, k, func(l located, k key) int { return cmp.Compare(l.key, k) })
-	if !found {
-		return nil, errors.New("a result is gone")
+// index adds the lines of a file that starts at offset, and returns where it ends.
+func (a *archive) index(s *store, file io.Reader, offset int64, withFailed bool) (end int64, err error) {
+	reader := bufio.NewReader(file)
+	for err == nil {
+		var line []byte
+		line, err = reader.ReadBytes('\n')
+		start := offset + int64(bytes.IndexByte(line, '{'))
+		offset += int64(len(line))
+		isTorn := err != nil && !gjson.ValidBytes(line)
+		fields := gjson.GetManyBytes(line, "id", "toolsHash", "status")
+		if isTorn || !fields[0].Exists() || !s.terms.admits(fields[1].Str) {
+			continue
+		}
+		switch at := (located{keyOf(fields[0]), start}); {
+		case !s.shard.has(at.key):
+		case fields[2].Str == string(agent.StatusCompleted):
+			a.completed = append(a.completed, at)
+		case withFailed:
+			a.failed = append(a.failed, at)
+		}
 	}
-	line, err := bufio.NewReaderSize(io.NewSectionReader(a.file, a.index[at].offset, math.MaxInt64), 1<<10).ReadBytes('\n')
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return offset, err
+}
+
+// line returns the last one for k in an index, or errGone.
+func (a *archive) line(index []located, k key) ([]byte, error) {
+	at, found := slices.BinarySearchFunc(index, k, func(l located, k key) int { return cmp.Compare(l.key, k) })
+	if !found {
+		return nil, errGone
+	}
+	offset := index[at].offset
+	next, _ := slices.BinarySearchFunc(a.files, offset+1, func(f archivedFile, offset int64) int { return cmp.Compare(f.start, offset) })
+	file := a.files[next-1]
+	line, err := bufio.NewReaderSize(io.NewSectionReader(file, offset-file.start, math.MaxInt64), 1<<10).ReadBytes('\n')
 	if errors.Is(err, io.EOF) && gjson.ValidBytes(line) {
 		err = nil
 	}
 	return append(bytes.TrimSpace(line), '\n'), err
+}
+
+func (a *archive) close() {
+	for _, file := range a.files {
+		file.Close()
+	}
 }

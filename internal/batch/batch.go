@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"sync"
@@ -52,13 +53,16 @@ type Options struct {
 	Folder        string
 	OpenWorkspace func(ctx context.Context, dir string) (*workspace.Workspace, []agent.Warning, error)
 
-	Jobs   int
+	Jobs int
+	// Rate and Budget are those of all shards together.
 	Rate   float64 // calls a minute to each model; 0 means no limit
 	Budget float64 // US dollars; 0 means no limit
 	Shard  Shard
 
-	// StorePath names the file that takes the results instead of Print.
+	// StorePath names the file, or the folder that shards share, which takes the results instead of Print.
 	StorePath string
+	// NoRun prints what the store has for each task, and runs none. It implies KeepOrder.
+	NoRun bool
 	// KeepOrder prints results in the order of the input, stored ones too.
 	KeepOrder bool
 	// Report is one of ReportFormats, to print instead of JSON. It implies KeepOrder.
@@ -77,19 +81,21 @@ type Options struct {
 
 // A Batch is one pass over a list of tasks.
 type Batch struct {
-	options    Options
-	config     agent.Config
-	agent      *agent.Agent
-	parser     parser
-	checksHash string
-	report     report // nil for JSON
-	folders    folders
+	options Options
+	config  agent.Config
+	agent   *agent.Agent
+	parser  parser
+	terms   terms
+	report  report // nil for JSON
+	folders folders
 	// alone is held by a task that runs again after a conflict, and shared by all others.
 	alone   sync.RWMutex
 	budget  *agent.Budget
 	pacer   *pacer   // of the first model
 	store   *store   // nil without StorePath
-	archive *archive // nil unless stored results are printed or judged again
+	archive *archive // nil unless stored results are printed or looked at again
+	// reasonsGiven holds why stored results did not count. Only the plan uses it.
+	reasonsGiven map[string]bool
 
 	halt   context.CancelCauseFunc // lets no more runs start
 	cancel context.CancelCauseFunc // also ends those that have
@@ -105,24 +111,33 @@ func (o Options) validate() error {
 		return badInput("--stream prints events as they happen, so it cannot --format=%s; drop it, or send the events to --log", o.Report)
 	case o.Stream && o.KeepOrder:
 		return badInput("--stream prints events as they happen, so it cannot --keep-order; drop one of the two")
+	case o.NoRun && o.StorePath == "":
+		return badInput("--no-run prints stored results; name their file or folder with -o")
+	case o.NoRun && o.Stream:
+		return badInput("--no-run has no events to --stream; drop one of the two")
 	case o.Template != "" && !HasPlaceholder(o.Template) && o.Folder == "" && len(o.Files) == 0:
 		return badInput("--template names no field, so all tasks would be the same; write one as {{name}}")
 	}
 	return nil
 }
 
+// needsJournal reports whether a later try must know what a killed run has paid for.
+func (o Options) needsJournal() bool { return o.Budget > 0 }
+
 // New prepares a batch, and locks and reads its store.
 func New(config agent.Config, options Options) (*Batch, error) {
 	if err := options.validate(); err != nil {
 		return nil, err
 	}
-	options.KeepOrder = options.KeepOrder || options.Report != ""
+	options.KeepOrder = options.KeepOrder || options.Report != "" || options.NoRun
 	options.Jobs = cmp.Or(options.Jobs, DefaultJobs)
 	if config.Writes() && config.Apply == agent.ApplyLive && options.Folder == "" {
 		options.Jobs = 1 // they take turns anyway, and would spend their time limit on waiting
 	}
-	b := &Batch{options: options, parser: newParser(options, config), budget: agent.NewBudget(options.Budget)}
-
+	b := &Batch{
+		options: options, parser: newParser(options, config), terms: termsOf(config),
+		budget: agent.NewBudget(options.Shard.share(options.Budget)), reasonsGiven: map[string]bool{},
+	}
 	b.report = newReport(options.Report, config.AnswerSchema(), options.Complain)
 
 	err := b.budget.CanCount(config)
@@ -134,22 +149,22 @@ func New(config agent.Config, options Options) (*Batch, error) {
 		if i < len(config.Fallbacks) {
 			patience = max(cmp.Or(config.Retries, agent.DefaultRetries), 0)
 		}
-		paced := newPacer(model.Provider, options.Rate, patience)
+		paced := newPacer(model.Provider, options.Shard.share(options.Rate), patience)
 		model.Provider, b.pacer = paced, cmp.Or(b.pacer, paced)
 	}
-	b.config, b.checksHash = config, config.Digest()
+	b.config = config
 	if b.agent, err = agent.New(config); err != nil {
 		return nil, err
 	}
 	if options.StorePath == "" {
 		return b, nil
 	}
-	if b.store, err = openStore(options.StorePath, b.checksHash, config.Model.Price); err != nil {
+	if b.store, err = openStore(options, b.terms, config.Model.Price); err != nil {
 		return nil, err
 	}
-	b.budget.AddEarlier(b.store.spent)
-	if options.KeepOrder || len(b.store.unjudged) > 0 {
-		if b.archive, err = openArchive(options.StorePath); err != nil {
+	b.budget.AddEarlier(options.Shard.spentOfShare(options.Budget, b.store.spent))
+	if options.KeepOrder || len(b.store.unjudged) > 0 || b.terms.usesFiles {
+		if b.archive, err = openArchive(b.store, options.NoRun); err != nil {
 			b.Close()
 			return nil, err
 		}
@@ -160,10 +175,10 @@ func New(config agent.Config, options Options) (*Batch, error) {
 // Close releases the store.
 func (b *Batch) Close() {
 	if b.store != nil {
-		b.store.file.Close() // each result was synced as it was stored
+		b.store.close()
 	}
 	if b.archive != nil {
-		b.archive.file.Close()
+		b.archive.close()
 	}
 }
 
@@ -181,8 +196,7 @@ func (b *Batch) Run(ctx context.Context, in io.Reader) error {
 		return err
 	}
 	if b.store != nil {
-		// This drops a torn line, and finds a broken disk before any run is paid for.
-		if err := b.store.append(nil); err != nil {
+		if err := b.store.begin(); err != nil {
 			return err
 		}
 	}
@@ -222,8 +236,12 @@ func (b *Batch) dispatch(ctx, admitting context.Context, in io.Reader) error {
 			return nil
 		}
 		deliver := reserve(t)
-		if _, done := b.stored(t); done {
+		if t.isDone {
 			deliver(b.skip(t))
+			continue
+		}
+		if b.options.NoRun {
+			deliver(b.leaveUndone(t))
 			continue
 		}
 		jobs <- struct{}{} // free again only when the result is stored
@@ -245,7 +263,21 @@ func (b *Batch) admit(ctx, admitting context.Context, t task) (context.Context, 
 		return ctx, context.Cause(admitting)
 	}
 	ctx = b.pacer.reserve(admitting, ctx)
-	return ctx, cmp.Or(context.Cause(admitting), b.budget.Admit())
+	if err := context.Cause(admitting); err != nil {
+		return ctx, err
+	}
+	if b.budget.Admit() != nil {
+		return ctx, b.outOfBudget()
+	}
+	return ctx, nil
+}
+
+func (b *Batch) outOfBudget() error {
+	what := fmt.Sprintf("--budget %g", b.options.Budget)
+	if shard := b.options.Shard; shard.count() > 1 {
+		what = fmt.Sprintf("$%.4g, this shard's share of %s,", shard.share(b.options.Budget), what)
+	}
+	return agent.Errorf(agent.CodeMaxCost, "%s is not enough for every task; raise it to go on", what)
 }
 
 // note enters the result of a run that was not interrupted.
@@ -254,21 +286,25 @@ func (b *Batch) note(t task, result *agent.Result) {
 		b.count(func(tally *Tally) { tally.Completed++ })
 		return
 	}
-	b.count(func(tally *Tally) {
-		tally.Failed++
-		if !result.Code.Temporary() {
-			b.failure = codeSomeFailed
-		}
-		b.failure = cmp.Or(b.failure, result.Code)
-	})
-	b.options.Complain(t.name() + ": " + string(result.Error))
+	b.noteFailure(t, result.Code, string(result.Error))
 	if errors.Is(result.Err(), agent.ErrBudgetSpent) {
-		b.halt(agent.Errorf(agent.CodeMaxCost, "--budget %g is not enough for every task; raise it to go on", b.options.Budget))
+		b.halt(b.outOfBudget())
 	}
 	switch result.Code {
 	case agent.Code(llm.CodeAuth), agent.Code(llm.CodeQuota), agent.CodeMCP:
 		b.halt(agent.Errorf(codeSomeFailed, "the batch stopped early, because every task would fail with %q; mend that and run it again", result.Code))
 	}
+}
+
+func (b *Batch) noteFailure(t task, code agent.Code, message string) {
+	b.count(func(tally *Tally) {
+		tally.Failed++
+		if !code.Temporary() {
+			b.failure = codeSomeFailed
+		}
+		b.failure = cmp.Or(b.failure, code)
+	})
+	b.options.Complain(t.name() + ": " + message)
 }
 
 func (b *Batch) verdict() error {

@@ -8,8 +8,6 @@ import (
 	"iter"
 	"os"
 	"time"
-
-	"agentctl/pkg/agent"
 )
 
 const slowAfter = 3 * time.Second
@@ -41,30 +39,15 @@ func (b *Batch) plan(ctx context.Context, in io.Reader) iter.Seq2[task, error] {
 			if t.refusal == nil && !seen.add(t.key) {
 				t.refusal = errors.New("an earlier task has the same id; give each task its own")
 			}
-			if hash, ok := b.stored(t); ok && hash != t.hash {
-				yield(task{}, agent.Errorf(agent.CodeUsage,
-					"%s: %s has its answer for another line, task, template, attachment, system prompt, schema or model; restore that, or name a new file with -o",
-					t.name(), b.options.StorePath))
+			if t.isDone, err = b.isDone(ctx, t); err != nil {
+				yield(task{}, err)
 				return
-			} else if ok {
-				if err := b.rejudge(ctx, t); err != nil {
-					yield(task{}, err)
-					return
-				}
 			}
 			if !yield(t, nil) {
 				return
 			}
 		}
 	}
-}
-
-// stored returns the hash with which an earlier batch completed t, if one did.
-func (b *Batch) stored(t task) (hash inputHash, ok bool) {
-	if b.store != nil && t.refusal == nil {
-		hash, ok = b.store.completed[t.key]
-	}
-	return hash, ok
 }
 
 // preview reads ahead in a file on disk, to count the tasks and to find a fault
@@ -111,7 +94,7 @@ func (b *Batch) refuseResultsOfLines(table io.Reader) error {
 			break
 		}
 		t := b.parser.parse(line)
-		if hash, ok := b.stored(t); ok && hash == t.hash {
+		if hash, ok := b.store.completed[t.key]; ok && hash == t.hash {
 			return badInput("%s has the answers for this file's lines, and not for its rows; give --input-format lines to go on with that, or name a new file with -o", b.options.StorePath)
 		}
 	}

@@ -2,10 +2,8 @@ package batch
 
 import (
 	"context"
-	"fmt"
 	"iter"
 	"slices"
-	"strconv"
 
 	"github.com/tidwall/gjson"
 
@@ -16,24 +14,25 @@ import (
 
 // run carries out one task, and returns its result as a line, already stored.
 func (b *Batch) run(ctx context.Context, t task) (resultLine []byte) {
-	share := b.budget.Part()
+	p := newProgress(b.budget.Part(), b.config.Model.Name)
 	b.alone.RLock()
-	resultLine, conflicting := b.try(ctx, t, share, nil)
+	resultLine, conflicting := b.try(ctx, t, p, nil)
 	b.alone.RUnlock()
 	if conflicting != nil {
 		b.options.Complain(t.name() + ": warning: its changes conflict with others, so it runs again, alone")
 		b.alone.Lock()
 		defer b.alone.Unlock()
-		resultLine, _ = b.try(ctx, t, share, conflicting)
+		resultLine, _ = b.try(ctx, t, p, conflicting)
 	}
 	return resultLine
 }
 
 // try makes one run. If a first one ends in a conflict, it returns that result instead of a line.
-func (b *Batch) try(ctx context.Context, t task, share *agent.Budget, first *agent.Result) (resultLine []byte, conflicting *agent.Result) {
+func (b *Batch) try(ctx context.Context, t task, p *progress, first *agent.Result) (resultLine []byte, conflicting *agent.Result) {
 	var line []byte
 	id := t.plainID()
-	for event := range b.events(ctx, t, share) {
+	for event := range b.events(ctx, t, p.share) {
+		b.follow(t, p, event)
 		if b.options.Observe != nil {
 			b.options.Observe(id, event)
 		}
@@ -49,11 +48,7 @@ func (b *Batch) try(ctx context.Context, t task, share *agent.Budget, first *age
 			if first != nil {
 				result.Spend = result.Plus(first.Spend)
 			}
-			resultLine = b.appendResult(nil, t, &result, share)
-			if result.Status == agent.StatusCompleted || ctx.Err() == nil {
-				b.keep(resultLine)
-				b.note(t, &result)
-			}
+			resultLine = b.finish(ctx, t, p, &result)
 		}
 		if !b.options.Stream && b.options.Log == nil {
 			continue
@@ -95,25 +90,22 @@ func (b *Batch) events(ctx context.Context, t task, share *agent.Budget) iter.Se
 	}
 }
 
-// skip passes over a task that an earlier batch completed, and returns its
-// result if that is to be printed again.
-func (b *Batch) skip(t task) (resultLine []byte) {
-	b.count(func(tally *Tally) { tally.Skipped++ })
-	if !b.options.KeepOrder {
-		return nil
+// finish stores and counts a result, and returns its line. An interrupted run says
+// nothing of its task, and is stored only for what it has paid.
+func (b *Batch) finish(ctx context.Context, t task, p *progress, result *agent.Result) (resultLine []byte) {
+	resultLine = b.resultLine(t, result, p.share)
+	wasInterrupted := result.Status != agent.StatusCompleted && ctx.Err() != nil
+	dollars, _ := p.share.Spent()
+	if b.store != nil && (!wasInterrupted || dollars > 0) {
+		err := b.store.append(resultLine)
+		if b.check(err); err == nil {
+			b.strike(p)
+		}
 	}
-	line, err := b.archive.line(t.key)
-	if err != nil {
-		b.check(agent.Errorf(agent.CodeIO, "cannot read %s again: %v", b.options.StorePath, err))
-		return nil
+	if !wasInterrupted {
+		b.note(t, result)
 	}
-	return line
-}
-
-func (b *Batch) keep(resultLine []byte) {
-	if b.store != nil {
-		b.check(b.store.append(resultLine))
-	}
+	return resultLine
 }
 
 // printResult prints a result, unless the store or a stream has had it instead.
@@ -141,20 +133,6 @@ func (b *Batch) check(err error) {
 	if err != nil {
 		b.cancel(err)
 	}
-}
-
-func (b *Batch) appendResult(dst []byte, t task, result *agent.Result, share *agent.Budget) []byte {
-	dst = fmt.Appendf(dst, `%s%s%s%s"`, beforeID, t.id, afterID, t.hash)
-	if b.checksHash != "" {
-		dst = fmt.Appendf(dst, `,"checksHash":%q`, b.checksHash)
-	}
-	if dollars, estimated := share.Spent(); estimated || result.Cost == nil && dollars > 0 {
-		dst = strconv.AppendFloat(append(dst, `,"estimatedCost":`...), dollars, 'g', -1, 64)
-	}
-	brace := len(dst)
-	dst = output.AppendResult(dst, result)
-	dst[brace] = ','
-	return append(dst, '\n')
 }
 
 func appendEvent(dst []byte, t task, event agent.Event) []byte {

@@ -1,111 +1,199 @@
 package batch
 
 import (
-	"bytes"
-	"encoding/hex"
-	"encoding/json"
+	"cmp"
 	"errors"
-	"io"
-
-	"github.com/tidwall/gjson"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 
 	"agentctl/pkg/agent"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/x/linefile"
 )
 
-// How every stored line starts, around its id.
-const (
-	beforeID = `{"id":`
-	afterID  = `,"inputHash":"`
-)
-
-// A store is the file of -o: the results of all tries at a batch so far.
+// A store is the file or folder of -o: the results of all tries at a batch so far.
 type store struct {
-	file      *linefile.File
+	layout
+	file    *linefile.File // nil if the batch only reads
+	journal *journal       // nil unless interrupted runs are to be known later
+
+	shard Shard
+	terms terms
+	price *llm.Price // may be nil
+
+	// These hold only the tasks of this shard.
 	completed map[key]inputHash
-	spent     float64
+	// unjudged holds the completed tasks that passed other checks than today's.
+	unjudged map[key]struct{}
+	// elsewhere holds the tasks that were completed under other tools.
+	elsewhere map[key]struct{}
 
-	checksHash string           // of today's checks
-	unjudged   map[key]struct{} // the completed tasks that passed others
+	spent      map[Shard]float64
+	hasResults bool
 }
 
-// A storedResult is what a later batch needs of a line of the store.
-type storedResult struct {
-	ID            json.RawMessage `json:"id"`
-	InputHash     string          `json:"inputHash"`
-	ChecksHash    string          `json:"checksHash"`
-	Status        agent.Status    `json:"status"`
-	Output        json.RawMessage `json:"output"`
-	EstimatedCost float64         `json:"estimatedCost"`
-	agent.Spend
-}
-
-// openStore locks the file and reads it. price may be nil.
-func openStore(path, checksHash string, price *llm.Price) (*store, error) {
-	s := &store{completed: map[key]inputHash{}, checksHash: checksHash, unjudged: map[key]struct{}{}}
-	var err error
-	s.file, err = linefile.Open(path, func(line []byte) error { return s.load(line, price) }, mayBeTorn)
-	if err != nil {
+// openStore reads all results, and locks the file that takes new ones. It changes nothing.
+func openStore(options Options, terms terms, price *llm.Price) (_ *store, err error) {
+	s := &store{
+		shard: options.Shard, terms: terms, price: price,
+		completed: map[key]inputHash{}, unjudged: map[key]struct{}{}, elsewhere: map[key]struct{}{}, spent: map[Shard]float64{},
+	}
+	if err := s.open(options); err != nil {
+		s.close()
 		return nil, agent.Errorf(agent.CodeUsage, "-o: %v", err)
 	}
 	return s, nil
 }
 
-func (s *store) load(line []byte, price *llm.Price) error {
-	var r storedResult
-	badJSON := json.Unmarshal(line, &r)
-	hash, badHash := hex.DecodeString(r.InputHash)
-	if badJSON != nil || badHash != nil || len(hash) != len(inputHash{}) || r.ID == nil || r.Status == "" {
-		return errors.New("this is not a result of `agentctl batch`; name a new file, or one that only batch has written")
+func (s *store) open(options Options) (err error) {
+	if s.layout, err = findLayout(options); err != nil {
+		return err
 	}
-	if r.Status == agent.StatusCompleted {
-		id := keyOf(gjson.ParseBytes(r.ID))
-		s.completed[id] = inputHash(hash)
-		if delete(s.unjudged, id); s.checksHash != "" && s.checksHash != r.ChecksHash {
-			s.unjudged[id] = struct{}{}
+	for _, path := range s.files {
+		if path == s.own {
+			err = s.openOwn(options.needsJournal())
+		} else {
+			err = s.readOther(path)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	s.spent += r.cost(price)
 	return nil
 }
 
-// cost falls back on today's price for a result that was stored without one.
-func (r storedResult) cost(price *llm.Price) float64 {
-	switch {
-	case r.EstimatedCost > 0:
-		return r.EstimatedCost
-	case r.Cost != nil:
-		return *r.Cost
-	case price != nil && r.Usage != nil:
-		return price.Cost(*r.Usage)
-	case price != nil && r.Status == agent.StatusCompleted:
-		return price.Cost(llm.Usage{OutputTokens: llm.EstimateTokens(len(r.Output))})
+func (s *store) openOwn(needsJournal bool) (err error) {
+	underWay := runsUnderWay{}
+	if needsJournal || exists(journalPath(s.own)) {
+		if s.journal, err = openJournal(s.own, underWay); err != nil {
+			return err
+		}
 	}
-	return 0
+	if !exists(s.own) { // to remove the results is to start afresh
+		clear(underWay)
+	}
+	if s.file, err = linefile.Open(s.own, s.loader(underWay), mayBeTorn); err != nil {
+		return err
+	}
+	return s.loadAll(underWay)
 }
 
-// mayBeTorn reports whether line is the start of a stored line, and so not that
-// of a task, which may also begin with an id.
-func mayBeTorn(line []byte) bool {
-	rest, ok := bytes.CutPrefix(line, []byte(beforeID))
-	if !ok {
-		return bytes.HasPrefix([]byte(beforeID), line)
+// readOther reads a file that another shard may be writing, or may just have removed as empty.
+func (s *store) readOther(path string) error {
+	underWay := runsUnderWay{}
+	if err := readJournal(path, underWay); err != nil {
+		return err
 	}
-	if json.NewDecoder(bytes.NewReader(line)).Decode(new(json.RawMessage)) == nil {
-		return false // whole results that have lost their newlines
+	err := linefile.Read(path, s.loader(underWay), mayBeTorn)
+	if s.isFolder && errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
-	var id json.RawMessage
-	if err := json.NewDecoder(bytes.NewReader(rest)).Decode(&id); err != nil {
-		return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	if err != nil {
+		return err
 	}
-	rest = rest[len(id):]
-	return bytes.HasPrefix([]byte(afterID), rest[:min(len(rest), len(afterID))])
+	return s.loadAll(underWay)
 }
 
-func (s *store) append(line []byte) error {
-	if err := s.file.Append(line); err != nil {
+// loader returns the function that takes in a file's lines. It strikes their runs from underWay.
+func (s *store) loader(underWay runsUnderWay) func(line []byte) error {
+	return func(line []byte) error {
+		r, err := parseResult(line)
+		if err != nil {
+			return err
+		}
+		delete(underWay, r.RunID)
+		return s.load(r)
+	}
+}
+
+func (s *store) loadAll(underWay runsUnderWay) error {
+	load := s.loader(nil)
+	for _, line := range underWay {
+		if err := load(line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *store) load(r storedResult) error {
+	s.hasResults = true
+	if !s.isFolder && r.ToolsHash == "" { // the first version did not say
+		r.Shard = s.shard
+	}
+	if !s.isFolder && r.Shard.count() != s.shard.count() {
+		return fmt.Errorf("it was written with %s, and another number would pay for tasks again; keep that number, or move the files of all shards into a folder and give -o FOLDER/", r.Shard.describeCount())
+	}
+	s.spent[r.Shard] += r.cost(s.price)
+	if r.Status != agent.StatusCompleted || !s.shard.has(r.key) {
+		return nil
+	}
+	if !s.terms.admits(r.ToolsHash) {
+		s.elsewhere[r.key] = struct{}{}
+		return nil
+	}
+	s.completed[r.key] = r.hash
+	delete(s.unjudged, r.key)
+	if s.terms.checksHash != "" && s.terms.checksHash != r.ChecksHash {
+		s.unjudged[r.key] = struct{}{}
+	}
+	return nil
+}
+
+// begin drops a torn line, stores the runs that a kill has left in the journal,
+// and so finds a broken disk before any run is paid for.
+func (s *store) begin() error {
+	if s.journal == nil {
+		return s.append(nil)
+	}
+	if err := s.append(s.journal.left.lines()); err != nil {
+		return err
+	}
+	return storeError(s.journal.begin())
+}
+
+func (s *store) append(lines []byte) error {
+	if s.file == nil {
+		return nil
+	}
+	return storeError(s.file.Append(lines))
+}
+
+func storeError(err error) error {
+	if err != nil {
 		return agent.Errorf(agent.CodeIO, "cannot store a result: %v", err)
 	}
 	return nil
+}
+
+// pathTo leads from the results to dir, so that the two can move together.
+func (s *store) pathTo(dir string) string {
+	relative, err := filepath.Rel(s.dir, realPath(dir))
+	if err != nil { // it is on another drive
+		return realPath(dir)
+	}
+	return filepath.ToSlash(relative)
+}
+
+func (s *store) close() {
+	if s.journal != nil {
+		s.journal.close()
+	}
+	if s.file != nil {
+		s.file.Close() // each result was synced as it was stored
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// realPath resolves as much of a path as it can.
+func realPath(path string) string {
+	absolute, _ := filepath.Abs(path)
+	resolved, _ := filepath.EvalSymlinks(absolute)
+	return cmp.Or(resolved, absolute, path)
 }

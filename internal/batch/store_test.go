@@ -3,6 +3,7 @@ package batch_test
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -102,4 +103,18 @@ func TestFirstFormatStillResumes(t *testing.T) {
 	equal(t, "error", tr.run(t, contentOf(t, sample+".tasks.ndjson")), nil)
 	equal(t, "results", tr.printed(t), []string{`"a"={"n":1}`, `9007199254740993={"n":2}`, `3={"n":5}`, `4={"n":0}`})
 	equal(t, "tally", tr.tally, batch.Tally{Total: 4, Completed: 1, Skipped: 3, Cost: 0.875})
+}
+
+// This sample is a folder, with the journal of a shard that was killed.
+func TestSecondFormatStillResumes(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "results")
+	if err := os.CopyFS(folder, os.DirFS("../../testdata/formats/batch-v2")); err != nil {
+		t.Fatal(err)
+	}
+	tr := newTrial(batch.Options{KeepOrder: true, StorePath: folder}, echo)
+	tr.config.Model.Vendor, tr.config.Model.Name = "openai", "m"
+
+	equal(t, "error", tr.run(t, "a\nb\nc\n"), nil)
+	equal(t, "results", tr.printed(t), []string{"1=one", "2=two", "3=c"})
+	equal(t, "tally", tr.tally, batch.Tally{Total: 3, Completed: 1, Skipped: 2, Cost: 3})
 }

@@ -24,6 +24,7 @@ type task struct {
 	folder     string // empty unless each task has its own
 
 	refusal error // why it cannot be run
+	isDone  bool  // by an earlier try
 }
 
 // A key stands for an id in 8 bytes. It decides the shard, so it never changes.

@@ -49,6 +49,14 @@ func (b *Batch) workspaceOf(ctx context.Context, t task) (w *workspace.Workspace
 	return opened.Workspace, opened.Warnings, release, nil
 }
 
+// folderOf returns the path of t's workspace.
+func (b *Batch) folderOf(t task) string {
+	if t.folder == "" && b.options.Workspace != nil {
+		return b.options.Workspace.Dir()
+	}
+	return t.folder
+}
+
 func (fs *folders) join(info os.FileInfo, open func() (agent.Task, error)) *folder {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()

@@ -27,10 +27,11 @@ func (o *batchOptions) declare(f *pflag.FlagSet) {
 	f.StringVar(&o.Template, "template", "", "make each task from `TEXT` with {{field}} in it; -f and -C take these too")
 	f.StringVar((*string)(&o.InputFormat), "input-format", "", "the `FORMAT` of the tasks: csv, tsv, json or lines (default by the file's name)")
 	f.StringVar(&o.IDColumn, "id-column", "", "the `NAME` of the column or field with each task's id (default id)")
-	f.StringVarP(&o.StorePath, "output", "o", "", "store results in `FILE`, and skip the ids that are completed there")
+	f.StringVarP(&o.StorePath, "output", "o", "", "store results in a `FILE`, or a DIR/ that shards share, and skip the ids that are completed there")
+	f.BoolVar(&o.NoRun, "no-run", false, "print what -o holds for each task, and run none")
 	f.IntVarP(&o.Jobs, "jobs", "j", batch.DefaultJobs, "have `N` runs under way at once")
-	f.Float64Var(&o.Rate, "rate", 0, "send at most `N` requests a minute")
-	f.Float64Var(&o.Budget, "budget", 0, "spend at most this many `DOLLARS` on the whole batch")
+	f.Float64Var(&o.Rate, "rate", 0, "send at most `N` requests a minute, over all shards")
+	f.Float64Var(&o.Budget, "budget", 0, "spend at most this many `DOLLARS` on the whole batch, over all shards")
 	f.BoolVar(&o.KeepOrder, "keep-order", false, "print results in the order of the input")
 	f.Var(&o.Shard, "shard", "take only share `I/N` of the ids, with I from 0")
 }
@@ -124,7 +125,7 @@ func runBatch(ctx context.Context, d *display, s config.Settings, options batchO
 		options.Report = s.Output.Format
 	}
 	options.Encoding = s.Input.Encoding
-	u := d.std.newSetup(options.takePlaceholders(s), options.StorePath)
+	u := d.std.newSetup(options.takePlaceholders(s), batch.StoreFiles(options.StorePath)...)
 	defer u.Close()
 	u.UndoTogether("batch_" + strings.ToLower(rand.Text()[:12]))
 	if options.Folder != "" {
@@ -160,7 +161,7 @@ func runBatch(ctx context.Context, d *display, s config.Settings, options batchO
 	}
 	defer b.Close()
 	if s.Output.Log != "" {
-		if log, err = d.openSharedLog(s, tasks, options.StorePath); err != nil {
+		if log, err = d.openSharedLog(s, b.Resumes(), tasks, batch.StoreFiles(options.StorePath)...); err != nil {
 			return err
 		}
 	}

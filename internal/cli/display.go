@@ -89,8 +89,8 @@ func (d *display) addFormat(format string, stream bool) error {
 	return err
 }
 
-// openLog opens --log. A failure to write it cancels the work.
-func (d *display) openLog(s config.Settings) (*output.Writer, error) {
+// openLog opens --log, and empties it unless it goesOn. A failure to write it cancels the work.
+func (d *display) openLog(s config.Settings, goesOn bool) (*output.Writer, error) {
 	path := s.Output.Log
 	file, err := input.Await(d.ctx, input.Start(func() (*outfile.File, error) {
 		return outfile.Open(path, outfile.Kind{Name: "a log of events", Start: `{"type":"run_start"`})
@@ -105,6 +105,9 @@ func (d *display) openLog(s config.Settings) (*output.Writer, error) {
 	}
 	log := d.writeTo(path, file)
 	d.closers = append(d.closers, func() error { return writeError(path, file.Close()) })
+	if goesOn {
+		return log, writeError(path, file.DropPartLine())
+	}
 	return log, writeError(path, file.Replace())
 }
 
@@ -168,9 +171,9 @@ func (d *display) close(work error) error {
 }
 
 // openSharedLog opens --log for many runs, unless it is a file that is needed.
-func (d *display) openSharedLog(s config.Settings, in *os.File, needed ...string) (*output.Writer, error) {
+func (d *display) openSharedLog(s config.Settings, goesOn bool, in *os.File, needed ...string) (*output.Writer, error) {
 	if err := refuseOverwrite(s, []*os.File{in, d.std.Out}, needed...); err != nil {
 		return nil, err
 	}
-	return d.openLog(s)
+	return d.openLog(s, goesOn)
 }

@@ -81,7 +81,7 @@ func (d *display) arrange(s config.Settings) error {
 	if clash := refuseOverwrite(s, []*os.File{d.std.In, d.std.Out}); clash != nil || s.Output.Log == "" {
 		return cmp.Or(err, clash)
 	}
-	log, unopened := d.openLog(s)
+	log, unopened := d.openLog(s, false)
 	if unopened == nil {
 		d.printers = append(d.printers, output.NewNDJSON(log))
 	}

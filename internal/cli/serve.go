@@ -127,7 +127,7 @@ func (w *runWatcher) open(s config.Settings) error {
 	if s.Output.Log == "" {
 		return nil
 	}
-	log, err := w.openSharedLog(s, w.std.In)
+	log, err := w.openSharedLog(s, false, w.std.In)
 	w.copies = append(w.copies, log)
 	return err
 }

@@ -206,3 +206,6 @@ func appendCounts(dst []byte, usage *llm.Usage) []byte {
 	dst = appendInt(dst, `,"outputTokens":`, usage.OutputTokens)
 	return appendInt(dst, `,"cachedTokens":`, usage.CachedTokens)
 }
+
+// AppendValue appends any value as JSON, escaped as the text of events is.
+func AppendValue(dst []byte, value any) []byte { return appendReflected(dst, value) }

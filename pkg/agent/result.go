@@ -45,7 +45,11 @@ type Result struct {
 	// JSON does not keep these.
 	cause error
 	calls callTally
+	trace change.Trace
 }
+
+// Trace tells later whether a workspace has the run's change. It is empty unless that was delivered.
+func (r *Result) Trace() change.Trace { return r.trace }
 
 // Err returns nil if the run completed, and otherwise an *Error.
 func (r *Result) Err() error {

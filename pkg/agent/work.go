@@ -188,6 +188,9 @@ func (w *work) settle(ctx context.Context, task Task, result *Result, outcome er
 	if outcome == nil {
 		w.warnOfRest(notable)
 	}
+	if outcome == nil && w.apply != ApplyNever {
+		result.trace = w.Trace()
+	}
 	isLoser := errors.Is(context.Cause(ctx), errOtherAttemptWon)
 	if w.apply == ApplyLive || *result.Delivered || isLoser {
 		return outcome

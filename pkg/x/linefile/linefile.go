@@ -40,7 +40,7 @@ func Open(path string, read func(line []byte) error, mayBeTorn func(line []byte)
 		return nil, err
 	}
 	f := &File{file: file}
-	if err := f.load(read, mayBeTorn); err != nil {
+	if err := f.load(io.NewSectionReader(file, 0, file.Size()), read, mayBeTorn); err != nil {
 		file.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -48,8 +48,25 @@ func Open(path string, read func(line []byte) error, mayBeTorn func(line []byte)
 	return f, nil
 }
 
-func (f *File) load(read func([]byte) error, mayBeTorn func([]byte) bool) error {
-	reader := bufio.NewReaderSize(io.NewSectionReader(f.file, 0, f.file.Size()), 256<<10)
+// Read is Open for a file that another process may be writing. It takes no lock,
+// and keeps nothing open.
+func Read(path string, read func(line []byte) error, mayBeTorn func(line []byte) bool) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s: not a regular file; name a file on disk", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := new(File).load(file, read, mayBeTorn); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+func (f *File) load(content io.Reader, read func([]byte) error, mayBeTorn func([]byte) bool) error {
+	reader := bufio.NewReaderSize(content, 256<<10)
 	for number := 1; ; number++ {
 		raw, err := reader.ReadBytes('\n')
 		last := errors.Is(err, io.EOF)
@@ -78,13 +95,14 @@ func (f *File) load(read func([]byte) error, mayBeTorn func([]byte) bool) error 
 // Append adds lines, each ended by a newline, and returns when they are on
 // disk. If it fails, the file keeps the lines that it had.
 func (f *File) Append(lines []byte) error {
-	if err := f.write(lines); err != nil {
+	if err := f.Write(lines); err != nil {
 		return err
 	}
 	return f.file.Sync() // outside the lock, so that concurrent appends share the wait
 }
 
-func (f *File) write(lines []byte) error {
+// Write is Append without the wait for the disk. The lines outlast a kill, but not a power cut.
+func (f *File) Write(lines []byte) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.mend {

@@ -148,6 +148,22 @@ func (f *File) Replace() error {
 	return err
 }
 
+// DropPartLine cuts off a last line that a kill left without its newline.
+func (f *File) DropPartLine() error {
+	block := make([]byte, 64<<10)
+	for end := f.Size(); end > 0; {
+		start := max(0, end-int64(len(block)))
+		if _, err := f.ReadAt(block[:end-start], start); err != nil {
+			return err
+		}
+		if i := bytes.LastIndexByte(block[:end-start], '\n'); i >= 0 {
+			return f.Truncate(start + int64(i) + 1)
+		}
+		end = start
+	}
+	return f.Truncate(0)
+}
+
 // Sync returns when all that was written is on disk. Concurrent calls share the wait.
 func (f *File) Sync() error {
 	f.mu.RLock()

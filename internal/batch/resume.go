@@ -1,0 +1,144 @@
+package batch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/tidwall/gjson"
+
+	"agentctl/pkg/agent"
+	"agentctl/pkg/tools/taskinput"
+)
+
+// Why a task that was completed is done again.
+const (
+	otherTools     = "they were stored under other tools, --apply or --branch"
+	otherWorkspace = "they were stored for another workspace"
+	changeIsGone   = "their workspace shows none of their change"
+)
+
+// Resumes reports whether an earlier try has left results in the store.
+func (b *Batch) Resumes() bool { return b.store != nil && b.store.hasResults }
+
+// isDone reports whether a stored result counts for t. It returns an error if t
+// must neither be skipped nor be paid for again.
+func (b *Batch) isDone(ctx context.Context, t task) (bool, error) {
+	if b.store == nil || t.refusal != nil {
+		return false, nil
+	}
+	hash, isCompleted := b.store.completed[t.key]
+	if !isCompleted {
+		if _, found := b.store.elsewhere[t.key]; found {
+			b.discount(t, otherTools)
+		}
+		return false, nil
+	}
+	if hash != t.hash {
+		return false, agent.Errorf(agent.CodeUsage,
+			"%s: %s has its answer for another line, task, template, attachment, system prompt, schema or model; restore that, or name a new file with -o",
+			t.name(), b.options.StorePath)
+	}
+	_, isUnjudged := b.store.unjudged[t.key]
+	if !isUnjudged && !b.terms.usesFiles {
+		return true, nil
+	}
+	line, err := b.completedLine(t)
+	if err != nil {
+		return false, err
+	}
+	stored, err := parseResult(line)
+	if err != nil {
+		return false, b.cannotReread(err)
+	}
+	if reason := b.whyNotInWorkspace(t, stored); reason != "" {
+		b.discount(t, reason)
+		return false, nil
+	}
+	if isUnjudged {
+		return true, b.rejudge(ctx, t, stored)
+	}
+	return true, nil
+}
+
+// whyNotInWorkspace returns nothing if the stored result is true of t's workspace.
+func (b *Batch) whyNotInWorkspace(t task, stored storedResult) string {
+	dir := b.folderOf(t)
+	switch {
+	case len(stored.Trace) > 0 && !stored.Trace.ShowsIn(dir):
+		return changeIsGone
+	case stored.Workspace != "" && stored.Workspace != b.store.pathTo(dir):
+		return otherWorkspace
+	}
+	return ""
+}
+
+// discount forgets that t was completed, and gives each reason once.
+func (b *Batch) discount(t task, reason string) {
+	delete(b.store.completed, t.key)
+	delete(b.store.elsewhere, t.key)
+	if !b.reasonsGiven[reason] {
+		b.reasonsGiven[reason] = true
+		b.options.Complain("warning: some results in " + b.options.StorePath + " do not count, from " + t.name() + " on: " + reason)
+	}
+}
+
+// rejudge holds a stored answer that passed other checks to today's.
+func (b *Batch) rejudge(ctx context.Context, t task, stored storedResult) error {
+	output := gjson.ParseBytes(stored.Output)
+	answer := output.String()
+	if b.config.Schema != nil {
+		answer = output.Raw
+	}
+	w, _, release, err := b.workspaceOf(ctx, t)
+	if err == nil {
+		defer release()
+		err = b.agent.Verify(taskinput.NewContext(ctx, string(t.record)), w, answer)
+	}
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), agent.Errorf(agent.CodeUsage,
+			"%s: the answer for id %.80s in %s was stored under other checks, and %v; remove its line, or name a new file with -o", t.place, t.id, b.options.StorePath, err))
+	}
+	delete(b.store.unjudged, t.key)
+	return nil
+}
+
+// skip passes over a task that an earlier batch completed, and returns its
+// result if that is to be printed again.
+func (b *Batch) skip(t task) (resultLine []byte) {
+	b.count(func(tally *Tally) { tally.Skipped++ })
+	if !b.options.KeepOrder {
+		return nil
+	}
+	line, err := b.completedLine(t)
+	b.check(err)
+	return line
+}
+
+// leaveUndone returns the last failure of a task that is not done, in place of a run.
+func (b *Batch) leaveUndone(t task) (resultLine []byte) {
+	line, err := b.archive.line(b.archive.failed, t.key)
+	if errors.Is(err, errGone) {
+		cause := cmp.Or(t.refusal, errors.New("it has no result that counts; run the batch to get one"))
+		missing := agent.Result{Status: agent.StatusFailed, Code: agent.CodeUsage, Error: agent.Reason(cause.Error()), Steps: []agent.Step{}}
+		line, err = b.resultLine(t, &missing, new(agent.Budget)), nil
+	}
+	if err != nil {
+		b.check(b.cannotReread(err))
+		return nil
+	}
+	b.noteFailure(t, agent.Code(gjson.GetBytes(line, "code").Str), gjson.GetBytes(line, "error").Str)
+	return line
+}
+
+func (b *Batch) completedLine(t task) ([]byte, error) {
+	line, err := b.archive.line(b.archive.completed, t.key)
+	if err != nil {
+		return nil, b.cannotReread(err)
+	}
+	return line, nil
+}
+
+func (b *Batch) cannotReread(err error) error {
+	return agent.Errorf(agent.CodeIO, "cannot read %s again: %v", b.options.StorePath, err)
+}
