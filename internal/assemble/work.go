@@ -58,7 +58,7 @@ func (u *Setup) addWork(context.Context) error {
 	case work.NoCheckpoint && u.settings.Tools.Writes():
 		u.Config.Apply = agent.ApplyLive
 	}
-	if u.mayCopy() && len(u.settings.Tools.AllowWrite) > 0 && state.Session == "" {
+	if u.mayCopy() && len(u.settings.Tools.AllowWrite) > 0 {
 		u.warnOutside("what is written to the folders of --allow-write")
 	}
 	return nil

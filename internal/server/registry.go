@@ -31,7 +31,6 @@ type run struct {
 	id         string
 	bytes      int
 	finishedAt time.Time
-	discarded  bool // its changes were not delivered
 }
 
 // A registry knows the runs under way, and those that finished not long ago.
@@ -88,9 +87,6 @@ func (g *registry) admit(r *run, earlierID *string) *refusal {
 		if earlier.finishedAt.IsZero() {
 			return refuse(http.StatusConflict, "that run is still under way; wait for its done event, or cancel it")
 		}
-		if earlier.discarded {
-			return refuse(http.StatusConflict, "that run's changes were not delivered, so its conversation no longer fits the files; start a new run")
-		}
 		r.session = earlier.session.Fork()
 	}
 	if g.closed {
@@ -137,7 +133,7 @@ func (g *registry) lookUp(id string) (*run, *refusal) {
 // enter takes note of one of a run's events.
 func (g *registry) enter(r *run, event agent.Event) {
 	_, first := event.(*agent.RunStart)
-	done, last := event.(*agent.Done)
+	_, last := event.(*agent.Done)
 	if r.backlog == nil && !first && !last {
 		return
 	}
@@ -157,7 +153,6 @@ func (g *registry) enter(r *run, event agent.Event) {
 	if last {
 		grown += r.session.Size() + runOverhead
 		r.finishedAt, g.finished = time.Now(), append(g.finished, r)
-		r.discarded = done.Result.Delivered != nil && !*done.Result.Delivered
 		g.running--
 	}
 	r.bytes += grown

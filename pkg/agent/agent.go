@@ -71,8 +71,9 @@ type Task struct {
 	Budget *Budget
 
 	// Session is the conversation that the run continues and adds to; nil
-	// starts one that is not kept. With no Text and no Files, the run resumes
-	// the session's last task.
+	// starts one that is not kept. With no Text and no Files, or those of its
+	// unfinished task, the run resumes the session's last task. A change that a
+	// run does not deliver stays in the session, and the next run goes on with it.
 	Session *Session
 
 	// Patch, if set, is given the changes of a writing run whatever its status, in

@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"agentctl/pkg/agent/session"
@@ -35,7 +37,8 @@ func (r *run) prepare(task Task) error {
 	}
 	r.hasInput = task.HasInput || len(task.Files) > 0
 
-	if !task.isResumed() {
+	r.resuming = task.isEmpty() || !r.session.IsEmpty() && r.session.IsAtWorkOn(task.digest())
+	if !r.resuming {
 		return nil
 	}
 	if r.session.Task() == nil {
@@ -44,42 +47,68 @@ func (r *run) prepare(task Task) error {
 	return r.keepsConditions()
 }
 
-func (t Task) isResumed() bool { return strings.TrimSpace(t.Text) == "" && len(t.Files) == 0 }
+func (t Task) isEmpty() bool { return strings.TrimSpace(t.Text) == "" && len(t.Files) == 0 }
+
+// digest is the same for two tasks with the same text and files.
+func (t Task) digest() string {
+	hash := sha256.New()
+	_, _ = io.WriteString(hash, t.Text) // a hash takes all
+	for _, file := range t.Files {
+		fmt.Fprintf(hash, "\x00%d\x00", len(file.Data))
+		hash.Write(file.Data)
+	}
+	return fmt.Sprintf("%.16x", hash.Sum(nil))
+}
 
 // begin brings the session to the point where the loop can take it on. A new task is followed by note.
 func (r *run) begin(task Task, note string) error {
-	resuming := task.isResumed()
-	if err := r.settleOpenCalls(resuming); err != nil {
+	if err := r.carryOver(task); err != nil {
 		return err
 	}
-	if resuming {
+	if err := r.settleOpenCalls(); err != nil {
+		return err
+	}
+	if r.resuming {
 		refusal := r.session.Refusal()
 		r.result.calls = callTally{deniedAct: refusal.Change, denied: refusal.Call}
-	} else {
-		message := &llm.Message{Role: llm.RoleUser, Text: task.Text + note, Files: task.Files}
-		if err := r.session.AddTask(message, r.config.conditions(r.workspace)); err != nil {
-			return err
-		}
+	} else if err := r.addTask(task, note); err != nil {
+		return err
 	}
-	// A stored answer stands, unless this run has checks for it to pass.
-	if stored, completed := r.session.Output(); completed && !r.config.judgeAnswers() {
+	// A stored answer stands, unless this run has checks for it to pass, or a change to judge.
+	hasChange := r.work != nil && !r.session.Change().IsEmpty()
+	if stored, completed := r.session.Output(); completed && !r.config.judgeAnswers() && !hasChange {
 		r.result.Output = Output(stored)
 	}
 	return nil
 }
 
+func (r *run) addTask(task Task, note string) error {
+	if lacks := r.carrier.takeNote(); lacks != "" {
+		note += "\n\n" + lacks
+	}
+	digest := ""
+	if task.Session != nil {
+		digest = task.digest()
+	}
+	message := &llm.Message{Role: llm.RoleUser, Text: task.Text + note, Files: task.Files}
+	return r.session.AddTask(message, digest, r.config.conditions(r.workspace))
+}
+
 // settleOpenCalls gives a result to the calls of an earlier run that will not
 // run now: one that started never runs again, and a new task drops the rest.
-func (r *run) settleOpenCalls(resuming bool) error {
+func (r *run) settleOpenCalls() error {
 	for _, call := range r.session.OpenCalls() {
 		result := llm.ToolResult{CallID: call.ID, Name: call.Name, Text: notRun, IsError: true}
 		if r.session.Started(call.ID) {
 			result.Text = outcomeUnknown
+			if r.carrier != nil {
+				result.Text += " What it did to files here may be gone."
+			}
 			r.events.warn(CodeOutcomeUnknown, fmt.Sprintf("the call %s of %s was interrupted and may have taken effect; it is not run again", call.ID, call.Name))
-		} else if resuming {
+		} else if r.resuming {
 			continue
 		}
-		if err := r.session.AddResult(result, nil, session.Refusal{}); err != nil {
+		if err := r.session.AddResult(result, nil, session.Refusal{}, nil); err != nil {
 			return err
 		}
 	}

@@ -125,5 +125,9 @@ func TestResumingNeedsTheSameProtection(t *testing.T) {
 
 	config := cheating(nil, llmtest.Say("again"))
 	run(t, config, agent.Task{Session: session, Workspace: tooltest.Open(t, dir, "a_*")}).wantFailure(t, agent.StatusFailed, agent.CodeUsage)
+
+	// The breach is carried over, so the model must mend it.
+	mend := func(root *os.Root) error { return root.WriteFile("a_test.go", []byte("1"), 0o600) }
+	config = cheating(mend, llmtest.Call("cheat", ""), llmtest.Say("again"))
 	run(t, config, agent.Task{Session: session, Workspace: tooltest.Open(t, dir, "go.mod", "*_test.go")}).wantAnswer(t, "again")
 }

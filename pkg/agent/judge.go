@@ -20,6 +20,9 @@ type hearing struct {
 	lastAnswer string
 	objections int // of the reviewer
 
+	// isDelivered means that an earlier run of the task has delivered its change.
+	isDelivered bool
+
 	reason string // from no_change
 	// unexplained is an answer that has passed its checks, and lacks only that reason.
 	unexplained string
@@ -55,6 +58,12 @@ func (r *run) baseline() (_ *change.Baseline, note string, err error) {
 // judgeChange holds an answer and its change to all that a writing run must pass. If it
 // reports false with no error, the model has been told what to mend.
 func (r *run) judgeChange(answer string) (accepted bool, err error) {
+	if note := r.carrier.takeNote(); note != "" {
+		if err := r.sendBack(note + " Then answer again."); err != nil {
+			return false, err
+		}
+		return false, r.mayContinue()
+	}
 	if err := r.verify(answer); err != nil {
 		return false, r.reject(err, answer)
 	}
@@ -149,6 +158,9 @@ func (r *run) tellOnce(code Code, feedback, cause string) error {
 }
 
 func (r *run) mustExplainNoChange() bool {
+	if r.hearing.isDelivered {
+		return false
+	}
 	return r.config.hasUntil() || r.result.calls.failedToWrite || slices.Contains(r.config.FailOn, CodeUnchanged)
 }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"agentctl/pkg/agent/session"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/x/option"
 )
@@ -48,7 +47,7 @@ func (r *run) loop(task Task) error {
 		return err
 	}
 	r.warnOfLostSecrets(earlier)
-	return r.session.Complete(session.Output(r.result.Output))
+	return nil
 }
 
 func (r *run) newConversation() *conversation {
@@ -164,6 +163,7 @@ func (r *run) newToolRound(step *activeStep) *toolRound {
 		tools:     r.tools,
 		workspace: r.workspace,
 		session:   r.session,
+		carrier:   r.carrier,
 		events:    r.events,
 		step:      step,
 		progress:  &r.progress,

@@ -21,6 +21,7 @@ type toolRound struct {
 	tools     *tools.Set
 	workspace *workspace.Workspace
 	session   *session.Session
+	carrier   *carrier // may be nil
 	events    *emitter
 	step      *activeStep
 	progress  *progress
@@ -130,7 +131,7 @@ func (t *toolRound) start(ctx context.Context, call llm.ToolCall) {
 			t.running--
 			t.progress.addCall(call, result)
 			result.Text += t.afterCall(call, result)
-			t.end(&t.step.ToolCalls[index], result)
+			t.end(ctx, &t.step.ToolCalls[index], result)
 		})
 	}()
 }
@@ -170,7 +171,7 @@ func (t *toolRound) call(ctx context.Context, call llm.ToolCall, box *mailbox) t
 // storeStart comes only when the call has its turn. One that is stopped before, in
 // its hook or while it waits, can safely run when the session is resumed.
 func (t *toolRound) storeStart(call llm.ToolCall) error {
-	if t.err == nil {
+	if t.err == nil && !t.carrier.mayRepeat(t.tools.Effect(call.Name)) {
 		t.err = t.session.StartCall(call.ID)
 	}
 	return t.err
@@ -182,11 +183,11 @@ func (t *toolRound) keepFirst(err error) {
 	}
 }
 
-func (t *toolRound) end(call *ToolCall, result tools.Result) {
+func (t *toolRound) end(ctx context.Context, call *ToolCall, result tools.Result) {
 	result.Output = onlyTakenBy(t.model, result.Output)
 	call.IsError = result.Code != ""
 	call.Duration = result.Duration.Milliseconds()
-	t.storeResult(call, result)
+	t.storeResult(ctx, call, result)
 	t.events.emit(&ToolEnd{
 		CallID:   call.CallID,
 		ToolName: call.ToolName,
@@ -203,7 +204,7 @@ func (t *toolRound) end(call *ToolCall, result tools.Result) {
 	}
 }
 
-func (t *toolRound) storeResult(call *ToolCall, result tools.Result) {
+func (t *toolRound) storeResult(ctx context.Context, call *ToolCall, result tools.Result) {
 	stored := llm.ToolResult{
 		CallID:  call.CallID,
 		Name:    t.askedAs[call.CallID],
@@ -222,7 +223,8 @@ func (t *toolRound) storeResult(call *ToolCall, result tools.Result) {
 	if result.Code == tools.CodeCancelled && t.runHasEnded() {
 		return // it stays open: if it had started, its outcome is as unknown as after a kill
 	}
-	t.keepFirst(t.session.AddResult(stored, result.Notes, t.refusal()))
+	changed := t.carrier.afterCall(ctx, t.tools.Effect(call.ToolName))
+	t.keepFirst(t.session.AddResult(stored, result.Notes, t.refusal(), changed))
 }
 
 func (t *toolRound) runHasEnded() bool {

@@ -37,7 +37,9 @@ type run struct {
 	work      *work                // nil unless the run makes a change of its own
 	budget    *budget.Budget
 	session   *session.Session
-	facts     string // the end of the system prompt
+	resuming  bool     // the session's last task, and has no new one
+	carrier   *carrier // nil unless a session outlasts the run's private copy
+	facts     string   // the end of the system prompt
 	hasInput  bool
 	vault     *secret.Vault // the secrets of the task's input
 
@@ -86,6 +88,7 @@ func (r *run) carryOut(task Task, work func(*run) error) error {
 	case outcome == nil && task.attempt != nil:
 		outcome = task.attempt.hold(r.ctx, true) // the answer is all its work
 	}
+	outcome = r.closeSession(outcome)
 	isLive := r.work != nil && r.work.IsLive()
 	if err := r.endWork(); err != nil && isLive { // it could not be undone
 		return r.events.either(outcome, err)

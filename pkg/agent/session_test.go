@@ -181,7 +181,7 @@ func TestOldJournalSaysWhereTheNewVersionBegins(t *testing.T) {
 
 	runIn(t, path, config, "next").wantAnswer(t, "ok")
 	runIn(t, path, config, "again").wantAnswer(t, "ok")
-	added, kept := bytes.CutPrefix(readFile(t, path), append(sample, `{"type":"version","version":2}`+"\n"...))
+	added, kept := bytes.CutPrefix(readFile(t, path), append(sample, `{"type":"version","version":3}`+"\n"...))
 	if !kept || bytes.Contains(added, []byte("version")) {
 		t.Errorf("the journal is:\n%s", added)
 	}
@@ -192,10 +192,10 @@ func TestOtherFilesAreRefusedAndLeftAlone(t *testing.T) {
 	for content, want := range map[string]string{
 		"my notes":                    "not an agentctl session",
 		`{"type":"run_start"}` + "\n": "not an agentctl session",
-		`{"format":"agentctl-session","version":3}` + "\n":                                                 "upgrade",
+		`{"format":"agentctl-session","version":4}` + "\n":                                                 "upgrade",
 		header + "{\"type\":\n" + header:                                                                   "line 2",
 		header + `{"type":"task","message":{}}` + "\n" + `{"type":"reply","message":{"role":"assistant"}}`: "line 3",
-		header + `{"type":"version","version":3}`:                                                          "upgrade",
+		header + `{"type":"version","version":4}`:                                                          "upgrade",
 		header + `{"type":"result"}`:                                                                       "line 2",
 	} {
 		path := writeFile(t, journalPath(t), []byte(content))

@@ -77,7 +77,7 @@ func (r *run) beginWork(task Task) (err error) {
 	}
 	r.result.Changes = []workspace.Change{}
 	w := &work{origin: r.workspace, events: r.events, unlock: func() {}}
-	if w.apply, err = r.chooseApply(task); err != nil {
+	if w.apply, err = r.chooseApply(); err != nil {
 		return err
 	}
 	if w.apply == ApplyLive { // the changes of two runs could not be told apart
@@ -116,15 +116,12 @@ func (r *run) beginWork(task Task) (err error) {
 	return nil
 }
 
-func (r *run) chooseApply(task Task) (Apply, error) {
+func (r *run) chooseApply() (Apply, error) {
 	isCopy := r.config.Apply == ApplyOnSuccess || r.config.Apply == ApplyNever
-	hasSessionFile := task.Session != nil && task.Session.inner().IsOnDisk()
 	switch {
 	case r.workspace.Options().NoCheckpoint && (isCopy || r.attempter != nil):
 		return "", Errorf(CodeUsage, "a private copy needs its checkpoint; drop %s, or use %s", option.NoCheckpoint, option.Apply.With(string(ApplyLive)))
-	case hasSessionFile && isCopy:
-		return "", Errorf(CodeUsage, "a session would remember changes that a private copy never delivered; drop %s, or use %s", option.Session, option.Apply.With(string(ApplyLive)))
-	case r.workspace.Options().NoCheckpoint, hasSessionFile && r.attempter == nil:
+	case r.workspace.Options().NoCheckpoint:
 		return ApplyLive, nil
 	}
 	return cmp.Or(r.config.Apply, ApplyOnSuccess), nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -142,17 +141,10 @@ func (c *Change) Patch(ctx context.Context) ([]byte, error) {
 	if c.options.Live && repository.Top != "" {
 		prefix, _ = fsutil.Below(repository.Top, c.top)
 	}
-	side := func(files []git.File, name string, entry tree.Entry) []git.File {
-		if !entry.IsFile() {
-			return files
-		}
-		writeTo := func(w io.Writer) error { return c.store.CopyTo(w, entry) }
-		return append(files, git.File{Path: path.Join(prefix, name), Mode: entry.Mode, Size: entry.Size, WriteTo: writeTo})
-	}
 	var before, after []git.File
 	for _, change := range c.patched() {
-		before = side(before, change.Path, change.Old)
-		after = side(after, change.Path, change.New)
+		before = c.appendFile(before, path.Join(prefix, change.Path), change.Old)
+		after = c.appendFile(after, path.Join(prefix, change.Path), change.New)
 	}
 	if len(before)+len(after) == 0 {
 		return nil, nil

@@ -11,7 +11,7 @@ import (
 
 const (
 	journalFormat  = "agentctl-session"
-	journalVersion = 2
+	journalVersion = 3
 )
 
 // A journal is a session on disk: a header, then one record a line.
@@ -43,7 +43,12 @@ func Open(path string) (*Session, error) {
 		return nil
 	}
 	mayBeTorn := func(line []byte) bool {
-		return j.version > 0 || bytes.HasPrefix(journalHeader(1), line) || bytes.HasPrefix(journalHeader(journalVersion), line)
+		for version := 1; version <= journalVersion; version++ {
+			if bytes.HasPrefix(journalHeader(version), line) {
+				return true
+			}
+		}
+		return j.version > 0
 	}
 
 	file, err := linefile.Open(path, read, mayBeTorn)

@@ -5,40 +5,46 @@ import (
 	"fmt"
 	"slices"
 
+	"agentctl/pkg/change"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
 )
 
 // A record is one change to a session, and one line of its journal.
 type record struct {
-	Kind       recordKind      `json:"type"`
-	Profile    *Profile        `json:"profile,omitempty"`
-	Message    *llm.Message    `json:"message,omitempty"`
-	Conditions []Condition     `json:"conditions,omitempty"`
-	Paused     bool            `json:"paused,omitempty"`
-	Baseline   *baseline       `json:"baseline,omitempty"`
-	CallID     string          `json:"callId,omitempty"`
-	Result     *llm.ToolResult `json:"result,omitempty"`
-	Notes      []tools.Note    `json:"notes,omitempty"`
-	Refusal    Refusal         `json:"refusal,omitzero"`
-	Output     *Output         `json:"output,omitempty"`
-	Version    int             `json:"version,omitempty"`
+	Kind       recordKind            `json:"type"`
+	Profile    *Profile              `json:"profile,omitempty"`
+	Message    *llm.Message          `json:"message,omitempty"`
+	Conditions []Condition           `json:"conditions,omitempty"`
+	Paused     bool                  `json:"paused,omitempty"`
+	Baseline   *baseline             `json:"baseline,omitempty"`
+	CallID     string                `json:"callId,omitempty"`
+	Result     *llm.ToolResult       `json:"result,omitempty"`
+	Notes      []tools.Note          `json:"notes,omitempty"`
+	Refusal    Refusal               `json:"refusal,omitzero"`
+	Output     *Output               `json:"output,omitempty"`
+	Digest     string                `json:"digest,omitempty"`
+	Change     *change.Portable      `json:"change,omitempty"`
+	Delivered  []change.PortableFile `json:"delivered,omitempty"`
+	Version    int                   `json:"version,omitempty"`
 }
 
 type recordKind string
 
 const (
-	recordVersion  recordKind = "version"
-	recordProfile  recordKind = "profile"
-	recordTask     recordKind = "task"
-	recordRejected recordKind = "rejected"
-	recordBaseline recordKind = "baseline"
-	recordReply    recordKind = "reply"
-	recordCall     recordKind = "call"
-	recordResult   recordKind = "result"
-	recordFeedback recordKind = "feedback"
-	recordSummary  recordKind = "summary"
-	recordOutput   recordKind = "output"
+	recordVersion   recordKind = "version"
+	recordProfile   recordKind = "profile"
+	recordTask      recordKind = "task"
+	recordRejected  recordKind = "rejected"
+	recordBaseline  recordKind = "baseline"
+	recordReply     recordKind = "reply"
+	recordCall      recordKind = "call"
+	recordResult    recordKind = "result"
+	recordFeedback  recordKind = "feedback"
+	recordSummary   recordKind = "summary"
+	recordOutput    recordKind = "output"
+	recordChange    recordKind = "change"
+	recordDelivered recordKind = "delivered"
 )
 
 // A baseline is how version 1 noted what a task protects.
@@ -54,44 +60,46 @@ func (b *baseline) conditions() (all []Condition) {
 }
 
 // store puts a record on disk before it takes effect.
-func (s *Session) store(change record) error {
+func (s *Session) store(r record) error {
 	if s.journal != nil {
-		if err := s.journal.append(change); err != nil {
+		if err := s.journal.append(r); err != nil {
 			return err
 		}
 	}
-	return s.apply(change)
+	return s.apply(r)
 }
 
 // apply is the only code that changes a session, live or from its journal.
-func (s *Session) apply(change record) error {
-	switch kind, message := change.Kind, change.Message; {
-	case kind == recordProfile && change.Profile != nil:
-		s.profile = *change.Profile
+func (s *Session) apply(r record) error {
+	switch kind, message := r.Kind, r.Message; {
+	case kind == recordProfile && r.Profile != nil:
+		s.profile = *r.Profile
 	case kind == recordTask && message != nil:
-		s.applyTask(message, change.Conditions)
+		s.applyTask(message, r.Conditions)
+		s.digest = r.Digest
 	case s.task == nil:
 		return fmt.Errorf("a %q record before any task", kind)
 	case kind == recordRejected:
 		s.rejected = true
-	case kind == recordBaseline && change.Baseline != nil:
-		s.conditions = change.Baseline.conditions()
-	case kind == recordReply && message != nil && (message.Text != "" || len(message.Calls) > 0 || change.Paused):
+	case kind == recordBaseline && r.Baseline != nil:
+		s.conditions = r.Baseline.conditions()
+	case kind == recordReply && message != nil && (message.Text != "" || len(message.Calls) > 0 || r.Paused):
 		s.messages = append(s.messages, message)
 		s.notes.markShown()
-		s.paused = change.Paused && len(message.Calls) == 0
+		s.paused = r.Paused && len(message.Calls) == 0
 		s.started = map[string]bool{}
 		s.results = map[string]llm.ToolResult{}
 	case kind == recordCall && s.started != nil:
-		s.started[change.CallID] = true
-	case kind == recordResult && change.Result != nil:
-		s.notes.add(change.Notes)
-		s.refusal = change.Refusal
-		return s.applyResult(*change.Result)
+		s.started[r.CallID] = true
+	case kind == recordResult && r.Result != nil:
+		s.notes.add(r.Notes)
+		s.refusal = r.Refusal
+		s.applyUpdate(r.Change)
+		return s.applyResult(*r.Result)
 	case kind == recordFeedback && message != nil:
 		s.messages = append(s.messages, message)
 		s.output = nil
-		s.refusal = change.Refusal
+		s.refusal = r.Refusal
 	case kind == recordSummary && message != nil:
 		if s.Unanswered() {
 			s.messages = []*llm.Message{message, s.task}
@@ -99,8 +107,12 @@ func (s *Session) apply(change record) error {
 			s.messages = []*llm.Message{s.task, message}
 		}
 		s.summary = message
-	case kind == recordOutput && change.Output != nil:
-		s.output = change.Output
+	case kind == recordOutput && r.Output != nil:
+		s.output = r.Output
+	case kind == recordChange && r.Change != nil:
+		s.applyUpdate(r.Change)
+	case kind == recordDelivered:
+		s.applyDelivery(r.Delivered, r.Output)
 	default:
 		return fmt.Errorf("a %q record that is unknown or incomplete", kind)
 	}

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 
+	"agentctl/pkg/change"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
 )
@@ -21,13 +22,16 @@ type Session struct {
 
 	messages   []*llm.Message // what the model sees
 	task       *llm.Message   // the latest, which is among messages
+	digest     string         // of the task as it was given
 	summary    *llm.Message   // the latest, if any
 	rejected   bool           // the provider would not take the task
 	conditions []Condition    // that the task began with
 	refusal    Refusal        // that stands against the task
 	output     *Output        // nil until the task is completed
 
-	notes *notebook // nil before the first task
+	change     change.Portable // that was not delivered
+	deliveries [][]change.PortableFile
+	notes      *notebook // nil before the first task
 
 	// The state of the last reply.
 	paused  bool
@@ -68,6 +72,9 @@ func (s *Session) Size() (bytes int) {
 	for _, message := range s.messages {
 		bytes += message.Size()
 	}
+	for _, file := range s.change.Files {
+		bytes += len(file.Patch)
+	}
 	return bytes
 }
 
@@ -87,6 +94,11 @@ func (s *Session) Messages() []*llm.Message { return slices.Clip(s.messages) }
 
 // Task returns the latest task, which is among the Messages, or nil before the first.
 func (s *Session) Task() *llm.Message { return s.task }
+
+// IsAtWorkOn reports whether the latest task is unfinished, and has this digest.
+func (s *Session) IsAtWorkOn(digest string) bool {
+	return s.digest == digest && s.output == nil && !s.rejected
+}
 
 // Conditions returns those that the task began with.
 func (s *Session) Conditions() []Condition { return s.conditions }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"agentctl/pkg/change"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
 )
@@ -13,9 +14,9 @@ func (s *Session) SetProfile(profile Profile) error {
 	return s.store(record{Kind: recordProfile, Profile: &profile})
 }
 
-// AddTask begins a new task.
-func (s *Session) AddTask(task *llm.Message, conditions []Condition) error {
-	return s.store(record{Kind: recordTask, Message: task, Conditions: conditions})
+// AddTask begins a new task. The digest tells it from others.
+func (s *Session) AddTask(task *llm.Message, digest string, conditions []Condition) error {
+	return s.store(record{Kind: recordTask, Message: task, Digest: digest, Conditions: conditions})
 }
 
 // RejectTask notes that the provider would not take the task. The next one replaces it.
@@ -33,9 +34,10 @@ func (s *Session) StartCall(callID string) error {
 	return s.store(record{Kind: recordCall, CallID: callID})
 }
 
-// AddResult stores how a call of the last reply ended.
-func (s *Session) AddResult(result llm.ToolResult, notes []tools.Note, refusal Refusal) error {
-	return s.store(record{Kind: recordResult, Result: &result, Notes: notes, Refusal: refusal})
+// AddResult stores how a call of the last reply ended. It may be given the undelivered
+// change as the call left it, which no kill can then part from the result.
+func (s *Session) AddResult(result llm.ToolResult, notes []tools.Note, refusal Refusal, now *change.Portable) error {
+	return s.store(record{Kind: recordResult, Result: &result, Notes: notes, Refusal: refusal, Change: s.updateTo(now)})
 }
 
 // AddFeedback tells the model why its answer does not count.

@@ -66,7 +66,17 @@ type File struct {
 // repository of their own, so that no filter or attribute touches their bytes. It
 // names contents as target does, which may be zero.
 func (p Program) Diff(ctx context.Context, target Repository, before, after []File) (patch []byte, err error) {
-	err = withFiles(nil, func(dir string, _ []string) error {
+	err = p.withCommits(ctx, target, before, after, func(git Command) error {
+		printed, err := git.Run(ctx, "diff-tree", "-r", "--patch", "--binary", "--no-renames", "before", "after")
+		patch = []byte(printed)
+		return err
+	})
+	return patch, err
+}
+
+// withCommits calls use with a temporary repository that has the branches before and after.
+func (p Program) withCommits(ctx context.Context, target Repository, before, after []File, use func(Command) error) error {
+	return withFiles(nil, func(dir string, _ []string) error {
 		git := Command{Program: p, Pristine: true}
 		if target.Common != "" && strings.Contains(Read(filepath.Join(target.Common, "config")), "objectformat = sha256") {
 			git.variables = []string{"GIT_DEFAULT_HASH=sha256"}
@@ -86,11 +96,8 @@ func (p Program) Diff(ctx context.Context, target Repository, before, after []Fi
 		if _, err := importer.Run(ctx, "fast-import", "--quiet"); err != nil {
 			return err
 		}
-		printed, err := git.Run(ctx, "diff-tree", "-r", "--patch", "--binary", "--no-renames", "before", "after")
-		patch = []byte(printed)
-		return err
+		return use(git)
 	})
-	return patch, err
 }
 
 func writeCommit(out *bufio.Writer, branch string, files []File) error {

@@ -1,0 +1,161 @@
+package change
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"agentctl/pkg/internal/git"
+	"agentctl/pkg/internal/history"
+	"agentctl/pkg/internal/tree"
+)
+
+// ErrMisfit is in the error for a [Portable] that cannot be made in this workspace.
+var ErrMisfit = errors.New("does not fit the workspace")
+
+// Import makes p in the private copy, before any other work there, and then scans. From
+// then on p is part of the change, and judged with it. What the workspace has already is
+// passed over. After an error the change can only be closed.
+func (c *Change) Import(ctx context.Context, p Portable) error {
+	private, isCopy := c.site.(*privateCopy)
+	if !isCopy {
+		return errors.New("a change can be imported only into a private copy")
+	}
+	err := c.importInto(ctx, private, p)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if err != nil {
+		c.found = nil
+		return fmt.Errorf("%w (%s)", ErrMisfit, err.Error())
+	}
+	return nil
+}
+
+func (c *Change) importInto(ctx context.Context, private *privateCopy, p Portable) (err error) {
+	var plan history.Contents
+	if plan.Files, err = c.planPatches(ctx, p.Files); err != nil {
+		return err
+	}
+	if plan.Repositories, err = c.planCommits(ctx, p.Commits); err != nil {
+		return err
+	}
+	if err := c.writeToCopy(ctx, private, plan); err != nil {
+		return err
+	}
+	if err := c.Scan(ctx); err != nil {
+		return err
+	}
+	// An ignored file would be there for the model's commands to run, and nobody would judge it.
+	isJudged := map[string]bool{}
+	for _, change := range c.patched() {
+		isJudged[change.Path] = true
+	}
+	for _, change := range plan.Files {
+		if !isJudged[change.Path] {
+			return errIgnored(change.Path)
+		}
+	}
+	return nil
+}
+
+func errIgnored(name string) error { return fmt.Errorf("%q is ignored here, or the run's own", name) }
+
+// planPatches returns what the patches of files do to the workspace as the change found it.
+func (c *Change) planPatches(ctx context.Context, files []PortableFile) ([]tree.Change, error) {
+	var originals []git.File
+	var patch strings.Builder
+	results := tree.Entries{}
+	for _, file := range files {
+		name := string(file.Path)
+		original := c.site.original(name)
+		if original.IsFile() && original.Class != tree.Plain { // a patch could copy its content
+			return nil, errIgnored(name)
+		}
+		if stateName(original) != file.New {
+			originals = c.appendFile(originals, name, original)
+			patch.WriteString(string(file.Patch))
+			results[name] = tree.Entry{}
+		}
+	}
+	if len(results) == 0 {
+		return nil, nil
+	}
+	patched, err := findGit(c.origin).Patch(ctx, originals, patch.String())
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range patched {
+		if _, isListed := results[file.Path]; !isListed {
+			return nil, fmt.Errorf("a patch writes %q, which it is not listed under", file.Path)
+		}
+		entry := tree.Entry{Class: tree.Plain, Mode: modeAfter(c.site.original(file.Path), file.Mode)}
+		if err := c.store.Put(&entry, file.Content); err != nil {
+			return nil, err
+		}
+		results[file.Path] = entry
+	}
+	var plan []tree.Change
+	for name, entry := range results {
+		if stateName(entry) != stateName(c.site.original(name)) {
+			plan = append(plan, tree.Change{Path: name, New: entry})
+		}
+	}
+	tree.Sort(plan)
+	return plan, nil
+}
+
+// modeAfter keeps the bits of a file's mode that a patch does not hold.
+func modeAfter(original tree.Entry, patched fs.FileMode) fs.FileMode {
+	const known = fs.ModeType | 0o100
+	if original.IsFile() && original.Mode&known == patched&known {
+		return original.Mode
+	}
+	return patched
+}
+
+func (c *Change) planCommits(ctx context.Context, commits *PortableCommits) ([]history.Repository, error) {
+	if commits == nil {
+		return nil, nil
+	}
+	if !commits.IsPortable() {
+		return nil, errors.New("it does more to git than to commit, tag and stage")
+	}
+	r := history.Repository{Top: ".", Change: commits.Change, Objects: tree.Entry{Class: tree.Git}}
+	if err := c.store.Put(&r.Objects, commits.Pack); err != nil {
+		return nil, err
+	}
+	plan, conflicts, err := c.planRepository(ctx, r)
+	if err == nil && len(conflicts) > 0 {
+		err = fmt.Errorf("the changes to %s cannot be merged", someOf(conflicts))
+	}
+	return []history.Repository{plan}, err
+}
+
+// Missing returns the paths of the first of deliveries that the workspace shows nothing
+// of, or "". Each is the Outline of a change that was delivered, the oldest first. Files that
+// somebody has edited since count as there. Call it after Checkout.
+func (c *Change) Missing(deliveries [][]PortableFile) string {
+	earlier := map[git.Name][]string{}
+	latest := map[git.Name]string{}
+	for _, file := range slices.Concat(deliveries...) {
+		earlier[file.Path] = append(earlier[file.Path], file.Old)
+		latest[file.Path] = file.New
+	}
+	for _, files := range deliveries {
+		var lost []string
+		for _, file := range files {
+			now := stateName(c.site.original(string(file.Path)))
+			if now != latest[file.Path] && slices.Contains(earlier[file.Path], now) {
+				lost = append(lost, c.inWorkspace(string(file.Path)))
+			}
+		}
+		if len(lost) > 0 && len(lost) == len(files) {
+			return someOf(lost)
+		}
+	}
+	return ""
+}
