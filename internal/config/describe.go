@@ -65,7 +65,7 @@ func (s Settings) shownValue(flag *pflag.Flag) any {
 	switch text := flag.Value.String(); {
 	case !s.Sources.Has(flag.Name) && (text == "" || text == "0"):
 		return nil
-	case flag.Value.Type() == "string" || flag.Value.Type() == "duration":
+	case flag.Value.Type() == "string" || flag.Value.Type() == "duration" || text == "none":
 		return mask(flag.Name, text)
 	default:
 		return json.RawMessage(text)

@@ -98,7 +98,7 @@ func (s *Settings) set(flag *pflag.Flag, values []string, from source) error {
 func InvalidValue(flag *pflag.Flag, value string) error {
 	wanted := map[string]string{
 		"int": "a whole number", "float64": "a number", "bool": "true or false",
-		"duration": "a time such as 90s or 10m", "stringSlice": "a list with commas",
+		"duration": "a time such as 90s or 10m", "stringSlice": "a list with commas", "dollars": "a positive number, or none",
 	}
 	return fmt.Errorf("%.40q is not a value for --%s; give %s", value, flag.Name, wanted[flag.Value.Type()])
 }

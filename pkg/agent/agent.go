@@ -101,7 +101,10 @@ func (t Task) Plus(attached Task) Task {
 // New returns an Agent, or an *Error with CodeUsage.
 func New(config Config) (*Agent, error) {
 	given := config
-	config.MaxSteps = cmp.Or(config.MaxSteps, DefaultMaxSteps)
+	if config.MaxCost == 0 {
+		config.MaxCost = config.defaultMaxCost()
+		config.costIsDefault = true
+	}
 	config.Retries = cmp.Or(config.Retries, DefaultRetries)
 	if err := config.validate(); err != nil {
 		return nil, err

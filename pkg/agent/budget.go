@@ -46,22 +46,8 @@ func (b *Budget) Admit() error {
 func (b *Budget) CanCount(config Config) error { return checkPrices(b.inner(), config) }
 
 func checkPrices(b *budget.Budget, config Config) error {
-	models := config.models()
-	for _, s := range config.SubAgents {
-		if s.Model != nil {
-			models = append(models, *s.Model)
-		}
-	}
-	if config.Reviewer != nil {
-		models = append(models, *config.Reviewer)
-	}
-	if err := b.CanCount(models); err != nil {
+	if err := b.CanCount(config.allModels()); err != nil {
 		return Errorf(CodeUsage, "%w", err)
 	}
 	return nil
-}
-
-// budgetInside returns the budget of a run with these limits. shared may be nil.
-func (l Limits) budgetInside(shared *budget.Budget) *budget.Budget {
-	return shared.ForRun(budget.Limits{Cost: l.MaxCost, Tokens: l.MaxTotalTokens})
 }

@@ -1,6 +1,8 @@
 package agent_test
 
 import (
+	"context"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -57,6 +59,38 @@ func TestBudgets(t *testing.T) {
 			equal(t, "code", tr.Code, test.code)
 			equal(t, "model calls", len(script.Requests()), test.calls)
 			equal(t, "warnings", tr.Warnings, test.warnings)
+		})
+	}
+}
+
+func TestDefaultLimits(t *testing.T) {
+	cent := &llm.Price{Output: 1e4} // for each reply
+	for name, test := range map[string]struct {
+		price    *llm.Price
+		maxCost  float64
+		budget   *agent.Budget
+		unpriced []llm.Model
+		code     agent.Code
+		calls    int
+	}{
+		"a price":              {price: cent, code: agent.CodeMaxSteps, calls: 200},
+		"a high price":         {price: &llm.Price{Output: 1e6}, code: agent.CodeMaxCost, calls: 10},
+		"lifted":               {price: &llm.Price{Output: 1e6}, maxCost: agent.NoMaxCost, code: agent.CodeMaxSteps, calls: 50},
+		"only a budget":        {price: cent, maxCost: agent.NoMaxCost, budget: agent.NewBudget(100), code: agent.CodeMaxSteps, calls: 200},
+		"no price":             {code: agent.CodeMaxSteps, calls: 50},
+		"free":                 {price: new(llm.Price), code: agent.CodeMaxSteps, calls: 50},
+		"an unpriced fallback": {price: cent, unpriced: []llm.Model{llmtest.Script(llmtest.Say("ok")).Model()}, code: agent.CodeMaxSteps, calls: 50},
+	} {
+		t.Run(name, func(t *testing.T) {
+			script := llmtest.Script(func(ctx context.Context, request llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
+				arguments := fmt.Sprintf(`{"n":%d}`, len(request.Messages))
+				return llmtest.Call("echo", arguments).WithUsage(llm.Usage{OutputTokens: 1})(ctx, request, emit)
+			})
+			config := agent.Config{Model: script.Model(), Fallbacks: test.unpriced, Tools: echo(), Limits: agent.Limits{MaxCost: test.maxCost}}
+			config.Model.Price, config.Options.MaxTokens = test.price, 1
+			result, _ := newAgent(t, config).Run(t.Context(), agent.Task{Text: "hi", Budget: test.budget})
+			equal(t, "code", result.Code, test.code)
+			equal(t, "model calls", len(script.Requests()), test.calls)
 		})
 	}
 }

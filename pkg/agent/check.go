@@ -213,7 +213,7 @@ func (r *run) repair(miss error) error {
 	if err := r.sendBack(schemaFeedback(miss)); err != nil {
 		return err
 	}
-	if r.schemaMisses++; r.schemaMisses > maxSchemaRepairs || r.replies >= r.config.MaxSteps {
+	if r.schemaMisses++; r.schemaMisses > maxSchemaRepairs || r.replies >= r.maxSteps {
 		return Errorf(CodeSchema, "the answer does not fit the schema: %v; loosen the schema or use another model", miss)
 	}
 	return nil

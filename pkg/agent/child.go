@@ -46,7 +46,7 @@ type ChildResult struct {
 // forChild returns the config of a run inside one of c. The parent's budget and
 // timeout cover it, and nobody prints its text as the answer.
 func (c Config) forChild() Config {
-	c.MaxCost, c.MaxTotalTokens, c.Timeout, c.Attempts, c.IrrevocableTokens = 0, 0, 0, 0, false
+	c.MaxCost, c.MaxTotalTokens, c.Timeout, c.Attempts, c.IrrevocableTokens = NoMaxCost, 0, 0, 0, false
 	hooks := c.Hooks
 	c.Hooks = nil
 	for _, hook := range hooks {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
-	"time"
 
 	"agentctl/pkg/change"
 	"agentctl/pkg/internal/schema"
@@ -12,12 +11,6 @@ import (
 	"agentctl/pkg/tools"
 	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/option"
-)
-
-// What the zero values of Limits stand for.
-const (
-	DefaultMaxSteps = 50
-	DefaultRetries  = 3
 )
 
 // Config describes an Agent. Only Model is required.
@@ -65,15 +58,6 @@ type Config struct {
 	// IrrevocableTokens is for readers that cannot drop a step's text: a fault
 	// after the first token then ends the run instead of being retried.
 	IrrevocableTokens bool
-}
-
-// Limits bound each run. Zero means no limit, unless a default is named.
-type Limits struct {
-	MaxSteps       int     // model calls that gave a reply; 0 means DefaultMaxSteps
-	MaxTotalTokens int     // input and output, over all calls
-	MaxCost        float64 // US dollars; every model needs a Price
-	Timeout        time.Duration
-	Retries        int // in a row; 0 means DefaultRetries, and -1 none
 }
 
 // Checks decide whether an answer counts. A run also fails if it changes what its
@@ -136,9 +120,23 @@ type Hook func(context.Context, Event) error
 
 func (c Config) models() []llm.Model { return append([]llm.Model{c.Model}, c.Fallbacks...) }
 
+// allModels returns every model that a run may call, the main one first.
+func (c Config) allModels() []llm.Model {
+	models := c.models()
+	for _, s := range c.SubAgents {
+		if s.Model != nil {
+			models = append(models, *s.Model)
+		}
+	}
+	if c.Reviewer != nil {
+		models = append(models, *c.Reviewer)
+	}
+	return models
+}
+
 func (c Config) validate() error {
-	if c.MaxSteps < 0 || c.MaxTotalTokens < 0 || c.MaxCost < 0 || c.Timeout < 0 {
-		return Errorf(CodeUsage, "a limit is negative; leave it out or make it positive")
+	if err := c.Limits.validate(); err != nil {
+		return err
 	}
 	if err := c.validateApply(); err != nil {
 		return err

@@ -119,7 +119,7 @@ func (r *run) protection() string {
 }
 
 func (r *run) limits() string {
-	text := fmt.Sprintf("Limits: %d replies", r.config.MaxSteps)
+	text := fmt.Sprintf("Limits: %d replies", r.maxSteps)
 	if left, isLimited := timeout.Left(r.ctx); isLimited {
 		text += ", " + cmp.Or(r.config.Timeout, left.Round(time.Second)).String()
 	}

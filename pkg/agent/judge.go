@@ -150,7 +150,7 @@ func (r *run) tellOnce(code Code, feedback, cause string) error {
 	if err := r.sendBack(feedback); err != nil {
 		return err
 	}
-	if slices.Contains(r.hearing.told, code) || r.replies >= r.config.MaxSteps {
+	if slices.Contains(r.hearing.told, code) || r.replies >= r.maxSteps {
 		return Errorf(code, "%s", cause)
 	}
 	r.hearing.told = append(r.hearing.told, code)

@@ -180,7 +180,7 @@ func (r *run) newToolRound(step *activeStep) *toolRound {
 
 // mayContinue reports whether the limits allow one more model call.
 func (r *run) mayContinue() error {
-	if r.replies >= r.config.MaxSteps {
+	if r.replies >= r.maxSteps {
 		if r.untilSaid != "" {
 			return Errorf(CodeUntil, "%s still fails after %d steps (%s); mend that, or raise %s",
 				option.Until, r.replies, r.untilSaid, option.MaxSteps)

@@ -157,6 +157,16 @@ func TestABudgetSlowsABatchRatherThanSpoilIt(t *testing.T) {
 	}
 }
 
+func TestTheDefaultLimitSlowsNoAttempts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		v := &vendor{price: llm.Price{Input: 3, Output: 15}, length: func(string, int) (int, bool) { return 4000, true }}
+		passes := func(context.Context, string) (bool, string, error) { return true, "", nil }
+		run(t, agent.Config{Model: v.model(), Attempts: 10, Checks: agent.Checks{Until: passes}}, hello).wantAnswer(t, "ok")
+		equal(t, "calls", v.calls, 10)
+		equal(t, "at once", v.atOnce, 10)
+	})
+}
+
 func TestAReplyIsCappedByTheBudget(t *testing.T) {
 	for _, ignoresCap := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {

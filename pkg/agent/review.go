@@ -62,7 +62,7 @@ func (r *run) review() (approved bool, err error) {
 		return false, err
 	}
 	r.hearing.objections++
-	if r.hearing.objections > maxObjections || r.replies >= r.config.MaxSteps {
+	if r.hearing.objections > maxObjections || r.replies >= r.maxSteps {
 		return false, Errorf(CodeReview, "%s objects: %.500s%s", option.Reviewer, verdict.Reason, r.waysOn(nil))
 	}
 	return false, r.budget.Overdrawn()

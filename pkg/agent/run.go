@@ -36,6 +36,7 @@ type run struct {
 	workspace *workspace.Workspace // the checkout, in a writing run
 	work      *work                // nil unless the run makes a change of its own
 	budget    *budget.Budget
+	maxSteps  int
 	session   *session.Session
 	resuming  bool     // the session's last task, and has no new one
 	carrier   *carrier // nil unless a session outlasts the run's private copy
@@ -102,11 +103,13 @@ func (a *Agent) newRun(ctx context.Context, task Task, yield func(Event) bool) *
 	if shared == nil {
 		shared = enclosingBudget(ctx)
 	}
+	own := a.config.budgetInside(shared)
 	return &run{
 		Agent:     a,
 		events:    &emitter{runID: id, yield: yield, hooks: a.config.Hooks, failOn: a.config.FailOn},
 		workspace: cmp.Or(task.Workspace, workspace.FromContext(ctx), &a.nowhere),
-		budget:    a.config.budgetInside(shared),
+		budget:    own,
+		maxSteps:  a.config.maxStepsWithin(own),
 		result:    Result{RunID: id, Steps: []Step{}, Children: []ChildResult{}, Denied: []Denial{}, Labels: a.config.Labels},
 	}
 }

@@ -127,12 +127,12 @@ func (r *run) failedCheck(answer string) error {
 // stepsNote tells the model when its steps are nearly used up. It asks for no report
 // of what is left undone, which would be an answer and so pass for the work.
 func (r *run) stepsNote() string {
-	switch left := r.config.MaxSteps - r.replies; {
+	switch left := r.maxSteps - r.replies; {
 	case left == 1 && r.config.canGiveUp():
 		return "\n\n[Your next reply is the last. Answer if the task is done; if it is not, call " + giveUpName + " and say what is left. No other call will run.]"
 	case left == 1:
 		return "\n\n[Your next reply is the last, and its tool calls will not run. Answer only if the task is done.]"
-	case left > 1 && left <= min(r.config.MaxSteps/3, 5):
+	case left > 1 && left <= min(r.maxSteps/3, 5):
 		return fmt.Sprintf("\n\n[%d replies are left, and the last must be your answer. Finish what matters most.]", left)
 	}
 	return ""

@@ -19,21 +19,27 @@ type Budget struct {
 	isRun  bool
 	parent *Budget
 
-	mu        sync.Mutex // only the top budget's is used, for the whole tree
-	counted   amount     // with estimates where a provider reported nothing
-	held      amount     // by calls under way
-	guessed   bool
-	refused   bool // a call did not fit
-	reported  Ledger
-	longReply int // tokens of the longer replies of late
-	age       int // of an outermost run: its place among those that made a call
+	mu         sync.Mutex // only the top budget's is used, for the whole tree
+	counted    amount     // with estimates where a provider reported nothing
+	held       amount     // by calls under way
+	guessed    bool
+	refused    bool // a call did not fit
+	reported   Ledger
+	longReply  int // tokens of the longer replies of late
+	runsInside int // under way, at any depth
+	age        int // of an outermost run: its place among those that made a call
+
+	// These are used only at the top of a tree.
 	queue
+	markup float64 // how far the cost that the provider last reported exceeded the list price
 }
 
 // Limits are the ceilings of one Budget. Zero means no limit.
 type Limits struct {
 	Cost   float64 // US dollars
 	Tokens int     // input and output
+	// AllowUnpriced lets a model without a price run inside Cost, uncounted.
+	AllowUnpriced bool
 }
 
 // New returns a Budget of so many US dollars; 0 means no limit.
@@ -45,13 +51,21 @@ func (b *Budget) Part() *Budget { return &Budget{parent: b} }
 // ForRun returns the Budget of one run inside b, which may be nil. Call EndRun on it
 // when the run is over.
 func (b *Budget) ForRun(limits Limits) *Budget {
-	return &Budget{parent: b, max: limits, isRun: true}
+	run := &Budget{parent: b, max: limits, isRun: true}
+	defer run.lock().mu.Unlock()
+	for level := b; level != nil; level = level.parent {
+		level.runsInside++
+	}
+	return run
 }
 
 // EndRun frees what was kept for b's run.
 func (b *Budget) EndRun(completed bool) {
 	top := b.lock()
 	defer top.serveAndUnlock()
+	for level := b.parent; level != nil; level = level.parent {
+		level.runsInside--
+	}
 	top.runs = slices.DeleteFunc(top.runs, func(run *Budget) bool { return run == b })
 	if completed && b.age > 0 {
 		top.runCost = max(b.counted.cost, 0.9*top.runCost)
@@ -60,6 +74,11 @@ func (b *Budget) EndRun(completed bool) {
 
 // IsLimited reports whether b, or a budget that it is inside, has a limit.
 func (b *Budget) IsLimited() bool { return slices.Collect(b.limited) != nil }
+
+// LimitsCost is IsLimited for dollars.
+func (b *Budget) LimitsCost() bool {
+	return slices.ContainsFunc(slices.Collect(b.limited), func(level *Budget) bool { return level.max.Cost > 0 })
+}
 
 // RunLimits returns the limits of b's run. Those of an attempt or a sub-agent are
 // its parent's.

@@ -62,7 +62,7 @@ func (b *Budget) Overdrawn() error {
 func (b *Budget) CanCount(models []llm.Model) error {
 	for level := b; level != nil; level = level.parent {
 		for i, model := range models {
-			if level.max.Cost == 0 || model.Price != nil {
+			if level.max.Cost == 0 || level.max.AllowUnpriced || model.Price != nil {
 				continue
 			}
 			advice := "give " + option.Price.With("IN,OUT")

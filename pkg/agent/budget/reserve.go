@@ -150,8 +150,7 @@ func (r *Reservation) MarkTruncated() (times int) {
 func (r *Reservation) CanGrow() error {
 	defer r.run.lock().mu.Unlock()
 	r.most = unbounded
-	r.plan()
-	return r.err
+	return r.checkFits()
 }
 
 // Refuse returns the *ExceededError of a reply that r has cut short, and that will
