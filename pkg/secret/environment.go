@@ -37,7 +37,8 @@ func environment() (all []setting) {
 }
 
 func (s setting) isSecret(variables []string) bool {
-	return slices.Contains(variables, s.name) || IsName(s.name) || Appears(s.value)
+	holdsNames := s.name == "AGENTCTL_PASS_ENV" // its PASS is no password
+	return slices.Contains(variables, s.name) || IsName(s.name) && !holdsNames || Appears(s.value)
 }
 
 func secretVariables(variables []string) (secrets []setting) {
