@@ -50,7 +50,10 @@ func (p *progress) addCall(call llm.ToolCall, result tools.Result) {
 		digest.Write(file.Data)
 	}
 	p.step += digest.Sum64()
-	p.waited, p.failedChecks = p.waited || waits(call, result.Duration), 0
+	p.waited = p.waited || waits(call, result.Duration)
+	if call.Name != noChangeName { // which is an answer, and tries nothing
+		p.failedChecks = 0
+	}
 }
 
 // endStep returns what to tell the model.
