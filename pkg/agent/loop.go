@@ -26,6 +26,7 @@ func (r *run) loop(task Task) error {
 		return err
 	}
 	if r.config.IfFailing && baseline != nil && baseline.Passed() {
+		r.work.isSkipped = true
 		r.result.Evidence = r.work.Evidence()
 		return nil
 	}

@@ -60,6 +60,8 @@ type work struct {
 	events *emitter
 	apply  Apply
 	unlock func() // of a workspace that is written in place
+	// isSkipped means that the checks passed under IfFailing, so there is nothing to verify.
+	isSkipped bool
 }
 
 // ownsChange reports whether the run is to make a change of its own.
@@ -175,7 +177,9 @@ func (w *work) settle(ctx context.Context, task Task, result *Result, outcome er
 	}
 	outcome = cmp.Or(outcome, interruption(ctx))
 	if outcome == nil && w.apply == ApplyOnSuccess {
-		outcome = w.Deliver(ctx)
+		if !w.isSkipped {
+			outcome = w.Deliver(ctx)
+		}
 		result.Delivered = new(outcome == nil)
 	}
 	result.Changes = w.Files()
