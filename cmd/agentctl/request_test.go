@@ -16,13 +16,13 @@ func TestFirstRequestIsSmallAndStartsTheNext(t *testing.T) {
 		t.Skip("the sandbox is for Linux")
 	}
 	const limit = 6000
-	server := providertest.Start("call write_file {\"path\":\"AGENTS.md\",\"content\":\"New rules\"}\nsay ok")
+	server := providertest.Start("call write_file {\"path\":\"AGENTS.md\",\"content\":\"New rules\"}\ncall give_up {}")
 	defer server.Close()
 	dir := t.TempDir()
 	if err := os.WriteFile(filepath.Join(dir, "a_test.go"), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	newChild(t, server.Env(), "run", "-C", dir, "--tools=write,shell", "--until=true", "Fix the build").start().finish(0)
+	newChild(t, server.Env(), "run", "-C", dir, "--tools=write,shell", "--until=true", "--prove", "Fix the build").start().finish(5)
 
 	first, second := server.Requests()[0].Body, server.Requests()[1].Body
 	if len(first) > limit {
