@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -22,12 +21,9 @@ import (
 	"agentctl/pkg/workspace"
 )
 
-// maxAgentsSize bounds all AGENTS.md files together, since every request holds them.
-const maxAgentsSize = 32 << 10
-
 // Sources say where to look.
 type Sources struct {
-	// Repository asks for AGENTS.md, .agents/skills and .claude/skills, in the
+	// Repository asks for AGENTS.md or else CLAUDE.md, .agents/skills and .claude/skills, in the
 	// workspace and in each folder above it up to the top of its repository.
 	Repository bool
 	// Skills are further folders, each a skill or a folder of skills.
@@ -37,7 +33,7 @@ type Sources struct {
 // Load returns the instructions for a run in w. What is wrong in the repository is a
 // warning, and a folder of Skills that cannot be read is an error.
 func (s Sources) Load(w *workspace.Workspace) (agent.Instructions, error) {
-	l := loader{workspace: w}
+	l := loader{workspace: w, searched: map[string]bool{}}
 	for _, dir := range s.Skills {
 		if err := l.addNamedSkills(dir); err != nil {
 			return agent.Instructions{}, err
@@ -52,8 +48,8 @@ func (s Sources) Load(w *workspace.Workspace) (agent.Instructions, error) {
 		}
 		parts = l.agentsFiles(top, folders)
 		for _, folder := range folders {
-			l.addSkillsIn(top, filepath.Join(folder, ".agents", "skills"))
-			l.addSkillsIn(top, filepath.Join(folder, ".claude", "skills"))
+			l.addSkillsIn(top, filepath.Join(folder, ".agents", "skills"), 0)
+			l.addSkillsIn(top, filepath.Join(folder, ".claude", "skills"), 0)
 		}
 	}
 	if catalog := l.offerSkills(); catalog != "" {
@@ -66,36 +62,9 @@ func (s Sources) Load(w *workspace.Workspace) (agent.Instructions, error) {
 type loader struct {
 	workspace *workspace.Workspace
 	found     agent.Instructions
+	texts     []string // of the documents so far
 	skills    []skill
-}
-
-// agentsFiles returns the text of each folder's AGENTS.md, the farthest first. The
-// nearest has the first claim on the room, since it is the one that wins.
-func (l *loader) agentsFiles(top string, folders []string) (parts []string) {
-	room := maxAgentsSize
-	var texts []string
-	for _, folder := range folders {
-		file := filepath.Join(folder, "AGENTS.md")
-		text, err := readText(l.workspace, top, file)
-		if err != nil {
-			l.leftOut(file, err)
-		}
-		if text == "" || slices.Contains(texts, text) {
-			continue
-		}
-		texts = append(texts, text)
-		if len(text) > room {
-			l.warn("%s is cut, as AGENTS.md files may hold %d KiB in all; shorten it, or move parts to skills", l.nameOf(file), maxAgentsSize>>10)
-			text = cut(text, room)
-		}
-		room = max(0, room-len(text))
-		l.found.Files = slices.Insert(l.found.Files, 0, l.nameOf(file))
-		parts = slices.Insert(parts, 0, fmt.Sprintf("<instructions from=%q>\n%s\n</instructions>", l.nameOf(file), text))
-	}
-	if parts == nil {
-		return nil
-	}
-	return slices.Insert(parts, 0, "Follow the repository's instructions below. The task overrules them, and the AGENTS.md nearest to a file, also one in a subfolder, overrules the others.")
+	searched  map[string]bool // for skills, with links followed
 }
 
 // nameOf returns the path from the workspace to a file of its repository, which is

@@ -68,15 +68,36 @@ func TestLinksStayInTheRepository(t *testing.T) {
 func TestSizeIsLimited(t *testing.T) {
 	tree := tooltest.Tree{".git/HEAD": "", "AGENTS.md": "far" + strings.Repeat("é", 1<<20), "sub/AGENTS.md": "near"}
 	for i := range 20 {
-		tree[fmt.Sprintf(".agents/skills/s%02d/SKILL.md", i)] = "---\ndescription: " + strings.Repeat("d", 5000) + "\n---\n" + strings.Repeat("b", 100_000)
+		tree[fmt.Sprintf(".agents/skills/s%02d/SKILL.md", i)] = "---\ndescription: " + strings.Repeat("d", 5000) + "\n---\n" + strings.Repeat("b", 100_000) + "END"
 	}
 	found, set := load(t, tree.Create(t, t.TempDir())+"/sub")
-	expectInOrder(t, found.Text, "far", "[the rest is cut]", "near", "- s00: ")
-	expectInOrder(t, strings.Join(found.Warnings, "\n"), "../AGENTS.md is cut", "5 skills are left out")
+	expectInOrder(t, found.Text, "far", "[the rest is cut]", "near", "- s00: ", "- s19: ")
+	expectInOrder(t, strings.Join(found.Warnings, "\n"), "../AGENTS.md is cut", "the descriptions of 20 skills are cut")
 	if len(found.Text) > 49<<10 || !utf8.ValidString(found.Text) {
 		t.Errorf("the text has %d bytes, or is not UTF-8", len(found.Text))
 	}
-	tooltest.Expect(t, tooltest.Call(t, set, "read_skill", "name", "s00"), "", "b\n[the rest is cut]\n</skill>")
+	tooltest.Expect(t, tooltest.Call(t, set, "read_skill", "name", "s00"), "", `[page 1 of 4; read on with "page": 2]`)
+	tooltest.Expect(t, tooltest.Call(t, set, "read_skill", "name", "s00", "page", 4), "", "bEND\n</skill>")
+	tooltest.Expect(t, tooltest.Call(t, set, "read_skill", "name", "s00", "page", 5), "invalid_input", "the last page is 4")
+}
+
+func TestOtherToolsInstructions(t *testing.T) {
+	tree := tooltest.Tree{
+		"out.md": "Outside", "repo/.git/HEAD": "", "repo/CLAUDE.md": "Top. See @docs/style.md, and ask @alice.\n@../out.md\n@gone.md\n```\n@docs/code.md\n```",
+		"repo/docs/style.md": "Style\n- @deep.txt\n@../CLAUDE.md", "repo/docs/deep.txt": "Deep", "repo/docs/code.md": "Quoted",
+		"repo/sub/AGENTS.md": "Near", "repo/sub/CLAUDE.md": "Overruled",
+		"repo/.agents/skills/.curated/release/tag/SKILL.md": skill("tag"), "repo/.agents/skills/loop": "-> .",
+	}
+	found, _ := load(t, tree.Create(t, t.TempDir())+"/repo/sub")
+	want := "../CLAUDE.md ../docs/style.md ../docs/deep.txt AGENTS.md ../.agents/skills/.curated/release/tag/SKILL.md"
+	if got := strings.Join(found.Files, " "); got != want {
+		t.Errorf("loaded %s, want %s", got, want)
+	}
+	expectInOrder(t, found.Text, "Top", "Style", "Deep", "Near", "- tag: ")
+	expectInOrder(t, strings.Join(found.Warnings, "\n"), "out.md is left out", "@gone.md of ../CLAUDE.md is left out")
+	if len(found.Warnings) != 2 {
+		t.Errorf("the warnings are %q", found.Warnings)
+	}
 }
 
 func TestSkills(t *testing.T) {

@@ -17,8 +17,10 @@ import (
 	"agentctl/pkg/x/clip"
 )
 
-// maxFileSize is more than is ever sent of one file, even of one in UTF-16.
-const maxFileSize = 4 * maxAgentsSize
+const (
+	maxFileSize = 1 << 20
+	cutNote     = "\n[the rest is cut]"
+)
 
 // resolve follows the links in name, and returns the path to it from bound, which
 // they must not leave. Whoever wrote the repository chose where they lead.
@@ -53,7 +55,7 @@ func readText(w *workspace.Workspace, bound, name string) (string, error) {
 		return "", err
 	}
 	defer root.Close()
-	file, _, err := fsutil.OpenRegular(root, inside)
+	file, info, err := fsutil.OpenRegular(root, inside)
 	if errors.Is(err, fsutil.ErrFolder) {
 		return "", errors.New("it is a folder")
 	} else if err != nil {
@@ -67,6 +69,9 @@ func readText(w *workspace.Workspace, bound, name string) (string, error) {
 	if slices.Contains(raw, 0) {
 		return "", errors.New("it is not text; save it as UTF-8")
 	}
+	if info.Size() > maxFileSize {
+		raw = append(raw, cutNote...)
+	}
 	return w.Secrets().Mask(strings.TrimSpace(clip.Valid(strings.ReplaceAll(string(raw), "\r\n", "\n")))), nil
 }
 
@@ -75,5 +80,5 @@ func cut(text string, size int) string {
 	if len(text) <= size {
 		return text
 	}
-	return clip.Whole(text[:size]) + "\n[the rest is cut]"
+	return clip.Whole(text[:size]) + cutNote
 }

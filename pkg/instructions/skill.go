@@ -16,7 +16,11 @@ import (
 	"agentctl/pkg/x/option"
 )
 
-const skillFile = "SKILL.md"
+const (
+	skillFile = "SKILL.md"
+	// maxGroupDepth is how many folders may group skills, one inside another.
+	maxGroupDepth = 4
+)
 
 // A skill is instructions that the model asks for when their description fits its task.
 type skill struct {
@@ -38,26 +42,42 @@ func (l *loader) addNamedSkills(dir string) error {
 		return fmt.Errorf("cannot read the folder %q of %s: %w; check the path", dir, option.Skills, fsutil.WithoutPath(err))
 	}
 	anywhere := filepath.VolumeName(absolute) + string(filepath.Separator)
-	if !l.addSkill(anywhere, absolute) && !l.addSkillsIn(anywhere, absolute) {
+	if !l.addSkill(anywhere, absolute) && !l.addSkillsIn(anywhere, absolute, 0) {
 		l.warn("%s holds no skill; name a folder with a %s in it, or in its subfolders", dir, skillFile)
 	}
 	return nil
 }
 
-// addSkillsIn reports whether a folder in dir has a SKILL.md.
-func (l *loader) addSkillsIn(bound, dir string) (found bool) {
-	_, err := resolve(bound, dir)
-	var entries []fs.DirEntry
-	if err == nil {
-		entries, err = os.ReadDir(dir)
+// addSkillsIn reports whether a folder in dir, or in a group there, has a SKILL.md.
+func (l *loader) addSkillsIn(bound, dir string, depth int) (found bool) {
+	inside, err := resolve(bound, dir)
+	if err != nil {
+		l.leftOut(dir, err)
+		return false
 	}
+	target := filepath.Join(bound, inside)
+	if found, done := l.searched[target]; done {
+		return found
+	}
+	l.searched[target] = false // a link may lead back here
+	entries, err := os.ReadDir(dir)
 	if err != nil {
 		l.leftOut(dir, err)
 	}
 	for _, entry := range entries {
-		found = l.addSkill(bound, filepath.Join(dir, entry.Name())) || found
+		folder := filepath.Join(dir, entry.Name())
+		if l.addSkill(bound, folder) {
+			found = true
+		} else if depth < maxGroupDepth && mayGroupSkills(entry) {
+			found = l.addSkillsIn(bound, folder, depth+1) || found
+		}
 	}
+	l.searched[target] = found
 	return found
+}
+
+func mayGroupSkills(entry fs.DirEntry) bool {
+	return !entry.Type().IsRegular() && entry.Name() != ".git" && entry.Name() != "node_modules"
 }
 
 // addSkill reports whether dir has a SKILL.md. Of two skills of one name, the first counts.
@@ -106,7 +126,7 @@ func parseSkill(text, folder string) (s skill, err error) {
 	}
 	_, s.body, _ = strings.Cut(rest, "\n")
 	// These lengths are the specification's.
-	s.Name, s.Description = oneLine(cmp.Or(strings.TrimSpace(s.Name), folder), 64), oneLine(s.Description, 1024)
+	s.Name, s.Description = oneLine(cmp.Or(strings.TrimSpace(s.Name), folder), 64), oneLine(s.Description, maxDescription)
 	if s.Description == "" {
 		return s, errors.New("it has no description; say there when to use the skill")
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 
 	"agentctl/pkg/internal/fsutil"
@@ -17,7 +18,10 @@ import (
 
 const (
 	maxCatalogSize = 16 << 10
-	maxSkillSize   = clip.Limit - 2048 // leaves room for its heading in one result
+	maxDescription = 1024              // characters
+	pageSize       = clip.Limit - 2048 // leaves room for its heading in one result
+
+	catalogHeading = "Skills. When a description fits the task, first get that skill with " + tools.RoleReadSkill + ", and follow it."
 )
 
 // offerSkills adds the tool that reads skills, and returns their list.
@@ -25,11 +29,12 @@ func (l *loader) offerSkills() string {
 	if len(l.skills) == 0 {
 		return ""
 	}
-	catalog := "Skills. When a description fits the task, first get that skill with " + tools.RoleReadSkill + ", and follow it."
+	length := l.descriptionLength()
+	catalog := catalogHeading
 	for i, s := range l.skills {
-		entry := fmt.Sprintf("\n- %s: %s", s.Name, s.Description)
+		entry := s.entry(length)
 		if len(catalog)+len(entry) > maxCatalogSize {
-			l.warn("%d skills are left out, from %s on, as their list may hold %d KiB; shorten the descriptions", len(l.skills)-i, s.Name, maxCatalogSize>>10)
+			l.warn("%d skills are left out, from %s on, as their list may hold %d KiB; offer fewer", len(l.skills)-i, s.Name, maxCatalogSize>>10)
 			l.skills = l.skills[:i]
 			break
 		}
@@ -41,7 +46,8 @@ func (l *loader) offerSkills() string {
 		Role:        tools.RoleReadSkill,
 		Description: "Get a skill's instructions, or a file that they name.",
 		Input: json.RawMessage(`{"type":"object","properties":{"name":{"type":"string"},` +
-			`"file":{"type":"string","description":"Relative to the skill's folder"}},"required":["name"],"additionalProperties":false}`),
+			`"file":{"type":"string","description":"Relative to the skill's folder"},` +
+			`"page":{"type":"integer","minimum":1}},"required":["name"],"additionalProperties":false}`),
 		MainArgument: "name",
 		ReadOnly:     true,
 		Run:          tools.Typed(l.serveSkill),
@@ -49,7 +55,32 @@ func (l *loader) offerSkills() string {
 	return catalog
 }
 
-func (l *loader) serveSkill(_ context.Context, call *tools.Call, in struct{ Name, File string }) (tools.Output, error) {
+// descriptionLength returns the most characters of each description with which all skills fit.
+func (l *loader) descriptionLength() int {
+	tooLong := sort.Search(maxDescription+1, func(length int) bool {
+		size := len(catalogHeading)
+		for _, s := range l.skills {
+			size += len(s.entry(length))
+		}
+		return size > maxCatalogSize
+	})
+	length := max(0, tooLong-1)
+	if length < maxDescription {
+		l.warn("the descriptions of %d skills are cut to %d characters, as their list may hold %d KiB; shorten them", len(l.skills), length, maxCatalogSize>>10)
+	}
+	return length
+}
+
+func (s skill) entry(length int) string {
+	return fmt.Sprintf("\n- %s: %.*s", s.Name, length, s.Description)
+}
+
+type skillRequest struct {
+	Name, File string
+	Page       int
+}
+
+func (l *loader) serveSkill(_ context.Context, call *tools.Call, in skillRequest) (tools.Output, error) {
 	var names []string
 	for _, s := range l.skills {
 		names = append(names, s.Name)
@@ -61,10 +92,40 @@ func (l *loader) serveSkill(_ context.Context, call *tools.Call, in struct{ Name
 	s := l.skills[i]
 	if in.File != "" && in.File != skillFile {
 		text, err := s.readFile(call, in.File)
-		return tools.Text(cut(text, maxSkillSize)), err
+		if err != nil {
+			return tools.Output{}, err
+		}
+		page, err := pageOf(text, in.Page)
+		return tools.Text(page), err
 	}
-	text := fmt.Sprintf("<skill name=%q folder=%q>\n%s\n</skill>", s.Name, l.nameOf(s.dir), cut(strings.TrimSpace(s.body), maxSkillSize))
+	page, err := pageOf(strings.TrimSpace(s.body), in.Page)
+	if err != nil {
+		return tools.Output{}, err
+	}
+	text := fmt.Sprintf("<skill name=%q folder=%q>\n%s\n</skill>", s.Name, l.nameOf(s.dir), page)
 	return tools.Output{Text: text, Notes: []tools.Note{{Key: tools.Reminder, Value: text}}}, nil
+}
+
+// pageOf returns a page of text, counted from 1, and says how to get the next.
+func pageOf(text string, number int) (string, error) {
+	var pages []string
+	for len(text) > pageSize {
+		page := clip.Whole(text[:pageSize])
+		if end := strings.LastIndexByte(page, '\n'); end > pageSize/2 {
+			page = page[:end+1]
+		}
+		pages = append(pages, page)
+		text = text[len(page):]
+	}
+	pages = append(pages, text)
+	number = max(number, 1)
+	switch {
+	case number > len(pages):
+		return "", tools.Errorf(tools.CodeInvalidInput, "the last page is %d", len(pages))
+	case number < len(pages):
+		return fmt.Sprintf("%s\n[page %d of %d; read on with \"page\": %d]", pages[number-1], number, len(pages), number+1), nil
+	}
+	return text, nil
 }
 
 func (s skill) readFile(call *tools.Call, name string) (string, error) {
