@@ -85,8 +85,17 @@ func (u *Setup) connectMCP(ctx context.Context) ([]tools.Tool, error) {
 		return nil, fmt.Errorf("--mcp-config: %w", err)
 	}
 	folder, _ := filepath.Abs(u.Workspace.Dir()) // ours, if each task has its own
+	warn := func(message string) {
+		u.Warnings = append(u.Warnings, agent.Warning{Code: agent.CodeOptionalServer, Warning: message})
+	}
+	leftOut := func(server string, fault error) {
+		u.Config.Policy.Absent = append(u.Config.Policy.Absent, server+"__")
+		if fault != nil {
+			warn(fmt.Sprintf("MCP server %q is left out: %v", server, fault))
+		}
+	}
 	listed, err := mcp.ParseConfig(text, mcp.Host{
-		Workspace: folder, Getenv: os.Getenv,
+		Workspace: folder, Getenv: os.Getenv, Deny: u.settings.Tools.Deny, LeftOut: leftOut,
 		ReadText: func(path string) ([]byte, error) { return input.ReadText(ctx, path) },
 	})
 	if err != nil {
@@ -106,5 +115,8 @@ func (u *Setup) connectMCP(ctx context.Context) ([]tools.Tool, error) {
 		return nil, agent.Errorf(agent.CodeMCP, "%w", err)
 	}
 	u.closers = append(u.closers, servers.Close)
+	for _, message := range servers.Warnings() {
+		warn(message)
+	}
 	return servers.Tools(), nil
 }

@@ -68,6 +68,7 @@ const (
 	CodeFallback       Code = "fallback"
 	CodeHook           Code = "hook"
 	CodeInstructions   Code = "instructions"
+	CodeOptionalServer Code = "optional_server"
 	CodeOutcomeUnknown Code = "outcome_unknown"
 	CodeReplayDiffers  Code = "replay_differs"
 	CodeSandbox        Code = "sandbox"
@@ -81,7 +82,7 @@ const (
 func FailOnCodes() []Code {
 	return []Code{
 		CodeBudget, CodeCompaction, CodeDenied, CodeEncoding,
-		CodeFallback, CodeHook, CodeInstructions, CodeOutcomeUnknown, CodeProtect, CodeReplayDiffers, CodeUnchanged, CodeSandbox, CodeSecret, CodeUnmatched, CodeUnsupported,
+		CodeFallback, CodeHook, CodeInstructions, CodeOptionalServer, CodeOutcomeUnknown, CodeProtect, CodeReplayDiffers, CodeUnchanged, CodeSandbox, CodeSecret, CodeUnmatched, CodeUnsupported,
 	}
 }
 

@@ -3,6 +3,7 @@ package tools
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"agentctl/pkg/tools/rule"
@@ -18,6 +19,9 @@ type Policy struct {
 	Allow, Deny []string
 	// Timeout limits one call; 0 means DefaultTimeout.
 	Timeout time.Duration
+	// Absent holds the starts of the names of tools that were left out on purpose. A rule
+	// for those is no slip.
+	Absent []string
 
 	inherited bool
 }
@@ -32,7 +36,8 @@ func (p Policy) Inherited() Policy {
 func (p Policy) parse(tools []Tool) (rules []rule.Rule, err error) {
 	for i, text := range slices.Concat(p.Allow, p.Deny) {
 		r, err := rule.Parse(text, i >= len(p.Allow))
-		if err == nil && !p.inherited {
+		isAbsent := func(start string) bool { return strings.HasPrefix(r.Tool, start) }
+		if err == nil && !p.inherited && !slices.ContainsFunc(p.Absent, isAbsent) {
 			err = checkRule(r, tools)
 		}
 		if err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/tidwall/pretty"
 
 	"agentctl/pkg/secret"
+	"agentctl/pkg/tools/rule"
 )
 
 // A Config lists servers by name.
@@ -30,6 +31,8 @@ type Server struct {
 	Dir     string            `json:"cwd"`
 	URL     string            `json:"url"`
 	Headers map[string]string `json:"headers"`
+	// Optional makes a failure to start a warning, and the run goes without its tools.
+	Optional bool `json:"optional"`
 }
 
 func (s Server) commandLine() []string { return append([]string{s.Command}, s.Args...) }
@@ -50,6 +53,23 @@ type Host struct {
 	Getenv    func(name string) string
 	// ReadText reads the file that an envFile names.
 	ReadText func(path string) ([]byte, error)
+	// Deny holds the rules of a [tools.Policy]. A server whose tools they all deny is left out.
+	Deny []string
+	// LeftOut, if set, hears of each such server, and with its fault of each optional one.
+	LeftOut func(server string, fault error)
+}
+
+func (h Host) leaveOut(server string, fault error) {
+	if h.LeftOut != nil {
+		h.LeftOut(server, fault)
+	}
+}
+
+func (h Host) denies(server string) bool {
+	return slices.ContainsFunc(h.Deny, func(text string) bool {
+		r, err := rule.Parse(text, true)
+		return err == nil && r.Glob == "" && strings.HasSuffix(r.Tool, "*") && r.Names(server+"__")
+	})
 }
 
 // ParseConfig reads the file in which editors and other clients list their servers,
@@ -61,13 +81,7 @@ func ParseConfig(text []byte, host Host) (Config, error) {
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
 		return nil, fmt.Errorf("line %d: %w; %s", 1+strings.Count(string(text[:max(0, syntax.Offset-1)]), "\n"), syntax, shape)
 	}
-	entries, found := map[string]gjson.Result{}, false
-	for _, path := range []string{"mcp.servers", "servers", "mcpServers"} {
-		if list := gjson.GetBytes(text, path); list.IsObject() {
-			maps.Copy(entries, list.Map())
-			found = true
-		}
-	}
+	entries, found := entriesOf(gjson.ParseBytes(text))
 	if !found {
 		return nil, errors.New("there is no mcpServers or servers object; " + shape)
 	}
@@ -77,11 +91,41 @@ func ParseConfig(text []byte, host Host) (Config, error) {
 		if e.flag("disabled", false) || !e.flag("enabled", true) {
 			continue
 		}
-		if config[name] = e.server(); e.err != nil {
+		if host.denies(name) {
+			host.leaveOut(name, nil)
+			continue
+		}
+		switch server := e.server(); {
+		case e.err == nil:
+			config[name] = server
+		case !server.Optional:
 			return nil, fmt.Errorf("MCP server %q: %w", name, e.err)
+		default:
+			host.leaveOut(name, e.err)
 		}
 	}
 	return config, nil
+}
+
+// entriesOf finds the servers under any of the usual keys, or else at the top, as a plugin has them.
+func entriesOf(file gjson.Result) (entries map[string]gjson.Result, found bool) {
+	entries = map[string]gjson.Result{}
+	for _, path := range []string{"mcp.servers", "servers", "mcpServers"} {
+		if list := file.Get(path); list.IsObject() {
+			maps.Copy(entries, list.Map())
+			found = true
+		}
+	}
+	if found {
+		return entries, true
+	}
+	for name, members := range file.Map() {
+		if members.IsObject() {
+			entries[name] = members
+			found = found || members.Get("command").Exists() || members.Get("url").Exists()
+		}
+	}
+	return entries, found
 }
 
 // An entry reads one server, and keeps its first fault. Keys that other clients add
@@ -98,6 +142,7 @@ func (e *entry) server() Server {
 	s := Server{
 		Command: e.text("command"), Args: e.list("args"), Env: e.env(), Dir: e.text("cwd"),
 		URL: cmp.Or(e.text("url"), e.text("httpUrl"), e.text("serverUrl")), Headers: e.table("headers"),
+		Optional: e.flag("optional", false),
 	}
 	if (s.Command == "") == (s.URL == "") {
 		e.failf(`it needs a "command" or a "url"; give exactly one`)

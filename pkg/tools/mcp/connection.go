@@ -41,12 +41,13 @@ type opening struct {
 	err     error
 }
 
-func newConnection(name string, server Server, runner *process.Runner) *connection {
+// newConnection pins with pinner, which the servers share since several may write one file.
+func newConnection(name string, server Server, runner, pinner *process.Runner) *connection {
 	c := &connection{name: name, server: server, runner: runner}
 	c.alive, c.stop = context.WithCancel(context.Background())
 	if !c.isRemote() {
 		// A restart must not run, outside the sandbox, what the model has written since.
-		c.pins = (&process.Runner{Dir: within(runner.Dir, server.Dir)}).Pin(server.commandLine())
+		c.pins = pinner.PinIn(within(runner.Dir, server.Dir), server.commandLine())
 	}
 	return c
 }

@@ -40,6 +40,14 @@ func ConnectForCopies(ctx context.Context, config Config, w *workspace.Workspace
 		return nil, err
 	}
 
+	// A copy needs exactly the programs whose tools are offered.
+	programs = Config{}
+	for _, c := range servers.connections {
+		if server := config[c.name]; !c.isRemote() {
+			server.Optional = false
+			programs[c.name] = server
+		}
+	}
 	servers.programsIn = func(ctx context.Context, w *workspace.Workspace) (*Servers, error) {
 		return workspace.Attach(w, servers, func() (*Servers, func() error, error) {
 			own, err := Connect(ctx, programs.movedTo(w), runnerOf(w))

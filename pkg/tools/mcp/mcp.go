@@ -28,27 +28,55 @@ import (
 // concurrent use.
 type Servers struct {
 	connections []*connection
+	warnings    []string
 	// programsIn is set if each workspace has programs of its own.
 	programsIn func(context.Context, *workspace.Workspace) (*Servers, error)
 }
 
 // Connect starts or reaches every server, side by side, and lists its tools. If
-// one fails, none is left running. Programs run outside runner's sandbox. ctx
+// one fails that is not optional, none is left running.
+// Programs run outside runner's sandbox. ctx
 // covers only the start.
 func Connect(ctx context.Context, config Config, runner *process.Runner) (*Servers, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	servers := &Servers{}
+	pinner := new(process.Runner)
 	for _, name := range slices.Sorted(maps.Keys(config)) {
-		c := newConnection(name, config[name], runner)
-		servers.connections = append(servers.connections, c)
-		group.Go(func() error { return c.start(ctx) })
+		servers.connections = append(servers.connections, newConnection(name, config[name], runner, pinner))
+	}
+	failures := make([]error, len(servers.connections))
+	for i, c := range servers.connections {
+		group.Go(func() error {
+			failures[i] = c.start(ctx)
+			if c.server.Optional && ctx.Err() == nil {
+				return nil
+			}
+			return failures[i]
+		})
 	}
 	if err := group.Wait(); err != nil {
 		servers.Close()
 		return nil, err
 	}
+	servers.dropFailed(failures)
 	return servers, nil
 }
+
+func (s *Servers) dropFailed(failures []error) {
+	var started []*connection
+	for i, c := range s.connections {
+		if failures[i] == nil {
+			started = append(started, c)
+			continue
+		}
+		c.close()
+		s.warnings = append(s.warnings, failures[i].Error())
+	}
+	s.connections = started
+}
+
+// Warnings says why optional servers were left out.
+func (s *Servers) Warnings() []string { return s.warnings }
 
 // Tools returns every server's tools, named SERVER__TOOL.
 func (s *Servers) Tools() (all []tools.Tool) {

@@ -39,7 +39,10 @@ type pinnedFile struct {
 // Pin fingerprints the program in args and every file that an argument names or
 // could come to name. If args run a shell line, as those of ShellArgs do, its
 // words count. Call it before the model acts, and set Command.Pins.
-func (r *Runner) Pin(args []string) *Pins {
+func (r *Runner) Pin(args []string) *Pins { return r.PinIn(r.Dir, args) }
+
+// PinIn is Pin for a command that runs in dir.
+func (r *Runner) PinIn(dir string, args []string) *Pins {
 	table := &r.pinned
 	table.Lock()
 	defer table.Unlock()
@@ -47,7 +50,7 @@ func (r *Runner) Pin(args []string) *Pins {
 		table.files = map[string]*pinnedFile{}
 	}
 	pins := &Pins{table: table}
-	for _, named := range namedFiles(r.Dir, args) {
+	for _, named := range namedFiles(dir, args) {
 		file := table.files[named.path]
 		if file == nil {
 			file = &pinnedFile{path: named.path, print: takeFingerprint(named.path)}
