@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
@@ -56,8 +55,13 @@ func (r *junitReport) end(stopped error) []byte {
 `, counts, r.cases)
 }
 
+// junitFault begins its text with the cause, since GitLab never shows the message.
 func junitFault(element, code, message, lastText string) string {
-	return fmt.Sprintf(`<%s type="%s" message="%s">%s</%[1]s>`, element, xmlText(code), xmlText(message), xmlText(clip.String(cmp.Or(lastText, message))))
+	text := message
+	if lastText != "" {
+		text += "\n\nThe model's last words:\n" + clip.String(lastText)
+	}
+	return fmt.Sprintf(`<%s type="%s" message="%s">%s</%[1]s>`, element, xmlText(code), xmlText(message), xmlText(text))
 }
 
 // xmlText escapes more than XML needs: with no line break, control character or

@@ -7,6 +7,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -104,6 +105,8 @@ type rowReader struct {
 	csv    *csv.Reader
 	recent *window
 	line   int // on which the last row began
+
+	quotedCell *regexp.Regexp // nil until a row needs it
 }
 
 func newRowReader(in io.Reader, sample []byte, separator rune) *rowReader {
@@ -141,6 +144,10 @@ func (r *rowReader) read() ([]string, error) {
 	malformed, _ := errors.AsType[*csv.ParseError](err)
 	switch {
 	case malformed != nil:
+		if cells = r.withoutPadding(raw); cells != nil {
+			r.line = malformed.StartLine
+			break
+		}
 		// A quote inside a cell, as in 5" disk, is plain text if no cell of the row opens with one.
 		r.line, cells = malformed.StartLine, strings.Split(strings.Trim(string(raw), "\r\n"), string(r.csv.Comma))
 		if slices.ContainsFunc(cells, func(cell string) bool { return strings.HasPrefix(strings.TrimSpace(cell), `"`) }) {
@@ -160,6 +167,20 @@ func (r *rowReader) read() ([]string, error) {
 		return nil, notUTF8(place{"line", r.line})
 	}
 	return cells, nil
+}
+
+// withoutPadding reads a row that has spaces after a cell's closing quote, or returns nil.
+func (r *rowReader) withoutPadding(raw []byte) []string {
+	if r.quotedCell == nil {
+		r.quotedCell = regexp.MustCompile(`("(?:[^"]|"")*")(?: +(` + regexp.QuoteMeta(string(r.csv.Comma)) + `|\r?\n|$))?`)
+	}
+	again := csv.NewReader(bytes.NewReader(r.quotedCell.ReplaceAll(raw, []byte("$1$2"))))
+	again.Comma, again.TrimLeadingSpace = r.csv.Comma, r.csv.TrimLeadingSpace
+	cells, err := again.Read()
+	if err != nil {
+		return nil
+	}
+	return cells
 }
 
 // sampleRows returns the rows that a sample starts with, and the line of each.

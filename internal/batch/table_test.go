@@ -84,6 +84,7 @@ func TestFileThatCannotBeTasksCostsNothing(t *testing.T) {
 		{label, "id,text\n1,half\nof a cell\n", "line 3 has 1 cell"},
 		{label, "id,text,team\n1,half\nof a cell,ops\n", "line 3 has 2 cell"},
 		{label, "id,text\n1,a\n2,\"open\n3,c\n", "line 3: its quotes do not pair up"},
+		{label, "id,text\n1,\"a\" \"b\"\n", "line 2: its quotes do not pair up"},
 		{label, "id,text\n1,a\n2,\"" + strings.Repeat(strings.Repeat("x", 1<<20)+"\n", input.Limit>>20+1), "the row after line 2 is over the limit"},
 		{label, "id,text\n1,a\n2,caf\xe9\n", "line 3 has bytes that are not UTF-8"},
 		{label, "Who,,What\nkey,name,text\n1,a,b\n", "line 2 like the header"},

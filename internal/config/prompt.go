@@ -26,7 +26,7 @@ func (p *Prompt) declare(f *pflag.FlagSet) {
 	f.StringArrayVar(&p.Skills, "skills", nil, "offer the skills in `DIR` too (repeatable)")
 	f.BoolVar(&p.Narrate, "cot", true, "ask the model to say what it is doing before each tool call")
 	f.Float64Var(&p.Temperature, "temperature", 0, "the sampling temperature, a `NUMBER`; unset sends none")
-	f.StringVar(&p.Reasoning, "reasoning", "", "the `LEVEL` of reasoning: off, low, medium or high")
+	f.StringVar(&p.Reasoning, "reasoning", "", "the `LEVEL` of reasoning: off, low, medium, high, xhigh or max")
 	f.StringArrayVar(&p.Params, "param", nil, "set any other request field, as `KEY=JSON` (repeatable)")
 	f.BoolVar(&p.RawDeltas, "raw-deltas", false, "repeat text and reasoning as llm_stream events")
 }
@@ -40,5 +40,5 @@ func (p *Prompt) validate(given Sources) error {
 
 // ReasoningLevels returns the values of --reasoning.
 func ReasoningLevels() []string {
-	return names([]llm.Effort{llm.EffortOff, llm.EffortLow, llm.EffortMedium, llm.EffortHigh})
+	return names([]llm.Effort{llm.EffortOff, llm.EffortLow, llm.EffortMedium, llm.EffortHigh, llm.EffortXHigh, llm.EffortMax})
 }

@@ -37,7 +37,11 @@ func startRun(start *agent.RunStart, from origin, sender *sender) *run {
 
 // providerName gives the conventions' name for a vendor, where that is not ours.
 func providerName(vendor string) string {
-	return cmp.Or(map[string]string{"gemini": "gcp.gemini", "azure": "azure.ai.openai", "mistral": "mistral_ai", "xai": "x_ai"}[vendor], vendor)
+	names := map[string]string{
+		"azure": "azure.ai.openai", "bedrock": "aws.bedrock", "gemini": "gcp.gemini", "vertex": "gcp.vertex_ai",
+		"mistral": "mistral_ai", "xai": "x_ai",
+	}
+	return cmp.Or(names[vendor], vendor)
 }
 
 func (r *run) observe(event agent.Event) {
@@ -169,6 +173,9 @@ func (a *attributes) spend(spend agent.Spend) {
 		a.count("gen_ai.usage.input_tokens", usage.InputTokens)
 		a.count("gen_ai.usage.output_tokens", usage.OutputTokens)
 		a.count("gen_ai.usage.cache_read.input_tokens", usage.CachedTokens)
+		if usage.CacheWriteTokens > 0 {
+			a.count("gen_ai.usage.cache_creation.input_tokens", usage.CacheWriteTokens)
+		}
 	}
 	if spend.Cost != nil {
 		a.number("agentctl.cost", *spend.Cost)

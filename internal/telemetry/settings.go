@@ -18,6 +18,8 @@ type settings struct {
 	parent   spanContext // zero without TRACEPARENT
 	// content lets prompts, answers and the arguments and results of tools into spans.
 	content bool
+	// caveat says what is exported otherwise than was asked.
+	caveat error
 }
 
 func readSettings(getenv func(string) string, version string) (s settings, err error) {
@@ -42,6 +44,9 @@ func readSettings(getenv func(string) string, version string) (s settings, err e
 		endpoint = endpoint.JoinPath("v1", "traces")
 	}
 	s = settings{url: endpoint.String(), header: http.Header{}, parent: parent}
+	if forTraces("PROTOCOL") == "http/json" {
+		s.caveat = errors.New("http/json is not supported, so spans go out as protobuf; set OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=http/protobuf")
+	}
 
 	if err := eachPair(forTraces("HEADERS"), s.header.Set); err != nil {
 		return settings{}, fmt.Errorf("the OTLP headers %w", err)

@@ -17,12 +17,13 @@ type Tracer struct {
 }
 
 // Start returns a Tracer, or nil unless the standard variables ask for one.
+// An error that comes with a Tracer is only a warning.
 func Start(getenv func(string) string, version string) (*Tracer, error) {
 	settings, err := readSettings(getenv, version)
 	if err != nil || settings.url == "" {
 		return nil, err
 	}
-	return &Tracer{sender: startSender(settings), runs: map[string]*run{}}, nil
+	return &Tracer{sender: startSender(settings), runs: map[string]*run{}}, settings.caveat
 }
 
 // Observe takes the next event of a run. taskID is its id in a batch, or empty.

@@ -81,7 +81,7 @@ func (c *conversation) summarize(ctx context.Context, step *activeStep, notes, t
 	request := llm.Request{Messages: []*llm.Message{prompt}, Options: c.base.Options}
 	request.MaxTokens = 0 // that limit is meant for answers
 
-	reply, err := c.caller.generate(ctx, step, request, &relay{silent: true})
+	reply, err := c.askForSummary(ctx, step, request)
 	cutShort := err == nil && reply.Stop == llm.StopLength
 	if (failedWith(err, llm.CodeContextOverflow) || cutShort) && len(transcript) > minTranscriptBytes {
 		middle := len(clip.Whole(transcript[:len(transcript)/2]))
@@ -98,6 +98,16 @@ func (c *conversation) summarize(ctx context.Context, step *activeStep, notes, t
 		return "", Errorf(Code(llm.CodeContextOverflow), "the history outgrew the context window, and the model gave no summary of it; use a model with a larger window")
 	}
 	return reply.Message.Text, nil
+}
+
+// askForSummary asks again after an empty reply, as far as the run's retries go.
+func (c *conversation) askForSummary(ctx context.Context, step *activeStep, request llm.Request) (llm.Reply, error) {
+	for retries := 0; ; retries++ {
+		reply, err := c.caller.generate(ctx, step, request, &relay{silent: true})
+		if err != nil || retries >= c.caller.maxRetries || reply.Stop == llm.StopLength || strings.TrimSpace(reply.Message.Text) != "" {
+			return reply, err
+		}
+	}
 }
 
 func (c *conversation) transcript(messages []*llm.Message) string {

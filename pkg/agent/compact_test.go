@@ -109,3 +109,15 @@ func TestNewTaskStaysLastAfterCompaction(t *testing.T) {
 	run(t, config, agent.Task{Text: "second", Session: session}).wantAnswer(t, "two")
 	equal(t, "the last message", last(script.Requests()[3]).Text, "second")
 }
+
+func TestEmptySummaryIsAskedForAgain(t *testing.T) {
+	overflow := func(context.Context, llm.Request, func(llm.Delta)) (llm.Reply, error) {
+		return llm.Reply{}, llm.Errorf(llm.CodeContextOverflow, "too long")
+	}
+	answer := func(ctx context.Context, req llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
+		contains(t, "the history", last(req).Text, "The notes")
+		return llmtest.Say("done")(ctx, req, emit)
+	}
+	model := llmtest.Script(llmtest.Call("echo", "{}"), overflow, llmtest.Say(""), llmtest.Say("The notes"), answer)
+	run(t, agent.Config{Model: model.Model(), Tools: echo()}, agent.Task{Text: "task"}).wantAnswer(t, "done")
+}

@@ -23,7 +23,8 @@ type Schema struct {
 	root     *node
 
 	hasPredicates bool
-	inUse         sync.Mutex // of the predicates
+	keyPatterns   []*keyPattern
+	inUse         sync.Mutex // of those two
 }
 
 // Compile reads a schema of any draft from 4 to 2020-12. It fetches nothing: a
@@ -73,6 +74,7 @@ func resolve(raw []byte, document any, draft string, loose bool) (*Schema, error
 
 	// The schema is rewritten only once the graph has seen it as it was written.
 	var rewrites, lastRewrites []func()
+	var keyPatterns []*keyPattern
 	g := newGraph(func(s *jsonschema.Schema, source any) ([]*predicate, error) {
 		if !loose {
 			if err := refuseSlips(source); err != nil {
@@ -82,6 +84,11 @@ func resolve(raw []byte, document any, draft string, loose bool) (*Schema, error
 		if member(source, "nullable") == true {
 			lastRewrites = append(lastRewrites, func() { acceptNull(s) })
 		}
+		own, err := keyPatternsOf(s)
+		if err != nil {
+			return nil, err
+		}
+		keyPatterns = append(keyPatterns, own...)
 		predicates, err := takePredicates(s, loose)
 		for _, p := range predicates {
 			rewrites = append(rewrites, func() { p.addTo(s) })
@@ -95,14 +102,24 @@ func resolve(raw []byte, document any, draft string, loose bool) (*Schema, error
 	for _, rewrite := range append(rewrites, lastRewrites...) {
 		rewrite()
 	}
-	resolved, err := root.Resolve(&jsonschema.ResolveOptions{BaseURI: baseURI, Loader: refuseToLoad})
+	resolved, err := resolveFor(nil, &root, keyPatterns)
 	if err != nil {
 		return nil, err
 	}
 	if err := g.link(); err != nil {
 		return nil, err
 	}
-	return &Schema{resolved: resolved, root: top, hasPredicates: rewrites != nil}, nil
+	return &Schema{resolved: resolved, root: top, hasPredicates: rewrites != nil, keyPatterns: keyPatterns}, nil
+}
+
+// resolveFor returns root as the library needs it to validate value.
+func resolveFor(value any, root *jsonschema.Schema, keyPatterns []*keyPattern) (*jsonschema.Resolved, error) {
+	keys := map[string]bool{}
+	addKeys(keys, value)
+	for i, p := range keyPatterns {
+		p.prepare(i, keys)
+	}
+	return root.Resolve(&jsonschema.ResolveOptions{BaseURI: baseURI, Loader: refuseToLoad})
 }
 
 func refuseToLoad(*url.URL) (*jsonschema.Schema, error) {
@@ -120,7 +137,7 @@ func (s *Schema) Validate(data []byte) error {
 	if !s.root.affordable(value, &dry, 0) {
 		return errors.New("too deeply nested to be checked against this schema; send a flatter value")
 	}
-	if s.hasPredicates {
+	if s.hasPredicates || s.keyPatterns != nil {
 		s.inUse.Lock()
 		defer s.inUse.Unlock()
 		for p, values := range dry.reaching {
@@ -129,15 +146,21 @@ func (s *Schema) Validate(data []byte) error {
 			}
 		}
 	}
-	if err := s.resolved.Validate(value); err != nil {
-		return explain(err)
+	resolved := s.resolved
+	if s.keyPatterns != nil {
+		if resolved, err = resolveFor(value, resolved.Schema(), s.keyPatterns); err != nil {
+			return errors.New(shorten(err.Error()))
+		}
+	}
+	if err := resolved.Validate(value); err != nil {
+		return s.explain(err)
 	}
 	return nil
 }
 
 // explain keeps the cause of a miss and the innermost place in the schema. The
 // library wraps the cause once for every schema on the way to it.
-func explain(err error) error {
+func (s *Schema) explain(err error) error {
 	place := ""
 	for cause := errors.Unwrap(err); cause != nil; err, cause = cause, errors.Unwrap(cause) {
 		if at, ok := strings.CutPrefix(strings.TrimSuffix(err.Error(), cause.Error()), "validating /"); ok {
@@ -150,7 +173,11 @@ func explain(err error) error {
 		"validating /", "at /",
 		"\n", "; ",
 	).Replace(err.Error())
-	return errors.New(shorten(inOwnWords(place + reason)))
+	message := inOwnWords(place + reason)
+	for _, p := range s.keyPatterns {
+		message = p.inOwnWords(message)
+	}
+	return errors.New(shorten(message))
 }
 
 // shorten drops the middle of a long message, which is where the value is quoted.

@@ -36,6 +36,8 @@ func TestValidate(t *testing.T) {
 		{"uuid", `{"format":"uuid"}`, `"123e4567-e89b-12d3-a456-426614174000"`, `"123"`, "UUID"},
 		{"duration", `{"format":"duration"}`, `"P1DT2.5S"`, `"P1DT"`, "duration"},
 		{"lookahead", `{"pattern":"^(?!\\.)(?!.*\\.\\.)[a-z.\\u00e9]+(?<!\\.)$"}`, `"a.é"`, `"a..b"`, "pattern"},
+		{"lookahead in a key", `{"patternProperties":{"^(?!x-)":{"type":"string"}}}`, `{"a.b":"c","x-n":1}`, `{"a/b":1}`, "patternProperties/^(?!x-)"},
+		{"lookahead that closes an object", `{"patternProperties":{"^(?!x-)":{}},"additionalProperties":false}`, `{"a":1}`, `{"x-a":1}`, "x-a"},
 		{"nullable", `{"items":{"type":"string","enum":["a"],"nullable":true,"example":"a","x-order":1}}`, `["a",null]`, `["b"]`, "enum"},
 		{"OpenAPI", `{"items":{"nullable":true,"allOf":[{"$ref":"#/components/schemas/N"}]},"components":{"schemas":{"N":{"type":"integer","format":"int32","minimum":1,"exclusiveMinimum":true}}}}`, `[2,null]`, `[1]`, "exclusiveMinimum"},
 		{"recursion", tree, `{"kids":[{"kids":[]}]}`, `{"kids":[{"kids":[1]}]}`, `want "object"`},

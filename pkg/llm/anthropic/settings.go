@@ -28,17 +28,18 @@ func (p *Provider) settings(req *wire.Request) (wire.JSON, error) {
 	out.Add(`"stream":true,"max_tokens":?`, maxTokens)
 	req.AddTemperature(&out)
 	var output wire.JSON
+	// Asked first, so that a refused level is lowered before adaptive thinking is given up.
+	effort := req.Form(wire.Effort, req.Efforts()...)
 	switch off := req.Reasoning == llm.EffortOff; {
 	case req.Reasoning == "":
 	case off && req.Try(wire.ReasoningOff):
 		out.Add(`"thinking":{"type":"disabled"}`)
 	case !needsBudget(req.Model) && req.Try(wire.AdaptiveThinking):
-		effort := req.Reasoning
 		if off {
-			effort = llm.EffortLow
+			effort = string(llm.EffortLow)
 		}
 		out.Add(`"thinking":{"type":"adaptive","display":"summarized"}`)
-		output.Add(`"effort":?`, string(effort))
+		output.Add(`"effort":?`, effort)
 	case off, turnBeganWithoutThinking(req):
 	case maxTokens <= smallestBudget:
 		return nil, llm.Errorf(llm.CodeBadRequest, "%q needs at least %d tokens to reason in, and the reply is limited to %d; "+

@@ -61,7 +61,7 @@ func settings(req *wire.Request) wire.JSON {
 			out.Add(`"thinkingConfig":{?}`, wire.Raw(config))
 		}
 	case !beforeGemini3(req.Model) && req.Try(wire.ThinkingLevels):
-		out.Add(`"thinkingConfig":{"includeThoughts":true,"thinkingLevel":?}`, strings.ToUpper(string(req.Reasoning)))
+		out.Add(`"thinkingConfig":{"includeThoughts":true,"thinkingLevel":?}`, strings.ToUpper(req.EffortUpToHigh()))
 	default:
 		out.Add(`"thinkingConfig":{"includeThoughts":true,"thinkingBudget":?}`, req.ThinkingBudget())
 	}

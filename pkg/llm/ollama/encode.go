@@ -36,7 +36,7 @@ func settings(req *wire.Request, numCtx int) wire.JSON {
 		out.Add(`"think":false`)
 	case req.Reasoning == "":
 	case req.Try(wire.ThinkingLevels):
-		out.Add(`"think":?`, string(req.Reasoning))
+		out.Add(`"think":?`, req.EffortUpToHigh())
 	default:
 		out.Add(`"think":true`) // a model that cannot is refused by the server, in clear words
 	}

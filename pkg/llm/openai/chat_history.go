@@ -1,6 +1,7 @@
 package openai
 
 import (
+	"slices"
 	"strings"
 
 	"agentctl/pkg/llm"
@@ -39,7 +40,8 @@ func newChatHistory(dialect Dialect, req *wire.Request) chatHistory {
 		h.reasoningContent = req.Form(wire.ReasoningContent, forms...)
 	}
 	h.noContent = "null"
-	if len(req.Messages) > 1 && !req.Try(wire.NullContent) {
+	isWordless := func(m *llm.Message) bool { return m.Role == llm.RoleAssistant && wire.Blank(m.Text) }
+	if slices.ContainsFunc(req.Messages, isWordless) && !req.Try(wire.NullContent) {
 		h.noContent = `""`
 	}
 	return h

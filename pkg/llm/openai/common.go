@@ -61,6 +61,8 @@ func (d Dialect) effort(req *wire.Request) string {
 	switch {
 	case req.Reasoning == llm.EffortOff:
 		return req.Form(wire.ReasoningOff, "none", "minimal", "low", "")
+	case req.Reasoning == llm.EffortXHigh, req.Reasoning == llm.EffortMax:
+		return req.Form(wire.Effort, append(req.Efforts(), "")...)
 	case index < 0:
 		return string(req.Reasoning)
 	}

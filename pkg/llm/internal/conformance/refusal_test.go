@@ -20,6 +20,9 @@ func TestRefusedFormIsReplaced(t *testing.T) {
 		"Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.": {"{max_tokens,max_completion_tokens}", `{"max_completion_tokens":50}`},
 		"'messages[0].role' does not support 'system' with this model":              {"messages.0.role", `"developer"`},
 		"Invalid value for 'content': expected a string, got null.":                 {"messages.2.content", `""`},
+		"messages[2].content: Input should be a valid string":                       {"messages.2.content", `""`},
+		"'NoneType' object is not iterable":                                         {"messages.2.content", `""`},
+		"type must be string, but is null":                                          {"messages.2.content", `""`},
 		"The reasoning_content in the thinking mode must be passed back":            {"messages.2.reasoning_content", `""`},
 		"reasoning_effort low is not supported; use high or none":                   {"reasoning_effort", `"high"`},
 	} {
@@ -33,6 +36,25 @@ func TestRefusedFormIsReplaced(t *testing.T) {
 			t.Errorf("%q took %d requests", refusal, len(s.requests))
 		}
 	}
+}
+
+func TestEffortAboveHighIsLoweredByDegrees(t *testing.T) {
+	eachWire(t, func(t *testing.T, w wire) {
+		req := ask()
+		req.Reasoning = llm.EffortMax
+		s := serve(ok(w.body(hello)))
+		generate(t, w.new(s.endpoint()), req).want(t, helloOutcome)
+		if !strings.Contains(s.last().Raw, `effort":"max"`) {
+			if !strings.Contains(strings.ToLower(s.last().Raw), `"high"`) {
+				t.Errorf("sent neither max nor high: %s", s.last().Raw)
+			}
+			return
+		}
+		s = serve(refusing("this model does not support effort level 'max'"), ok(w.body(hello)))
+		if _, err := w.new(s.endpoint()).Generate(t.Context(), req, func(llm.Delta) {}); err != nil || !strings.Contains(s.last().Raw, `effort":"xhigh"`) {
+			t.Errorf("sent %s: %v", s.last().Raw, err)
+		}
+	})
 }
 
 func TestLimitOfAReplyIsNeverDropped(t *testing.T) {

@@ -36,7 +36,8 @@ var (
 	StreamOptions    = &Feature{name: "stream_options", signs: []string{"stream_options", "include_usage"}}
 	CacheHints       = &Feature{name: "cache", signs: []string{"prompt_cache_key", "cache_control", "provideroptions"}}
 	SystemRole       = &Feature{name: "system", signs: []string{"does not support 'system'", "use 'developer'", "system messages are not allowed"}}
-	NullContent      = &Feature{name: "null", signs: []string{"expected a string, got null", "content is required", "content must be a string", "invalid message content type: <nil>"}}
+	// NullContent is refused in many wordings. To blame it wrongly costs only one request.
+	NullContent = &Feature{name: "null", signs: []string{"content must be a string", "invalid message content type: <nil>", "content", "null", "nonetype", "<nil>"}}
 	// ChatAPI is refused for models that call tools only through Responses.
 	ChatAPI = &Feature{name: "chat", signs: []string{"function tools with reasoning", "v1/responses"}}
 

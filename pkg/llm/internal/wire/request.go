@@ -17,6 +17,23 @@ type Request struct {
 	refused []refusal
 }
 
+// Efforts returns the request's effort and, if that is above high, each level down to high.
+func (r *Request) Efforts() []string {
+	switch r.Reasoning {
+	case llm.EffortMax:
+		return []string{"max", "xhigh", "high"}
+	case llm.EffortXHigh:
+		return []string{"xhigh", "high"}
+	}
+	return []string{string(r.Reasoning)}
+}
+
+// EffortUpToHigh returns the request's effort for a wire that has none above high.
+func (r *Request) EffortUpToHigh() string {
+	efforts := r.Efforts()
+	return efforts[len(efforts)-1]
+}
+
 // ThinkingBudget returns the tokens that the request's effort stands for.
 func (r *Request) ThinkingBudget() int {
 	switch r.Reasoning {
