@@ -89,6 +89,31 @@ func TestInterruptedRunsCountTowardsTheBudget(t *testing.T) {
 	}
 }
 
+func TestAFailedTryOutlastsAnInterruption(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		provider := providertest.Start("say no\nhang half\nsay yes")
+		t.Cleanup(provider.Close)
+		store := filepath.Join(t.TempDir(), "results")
+		batch := func() *child {
+			c := newChild(t, provider.Env(), "batch", "--stream", "--assert", "grep -q yes", "--escalate", "strong", "-o", store)
+			c.Stdin = strings.NewReader("a\n")
+			return c.start()
+		}
+		first := batch()
+		first.await(`"half"`)
+		check(t, first.Process.Signal(signal))
+		if signal == syscall.SIGKILL {
+			first.wantExit(-1)
+		} else {
+			first.finish(143)
+		}
+		batch().finish(0)
+		if model := gjson.Get(provider.Requests()[2].Body, "model").Str; model != "strong" {
+			t.Errorf("after %s, the batch went on with %s", signal, model)
+		}
+	}
+}
+
 func TestBlockedStderrCannotHoldABatch(t *testing.T) {
 	unread, stderr, err := os.Pipe()
 	check(t, err)

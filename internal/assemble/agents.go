@@ -30,6 +30,13 @@ func (u *Setup) addSubAgents(ctx context.Context) error {
 		}
 		u.Config.SubAgents = append(u.Config.SubAgents, sub)
 	}
+	for range u.settings.Work.Escalate {
+		next := u.Config.Model // in a replay
+		if len(models) > 0 {
+			next, models = models[0], models[1:]
+		}
+		u.Config.Escalate = append(u.Config.Escalate, next)
+	}
 	if u.settings.Checks.Reviewer != "" {
 		u.Config.Reviewer = &u.Config.Model // in a replay
 		if len(models) > 0 {
@@ -58,13 +65,14 @@ func (u *Setup) toolNames(wanted []string) (names []string, err error) {
 	return names, nil
 }
 
-// ownModels returns the model of each sub-agent that names one, and then that of the reviewer.
+// ownModels returns the model of each sub-agent that names one, those of --escalate, and then that of the reviewer.
 func (u *Setup) ownModels() (names []string) {
 	for _, row := range u.settings.Tools.Agents {
 		if row.Model != "" {
 			names = append(names, row.Model)
 		}
 	}
+	names = append(names, u.settings.Work.Escalate...)
 	if reviewer := u.settings.Checks.Reviewer; reviewer != "" {
 		names = append(names, reviewer)
 	}

@@ -37,7 +37,7 @@ func (u *Setup) addModelsThrough(ctx context.Context, through http.RoundTripper)
 	for _, name := range u.ownModels() {
 		own, err := u.resolveBeside(ctx, vendors, name)
 		if err != nil {
-			return fmt.Errorf("the sub-agent's model %s: %w", name, err)
+			return fmt.Errorf("the model %s: %w", name, err)
 		}
 		u.models, models = append(u.models, own), append(models, own.Model)
 	}

@@ -49,7 +49,7 @@ func (u *Setup) addWork(context.Context) error {
 	switch isCopy := work.Apply != "" && u.Config.Apply != agent.ApplyLive; {
 	case work.Attempts > 0 && state.Record+state.Replay+state.Session != "":
 		return errors.New("attempts run side by side, which no recording or session can hold; drop --attempts, or --record, --replay and --session")
-	case work.NoCheckpoint && (isCopy || work.Attempts > 0 && u.mayWrite()):
+	case work.NoCheckpoint && (isCopy || work.Attempts+len(work.Escalate) > 0 && u.mayWrite()):
 		return errors.New("a private copy needs its checkpoint; drop --no-checkpoint, or add --apply live")
 	case work.NoCheckpoint && state.Patch != "":
 		return errors.New("a patch is made from the checkpoint; drop --no-checkpoint or --patch")

@@ -102,6 +102,7 @@ type Batch struct {
 
 	mu      sync.Mutex
 	tally   Tally
+	scores  scoreboard // nil without --escalate
 	failure agent.Code // a temporary code only if all failures had one
 }
 
@@ -121,9 +122,6 @@ func (o Options) validate() error {
 	return nil
 }
 
-// needsJournal reports whether a later try must know what a killed run has paid for.
-func (o Options) needsJournal() bool { return o.Budget > 0 }
-
 // New prepares a batch, and locks and reads its store.
 func New(config agent.Config, options Options) (*Batch, error) {
 	if err := options.validate(); err != nil {
@@ -137,6 +135,7 @@ func New(config agent.Config, options Options) (*Batch, error) {
 	b := &Batch{
 		options: options, parser: newParser(options, config), terms: termsOf(config),
 		budget: agent.NewBudget(options.Shard.share(options.Budget)), reasonsGiven: map[string]bool{},
+		scores: newScoreboard(config),
 	}
 	b.report = newReport(options.Report, config.AnswerSchema(), options.Complain)
 
@@ -159,9 +158,10 @@ func New(config agent.Config, options Options) (*Batch, error) {
 	if options.StorePath == "" {
 		return b, nil
 	}
-	if b.store, err = openStore(options, b.terms, config.Model.Price); err != nil {
+	if b.store, err = openStore(options, config); err != nil {
 		return nil, err
 	}
+	b.scores = b.store.scores
 	b.budget.AddEarlier(options.Shard.spentOfShare(options.Budget, b.store.spent))
 	if options.KeepOrder || len(b.store.unjudged) > 0 || b.terms.usesFiles {
 		if b.archive, err = openArchive(b.store, options.NoRun); err != nil {
@@ -282,6 +282,7 @@ func (b *Batch) outOfBudget() error {
 
 // note enters the result of a run that was not interrupted.
 func (b *Batch) note(t task, result *agent.Result) {
+	b.count(func(*Tally) { b.scores.add(result.Children) })
 	if result.Status == agent.StatusCompleted {
 		b.count(func(tally *Tally) { tally.Completed++ })
 		return
@@ -316,5 +317,5 @@ func (b *Batch) verdict() error {
 	if b.failure.Temporary() {
 		advice = "a later try may work"
 	}
-	return agent.Errorf(b.failure, "%d of %d tasks failed; %s (%s)", tally.Failed, tally.done(), advice, tally.passes())
+	return agent.Errorf(b.failure, "%d of %d tasks failed; %s (%s)", tally.Failed, tally.done(), advice, b.Summary())
 }

@@ -46,6 +46,7 @@ type storedResult struct {
 	Status agent.Status    `json:"status"`
 	Output json.RawMessage `json:"output"`
 	agent.Spend
+	Children []agent.ChildResult `json:"children"`
 
 	key  key
 	hash inputHash

@@ -153,6 +153,10 @@ func modelsOf(config *agent.Config) []*llm.Model {
 			models = append(models, config.SubAgents[i].Model)
 		}
 	}
+	config.Escalate = slices.Clone(config.Escalate)
+	for i := range config.Escalate {
+		models = append(models, &config.Escalate[i])
+	}
 	if config.Reviewer != nil {
 		config.Reviewer = new(*config.Reviewer)
 		models = append(models, config.Reviewer)

@@ -7,7 +7,8 @@ type progress struct {
 	// standIn is the result to store if the batch is killed.
 	standIn agent.Result
 	share   *agent.Budget
-	noted   float64 // what the journal knows of share
+	noted   float64            // what the journal knows of share
+	lastTry *agent.ChildResult // the latest that has ended
 }
 
 func newProgress(share *agent.Budget, model string) *progress {
@@ -25,14 +26,34 @@ func (b *Batch) follow(t task, p *progress, event agent.Event) {
 	if start, ok := event.(*agent.RunStart); ok { // after a conflict, the second run stands for both
 		b.strike(p)
 		p.standIn.RunID = start.RunID
+		p.lastTry = nil
 	}
 	dollars, _ := p.share.Spent()
-	if dollars == p.noted {
+	if hasEscalated := p.followTries(event); !hasEscalated && dollars == p.noted {
 		return
 	}
 	p.noted = dollars
 	line := b.resultLine(t, &p.standIn, p.share)
 	b.check(storeError(b.store.journal.note(p.standIn.RunID, line)))
+}
+
+// followTries reports whether event starts the try of a further model, so that the one before has failed.
+func (p *progress) followTries(event agent.Event) (hasEscalated bool) {
+	child, isChild := event.(*agent.Child)
+	if !isChild || !agent.IsTry(child.Name) {
+		return false
+	}
+	if done, isDone := child.Event.(*agent.Done); isDone {
+		try := done.Result
+		p.lastTry = &agent.ChildResult{RunID: try.RunID, Name: child.Name, Model: try.Model, Status: try.Status, Cost: try.Cost, Unsolved: true}
+		return false
+	}
+	if p.lastTry == nil {
+		return false
+	}
+	p.standIn.Children = append(p.standIn.Children, *p.lastTry)
+	p.lastTry = nil
+	return true
 }
 
 // strike takes a run out of the journal.

@@ -86,6 +86,7 @@ func (b *Batch) events(ctx context.Context, t task, share *agent.Budget) iter.Se
 		defer release()
 		own := t.Plus(b.options.Attached).Plus(agent.Task{Warnings: warnings})
 		own.Workspace, own.Budget = w, share
+		own.UnsolvedBy = b.unsolvedBy(t)
 		b.agent.Stream(ctx, own)(yield)
 	}
 }
@@ -96,7 +97,8 @@ func (b *Batch) finish(ctx context.Context, t task, p *progress, result *agent.R
 	resultLine = b.resultLine(t, result, p.share)
 	wasInterrupted := result.Status != agent.StatusCompleted && ctx.Err() != nil
 	dollars, _ := p.share.Spent()
-	if b.store != nil && (!wasInterrupted || dollars > 0) {
+	hasPaid := dollars > 0 || slices.ContainsFunc(result.Children, func(child agent.ChildResult) bool { return child.Unsolved })
+	if b.store != nil && (!wasInterrupted || hasPaid) {
 		err := b.store.append(resultLine)
 		if b.check(err); err == nil {
 			b.strike(p)

@@ -29,31 +29,36 @@ type store struct {
 	unjudged map[key]struct{}
 	// elsewhere holds the tasks that were completed under other tools.
 	elsewhere map[key]struct{}
+	unsolved  map[key]unsolvedTries
+	scores    scoreboard // nil without --escalate
 
 	spent      map[Shard]float64
 	hasResults bool
 }
 
 // openStore reads all results, and locks the file that takes new ones. It changes nothing.
-func openStore(options Options, terms terms, price *llm.Price) (_ *store, err error) {
+func openStore(options Options, config agent.Config) (_ *store, err error) {
 	s := &store{
-		shard: options.Shard, terms: terms, price: price,
+		shard: options.Shard, terms: termsOf(config), price: config.Model.Price,
+		unsolved: map[key]unsolvedTries{}, scores: newScoreboard(config),
 		completed: map[key]inputHash{}, unjudged: map[key]struct{}{}, elsewhere: map[key]struct{}{}, spent: map[Shard]float64{},
 	}
-	if err := s.open(options); err != nil {
+	// Only these need to know later what a killed run has paid for.
+	needsJournal := options.Budget > 0 || len(config.Escalate) > 0
+	if err := s.open(options, needsJournal); err != nil {
 		s.close()
 		return nil, agent.Errorf(agent.CodeUsage, "-o: %v", err)
 	}
 	return s, nil
 }
 
-func (s *store) open(options Options) (err error) {
+func (s *store) open(options Options, needsJournal bool) (err error) {
 	if s.layout, err = findLayout(options); err != nil {
 		return err
 	}
 	for _, path := range s.files {
 		if path == s.own {
-			err = s.openOwn(options.needsJournal())
+			err = s.openOwn(needsJournal)
 		} else {
 			err = s.readOther(path)
 		}
@@ -127,7 +132,14 @@ func (s *store) load(r storedResult) error {
 		return fmt.Errorf("it was written with %s, and another number would pay for tasks again; keep that number, or move the files of all shards into a folder and give -o FOLDER/", r.Shard.describeCount())
 	}
 	s.spent[r.Shard] += r.cost(s.price)
-	if r.Status != agent.StatusCompleted || !s.shard.has(r.key) {
+	if !s.shard.has(r.key) {
+		return nil
+	}
+	if s.scores != nil {
+		s.scores.add(r.Children)
+		s.noteUnsolved(r)
+	}
+	if r.Status != agent.StatusCompleted {
 		return nil
 	}
 	if !s.terms.admits(r.ToolsHash) {

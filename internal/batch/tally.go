@@ -27,6 +27,17 @@ func (b *Batch) Tally() Tally {
 	return tally
 }
 
+// Summary says how well the tasks did, and under --escalate how well each model did.
+func (b *Batch) Summary() string {
+	summary := b.Tally().passes()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.scores != nil {
+		summary += "; " + b.scores.String()
+	}
+	return summary
+}
+
 func (b *Batch) count(change func(*Tally)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -40,11 +51,15 @@ func (t Tally) passes() string {
 	passed := t.Completed + t.Skipped
 	text := fmt.Sprintf("%g%% passed", float64(1000*passed/max(t.done(), 1))/10)
 	if passed > 0 && t.Cost > 0 {
-		each := t.Cost / float64(passed)
-		decimals := max(2, 2-int(math.Floor(math.Log10(each))))
-		text += fmt.Sprintf(", $%.*f a pass", decimals, each)
+		text += ", " + dollars(t.Cost/float64(passed)) + " a pass"
 	}
 	return text
+}
+
+// dollars writes a positive amount with its cents, and at least three digits.
+func dollars(amount float64) string {
+	decimals := max(2, 2-int(math.Floor(math.Log10(amount))))
+	return fmt.Sprintf("$%.*f", decimals, amount)
 }
 
 // Line describes the tally in ASCII, with a bar if there is room within width.

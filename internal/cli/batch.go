@@ -165,10 +165,16 @@ func runBatch(ctx context.Context, d *display, s config.Settings, options batchO
 			return err
 		}
 	}
+	hideBar := func() {}
 	if !s.Output.Quiet && (s.Output.Verbose || width != nil) {
-		defer bar.Show(b.Tally)()
+		hideBar = bar.Show(b.Tally)
 	}
-	return b.Run(ctx, tasks)
+	err = b.Run(ctx, tasks)
+	hideBar()
+	if err == nil && !s.Output.Quiet && len(s.Work.Escalate) > 0 { // a failure's own line has the summary
+		d.std.complain(ctx, b.Summary())
+	}
+	return err
 }
 
 func openTasks(ctx context.Context, std Streams, s config.Settings, args []string) (*os.File, error) {

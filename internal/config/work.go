@@ -6,16 +6,21 @@ import "github.com/spf13/pflag"
 type Work struct {
 	Apply        string // empty for the default
 	Attempts     int
+	Escalate     []string
 	NoCheckpoint bool
 }
 
 func (w *Work) declare(f *pflag.FlagSet) {
 	f.StringVar(&w.Apply, "apply", "", "`WHEN` changes reach the workspace: on-success (the default), never, or live to edit in place")
 	f.IntVar(&w.Attempts, "attempts", 0, "try the task `N` times side by side in private copies, and keep the first that passes")
+	f.StringArrayVar(&w.Escalate, "escalate", nil, "if the model fails its checks, let `MODEL` try afresh (repeatable)")
 	f.BoolVar(&w.NoCheckpoint, "no-checkpoint", false, "edit in place, and keep nothing for undo")
 }
 
 func (w *Work) validate(given Sources) error {
+	if err := given.NotEmpty("escalate", w.Escalate...); err != nil {
+		return err
+	}
 	if err := given.Positive("attempts", float64(w.Attempts)); err != nil || !given.Has("apply") {
 		return err
 	}

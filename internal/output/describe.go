@@ -111,12 +111,15 @@ func describeResult(result *agent.Result) string {
 	return strings.Join(facts, " · ")
 }
 
-// describeWork names the attempt that won, and lists the changed files as git does.
+// describeWork names the attempt that won or the models that tried, and lists the changed files as git does.
 func describeWork(result *agent.Result) (lines []string) {
 	const mostFiles = 50
 	for _, child := range result.Children {
 		if strings.HasPrefix(child.Name, "attempt-") && child.Status == agent.StatusCompleted {
 			lines = append(lines, child.Name+" won")
+		}
+		if agent.IsTry(child.Name) {
+			lines = append(lines, describeTry(child))
 		}
 	}
 	for _, file := range result.Changes[:min(len(result.Changes), mostFiles)] {
@@ -130,6 +133,14 @@ func describeWork(result *agent.Result) (lines []string) {
 		lines = append(lines, "not delivered")
 	}
 	return lines
+}
+
+func describeTry(try agent.ChildResult) string {
+	text := fmt.Sprintf("%s by %s: %s", try.Name, try.Model, try.Status)
+	if try.Cost != nil {
+		text += " · " + dollars(*try.Cost)
+	}
+	return text
 }
 
 func count(n int, noun string) string {

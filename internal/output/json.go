@@ -125,7 +125,11 @@ func appendChild(dst []byte, child agent.ChildResult) []byte {
 	dst = appendField(dst, `,"name":`, child.Name)
 	dst = appendField(dst, `,"model":`, child.Model)
 	dst = appendField(dst, `,"status":`, string(child.Status))
-	return append(appendCost(dst, child.Cost), '}')
+	dst = appendCost(dst, child.Cost)
+	if child.Unsolved {
+		dst = append(dst, `,"unsolved":true`...)
+	}
+	return append(dst, '}')
 }
 
 func appendLabels(dst []byte, labels map[string]string) []byte {

@@ -39,9 +39,10 @@ type Agent struct {
 	config Config
 	tools  *tools.Set
 	schema *schema.Schema // nil without Config.Schema
-	// attempter makes the attempts, if there are any.
+	// attempter is set if other runs do the work. It makes the attempts, or the first try of ladder.
 	attempter *Agent
-	reviewer  *Agent // nil without Checks.Reviewer
+	ladder    []*Agent // nil without Config.Escalate
+	reviewer  *Agent   // nil without Checks.Reviewer
 	// request is what all model calls of all runs have in common.
 	request llm.Request
 	// nowhere is the workspace of the tasks that bring none.
@@ -79,6 +80,10 @@ type Task struct {
 	// Patch, if set, is given the changes of a writing run whatever its status, in
 	// the form that `git apply` takes. It returns where it saved them.
 	Patch func(patch []byte) (path string, err error)
+
+	// UnsolvedBy names models that Config.Escalate is to pass over, as they have failed
+	// at this task before. The last model always tries.
+	UnsolvedBy []string
 
 	attempt *attempt
 
@@ -129,6 +134,12 @@ func New(config Config) (*Agent, error) {
 		if a.schema, err = schema.Compile(config.Schema); err != nil {
 			return nil, Errorf(CodeUsage, "%s: %w", option.Schema, err)
 		}
+	}
+	if len(config.Escalate) > 0 {
+		if a.ladder, err = newLadder(given, config.Limits); err != nil {
+			return nil, err
+		}
+		a.attempter = a.ladder[0]
 	}
 	if config.Attempts != 0 {
 		if a.attempter, err = newAttempter(given); err != nil {

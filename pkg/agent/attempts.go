@@ -34,6 +34,8 @@ func newAttempter(c Config) (*Agent, error) {
 type attempt struct {
 	parentID string // that its change goes by
 	baseline *change.Baseline
+	// hasSuccessor says that another model may go on if this one fails.
+	hasSuccessor bool
 	// hold is called when the run has passed its checks, and may wait. An error
 	// ends the run, undelivered.
 	hold func(ctx context.Context, changed bool) error

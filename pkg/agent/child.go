@@ -34,19 +34,22 @@ func (c *Child) UnmarshalJSON(data []byte) (err error) {
 	return err
 }
 
-// A ChildResult sums up an attempt or a sub-agent.
+// A ChildResult sums up an attempt, a try or a sub-agent.
 type ChildResult struct {
 	RunID  string   `json:"runId"`
 	Name   string   `json:"name"`
 	Model  string   `json:"model"`
 	Status Status   `json:"status"`
 	Cost   *float64 `json:"cost"` // US dollars; nil if unknown
+	// Unsolved marks a try that failed in a way which passes the task to the next model.
+	Unsolved bool `json:"unsolved,omitempty"`
 }
 
 // forChild returns the config of a run inside one of c. The parent's budget and
 // timeout cover it, and nobody prints its text as the answer.
 func (c Config) forChild() Config {
 	c.MaxCost, c.MaxTotalTokens, c.Timeout, c.Attempts, c.IrrevocableTokens = NoMaxCost, 0, 0, 0, false
+	c.Escalate = nil
 	hooks := c.Hooks
 	c.Hooks = nil
 	for _, hook := range hooks {
@@ -68,7 +71,7 @@ func (r *run) emitChild(name, callID string, event Event) {
 		return
 	}
 	child := done.Result
-	r.result.Children = append(r.result.Children, ChildResult{child.RunID, name, child.Model, child.Status, child.Cost})
+	r.result.Children = append(r.result.Children, ChildResult{RunID: child.RunID, Name: name, Model: child.Model, Status: child.Status, Cost: child.Cost})
 	if callID == "" { // the calls of an attempt or a reviewer are not the run's own
 		return
 	}

@@ -41,6 +41,10 @@ type Config struct {
 	// copy and all within one budget and timeout. The first to pass the Checks is
 	// delivered; one that changed nothing wins only if no other passes.
 	Attempts int
+	// Escalate lists the models that take a task over in turn, each from the start, when
+	// the one before fails the Checks, gives up, is stuck or runs out of steps. Those
+	// before the last have together a quarter of MaxCost, and half of the time and tokens.
+	Escalate []llm.Model
 
 	Limits
 	Checks
@@ -122,7 +126,7 @@ func (c Config) models() []llm.Model { return append([]llm.Model{c.Model}, c.Fal
 
 // allModels returns every model that a run may call, the main one first.
 func (c Config) allModels() []llm.Model {
-	models := c.models()
+	models := append(c.models(), c.Escalate...)
 	for _, s := range c.SubAgents {
 		if s.Model != nil {
 			models = append(models, *s.Model)

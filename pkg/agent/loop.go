@@ -30,6 +30,9 @@ func (r *run) loop(task Task) error {
 		r.result.Evidence = r.work.Evidence()
 		return nil
 	}
+	if r.ladder != nil {
+		return r.climb(task, baseline)
+	}
 	if r.attempter != nil {
 		return r.runAttempts(task, baseline)
 	}

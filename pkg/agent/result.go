@@ -38,7 +38,7 @@ type Result struct {
 	LastText string `json:"lastText,omitempty"`
 	// Denied holds the first calls that were refused, those of sub-agents too.
 	Denied []Denial `json:"denied,omitzero"`
-	// Children are its attempts and sub-agents, whose spend is part of its own.
+	// Children are its attempts, tries and sub-agents, whose spend is part of its own.
 	Children []ChildResult `json:"children,omitzero"`
 	Steps    []Step        `json:"steps"`
 

@@ -196,7 +196,7 @@ func (w *work) settle(ctx context.Context, task Task, result *Result, outcome er
 	if w.apply == ApplyLive || *result.Delivered || isLoser {
 		return outcome
 	}
-	outcome = w.events.either(outcome, w.keep(lasting, result))
+	outcome = w.events.either(outcome, w.keep(lasting, task, result))
 	return cmp.Or(outcome, interruption(ctx)) // a warning may have failed the run
 }
 
@@ -247,7 +247,7 @@ func (w *work) warnOfPatch(patch []byte) {
 }
 
 // keep records a change that was not delivered, and saves its patch unless the task has it.
-func (w *work) keep(ctx context.Context, result *Result) error {
+func (w *work) keep(ctx context.Context, task Task, result *Result) error {
 	if err := w.Keep(); err != nil {
 		return err
 	}
@@ -259,8 +259,14 @@ func (w *work) keep(ctx context.Context, result *Result) error {
 		return fmt.Errorf("cannot keep the run's changes: %w", err)
 	}
 	result.Patch = path
-	w.events.warn(CodeDelivery, "the workspace is as it was; the run's changes are in "+path)
+	if task.attempt == nil || !task.attempt.hasSuccessor {
+		w.warnOfKept(path)
+	}
 	patch, _ := os.ReadFile(path) // without git it is a folder
 	w.warnOfPatch(patch)
 	return nil
+}
+
+func (w *work) warnOfKept(path string) {
+	w.events.warn(CodeDelivery, "the workspace is as it was; the run's changes are in "+path)
 }

@@ -13,6 +13,7 @@ const (
 	Attempts       Option = "Attempts"
 	BaseURL        Option = "BaseURL"
 	Budget         Option = "Budget"
+	Escalate       Option = "Escalate"
 	FailOn         Option = "FailOn"
 	Fallbacks      Option = "Fallbacks"
 	Force          Option = "Force"
