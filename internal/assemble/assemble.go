@@ -103,7 +103,7 @@ func (noModel) Generate(context.Context, llm.Request, func(llm.Delta)) (llm.Repl
 // build fills in the whole config. What can fail at once comes first, and the
 // connection to the model opens while the tools start.
 func (u *Setup) build(ctx context.Context, findModels func(context.Context) error) error {
-	for _, stage := range []func(context.Context) error{u.openWorkspace, u.addWork, u.addHooks, u.addPrompt, u.addInstructions, u.addSchema, u.addFailOn, findModels, u.addCommandChecks, u.addFacts, u.addTools, u.addSubAgents, u.refuseIdleWork, u.markGroup} {
+	for _, stage := range []func(context.Context) error{u.openWorkspace, u.addWork, u.addHooks, u.addPrompt, u.addInstructions, u.addSchema, u.addFailOn, findModels, u.addProfile, u.addCommandChecks, u.addFacts, u.addTools, u.addSubAgents, u.refuseIdleWork, u.markGroup} {
 		if err := stage(ctx); err != nil {
 			return err
 		}

@@ -12,6 +12,8 @@ import (
 	"agentctl/internal/input"
 	"agentctl/pkg/agent"
 	"agentctl/pkg/llm/replay"
+	"agentctl/pkg/runs"
+	"agentctl/pkg/workspace"
 )
 
 // savedState is what --session, --record and --replay add to a run.
@@ -23,10 +25,10 @@ type savedState struct {
 
 // openSavedState opens the files, and finds the models that they or the flags name.
 func (u *Setup) openSavedState(ctx context.Context) (err error) {
-	if u.settings.State.Session != "" {
-		if u.saved.conversation, err = agent.OpenSession(u.settings.State.Session); err != nil {
-			return err
-		}
+	if u.saved.conversation, err = u.openConversation(ctx); err != nil {
+		return err
+	}
+	if u.saved.conversation != nil {
 		u.closers = append(u.closers, func() { u.saved.conversation.Close() })
 		if err := u.carryOver(u.saved.conversation.Profile()); err != nil {
 			return err
@@ -49,6 +51,31 @@ func (u *Setup) openSavedState(ctx context.Context) (err error) {
 		return u.addModelsThrough(ctx, u.saved.recorder)
 	}
 	return u.addModels(ctx)
+}
+
+// openConversation returns nil if the run begins one that no file is to keep.
+func (u *Setup) openConversation(ctx context.Context) (*agent.Session, error) {
+	switch state := u.settings.State; {
+	case state.Session != "":
+		return agent.OpenSession(state.Session)
+	case state.Continue != "":
+		kept, err := runs.Find(workspace.DefaultStateDir(), u.settings.Tools.Workspace, state.Continue)
+		if err != nil {
+			return nil, err
+		}
+		return agent.Continue(ctx, kept)
+	}
+	return nil, nil
+}
+
+// addProfile notes what a later command needs to go on with the same model.
+func (u *Setup) addProfile(context.Context) error {
+	profile := agent.Profile{Provider: u.Config.Model.Vendor, Model: u.Config.Model.Name, API: u.settings.Model.API, System: u.Config.System}
+	if len(u.models) > 0 && u.addressGiven(profile.Provider) {
+		profile.BaseURL = config.WithoutCredentials(u.models[0].BaseURL)
+	}
+	u.Config.Profile = profile
+	return nil
 }
 
 // carryOver applies a session's model and system prompt, unless this command
@@ -108,11 +135,7 @@ func (u *Setup) Begin(ctx context.Context, task *agent.Task) (err error) {
 	if task.Session = u.saved.conversation; task.Session == nil {
 		return nil
 	}
-	profile := agent.Profile{Provider: u.Config.Model.Vendor, Model: u.Config.Model.Name, API: u.settings.Model.API, System: u.Config.System}
-	if u.saved.player == nil && u.addressGiven(profile.Provider) {
-		profile.BaseURL = config.WithoutCredentials(u.models[0].BaseURL)
-	}
-	return task.Session.SetProfile(profile)
+	return task.Session.SetProfile(u.Config.Profile)
 }
 
 // Finish reports whether the recording is whole.

@@ -122,5 +122,5 @@ func (u *Setup) openPatch(ctx context.Context) (func([]byte) (string, error), er
 		}
 		return path, err
 	}
-	return save, file.Replace() // or an earlier patch could pass for this run's
+	return save, nil
 }

@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -12,48 +10,40 @@ import (
 	"agentctl/internal/config"
 	"agentctl/pkg/agent"
 	"agentctl/pkg/change"
-	"agentctl/pkg/workspace"
 )
 
 func newAcceptCommand(std Streams) *cobra.Command {
 	var dir string
 	cmd := &cobra.Command{
-		Use:   "accept [flags] RUN_ID",
+		Use:   "accept [flags] [RUN]",
 		Short: "Deliver a change that a run has kept, without its checks",
 		Long: `Deliver a change that a run has kept, on your word and without its checks.
-If it does not fit the workspace as that is now, nothing changes.`,
-		Example:           `  agentctl accept run_5d41402abc4b2a76`,
-		ValidArgsFunction: cobra.NoFileCompletions,
+If it does not fit the workspace as that is now, nothing changes.` + runHelp,
+		Example: `  agentctl accept
+  agentctl accept run_5d41402abc4b2a76`,
+		ValidArgsFunction: completeRun,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return usageErrorf("accept takes the id of one run; give its runId")
+			name, err := runName(cmd, args)
+			if err != nil {
+				return err
 			}
-			return accept(cmd.Context(), std, dir, args[0])
+			return withChange(cmd.Context(), dir, name, func(kept *change.Change) error { return accept(cmd.Context(), std, kept) })
 		},
 	}
-	addFlagGroups(cmd, config.NewGroup("Accept", func(f *pflag.FlagSet) {
-		f.StringVarP(&dir, "workspace", "C", cmp.Or(os.Getenv("AGENTCTL_WORKSPACE"), "."), "the `DIR` that the run worked in")
-	}))
+	addFlagGroups(cmd, config.NewGroup("Accept", func(f *pflag.FlagSet) { declareWorkspace(f, &dir) }))
 	return cmd
 }
 
-func accept(ctx context.Context, std Streams, dir, id string) error {
-	w, err := workspace.Open(dir, workspace.Options{StateDir: workspace.DefaultStateDir()})
-	if err != nil {
-		return err
+func accept(ctx context.Context, std Streams, kept *change.Change) error {
+	if kept.IsLive() {
+		return usageErrorf("%s worked in place, and so has kept nothing to deliver", kept.ID())
 	}
-	defer w.Close()
-	kept, err := change.Open(ctx, w, id)
-	if err != nil {
-		return err
-	}
-	defer kept.Close()
 	switch err := kept.Deliver(ctx); {
 	case errors.Is(err, change.ErrConflict):
 		return agent.Errorf(agent.CodeConflict, "%w", err)
 	case err != nil:
 		return agent.Errorf(agent.CodeIO, "%w", err)
 	}
-	std.complain(ctx, "delivered "+id+"; `agentctl undo "+id+"` takes it back")
+	std.complain(ctx, "delivered "+kept.ID()+"; `agentctl undo "+kept.ID()+"` takes it back")
 	return nil
 }

@@ -60,6 +60,7 @@ func addCompletions(run *cobra.Command, flags *config.Flags) {
 			return matches, cobra.ShellCompDirectiveNoFileComp
 		})
 	}
+	_ = run.RegisterFlagCompletionFunc("continue", completeRun)
 	offer("model", catalog.KnownModels)
 	offer("fallback", catalog.KnownModels)
 	offer("provider", func() []string { return providerNames(run, flags) })

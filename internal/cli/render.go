@@ -1,26 +1,37 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"agentctl/internal/input"
 	"agentctl/internal/output"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/runs"
 )
 
 func newRenderCommand(std Streams) *cobra.Command {
 	var format string
 	cmd := &cobra.Command{
-		Use:   "render [flags] [FILE]",
+		Use:   "render [flags] [FILE|RUN]",
 		Short: "Show a saved or piped event stream to a person",
 		Long: `Show a saved or piped event stream to a person. The exit code is that of the
-run, or 1 if the stream has no end.`,
+run, or 1 if the stream has no end.` + runHelp,
 		Example: `  agentctl render run.ndjson
   agentctl run --stream "Say hello" | tee run.ndjson | agentctl render`,
 		Args: cobra.MaximumNArgs(1),
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			if !strings.HasPrefix(typed, "run_") {
+				return nil, cobra.ShellCompDirectiveDefault
+			}
+			offers, _ := completeRun(cmd, args, typed)
+			return offers, cobra.ShellCompDirectiveDefault
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			path := append(args, "-")[0]
 			if path == "-" && view(std.In).Terminal {
@@ -45,10 +56,26 @@ func render(path string, stdin *os.File, printer output.Printer) (*agent.Result,
 	if path == "-" {
 		return output.Render(stdin, printer)
 	}
-	file, err := os.Open(path)
+	file, err := openEvents(path)
 	if err != nil {
-		return nil, fmt.Errorf("%w; check the path", err)
+		return nil, err
 	}
 	defer file.Close()
 	return output.Render(file, printer)
+}
+
+// openEvents opens a file, or if there is none of that name, the events of a kept run.
+func openEvents(name string) (*os.File, error) {
+	file, err := os.Open(name)
+	if err == nil {
+		return file, nil
+	}
+	run, _, unknown := findRun(cmp.Or(os.Getenv("AGENTCTL_WORKSPACE"), "."), name)
+	switch {
+	case unknown == nil:
+		return os.Open(run.EventsPath())
+	case errors.Is(unknown, runs.ErrNotFound):
+		return nil, fmt.Errorf("%w; check the path, or give a run of `agentctl history`", err)
+	}
+	return nil, unknown
 }

@@ -43,6 +43,9 @@ func addRunFlags(cmd *cobra.Command, flags *config.Flags) {
 func run(cmd *cobra.Command, args []string, flags *config.Flags, std Streams) error {
 	ctx := cmd.Context()
 	s, err := flags.Load(cmd)
+	if err == nil && s.State.Continue != "" {
+		s, err = inWorkspaceOfRun(s)
+	}
 	args, more := input.SplitPattern(args, s.Input.Files)
 	s.Input.Files = slices.Concat(s.Input.Files, more)
 	if s.Limits.Timeout > 0 { // from here, so that it covers the wait for stdin
@@ -66,6 +69,19 @@ func run(cmd *cobra.Command, args []string, flags *config.Flags, std Streams) er
 	}
 	failure := reported(d.show(events))
 	return d.close(cmp.Or(failure, u.Finish()))
+}
+
+// inWorkspaceOfRun returns the settings for --continue: by default it works where that run did.
+func inWorkspaceOfRun(s config.Settings) (config.Settings, error) {
+	kept, result, err := findRun(s.Tools.Workspace, s.State.Continue)
+	if err != nil {
+		return s, err
+	}
+	s.State.Continue = kept.ID
+	if !s.Sources.Named("workspace") {
+		s.Tools.Workspace = result.Workspace()
+	}
+	return s, nil
 }
 
 // arrange gives d the outputs that the settings ask for.

@@ -3,8 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,6 +13,7 @@ import (
 	"agentctl/internal/config"
 	"agentctl/pkg/agent"
 	"agentctl/pkg/change"
+	"agentctl/pkg/runs"
 	"agentctl/pkg/workspace"
 )
 
@@ -22,32 +23,54 @@ type undoOptions struct {
 }
 
 func (o *undoOptions) declare(f *pflag.FlagSet) {
-	f.StringVarP(&o.dir, "workspace", "C", cmp.Or(os.Getenv("AGENTCTL_WORKSPACE"), "."), "the `DIR` that the run worked in")
+	declareWorkspace(f, &o.dir)
 	f.BoolVar(&o.force, "force", false, "undo even if those files have changed since, or a run is under way")
 }
 
 func newUndoCommand(std Streams) *cobra.Command {
 	var options undoOptions
 	cmd := &cobra.Command{
-		Use:   "undo [flags] [RUN_ID]",
+		Use:   "undo [flags] [RUN]",
 		Short: "Put back the files, index and refs that a run changed",
 		Long: `Put back the files, index and refs that a run changed: by default the last
-writing run or batch in this workspace. What it replaces is saved first.`,
+writing run or batch in this workspace. What it replaces is saved first.` + runHelp,
 		Example: `  agentctl undo
   agentctl undo run_5d41402abc4b2a76`,
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, args []string) error { return undo(cmd.Context(), std, options, args) },
+		ValidArgsFunction: completeRun,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			name, err := runName(cmd, args)
+			if err != nil {
+				return err
+			}
+			return undo(cmd.Context(), std, options, name)
+		},
 	}
 	addFlagGroups(cmd, config.NewGroup("Undo", options.declare))
 	return cmd
 }
 
-func undo(ctx context.Context, std Streams, options undoOptions, args []string) error {
-	id := strings.Join(args, " ")
-	if len(args) > 1 || len(args) == 1 && strings.TrimSpace(id) == "" { // an unset variable must not mean the last run
-		return usageErrorf("undo takes the id of one run; give a runId, or nothing for the last run")
+// whatToUndo returns the id that [change.Undo] takes, and the workspace that knows it. A
+// batch, an undo and a run with a damaged record are known only to the workspace dir.
+func whatToUndo(dir, name string) (id, in string, err error) {
+	if name == runs.Last {
+		return "", dir, nil
 	}
-	w, err := workspace.Open(options.dir, workspace.Options{StateDir: workspace.DefaultStateDir()})
+	run, result, err := findRun(dir, name)
+	switch {
+	case err == nil:
+		return run.ID, result.Workspace(), nil
+	case run.ID != "", errors.Is(err, runs.ErrNotFound):
+		return cmp.Or(run.ID, name), dir, nil
+	}
+	return "", "", err
+}
+
+func undo(ctx context.Context, std Streams, options undoOptions, name string) error {
+	id, dir, err := whatToUndo(options.dir, name)
+	if err != nil {
+		return err
+	}
+	w, err := workspace.Open(dir, workspace.Options{StateDir: workspace.DefaultStateDir()})
 	if err != nil {
 		return err
 	}

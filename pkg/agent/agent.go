@@ -22,6 +22,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"iter"
 	"slices"
 	"sync"
@@ -78,7 +79,8 @@ type Task struct {
 	Session *Session
 
 	// Patch, if set, is given the changes of a writing run whatever its status, in
-	// the form that `git apply` takes. It returns where it saved them.
+	// the form that `git apply` takes. It returns where it saved them. A run that fails
+	// without a reply or a change does not call it.
 	Patch func(patch []byte) (path string, err error)
 
 	// UnsolvedBy names models that Config.Escalate is to pass over, as they have failed
@@ -90,6 +92,8 @@ type Task struct {
 	// Warnings arose while the task was prepared. They count as the run's own.
 	Warnings []Warning
 }
+
+func (t Task) shortTitle() string { return fmt.Sprintf("%.*s", longestTitle, t.Title) }
 
 // Plus returns t followed by the text, files and warnings of attached.
 func (t Task) Plus(attached Task) Task {

@@ -87,6 +87,7 @@ func (r *run) runAttempts(task Task, baseline *change.Baseline) error {
 
 	best := c.best()
 	*session = *best.session
+	r.warnOfRecord(r.events.recorder.follow(session.inner(), r.config.Profile))
 	r.adopt(best.result)
 	if c.winner != nil {
 		return best.result.Err()
@@ -168,7 +169,7 @@ func (r *run) adopt(result *Result) {
 
 // passPatchOn gives the task the patch that a failed attempt has kept.
 func (r *run) passPatchOn(task Task) (err error) {
-	if task.Patch == nil || r.work == nil {
+	if task.Patch == nil || r.work == nil || r.result.Patch == "" && !r.result.hadReply() {
 		return nil
 	}
 	var patch []byte

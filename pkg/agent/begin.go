@@ -33,7 +33,10 @@ func (r *run) prepare(task Task) error {
 	}
 	r.session = task.Session.inner()
 	if r.session == nil {
-		r.session = new(session.Session)
+		r.session = session.Passing()
+	}
+	if err := r.events.recorder.follow(r.session, r.config.Profile); err != nil {
+		return err
 	}
 	r.hasInput = task.HasInput || len(task.Files) > 0
 

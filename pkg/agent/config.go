@@ -56,6 +56,8 @@ type Config struct {
 	Version string
 	// Folder is what the *RunStart of a run that has no workspace names instead.
 	Folder string
+	// Profile is kept with each writing run whose session has none, for whoever will [Continue] it.
+	Profile Profile
 
 	// RawDeltas repeats text and reasoning as *ModelStream events.
 	RawDeltas bool

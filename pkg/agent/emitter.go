@@ -10,11 +10,12 @@ import (
 // An emitter sends the events and warnings of one run to its reader and its hooks.
 // Only the reader's goroutine uses it.
 type emitter struct {
-	runID   string
-	yield   func(Event) bool // nil once the reader has left
-	hooks   []Hook
-	hookCtx context.Context
-	failOn  []Code
+	runID    string
+	yield    func(Event) bool // nil once the reader has left
+	hooks    []Hook
+	hookCtx  context.Context
+	failOn   []Code
+	recorder *recorder // nil unless the run is kept
 	// cancelRun is called when the reader leaves, or a warning is one of failOn.
 	cancelRun context.CancelCauseFunc
 
@@ -42,6 +43,7 @@ func (e *emitter) send(event Event) (hookErr error) {
 	if e.stepIndex != nil {
 		head.StepIndex = e.stepIndex
 	}
+	e.recorder.add(event)
 	if e.yield != nil && !e.yield(event) {
 		e.dropReader()
 		if _, last := event.(*Done); !last {

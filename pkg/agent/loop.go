@@ -102,6 +102,7 @@ func (r *run) step() error {
 // ask gets a reply and stores it, if it is one that the run can go on from.
 func (r *run) ask(step *activeStep) error {
 	reply, err := r.conversation.nextReply(r.ctx, step)
+	r.events.recorder.noteSpend()
 	if isRejection(err) && r.session.Unanswered() {
 		if storeErr := r.session.RejectTask(); storeErr != nil {
 			return storeErr

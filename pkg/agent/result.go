@@ -3,6 +3,7 @@ package agent
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"agentctl/pkg/change"
@@ -57,6 +58,10 @@ func (r *Result) Err() error {
 		return nil
 	}
 	return &Error{Code: r.Code, Message: string(r.Error), Err: r.cause}
+}
+
+func (r *Result) hadReply() bool {
+	return slices.ContainsFunc(r.Steps, func(step Step) bool { return step.StopReason != llm.StopError })
 }
 
 func (r *Result) fail(failure *Error) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
-	"fmt"
 	"iter"
 	"time"
 
@@ -65,10 +64,14 @@ func (a *Agent) stream(ctx context.Context, task Task, work func(*run) error) it
 
 		instructions, err := r.instruct()
 		r.caller = r.newModelCaller()
+		unkept := r.startRecord(task, started)
+		defer r.events.recorder.close(nil) // it does work only if the reader panics
 		r.announce(task, instructions, started)
+		r.warnOfRecord(unkept)
 		if err == nil {
 			err = r.carryOut(task, work)
 		}
+		r.warnOfRecord(r.events.recorder.flush())
 		r.finish(err, started)
 	}
 }
@@ -163,7 +166,7 @@ func (r *run) announce(task Task, instructions Instructions, started time.Time) 
 		Provider:       model.Vendor,
 		Model:          model.Name,
 		Tools:          names,
-		Task:           fmt.Sprintf("%.*s", longestTitle, task.Title),
+		Task:           task.shortTitle(),
 		Workspace:      cmp.Or(r.workspace.Original().Dir(), r.config.Folder),
 		Labels:         r.config.Labels,
 		ProgramVersion: r.config.Version,

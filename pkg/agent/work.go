@@ -172,7 +172,9 @@ func (w *work) settle(ctx context.Context, task Task, result *Result, outcome er
 	if outcome == nil && task.attempt != nil {
 		outcome = task.attempt.hold(ctx, !w.IsEmpty())
 	}
-	if task.Patch != nil && (task.attempt == nil || outcome == nil) {
+	// An earlier patch may be the only copy of its work, and a run that got nowhere must not replace it.
+	hasWorked := result.hadReply() || !w.IsEmpty()
+	if task.Patch != nil && (outcome == nil || task.attempt == nil && hasWorked) {
 		outcome = w.events.either(outcome, w.givePatch(lasting, task.Patch, result))
 	}
 	outcome = cmp.Or(outcome, interruption(ctx))

@@ -54,6 +54,8 @@ type Change struct {
 	site   site                 // where the work is done; nil until Checkout
 	work   *workspace.Workspace // the view of site
 
+	isKept bool // see IsKept
+
 	found *scan // by the last look at site
 	// byChecks holds the files that only checks have changed, as they left them.
 	byChecks tree.Entries

@@ -60,10 +60,17 @@ func Open(ctx context.Context, w *workspace.Workspace, id string) (*Change, erro
 		c := &Change{options: Options{ID: id, Live: record.Snapshot != ""}, origin: w, state: s, store: s.Store, end: func() {}}
 		c.setTop(s.topOf(record))
 		c.found = &scan{Contents: record.Contents}
+		c.isKept = record.Kept
 		return c, nil
 	}
 	return nil, fmt.Errorf("%.60q in %s: %w", id, w.Dir(), ErrNotFound)
 }
+
+// IsKept reports whether a change that [Open] found had not been delivered.
+func (c *Change) IsKept() bool { return c.isKept }
+
+// ChangesGit reports whether it has commits, or changes to refs or the index.
+func (c *Change) ChangesGit() bool { return len(c.contents().Repositories) > 0 }
 
 // recover sees to what killed runs have left. It takes back half a delivery, keeps the
 // change in an abandoned copy, and ends the checkpoint of a live run.

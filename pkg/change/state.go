@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"time"
 
 	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/git"
@@ -16,11 +15,8 @@ import (
 	"agentctl/pkg/workspace"
 )
 
-// What is kept between runs expires.
-const (
-	maxStateAge  = 14 * 24 * time.Hour
-	maxStateSize = 10 << 30
-)
+// maxStateSize is the room that what is kept between runs may take.
+const maxStateSize = 10 << 30
 
 // A state is what the changes to one workspace keep outside it. It is safe for concurrent use.
 type state struct {
@@ -54,7 +50,7 @@ func stateOf(ctx context.Context, w *workspace.Workspace) (*state, error) {
 			if isTemporary {
 				return errors.Join(err, fsutil.RemoveAll(dir))
 			}
-			history.Expire(dir, history.Limits{Age: maxStateAge, Size: maxStateSize})
+			history.Expire(dir, history.Limits{Age: history.MaxAge, Size: maxStateSize})
 			return err
 		}, nil
 	})

@@ -21,6 +21,7 @@ import (
 	"sync"
 
 	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/internal/tempdir"
 	"agentctl/pkg/secret"
 )
 
@@ -128,14 +129,11 @@ func (w *Workspace) Root() *os.Root { return w.root }
 func (w *Workspace) TempDir() (string, error) {
 	type key struct{}
 	return Attach(w, key{}, func() (string, func() error, error) {
-		dir, err := os.MkdirTemp("", "agentctl-")
-		if err == nil {
-			dir, err = filepath.EvalSymlinks(dir)
-		}
+		dir, remove, err := tempdir.Make()
 		if err != nil {
 			return "", nil, fmt.Errorf("commands need a temporary folder: %w; set TMPDIR", err)
 		}
-		return dir, func() error { return fsutil.RemoveAll(dir) }, nil
+		return dir, remove, nil
 	})
 }
 

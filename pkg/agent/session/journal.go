@@ -25,23 +25,7 @@ type journal struct {
 func Open(path string) (*Session, error) {
 	j := &journal{}
 	session := &Session{journal: j}
-	read := func(line []byte) error {
-		if j.version == 0 {
-			return j.readHeader(line)
-		}
-		var change record
-		err := json.Unmarshal(line, &change)
-		if change.Kind == recordVersion && change.Version > j.version {
-			return j.setVersion(change.Version)
-		}
-		if err == nil {
-			err = session.apply(change)
-		}
-		if err != nil {
-			return fmt.Errorf("%w; the session is damaged, so restore it or start another", err)
-		}
-		return nil
-	}
+	read := func(line []byte) error { return j.read(line, session) }
 	mayBeTorn := func(line []byte) bool {
 		for version := 1; version <= journalVersion; version++ {
 			if bytes.HasPrefix(journalHeader(version), line) {
@@ -57,6 +41,25 @@ func Open(path string) (*Session, error) {
 	}
 	j.file = file
 	return session, nil
+}
+
+// read applies a line of the journal to session.
+func (j *journal) read(line []byte, session *Session) error {
+	if j.version == 0 {
+		return j.readHeader(line)
+	}
+	var change record
+	err := json.Unmarshal(line, &change)
+	if change.Kind == recordVersion && change.Version > j.version {
+		return j.setVersion(change.Version)
+	}
+	if err == nil {
+		err = session.apply(change)
+	}
+	if err != nil {
+		return fmt.Errorf("%w; the session is damaged, so restore it or start another", err)
+	}
+	return nil
 }
 
 func journalHeader(version int) []byte {
@@ -90,9 +93,7 @@ func (j *journal) append(change record) error {
 	case j.version < journalVersion: // an older release must stop here, and not skip what it does not know
 		fmt.Fprintf(&lines, `{"type":%q,"version":%d}`+"\n", recordVersion, journalVersion)
 	}
-	encoder := json.NewEncoder(&lines)
-	encoder.SetEscapeHTML(false) // escapes would change the bytes of signed state
-	if err := encoder.Encode(change); err != nil {
+	if err := encode(&lines, change); err != nil {
 		return err
 	}
 	if err := j.file.Append(lines.Bytes()); err != nil {
@@ -100,4 +101,10 @@ func (j *journal) append(change record) error {
 	}
 	j.version = journalVersion
 	return nil
+}
+
+func encode(lines *bytes.Buffer, r record) error {
+	encoder := json.NewEncoder(lines)
+	encoder.SetEscapeHTML(false) // escapes would change the bytes of signed state
+	return encoder.Encode(r)
 }

@@ -59,6 +59,22 @@ func (b *baseline) conditions() (all []Condition) {
 	return all
 }
 
+// size returns roughly how many bytes r takes in memory.
+func (r record) size() (bytes int) {
+	if r.Message != nil {
+		bytes += r.Message.Size()
+	}
+	if r.Result != nil {
+		bytes += (&llm.Message{Results: []llm.ToolResult{*r.Result}}).Size()
+	}
+	if r.Change != nil {
+		for _, file := range r.Change.Files {
+			bytes += len(file.Patch)
+		}
+	}
+	return bytes
+}
+
 // store puts a record on disk before it takes effect.
 func (s *Session) store(r record) error {
 	if s.journal != nil {
@@ -66,11 +82,15 @@ func (s *Session) store(r record) error {
 			return err
 		}
 	}
+	s.copyRecord(r)
 	return s.apply(r)
 }
 
 // apply is the only code that changes a session, live or from its journal.
 func (s *Session) apply(r record) error {
+	if !s.isPassing {
+		s.past = append(s.past, r)
+	}
 	switch kind, message := r.Kind, r.Message; {
 	case kind == recordProfile && r.Profile != nil:
 		s.profile = *r.Profile

@@ -20,6 +20,11 @@ type Session struct {
 	journal *journal // nil in memory
 	profile Profile
 
+	// These are for CopyTo.
+	past      []record
+	copy      func(lines []byte)
+	isPassing bool // and so has no past
+
 	messages   []*llm.Message // what the model sees
 	task       *llm.Message   // the latest, which is among messages
 	digest     string         // of the task as it was given
@@ -56,6 +61,8 @@ func (s *Session) Profile() Profile { return s.profile }
 func (s *Session) Fork() *Session {
 	fork := *s
 	fork.journal = nil
+	fork.copy = nil
+	fork.past = slices.Clip(s.past)
 	fork.messages = s.Messages()
 	fork.started = maps.Clone(s.started)
 	fork.results = maps.Clone(s.results)
@@ -69,11 +76,8 @@ func (s *Session) IsEmpty() bool { return len(s.messages) == 0 || len(s.messages
 
 // Size returns roughly how many bytes the conversation takes in memory.
 func (s *Session) Size() (bytes int) {
-	for _, message := range s.messages {
-		bytes += message.Size()
-	}
-	for _, file := range s.change.Files {
-		bytes += len(file.Patch)
+	for _, r := range s.past {
+		bytes += r.size()
 	}
 	return bytes
 }

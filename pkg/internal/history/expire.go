@@ -16,6 +16,9 @@ import (
 	"agentctl/pkg/internal/tree"
 )
 
+// MaxAge is how long anything is kept between runs.
+const MaxAge = 14 * 24 * time.Hour
+
 // Limits say what is kept.
 type Limits struct {
 	Age  time.Duration

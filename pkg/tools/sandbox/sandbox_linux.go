@@ -16,7 +16,7 @@ import (
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 
-	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/internal/tempdir"
 	"agentctl/pkg/tools/process"
 	"agentctl/pkg/tools/sandbox/internal/proxy"
 	"agentctl/pkg/tools/sandbox/internal/warden"
@@ -27,9 +27,10 @@ import (
 // folders, caches and loopback. It is safe for concurrent use.
 type Sandbox struct {
 	*layout
-	warden    *warden.Warden
-	proxy     *proxy.Proxy // nil without AllowHost
-	stopProxy func()
+	warden        *warden.Warden
+	proxy         *proxy.Proxy // nil without AllowHost
+	stopProxy     func()
+	removePrivate func() error
 
 	mu      sync.Mutex // guards the drafts too
 	dropped []string   // changes to them that Explain has yet to tell of
@@ -105,11 +106,11 @@ func ownedByRoot(paths []string) bool {
 }
 
 func (p *Policy) start(reach *reach, m mode, landlock int) (*Sandbox, error) {
-	private, err := os.MkdirTemp("", "agentctl-")
+	private, remove, err := tempdir.Make()
 	if err != nil {
 		return nil, fmt.Errorf("there is no temporary folder, so set TMPDIR (%w)", err)
 	}
-	s := &Sandbox{layout: &layout{reach: reach, mode: m, private: realPath(private)}, stopProxy: func() {}}
+	s := &Sandbox{layout: &layout{reach: reach, mode: m, private: private}, stopProxy: func() {}, removePrivate: remove}
 	hosts, _ := proxy.ParseHosts(p.options.AllowHost) // they were checked
 	s.plan = warden.Plan{
 		Landlock: landlock, Namespaces: m.namespaces, MapUser: m.mapUser, UID: os.Geteuid(), GID: os.Getegid(),
@@ -119,7 +120,7 @@ func (p *Policy) start(reach *reach, m mode, landlock int) (*Sandbox, error) {
 		err = s.startWarden()
 	}
 	if err != nil {
-		return nil, errors.Join(err, fsutil.RemoveAll(private))
+		return nil, errors.Join(err, remove())
 	}
 	if hosts != nil {
 		s.startProxy(hosts)
@@ -210,5 +211,5 @@ func (s *Sandbox) OpenFile(path string) (*os.File, error) {
 func (s *Sandbox) Close() error {
 	s.warden.Close()
 	s.stopProxy()
-	return fsutil.RemoveAll(s.private)
+	return s.removePrivate()
 }

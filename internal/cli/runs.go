@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"github.com/tidwall/gjson"
+
+	"agentctl/internal/output"
+	"agentctl/pkg/agent"
+	"agentctl/pkg/change"
+	"agentctl/pkg/runs"
+	"agentctl/pkg/workspace"
+)
+
+const runHelp = `
+RUN is an id, a unique start of one, or last: the newest in this workspace.`
+
+func declareWorkspace(f *pflag.FlagSet, dir *string) {
+	f.StringVarP(dir, "workspace", "C", cmp.Or(os.Getenv("AGENTCTL_WORKSPACE"), "."), "the `DIR` that the run worked in")
+}
+
+// runName returns the RUN among a command's arguments.
+func runName(cmd *cobra.Command, args []string) (string, error) {
+	if len(args) == 0 {
+		return runs.Last, nil
+	}
+	if len(args) > 1 || strings.TrimSpace(args[0]) == "" { // an unset variable must not mean the last run
+		return "", usageErrorf("%s takes the id of one run; give a runId, or nothing for the last run", cmd.Name())
+	}
+	return args[0], nil
+}
+
+// findRun returns a kept run and its result.
+func findRun(dir, name string) (runs.Run, runs.Result, error) {
+	run, err := runs.Find(workspace.DefaultStateDir(), dir, name)
+	if errors.Is(err, runs.ErrNotFound) {
+		return run, nil, fmt.Errorf("%w; see `agentctl history --all`", err)
+	} else if err != nil {
+		return run, nil, err
+	}
+	result, err := run.Result()
+	if err != nil {
+		return run, nil, agent.Errorf(agent.CodeIO, "%w", err)
+	}
+	return run, result, nil
+}
+
+// errNoChange is in the error for a run that changed nothing.
+var errNoChange = errors.New("changed nothing")
+
+// withChange calls use with the change of a run. One that has no record, as of an earlier
+// release, is looked for in dir.
+func withChange(ctx context.Context, dir, name string, use func(*change.Change) error) error {
+	run, result, unknown := findRun(dir, name)
+	switch {
+	case unknown == nil && result.Status() == runs.Running:
+		return usageErrorf("%s is still under way; wait for it to end", run.ID)
+	case unknown == nil:
+		dir, name = result.Workspace(), run.ID
+	case !errors.Is(unknown, runs.ErrNotFound):
+		return unknown
+	}
+	w, err := workspace.Open(dir, workspace.Options{StateDir: workspace.DefaultStateDir()})
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	c, err := change.Open(ctx, w, name)
+	switch isMissing := errors.Is(err, change.ErrNotFound); {
+	case isMissing && unknown != nil:
+		return unknown
+	case isMissing && !gjson.GetBytes(result, "changes.0").Exists():
+		return fmt.Errorf("%s %w", run.ID, errNoChange)
+	case err != nil:
+		return agent.Errorf(agent.CodeIO, "%w", err)
+	}
+	defer c.Close()
+	return use(c)
+}
+
+// completeRun offers the ids of the newest runs in the workspace, each with its task.
+func completeRun(cmd *cobra.Command, _ []string, typed string) (offers []string, _ cobra.ShellCompDirective) {
+	const most = 50
+	dir, _ := cmd.Flags().GetString("workspace")
+	all, _ := runs.List(workspace.DefaultStateDir(), cmp.Or(dir, "."))
+	for _, run := range all {
+		if len(offers) < most && strings.HasPrefix(run.ID, typed) {
+			result, _ := run.Result()
+			offers = append(offers, fmt.Sprintf("%s\t%s: %.60s", run.ID, result.Status(), output.Inert(gjson.GetBytes(result, "task").Str)))
+		}
+	}
+	return offers, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}

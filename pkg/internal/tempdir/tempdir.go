@@ -1,0 +1,73 @@
+// Package tempdir makes temporary folders that do not outlast a killed process for long.
+// Each is locked while it is in use, and a later process removes those that are not.
+package tempdir
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/internal/tree"
+)
+
+const prefix = "agentctl-tmp-"
+
+// staleAfter says, by the start of its name, when a folder without a lock is abandoned.
+var staleAfter = map[string]time.Duration{
+	prefix:          time.Minute,    // it may be about to be locked
+	"agentctl-git-": 24 * time.Hour, // these serve a few commands of git's, and are never locked
+}
+
+var sweepOnce sync.Once
+
+// Make returns a new folder, without links in its path, and the function that removes it.
+func Make() (dir string, remove func() error, err error) {
+	sweepOnce.Do(sweep)
+	if dir, err = os.MkdirTemp("", prefix); err != nil {
+		return "", nil, err
+	}
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
+	lock := lockOf(dir)
+	_, _ = lock.TryRLock() // where folders cannot be locked, sweep removes none
+	return dir, func() error {
+		lock.Close()
+		return fsutil.RemoveAll(dir)
+	}, nil
+}
+
+func lockOf(dir string) *flock.Flock { return flock.New(dir, flock.SetFlag(os.O_RDONLY)) }
+
+func sweep() {
+	folder, err := os.Open(os.TempDir())
+	if err != nil {
+		return
+	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(-1)
+	for start, age := range staleAfter {
+		for _, name := range names {
+			if strings.HasPrefix(name, start) {
+				removeIfAbandoned(filepath.Join(os.TempDir(), name), age)
+			}
+		}
+	}
+}
+
+func removeIfAbandoned(dir string, age time.Duration) {
+	info, err := os.Lstat(dir)
+	if err != nil || !info.IsDir() || !tree.IsOurs(info) || time.Since(info.ModTime()) < age {
+		return
+	}
+	lock := lockOf(dir)
+	defer lock.Close()
+	if free, _ := lock.TryLock(); free {
+		_ = fsutil.RemoveAll(dir) // the next process tries again
+	}
+}

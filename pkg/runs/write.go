@@ -1,0 +1,138 @@
+package runs
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/internal/history"
+)
+
+// startLayout sorts by time.
+const startLayout = "20060102T150405.000000"
+
+// A Writer makes the record of a run. After its first failure it writes nothing more, so
+// that each file holds the start of what happened. It is not safe for concurrent use.
+type Writer struct {
+	run  Run
+	lock *flock.Flock
+
+	result, events, session *os.File
+	pending                 *bufio.Writer // of events
+	err                     error
+}
+
+// Create begins the record of a run, whose result so far has the status [Running].
+func Create(state, workspace, id string, started time.Time, result Result) (*Writer, error) {
+	if err := history.MakePrivate(state); err != nil {
+		return nil, err
+	}
+	name := started.UTC().Format(startLayout) + "-" + keyOf(workspace) + "-" + id
+	w := &Writer{run: Run{ID: id, State: state, name: name}}
+	w.lock = flock.New(w.run.path(lockFile))
+	if w.err = os.MkdirAll(w.run.path(""), 0o700); w.err == nil {
+		w.err = w.lock.Lock()
+	}
+	w.events = w.create(eventsFile)
+	w.session = w.create(sessionFile)
+	w.pending = bufio.NewWriterSize(w.events, 64<<10)
+	w.replaceResult(result)
+	if w.err != nil {
+		w.release()
+		return nil, errors.Join(w.err, os.RemoveAll(w.run.path("")))
+	}
+	return w, nil
+}
+
+func (w *Writer) create(name string) (file *os.File) {
+	if w.err == nil {
+		file, w.err = os.OpenFile(w.run.path(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	}
+	return file
+}
+
+func (w *Writer) write(to io.Writer, text []byte) {
+	if w.err == nil {
+		_, w.err = to.Write(text)
+	}
+}
+
+// replaceResult puts a file with only this result in the place of the earlier ones.
+func (w *Writer) replaceResult(result Result) {
+	const draft = "draft"
+	w.result.Close() // a nil file only returns an error
+	file := w.create(draft)
+	w.write(file, fmt.Appendf(nil, `{"format":%q,"version":%d}`+"\n%s\n", format, version, result))
+	if w.err = cmp.Or(w.err, file.Close()); w.err == nil {
+		w.err = os.Rename(w.run.path(draft), w.run.path(resultFile))
+	}
+	if w.err == nil {
+		w.result, w.err = os.OpenFile(w.run.path(resultFile), os.O_WRONLY|os.O_APPEND, 0)
+	}
+}
+
+// Update stores the result so far.
+func (w *Writer) Update(result Result) { w.write(w.result, append(result, '\n')) }
+
+// AddEvent stores a line, at the latest when Flush is called.
+func (w *Writer) AddEvent(line []byte) {
+	if len(line) > w.pending.Available() { // a kill must not tear it
+		_ = w.Flush() // the next one reports it
+	}
+	w.write(w.pending, line)
+}
+
+// AddToSession stores lines of the conversation at once.
+func (w *Writer) AddToSession(lines []byte) { w.write(w.session, lines) }
+
+// Flush writes out the events, and returns the first failure of any method.
+func (w *Writer) Flush() error {
+	if w.err == nil {
+		w.err = w.pending.Flush()
+	}
+	return w.err
+}
+
+// Close stores the final result, even after a failure, and removes the records that have expired.
+func (w *Writer) Close(result Result) error {
+	earlier := w.Flush()
+	w.err = nil
+	w.replaceResult(result)
+	w.release()
+	expire(w.run.State)
+	return cmp.Or(earlier, w.err)
+}
+
+func (w *Writer) release() {
+	for _, file := range []*os.File{w.result, w.events, w.session} {
+		file.Close()
+	}
+	w.lock.Close()
+}
+
+// expire looks once an hour.
+func expire(state string) {
+	marker := filepath.Join(folder(state), "expired")
+	if info, err := os.Stat(marker); err == nil && time.Since(info.ModTime()) < time.Hour {
+		return
+	}
+	if os.WriteFile(marker, nil, 0o600) != nil {
+		return
+	}
+	cutoff := time.Now().Add(-history.MaxAge).UTC().Format(startLayout)
+	all, _ := List(state, "")
+	for _, run := range all {
+		if started, _, _ := strings.Cut(run.name, "-"); started < cutoff && !run.isLocked() {
+			_ = fsutil.RemoveAll(run.path("")) // it is tried again the next time
+		}
+	}
+}
