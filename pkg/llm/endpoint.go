@@ -16,8 +16,10 @@ type Endpoint struct {
 
 	Key string // may be empty
 	// RenewKey, if set, is asked for a key when there is none yet, and once
-	// more after a 401.
+	// more after a 401, or a 403 which says that the key has expired.
 	RenewKey func(context.Context) (string, error)
+	// Sign, if set, is given each request last, to add a signature.
+	Sign func(*http.Request) error
 
 	// IdleTimeout is the longest wait for model data. Keep-alives do not count
 	// as data, and time spent in emit does not count as waiting.

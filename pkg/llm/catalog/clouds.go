@@ -15,14 +15,12 @@ const gcloudToken = "gcloud auth print-access-token"
 
 // bedrockRoute needs a region only if there is no address.
 func bedrockRoute(c Catalog, model string, hasAddress bool) (route, error) {
-	region, err := c.place("a region", "AWS_REGION", "AWS_DEFAULT_REGION")
+	region, err := c.awsRegion()
 	if err != nil && !hasAddress {
 		return route{}, err
 	}
 	r := route{apiChat, "https://bedrock-mantle." + region + ".api.aws", "/openai/v1"}
-	// An inference profile ("us.anthropic.…"), an ARN or a name with a version is for the older host.
-	scope, _, _ := strings.Cut(model, ".")
-	if strings.Contains(model, ":") || len(scope) == 2 || slices.Contains([]string{"global", "apac", "us-gov"}, scope) {
+	if isOnRuntime(model) {
 		r.origin = "https://bedrock-runtime." + region + ".amazonaws.com"
 	} else if lookUp(vendorBedrock, model).has(noteShortPath) {
 		r.path = "/v1"
@@ -33,6 +31,20 @@ func bedrockRoute(c Catalog, model string, hasAddress bool) (route, error) {
 		r.api = apiResponses
 	}
 	return r, nil
+}
+
+// isOnRuntime holds for what the older host serves: an inference profile ("us.anthropic.…"),
+// an ARN, or a name with a version.
+func isOnRuntime(model string) bool {
+	scope, _, _ := strings.Cut(model, ".")
+	return strings.Contains(model, ":") || len(scope) == 2 || slices.Contains([]string{"global", "apac", "us-gov"}, scope)
+}
+
+// azureClaudePath is where an Azure resource serves Claude, on Anthropic's wire.
+const azureClaudePath = "/anthropic"
+
+func isClaudeOnAzure(path, model string) bool {
+	return strings.HasSuffix(path, azureClaudePath) || path == "" && strings.HasPrefix(model, "claude-")
 }
 
 func vertexRoute(c Catalog, model string, _ bool) (route, error) {

@@ -33,8 +33,15 @@ func (c Catalog) authorize(s *server, choice Choice) error {
 
 	variable := c.firstSet(v.keyVariables())
 	command := cmp.Or(choice.KeyCommand, v.KeyCommand)
-	if command == "" && variable == "" && s.listedAs == vendorVertex && !s.keyInHeader() {
-		command = gcloudToken
+	if command == "" && variable == "" && !s.keyInHeader() {
+		switch {
+		case s.takesCloudCredentials(vendorBedrock) && c.getenv(awsKeyIDEnv) != "":
+			return c.signWithAWSKeys(s)
+		case s.takesCloudCredentials(vendorVertex) && c.getenv(googleCredentialsEnv) != "":
+			return c.useGoogleCredentials(s)
+		case s.listedAs == vendorVertex:
+			command = gcloudToken
+		}
 	}
 	if command != "" {
 		if c.RunKeyCommand == nil {
@@ -51,6 +58,12 @@ func (c Catalog) authorize(s *server, choice Choice) error {
 		return fmt.Errorf("%s has a line break or another control character inside it; set it to the key alone", variable)
 	}
 	return nil
+}
+
+// takesCloudCredentials is false for a row that names a key variable of its own.
+func (s server) takesCloudCredentials(cloud string) bool {
+	usual, _ := find(builtIn, cloud)
+	return s.vendor.Name == cloud && s.vendor.KeyEnv == usual.KeyEnv
 }
 
 // headerFromVariables reads what the vendor's own SDK reads.
@@ -101,10 +114,15 @@ func (s server) keyInHeader() bool {
 }
 
 func (s server) checkKey() error {
-	if s.keyOptional || s.vendor.KeyEnv == "" || s.endpoint.Key != "" || s.endpoint.RenewKey != nil || s.keyInHeader() {
+	hasKey := s.endpoint.Key != "" || s.endpoint.RenewKey != nil || s.keyInHeader()
+	if hasKey || s.endpoint.Sign != nil || s.keyOptional || s.vendor.KeyEnv == "" {
 		return nil
 	}
-	return fmt.Errorf("no key for provider %q; set %s, or give %s", s.vendor.Name, strings.Join(s.vendor.keyVariables(), " or "), option.KeyCommand)
+	variables := s.vendor.keyVariables()
+	if s.takesCloudCredentials(vendorBedrock) {
+		variables = append(variables, awsKeyIDEnv)
+	}
+	return fmt.Errorf("no key for provider %q; set %s, or give %s", s.vendor.Name, strings.Join(variables, " or "), option.KeyCommand)
 }
 
 func hasControl(text string) bool { return strings.ContainsFunc(text, unicode.IsControl) }

@@ -38,16 +38,17 @@ func checkAPI(api string) error {
 
 // A server is a vendor at one address.
 type server struct {
-	vendor   Vendor
-	api      string
-	endpoint llm.Endpoint
-	price    *llm.Price // the user's own
-	tier     llm.ServiceTier
+	vendor      Vendor
+	api         string
+	host, model string // that it was located for
+	endpoint    llm.Endpoint
+	price       *llm.Price // the user's own
+	tier        llm.ServiceTier
 
 	listedAs    string // the vendor whose own service this is, if any: the table describes only those
 	regional    bool   // it is one region of that service, which may cost more
 	keyOptional bool
-	bearerKey   bool // on the anthropic wire
+	bearerKey   bool // on a wire that has a header of its own for keys
 }
 
 // locate finds the server of a model, which may be empty.
@@ -74,10 +75,13 @@ func (c Catalog) locate(v Vendor, choice Choice, model string) (server, error) {
 		v.Price, v.Models = nil, nil // they describe another server
 	}
 
-	s := server{vendor: v, price: choice.Price, tier: choice.ServiceTier}
+	s := server{vendor: v, host: address.Hostname(), model: model, price: choice.Price, tier: choice.ServiceTier}
 	known, _ := find(builtIn, v.Name)
 	s.listedAs, s.regional = known.ownerOf(address)
 	s.keyOptional = choice.BaseURL != "" || (s.listedAs == "" || v.Name == vendorOllama) && v.KeyEnv == known.KeyEnv
+	if v.Name == vendorAzure && usualAPI == "" && !isOpenAI(choice.API) && isClaudeOnAzure(address.Path, model) {
+		usualAPI, address.Path = apiAnthropic, cmp.Or(address.Path, azureClaudePath)
+	}
 	if usualAPI == "" && (s.listedAs == vendorOpenAI || s.listedAs == vendorAzure) && !strings.Contains(address.Path, "/deployments/") {
 		usualAPI = apiResponses
 	}
@@ -194,6 +198,9 @@ func (s server) connect(model llm.Model) client {
 	dialect := s.vendor.dialect
 	if s.vendor.Name == vendorOpenAI && !s.vendor.made(model.Name) {
 		dialect = openai.Dialect{} // another server, standing in through OpenAI's variables
+	}
+	if s.bearerKey {
+		dialect.KeyHeader = ""
 	}
 	switch s.api {
 	case apiResponses:

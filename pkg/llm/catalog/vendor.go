@@ -77,7 +77,7 @@ var builtIn = []Vendor{
 	},
 	{Name: vendorOllama, API: apiOllama, BaseURL: "http://127.0.0.1:11434", baseURLEnv: "OLLAMA_HOST", KeyEnv: "OLLAMA_API_KEY", onlyByName: true},
 	{
-		Name: vendorAzure, baseURLEnv: "AZURE_OPENAI_ENDPOINT", KeyEnv: "AZURE_OPENAI_API_KEY",
+		Name: vendorAzure, baseURLEnv: "AZURE_OPENAI_ENDPOINT", KeyEnv: "AZURE_OPENAI_API_KEY", tokenEnv: "AZURE_OPENAI_AD_TOKEN",
 		dialect: openai.Dialect{KeyHeader: "api-key", MaxCompletionTokens: true, Schema: openai.SchemaWithTools, Cache: openai.CacheKey},
 	},
 	{

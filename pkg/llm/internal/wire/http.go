@@ -59,20 +59,25 @@ func (r *response) Close() {
 	r.cancel(nil)
 }
 
-// send makes a request, with a new key after a 401. A response has status 2xx.
+// send makes a request, with a new key if the old one is refused. A response has status 2xx.
 func (c *Client) send(ctx context.Context, method, path string, header http.Header, body net.Buffers) (*response, error) {
 	key, err := c.keys.after(ctx, "")
 	if err != nil {
 		return nil, err
 	}
 	response, err := c.exchange(ctx, method, path, key, header, body)
-	if report, ok := errors.AsType[*report](err); !ok || report.status != http.StatusUnauthorized || c.keys.renew == nil {
+	if report, ok := errors.AsType[*report](err); !ok || !report.refusesKey() || c.keys.renew == nil {
 		return response, err
 	}
 	if key, err = c.keys.after(ctx, key); err != nil {
 		return nil, err
 	}
 	return c.exchange(ctx, method, path, key, header, body)
+}
+
+// refusesKey also knows Bedrock's 403 for a key that has expired.
+func (r *report) refusesKey() bool {
+	return r.status == http.StatusUnauthorized || r.status == http.StatusForbidden && strings.Contains(strings.ToLower(r.message()), "expired")
 }
 
 func (c *Client) exchange(ctx context.Context, method, path, key string, header http.Header, body net.Buffers) (*response, error) {
@@ -142,6 +147,11 @@ func (c *Client) newRequest(ctx context.Context, method, path, key string, heade
 	}
 	if host := request.Header.Get("Host"); host != "" {
 		request.Host = host
+	}
+	if c.endpoint.Sign != nil {
+		if err := c.endpoint.Sign(request); err != nil {
+			return nil, llm.Errorf(llm.CodeAuth, "the request could not be signed: %w", err)
+		}
 	}
 	return request, nil
 }

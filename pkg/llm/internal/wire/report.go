@@ -44,7 +44,7 @@ func (r *report) document() gjson.Result {
 
 func (r *report) message() string {
 	document := r.document()
-	for _, path := range []string{"error.message", "error.0.message", "error", "message", "detail", "errors.0.message"} {
+	for _, path := range []string{"error.message", "error.0.message", "error", "message", "Message", "detail", "errors.0.message"} {
 		value := document.Get(path)
 		if text := value.String(); text != "" && value.Type != gjson.True {
 			// OpenRouter puts the upstream vendor's words beside its own.
