@@ -15,6 +15,8 @@ type ecosystem struct {
 	declarations []string
 	// records are the files that an installer writes when it has changed a package.
 	records []string
+	// fittings are the other files and folders that it writes, which belong to no package.
+	fittings []string
 }
 
 var ecosystems = []ecosystem{
@@ -22,11 +24,13 @@ var ecosystems = []ecosystem{
 		folders:      []string{"node_modules"},
 		declarations: []string{"package.json", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "pnpm-workspace.yaml", "yarn.lock", "bun.lock*"},
 		records:      []string{".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"},
+		fittings:     []string{".bin", "lock.yaml", ".pnpm-workspace-state*"},
 	},
 	{
 		folders:      []string{".venv", "venv", "site-packages"},
 		declarations: []string{"pyproject.toml", "*requirements*.txt", "requirements*.in", "setup.py", "setup.cfg", "Pipfile*", "uv.lock", "poetry.lock", "pdm.lock"},
 		records:      []string{"RECORD"},
+		fittings:     []string{"*.dist-info", "pyvenv.cfg", "[aA]ctivate*", "_virtualenv.*", "easy-install.pth"},
 	},
 	{
 		folders:      []string{"vendor"},
@@ -118,42 +122,113 @@ func handEdited(changes []tree.Change, store *tree.Store) map[string]bool {
 type install struct {
 	*ecosystem
 	ended   int64           // when the last was written; 0 if none was
-	renewed map[string]bool // the packages that have a new record or manifest of their own
+	renewed map[string]bool // the folders and files of packages that are new, or at another version
 }
 
 func (e *ecosystem) installIn(changes []tree.Change, store *tree.Store) install {
 	found := install{ecosystem: e, renewed: map[string]bool{}}
 	for _, change := range changes {
+		if !change.New.IsFile() {
+			continue
+		}
 		folder, name := path.Dir(change.Path), path.Base(change.Path)
-		if matchesAny(e.records, name) && change.New.IsFile() {
+		if matchesAny(e.records, name) {
 			found.ended = max(found.ended, change.New.Changed)
 		}
-		switch name {
-		case "package.json":
-			found.renewed[folder] = true
-		case "RECORD": // it lists the files of a package of Python's
-			text, _ := store.Read(change.New)
-			for line := range strings.Lines(string(text)) {
-				file, _, _ := strings.Cut(line, ",")
-				found.renewed[path.Join(folder, "..", file)] = true
+		for _, sign := range signsOfRenewal {
+			if !matchesAny(sign.files, name) {
+				continue
+			}
+			for _, line := range addedLines(change, store) {
+				if renewed := sign.read(line); renewed != "" {
+					found.renewed[path.Join(folder, renewed)] = true
+				}
 			}
 		}
 	}
 	return found
 }
 
+// signsOfRenewal tell what was installed from the lines that certain files have gained.
+var signsOfRenewal = []struct {
+	files []string
+	// read returns the path that a line vouches for, from the folder of its file, or "".
+	read func(line string) string
+}{
+	{[]string{"package.json", "Cargo.toml"}, renewedByVersion},
+	{[]string{"RECORD"}, renewedPythonFile},
+	{[]string{"modules.txt"}, renewedGoPackage},
+	{[]string{"installed.json", "*.gemspec"}, renewedAll},
+}
+
+func renewedByVersion(line string) string {
+	if strings.Contains(line, `"version"`) || strings.HasPrefix(line, "version") {
+		return "."
+	}
+	return ""
+}
+
+// renewedPythonFile reads "pkg/file.py,sha256=…,12".
+func renewedPythonFile(line string) string {
+	file, _, _ := strings.Cut(line, ",")
+	return path.Join("..", file)
+}
+
+// renewedGoPackage reads "# module version", or the path of a package.
+func renewedGoPackage(line string) string {
+	if strings.HasPrefix(line, "##") {
+		return ""
+	}
+	name, _, _ := strings.Cut(strings.TrimPrefix(line, "# "), " ")
+	return name
+}
+
+// renewedAll is for a record that lies in a folder beside the packages, and is not read.
+func renewedAll(string) string { return ".." }
+
+// addedLines returns the lines that a file has and did not have, without the space around them.
+func addedLines(change tree.Change, store *tree.Store) (gained []string) {
+	old, _ := readOrEmpty(store, change.Old) // what cannot be read has no lines
+	now, _ := readOrEmpty(store, change.New)
+	had := map[string]bool{"": true}
+	for line := range strings.Lines(string(old)) {
+		had[strings.TrimSpace(line)] = true
+	}
+	for line := range strings.Lines(string(now)) {
+		line = strings.TrimSpace(line)
+		if !had[line] {
+			gained = append(gained, line)
+		}
+	}
+	return gained
+}
+
+// explains reports whether the installer may have made a change. A package that stays
+// at its version keeps its files.
 func (i install) explains(change tree.Change) bool {
 	const slack = 50e6 // nanoseconds, for the files that an installer writes beside its record
+	isCode := isSource(change.Path) && !change.New.IsLink()
 	switch {
 	case i.ended == 0:
 		return false
-	case !isSource(change.Path) || !change.New.IsFile():
+	case !change.New.IsFile(), matchesAny(i.records, path.Base(change.Path)):
 		return true
-	case change.New.Changed > i.ended+slack:
+	case isCode && change.New.Changed > i.ended+slack:
+		return false
+	case covers(i.renewed, change.Path):
+		return true
+	case !isCode && !change.Old.Exists():
+		return true
+	case len(i.renewed) == 0:
 		return false
 	}
-	// A package that stays at its version keeps its code.
-	return !change.Old.IsFile() || len(i.renewed) == 0 || covers(i.renewed, change.Path)
+	return change.New.IsLink() || i.isFitting(change.Path)
+}
+
+func (e *ecosystem) isFitting(name string) bool {
+	folder, _ := dependencyFolder(name)
+	inside := strings.TrimPrefix(name, folder)
+	return slices.ContainsFunc(strings.Split(inside, "/"), func(part string) bool { return matchesAny(e.fittings, part) })
 }
 
 func isSource(name string) bool {

@@ -119,6 +119,8 @@ func (d *dependencies) kindsOf(edit change.Edit) []string {
 		return []string{workspace.KindSettings}
 	case isNew && (d.isNestedModule(file) || d.shadowsRunner(file)):
 		return []string{workspace.KindSettings}
+	case d.runsTests && d.forksDependency(edit):
+		return []string{workspace.KindSettings}
 	case d.runsTests && path.Ext(file) == ".pyc": // Python would trust it over the source
 		return []string{workspace.KindScript}
 	}

@@ -1,0 +1,85 @@
+package change
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"agentctl/pkg/internal/tooltest"
+	"agentctl/pkg/internal/tree"
+)
+
+func TestWhatNoInstallerWroteIsHandEdited(t *testing.T) {
+	type files map[string][2]string // the old and the new content; "" for none
+	edit := [2]string{"old", "new"}
+	added := [2]string{"", "new"}
+	for name, c := range map[string]struct {
+		installed, byHand files
+	}{
+		"no install": {byHand: files{"node_modules/a/index.js": edit}},
+		"an install that renews nothing": {
+			installed: files{"node_modules/.package-lock.json": edit},
+			byHand: files{
+				"node_modules/a/index.js":     edit,
+				"node_modules/a/package.json": {`"version": "1"`, `"version": "1"` + "\n\n"},
+				"node_modules/a.js":           added,
+				"node_modules/.bin/a":         edit,
+			},
+		},
+		"an upgrade of another package": {
+			installed: files{
+				"node_modules/.package-lock.json": edit,
+				"node_modules/b/package.json":     {`"version": "1"`, `"version": "2"`},
+				"node_modules/b/index.js":         edit,
+				"node_modules/b/gone.js":          {"old", ""},
+				"node_modules/.bin/b":             edit,
+			},
+			byHand: files{"node_modules/a/index.js": edit, "node_modules/a/data.json": edit},
+		},
+		"Python": {
+			installed: files{
+				".venv/site-packages/b-1.dist-info/RECORD": {"", "b/x.py,sha256=1,3\n"},
+				".venv/site-packages/b/x.py":               added,
+				".venv/site-packages/_virtualenv.pth":      added,
+				".venv/site-packages/a-1.dist-info/RECORD": {"a/x.py,sha256=1,3\n", "a/x.py,sha256=1,3\n\n"},
+			},
+			byHand: files{".venv/site-packages/a/x.py": edit, ".venv/site-packages/z.pth": added},
+		},
+		"Go": {
+			installed: files{
+				"vendor/modules.txt": {"# a.io/a v1.0.0\n# a.io/b v1.0.0\n", "# a.io/a v1.0.0\n# a.io/b v1.1.0\n"},
+				"vendor/a.io/b/b.go": edit,
+			},
+			byHand: files{"vendor/a.io/a/a.go": edit},
+		},
+		"Cargo": {
+			installed: files{
+				"vendor/a/.cargo-checksum.json": edit,
+				"vendor/b/Cargo.toml":           {`version = "1"`, `version = "2"`},
+				"vendor/b/src/lib.rs":           edit,
+			},
+			byHand: files{"vendor/a/src/lib.rs": edit},
+		},
+		"Composer": {installed: files{"vendor/composer/installed.json": edit, "vendor/a/b/B.php": edit}},
+	} {
+		store := tree.NewStore(t.TempDir())
+		entry := func(content string) (e tree.Entry) {
+			if content != "" {
+				e = tree.Entry{Class: tree.Bulk, Stamp: tree.Stamp{Size: int64(len(content)), Changed: 1}}
+				tooltest.Must(t, store.Put(&e, []byte(content)))
+			}
+			return e
+		}
+		var changes []tree.Change
+		for _, group := range []files{c.installed, c.byHand} {
+			for path, content := range group {
+				changes = append(changes, tree.Change{Path: path, Old: entry(content[0]), New: entry(content[1])})
+			}
+		}
+		got := slices.Sorted(maps.Keys(handEdited(changes, store)))
+		if want := slices.Sorted(maps.Keys(c.byHand)); !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+		tooltest.Must(t, store.Close())
+	}
+}
