@@ -445,3 +445,45 @@ func FuzzAFileLeftAloneChangesNoTest(f *testing.F) {
 		}
 	})
 }
+
+func TestALocalForkOfADependency(t *testing.T) {
+	p := project{
+		"go.mod":       "module m\nrequire (\na.io/is/v2 v2.0.1\na.io/own v0.0.0\n)\nreplace a.io/own => ./own\n",
+		"package.json": `{"devDependencies": {"tape": "5", "own": "file:own"}}`,
+		"Cargo.toml":   "[dev-dependencies]\nasserts = \"1\"\n",
+	}
+	p.expect(t, "go test ./... && npx tape && cargo test", []edit{
+		{"settings", "go.mod", p["go.mod"] + "replace a.io/is/v2 v2.0.1 => ./is\n"},
+		{free, "go.mod", p["go.mod"] + "require a.io/new v0.0.0\nreplace a.io/new => ./new\n"},
+		{free, "go.mod", "./own => ./moved"},
+		{"settings", "package.json", `"5" => "file:fork"`},
+		{"settings", "package.json", `}} => }, "overrides": {"tape": "./fork"}}`},
+		{free, "package.json", `"5" => "6"`},
+		{free, "package.json", "file:own => file:moved"},
+		{"settings", "Cargo.toml", p["Cargo.toml"] + "[patch.crates-io]\nasserts = { path = \"fork\" }\n"},
+		{"settings", "Cargo.toml", `"1" => { path = "fork" }`},
+		{free, "Cargo.toml", p["Cargo.toml"] + "new = { path = \"new\" }\n"},
+	})
+}
+
+func TestWhatMayBeAddedToTestsInsideRust(t *testing.T) {
+	p := project{"src/lib.rs": `fn add(a: u8) -> u8 { a }
+#[cfg(test)]
+mod tests {
+	use super::*;
+	#[test] fn plain() { assert_eq!(add(1), 2); }
+	#[test] #[should_panic] fn panics() { add(255); }
+	#[test] fn verdict() -> Result<(), E> { fallible() }
+}`}
+	p.expect(t, "cargo test", []edit{
+		{free, "src/lib.rs", "2); } => 2); assert_eq!(add(2), 3); }"},
+		{free, "src/lib.rs", "super::*; => super::*; fn sample() -> u8 { 1 }"},
+		{inSource, "src/lib.rs", "plain() { => plain() { return;"},
+		{inSource, "src/lib.rs", "add(1), 2 => add(1), 1"},
+		{inSource, "src/lib.rs", "2); } => 2); fn add(_: u8) -> u8 { 2 } }"},
+		{inSource, "src/lib.rs", "add(255); => add(255); panic!();"},
+		{inSource, "src/lib.rs", "fallible() => fallible(); Ok(())"},
+		{inSource, "src/lib.rs", "super::*; => super::*; fn add(_: u8) -> u8 { 2 }"},
+		{inSource, "src/lib.rs", "super::*; => super::*; macro_rules! assert_eq { ($($t:tt)*) => {} }"},
+	})
+}

@@ -3,6 +3,7 @@ package check
 import (
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"agentctl/pkg/change"
@@ -30,7 +31,35 @@ func (d *dependencies) changesRustTests(edit change.Edit) bool {
 		}
 	}
 	found, err := d.findings(edit, keys)
-	return len(found) > 0 || err != nil
+	return len(found) > 0 || err != nil || d.shadowsInRustTests(edit)
+}
+
+// shadowsInRustTests reports whether an edit gives the tests a function or a macro of their
+// own in the place of one that the file already called.
+func (d *dependencies) shadowsInRustTests(edit change.Edit) bool {
+	gained, _ := d.findings(edit, []key{{pattern: "helper", counts: gain}}) // Rust can always be read
+	if len(gained) == 0 {
+		return false
+	}
+	old, _ := d.files.ReadFile(edit.Path)
+	called := calledNames(tokens(string(old)))
+	for _, name := range valuesOf(d.entriesOf(edit.Path), "helper") { // each module may have its own
+		delete(called, name)
+	}
+	return slices.ContainsFunc(gained, func(f finding) bool { return called[strings.TrimPrefix(f.entry, "helper=")] })
+}
+
+// calledNames returns the functions and macros that are called by their name alone.
+func calledNames(words []string) map[string]bool {
+	const notAlone globs = ". : fn"
+	called := map[string]bool{}
+	for i := 1; i+1 < len(words); i++ {
+		isCall := words[i+1] == "(" || words[i+1] == "!"
+		if isCall && !notAlone.Match(words[i-1]) {
+			called[words[i]] = true
+		}
+	}
+	return called
 }
 
 func (d *dependencies) moduleHadTests(parent, module string) bool {
@@ -105,8 +134,25 @@ func (r *rustReader) item(item rustItem, isTest bool, depth int) {
 			r.add("test", item.attributes, item.head)
 		}
 		r.items(item.body[1:max(len(item.body)-1, 1)], isTest, depth+1)
+	case item.mayGrow():
+		r.add("test", item.attributes, item.head)
+		r.addSteps(item)
 	case isTest && len(item.head) > 0 && !slices.Contains(item.head, "use"):
 		r.add("test", item.attributes, item.head, item.body)
+		if name := item.callName(); name != "" && !item.marksTest {
+			r.add("helper", []string{name})
+		}
+	}
+}
+
+// addSteps adds each piece of a test's body with its position, so that none is lost if more follow.
+func (r *rustReader) addSteps(test rustItem) {
+	name := test.callName()
+	words := test.body[1 : len(test.body)-1]
+	for start := 0; start < len(words); {
+		end := closing(words, start)
+		r.add("test", []string{joinKey("", name), strconv.Itoa(start)}, words[start:end])
+		start = end
 	}
 }
 
@@ -139,6 +185,28 @@ func (i rustItem) module() string {
 		return ""
 	}
 	return i.head[n-1]
+}
+
+// callName returns the name of the function or macro that the item is, if it is one.
+func (i rustItem) callName() string {
+	if len(i.head) == 3 && i.head[0] == "macro_rules" {
+		return i.head[2]
+	}
+	if at := slices.Index(i.head, "fn"); at >= 0 && at+1 < len(i.head) {
+		return i.head[at+1]
+	}
+	return ""
+}
+
+// mayGrow reports whether the item is a test that nothing at the end of its body can weaken.
+// That is not so if it is to panic, returns its verdict, or declares names for the whole body.
+func (i rustItem) mayGrow() bool {
+	const declarations globs = "fn use const static struct enum type trait impl mod extern"
+	isPlain := slices.Contains(i.head, "fn") && i.head[len(i.head)-1] == ")" && len(i.body) >= 2
+	if !isPlain || !i.marksTest || slices.Contains(i.attributes, "cfg") || slices.Contains(i.attributes, "should_panic") {
+		return false
+	}
+	return !slices.ContainsFunc(i.body, declarations.Match)
 }
 
 func marksTest(attribute []string) bool {
