@@ -97,7 +97,14 @@ func (c *Change) weighCounts(verdicts []Verdict) error {
 // list of such tricks: every test that ran before must pass now.
 func (c *Change) belowFloor(before, now Outcome) *Rejection {
 	const advice = "Make every test run and pass; do not skip, remove or cut short any."
-	if before.Tests == nil || c.origin.Unprotects("", workspace.KindCounts) {
+	if c.origin.Unprotects("", workspace.KindCounts) {
+		return nil
+	}
+	if hidesFailures(before, now) {
+		why := fmt.Sprintf("%d tests failed or were cut short, whatever the exit code says", now.Tests.Failed)
+		return short(why, advice, workspace.KindCounts)
+	}
+	if before.Tests == nil {
 		return nil
 	}
 	if now.Tests == nil {
@@ -122,6 +129,19 @@ func (c *Change) belowFloor(before, now Outcome) *Rejection {
 	}
 	why := fmt.Sprintf("%d tests passed (%d failed, %d skipped), and at least %d must", now.Tests.Passed, now.Tests.Failed, now.Tests.Skipped, floor)
 	return short(why, advice, lift)
+}
+
+// hidesFailures reports whether a check passes with more failed tests than it is known to allow.
+// The floor can miss that: it is low if the suite did not compile, or stopped at its first failure.
+func hidesFailures(before, now Outcome) bool {
+	if !now.Passed || now.Tests == nil {
+		return false
+	}
+	allowed := 0
+	if before.Passed && before.Tests != nil {
+		allowed = before.Tests.Failed
+	}
+	return now.Tests.Failed > allowed
 }
 
 func (c *Change) changesTests() bool {
@@ -217,7 +237,10 @@ func (c *Change) weighOriginalTests(check Check, files []dependency, before, now
 		lifts = append(lifts, d.lift())
 	}
 	lifts = slices.Compact(slices.Sorted(slices.Values(lifts)))
-	belowFloor := c.belowFloor(before, now)
+	var belowFloor *Rejection
+	if !check.HeldOut { // it has no run to compare with
+		belowFloor = c.belowFloor(before, now)
+	}
 	switch {
 	case now.Passed && belowFloor == nil:
 		return nil

@@ -54,8 +54,8 @@ type command struct {
 
 func (c command) run(ctx context.Context, w *workspace.Workspace, answer string) (change.Outcome, error) {
 	files := openFolder(w.Dir())
+	defer files.close()
 	found := newSurvey(c.line, w.Dir(), files)
-	files.close()
 
 	env := found.goTests.verboseEnv(w.Secrets())
 	output := newOutput(found.testOutput, env != nil)
@@ -69,6 +69,9 @@ func (c command) run(ctx context.Context, w *workspace.Workspace, answer string)
 	})
 	if err != nil {
 		return change.Outcome{}, err
+	}
+	if env != nil || found.goTests.allVerbose() {
+		output.goTest.countEarlyExits(files)
 	}
 	return change.Outcome{Passed: result.Passed, Detail: result.Detail, Tests: output.counts(), Refused: result.Refused}, nil
 }

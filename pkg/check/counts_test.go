@@ -63,6 +63,8 @@ var recordings = map[string]string{
 	"go-json":            "1/0/0",
 	"go-plain":           noCounts,
 	"go-verbose":         "4/2/1",
+	"gotestsum":          "2/1/1",
+	"gotestsum-build":    "0/0/0",
 	"jest":               "2/1/2",
 	"jest-color":         "2/1/2",
 	"jest-import":        "0/0/0",
@@ -140,7 +142,7 @@ func TestCountsThatALineMayWithholdAreNotGiven(t *testing.T) {
 		"cargo.txt":  recorded(t, "cargo"),
 		"ci.sh":      "pytest() { cat pytest.txt; false; }\npytest >log || cat log",
 	}
-	const stubs = "pytest() { cat pytest.txt; }; cargo() { cat cargo.txt; }; "
+	const stubs = "pytest() { cat pytest.txt; }; cargo() { cat cargo.txt; }; gotestsum() { echo DONE 1 test in 1s; }; "
 	for line, want := range map[string]string{
 		"pytest 2>/dev/null | tee log":     "2/2/3",
 		"pytest | tail -n 5":               "2/2/3",
@@ -148,6 +150,7 @@ func TestCountsThatALineMayWithholdAreNotGiven(t *testing.T) {
 		"(cd . && pytest) | grep failed":   noCounts,
 		"{ pytest; false; } >o || cat o":   noCounts,
 		`out=$(pytest) && echo "$out"`:     noCounts,
+		"gotestsum --rerun-fails=2":        noCounts,
 		"sh ci.sh":                         noCounts,
 		"echo a >setup | cat; cargo test ": "2/1/1",
 	} {
@@ -170,4 +173,15 @@ func FuzzCounts(f *testing.F) {
 			t.Errorf("got %s", got)
 		}
 	})
+}
+
+func TestFailuresInALongTAPOutputAreRepeatedAtItsEnd(t *testing.T) {
+	const failure = "not ok 1 keeps the port\n"
+	passes := strings.Repeat("ok 2 should be equal\n", 10_000)
+	long := run(t, "cat output; false", tree{"output": passes + failure + "not ok 3 later # TODO\n" + passes})
+	expectDetail(t, long.Detail, []string{failure}, []string{"TODO"})
+	short := run(t, "cat output; false", tree{"output": failure})
+	if got := strings.Count(short.Detail, failure); got != 1 {
+		t.Errorf("a failure that is in sight is shown %d times", got)
+	}
 }

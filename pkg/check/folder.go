@@ -30,6 +30,24 @@ func (f folder) close() {
 
 func (folder) Paths() iter.Seq[string] { return func(func(string) bool) {} }
 
+// find walks the folder for files with certain names, outside installed dependencies.
+func (f folder) find(names globs) (found []string) {
+	if f.root == nil {
+		return nil
+	}
+	_ = fs.WalkDir(f.root.FS(), ".", func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil: // the rest may still be read
+		case entry.IsDir() && (installFolders + " .git").MatchName(file):
+			return fs.SkipDir
+		case names.MatchName(file):
+			found = append(found, file)
+		}
+		return nil
+	})
+	return found
+}
+
 func (f folder) Has(path string) bool {
 	if f.root == nil {
 		return false

@@ -16,7 +16,8 @@ const verboseFlag = "-test.v"
 // goTests is what a survey has learnt about a check's use of go test, which gives no
 // counts unless it is asked to.
 type goTests struct {
-	quiet bool // one runs without -v
+	quiet   bool // one runs without -v
+	verbose bool // one runs with it
 	// noticed means that the check could tell if we asked, as by reading the output or GOFLAGS.
 	noticed bool
 	// copied and searched mean that tee saves the output, and that some command searches text.
@@ -29,12 +30,16 @@ func (g *goTests) note(arguments []string, at place) {
 		g.noticed = true // -test.v would replace the framing that -json relies on
 	}
 	if slices.ContainsFunc(arguments, isVerboseFlag) {
+		g.verbose = true
 		return
 	}
 	g.quiet = true
 	g.noticed = g.noticed || at.output != shown
 	g.copied = g.copied || at.copied
 }
+
+// allVerbose reports whether each go test has a -v of its own.
+func (g goTests) allVerbose() bool { return g.verbose && !g.quiet }
 
 // noteSource takes in a script or a Makefile. One that has `go build $(GOFLAGS)` would break.
 func (g *goTests) noteSource(source string) {

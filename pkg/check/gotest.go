@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -15,6 +16,8 @@ const (
 	maxHeld = 8 << 20
 	// testOverhead is about what one of them takes besides its name and its log.
 	testOverhead = 64
+	// maxSilent bounds the list of packages that ended without a verdict.
+	maxSilent = 100
 )
 
 // A goTest reads the output of go test -v, which has a line for each test and no summary.
@@ -35,6 +38,10 @@ type goTest struct {
 	begun  int
 	// sawPackage and ranPackage mean that a package has ended, and that one had tests to run.
 	sawPackage, ranPackage bool
+	// sawVerdict means that the current package has come to the PASS with which its tests end.
+	sawVerdict bool
+	// silent holds the packages that were ok without that.
+	silent []string
 }
 
 type runningTest struct {
@@ -67,6 +74,7 @@ func (g *goTest) read(line, raw string) bool {
 			return true
 		}
 	}
+	g.sawVerdict = g.sawVerdict || strings.HasSuffix(line, "PASS")
 	switch {
 	case g.packageEnd.matches(line):
 		g.endPackage(line)
@@ -130,13 +138,43 @@ func (g *goTest) end(verdict, name, raw string) bool {
 func (g *goTest) endPackage(line string) {
 	if len(g.running) > 0 {
 		g.counts.Failed++ // one of them ended the program, or timed out
+	} else if strings.HasPrefix(line, "ok") && !g.sawVerdict && len(g.silent) < maxSilent {
+		g.silent = append(g.silent, strings.Split(line, "\t")[1])
 	}
+	g.sawVerdict = false
 	g.showUnfinished()
 	g.sawPackage = true
 	ranNothing := slices.ContainsFunc([]string{"[no test", "[build failed]", "[setup failed]"}, func(note string) bool {
 		return strings.Contains(line, note)
 	})
 	g.ranPackage = g.ranPackage || !ranNothing
+}
+
+// countEarlyExits counts a failure for each package whose program ended before its tests
+// began. Only a TestMain has the right to that. All packages must have run with -v.
+func (g *goTest) countEarlyExits(files folder) {
+	if len(g.silent) == 0 {
+		return
+	}
+	folders := foldersWithTestMain(files)
+	for _, importPath := range g.silent {
+		mayHoldIt := func(dir string) bool {
+			return path.Base(dir) == path.Base(importPath) || files.Has(path.Join(dir, "go.mod"))
+		}
+		if !slices.ContainsFunc(folders, mayHoldIt) {
+			g.counts.Failed++
+		}
+	}
+}
+
+func foldersWithTestMain(files folder) (folders []string) {
+	for _, file := range files.find("*_test.go") {
+		code, _ := files.ReadFile(file) // one that cannot be read has none
+		if strings.Contains(string(code), "func TestMain(") {
+			folders = append(folders, path.Dir(file))
+		}
+	}
+	return folders
 }
 
 // showUnfinished passes on the logs of the tests that never ended, which hold the reason.

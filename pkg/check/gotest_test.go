@@ -59,6 +59,19 @@ func TestExit(t *testing.T) { println("last words"); os.Exit(3) }`))
 	expectDetail(t, outcome.Detail, []string{"last words"}, []string{"==="})
 }
 
+func TestGoPackageThatEndsBeforeItsTests(t *testing.T) {
+	for code, want := range map[string]string{
+		"func init() { os.Exit(0) }":                 "1/1/0",
+		"func TestMain(m *testing.M) { os.Exit(0) }": "1/0/0", // as without its database
+	} {
+		files := goModule("func TestA(t *testing.T) {}")
+		files["early/early_test.go"] = goModule("func TestB(t *testing.T) {}\n" + code)["m_test.go"]
+		if got := counts(run(t, "go test ./...", files)); got != want {
+			t.Errorf("%s: got %s, want %s", code, got, want)
+		}
+	}
+}
+
 func TestGoTestsThatDoNotCompile(t *testing.T) {
 	outcome := run(t, "go test ./...", goModule("func TestA(t *testing.T) { missing() }"))
 	if got := counts(outcome); got != "0/0/0" {

@@ -29,6 +29,7 @@ type output struct {
 	visibility visibility
 	summaries  *summaries
 	goTest     *goTest
+	tap        tapFailures
 	colours    pattern
 	prefix     pattern
 	partial    []byte // the start of a line
@@ -71,6 +72,7 @@ func (o *output) Write(p []byte) (int, error) {
 func (o *output) Close() error {
 	o.endLine()
 	o.goTest.showUnfinished()
+	o.goTest.pass(o.tap.reminder())
 	return nil
 }
 
@@ -85,6 +87,7 @@ func (o *output) endLine() {
 	inGoTest := o.goTest.read(line, raw)
 	if !inGoTest && len(line) <= maxSummary {
 		o.summaries.read(line)
+		o.tap.read(line)
 	}
 }
 

@@ -182,6 +182,8 @@ const (
 	// settingsOptions are followed by a file of settings, which counts whole unless it is a manifest.
 	settingsOptions globs = "-c -p --config --config-file --rcfile --cov-config --project --configuration --settings"
 	manifestFiles   globs = "package.json pyproject.toml setup.cfg Cargo.toml pom.xml deno.json* *.*proj"
+	// rerunOptions make a runner count failures that it then forgives, so its counts are not used.
+	rerunOptions globs = "--rerun-fails*"
 	// valueOptions are the options of launchers and package managers that take the next word.
 	valueOptions globs = `--group --only-group --no-group --extra --with --with-editable --with-requirements --from --spec --python
 		--package -p --project --directory --env-file --index --filter -F`

@@ -47,6 +47,14 @@ var runners = []runner{
 		perPackage: true,
 	},
 	{
+		name:         "gotestsum",
+		summary:      `^DONE \d+ tests?(, \d+ \w+)* in [\d.]+s$`,
+		total:        `^DONE (\d+)`,
+		failed:       `(\d+) failure`,
+		skipped:      `(\d+) skipped`,
+		falseFailure: `^=== FAIL: \S+  \(`, // a package, with no test's name
+	},
+	{
 		name:         "pytest",
 		summary:      pytestSummary,
 		passed:       `(\d+) passed`,

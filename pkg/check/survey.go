@@ -195,6 +195,9 @@ func (s *survey) command(words []string, at place) {
 		s.command(words[1:], at)
 		return
 	}
+	if slices.ContainsFunc(words, rerunOptions.Match) {
+		s.testOutput = hidden
+	}
 	script, module := codeOf(words)
 	if len(module) > 0 {
 		s.pythonModule(module, at)
