@@ -43,7 +43,7 @@ type Options struct {
 	IDColumn string
 	// Files are templates of paths, to attach to each task.
 	Files []string
-	// Attached follows each line: its text, files and warnings.
+	// Attached goes before each line: its text, files and warnings.
 	Attached agent.Task
 
 	// Workspace is where the runs work; it may be nil.
@@ -91,9 +91,11 @@ type Batch struct {
 	// alone is held by a task that runs again after a conflict, and shared by all others.
 	alone   sync.RWMutex
 	budget  *agent.Budget
-	pacer   *pacer   // of the first model
-	store   *store   // nil without StorePath
-	archive *archive // nil unless stored results are printed or looked at again
+	shared  *llm.Prefix // nil if the tasks have too little in common to cache
+	warmUp  *warmUp     // nil without shared
+	pacer   *pacer      // of the first model
+	store   *store      // nil without StorePath
+	archive *archive    // nil unless stored results are printed or looked at again
 	// reasonsGiven holds why stored results did not count. Only the plan uses it.
 	reasonsGiven map[string]bool
 
@@ -150,6 +152,10 @@ func New(config agent.Config, options Options) (*Batch, error) {
 		}
 		paced := newPacer(model.Provider, options.Shard.share(options.Rate), patience)
 		model.Provider, b.pacer = paced, cmp.Or(b.pacer, paced)
+	}
+	if b.shared = sharedStart(options, b.parser, config.System); b.shared != nil {
+		b.warmUp = newWarmUp(config.Model.Provider)
+		config.Model.Provider = b.warmUp
 	}
 	b.config = config
 	if b.agent, err = agent.New(config); err != nil {
@@ -250,10 +256,13 @@ func (b *Batch) dispatch(ctx, admitting context.Context, in io.Reader) error {
 			deliver(nil)
 			return err
 		}
+		ended := make(chan struct{})
 		running.Go(func() {
+			defer close(ended)
 			deliver(b.run(runCtx, t))
 			<-jobs
 		})
+		b.warmUp.wait(admitting, ended)
 	}
 }
 

@@ -84,7 +84,8 @@ func (b *Batch) events(ctx context.Context, t task, share *agent.Budget) iter.Se
 			return
 		}
 		defer release()
-		own := t.Plus(b.options.Attached).Plus(agent.Task{Warnings: warnings})
+		own := t.After(b.options.Attached).Plus(agent.Task{Warnings: warnings})
+		own.Shared = b.shared
 		own.Workspace, own.Budget = w, share
 		own.UnsolvedBy = b.unsolvedBy(t)
 		b.agent.Stream(ctx, own)(yield)

@@ -64,6 +64,8 @@ type Task struct {
 	HasInput bool
 	// Inputs are the parts of Text that hold data. With HasInput and none, all of Text is one.
 	Inputs []Input
+	// Shared, if set, is the start that many tasks have in common, to be cached.
+	Shared *llm.Prefix
 
 	// Workspace is where tools, checks and hooks work. If it is nil, a run that a
 	// tool started has that tool's, and any other has no folder.
@@ -104,6 +106,19 @@ func (t Task) Plus(attached Task) Task {
 	}
 	t.Files = slices.Concat(t.Files, attached.Files)
 	t.Warnings = slices.Concat(t.Warnings, attached.Warnings)
+	return t
+}
+
+// After is Plus with attached first, where a vendor can cache it for other tasks.
+func (t Task) After(attached Task) Task {
+	text := t.Text
+	files := slices.Concat(attached.Files, t.Files)
+	if attached.Text != "" {
+		text = attached.Text + "\n\n" + t.Text
+	}
+	t = t.Plus(attached)
+	t.Text = text
+	t.Files = files
 	return t
 }
 

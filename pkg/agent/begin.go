@@ -93,7 +93,7 @@ func (r *run) addTask(task Task, note string) error {
 	if task.Session != nil {
 		digest = task.digest()
 	}
-	message := &llm.Message{Role: llm.RoleUser, Text: task.Text + note, Files: task.Files}
+	message := &llm.Message{Role: llm.RoleUser, Text: task.Text + note, Files: task.Files, Shared: task.Shared}
 	return r.session.AddTask(message, digest, r.config.conditions(r.workspace))
 }
 

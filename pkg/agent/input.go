@@ -42,10 +42,30 @@ func (r *run) maskInputs(task Task) Task {
 	longestFirst := func(a, b Input) int { return len(b.Text) - len(a.Text) }
 	for _, input := range slices.SortedStableFunc(slices.Values(inputs), longestFirst) {
 		if masked := r.vault.Take(input.Name, input.Text); masked != input.Text {
-			task.Text = strings.ReplaceAll(task.Text, input.Text, masked)
+			task = task.replace(input.Text, masked)
 		}
 	}
 	return task
+}
+
+// replace returns t with masked for each input in its text. Shared keeps the whole lines that
+// are as they would be in any other task.
+func (t Task) replace(input, masked string) Task {
+	before := t.Text
+	t.Text = strings.ReplaceAll(before, input, masked)
+	if t.Shared == nil {
+		return t
+	}
+	shared := strings.ReplaceAll(before[:min(t.Shared.Bytes, len(before))], input, masked)
+	kept := 0
+	for line := range strings.Lines(shared) {
+		if !strings.HasPrefix(t.Text[kept:], line) {
+			break
+		}
+		kept += len(line)
+	}
+	t.Shared = &llm.Prefix{Bytes: kept, Files: t.Shared.Files}
+	return t
 }
 
 // settledMessages leaves out an unfinished task, which gets the same masks if it is given again.

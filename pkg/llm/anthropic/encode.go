@@ -12,6 +12,7 @@ import (
 
 // cacheMark asks for everything up to its block to be cached. Of the four that
 // a request may have, the tools and the system prompt take one each.
+// A start that other conversations share takes that of the system prompt.
 const cacheMark = `"cache_control":{"type":"ephemeral"}`
 
 // A message is the turns that one side takes in a row.
@@ -56,8 +57,9 @@ func (p *Provider) encode(req *wire.Request) (wire.Body, error) {
 
 func encodeMessages(req *wire.Request) ([]message, error) {
 	messages := make([]message, 0, len(req.Messages))
+	marks := marksShared(req)
 	for turn := range req.Turns() {
-		blocks, err := turn.Encode(encodeBlocks)
+		blocks, err := turn.Encode(func(turn wire.Turn) (wire.JSON, error) { return encodeBlocks(turn, marks) })
 		if err != nil {
 			return nil, err
 		}
@@ -73,7 +75,7 @@ func encodeMessages(req *wire.Request) ([]message, error) {
 	return messages, nil
 }
 
-func encodeBlocks(turn wire.Turn) (wire.JSON, error) {
+func encodeBlocks(turn wire.Turn, marksShared bool) (wire.JSON, error) {
 	switch turn.Role {
 	case llm.RoleAssistant:
 		return assistantBlocks(turn), nil
@@ -85,13 +87,31 @@ func encodeBlocks(turn wire.Turn) (wire.JSON, error) {
 		if !wire.AnyFile(file) {
 			return nil, wire.Unsupported(file)
 		}
-		addFile(&out, file)
 	}
-	addText(&out, turn.Text)
+	shared, own := turn.Parts()
+	addPart(&out, shared)
+	if marksShared && turn.EndsShared() && !own.IsEmpty() {
+		out = out[:len(out)-1] // reopens the last block
+		out.Add(cacheMark + "}")
+	}
+	addPart(&out, own)
 	if out == nil {
 		addText(&out, wire.NoText)
 	}
 	return out, nil
+}
+
+func addPart(out *wire.JSON, part wire.Part) {
+	for _, file := range part.Files {
+		addFile(out, file)
+	}
+	addText(out, part.Text)
+}
+
+// marksShared reports whether the first message has a mark after the start that others share.
+func marksShared(req *wire.Request) bool {
+	shared, _ := req.Shared()
+	return !shared.IsEmpty() && req.Try(wire.CacheHints)
 }
 
 func addFile(out *wire.JSON, file llm.File) {

@@ -57,7 +57,7 @@ func (p *Provider) settings(req *wire.Request) (wire.JSON, error) {
 	addTools(&out, req)
 	if !wire.Blank(req.System) {
 		out.Add(`"system":[{"type":"text","text":?`, req.System)
-		if req.Try(wire.CacheHints) {
+		if !marksShared(req) && req.Try(wire.CacheHints) {
 			out.Add(cacheMark)
 		}
 		out.Add(`}]`)

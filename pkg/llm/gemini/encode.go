@@ -96,9 +96,14 @@ func encodeParts(turn wire.Turn) (wire.JSON, error) {
 		return responseParts(turn), nil
 	}
 	var out wire.JSON
-	addFiles(&out, turn.Files)
-	if turn.Text != "" || out == nil {
-		out.Add(`{"text":?}`, cmp.Or(turn.Text, wire.NoText))
+	shared, own := turn.Parts()
+	addFiles(&out, shared.Files)
+	if shared.Text != "" {
+		out.Add(`{"text":?}`, shared.Text)
+	}
+	addFiles(&out, own.Files)
+	if own.Text != "" || out == nil {
+		out.Add(`{"text":?}`, cmp.Or(own.Text, wire.NoText))
 	}
 	return out, nil
 }

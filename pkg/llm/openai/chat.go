@@ -71,10 +71,10 @@ func (c *Chat) encode(req *wire.Request) (wire.Body, error) {
 		return wire.Body{}, errUseResponses
 	}
 	body := wire.Body{Path: "/chat/completions", Settings: c.settings(req)}
-	if req.System != "" {
-		body.Add(wire.Format(`{"role":?,"content":?}`, req.Form(wire.SystemRole, "system", "developer"), req.System))
-	}
 	history := newChatHistory(c.dialect, req)
+	if req.System != "" {
+		body.Add(history.systemMessage(req))
+	}
 	var previous llm.Role
 	for turn := range req.Turns() {
 		message, err := turn.Encode(history.message)

@@ -29,6 +29,7 @@ func newChatHistory(dialect Dialect, req *wire.Request) chatHistory {
 		image: `{"type":"image_url","image_url":{"url":?}}`,
 		pdf:   `{"type":"file","file":{"filename":?,"file_data":?}}`,
 	}}
+	h.parts.marksShared = dialect.marksShared(req)
 	if dialect.DocumentURL {
 		h.parts.pdf = `{"type":"document_url","document_name":?,"document_url":?}`
 	}
@@ -45,6 +46,14 @@ func newChatHistory(dialect Dialect, req *wire.Request) chatHistory {
 		h.noContent = `""`
 	}
 	return h
+}
+
+func (h chatHistory) systemMessage(req *wire.Request) wire.JSON {
+	role := req.Form(wire.SystemRole, "system", "developer")
+	if shared, _ := req.Shared(); h.parts.marksShared && shared.IsEmpty() {
+		return wire.Format(`{"role":?,"content":[{"type":"text","text":?,`+cacheMark+`}]}`, role, req.System)
+	}
+	return wire.Format(`{"role":?,"content":?}`, role, req.System)
 }
 
 func (h chatHistory) message(turn wire.Turn) (wire.JSON, error) {

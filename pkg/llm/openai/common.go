@@ -75,26 +75,41 @@ func (d Dialect) addService(out *wire.JSON, req *wire.Request) {
 		out.Add(`"service_tier":?`, string(req.ServiceTier))
 	}
 	const fewestCached = 512 // no vendor caches a shorter prompt
-	if d.Cache == CacheAutomatic || !req.GoesOn() || req.EstimateTokens() < fewestCached || !req.Try(wire.CacheHints) {
+	shared, isShared := req.Shared()
+	if d.Cache == CacheAutomatic || !req.GoesOn() && !isShared || req.EstimateTokens() < fewestCached || !req.Try(wire.CacheHints) {
 		return
 	}
 	switch {
+	case d.Cache == CacheKey && isShared:
+		out.Add(`"prompt_cache_key":?`, cacheKey(strings.TrimSuffix(req.System, req.Facts)+shared.Text))
 	case d.Cache == CacheKey:
 		out.Add(`"prompt_cache_key":?`, conversationKey(req.Messages))
+	case !req.GoesOn(): // the others would cache all of a request that never comes again
 	case d.Cache == CacheGateway:
 		out.Add(`"providerOptions":{"gateway":{"caching":"auto"}}`)
 	case strings.Contains(req.Model, "claude"):
-		out.Add(`"cache_control":{"type":"ephemeral"}`)
+		out.Add(cacheMark)
 	}
+}
+
+const cacheMark = `"cache_control":{"type":"ephemeral"}`
+
+// marksShared reports whether the start that other conversations share must end in a cacheMark.
+func (d Dialect) marksShared(req *wire.Request) bool {
+	_, isShared := req.Shared()
+	return isShared && d.Cache == CacheControl && strings.Contains(req.Model, "claude") && req.Try(wire.CacheHints)
 }
 
 // conversationKey is the same for all requests that start with the same message.
 func conversationKey(messages []*llm.Message) string {
-	const sample = 1024
-	var text string
-	if len(messages) > 0 {
-		text = messages[0].Text
+	if len(messages) == 0 {
+		return cacheKey("")
 	}
+	return cacheKey(messages[0].Text)
+}
+
+func cacheKey(text string) string {
+	const sample = 1024
 	digest := sha256.Sum256(fmt.Append(nil, len(text), text[:min(len(text), sample)], text[max(0, len(text)-sample):]))
 	return hex.EncodeToString(digest[:16])
 }
@@ -103,7 +118,10 @@ func conversationKey(messages []*llm.Message) string {
 func root(path string) string { return wire.Without("/chat/completions", "/responses")(path) }
 
 // partForms holds one wire's templates for the parts of a message.
-type partForms struct{ text, image, pdf string }
+type partForms struct {
+	text, image, pdf string
+	marksShared      bool
+}
 
 func (f partForms) userMessage(turn wire.Turn) (wire.JSON, error) {
 	for _, file := range turn.Files {
@@ -112,8 +130,22 @@ func (f partForms) userMessage(turn wire.Turn) (wire.JSON, error) {
 		}
 	}
 	out := wire.Format(`{"role":"user","content":`)
-	f.addContent(&out, turn.Text, turn.Files)
-	out.Add(`}`)
+	shared, own := turn.Parts()
+	isMarked := f.marksShared && turn.EndsShared()
+	if len(shared.Files) == 0 && !isMarked { // so its text already starts with all that is shared
+		f.addContent(&out, turn.Text, turn.Files)
+		out.Add(`}`)
+		return out, nil
+	}
+	out.Add(`[`)
+	f.addParts(&out, "", shared.Files)
+	f.addParts(&out, shared.Text, nil)
+	if isMarked {
+		out = out[:len(out)-1] // reopens the last part
+		out.Add(cacheMark + "}")
+	}
+	f.addParts(&out, own.Text, own.Files)
+	out.Add(`]}`)
 	return out, nil
 }
 

@@ -60,3 +60,22 @@ func TestReasoningGoesBack(t *testing.T) {
 		w.encode(t, ask(message, user("More"))).want(t, "messages.1", `{"role":"assistant",`+c.want+`}`)
 	}
 }
+
+func TestASharedStartComesFirst(t *testing.T) {
+	guide := llm.File{MediaType: "image/png", Data: []byte("guide")}
+	all := append([]wire{chatIn(openai.Dialect{Cache: openai.CacheControl})}, wires[:4]...) // Ollama has its images apart
+	for _, w := range all {
+		message := user("Rules\nrow")
+		message.Files = []llm.File{guide, {MediaType: "image/png", Data: []byte("scan!!")}}
+		message.Shared = &llm.Prefix{Bytes: len("Rules\n"), Files: 1}
+		request := ask(message, user("More"))
+		request.Model, request.System, request.Tools = "claude", "Be brief", tools("add")
+
+		sent := w.encode(t, request).Raw
+		shared := max(strings.Index(sent, "Z3VpZGU"), strings.Index(sent, "Rules"))
+		own := min(strings.Index(sent, "c2NhbiEh"), strings.Index(sent, `"row"`))
+		if shared < 0 || own < shared || strings.Count(sent, "cache_control") > 4 {
+			t.Errorf("%s sent %s", w.name, sent)
+		}
+	}
+}
