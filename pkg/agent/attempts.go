@@ -34,11 +34,16 @@ func newAttempter(c Config) (*Agent, error) {
 type attempt struct {
 	parentID string // that its change goes by
 	baseline *change.Baseline
-	// hasSuccessor says that another model may go on if this one fails.
-	hasSuccessor bool
+	// isReplaced, if set, reports whether another model starts afresh after this failure.
+	isReplaced func(failure error) bool
 	// hold is called when the run has passed its checks, and may wait. An error
 	// ends the run, undelivered.
 	hold func(ctx context.Context, changed bool) error
+}
+
+// givesWay reports whether a, which may be nil, is followed by another model's try.
+func (a *attempt) givesWay(failure error) bool {
+	return a != nil && a.isReplaced != nil && a.isReplaced(failure)
 }
 
 // A contest is the attempts of one run. Only that run's goroutine uses it.

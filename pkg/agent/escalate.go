@@ -83,25 +83,26 @@ func (r *run) climb(task Task, baseline *change.Baseline) error {
 	}
 	var result *Result
 	var fork *Session
-	var hadSuccessor bool
 	for _, index := range r.rungsFor(task) {
-		hadSuccessor = index < len(r.ladder)-1
+		isLast := index == len(r.ladder)-1
+		isUnsolved := func(failure error) bool {
+			return failure != nil && r.ctx.Err() == nil && (isBeyondModel(failure) || !isLast && hasUsedItsShare(failure))
+		}
 		fork = session.Fork()
 		result = r.tryRung(index, task, fork, &attempt{
-			parentID: r.result.RunID, baseline: baseline, hasSuccessor: hadSuccessor,
-			hold: func(context.Context, bool) error { return nil },
+			parentID:   r.result.RunID,
+			baseline:   baseline,
+			hold:       func(context.Context, bool) error { return nil },
+			isReplaced: func(failure error) bool { return !isLast && isUnsolved(failure) },
 		})
-		isUnsolved := r.ctx.Err() == nil && (isBeyondModel(result) || hadSuccessor && hasUsedItsShare(result))
-		r.result.Children[len(r.result.Children)-1].Unsolved = isUnsolved
-		if !isUnsolved {
+		if !isUnsolved(result.Err()) {
 			break
 		}
+		r.result.Children[len(r.result.Children)-1].Unsolved = true
 	}
 	*session = *fork
+	r.warnOfRecord(r.events.recorder.follow(session.inner(), r.config.Profile))
 	r.adopt(result)
-	if hadSuccessor && result.Patch != "" && task.Patch == nil { // so it has not said so itself
-		r.work.warnOfKept(result.Patch)
-	}
 	if result.Status == StatusCompleted {
 		return nil
 	}
@@ -133,11 +134,13 @@ func (r *run) tryRung(index int, task Task, session *Session, attempt *attempt) 
 }
 
 // isBeyondModel reports whether a better model might have done what this one did not.
-func isBeyondModel(result *Result) bool {
-	return result.Status == StatusCheckFailed || slices.Contains([]Code{CodeGaveUp, CodeStuck, CodeMaxSteps}, result.Code)
+func isBeyondModel(failure error) bool {
+	code := classify(failure).Code
+	return code.Status() == StatusCheckFailed || slices.Contains([]Code{CodeGaveUp, CodeStuck, CodeMaxSteps}, code)
 }
 
-func hasUsedItsShare(result *Result) bool {
-	isOwnLimit := result.Status == StatusBudgetExceeded && !errors.Is(result.Err(), ErrBudgetSpent)
-	return isOwnLimit || result.Status == StatusTimedOut
+func hasUsedItsShare(failure error) bool {
+	status := classify(failure).Code.Status()
+	isOwnLimit := status == StatusBudgetExceeded && !errors.Is(failure, ErrBudgetSpent)
+	return isOwnLimit || status == StatusTimedOut
 }

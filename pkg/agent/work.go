@@ -198,7 +198,10 @@ func (w *work) settle(ctx context.Context, task Task, result *Result, outcome er
 	if w.apply == ApplyLive || *result.Delivered || isLoser {
 		return outcome
 	}
-	outcome = w.events.either(outcome, w.keep(lasting, task, result))
+	if task.attempt.givesWay(cmp.Or(interruption(ctx), outcome)) { // it must not pass for the run's change
+		return w.events.either(outcome, w.savePatch(lasting, result))
+	}
+	outcome = w.events.either(outcome, w.keep(lasting, result))
 	return cmp.Or(outcome, interruption(ctx)) // a warning may have failed the run
 }
 
@@ -249,11 +252,24 @@ func (w *work) warnOfPatch(patch []byte) {
 }
 
 // keep records a change that was not delivered, and saves its patch unless the task has it.
-func (w *work) keep(ctx context.Context, task Task, result *Result) error {
+func (w *work) keep(ctx context.Context, result *Result) error {
 	if err := w.Keep(); err != nil {
 		return err
 	}
-	if result.Patch != "" || len(result.Changes) == 0 {
+	if result.Patch != "" {
+		return nil
+	}
+	if err := w.savePatch(ctx, result); err != nil || result.Patch == "" {
+		return err
+	}
+	w.events.warn(CodeDelivery, "the workspace is as it was; the run's changes are in "+result.Patch)
+	patch, _ := os.ReadFile(result.Patch) // without git it is a folder
+	w.warnOfPatch(patch)
+	return nil
+}
+
+func (w *work) savePatch(ctx context.Context, result *Result) error {
+	if len(result.Changes) == 0 {
 		return nil
 	}
 	path, err := w.SavePatch(ctx, result.RunID)
@@ -261,14 +277,5 @@ func (w *work) keep(ctx context.Context, task Task, result *Result) error {
 		return fmt.Errorf("cannot keep the run's changes: %w", err)
 	}
 	result.Patch = path
-	if task.attempt == nil || !task.attempt.hasSuccessor {
-		w.warnOfKept(path)
-	}
-	patch, _ := os.ReadFile(path) // without git it is a folder
-	w.warnOfPatch(patch)
 	return nil
-}
-
-func (w *work) warnOfKept(path string) {
-	w.events.warn(CodeDelivery, "the workspace is as it was; the run's changes are in "+path)
 }
