@@ -99,7 +99,7 @@ func ParseConfig(text []byte, host Host) (Config, error) {
 		case e.err == nil:
 			config[name] = server
 		case !server.Optional:
-			return nil, fmt.Errorf("MCP server %q: %w", name, e.err)
+			return nil, fmt.Errorf(`MCP server %q: %w. To go without it, deny %s__* or mark it "optional": true`, name, e.err, name)
 		default:
 			host.leaveOut(name, e.err)
 		}
