@@ -23,6 +23,9 @@ func withoutExample(name string) string {
 	return name
 }
 
+// shortestPassword is the length of the shortest value that is masked for its name.
+const shortestPassword = 6
+
 // An assignment is a name and its value, in whatever syntax.
 type assignment struct {
 	name, value string
@@ -42,12 +45,15 @@ func assignments(text []byte) iter.Seq[assignment] {
 			if c := text[at]; c != ':' && c != '=' && c != '>' {
 				continue
 			}
-			name := nameBefore(text[:at])
-			if !mayNameSecret(name) {
+			before := trimGap(text[:at])
+			if !mayNameSecret(before) {
 				continue
 			}
 			a := valueAfter(text, at)
-			if a.name = string(name); a.value == "" || !holdsSecret(a.name) || isCursor(a.name) {
+			if len(a.value) < shortestPassword {
+				continue
+			}
+			if a.name = string(nameAtEnd(before)); !holdsSecret(a.name) || isCursor(a.name) {
 				continue
 			}
 			if !yield(a) {
@@ -63,9 +69,18 @@ func isCursor(name string) bool {
 	return matchesAny(strings.ToLower(name), strings.Contains, "next", "page", "pagination", "continuation", "request", "idempotency", "output", "input")
 }
 
-func nameBefore(text []byte) []byte {
+// trimGap drops what may stand between a name and its separator.
+func trimGap(text []byte) []byte {
+	end := len(text)
+	for end > 0 && (text[end-1] == ' ' || text[end-1] == '\t' || text[end-1] == '"' || text[end-1] == '\'') {
+		end--
+	}
+	return text[:end]
+}
+
+func nameAtEnd(text []byte) []byte {
 	const longestName = 100
-	text = bytes.TrimRight(text[max(0, len(text)-longestName):], " \t\"'")
+	text = text[max(0, len(text)-longestName):]
 	start := len(text)
 	for start > 0 && (isAlphanumeric(text[start-1]) || strings.IndexByte("_-.", text[start-1]) >= 0) {
 		start--
@@ -77,11 +92,17 @@ func nameBefore(text []byte) []byte {
 }
 
 // mayNameSecret rules most names out by how they end, which is quick enough for a large log.
-func mayNameSecret(name []byte) bool {
-	if len(name) < 3 {
+func mayNameSecret(text []byte) bool {
+	if len(text) < 3 {
 		return false
 	}
-	switch string(bytes.ToLower(name[len(name)-3:])) {
+	ending := [3]byte(text[len(text)-3:])
+	for i, c := range ending {
+		if isUpper(c) {
+			ending[i] += 'a' - 'A'
+		}
+	}
+	switch string(ending[:]) {
 	case "ord", "swd", "pwd", "ass", "ase", "ret", "ken", "key", "uth", "ial", "als", "alt", "pat", "_pw":
 		return true
 	}
@@ -156,7 +177,6 @@ func (a assignment) nameEndsIn(endings []string) bool {
 
 // isLiteral is false for prose, a place, and what refers to a value that is elsewhere.
 func (a assignment) isLiteral() bool {
-	const shortestPassword = 6
 	if len(a.value) < shortestPassword || strings.ContainsFunc(a.value, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return false
 	}
