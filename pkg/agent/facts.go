@@ -121,7 +121,7 @@ func (r *run) protection() string {
 func (r *run) limits() string {
 	text := fmt.Sprintf("Limits: %d replies", r.maxSteps)
 	if left, isLimited := timeout.Left(r.ctx); isLimited {
-		text += ", " + cmp.Or(r.config.Timeout, left.Round(time.Second)).String()
+		text += ", " + cmp.Or(r.config.Timeout, roughly(left)).String()
 	}
 	budget := r.budget.RunLimits()
 	if budget.Tokens > 0 {
@@ -134,4 +134,18 @@ func (r *run) limits() string {
 		text += ". Make your look-ups together: a reply may hold several tool calls, which run in order"
 	}
 	return text + "."
+}
+
+// roughly rounds the time left, so that attempts and sub-agents which start seconds
+// apart have one system prompt, and share its place in the provider's cache.
+func roughly(left time.Duration) time.Duration {
+	switch {
+	case left > 30*time.Minute:
+		return left.Round(5 * time.Minute)
+	case left > 4*time.Minute:
+		return left.Round(time.Minute)
+	case left > time.Minute:
+		return left.Round(10 * time.Second)
+	}
+	return left.Round(time.Second)
 }

@@ -67,3 +67,24 @@ func TestACostLimitNeedsThePriceOfASubAgent(t *testing.T) {
 	_, err := agent.New(config)
 	contains(t, "error", fmt.Sprint(err), "needs the price of unpriced")
 }
+
+func TestCallsOfASubAgentShareTheirPrefix(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		child := llmtest.Script(func(ctx context.Context, request llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
+			time.Sleep(10 * time.Second)
+			return llmtest.Say("found")(ctx, request, emit)
+		})
+		parent := llmtest.Script(llmtest.Call("finder", `{"task":"a"}`), llmtest.Call("finder", `{"task":"b"}`), llmtest.Say("ok"))
+		readers := echo()
+		readers[0].UsesFiles = true // so that it is told its limits
+		run(t, agent.Config{
+			Model: parent.Model(), Tools: readers, Limits: agent.Limits{Timeout: 10 * time.Minute},
+			SubAgents: []agent.SubAgent{{Name: "finder", Tools: []string{"echo"}, Model: new(child.Model())}},
+		}, hello).wantAnswer(t, "ok")
+
+		first, second := child.Requests()[0], child.Requests()[1]
+		contains(t, "system prompt", first.System, "10m0s")
+		equal(t, "system prompt", second.System, first.System)
+		equal(t, "tools", fmt.Sprint(second.Tools), fmt.Sprint(first.Tools))
+	})
+}
