@@ -24,7 +24,7 @@ func (u *Setup) mayWrite() bool {
 	t, checks := u.settings.Tools, u.settings.Checks
 	hasOwnTools := len(t.Commands) > 0 || t.MCPConfig != ""
 	isGuarded := len(checks.Commands())+len(checks.Protect)+len(checks.OnlyChange) > 0
-	return t.Writes() || hasOwnTools && (u.settings.Work.Apply != "" || isGuarded)
+	return t.Writes() || hasOwnTools && (u.settings.Work.Apply != "" || u.settings.Work.Branch != "" || isGuarded)
 }
 
 // mayCopy reports whether runs may work in private copies.
@@ -45,12 +45,15 @@ func (u *Setup) workOptions(options workspace.Options) workspace.Options {
 func (u *Setup) addWork(context.Context) error {
 	work, state := u.settings.Work, u.settings.State
 	u.Config.Apply = agent.Apply(work.Apply)
+	u.Config.Branch = work.Branch
 	u.Config.Attempts = work.Attempts
 	switch isCopy := work.Apply != "" && u.Config.Apply != agent.ApplyLive; {
 	case work.Attempts > 0 && state.Record+state.Replay+state.Session != "":
 		return errors.New("attempts run side by side, which no recording or session can hold; drop --attempts, or --record, --replay and --session")
 	case work.NoCheckpoint && (isCopy || work.Attempts+len(work.Escalate) > 0 && u.mayWrite()):
 		return errors.New("a private copy needs its checkpoint; drop --no-checkpoint, or add --apply live")
+	case work.Branch != "" && (work.NoCheckpoint || u.Config.Apply == agent.ApplyLive):
+		return errors.New("--branch needs a private copy; drop --apply live and --no-checkpoint")
 	case work.NoCheckpoint && state.Patch != "":
 		return errors.New("a patch is made from the checkpoint; drop --no-checkpoint or --patch")
 	case state.Patch != "" && !change.CanPatch(u.Workspace):
@@ -70,7 +73,7 @@ func (u *Setup) refuseIdleWork(context.Context) error {
 		return nil
 	}
 	mayWriteElsewhere := u.folderForEach && u.mayWrite()
-	for _, key := range []string{"apply", "patch", "only-change"} {
+	for _, key := range []string{"apply", "branch", "patch", "only-change"} {
 		if u.settings.Sources.Has(key) && !mayWriteElsewhere {
 			return fmt.Errorf("--%s is for a run that can change files; grant write or shell with --tools, or remove %s", key, u.settings.Sources.Name(key))
 		}

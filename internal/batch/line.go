@@ -45,6 +45,8 @@ type storedResult struct {
 	RunID  string          `json:"runId"`
 	Status agent.Status    `json:"status"`
 	Output json.RawMessage `json:"output"`
+	Branch string          `json:"branch"`
+	Commit string          `json:"commit"`
 	agent.Spend
 	Children []agent.ChildResult `json:"children"`
 
@@ -57,7 +59,7 @@ func (b *Batch) resultLine(t task, result *agent.Result, share *agent.Budget) []
 	head := lineHead{ChecksHash: b.terms.checksHash, ToolsHash: b.terms.toolsHash, Shard: b.options.Shard}
 	if b.store != nil && result.Status == agent.StatusCompleted {
 		head.Trace = result.Trace()
-		if len(head.Trace) == 0 && b.terms.usesFiles {
+		if len(head.Trace) == 0 && result.Commit == "" && b.terms.usesFiles {
 			head.Workspace = b.store.pathTo(b.folderOf(t))
 		}
 	}

@@ -31,6 +31,7 @@ type parser struct {
 	idColumn    string   // empty unless one was named
 	template    template // nil for none, as is folder
 	folder      template
+	branch      template
 	files       []template
 	encoding    input.Encoding // of files
 	common      []byte         // a digest of the input that all tasks share
@@ -49,6 +50,9 @@ func newParser(options Options, config agent.Config) parser {
 	if options.Folder != "" {
 		p.folder, parts = parseTemplate(options.Folder), append(parts, options.Folder)
 	}
+	if HasPlaceholder(config.Branch) {
+		p.branch = parseTemplate(config.Branch)
+	}
 	for _, path := range options.Files {
 		p.files = append(p.files, parseTemplate(path))
 	}
@@ -66,7 +70,7 @@ func hashPart[Text string | []byte](sum io.Writer, part Text) {
 
 // named returns the fields that the options name.
 func (p parser) named() []string {
-	names := slices.Concat(p.template.fields(), p.folder.fields())
+	names := slices.Concat(p.template.fields(), p.folder.fields(), p.branch.fields())
 	for _, file := range p.files {
 		names = append(names, file.fields()...)
 	}
@@ -188,8 +192,16 @@ func (p parser) textOf(t task, whole string, isJSON bool) (text string, err erro
 	return text, nil
 }
 
-// locate finds the folder of t and reads its files, which its answer then depends on.
+// locate finds the branch and the folder of t and reads its files, which its answer then depends on.
 func (p parser) locate(t *task) (err error) {
+	if p.branch != nil {
+		if t.Branch, err = p.branch.fill(t.record); err != nil {
+			return err
+		}
+		if t.Branch == "" {
+			return fmt.Errorf("%s is empty, so it names no branch; fill it in", p.branch)
+		}
+	}
 	if p.folder != nil {
 		if t.folder, err = p.folder.fillPath(t.record); err != nil {
 			return err

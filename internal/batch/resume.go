@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentctl/pkg/agent"
+	"agentctl/pkg/change"
 	"agentctl/pkg/tools/taskinput"
 )
 
@@ -51,7 +52,7 @@ func (b *Batch) isDone(ctx context.Context, t task) (bool, error) {
 	if err != nil {
 		return false, b.cannotReread(err)
 	}
-	if reason := b.whyNotInWorkspace(t, stored); reason != "" {
+	if reason := b.whyNotInWorkspace(ctx, t, stored); reason != "" {
 		b.discount(t, reason)
 		return false, nil
 	}
@@ -62,10 +63,14 @@ func (b *Batch) isDone(ctx context.Context, t task) (bool, error) {
 }
 
 // whyNotInWorkspace returns nothing if the stored result is true of t's workspace.
-func (b *Batch) whyNotInWorkspace(t task, stored storedResult) string {
+func (b *Batch) whyNotInWorkspace(ctx context.Context, t task, stored storedResult) string {
 	dir := b.folderOf(t)
 	switch {
 	case len(stored.Trace) > 0 && !stored.Trace.ShowsIn(dir):
+		return changeIsGone
+	case t.Branch != "" && t.Branch != stored.Branch:
+		return otherTools
+	case stored.Commit != "" && !change.IsOnBranch(ctx, dir, stored.Branch, stored.Commit):
 		return changeIsGone
 	case stored.Workspace != "" && stored.Workspace != b.store.pathTo(dir):
 		return otherWorkspace

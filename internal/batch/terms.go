@@ -33,7 +33,11 @@ func termsOf(config agent.Config) terms {
 	if config.Writes() {
 		apply = cmp.Or(config.Apply, agent.ApplyOnSuccess)
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", names, apply))
+	text := fmt.Appendf(nil, "%q %q", names, apply)
+	if config.Branch != "" {
+		text = fmt.Appendf(text, " %q", config.Branch)
+	}
+	sum := sha256.Sum256(text)
 	t.toolsHash = hex.EncodeToString(sum[:8])
 	return t
 }

@@ -82,6 +82,9 @@ func withChange(ctx context.Context, dir, name string, use func(*change.Change) 
 		return agent.Errorf(agent.CodeIO, "%w", err)
 	}
 	defer c.Close()
+	if result.IsDelivered() && c.IsKept() { // it is the work of an attempt that failed
+		return fmt.Errorf("%s %w", run.ID, errNoChange)
+	}
 	return use(c)
 }
 

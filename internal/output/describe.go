@@ -132,6 +132,9 @@ func describeWork(result *agent.Result) (lines []string) {
 	if len(result.Changes) > 0 && result.Delivered != nil && !*result.Delivered {
 		lines = append(lines, "not delivered")
 	}
+	if result.Commit != "" {
+		lines = append(lines, fmt.Sprintf("committed to %s as %.12s", result.Branch, result.Commit))
+	}
 	return lines
 }
 

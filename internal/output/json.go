@@ -97,6 +97,8 @@ func AppendResult(dst []byte, result *agent.Result) []byte {
 	if result.Delivered != nil {
 		dst = strconv.AppendBool(append(dst, `,"delivered":`...), *result.Delivered)
 	}
+	dst = appendOptional(dst, `,"branch":`, result.Branch)
+	dst = appendOptional(dst, `,"commit":`, result.Commit)
 	if len(result.Left) > 0 {
 		dst = appendList(dst, `,"left":`, result.Left, jsontext.AppendInertString)
 	}

@@ -80,6 +80,9 @@ type Task struct {
 	// run does not deliver stays in the session, and the next run goes on with it.
 	Session *Session
 
+	// Branch, if set, takes the place of Config.Branch.
+	Branch string
+
 	// Patch, if set, is given the changes of a writing run whatever its status, in
 	// the form that `git apply` takes. It returns where it saved them. A run that fails
 	// without a reply or a change does not call it.

@@ -37,6 +37,8 @@ type Config struct {
 
 	// Apply is ApplyOnSuccess if it is empty, unless the workspace has NoCheckpoint.
 	Apply Apply
+	// Branch, if set, gets the change of each writing run as commits; see [change.Options].
+	Branch string
 	// Attempts, if set, is how many runs try each task side by side, each in a private
 	// copy and all within one budget and timeout. The first to pass the Checks is
 	// delivered; one that changed nothing wins only if no other passes.

@@ -35,6 +35,9 @@ func continueRun(ctx context.Context, kept runs.Run) (*session.Session, error) {
 	if s.Task() == nil {
 		return nil, errors.New("it has no conversation; run its task again")
 	}
+	if result.IsDelivered() { // what is kept under its id is the work of attempts that failed
+		return s, nil
+	}
 	w, err := workspace.Open(result.Workspace(), workspace.Options{StateDir: kept.State})
 	if err != nil {
 		return nil, err

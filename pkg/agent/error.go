@@ -134,7 +134,7 @@ func classify(err error) *Error {
 	switch {
 	case errors.Is(err, change.ErrConflict):
 		return &Error{CodeConflict, err.Error() + "; run it again", err}
-	case errors.Is(err, change.ErrCannotCopy):
+	case errors.Is(err, change.ErrCannotCopy), errors.Is(err, change.ErrBranch):
 		return &Error{CodeUsage, err.Error(), err}
 	case errors.Is(err, context.DeadlineExceeded):
 		return &Error{CodeTimeout, "the run took too long; raise " + option.Timeout.String(), err}

@@ -50,7 +50,8 @@ func (r *run) place() string {
 		dir = r.workspace.Original().Dir()
 	}
 	git := "no git repository"
-	if branch, found := r.workspace.Branch(); branch != "" {
+	branch, found := r.workspace.Branch()
+	if branch = cmp.Or(r.result.Branch, branch); branch != "" {
 		git = fmt.Sprintf("git branch %.100s", branch)
 	} else if found {
 		git = "in a git repository"
@@ -63,7 +64,9 @@ func (r *run) whatIsDelivered() string {
 		return ""
 	}
 	var said []string
-	if !r.work.IsLive() {
+	if r.work.Branch() != "" {
+		said = append(said, "Stay on this branch. What you leave uncommitted is committed for you, and your answer is its commit message. Files that git ignores are not delivered.")
+	} else if !r.work.IsLive() {
 		said = append(said, "This is a private copy. Your change is the files that git does not ignore, commits, and installed dependencies; other ignored files stay here unless a file tool wrote them.")
 	}
 	if paths := r.work.Uncommitted(r.ctx); len(paths) > 0 {

@@ -64,6 +64,7 @@ func (r *run) judgeChange(answer string) (accepted bool, err error) {
 		}
 		return false, r.mayContinue()
 	}
+	r.work.Describe(r.session.Answer()) // without the secrets that answer has back
 	if err := r.verify(answer); err != nil {
 		return false, r.reject(err, answer)
 	}

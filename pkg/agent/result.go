@@ -31,6 +31,9 @@ type Result struct {
 	Patch string `json:"patch,omitempty"`
 	// Delivered is nil unless the run had a private copy.
 	Delivered *bool `json:"delivered,omitempty"`
+	// Branch is where the change goes, if not to the workspace. Commit is its new tip, if it has one.
+	Branch string `json:"branch,omitempty"`
+	Commit string `json:"commit,omitempty"`
 	// Left names what the model changed there that is no part of the change, such as build output.
 	Left []string `json:"left,omitempty"`
 	// Evidence is nil unless it is a writing run with checks.
@@ -49,7 +52,7 @@ type Result struct {
 	trace change.Trace
 }
 
-// Trace tells later whether a workspace has the run's change. It is empty unless that was delivered.
+// Trace tells later whether a workspace has the run's change. It is empty unless that was delivered to its files.
 func (r *Result) Trace() change.Trace { return r.trace }
 
 // Err returns nil if the run completed, and otherwise an *Error.

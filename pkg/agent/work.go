@@ -26,11 +26,11 @@ const (
 )
 
 // Writes reports whether the runs of c are writing runs. They are with a tool that has
-// Writes. So they are with any tool that may act, if Apply is set or one of the Commands
+// Writes. So they are with any tool that may act, if Apply or Branch is set or one of the Commands
 // depends on files.
 func (c Config) Writes() bool {
 	readsFiles := slices.ContainsFunc(c.Commands, func(check change.Check) bool { return check.Dependencies != nil })
-	return slices.ContainsFunc(c.Tools, func(tool tools.Tool) bool { return tool.Writes }) || c.mayAct() && (c.Apply != "" || readsFiles)
+	return slices.ContainsFunc(c.Tools, func(tool tools.Tool) bool { return tool.Writes }) || c.mayAct() && (c.Apply != "" || c.Branch != "" || readsFiles)
 }
 
 // WritesIn is Writes for a workspace. Its rules, too, make a writing run of one that may act.
@@ -95,6 +95,7 @@ func (r *run) beginWork(task Task) (err error) {
 		ID:      r.result.RunID,
 		Live:    w.apply == ApplyLive,
 		Mounted: r.worksMounted(),
+		Branch:  cmp.Or(task.Branch, r.config.Branch),
 		Checks:  r.config.allChecks(),
 		Prove:   r.config.Prove,
 		OnCheck: w.reportCheck,
@@ -107,6 +108,7 @@ func (r *run) beginWork(task Task) (err error) {
 		return err
 	}
 	r.work = w
+	r.result.Branch = w.Branch()
 	if r.attempter != nil { // each attempt has a checkout of its own
 		return nil
 	}
@@ -183,6 +185,7 @@ func (w *work) settle(ctx context.Context, task Task, result *Result, outcome er
 			outcome = w.Deliver(ctx)
 		}
 		result.Delivered = new(outcome == nil)
+		result.Commit = w.Commit()
 	}
 	result.Changes = w.Files()
 	result.Evidence = w.Evidence()
@@ -191,7 +194,7 @@ func (w *work) settle(ctx context.Context, task Task, result *Result, outcome er
 	if outcome == nil {
 		w.warnOfRest(notable)
 	}
-	if outcome == nil && w.apply != ApplyNever {
+	if outcome == nil && w.apply != ApplyNever && w.Branch() == "" {
 		result.trace = w.Trace()
 	}
 	isLoser := errors.Is(context.Cause(ctx), errOtherAttemptWon)

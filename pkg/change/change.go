@@ -29,6 +29,9 @@ type Options struct {
 	// sandbox with namespaces. The copy is then seen at the workspace's own path, and
 	// its large ignored folders cost nothing.
 	Mounted bool
+	// Branch, if set, gets the change as commits. The work starts from its tip, or else from
+	// HEAD, without uncommitted files. The workspace follows only if it has that branch checked out.
+	Branch string
 
 	Checks []Check
 	// Prove demands a test that fails without the change.
@@ -50,6 +53,7 @@ type Change struct {
 	top, prefix string
 	end         func()
 
+	branch *branch              // nil without Options.Branch
 	source *mirror.Source       // the workspace as it was; nil if Live
 	site   site                 // where the work is done; nil until Checkout
 	work   *workspace.Workspace // the view of site
@@ -86,6 +90,10 @@ func Begin(ctx context.Context, w *workspace.Workspace, options Options) (*Chang
 	if err := c.begin(ctx); err != nil {
 		c.Close()
 		return nil, c.cannotBegin(ctx, err)
+	}
+	if err := c.openBranch(ctx); err != nil {
+		c.Close()
+		return nil, err
 	}
 	return c, nil
 }
@@ -148,7 +156,7 @@ func (c *Change) Checkout(ctx context.Context) (_ *workspace.Workspace, err erro
 // Uncommitted returns the paths that differed from the last commit before the work began.
 func (c *Change) Uncommitted(ctx context.Context) (paths []string) {
 	repository, found := git.Around(c.top)
-	if !found {
+	if !found || c.branch != nil {
 		return nil
 	}
 	own := c.origin.OwnBelow(c.origin.Dir())
@@ -168,6 +176,7 @@ func (c *Change) Close() (err error) {
 	if c.site != nil {
 		err = errors.Join(err, c.site.close())
 	}
+	err = errors.Join(err, c.branch.close())
 	c.end()
 	c.work, c.site, c.end = nil, nil, func() {}
 	return err

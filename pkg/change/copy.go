@@ -45,7 +45,7 @@ func (s *state) newCopy(ctx context.Context, source *mirror.Source, mounted bool
 // listSource returns the workspace as the change found it. The caller has the turn to read.
 func (c *Change) listSource(ctx context.Context) (_ *mirror.Source, err error) {
 	if c.source == nil {
-		c.source, err = c.state.originAt(c.top).List(ctx)
+		c.source, err = c.listNow(ctx)
 	}
 	return c.source, err
 }
@@ -67,7 +67,7 @@ func (c *Change) openCopy(ctx context.Context) (view workspace.View, err error) 
 	c.site = p
 	view = p.view()
 	view.Ignores = func(name string) bool { return isIgnored(source.Snapshot, c.fromTop(name)) }
-	return view, p.slot.Own(history.Owner{ID: c.ID(), Group: c.origin.Options().Group, Mounted: p.Mounted})
+	return view, p.slot.Own(history.Owner{ID: c.ID(), Group: c.origin.Options().Group, Mounted: p.Mounted, Branch: c.branch.stored()})
 }
 
 func isIgnored(snapshot tree.Snapshot, name string) bool {

@@ -30,6 +30,9 @@ func (c *Change) Deliver(ctx context.Context) error {
 		return err
 	}
 	defer release()
+	if c.branch != nil {
+		return c.deliverToBranch(ctx)
+	}
 
 	var growing []string
 	failure := errors.New("it changed again each time that the checks ran")

@@ -128,11 +128,8 @@ func (c *Change) planCommits(ctx context.Context, commits *PortableCommits) ([]h
 	if err := c.store.Put(&r.Objects, commits.Pack); err != nil {
 		return nil, err
 	}
-	plan, conflicts, err := c.planRepository(ctx, r)
-	if err == nil && len(conflicts) > 0 {
-		err = fmt.Errorf("the changes to %s cannot be merged", someOf(conflicts))
-	}
-	return []history.Repository{plan}, err
+	plan, err := c.plan(ctx, history.Contents{Repositories: []history.Repository{r}})
+	return plan.Repositories, err
 }
 
 // Missing returns the paths of the first of deliveries that the workspace shows nothing

@@ -24,6 +24,7 @@ func (c *Change) Keep() error {
 	}
 	record := c.newRecord(c.contents())
 	record.Kept = true
+	record.Branch = c.branch.stored()
 	if err := c.state.Save(record); err != nil {
 		return fmt.Errorf("cannot keep the change: %w", fsutil.WithoutPath(err))
 	}
@@ -61,9 +62,23 @@ func Open(ctx context.Context, w *workspace.Workspace, id string) (*Change, erro
 		c.setTop(s.topOf(record))
 		c.found = &scan{Contents: record.Contents}
 		c.isKept = record.Kept
-		return c, nil
+		return c, c.reopenBranch(records)
 	}
 	return nil, fmt.Errorf("%.60q in %s: %w", id, w.Dir(), ErrNotFound)
+}
+
+// reopenBranch takes a change for a branch from the record that kept it, since that of its delivery has only the commit.
+func (c *Change) reopenBranch(records []*history.Record) error {
+	for _, record := range slices.Backward(records) {
+		if record.ID != c.ID() || record.Branch == nil {
+			continue
+		}
+		err := c.state.Load(record)
+		c.branch = &branch{Branch: *record.Branch}
+		c.found = &scan{Contents: record.Contents}
+		return err
+	}
+	return nil
 }
 
 // IsKept reports whether a change that [Open] found had not been delivered.
@@ -128,6 +143,7 @@ func (s *state) keepAbandoned(ctx context.Context, slot *history.Slot) {
 	found.Files = slices.DeleteFunc(found.Files, func(change tree.Change) bool { return change.Class() == tree.Bulk })
 	record := c.newRecord(found.Contents)
 	record.Group, record.Kept = owner.Group, true
+	record.Branch = owner.Branch
 	if owner.ID == "" || record.IsEmpty() || s.Save(record) == nil {
 		_ = slot.Disown() // else it is kept twice, which does no harm
 	}

@@ -26,7 +26,15 @@ func look(ctx context.Context, store *tree.Store, folder tree.Folder, changes []
 
 // plan returns what to write for the workspace, as it is now, to have contents. It writes
 // nothing there. The checks and the delivery get the same plan.
-func (c *Change) plan(ctx context.Context, contents history.Contents) (plan history.Contents, err error) {
+func (c *Change) plan(ctx context.Context, contents history.Contents) (history.Contents, error) {
+	if c.branch != nil { // each copy shows the commit that it was made on
+		return contents, nil
+	}
+	return c.planHere(ctx, contents)
+}
+
+// planHere is plan for the workspace itself, whatever copies show.
+func (c *Change) planHere(ctx context.Context, contents history.Contents) (plan history.Contents, err error) {
 	var conflicts []string
 	if plan.Files, conflicts, err = c.planFiles(ctx, c.top, contents.Files); err != nil {
 		return plan, err

@@ -130,10 +130,14 @@ func (c *Change) peek(ctx context.Context) (*scan, error) {
 		kept = append(kept, c.fromTop(name))
 	}
 	found, err := c.site.scan(ctx, kept)
-	if err == nil && len(found.faults) > 0 {
+	if err != nil {
+		return nil, err
+	}
+	if len(found.faults) > 0 {
 		return nil, rejectFor(Breach, found.faults)
 	}
-	return found, err
+	c.branch.restrict(found)
+	return found, nil
 }
 
 // partName names a file, or the folder of dependencies or of git's that it is in.

@@ -80,7 +80,7 @@ func (c *Change) openBench(ctx context.Context, stage Stage, omit func(tree.Chan
 	defer release()
 	source, err := c.listSource(ctx)
 	if err == nil && stage != Before {
-		if source, err = c.state.originAt(c.top).List(ctx); err == nil {
+		if source, err = c.listNow(ctx); err == nil {
 			source.Adopt(c.source)
 		}
 	}

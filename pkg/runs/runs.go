@@ -132,6 +132,9 @@ type Result []byte
 // Status returns that of the result, or [Running] or [Interrupted].
 func (r Result) Status() string { return gjson.GetBytes(r, "status").Str }
 
+// IsDelivered reports whether the run itself delivered its change, which may have been empty.
+func (r Result) IsDelivered() bool { return gjson.GetBytes(r, "delivered").Bool() }
+
 // Workspace returns the folder that the run worked on.
 func (r Result) Workspace() string { return gjson.GetBytes(r, "workspace").Str }
 

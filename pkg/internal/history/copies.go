@@ -28,9 +28,10 @@ type Slot struct {
 
 // An Owner is the run whose work a Slot holds.
 type Owner struct {
-	ID      string `json:"id"`
-	Group   string `json:"group,omitempty"`
-	Mounted bool   `json:"mounted,omitempty"`
+	ID      string  `json:"id"`
+	Group   string  `json:"group,omitempty"`
+	Mounted bool    `json:"mounted,omitempty"`
+	Branch  *Branch `json:"branch,omitempty"`
 }
 
 func (h *History) copyNames() (names []string) {

@@ -51,8 +51,20 @@ type Record struct {
 	// Elsewhere marks a group whose runs worked in other workspaces.
 	Elsewhere bool `json:"elsewhere,omitempty"`
 
+	// Branch is set for a kept change that goes to one, and not to the workspace's files.
+	Branch *Branch `json:"branch,omitempty"`
+
 	Contents `json:"-"`
 	name     string
+}
+
+// A Branch is one that a change is made for.
+type Branch struct {
+	Name string `json:"name"`
+	// Base is the commit that the change starts from: the branch's own if it Existed, and else HEAD's.
+	Base    string `json:"base"`
+	Existed bool   `json:"existed,omitempty"`
+	Message string `json:"message,omitempty"` // for what is uncommitted
 }
 
 // Contents are what a change consists of.

@@ -1,0 +1,180 @@
+package change
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentctl/pkg/internal/git"
+	"agentctl/pkg/internal/history"
+	"agentctl/pkg/internal/mirror"
+	"agentctl/pkg/internal/tempdir"
+	"agentctl/pkg/internal/tree"
+	"agentctl/pkg/x/option"
+)
+
+// ErrBranch is in the error of a change that cannot be made on the branch of its Options.
+var ErrBranch = errors.New("cannot work on the branch")
+
+// A branch is where a change goes in place of the workspace's files. All its copies show
+// a clean checkout of the commit Base, so that commit plus the change is what is checked.
+type branch struct {
+	history.Branch
+	commit string // that was delivered
+
+	// spare holds the files that the workspace lacks to be such a checkout.
+	spare       string
+	removeSpare func() error
+}
+
+// openBranch settles which commit the change starts from.
+func (c *Change) openBranch(ctx context.Context) error {
+	name := c.options.Branch
+	if name == "" {
+		return nil
+	}
+	start, err := c.findStart(ctx, name)
+	if err != nil {
+		return fmt.Errorf("%w %.100q: %w", ErrBranch, name, err)
+	}
+	b := &branch{Branch: start}
+	if b.spare, b.removeSpare, err = tempdir.Make(); err != nil {
+		return cannotCopy(err)
+	}
+	c.branch = b
+	return nil
+}
+
+func (c *Change) findStart(ctx context.Context, name string) (start history.Branch, err error) {
+	if c.options.Live {
+		return start, fmt.Errorf("that needs a private copy; drop %s and %s", option.Apply.With("live"), option.NoCheckpoint)
+	}
+	repository, found := git.At(c.top)
+	if !found || c.state.git == "" {
+		return start, errors.New("that needs git, and a workspace in a repository")
+	}
+	command := c.state.git.In(repository.Dir)
+	ref := git.BranchRef(name)
+	switch {
+	case !command.IsBranchName(ctx, name):
+		return start, errors.New("git takes no such name; choose another")
+	case command.Line(ctx, "config", "extensions.refStorage") == "reftable":
+		return start, errors.New("the repository keeps its refs in a reftable, and only files are supported")
+	case slices.Contains(repository.OthersBranches(), ref):
+		return start, errors.New("another worktree has it checked out; run there")
+	}
+	if tip := command.Resolve(ctx, ref); tip != "" {
+		return history.Branch{Name: name, Base: tip, Existed: true}, nil
+	}
+	for other := range strings.FieldsSeq(command.Line(ctx, "for-each-ref", "--format=%(refname)", "refs/heads")) {
+		if tree.Within(ref, other) || tree.Within(other, ref) {
+			return start, fmt.Errorf("git cannot have it beside %s; choose another name", other)
+		}
+	}
+	if start = (history.Branch{Name: name, Base: command.Resolve(ctx, "HEAD")}); start.Base == "" {
+		return start, errors.New("the repository has no commit to start from; make one")
+	}
+	return start, nil
+}
+
+func (b *branch) close() error {
+	if b == nil || b.removeSpare == nil {
+		return nil
+	}
+	return b.removeSpare()
+}
+
+// stored returns what a kept change must remember of b, which may be nil.
+func (b *branch) stored() *history.Branch {
+	if b == nil {
+		return nil
+	}
+	return &b.Branch
+}
+
+// listNow returns what a copy that is made now is to hold.
+func (c *Change) listNow(ctx context.Context) (*mirror.Source, error) {
+	source, err := c.state.originAt(c.top).List(ctx)
+	if err != nil || c.branch == nil {
+		return source, err
+	}
+	spare, err := os.MkdirTemp(c.branch.spare, "")
+	if err != nil {
+		return nil, err
+	}
+	repository, _ := git.At(c.top)
+	return source, source.Switch(ctx, repository, spare, c.branch.Name, c.branch.Base, operationFiles)
+}
+
+// restrict leaves behind what no commit holds, and notes what cannot go to the branch.
+// Installed dependencies stay for the checks, as whoever checks the branch out installs them too.
+func (b *branch) restrict(found *scan) {
+	if b == nil {
+		return
+	}
+	found.Files = slices.DeleteFunc(found.Files, func(change tree.Change) bool {
+		switch change.Class() {
+		case tree.Bulk:
+			folder, _ := dependencyFolder(change.Path)
+			found.left = append(found.left, folder)
+		case tree.Ignored:
+			found.left = append(found.left, change.Path)
+			return true
+		}
+		return false
+	})
+	if !b.canTake(found.Contents) {
+		found.faults = append(found.faults, b.fault())
+	}
+}
+
+func (b *branch) fault() string {
+	return "only commits on the branch " + b.Name + " can be delivered; be on it, and leave no other branch, tag, stash, merge or repository changed"
+}
+
+func (b *branch) canTake(contents history.Contents) bool {
+	isElsewhere := func(u git.Update) bool {
+		isFetched := strings.HasPrefix(string(u.Name), "refs/remotes/")
+		return !isFetched && (string(u.Name) != git.BranchRef(b.Name) || u.New == "")
+	}
+	for _, r := range contents.Repositories {
+		if r.Top != "." || len(r.Operation)+len(r.Stashed)+len(r.Dropped) > 0 || slices.ContainsFunc(r.Refs, isElsewhere) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(contents.Files, tree.Change.InGit)
+}
+
+// Branch returns the name of the one that the change goes to, or "".
+func (c *Change) Branch() string {
+	if c.branch == nil {
+		return ""
+	}
+	return c.branch.Name
+}
+
+// Describe gives the message for the commit of what the work leaves uncommitted on a Branch.
+func (c *Change) Describe(message string) {
+	if c.branch != nil {
+		c.branch.Message = strings.TrimSpace(strings.ReplaceAll(c.secrets().Mask(message), "\x00", ""))
+	}
+}
+
+// Commit returns the one that Deliver has moved the Branch to, or "".
+func (c *Change) Commit() string {
+	if c.branch == nil {
+		return ""
+	}
+	return c.branch.commit
+}
+
+// IsOnBranch reports whether a branch of the repository around dir has a commit.
+func IsOnBranch(ctx context.Context, dir, branch, commit string) bool {
+	dir, _ = filepath.Abs(dir)
+	repository, found := git.Around(dir)
+	return found && git.Find(dir).In(repository.Dir).Contains(ctx, git.BranchRef(branch), commit)
+}

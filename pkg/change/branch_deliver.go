@@ -1,0 +1,141 @@
+package change
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"agentctl/pkg/internal/git"
+	"agentctl/pkg/internal/history"
+	"agentctl/pkg/internal/tempdir"
+	"agentctl/pkg/internal/tree"
+)
+
+// deliverToBranch moves the branch to a commit with the change. If the workspace has that
+// branch checked out, its files and index follow. The caller has its turn in the queue.
+func (c *Change) deliverToBranch(ctx context.Context) error {
+	b := c.branch
+	if !b.canTake(c.contents()) {
+		return errors.New(b.fault())
+	}
+	repository, found := git.At(c.top)
+	if !found {
+		return fmt.Errorf("%w, and is no longer a repository", ErrConflict)
+	}
+	contents, err := c.commitChange(ctx, repository)
+	if err != nil {
+		return fmt.Errorf("cannot commit the change to %s: %w", b.Name, err)
+	}
+	if contents.IsEmpty() {
+		return nil
+	}
+	wanted := contents.Repositories[0].Refs
+	plan, err := c.planHere(ctx, contents)
+	if err != nil {
+		return err
+	}
+	// Commits that were replayed on a new tip would never have been checked.
+	if !slices.Equal(plan.Repositories[0].Refs, wanted) {
+		return fmt.Errorf("%w, and the branch %s has moved", ErrConflict, b.Name)
+	}
+	if err := c.Keep(); err != nil { // the record of the delivery may have no files to show
+		return err
+	}
+	if err := c.write(ctx, plan); errors.Is(err, tree.ErrChanged) {
+		return fmt.Errorf("%w: %w", ErrConflict, err)
+	} else if err != nil {
+		return err
+	}
+	b.commit = wanted[0].New
+	return nil
+}
+
+// commitChange returns what the workspace must be given, which is nothing if there is no new
+// commit. It works in a scratch folder, so that the repository gains no objects yet.
+func (c *Change) commitChange(ctx context.Context, repository git.Repository) (contents history.Contents, err error) {
+	scratch, remove, err := tempdir.Make()
+	if err != nil {
+		return contents, err
+	}
+	defer remove() //nolint:errcheck // a later run removes it
+	command := c.state.git.In(repository.Dir)
+	now, err := command.State(ctx)
+	if err != nil {
+		return contents, err
+	}
+	command.Index = filepath.Join(scratch, "index")
+	command.Objects = filepath.Join(scratch, "objects")
+	command.Alternates = []string{filepath.Join(repository.Common, "objects")}
+	draft, made := c.draft(filepath.Join(scratch, "files"))
+	if err := errors.Join(os.Mkdir(command.Objects, 0o700), c.writeDraft(draft)); err != nil {
+		return contents, err
+	}
+	if err := unpack(ctx, c.store, command, made.Objects); err != nil {
+		return contents, err
+	}
+	commit, err := command.Commit(ctx, draft)
+	if err != nil || commit == c.branch.Base {
+		return contents, err
+	}
+
+	ref := git.BranchRef(c.branch.Name)
+	move := git.Update{Name: git.Name(ref), New: commit}
+	if c.branch.Existed {
+		move.Old = c.branch.Base
+	}
+	r := history.Repository{Top: ".", Change: git.Change{Refs: []git.Update{move}, Head: now.Refs["HEAD"], Commit: now.Commit()}}
+	if git.Branch(repository.Dir) == ref {
+		contents.Files = slices.DeleteFunc(slices.Clone(c.contents().Files), func(change tree.Change) bool { return change.Class() != tree.Plain })
+		if r.Index, err = command.Staging(ctx, c.branch.Base, commit); err != nil {
+			return contents, err
+		}
+	}
+	r.Objects, err = storePack(ctx, c.store, command, now, r)
+	contents.Repositories = []history.Repository{r}
+	return contents, err
+}
+
+// draft returns the last commit, whose files are to be in dir, and what the model did to git.
+// Its tree is made from the files that were checked, whatever the model has committed or staged.
+func (c *Change) draft(dir string) (draft git.Draft, made history.Repository) {
+	b := c.branch
+	draft = git.Draft{Base: b.Base, Parent: b.Base, Dir: dir, Message: cmp.Or(b.Message, "Apply the change of "+c.ID()) + "\n"}
+	if repositories := c.contents().Repositories; len(repositories) > 0 {
+		made = repositories[0]
+	}
+	for _, u := range made.Refs {
+		if string(u.Name) == git.BranchRef(b.Name) {
+			draft.Parent = u.New
+		}
+	}
+	for _, u := range made.Index {
+		if u.New == "" { // as by `git rm --cached`
+			draft.Removed = append(draft.Removed, string(u.Name))
+		}
+	}
+	for _, change := range c.patched() {
+		if change.New.IsFile() {
+			draft.Written = append(draft.Written, change.Path)
+		} else {
+			draft.Removed = append(draft.Removed, change.Path)
+		}
+	}
+	return draft, made
+}
+
+func (c *Change) writeDraft(draft git.Draft) error {
+	if err := os.Mkdir(draft.Dir, 0o700); err != nil {
+		return err
+	}
+	var files []tree.Change
+	for _, change := range c.patched() {
+		if change.New.IsFile() {
+			files = append(files, tree.Change{Path: change.Path, New: change.New})
+		}
+	}
+	return c.state.writeFiles(draft.Dir, files)
+}
