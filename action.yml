@@ -19,6 +19,14 @@ inputs:
     description: A command that must succeed before the answer counts.
   assert:
     description: A command that judges the final answer once, such as "jq -e .approve".
+  prove:
+    description: If true, the change must bring a test that fails without it.
+  if-failing:
+    description: If true, call no model when the check passes already.
+  branch:
+    description: A local branch to commit the change to. The checkout stays as it is, and nothing is pushed.
+  session:
+    description: A file that keeps the conversation and an undelivered change, for a later job to go on from.
   apply:
     description: When changes reach the checkout - on-success (the default), live or never.
   attempts:
@@ -55,6 +63,12 @@ outputs:
   patch:
     description: The path of the run's changes, for "git apply". Empty if there are none.
     value: ${{ steps.run.outputs.patch }}
+  commit:
+    description: The new tip of the branch. Empty if no commit was delivered.
+    value: ${{ steps.run.outputs.commit }}
+  evidence:
+    description: What the checks showed at each stage, as JSON. Empty without checks.
+    value: ${{ steps.run.outputs.evidence }}
   events:
     description: The path of a file with the run's events.
     value: ${{ steps.run.outputs.events }}
@@ -93,6 +107,10 @@ runs:
         INPUT_FLAG_SCHEMA: ${{ inputs.schema }}
         INPUT_FLAG_UNTIL: ${{ inputs.until }}
         INPUT_FLAG_ASSERT: ${{ inputs.assert }}
+        INPUT_FLAG_PROVE: ${{ inputs.prove }}
+        INPUT_FLAG_IF_FAILING: ${{ inputs.if-failing }}
+        INPUT_FLAG_BRANCH: ${{ inputs.branch }}
+        INPUT_FLAG_SESSION: ${{ inputs.session }}
         INPUT_FLAG_APPLY: ${{ inputs.apply }}
         INPUT_FLAG_ATTEMPTS: ${{ inputs.attempts }}
         INPUT_FLAG_MAX_STEPS: ${{ inputs.max-steps }}

@@ -88,11 +88,13 @@ supervise() {
 # write_outputs BINARY EVENTS PATCH does without jq, which rounds big integers and
 # refuses some JSON that a model can write.
 write_outputs() {
-	local last rest answer='' status=failed cost='' changed=false patch='' delimiter
+	local last rest answer='' status=failed cost='' changed=false patch='' commit='' evidence='' delimiter
 	local up_to_output='^\{"type":"done","runId":"[^"]*","result":\{"runId":"[^"]*","status":"([a-z_]+)","output":'
 	local schema_check='^{"type":"check",[^{]*"kind":"schema"'
 	local cost_field='"cost":([0-9.e+-]*)'
 	local changes_field=',"changes":(..)'
+	local commit_field=',"commit":"([0-9a-f]+)"'
+	local evidence_field=',"evidence":(\{.*\})$'
 	last=$(tail -n 1 "$2")
 	if [[ $last =~ $up_to_output ]]; then
 		status=${BASH_REMATCH[1]} rest=${last:${#BASH_REMATCH[0]}}
@@ -101,12 +103,21 @@ write_outputs() {
 		elif [[ $status == completed ]]; then
 			answer=$("$1" render --format=text <<<"$last" | tr -d '\0')
 		fi
-		# Past the answer, which may have a field of that name.
-		if [[ ${rest:${#answer}} =~ $cost_field ]]; then
+		# The answer before these fields, and the calls after them, may have fields of the same names.
+		rest=${rest:${#answer}}
+		rest=${rest%%,\"denied\":\[*}
+		rest=${rest%%,\"lastText\":\"*}
+		if [[ $rest =~ $cost_field ]]; then
 			cost=${BASH_REMATCH[1]}
 		fi
-		if [[ ${rest:${#answer}} =~ $changes_field && ${BASH_REMATCH[1]} == '[{' ]]; then
+		if [[ $rest =~ $changes_field && ${BASH_REMATCH[1]} == '[{' ]]; then
 			changed=true
+		fi
+		if [[ $rest =~ $commit_field ]]; then
+			commit=${BASH_REMATCH[1]}
+		fi
+		if [[ $rest =~ $evidence_field ]]; then
+			evidence=${BASH_REMATCH[1]}
 		fi
 	fi
 	if [[ $changed == true && -s $3 ]]; then
@@ -114,7 +125,7 @@ write_outputs() {
 	fi
 	# Drawn after the run, so that no answer can hold it.
 	delimiter=end_$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
-	printf '%s\n' "status=$status" "cost=$cost" "changed=$changed" "patch=$patch" "events=$2" \
+	printf '%s\n' "status=$status" "cost=$cost" "changed=$changed" "patch=$patch" "commit=$commit" "evidence=$evidence" "events=$2" \
 		"output<<$delimiter" "$answer" "$delimiter" >>"$GITHUB_OUTPUT"
 }
 

@@ -59,8 +59,8 @@ func testWriting(t *testing.T, use func(*testing.T, http.HandlerFunc, values) *j
 	})
 
 	t.Run("a model cannot claim a change", func(t *testing.T) {
-		j, _ := inCheckout(t, values{"tools": "write"}, `call list_files {"a":[],"changes":[{"path":"x"}],"patch":"state"}`, `say ,"changes":[{`)
-		j.expect(0, j.run(), values{"changed": "false", "patch": ""})
+		j, _ := inCheckout(t, values{"tools": "write"}, `call list_files {"a":[],"changes":[{"path":"x"}],"patch":"state","commit":"abc","evidence":{}}`, `say ,"changes":[{`)
+		j.expect(0, j.run(), values{"changed": "false", "patch": "", "commit": "", "evidence": ""})
 	})
 
 	for _, test := range []struct {
@@ -78,6 +78,52 @@ func testWriting(t *testing.T, use func(*testing.T, http.HandlerFunc, values) *j
 			}
 		})
 	}
+
+	t.Run("a passing check spares the model", func(t *testing.T) {
+		j, provider := inCheckout(t, values{"tools": "write", "until": "true", "if-failing": "true", "prove": "true", "args": "--sandbox=off"}, "say ok")
+		j.expect(0, j.run(), values{"evidence": `{"before":{"passed":true},"judgeChanged":[]}`})
+		if len(provider.Requests()) > 0 {
+			t.Error("the model was called")
+		}
+	})
+
+	t.Run("an issue becomes a branch, and a review a second commit", func(t *testing.T) {
+		var workflow struct {
+			Jobs map[string]struct {
+				Steps []struct {
+					Run  string
+					With map[string]string
+				}
+			}
+		}
+		if err := yaml.Unmarshal([]byte((&job{T: t}).read("../../examples/issue-to-pull-request.yml")), &workflow); err != nil {
+			t.Fatal(err)
+		}
+		steps := workflow.Jobs["work"].Steps
+		const fakeGH = `gh() { echo "$*" >>"$RUNNER_TEMP/gh"; }` + "\n"
+		inputs := values(steps[3].With)
+		maps.Copy(inputs, values{"model": "openai/scripted", "args": "--sandbox=off", "task": "Make it green", "branch": "agentctl/issue-7", "session": "../session"})
+		j, provider := inCheckout(t, inputs, fix, "say Turn green", `call write_file {"path":"why","content":"x"}`, "say Explain")
+		work := func(issue string, want values) {
+			j.shell(".", "rm -rf checkout && git clone -q remote checkout")
+			j.shell("checkout", steps[1].Run, "BRANCH=agentctl/issue-7")
+			j.expect(0, j.run("XDG_STATE_HOME="+t.TempDir()), want)
+			j.shell("checkout", fakeGH+steps[4].Run, "BRANCH=agentctl/issue-7", "ISSUE="+issue)
+		}
+		work("7", values{"evidence": `{"before":{"passed":false},"after":{"passed":true},"judgeChanged":[]}`})
+		j.context["inputs.task"] = "Say why"
+		work("", values{"changed": "true"})
+
+		if got := j.shell(".", "grep pr gh"); got != "pr create --head agentctl/issue-7 --title Turn green --body Closes #7\n" {
+			t.Errorf("gh was asked for %q", got)
+		}
+		if got := j.shell("remote", "git log --format=%s agentctl/issue-7; git rev-parse agentctl/issue-7"); got != "Explain\nTurn green\nfirst\n"+j.output("commit")+"\n" {
+			t.Errorf("the branch holds %q", got)
+		}
+		if body := provider.Requests()[2].Body; !strings.Contains(body, "Make it green") || !strings.Contains(body, "Say why") {
+			t.Errorf("the follow-up was %s", body)
+		}
+	})
 
 	t.Run("the recipe's second job pushes the first one's patch", func(t *testing.T) {
 		var workflow struct {
