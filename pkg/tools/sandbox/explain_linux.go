@@ -3,7 +3,9 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"io/fs"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -45,6 +47,9 @@ func (s *Sandbox) Explain(ctx context.Context, output string) string {
 			}
 		}
 	}
+	if len(notes) == 0 && says(strings.ToLower(output), "cannot find", "not found", "no module named", "no such file") {
+		notes = s.explainLinks()
+	}
 	if len(notes) == 0 {
 		return ""
 	}
@@ -74,6 +79,34 @@ func (s *Sandbox) explainFile(line string) string {
 	if path == "" {
 		return ""
 	}
+	return s.explainPath(path, denied, readOnly)
+}
+
+// explainLinks names the workspace's links to folders that cannot be read. A program
+// that searches one, such as a shared node_modules, complains of no path.
+func (s *Sandbox) explainLinks() (notes []string) {
+	dir := s.place.Dir
+	if s.place.Copy != "" {
+		dir = moved(dir, s.place.Copy, s.place.Original)
+	}
+	items, _ := os.ReadDir(dir)
+	for _, item := range items {
+		if item.Type()&fs.ModeSymlink == 0 {
+			continue
+		}
+		target := realPath(filepath.Join(dir, item.Name()))
+		if !isFolder(target) || holds(cmp.Or(s.place.Original, dir), target) || insideAny(target, s.plan.Read) {
+			continue
+		}
+		if note := s.explainPath(target, true, false); note != "" {
+			notes = append(notes, item.Name()+" is a link, and "+note)
+		}
+	}
+	return notes
+}
+
+// explainPath tells why a path was denied, as being on a read-only mount or not, or else missing.
+func (s *Sandbox) explainPath(path string, denied, readOnly bool) string {
 	// The nearest folder that exists decides, and tells where links lead.
 	nearest := path
 	for realPath(nearest) == "" && nearest != "/" {
