@@ -181,7 +181,9 @@ func expireCopies(histories []*History, limits Limits) {
 	size := int64(0)
 	for i, slot := range slots {
 		_, owned := slot.Owner()
-		size += sizeOf(slot.Dir)
+		if len(slots) > spareCopies { // or none can go for its size
+			size += sizeOf(slot.Dir)
+		}
 		isSurplus := size > limits.Size && i >= spareCopies && !owned
 		if isSurplus || time.Since(slot.lastUse()) > limits.Age {
 			_ = slot.Discard() // it is tried again the next time

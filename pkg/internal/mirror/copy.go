@@ -59,7 +59,7 @@ func (c *Copy) Update(ctx context.Context, source *Source) error {
 		return err
 	}
 	c.tracked = source.tracked
-	if err := c.copyAll(ctx, source, selected.entries); err != nil {
+	if err := c.copyAll(ctx, source, selected); err != nil {
 		return err
 	}
 	if !c.Mounted {

@@ -58,8 +58,15 @@ type Source struct {
 // A selection is what one copy takes of a Source.
 type selection struct {
 	entries tree.Entries
+	// children has the same entries by the folder that they are in.
+	children map[string][]child
 	// overlaid are the large ignored paths, and objects the large folders of objects.
 	overlaid, objects []string
+}
+
+type child struct {
+	name string
+	tree.Entry
 }
 
 // List returns the origin as it is now.
@@ -197,8 +204,11 @@ func (s *Source) selectWith(ctx context.Context, overlays bool) (*selection, err
 		}
 	}
 	size := int64(0)
-	for _, entry := range all.entries {
+	all.children = map[string][]child{}
+	for name, entry := range all.entries {
 		size += entry.Size
+		folder := folderOf(name)
+		all.children[folder] = append(all.children[folder], child{name, entry})
 	}
 	if size > MaxSize {
 		return nil, fmt.Errorf("that would take %.1f GiB, and the limit is %d", float64(size)/(1<<30), MaxSize>>30)

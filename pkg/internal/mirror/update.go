@@ -29,14 +29,14 @@ type update struct {
 	crew     tree.Crew
 	source   *Source
 	wanted   tree.Entries
-	children map[string][]string // the paths in each folder of wanted
+	children map[string][]child
 	top      *os.Root
 
 	mu      sync.Mutex
 	written manifest // takes the place of the same paths in the Copy's
 }
 
-func (c *Copy) copyAll(ctx context.Context, source *Source, wanted tree.Entries) error {
+func (c *Copy) copyAll(ctx context.Context, source *Source, wanted *selection) error {
 	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
 		return err
 	}
@@ -48,11 +48,9 @@ func (c *Copy) copyAll(ctx context.Context, source *Source, wanted tree.Entries)
 		return err
 	}
 	defer top.Close()
-	u := &update{Copy: c, ctx: ctx, crew: tree.NewCrew(ctx), source: source, wanted: wanted, top: top, written: manifest{}}
-	u.children = map[string][]string{}
-	for name := range wanted {
-		folder := folderOf(name)
-		u.children[folder] = append(u.children[folder], name)
+	u := &update{
+		Copy: c, ctx: ctx, crew: tree.NewCrew(ctx), source: source,
+		wanted: wanted.entries, children: wanted.children, top: top, written: manifest{},
 	}
 	if err := u.crew.Finish(u.folder(".")); err != nil {
 		return err
@@ -77,8 +75,9 @@ func (u *update) record() error {
 	changed := len(u.written) > 0
 	maps.Copy(u.manifest, u.written)
 	pinned := false
+	hasOthers := len(u.manifest) > len(u.wanted) // it has all that is wanted by now
 	for name, each := range u.manifest {
-		if !u.wanted[name].Exists() || !each.source.Exists() {
+		if !each.source.Exists() || hasOthers && !u.wanted[name].Exists() {
 			delete(u.manifest, name)
 			changed = true
 			continue
@@ -134,12 +133,12 @@ func (u *update) items(folder string) (subfolders []string, err error) {
 	defer to.Close()
 	present := tree.ReadItems(to, ".")
 	known := 0
-	for _, name := range u.children[folder] {
+	for _, child := range u.children[folder] {
+		name, want := child.name, child.Entry
 		have, found := tree.FindItem(present, path.Base(name))
 		if found {
 			known++
 		}
-		want := u.wanted[name]
 		switch {
 		case want.Mode.IsDir():
 			subfolders = append(subfolders, name)
