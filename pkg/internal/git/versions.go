@@ -24,7 +24,8 @@ type Version struct {
 const maxVersion = 4 << 20
 
 // NewVersions returns what change commits or stages in a repository that was in the
-// state before. Commits that were only fetched do not count.
+// state before. Commits that were only fetched do not count, nor does a file that is as
+// in the commit which was checked out.
 func (c Command) NewVersions(ctx context.Context, before State, change Change) ([]Version, error) {
 	var revisions []string
 	for _, u := range change.Refs {
@@ -57,10 +58,30 @@ func (c Command) NewVersions(ctx context.Context, before State, change Change) (
 	for _, u := range change.Index {
 		versions = appendVersion(versions, u, true)
 	}
+	if versions, err = c.withoutThoseOf(ctx, before.Commit(), versions); err != nil {
+		return nil, err
+	}
 	for commit := range strings.FieldsSeq(commits) {
 		versions = append(versions, Version{object: commit})
 	}
 	return versions, c.read(ctx, versions)
+}
+
+// withoutThoseOf removes from versions those that a commit has too.
+func (c Command) withoutThoseOf(ctx context.Context, commit string, versions []Version) ([]Version, error) {
+	if commit == "" || len(versions) == 0 {
+		return versions, nil
+	}
+	listed, err := c.Run(ctx, "ls-tree", "-z", "-r", "--full-tree", commit)
+	if err != nil {
+		return nil, err
+	}
+	objects := map[string]string{}
+	for _, line := range fields(listed) {
+		entry, path, _ := strings.Cut(line, "\t")
+		objects[path] = entry[strings.LastIndexByte(entry, ' ')+1:]
+	}
+	return slices.DeleteFunc(versions, func(v Version) bool { return v.object == objects[v.Path] }), nil
 }
 
 func appendVersion(versions []Version, u Update, final bool) []Version {

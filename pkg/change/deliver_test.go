@@ -1,0 +1,239 @@
+//go:build unix
+
+package change_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"agentctl/pkg/change"
+	"agentctl/pkg/workspace"
+)
+
+const (
+	editLine1 = "sed -i.log s/1/one/ f; rm f.log"
+	editLine5 = "sed -i.log s/5/five/ f; rm f.log"
+)
+
+// A delivery is either made, and can be undone, or it is refused and alters nothing.
+type delivery struct {
+	before, work, meanwhile string
+	keep, check             string
+	refusal                 string
+	show, want              string
+}
+
+func (d delivery) test(s system) {
+	w := repository(s.T, workspace.Options{})
+	sh(s, w.Dir(), d.before)
+	var options change.Options
+	if d.check != "" {
+		options.Checks = []change.Check{s.command(d.check)}
+	}
+	c := s.begin(w, options, d.work)
+	if d.keep != "" {
+		private, err := c.Checkout(s.Context())
+		must(s, err)
+		private.Keep(workspace.Path{Named: d.keep, Real: d.keep})
+	}
+	sh(s, w.Dir(), d.meanwhile)
+	before := sh(s, w.Dir(), everything)
+
+	wantError(s.T, c.Deliver(s.Context()), d.refusal)
+	must(s, c.Close())
+	want(s.T, "afterwards", sh(s, w.Dir(), d.show), d.want)
+	if d.refusal == "" {
+		_, err := change.Undo(s.Context(), w, "", false)
+		must(s, err)
+	}
+	want(s.T, "undone or not delivered", sh(s, w.Dir(), everything), before)
+}
+
+func TestFilesAreMergedOrNoneArrives(t *testing.T) {
+	const conflict = "the workspace changed during the run"
+	for name, d := range map[string]delivery{
+		"other lines":            {work: editLine1, meanwhile: editLine5 + "; chmod +x f", show: "cat f; test -x f", want: "one 2 3 4 five"},
+		"the same change":        {work: editLine1 + "; touch n", meanwhile: editLine1, show: "cat f", want: "one 2 3 4 5"},
+		"the same line":          {work: "echo run >f; touch new", meanwhile: editLine5, refusal: conflict},
+		"both add":               {work: "echo run >n", meanwhile: "echo mine >n", refusal: conflict},
+		"deletes an edited file": {work: "rm f", meanwhile: editLine5, refusal: conflict},
+		"edits a deleted file":   {work: editLine1, meanwhile: "rm f", refusal: conflict},
+		"a folder for a file":    {work: "mkdir n; touch n/x", meanwhile: "echo mine >n", refusal: conflict},
+		"a file for a folder":    {before: "mkdir d; touch d/a", work: "echo run >a; rm -r d; touch d", meanwhile: "touch d/b", refusal: conflict},
+		"links":                  {before: `ln -s "$PWD/g" link`, work: `echo run >link; ln -s "$PWD/f" new`, show: `cat g; test "$(readlink new)" = "$PWD/f"`, want: "run"},
+	} {
+		onEachSystem(t, name, d.test)
+	}
+}
+
+func TestIgnoredFilesStayBehindUnlessKept(t *testing.T) {
+	for name, d := range map[string]delivery{
+		"written":           {work: "echo run | tee g a.log deps/lib", show: "cat g deps/lib; ls", want: "run lib deps f g"},
+		"removed":           {before: "echo mine >a.log", work: "git clean -qfdx; echo run >g", show: "cat a.log deps/lib", want: "mine lib"},
+		"kept":              {work: "echo run | tee deps/lib deps/other", keep: "deps/lib", show: "cat deps/lib; ls deps", want: "run large lib"},
+		"kept, and changed": {work: "echo run >deps/lib", keep: "deps/lib", meanwhile: "echo mine >deps/lib", refusal: "deps/lib"},
+		"added by force":    {work: "echo run >deps/new; git add -f deps/new", show: "cat deps/new; git status -s", want: "run A deps/new"},
+	} {
+		onEachSystem(t, name, d.test)
+	}
+}
+
+func TestACheckSeesWhatWillBeDelivered(t *testing.T) {
+	for name, d := range map[string]delivery{
+		"not what stays behind": {work: "touch n deps/built", check: "test -e deps/built && echo", refusal: "deps/built"},
+		"what was removed":      {work: "touch n; rm -r deps", check: "test -e n -a -e deps/lib", show: "ls", want: "deps f g n"},
+		"the merge":             {work: editLine1, meanwhile: editLine5, check: "grep one f && grep five f", show: "head -1 f", want: "one"},
+		"a merge that fails":    {work: editLine1, meanwhile: "rm g", check: "cat g", refusal: "No such file"},
+		"its commits":           {work: "git commit -qm run --allow-empty", check: "git log | grep run", show: "git log -1 --format=%s", want: "run"},
+		"a formatter's work":    {work: "echo RUN >g", check: "tr A-Z a-z <g >a.log && cp a.log g", show: "cat g; ls", want: "run deps f g"},
+	} {
+		onEachSystem(t, name, d.test)
+	}
+}
+
+func TestWorkInGitArrives(t *testing.T) {
+	const (
+		diverged = "git checkout -qb b; echo b >f; git commit -qam b; git checkout -q main; echo m >f; git commit -qam m"
+		history  = "git log --format=%s; git status -s"
+	)
+	for name, d := range map[string]delivery{
+		"a commit":            {before: "echo mine >g; git add g", work: editLine1 + "; git commit -qm run f", show: history, want: "run first M g"},
+		"a branch and a tag":  {work: editLine1 + "; git checkout -qb fix; git commit -qam run; git tag v1", show: "git status -sb; git describe --tags", want: "## fix v1"},
+		"after another's":     {work: editLine1 + "; git commit -qam run", meanwhile: "echo mine >g; git commit -qam mine", show: history, want: "run mine first"},
+		"an amended commit":   {work: "git commit -q --amend -m run; git gc -q --prune=now", show: history, want: "run"},
+		"a resolved merge":    {before: diverged + "; ! git merge -q b", work: "echo both >f; git commit -qam merge", show: "git log -1 --format=%s HEAD^2; git status -s; cat f", want: "b both"},
+		"a rebase":            {before: diverged, work: "git rebase -q -Xtheirs b", show: history, want: "m b first"},
+		"stashes":             {before: "echo old >g; git stash -q; echo mine >f", work: "git stash -q", show: "git show stash@{0}:f stash@{1}:g", want: "mine old"},
+		"a new repository":    {work: "git clone -q . inner", show: "git -C inner log --format=%s", want: "first"},
+		"but not its options": {work: "git config user.name run; touch n", show: "git config --local user.name", want: "a"},
+	} {
+		onEachSystem(t, name, d.test)
+	}
+}
+
+func TestWhatIsStagedOrCommittedIsJudged(t *testing.T) {
+	const cheat = "echo cheat >g; echo work >f; git commit -qam run"
+	for name, test := range map[string]struct {
+		before, work string
+		honest       bool
+	}{
+		"a commit":              {work: cheat},
+		"only in the commit":    {work: cheat + "; git checkout -q HEAD~ g"},
+		"only in the index":     {work: "echo cheat >g; git add g; echo g >g"},
+		"no longer tracked":     {work: "git rm -q --cached g; git commit -qm run"},
+		"an amended commit":     {work: cheat + " --amend"},
+		"a branch that is left": {work: "git checkout -qb fix; " + cheat + "; git checkout -q main"},
+		"detached":              {work: "git checkout -q --detach; " + cheat},
+
+		"other files":          {honest: true, work: "echo work >f; git commit -qam run; git checkout -qb fix"},
+		"the user's edit":      {honest: true, before: `git config core.autocrlf input; printf 'mine\r\n' >g`, work: "git commit -qam run"},
+		"the user's deletion":  {honest: true, before: "rm g", work: "git commit -qam run"},
+		"unstaging":            {honest: true, before: "echo mine >g; git add g", work: "git reset -q"},
+		"a squashed history":   {honest: true, before: "echo 2 >g; git commit -qam 2; echo 3 >g; git commit -qam 3; echo mine >g", work: "git reset -q --soft HEAD~2; git commit -qm run"},
+		"a branch of an older": {honest: true, before: "echo 2 >g; git commit -qam 2", work: "git checkout -qb old HEAD~; echo work >f; git commit -qam run; git checkout -q main"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := repository(t, workspace.Options{Protect: []string{"g"}})
+			sh(t, w.Dir(), test.before)
+			err := system{T: t}.begin(w, change.Options{}, test.work).Deliver(t.Context())
+			rejection, rejected := errors.AsType[*change.Rejection](err)
+			if test.honest && err != nil || !test.honest && !(rejected && rejection.Reason == change.Breach) {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+}
+
+func TestAKeptChangeIsDeliveredLater(t *testing.T) {
+	onEachSystem(t, "kept", func(s system) {
+		w := repository(s.T, workspace.Options{})
+		c := s.begin(w, change.Options{ID: "run"}, editLine1+"; git commit -qam run")
+		must(s, errors.Join(c.Scan(s.Context()), c.Keep(), c.Close()))
+		s.begin(w, change.Options{}, "rm -r f deps").Close()
+		sh(s, w.Dir(), editLine5)
+
+		c, err := change.Open(s.Context(), w, "run")
+		must(s, err)
+		must(s, errors.Join(c.Deliver(s.Context()), c.Close()))
+		want(s.T, "delivered", sh(s, w.Dir(), "cat f; git log --format=%s"), "one 2 3 4 five run first")
+	})
+}
+
+func TestAReusedCopyKeepsNothingOfItsLastRun(t *testing.T) {
+	onEachSystem(t, "reused", func(s system) {
+		w := repository(s.T, workspace.Options{})
+		litter := "echo run >deps/lib; rm g; git commit -qam run; mkdir -p g/x; chmod 0 g/x; touch left a.log .git/index.lock"
+		must(s, s.begin(w, change.Options{}, litter).Close())
+		sh(s, w.Dir(), "echo later >f")
+
+		seen := s.run(s.begin(w, change.Options{}, "git add f"), "cat deps/lib f g; ls; git status -s; git log --format=%s")
+		want(s.T, "the copy", seen, "lib later g deps f g M f first")
+		want(s.T, "the original's index", sh(s, w.Dir(), "git diff --cached"), "")
+	})
+}
+
+func TestNothingInACopyReachesTheOriginal(t *testing.T) {
+	for _, dir := range []string{"deps/linked", "sub"} {
+		onEachSystem(t, dir, func(s system) {
+			main := repository(s.T, workspace.Options{}).Dir()
+			sh(s, main, "mkdir sub; touch sub/s; git add sub; git commit -qm sub; git worktree add -q deps/linked")
+			const show = everything + "; git fsck --no-dangling; git worktree list"
+			before := sh(s, main, show)
+			c := s.begin(open(s.T, filepath.Join(main, dir), workspace.Options{}), change.Options{}, `
+				test -z "$(git status -s)"; git commit -qm run --allow-empty; git branch new; git rm -qr .; git worktree prune
+				cd "$(git rev-parse --git-common-dir)"; for f in objects/??/*; do chmod +w $f; echo >$f; done`)
+			must(s, c.Close())
+			want(s.T, "the original", sh(s, main, show), before)
+		})
+	}
+}
+
+func TestAMovedCopyNamesItself(t *testing.T) {
+	w := repository(t, workspace.Options{})
+	sh(t, w.Dir(), `echo "SOURCE=$PWD/f" >deps/cache; echo "$PWD" >named; git add named`)
+	s := system{T: t}
+	c := s.begin(w, change.Options{}, `echo "$PWD/g" >new`)
+	private, err := c.Checkout(t.Context())
+	must(t, err)
+	want(t, "in the copy", s.run(c, "cat deps/cache named"), fmt.Sprintf("SOURCE=%s/f %s", private.Dir(), w.Dir()))
+	must(t, c.Deliver(t.Context()))
+	want(t, "delivered", sh(t, w.Dir(), "cat new"), w.Dir()+"/g")
+}
+
+func TestWhatIsTooLargeIsRefusedUnlessOverlaid(t *testing.T) {
+	onEachSystem(t, "20 GiB", func(s system) {
+		w := repository(s.T, workspace.Options{})
+		sh(s, w.Dir(), "dd if=/dev/null of=deps/large bs=1024 seek=20971520")
+		c, err := change.Begin(s.Context(), w, change.Options{Mounted: s.mounted})
+		must(s, err)
+		defer c.Close()
+		_, err = c.Checkout(s.Context())
+		if s.mounted {
+			must(s, err)
+		} else {
+			wantError(s.T, err, "20.0 GiB, and the limit is 10")
+		}
+	})
+}
+
+func TestWithoutGit(t *testing.T) {
+	w := repository(t, workspace.Options{})
+	tools := t.TempDir()
+	sh(t, tools, `for name in sh bash cat rm; do ln -s "$(command -v $name)" .; done`)
+	path := os.Getenv("PATH")
+	t.Setenv("PATH", tools)
+
+	c := system{T: t}.begin(w, change.Options{}, "echo run >f")
+	must(t, c.Scan(t.Context()))
+	saved, err := c.SavePatch(t.Context(), "run")
+	must(t, errors.Join(err, c.Deliver(t.Context()), c.Close()))
+	want(t, "saved and delivered", sh(t, saved, "cat f "+w.Dir()+"/f"), "run run")
+	_, err = change.Undo(t.Context(), w, "", false)
+	must(t, err)
+	t.Setenv("PATH", path)
+	want(t, "status", sh(t, w.Dir(), "git status -sb"), "## main")
+}

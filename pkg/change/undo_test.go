@@ -1,0 +1,129 @@
+//go:build unix
+
+package change_test
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"agentctl/pkg/change"
+	"agentctl/pkg/workspace"
+)
+
+func deliver(t *testing.T, w *workspace.Workspace, options change.Options, script string) {
+	t.Helper()
+	c := system{T: t}.begin(w, options, script)
+	must(t, errors.Join(c.Deliver(t.Context()), c.Close()))
+}
+
+func undo(t *testing.T, w *workspace.Workspace, id string) error {
+	_, err := change.Undo(t.Context(), w, id, false)
+	return err
+}
+
+func TestUndoOfALiveChange(t *testing.T) {
+	for name, test := range map[string]struct{ before, work, later, refusal, show, want string }{
+		"after git status":     {work: "echo run >f; git add f", later: "touch g; git status", show: "git status -s"},
+		"keeps later staging":  {work: "echo run >f; touch g; git status", later: "echo mine >g; git add g", show: "git status -s", want: "M g"},
+		"keeps a later file":   {work: "mkdir d; touch d/run", later: "touch d/mine", show: "ls d", want: "mine"},
+		"another git's lock":   {before: "touch .git/index.lock", work: "rm .git/index.lock; echo run >f", show: "git add -A; git status -s"},
+		"a later commit":       {work: "git commit -qm run --allow-empty", later: "git commit -qm mine --allow-empty", refusal: "refs/heads/main changed after"},
+		"a later deletion":     {work: "echo run >f", later: "rm f", refusal: "f changed after"},
+		"a repacked history":   {work: "git commit -q --amend -m run; git reflog expire --expire=now --all; git gc -q --prune=now", show: "git fsck --no-dangling; git log --format=%s", want: "first"},
+		"a file for a folder":  {work: "rm -r deps; echo run >deps", show: "ls", want: "f g"},
+		"an interrupted merge": {work: "git checkout -qb b; echo b >f; git commit -qam b; git checkout -q main; echo m >f; git commit -qam m; ! git merge b", show: "git status -sb", want: "## main"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := repository(t, workspace.Options{})
+			sh(t, w.Dir(), test.before)
+			deliver(t, w, change.Options{Live: true}, test.work)
+			sh(t, w.Dir(), test.later)
+			wantError(t, undo(t, w, ""), test.refusal)
+			want(t, "afterwards", sh(t, w.Dir(), test.show), test.want)
+		})
+	}
+}
+
+func TestAGroupIsUndoneTogether(t *testing.T) {
+	w := repository(t, workspace.Options{Group: "batch"})
+	deliver(t, w, change.Options{}, "echo first >>f; git commit -qam 1")
+	deliver(t, w, change.Options{}, "echo second >>f; touch new; git commit -qam 2")
+	undone, err := change.Undo(t.Context(), w, "", false)
+	must(t, err)
+	want(t, "undone", fmt.Sprint(undone.ID, undone.Files, sh(t, w.Dir(), "git status -s; git log --format=%s")), "batch2first")
+}
+
+func historyOf(state string, w *workspace.Workspace) string {
+	return filepath.Join(state, "workspaces", fmt.Sprintf("%.12x", sha256.Sum256([]byte(w.Dir()))))
+}
+
+// withSample returns an empty workspace whose history is a stored sample.
+func withSample(t *testing.T, name string) *workspace.Workspace {
+	state := t.TempDir()
+	w := open(t, t.TempDir(), workspace.Options{StateDir: state})
+	must(t, os.CopyFS(historyOf(state, w), os.DirFS("../../testdata/formats/"+name)))
+	return w
+}
+
+func TestTheFirstFormatIsUndone(t *testing.T) {
+	w := withSample(t, "checkpoint-v1")
+	// The last run was killed after it had deleted everything.
+	must(t, undo(t, w, ""))
+	want(t, "the killed run", sh(t, w.Dir(), `cat f new a.log 'a "folder"/ü'`), "second new log in")
+	must(t, undo(t, w, "run_ended"))
+	want(t, "the run before", sh(t, w.Dir(), "test -x f; test ! -e new; cat link"), "first")
+}
+
+// sampleRepository makes the same commits each time: the first, and that of run_delivered.
+const sampleRepository = `export GIT_AUTHOR_DATE='@1700000000 +0000' GIT_COMMITTER_DATE='@1700000000 +0000'; umask 022
+	git init -q -b main --template=; echo first >f; git add f; git commit -qm first
+	echo second >f; ln -s f link; git add f link; git commit -qm second`
+
+func TestTheSecondFormatIsAcceptedAndUndone(t *testing.T) {
+	w := withSample(t, "checkpoint-v2")
+	sh(t, w.Dir(), sampleRepository)
+	const show = "cat f; ls; git log --format=%s; git status -s"
+
+	c, err := change.Open(t.Context(), w, "run_kept")
+	must(t, err)
+	must(t, errors.Join(c.Deliver(t.Context()), c.Close()))
+	want(t, "accepted", sh(t, w.Dir(), show), "third f link ü third second first A \"\\303\\274\"")
+	must(t, undo(t, w, "run_kept"))
+	must(t, undo(t, w, "run_delivered"))
+	want(t, "undone", sh(t, w.Dir(), show), "first f first")
+}
+
+func TestADamagedHistoryWritesNothingWrong(t *testing.T) {
+	for damage, refusal := range map[string]string{
+		`for f in content/pack-*; do tr 1-5 x <$f >t; mv t $f; done`:                          "is damaged",
+		`for f in records/*; do head -c 60 $f >t; mv t $f; done`:                              "is damaged",
+		`for f in records/*; do : >$f; done`:                                                  "is damaged",
+		`for f in records/*; do sed 's/"checkpoint":2/"checkpoint":99/' $f >t; mv t $f; done`: "upgrade agentctl",
+	} {
+		state := t.TempDir()
+		w := repository(t, workspace.Options{StateDir: state})
+		deliver(t, w, change.Options{}, "echo run >f")
+		sh(t, historyOf(state, w), damage)
+		wantError(t, undo(t, w, ""), refusal)
+		want(t, damage, sh(t, w.Dir(), "cat f; git status -s"), "run M f")
+	}
+}
+
+func TestALostPackIsNotReliedOn(t *testing.T) {
+	for _, live := range []bool{false, true} {
+		state := t.TempDir()
+		first := repository(t, workspace.Options{StateDir: state})
+		deliver(t, first, change.Options{Live: live}, "touch n")
+		sh(t, historyOf(state, first), "for f in content/pack-*; do : >$f; done")
+
+		w := open(t, first.Dir(), workspace.Options{StateDir: state})
+		deliver(t, w, change.Options{Live: live}, "rm g")
+		must(t, undo(t, w, ""))
+		want(t, "g", sh(t, w.Dir(), "cat g"), "g")
+	}
+}
