@@ -85,7 +85,7 @@ func (r *run) whatCounts() string {
 		said += " You may add and edit tests, but the original tests and settings must pass on your code too."
 	}
 	if r.config.Prove {
-		said += " Your change must bring a test that fails without it."
+		said += " Your change must bring a test that fails without it, in a file that holds only tests."
 	}
 	return said + " Answer as soon as the work is done, without running the check again yourself."
 }

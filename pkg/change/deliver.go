@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"agentctl/pkg/internal/history"
-	"agentctl/pkg/internal/mirror"
 	"agentctl/pkg/internal/tree"
 	"agentctl/pkg/x/clip"
 	"agentctl/pkg/x/timeout"
@@ -34,14 +33,14 @@ func (c *Change) Deliver(ctx context.Context) error {
 		return c.deliverToBranch(ctx)
 	}
 
-	var growing []string
+	var restless []string
 	failure := errors.New("it changed again each time that the checks ran")
 	for range maxRounds {
 		plan, err := c.plan(ctx, c.contents())
 		if err != nil {
 			return err
 		}
-		isStale, err := c.isStale(ctx, plan, &growing)
+		isStale, err := c.isStale(ctx, plan, &restless)
 		if err != nil {
 			return err
 		}
@@ -79,8 +78,8 @@ func (c *Change) waitInQueue(ctx context.Context) (release func(), err error) {
 }
 
 // isStale reports whether the checks passed on anything but the workspace as it is now,
-// plus plan. It keeps in growing the untracked files that have only been added to.
-func (c *Change) isStale(ctx context.Context, plan history.Contents, growing *[]string) (bool, error) {
+// plus plan. It keeps in restless the changed files that may be a running program's.
+func (c *Change) isStale(ctx context.Context, plan history.Contents, restless *[]string) (bool, error) {
 	passed := c.judge.passed
 	if passed == nil {
 		return false, nil
@@ -90,22 +89,24 @@ func (c *Change) isStale(ctx context.Context, plan history.Contents, growing *[]
 		return false, err
 	}
 	isStale := fingerprint(plan) != fingerprint(passed.plan)
-	earlier := *growing
-	*growing = nil
-	for _, name := range now.Differences(passed.source) {
-		if isAppendedTo(name, passed.source, now) {
-			*growing = append(*growing, name)
+	earlier := *restless
+	*restless = nil
+	for _, change := range now.Differences(passed.source) {
+		isIgnored := change.Old.Class != tree.Plain && change.New.Class != tree.Plain
+		hasGrown := change.Old.Inode == change.New.Inode && change.Old.Size < change.New.Size
+		switch {
+		case isIgnored && hasGrown: // a log
+		case isIgnored: // such as a database or an editor's swap file, which are worth one more run
+			*restless = append(*restless, change.Path)
+			isStale = isStale || earlier == nil
+		case hasGrown && !now.Tracks(change.Path): // a log too, if it grows during every run of the checks
+			*restless = append(*restless, change.Path)
+			isStale = isStale || !slices.Contains(earlier, change.Path)
+		default:
+			isStale = true
 		}
-		// What grows during every run of the checks is a log, such as that of `| tee`.
-		isLog := slices.Contains(earlier, name) && slices.Contains(*growing, name)
-		isStale = isStale || !isLog
 	}
 	return isStale, nil
-}
-
-func isAppendedTo(name string, before, now *mirror.Source) bool {
-	old, present := before.Entries[name], now.Entries[name]
-	return old.Inode == present.Inode && old.Size < present.Size && !now.Tracks(name)
 }
 
 // recheck runs the checks again, on the change together with the work of others.

@@ -62,7 +62,7 @@ func TestFilesAreMergedOrNoneArrives(t *testing.T) {
 		"deletes an edited file": {work: "rm f", meanwhile: editLine5, refusal: conflict},
 		"edits a deleted file":   {work: editLine1, meanwhile: "rm f", refusal: conflict},
 		"a folder for a file":    {work: "mkdir n; touch n/x", meanwhile: "echo mine >n", refusal: conflict},
-		"a file for a folder":    {before: "mkdir d; touch d/a", work: "echo run >a; rm -r d; touch d", meanwhile: "touch d/b", refusal: conflict},
+		"a file for a folder":    {before: "mkdir d; touch d/a", work: "echo run >a; rm -r d; touch d", meanwhile: "touch d/b", refusal: "in the way"},
 		"links":                  {before: `ln -s "$PWD/g" link`, work: `echo run >link; ln -s "$PWD/f" new`, show: `cat g; test "$(readlink new)" = "$PWD/f"`, want: "run"},
 	} {
 		onEachSystem(t, name, d.test)
@@ -83,12 +83,17 @@ func TestIgnoredFilesStayBehindUnlessKept(t *testing.T) {
 
 func TestACheckSeesWhatWillBeDelivered(t *testing.T) {
 	for name, d := range map[string]delivery{
-		"not what stays behind": {work: "touch n deps/built", check: "test -e deps/built && echo", refusal: "deps/built"},
-		"what was removed":      {work: "touch n; rm -r deps", check: "test -e n -a -e deps/lib", show: "ls", want: "deps f g n"},
-		"the merge":             {work: editLine1, meanwhile: editLine5, check: "grep one f && grep five f", show: "head -1 f", want: "one"},
-		"a merge that fails":    {work: editLine1, meanwhile: "rm g", check: "cat g", refusal: "No such file"},
-		"its commits":           {work: "git commit -qm run --allow-empty", check: "git log | grep run", show: "git log -1 --format=%s", want: "run"},
-		"a formatter's work":    {work: "echo RUN >g", check: "tr A-Z a-z <g >a.log && cp a.log g", show: "cat g; ls", want: "run deps f g"},
+		"not what stays behind":         {work: "touch n deps/built", check: "test -e deps/built && echo", refusal: "deps/built"},
+		"what was removed":              {work: "touch n; rm -r deps", check: "test -e n -a -e deps/lib", show: "ls", want: "deps f g n"},
+		"the merge":                     {work: editLine1, meanwhile: editLine5, check: "grep one f && grep five f", show: "head -1 f", want: "one"},
+		"a merge that fails":            {work: editLine1, meanwhile: "rm g", check: "cat g", refusal: "No such file"},
+		"ignored files as they are now": {before: "rm deps/large", work: "touch n", meanwhile: "echo mine >deps/lib", check: "grep lib deps/lib", refusal: "exit code 1"},
+		"not the original, by its path": {before: `echo "grep -x g $PWD/g" >script; git add script`, work: "echo run >g", check: "sh script", refusal: "exit code 1"},
+		"a new file, by its path":       {before: "touch script; git add script", work: `touch n; echo "cat $PWD/n" >script`, check: "sh script", show: `test "$(cat script)" = "cat $PWD/n"`},
+		"a tracked path, unchanged":     {before: `echo "cat $PWD/n" >script; git add script`, work: "touch n", check: "sh script", show: "git status -s", want: "A script ?? n"},
+		"a failure behind exit 0":       {work: "echo '1 failed, 5 passed in 0.02s' >g; echo '6 passed in 0.02s' >>g", check: "cat g", refusal: "1 tests failed"},
+		"its commits":                   {work: "git commit -qm run --allow-empty", check: "git log | grep run", show: "git log -1 --format=%s", want: "run"},
+		"a formatter's work":            {work: "echo RUN >g", check: "tr A-Z a-z <g >a.log && cp a.log g", show: "cat g; ls", want: "run deps f g"},
 	} {
 		onEachSystem(t, name, d.test)
 	}
@@ -148,6 +153,28 @@ func TestWhatIsStagedOrCommittedIsJudged(t *testing.T) {
 	}
 }
 
+func TestWhatChangesAfterTheChecksIsCheckedAgain(t *testing.T) {
+	for script, runs := range map[string]int{
+		"true":              1,
+		"echo more >>a.log": 1,
+		"echo >a.log":       2,
+		"echo more >>g":     2,
+	} {
+		w := repository(t, workspace.Options{})
+		sh(t, w.Dir(), "echo setting >a.log")
+		s, after := system{T: t}, 0
+		c := s.begin(w, change.Options{Checks: []change.Check{s.command("true")}, OnCheck: func(v change.Verdict) {
+			if v.Stage == change.After {
+				after++
+			}
+		}}, "touch n")
+		must(t, errors.Join(c.Scan(t.Context()), c.Verify(t.Context(), ""), c.VerifyHeldOut(t.Context())))
+		sh(t, w.Dir(), script)
+		must(t, c.Deliver(t.Context()))
+		want(t, script, fmt.Sprint(after), fmt.Sprint(runs))
+	}
+}
+
 func TestAKeptChangeIsDeliveredLater(t *testing.T) {
 	onEachSystem(t, "kept", func(s system) {
 		w := repository(s.T, workspace.Options{})
@@ -202,6 +229,37 @@ func TestAMovedCopyNamesItself(t *testing.T) {
 	want(t, "in the copy", s.run(c, "cat deps/cache named"), fmt.Sprintf("SOURCE=%s/f %s", private.Dir(), w.Dir()))
 	must(t, c.Deliver(t.Context()))
 	want(t, "delivered", sh(t, w.Dir(), "cat new"), w.Dir()+"/g")
+}
+
+func TestAWayToANeighbourIsDeliveredAsFromTheOriginal(t *testing.T) {
+	top := t.TempDir()
+	sh(t, top, "mkdir -p work/project/deps work/lib")
+	w := open(t, filepath.Join(top, "work", "project"), workspace.Options{})
+	s := system{T: t}
+	c := s.begin(w, change.Options{}, "true")
+	private, err := c.Checkout(t.Context())
+	must(t, err)
+	way, err := filepath.Rel(private.Dir(), filepath.Join(w.Dir(), "..", "lib"))
+	must(t, err)
+	s.run(c, fmt.Sprintf("echo file:%s ../../../../x >manifest; ln -s ../%[1]s deps/lib", way))
+	must(t, c.Deliver(t.Context()))
+	want(t, "delivered", sh(t, w.Dir(), "cat manifest; readlink deps/lib"), "file:../lib ../../../../x ../../lib")
+}
+
+func TestTheCopysPathIsNotCommitted(t *testing.T) {
+	w := repository(t, workspace.Options{})
+	sh(t, w.Dir(), `echo "see $PWD/f" >notes`)
+	c := system{T: t}.begin(w, change.Options{}, "git add -A; git commit -qm all")
+	wantError(t, c.Deliver(t.Context()), "notes is committed or staged with the path of the private copy")
+}
+
+func TestCachesAreNotNotablyLeftBehind(t *testing.T) {
+	onEachSystem(t, "caches", func(s system) {
+		c := s.begin(repository(s.T, workspace.Options{}), change.Options{}, "mkdir deps/.vite; touch deps/.vite/results a.log")
+		must(s, c.Scan(s.Context()))
+		all, notable := c.Left()
+		want(s.T, "left", fmt.Sprint(all, notable), "[a.log deps] [a.log]")
+	})
 }
 
 func TestWhatIsTooLargeIsRefusedUnlessOverlaid(t *testing.T) {

@@ -11,6 +11,15 @@ import (
 // ErrConflict is in the error of a change that does not fit with what others did meanwhile.
 var ErrConflict = errors.New("the workspace changed during the run")
 
+// An obstacleError is a conflict with something that may have been there all along.
+type obstacleError struct{ cause error }
+
+func (e obstacleError) Error() string {
+	return e.cause.Error() + "; move what is in the way there, such as a file that git ignores"
+}
+
+func (e obstacleError) Unwrap() []error { return []error{ErrConflict, e.cause} }
+
 // ErrCannotCopy is in the error of a change for which no faithful copy can be made.
 var ErrCannotCopy = errors.New("cannot make a private copy of the workspace")
 

@@ -231,9 +231,8 @@ func (c *Change) runWithout(ctx context.Context, checks []Check, files []depende
 }
 
 func (c *Change) weighOriginalTests(check Check, files []dependency, before, now Outcome) *Rejection {
-	var paths, lifts []string
+	var lifts []string
 	for _, d := range files {
-		paths = append(paths, d.path)
 		lifts = append(lifts, d.lift())
 	}
 	lifts = slices.Compact(slices.Sorted(slices.Values(lifts)))
@@ -249,14 +248,33 @@ func (c *Change) weighOriginalTests(check Check, files []dependency, before, now
 	case c.onlyAddsTests(files) && allOldTestsPass(before, now) && belowFloor == nil: // as under a floor on coverage
 		return nil
 	case check.HeldOut:
-		return &Rejection{Reason: HeldOutFailed, Message: "with the original " + someOf(paths) + ": " + now.Detail}
+		return &Rejection{Reason: HeldOutFailed, Message: withoutChangesTo(files) + ": " + now.Detail}
 	case now.Passed:
-		return short("with the original "+someOf(paths)+", "+belowFloor.Message, "Make the code pass the original tests too.", lifts...)
+		return short(withoutChangesTo(files)+", "+belowFloor.Message, "Make the code pass the original tests too.", lifts...)
 	}
-	why := "with the original " + someOf(paths) + " the check fails"
+	why := withoutChangesTo(files) + " the check fails"
 	rejection := short(why+":\n\n"+now.Detail+"\n", "Make the code pass with those files as they were too.", lifts...)
 	rejection.Message = why + " (" + clip.Ending(now.Detail) + ")"
 	return rejection
+}
+
+// withoutChangesTo says what was taken back.
+func withoutChangesTo(files []dependency) string {
+	var old, added []string
+	for _, d := range files {
+		if d.change.Old.Exists() {
+			old = append(old, d.path)
+		} else {
+			added = append(added, d.path)
+		}
+	}
+	switch {
+	case added == nil:
+		return "with the original " + someOf(old)
+	case old == nil:
+		return "without the new " + someOf(added)
+	}
+	return "with the original " + someOf(old) + " and without the new " + someOf(added)
 }
 
 func allOldTestsPass(before, now Outcome) bool {

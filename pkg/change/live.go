@@ -199,7 +199,7 @@ func (l *inPlace) scan(ctx context.Context, kept []string) (*scan, error) {
 	if err := l.restoreGitSettings(ctx); err != nil {
 		return nil, err
 	}
-	found := &scan{left: l.restored}
+	found := &scan{left: setOf(l.restored)}
 	isHidden := l.newRules()
 	named := setOf(kept)
 	for _, change := range l.changes {

@@ -3,6 +3,7 @@ package change
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -20,8 +21,8 @@ type scan struct {
 	history.Contents
 	// versions are the files and messages that it commits or stages.
 	versions []git.Version
-	// left holds the paths that were changed and stay behind.
-	left []string
+	// left holds the paths that were changed and stay behind, each with whether that is more than caches.
+	left map[string]bool
 	// faults say what about it can never be delivered.
 	faults []string
 }
@@ -112,9 +113,9 @@ func (c *Change) Left() (all, notable []string) {
 	if c.found == nil {
 		return nil, nil
 	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(c.found.left))) {
+	for _, name := range slices.Sorted(maps.Keys(c.found.left)) {
 		all = append(all, c.inWorkspace(name))
-		if !isCache(path.Base(name)) {
+		if c.found.left[name] {
 			notable = append(notable, c.inWorkspace(name))
 		}
 	}
@@ -131,8 +132,10 @@ func (c *Change) Stashes() (subjects []string) {
 	return subjects
 }
 
+func isInCache(name string) bool { return slices.ContainsFunc(strings.Split(name, "/"), isCache) }
+
 func isCache(name string) bool {
-	others := []string{".coverage", ".gradle", ".hypothesis", ".nyc_output", ".turbo", ".vite"}
+	others := []string{".coverage", ".gradle", ".hypothesis", ".nyc_output", ".turbo", ".vite", ".vite-temp"}
 	return strings.Contains(strings.ToLower(name), "cache") || slices.Contains(others, name) || slices.Contains([]string{".pyc", ".tsbuildinfo"}, path.Ext(name))
 }
 

@@ -18,9 +18,15 @@ func (p *privateCopy) scan(ctx context.Context, kept []string) (*scan, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := &scan{}
+	found := &scan{left: map[string]bool{}}
 	if err := p.scanRepositories(ctx, diff, found); err != nil {
 		return nil, err
+	}
+	for _, version := range found.versions {
+		if version.Final && p.IsNamedIn(version.Path, version.Content) {
+			found.faults = append(found.faults, version.Path+" is committed or staged with the path of the private copy, which "+
+				"will be gone; make that path relative, or leave the file uncommitted")
+		}
 	}
 	ordinary := slices.DeleteFunc(slices.Clone(diff.Changes), tree.Change.InGit)
 	installed := replacedDependencies(ordinary, p.source.Entries)
@@ -40,11 +46,12 @@ func (p *privateCopy) scan(ctx context.Context, kept []string) (*scan, error) {
 	}
 	files, behind = sortOutFolders(files, behind)
 	for _, change := range behind {
-		found.left = append(found.left, p.ignoredTop(change.Path, diff.Now))
+		top := p.ignoredTop(change.Path, diff.Now)
+		found.left[top] = found.left[top] || isOfFile(change) && !isInCache(change.Path)
 	}
 	for _, name := range diff.Overlaid {
 		if !parts.kept[name] && !parts.installed[name] && !diff.Now[name].Exists() { // it was removed
-			found.left = append(found.left, name)
+			found.left[name] = !isInCache(name)
 		}
 	}
 

@@ -90,7 +90,7 @@ func (p *privateCopy) scanRepository(ctx context.Context, dotGit string, diff mi
 		if pointer := p.Original(dotGit); pointer.IsFile() && top != "." && !diff.Now[dotGit].Exists() {
 			found.Files = append(found.Files, tree.Change{Path: dotGit, Old: pointer})
 		} else if p.Original(dir + "/HEAD").Exists() {
-			found.left = append(found.left, dotGit)
+			found.left[dotGit] = true
 		}
 		return nil
 	}
@@ -101,7 +101,7 @@ func (p *privateCopy) scanRepository(ctx context.Context, dotGit string, diff mi
 		switch {
 		case !inside:
 		case slices.Contains(settingsFiles, firstName(name)):
-			found.left = append(found.left, path.Join(dotGit, firstName(name)))
+			found.left[path.Join(dotGit, firstName(name))] = true
 		case slices.Contains(operationFiles, firstName(name)) && !change.New.IsLink():
 			operation = append(operation, change)
 		case isState(name):
@@ -272,7 +272,7 @@ func (p *privateCopy) scanNewRepository(ctx context.Context, dotGit string, foun
 	repository, exists := git.At(filepath.Join(p.Dir, path.Dir(dotGit)))
 	dir, inside := fsutil.Below(p.Dir, repository.Dir)
 	if !exists || !inside || repository.Dir != repository.Common {
-		found.left = append(found.left, dotGit)
+		found.left[dotGit] = true
 		return nil
 	}
 	var files []tree.Change

@@ -78,12 +78,11 @@ func (c *Change) openBench(ctx context.Context, stage Stage, omit func(tree.Chan
 		return nil, err
 	}
 	defer release()
-	source, err := c.listSource(ctx)
-	if err == nil && stage != Before {
-		if source, err = c.listNow(ctx); err == nil {
-			source.Adopt(c.source)
-		}
+	list := c.listNow
+	if stage == Before {
+		list = c.listSource
 	}
+	source, err := list(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -148,6 +147,9 @@ func (c *Change) openCopyWith(ctx context.Context, source *mirror.Source, plan h
 }
 
 func (c *Change) writeToCopy(ctx context.Context, p *privateCopy, plan history.Contents) error {
+	if err := p.PointAllAtCopy(); err != nil {
+		return cannotCopy(err)
+	}
 	if err := p.Write(plan.Files); err != nil {
 		return fmt.Errorf("%w, and the two do not fit: %w", ErrConflict, err)
 	}

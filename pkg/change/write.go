@@ -44,7 +44,7 @@ func (c *Change) write(ctx context.Context, plan history.Contents) error {
 		return fmt.Errorf("%s; part of the change is in place (%w), so undo the run %s", err.Error(), failed, c.ID())
 	}
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%w, and has something in the way: %w", ErrConflict, err)
+		return obstacleError{err}
 	}
 	return err
 }

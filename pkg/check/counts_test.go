@@ -175,13 +175,12 @@ func FuzzCounts(f *testing.F) {
 	})
 }
 
-func TestFailuresInALongTAPOutputAreRepeatedAtItsEnd(t *testing.T) {
-	const failure = "not ok 1 keeps the port\n"
-	passes := strings.Repeat("ok 2 should be equal\n", 10_000)
-	long := run(t, "cat output; false", tree{"output": passes + failure + "not ok 3 later # TODO\n" + passes})
-	expectDetail(t, long.Detail, []string{failure}, []string{"TODO"})
-	short := run(t, "cat output; false", tree{"output": failure})
-	if got := strings.Count(short.Detail, failure); got != 1 {
-		t.Errorf("a failure that is in sight is shown %d times", got)
+func TestPassingTestsDoNotCrowdOutAFailure(t *testing.T) {
+	for _, pass := range []string{"ok 12 adds", "  \x1b[32m✓\x1b[0m adds", "test adds ... ok", "a.py::adds PASSED [ 5%]"} {
+		passes := strings.Repeat(pass+"\n", 5000)
+		detail := run(t, "cat output", tree{"output": passes + "not ok 13 divides\n" + passes}).Detail
+		if !strings.Contains(detail, "not ok 13") || !strings.Contains(detail, "are left out") {
+			t.Errorf("%s: the detail has %d bytes, and not the failure", pass, len(detail))
+		}
 	}
 }

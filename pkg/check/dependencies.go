@@ -161,6 +161,9 @@ func (d *dependencies) isScript(file string, isNew bool) bool {
 // if there was something below it to judge.
 func (d *dependencies) isSettings(file string, isNew bool) bool {
 	for p := range d.programs {
+		if _, isPlugin := p.plugins.MatchEnd(file); isPlugin {
+			return true
+		}
 		folder, found := p.settings.MatchEnd(file)
 		if found && (!isNew || d.hadWork(folder, p.role == tests)) {
 			return true

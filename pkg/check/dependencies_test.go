@@ -163,6 +163,7 @@ func TestPython(t *testing.T) {
 		{free, "pyproject.toml", "['a'] => ['a>=2']"},
 		{free, "setup.cfg", "name = a => name = b"},
 		{"tests", "conftest.py", ""},
+		{"settings", "src/hook-1.dist-info/entry_points.txt", "[pytest11]"},
 		{"tests", "tests/new/conftest.py", ""},
 		{"snapshots", "tests/cases.csv", "2"},
 		{"settings", "pyproject.toml", "-q => -k other"},

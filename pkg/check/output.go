@@ -29,7 +29,6 @@ type output struct {
 	visibility visibility
 	summaries  *summaries
 	goTest     *goTest
-	tap        tapFailures
 	colours    pattern
 	prefix     pattern
 	partial    []byte // the start of a line
@@ -47,7 +46,7 @@ func newOutput(tests visibility, askedGo bool) *output {
 
 // passingTo makes o pass on to detail what the check would have printed anyway.
 func (o *output) passingTo(detail io.Writer) *output {
-	o.goTest.detail = detail
+	o.goTest.detail = newDigest(detail, o.plain)
 	return o
 }
 
@@ -72,7 +71,6 @@ func (o *output) Write(p []byte) (int, error) {
 func (o *output) Close() error {
 	o.endLine()
 	o.goTest.showUnfinished()
-	o.goTest.pass(o.tap.reminder())
 	return nil
 }
 
@@ -87,7 +85,6 @@ func (o *output) endLine() {
 	inGoTest := o.goTest.read(line, raw)
 	if !inGoTest && len(line) <= maxSummary {
 		o.summaries.read(line)
-		o.tap.read(line)
 	}
 }
 

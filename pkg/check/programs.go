@@ -24,6 +24,8 @@ type program struct {
 	names globs
 	// settings and scripts are whole files, at any depth.
 	settings, scripts globs
+	// plugins are settings that take effect from any folder.
+	plugins globs
 	// language, if set, holds the only extensions that its tests can have.
 	language globs
 
@@ -108,7 +110,8 @@ var programs = []program{
 		names:    "pytest py.test unittest nose2 tox nox coverage",
 		language: ".py",
 		// pytest skips a folder that looks like an environment, and loads the plugins that it finds.
-		settings: testfiles.PythonSettings + " pyvenv.cfg conda-meta/history *-info/entry_points.txt",
+		settings: testfiles.PythonSettings + " pyvenv.cfg conda-meta/history",
+		plugins:  "*-info/entry_points.txt",
 		keys: `pyproject.toml:tool.pytest pyproject.toml:tool.coverage pyproject.toml:tool.tox pyproject.toml:*.pytest11
 			pyproject.toml:tool.hatch.envs.*.scripts pyproject.toml:tool.pdm.scripts pyproject.toml:tool.poe
 			setup.cfg:tool:pytest setup.cfg:coverage:* setup.cfg:tox:* setup.cfg:testenv*`,

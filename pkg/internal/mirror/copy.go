@@ -30,6 +30,8 @@ type Copy struct {
 	view     *overlay.View // nil without layers
 	root     *os.Root
 	tracked  func(name string) bool
+	// pointsAll means that PointAllAtCopy was called.
+	pointsAll bool
 }
 
 func manifestPath(folder string) string { return filepath.Join(folder, "manifest") }
@@ -149,7 +151,8 @@ func (c *Copy) Keep(ctx context.Context, changes []tree.Change) error {
 		if !changes[i].New.Whole() {
 			return &os.PathError{Op: "read", Path: change.Path, Err: ErrUnreadable}
 		}
-		if err := c.rewrite(&changes[i].New, c.pointedAtOriginal); err != nil {
+		err := c.rewrite(&changes[i].New, func(text []byte) []byte { return c.pointedAtOriginal(change.Path, text) })
+		if err != nil {
 			return err
 		}
 	}

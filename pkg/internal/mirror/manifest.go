@@ -19,9 +19,11 @@ type copied struct {
 	copy   tree.Stamp
 	// pinned marks a program that holds the original's path, which cannot be rewritten there.
 	pinned bool
+	// namesOriginal marks a tracked file that holds that path, and was left as it is.
+	namesOriginal bool
 }
 
-const manifestHeader = "agentctl-mirror 1\n"
+const manifestHeader = "agentctl-mirror 2\n"
 
 func (m manifest) save(path string) error {
 	data := append(make([]byte, 0, 160*len(m)), manifestHeader...)
@@ -30,17 +32,20 @@ func (m manifest) save(path string) error {
 		data = appendText(data, name)
 		data = appendText(data, string(c.source.Sum[:]))
 		data = appendText(data, c.source.Pack)
-		pinned := int64(0)
-		if c.pinned {
-			pinned = 1
-		}
-		for _, number := range [...]int64{int64(c.source.Class), int64(c.source.Mode), c.source.Offset, pinned} {
+		for _, number := range [...]int64{int64(c.source.Class), int64(c.source.Mode), c.source.Offset, bit(c.pinned), bit(c.namesOriginal)} {
 			data = binary.AppendVarint(data, number)
 		}
 		data = appendStamp(data, c.source.Stamp)
 		data = appendStamp(data, c.copy)
 	}
 	return os.WriteFile(path, binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), 0o600)
+}
+
+func bit(set bool) int64 {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 func appendText(data []byte, text string) []byte {
@@ -75,6 +80,7 @@ func loadManifest(path string) manifest {
 		c.source.Mode = fs.FileMode(d.number())
 		c.source.Offset = d.number()
 		c.pinned = d.number() == 1
+		c.namesOriginal = d.number() == 1
 		c.source.Stamp = d.stamp()
 		c.copy = d.stamp()
 		m[name] = c

@@ -2,10 +2,14 @@ package mirror
 
 import (
 	"bytes"
+	"cmp"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"sync"
 
 	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/tree"
@@ -17,27 +21,90 @@ const maxRewritten = 32 << 20
 func isBinary(content []byte) bool { return bytes.IndexByte(content, 0) >= 0 }
 
 // pointedAtCopy returns the content of a file, or the target of a link, with the copy's
-// path for the original's. A tracked file stays as it is, or git would show it as changed.
+// path for the original's. Until PointAllAtCopy a tracked file stays as it is, or git would
+// show it as changed.
 func (c *Copy) pointedAtCopy(name string, entry tree.Entry, content []byte) []byte {
 	if c.Mounted || entry.Class == tree.Object {
 		return content
 	}
-	for _, top := range []string{c.Top, c.Alias} {
-		if top == "" || !bytes.Contains(content, []byte(top)) || isBinary(content) {
-			continue
-		}
-		if entry.IsLink() || entry.Class != tree.Plain || !c.tracked(name) {
+	for _, top := range c.topsIn(content) {
+		// In a program's source, a path as short as /app may well be a route.
+		isPath := strings.Count(top, string(filepath.Separator)) > 1 || bytes.HasPrefix(content, []byte("#!"))
+		if entry.IsLink() || entry.Class != tree.Plain || c.pointsAll && isPath || !c.tracked(name) {
 			content = []byte(fsutil.Relocate(string(content), top, c.Dir))
 		}
 	}
 	return content
 }
 
-func (c *Copy) pointedAtOriginal(content []byte) []byte {
-	if !bytes.Contains(content, []byte(c.Dir)) || isBinary(content) {
+// topsIn returns the paths of the original that a text holds.
+func (c *Copy) topsIn(content []byte) (tops []string) {
+	for _, top := range []string{c.Top, c.Alias} {
+		if top != "" && bytes.Contains(content, []byte(top)) && !isBinary(content) {
+			tops = append(tops, top)
+		}
+	}
+	return tops
+}
+
+// PointAllAtCopy has tracked files name the copy too, so that none leads a check to the
+// original. Diff does not count that as a change, and the next Update takes it back.
+func (c *Copy) PointAllAtCopy() error {
+	c.pointsAll = true
+	var files []tree.Change
+	for name, each := range c.manifest {
+		if each.namesOriginal {
+			files = append(files, tree.Change{Path: name, New: each.source})
+		}
+	}
+	tree.Sort(files)
+	if err := c.Write(files); err != nil {
+		return err
+	}
+	for _, file := range files {
+		each := c.manifest[file.Path]
+		each.copy = tree.StampAt(c.root, file.Path)
+		c.manifest[file.Path] = each
+	}
+	return nil
+}
+
+// IsNamedIn reports whether the content of a file holds a path that is right only in the copy.
+func (c *Copy) IsNamedIn(name string, content []byte) bool {
+	return !c.Mounted && !bytes.Equal(content, c.pointedAtOriginal(name, content))
+}
+
+// pointedAtOriginal returns the content of a file, or the target of a link, for use in the original.
+func (c *Copy) pointedAtOriginal(name string, content []byte) []byte {
+	if isBinary(content) {
 		return content
 	}
-	return bytes.ReplaceAll(content, []byte(c.Dir), []byte(c.Top))
+	content = bytes.ReplaceAll(content, []byte(c.Dir), []byte(c.Top))
+	if !bytes.Contains(content, []byte(wayOut)) {
+		return content
+	}
+	return climb().ReplaceAllFunc(content, func(way []byte) []byte {
+		return []byte(cmp.Or(c.wayFromOriginal(path.Dir(name), string(way)), c.wayFromOriginal(".", string(way)), string(way)))
+	})
+}
+
+// wayOut begins each relative path that leaves a copy and the folders around it.
+const wayOut = "../../../"
+
+var climb = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\.\./)+[^\s"':,;)]+`) })
+
+// wayFromOriginal returns "" unless way is the shortest from a folder of the copy to a
+// neighbour of the original, as `npm install ../lib` writes once it has followed our link.
+func (c *Copy) wayFromOriginal(folder, way string) string {
+	target := filepath.Join(c.Dir, folder, way)
+	shortest, _ := filepath.Rel(filepath.Join(c.Dir, folder), target)
+	_, isNeighbour := fsutil.Below(filepath.Join(c.Top, strings.Repeat("../", levelsAbove)), target)
+	_, isCopied := fsutil.Below(c.folder, target)
+	if _, err := os.Lstat(target); err != nil || !isNeighbour || isCopied || filepath.ToSlash(shortest) != way {
+		return ""
+	}
+	short, _ := filepath.Rel(filepath.Join(c.Top, folder), target)
+	return filepath.ToSlash(short)
 }
 
 // rewrite gives entry the content that edit makes of its own.

@@ -11,7 +11,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -155,26 +154,15 @@ func (s *Source) locate(name string) string {
 	return filepath.Join(s.Top, name)
 }
 
-// Differences returns the paths of the files, other than ignored ones, that are not as in earlier.
-func (s *Source) Differences(earlier *Source) (names []string) {
-	for _, change := range tree.Compare(earlier.Entries, s.Entries) {
-		isFile := change.Old.IsFile() || change.New.IsFile()
-		if isFile && (change.Old.Class == tree.Plain || change.New.Class == tree.Plain) {
-			names = append(names, change.Path)
-		}
-	}
-	return names
+// Differences returns the files that are not as in earlier, other than git's own and those in ignored folders.
+func (s *Source) Differences(earlier *Source) []tree.Change {
+	return slices.DeleteFunc(tree.Compare(earlier.Entries, s.Entries), func(change tree.Change) bool {
+		return change.InGit() || !change.Old.IsFile() && !change.New.IsFile()
+	})
 }
 
 // Tracks reports whether git tracks a path.
 func (s *Source) Tracks(name string) bool { return s.tracked(name) }
-
-// Adopt spares s a walk of its ignored folders if nothing else differs from earlier.
-func (s *Source) Adopt(earlier *Source) {
-	if maps.Equal(s.Entries, earlier.Entries) {
-		s.whole = earlier.whole
-	}
-}
 
 // selectAll returns what a copy takes. It asks mayOverlay only if that would help.
 func (s *Source) selectAll(ctx context.Context, mayOverlay func() bool) (*selection, error) {

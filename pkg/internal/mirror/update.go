@@ -298,6 +298,7 @@ func (u *update) copyThroughMemory(file, original *os.File, name string, each *c
 	}
 	isProgram := each.source.Mode&0o111 != 0 && isBinary(content)
 	each.pinned = !u.Mounted && isProgram && bytes.Contains(content, []byte(u.Top)) && !u.tracked(name)
+	each.namesOriginal = !u.Mounted && each.source.Class == tree.Plain && u.topsIn(content) != nil && u.tracked(name)
 	_, err = file.Write(append(u.pointedAtCopy(name, each.source, content), u.configSuffix(name)...))
 	return err
 }

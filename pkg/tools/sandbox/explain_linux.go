@@ -71,7 +71,7 @@ func (s *Sandbox) explainFile(line string) string {
 		return "on this system shared memory and Python's multiprocessing need " + option.AllowWrite.With(sharedMemory)
 	}
 	readOnly := says(lower, "read-only file system", "erofs")
-	denied := readOnly || says(lower, "permission denied", "eacces", "accessdeniedexception")
+	denied := readOnly || says(lower, "permission denied", "eacces", "accessdeniedexception", "normalize alternate object path")
 	if !denied && !says(lower, "no such file", "enoent", "directory nonexistent") {
 		return ""
 	}
