@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -71,11 +72,12 @@ func TestFilesAreMergedOrNoneArrives(t *testing.T) {
 
 func TestIgnoredFilesStayBehindUnlessKept(t *testing.T) {
 	for name, d := range map[string]delivery{
-		"written":           {work: "echo run | tee g a.log deps/lib", show: "cat g deps/lib; ls", want: "run lib deps f g"},
-		"removed":           {before: "echo mine >a.log", work: "git clean -qfdx; echo run >g", show: "cat a.log deps/lib", want: "mine lib"},
-		"kept":              {work: "echo run | tee deps/lib deps/other", keep: "deps/lib", show: "cat deps/lib; ls deps", want: "run large lib"},
-		"kept, and changed": {work: "echo run >deps/lib", keep: "deps/lib", meanwhile: "echo mine >deps/lib", refusal: "deps/lib"},
-		"added by force":    {work: "echo run >deps/new; git add -f deps/new", show: "cat deps/new; git status -s", want: "run A deps/new"},
+		"written":                  {work: "echo run | tee g a.log deps/lib", show: "cat g deps/lib; ls", want: "run lib deps f g"},
+		"removed":                  {before: "echo mine >a.log", work: "git clean -qfdx; echo run >g", show: "cat a.log deps/lib", want: "mine lib"},
+		"kept":                     {work: "echo run | tee deps/lib deps/other", keep: "deps/lib", show: "cat deps/lib; ls deps", want: "run large lib"},
+		"kept, and changed":        {work: "echo run >deps/lib", keep: "deps/lib", meanwhile: "echo mine >deps/lib", refusal: "deps/lib"},
+		"installed, less bytecode": {before: "echo venv >>.git/info/exclude", work: "mkdir -p venv/a/__pycache__; touch venv/a/b.py venv/a/__pycache__/b.pyc", show: "find venv", want: "venv venv/a venv/a/b.py"},
+		"added by force":           {work: "echo run >deps/new; git add -f deps/new", show: "cat deps/new; git status -s", want: "run A deps/new"},
 	} {
 		onEachSystem(t, name, d.test)
 	}
@@ -229,6 +231,27 @@ func TestAMovedCopyNamesItself(t *testing.T) {
 	want(t, "in the copy", s.run(c, "cat deps/cache named"), fmt.Sprintf("SOURCE=%s/f %s", private.Dir(), w.Dir()))
 	must(t, c.Deliver(t.Context()))
 	want(t, "delivered", sh(t, w.Dir(), "cat new"), w.Dir()+"/g")
+}
+
+func TestPythonImportsFromAMovedCopy(t *testing.T) {
+	if _, err := exec.LookPath("python3"); err != nil {
+		t.Skip(err)
+	}
+	w, elsewhere := repository(t, workspace.Options{}), t.TempDir()
+	sh(t, w.Dir(), "mkdir src lib; echo 'print(1)' >src/a.py")
+	// The three ways in which an environment names code: a path, a finder, and its own hook.
+	sh(t, elsewhere, fmt.Sprintf(`python3 -m venv --without-pip .; cd lib/*/site-packages
+		printf '%%s\n' '%[1]s/src' 'import __editable___b_finder' >a.pth
+		echo "MAPPING = {'b': '%[1]s/lib/b'}" >__editable___b_finder.py
+		mkdir ../../../own; echo "print('own')" >../../../own/sitecustomize.py`, w.Dir()))
+	t.Setenv("PYTHONPATH", elsewhere+"/own")
+
+	s := system{T: t}
+	c := s.begin(w, change.Options{}, "echo 'print(2)' >src/a.py")
+	private, err := c.Checkout(t.Context())
+	must(t, err)
+	printed := s.run(c, elsewhere+`/bin/python -c 'import a, __editable___b_finder as f; print(f.MAPPING["b"])'`)
+	want(t, "printed", printed, "own 2 "+private.Dir()+"/lib/b")
 }
 
 func TestAWayToANeighbourIsDeliveredAsFromTheOriginal(t *testing.T) {

@@ -93,8 +93,8 @@ func (p parts) classOf(change tree.Change) (_ tree.Class, isPart bool) {
 		return tree.Plain, true
 	case slices.Contains(strings.Split(change.Path, "/"), ".git"): // its settings could run code
 		return 0, false
-	case covers(p.installed, change.Path):
-		return tree.Bulk, true
+	case covers(p.installed, change.Path): // Python trusts bytecode over its source, and makes it anew
+		return tree.Bulk, !change.New.IsFile() || path.Base(path.Dir(change.Path)) != "__pycache__"
 	case covers(p.kept, change.Path):
 		return tree.Ignored, true
 	}

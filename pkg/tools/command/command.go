@@ -32,7 +32,8 @@ type Launcher struct {
 // Runner returns the one that starts l's programs in w.
 func (l *Launcher) Runner(w *workspace.Workspace) *process.Runner {
 	runner, _ := workspace.Attach(w, l, func() (*process.Runner, func() error, error) {
-		return &process.Runner{Dir: w.Dir(), PassEnv: l.PassEnv, Secrets: l.Secrets, Adapt: w.Environment}, nil, nil
+		adapt, err := w.Environment()
+		return &process.Runner{Dir: w.Dir(), PassEnv: l.PassEnv, Secrets: l.Secrets, Adapt: adapt}, nil, err
 	})
 	return runner
 }

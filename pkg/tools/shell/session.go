@@ -20,7 +20,11 @@ type session struct {
 
 func (s *Shell) session(w *workspace.Workspace) (*session, error) {
 	return workspace.Attach(w, s, func() (*session, func() error, error) {
-		n := &session{Runner: process.Runner{Dir: w.Dir(), PassEnv: s.options.PassEnv, Secrets: s.options.Secrets, Adapt: w.Environment}}
+		adapt, err := w.Environment()
+		if err != nil {
+			return nil, nil, err
+		}
+		n := &session{Runner: process.Runner{Dir: w.Dir(), PassEnv: s.options.PassEnv, Secrets: s.options.Secrets, Adapt: adapt}}
 		if !s.options.Unconfined {
 			place, err := placeOf(w)
 			if err == nil {
