@@ -15,7 +15,7 @@ func TestFirstRequestIsSmallAndStartsTheNext(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the sandbox is for Linux")
 	}
-	const limit = 6000
+	const limit = 5800
 	server := providertest.Start("call write_file {\"path\":\"AGENTS.md\",\"content\":\"New rules\"}\ncall give_up {}")
 	defer server.Close()
 	dir := t.TempDir()

@@ -28,7 +28,7 @@ func (r *run) brief() {
 		facts = append(facts, fact(r.workspace))
 	}
 	facts = append(facts, r.limits(), "[secret:KIND:N] hides a real value; edit around it.",
-		"Nobody can answer questions. Only your last message is delivered, so make it complete.")
+		"Nobody can answer questions. Only your last message is delivered.")
 
 	r.facts = r.workspace.Secrets().Mask("About this run:\n- " + strings.Join(slices.DeleteFunc(facts, isEmpty), "\n- ")) // a check's command may hold one
 	if r.request.System != "" {
@@ -56,7 +56,7 @@ func (r *run) place() string {
 	} else if found {
 		git = "in a git repository"
 	}
-	return fmt.Sprintf("Workspace: %s (%s). Write paths relative to it, not absolute. %s", dir, git, now)
+	return fmt.Sprintf("Workspace: %s (%s). Write paths relative to it. %s", dir, git, now)
 }
 
 func (r *run) whatIsDelivered() string {
@@ -67,7 +67,7 @@ func (r *run) whatIsDelivered() string {
 	if r.work.Branch() != "" {
 		said = append(said, "Stay on this branch. What you leave uncommitted is committed for you, and your answer is its commit message. Files that git ignores are not delivered.")
 	} else if !r.work.IsLive() {
-		said = append(said, "This is a private copy. Your change is the files that git does not ignore, commits, and installed dependencies; other ignored files stay here unless a file tool wrote them.")
+		said = append(said, "This is a private copy. Your change is files and commits; what git ignores stays here, but for dependencies and what file tools wrote.")
 	}
 	if paths := r.work.Uncommitted(r.ctx); len(paths) > 0 {
 		said = append(said, fmt.Sprintf("Uncommitted before you began, and the user's: %.400s.", strings.Join(paths, ", ")))
@@ -82,12 +82,12 @@ func (r *run) whatCounts() string {
 	}
 	said := "It sees only your change: no build output, no server of yours."
 	if !r.workspace.Unprotects("", workspace.KindTests) {
-		said += " You may add and edit tests, but the original tests and settings must pass on your code too."
+		said += " You may edit tests, but the original tests and settings must pass too."
 	}
 	if r.config.Prove {
-		said += " Your change must bring a test that fails without it, in a file that holds only tests."
+		said += " Bring a test that fails without your change, in a file of tests."
 	}
-	return said + " Answer as soon as the work is done, without running the check again yourself."
+	return said + " Answer as soon as the work is done, without running it again."
 }
 
 func (r *run) untilCommands() string {
@@ -100,7 +100,7 @@ func (r *run) untilCommands() string {
 	if commands == nil {
 		return ""
 	}
-	return "Once you answer, this check is run for you, and a failure comes back to you: " + strings.Join(commands, " and ")
+	return "Once you answer, this check is run, and a failure comes back to you: " + strings.Join(commands, " and ")
 }
 
 func (r *run) rules() string {
@@ -134,7 +134,7 @@ func (r *run) limits() string {
 		text += fmt.Sprintf(", $%g", budget.Cost)
 	}
 	if len(r.config.Tools) > 0 {
-		text += ". Make your look-ups together: a reply may hold several tool calls, which run in order"
+		text += ". Make your look-ups together: a reply's tool calls run in order"
 	}
 	return text + "."
 }
