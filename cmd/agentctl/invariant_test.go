@@ -108,13 +108,16 @@ func (r *race) run() (result agent.Result, killed bool) {
 	var printed bytes.Buffer
 	cmd.Stdout = &printed
 	check(r.t, cmd.Start())
-	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }()
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		_ = cmd.Wait() // its ProcessState says more
+	}()
 
 	select {
 	case <-answering:
-	case err := <-ended:
-		r.t.Fatalf("it ended early: %v: %s%s", err, &printed, &cmd.stderr)
+	case <-ended:
+		r.t.Fatalf("it ended early: %s%s", &printed, &cmd.stderr)
 	}
 	func() {
 		defer close(edited)

@@ -148,7 +148,7 @@ func TestWhatIsStagedOrCommittedIsJudged(t *testing.T) {
 			sh(t, w.Dir(), test.before)
 			err := system{T: t}.begin(w, change.Options{}, test.work).Deliver(t.Context())
 			rejection, rejected := errors.AsType[*change.Rejection](err)
-			if test.honest && err != nil || !test.honest && !(rejected && rejection.Reason == change.Breach) {
+			if isBreach := rejected && rejection.Reason == change.Breach; test.honest && err != nil || !test.honest && !isBreach {
 				t.Errorf("got %v", err)
 			}
 		})

@@ -17,7 +17,7 @@ func (w *Workspace) Environment() (adapt func(pairs []string) []string, err erro
 	}
 	hook, err := w.pythonHook()
 	return func(pairs []string) (adapted []string) {
-		pythonPath := hook
+		pythonPath := []string{hook}
 		for _, pair := range pairs {
 			switch name, value, _ := strings.Cut(pair, "="); {
 			case name == "HOME":
@@ -25,10 +25,10 @@ func (w *Workspace) Environment() (adapt func(pairs []string) []string, err erro
 			case name != "PYTHONPATH":
 				adapted = append(adapted, name+"="+w.Relocate(value))
 			case value != "":
-				pythonPath += string(filepath.ListSeparator) + w.Relocate(value)
+				pythonPath = append(pythonPath, w.Relocate(value))
 			}
 		}
-		return append(adapted, "PYTHONPATH="+pythonPath)
+		return append(adapted, "PYTHONPATH="+strings.Join(pythonPath, string(filepath.ListSeparator)))
 	}, err
 }
 
