@@ -120,9 +120,9 @@ func (b *branch) restrict(found *scan) {
 		switch change.Class() {
 		case tree.Bulk:
 			folder, _ := dependencyFolder(change.Path)
-			found.left = append(found.left, folder)
+			found.left[folder] = true
 		case tree.Ignored:
-			found.left = append(found.left, change.Path)
+			found.left[change.Path] = true
 			return true
 		}
 		return false
