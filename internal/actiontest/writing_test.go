@@ -101,7 +101,7 @@ func testWriting(t *testing.T, use func(*testing.T, http.HandlerFunc, values) *j
 		}
 		steps := workflow.Jobs["work"].Steps
 		const fakeGH = `gh() { echo "$*" >>"$RUNNER_TEMP/gh"; }` + "\n"
-		inputs := values(steps[3].With)
+		inputs := steps[3].With
 		maps.Copy(inputs, values{"model": "openai/scripted", "args": "--sandbox=off", "task": "Make it green", "branch": "agentctl/issue-7", "session": "../session"})
 		j, provider := inCheckout(t, inputs, fix, "say Turn green", `call write_file {"path":"why","content":"x"}`, "say Explain")
 		work := func(issue string, want values) {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -51,20 +50,38 @@ func printHistory(ctx context.Context, std Streams, dir string) error {
 	if err != nil {
 		return agent.Errorf(agent.CodeIO, "cannot list the runs: %w", err)
 	}
-	results, failures := readResults(listed)
-	var text []byte
-	if terminal := view(std.Out); terminal.Terminal {
-		text = output.HistoryTable(results, dir == "")
-	} else if len(results) > 0 {
-		text = append(bytes.Join(results, []byte("\n")), '\n')
+	var failures []error
+	if view(std.Out).Terminal {
+		var results [][]byte
+		results, failures = readResults(listed)
+		err = std.print(ctx, output.HistoryTable(results, dir == ""))
+	} else {
+		failures, err = printResults(ctx, std, listed)
 	}
-	if err := std.print(ctx, text); err != nil || len(failures) == 0 {
+	if err != nil || len(failures) == 0 {
 		return err
 	}
 	for _, failure := range failures[1:] {
 		std.complain(ctx, failure.Error())
 	}
 	return agent.Errorf(agent.CodeIO, "%w", failures[0])
+}
+
+// printResults takes a few runs at a time, so that memory does not grow with their number.
+func printResults(ctx context.Context, std Streams, listed []runs.Run) (failures []error, err error) {
+	var text []byte
+	for some := range slices.Chunk(listed, 256) {
+		results, unread := readResults(some)
+		failures = append(failures, unread...)
+		text = text[:0]
+		for _, result := range results {
+			text = append(append(text, result...), '\n')
+		}
+		if err := std.print(ctx, text); err != nil {
+			return nil, err
+		}
+	}
+	return failures, nil
 }
 
 func readResults(listed []runs.Run) (results [][]byte, failures []error) {

@@ -15,11 +15,14 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/gofrs/flock"
 	"github.com/tidwall/gjson"
@@ -152,7 +155,7 @@ func (r Run) Result() (Result, error) {
 }
 
 func (r Run) readResult() (Result, error) {
-	text, err := os.ReadFile(r.path(resultFile))
+	text, err := readFile(r.path(resultFile))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the record of %s: %w", r.ID, err)
 	}
@@ -161,6 +164,22 @@ func (r Run) readResult() (Result, error) {
 		return nil, fmt.Errorf("cannot read the record of %s in %s: %w", r.ID, r.path(""), err)
 	}
 	return result, nil
+}
+
+// readFile takes half the system calls of os.ReadFile, which counts with thousands of runs.
+func readFile(path string) ([]byte, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // Go need not then set that flag and clear it again
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	text := make([]byte, info.Size())
+	_, err = io.ReadFull(file, text)
+	return text, err
 }
 
 var errDamaged = errors.New("it is damaged; remove that folder")
@@ -176,7 +195,9 @@ func parseResult(text []byte) (Result, error) {
 	}
 	lines = lines[:max(0, bytes.LastIndexByte(lines, '\n'))]
 	result := Result(lines[bytes.LastIndexByte(lines, '\n')+1:])
-	if !gjson.ValidBytes(result) || result.Status() == "" {
+	// The checksum is that of the first result, and much quicker than a look at its syntax.
+	isWhole := gjson.GetBytes(header, "crc32").Int() == int64(crc32.ChecksumIEEE(result)) || gjson.ValidBytes(result)
+	if !isWhole || result.Status() == "" {
 		return nil, errDamaged
 	}
 	return result, nil

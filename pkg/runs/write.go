@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"os"
 	"path/filepath"
@@ -71,7 +72,7 @@ func (w *Writer) replaceResult(result Result) {
 	const draft = "draft"
 	w.result.Close() // a nil file only returns an error
 	file := w.create(draft)
-	w.write(file, fmt.Appendf(nil, `{"format":%q,"version":%d}`+"\n%s\n", format, version, result))
+	w.write(file, fmt.Appendf(nil, `{"format":%q,"version":%d,"crc32":%d}`+"\n%s\n", format, version, crc32.ChecksumIEEE(result), result))
 	if w.err = cmp.Or(w.err, file.Close()); w.err == nil {
 		w.err = os.Rename(w.run.path(draft), w.run.path(resultFile))
 	}
