@@ -6,12 +6,16 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
 
 	"agentctl/internal/providertest"
 )
@@ -66,4 +70,28 @@ func TestSessionGoesOnInAFreshClone(t *testing.T) {
 		cutShort := strings.Count(stored[max(0, strings.LastIndex(stored, `{"type":"result"`)):], `{"type":"call"`)
 		wantSame(t, "replies paid for", len(replies)-strings.Count(stored, `{"type":"reply"`)+cutShort, len(server.Requests())-asked)
 	}
+}
+
+func TestServeContinuesAnUndeliveredChange(t *testing.T) {
+	env := scripted(t, `call write_file {"path":"a","content":"a"}`, "status 400 no", `call write_file {"path":"b","content":"b"}`, "say ok")
+	c := newChild(t, env, "serve", "--tools=write")
+	s := startService(t, c.Cmd)
+	post := func(body string) gjson.Result {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, s.url+"/runs", strings.NewReader(body))
+		check(t, err)
+		request.Header.Set("Authorization", "Bearer "+s.token)
+		request.Header.Set("Content-Type", "application/json")
+		response, err := http.DefaultClient.Do(request)
+		check(t, err)
+		defer response.Body.Close()
+		text, err := io.ReadAll(response.Body)
+		check(t, err)
+		return gjson.ParseBytes(text)
+	}
+	failed := post(`{"task":"Write a"}`)
+	wantSame(t, "the first run", `["failed",false]`, failed.Get("[status,delivered]").Raw)
+	second := post(fmt.Sprintf(`{"task":"And b","continue":%q}`, failed.Get("runId").Str))
+	wantSame(t, "the second", `[true,["a","b"]]`, second.Get("[delivered,changes.#.path]").Raw)
+	check(t, c.Process.Signal(os.Interrupt))
+	c.wantExit(0)
 }

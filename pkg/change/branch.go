@@ -110,9 +110,10 @@ func (c *Change) listNow(ctx context.Context) (*mirror.Source, error) {
 	return source, source.Switch(ctx, repository, spare, c.branch.Name, c.branch.Base, operationFiles)
 }
 
-// restrict leaves behind what no commit holds, and notes what cannot go to the branch.
+// restrictToBranch leaves behind what no commit holds, and notes what cannot go to a branch.
 // Installed dependencies stay for the checks, as whoever checks the branch out installs them too.
-func (b *branch) restrict(found *scan) {
+func (c *Change) restrictToBranch(found *scan) {
+	b := c.branch
 	if b == nil {
 		return
 	}
@@ -129,6 +130,11 @@ func (b *branch) restrict(found *scan) {
 	})
 	if !b.canTake(found.Contents) {
 		found.faults = append(found.faults, b.fault())
+	}
+	for _, version := range found.versions {
+		if !version.Deleted && c.wasIgnored(version.Path) && c.site.original(version.Path).Exists() {
+			found.faults = append(found.faults, c.inWorkspace(version.Path)+" is the user's, and git ignores it; take it out of the commits and the index")
+		}
 	}
 }
 

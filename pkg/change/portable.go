@@ -95,7 +95,7 @@ func (c *Change) Export(ctx context.Context, earlier Portable, audience Audience
 	for _, change := range found.Files {
 		switch {
 		case stateName(change.Old) == stateName(change.New):
-		case change.Class() != tree.Plain, max(change.Old.Size, change.New.Size) > maxPortable, !CanPatch(c.origin):
+		case change.Class() != tree.Plain, c.wasIgnored(change.Path), max(change.Old.Size, change.New.Size) > maxPortable, !CanPatch(c.origin):
 			p.Lacks = append(p.Lacks, c.partName(change))
 		default:
 			changes = append(changes, change)
@@ -120,6 +120,11 @@ func (c *Change) Export(ctx context.Context, earlier Portable, audience Audience
 	return p, nil
 }
 
+// wasIgnored reports whether git ignored a path before the change, which may have added it by force.
+func (c *Change) wasIgnored(name string) bool {
+	return c.source != nil && name != "" && isIgnored(c.source.Snapshot, name)
+}
+
 // peek is Scan without its effects.
 func (c *Change) peek(ctx context.Context) (*scan, error) {
 	if c.work == nil {
@@ -136,7 +141,7 @@ func (c *Change) peek(ctx context.Context) (*scan, error) {
 	if len(found.faults) > 0 {
 		return nil, rejectFor(Breach, found.faults)
 	}
-	c.branch.restrict(found)
+	c.restrictToBranch(found)
 	return found, nil
 }
 
@@ -223,6 +228,9 @@ func (c *Change) exportCommits(ctx context.Context, found *scan, audience Audien
 	}
 	r := found.Repositories[0]
 	if r.Top != "." || len(r.Operation)+len(r.LFS) > 0 || r.Objects.Size > maxPortable || !r.IsPortable() {
+		return nil
+	}
+	if slices.ContainsFunc(found.versions, func(v git.Version) bool { return c.wasIgnored(v.Path) }) {
 		return nil
 	}
 	holdsSecret := func(v git.Version) bool { return len(c.secretLines(ctx, v.Path, string(v.Content))) > 0 }

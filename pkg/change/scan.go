@@ -43,7 +43,7 @@ func (c *Change) Scan(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("cannot tell what the run has changed: %w", err)
 	}
-	c.branch.restrict(found)
+	c.restrictToBranch(found)
 	c.found = found
 	return nil
 }
