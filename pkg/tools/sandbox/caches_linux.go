@@ -13,7 +13,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"agentctl/pkg/secret"
 	"agentctl/pkg/tools/sandbox/internal/warden"
 )
 
@@ -21,7 +20,7 @@ import (
 type cache struct {
 	variable string // says where it is
 	usual    string // where it is otherwise, below the home folder
-	// parts are its entries that commands see; nil for all that are not private.
+	// parts are its entries that commands see; nil for all.
 	parts []string
 	// settings are the entries that steer the toolchain. Commands get the files
 	// among them without their credentials.
@@ -36,7 +35,6 @@ type cache struct {
 
 func caches() []cache {
 	return []cache{
-		{variable: "XDG_CACHE_HOME", usual: ".cache"},
 		{variable: "GOCACHE", usual: ".cache/go-build"},
 		{variable: "PIP_CACHE_DIR", usual: ".cache/pip"},
 		{variable: "UV_CACHE_DIR", usual: ".cache/uv"},
@@ -66,18 +64,20 @@ type layer struct {
 // arrangeCaches lays an overlay on each of the user's caches. Where it cannot,
 // toolchains are pointed to folders of their own.
 func (l *layout) arrangeCaches() error {
-	l.env = append(l.env, "XDG_CACHE_HOME="+l.locate(caches()[0])) // for scripts to rely on, unless it is moved below
-	l.env = append(l.env, "UV_LINK_MODE=copy")                     // no link can lead from a cache to the workspace
+	l.env = append(l.env, "UV_LINK_MODE=copy") // no link can lead from a cache to the workspace
+	if err := l.arrangeCacheHome(); err != nil {
+		return fmt.Errorf("the cache %s: %w", l.locate(cacheHome()), err)
+	}
 	for _, c := range caches() {
 		path := l.locate(c)
-		y := layer{cache: c, users: realPath(path)}
-		if !isFolder(y.users) || holdsAny(y.users, append(l.homes, systemTemp)) || insideAny(y.users, l.stores) {
-			y.users = ""
-		}
+		y := l.newLayer(c, path)
 		var err error
 		switch {
-		case l.isWritable(cmp.Or(y.users, path)), !l.options.ReadOnly && holds(l.place.Dir, moved(path, l.place.Original, l.place.Copy)):
-		case l.overlays && y.users != "" && !holds(l.place.Dir, path):
+		case l.needsNoLayer(y, path):
+		case l.canOverlay(y, path):
+			if y.users != path && holds(l.locate(cacheHome()), path) {
+				l.env = append(l.env, c.variable+"="+y.users) // a link in there is not shown
+			}
 			err = l.overlay(y)
 		case y.servesAsItIs() && !l.options.AllowNet && len(l.options.AllowHost) == 0:
 			l.grantReading(realPaths(y.entries(c.parts, c.settings)), l.homes)
@@ -89,6 +89,25 @@ func (l *layout) arrangeCaches() error {
 		}
 	}
 	return nil
+}
+
+// newLayer returns a layer for the cache that the user has at path.
+func (l *layout) newLayer(c cache, path string) layer {
+	users := realPath(path)
+	if !isFolder(users) || holdsAny(users, append(l.homes, systemTemp)) || insideAny(users, l.stores) {
+		users = ""
+	}
+	return layer{cache: c, users: users}
+}
+
+// needsNoLayer reports whether commands may write to the cache at path itself.
+func (l *layout) needsNoLayer(y layer, path string) bool {
+	inWorkspace := holds(l.place.Dir, moved(path, l.place.Original, l.place.Copy))
+	return l.isWritable(cmp.Or(y.users, path)) || inWorkspace && !l.options.ReadOnly
+}
+
+func (l *layout) canOverlay(y layer, path string) bool {
+	return l.overlays && y.users != "" && !holds(l.place.Dir, path)
 }
 
 // isWritable reports whether commands can write to path already.
@@ -233,40 +252,9 @@ func (y layer) closed(stores []string) (paths []string, err error) {
 		path := filepath.Join(y.users, entry.Name())
 		if y.parts != nil && !slices.Contains(y.parts, entry.Name()) {
 			paths = append(paths, path)
-		} else if y.variable == "XDG_CACHE_HOME" {
-			paths = append(paths, privateInCacheHome(path)...)
 		}
 	}
 	return append(paths, slices.DeleteFunc(slices.Clone(stores), func(store string) bool { return !holds(y.users, store) })...), nil
-}
-
-// privateInCacheHome returns what is private in one program's folder. Any program
-// may keep things there, and a browser's or a mail reader's are no build's business.
-func privateInCacheHome(dir string) (paths []string) {
-	isOneOf := func(names string) bool {
-		return slices.Contains(strings.Fields(names), strings.ToLower(filepath.Base(dir)))
-	}
-	namesSecret := func(name string) bool {
-		return secret.IsName(name) || strings.Contains(strings.ToLower(name), "cookie") || filepath.Ext(name) == ".pem"
-	}
-	info, err := os.Lstat(dir)
-	switch {
-	case isOneOf("go-build golangci-lint staticcheck pip uv pre-commit yarn pnpm node node-gyp deno composer ccache sccache bazel bazelisk zig"):
-		return nil
-	case err != nil, info.Mode()&0o044 == 0, namesSecret(info.Name()), isOneOf(`agentctl mozilla chromium google-chrome bravesoftware
-		microsoft-edge opera vivaldi epiphany thunderbird evolution geary mutt thumbnails tracker tracker3 jetbrains gh rclone rbw
-		keepassxc fish zsh vim nvim sessions claude claude-cli-nodejs`):
-		return []string{dir}
-	}
-	const maxLooked = 256 // more are a store of blobs
-	if folder, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0); err == nil {
-		defer folder.Close()
-		names, _ := folder.Readdirnames(maxLooked)
-		paths = under([]string{dir}, slices.DeleteFunc(names, func(name string) bool { return !namesSecret(name) })...)
-	} else if warden.IsShortage(err) {
-		return []string{dir}
-	}
-	return paths
 }
 
 // redirect points a toolchain to a folder that starts with the user's downloads.

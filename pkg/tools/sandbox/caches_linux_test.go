@@ -9,20 +9,49 @@ import (
 )
 
 func TestSandboxCachesAreWarmAndNeverTheUsers(t *testing.T) {
-	home, dir := newHome(t, tree{".cache/tool/entry": "user's", ".npm/_cacache/entry": "user's"}), t.TempDir()
-	const caches = "cache=${XDG_CACHE_HOME:-~/.cache}/tool; npm=${npm_config_cache:-~/.npm}/_cacache; "
+	home, dir := newHome(t, tree{".cache/ccache/entry": "user's", ".npm/_cacache/entry": "user's"}), t.TempDir()
+	const caches = "cache=${XDG_CACHE_HOME:-~/.cache}/ccache; npm=${npm_config_cache:-~/.npm}/_cacache; "
 	first := confinedAt(t, dir, sandbox.Options{})
 	if first.HasOverlays() {
 		first.prints(caches+"cat $cache/entry $npm/entry", "user'suser's")
 	}
 	first.must(caches + "mkdir -p $cache $npm; printf planted | tee $cache/entry $cache/new $npm/entry")
 	tooltest.Must(t, first.Close())
-	unconfined(t, home).prints("cat .cache/tool/* .npm/_cacache/*", "user'suser's")
+	unconfined(t, home).prints("cat .cache/ccache/* .npm/_cacache/*", "user'suser's")
 
 	if second := confinedAt(t, dir, sandbox.Options{}); !second.HasOverlays() {
 		second.prints(caches+"cat $cache/new", "planted")
 	}
 	confined(t, sandbox.Options{}).blocks(caches+"cat $cache/new", "")
+}
+
+func TestSandboxReadsOnlyBuildCachesInTheCacheHome(t *testing.T) {
+	home := newHome(t, tree{
+		".cache/huggingface/datasets/rows.csv": "private",
+		".cache/composer/auth.json":            "private",
+		".cache/notes":                         "private",
+		".cache/composer/files/package":        "built",
+		".cache/go-build/entry":                "built",
+	})
+	b := confined(t, sandbox.Options{})
+	tree{".cache/later/file": "private"}.Create(t, home)
+
+	b.prints("grep -rs private ~/.cache; cat ~/.cache/later/file 2>/dev/null; true", "")
+	b.blocks("cat ~/.cache/huggingface/datasets/rows.csv", `AllowRead "`+home+`/.cache/huggingface/datasets"`)
+	if b.HasOverlays() {
+		b.prints("cat ~/.cache/composer/files/package ~/.cache/go-build/entry", "builtbuilt")
+	}
+}
+
+func TestSandboxOpensANamedCacheButNotItsToken(t *testing.T) {
+	home := newHome(t, tree{".cache/huggingface/hub/model": "weights", ".cache/huggingface/token": "hunter2"})
+	for _, options := range []sandbox.Options{
+		{AllowRead: []string{home + "/.cache/huggingface"}},
+		{AllowWrite: []string{home + "/.cache/huggingface"}},
+		{AllowRead: []string{home + "/.cache"}},
+	} {
+		confined(t, options).prints("cd ~/.cache/huggingface; cat hub/model token 2>/dev/null; true", "weights")
+	}
 }
 
 func TestSandboxForChecksSeesNoEditedDependenciesOrSettings(t *testing.T) {

@@ -14,8 +14,9 @@ func credentialStores(homes []string) []string {
 	return slices.Concat(
 		under(homes, ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".git-credentials", ".npmrc", ".pypirc",
 			".pgpass", ".vault-token", ".password-store", ".terraform.d", ".m2/settings.xml", ".gradle/gradle.properties", ".m2/settings-security.xml",
-			".gem/credentials", ".local/share/keyrings", ".cache/huggingface/token", ".cache/huggingface/stored_tokens", ".ollama/id_ed25519"),
+			".gem/credentials", ".local/share/keyrings", ".ollama/id_ed25519"),
 		under(append(under(homes, ".local/state"), fromEnv("XDG_STATE_HOME")...), "agentctl"), // other workspaces' checkpoints
+		under(append(under(homes, ".cache"), fromEnv("XDG_CACHE_HOME")...), "huggingface/token", "huggingface/stored_tokens", "composer/auth.json"),
 		under(configFolders(homes), "agentctl", "gh", "glab-cli", "gcloud", "git/credentials", "containers/auth.json"),
 		under(append(under(homes, ".cargo"), fromEnv("CARGO_HOME")...), "credentials", "credentials.toml"),
 		fromEnv("GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE", "KUBECONFIG"))

@@ -123,6 +123,11 @@ func (s *Sandbox) explainPath(path string, denied, readOnly bool) string {
 	switch {
 	case exists && insideAny(nearest, s.stores) && !insideAny(nearest, slices.Concat(s.plan.Read, []string{cmp.Or(s.place.Copy, s.place.Dir), cmp.Or(s.place.Original, s.place.Dir)})):
 		return nearest + " is kept from commands, unless " + option.AllowRead.String() + " names it exactly"
+	case exists && s.hidesInCacheHome(nearest):
+		if folder == s.ownCacheHome { // which would open every program's files
+			folder = nearest
+		}
+		return folder + " is no build cache, so reading it needs " + option.AllowRead.With(folder)
 	case !denied && !vanished, insideAny(nearest, []string{"/proc", "/sys", "/dev"}):
 		return ""
 	case s.namespaces && !s.place.Mounted && insideAny(nearest, s.repository.frozen):

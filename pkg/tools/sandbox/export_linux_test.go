@@ -22,5 +22,5 @@ var WithoutCredentials = withoutCredentials
 // ClosesAll reports whether each look at dir and its file leaves them closed.
 func ClosesAll(dir, file string) bool {
 	_, err := layer{users: dir}.closed(nil)
-	return err != nil && holdsCredential(file) && len(privateFiles(dir)) > 0 && len(privateInCacheHome(dir)) > 0
+	return err != nil && holdsCredential(file) && len(privateFiles(dir)) > 0
 }

@@ -26,6 +26,8 @@ type layout struct {
 	// replaced are the paths at which commands do not see what the host has.
 	replaced []string
 	ownTemp  bool // /tmp is one of them
+	// ownCacheHome is the path of the user's cache home, if that is one of them.
+	ownCacheHome string
 }
 
 // arrange makes the private files, and fills in the plan.
@@ -173,9 +175,10 @@ func (l *layout) arrangeMounts() error {
 		}
 	}
 	for _, path := range l.stores {
-		// Landlock cannot close these, and a grant of /tmp would open them.
+		// Landlock cannot close these, and the grant of a folder above would open them.
 		inWorkspace := holds(l.place.Dir, path) && slices.Contains(l.place.Closed, path)
-		if inWorkspace || l.ownTemp && holds(systemTemp, path) && insideAny(path, writable) && !slices.Contains(l.writable, path) && !slices.Contains(l.named, path) {
+		isNamed := slices.Contains(l.writable, path) || slices.Contains(l.named, path)
+		if inWorkspace || l.inOwnFolder(path) && insideAny(path, writable) && !isNamed {
 			l.cover(path)
 		}
 	}
@@ -210,6 +213,18 @@ func (l *layout) arrangeMounts() error {
 	}
 	slices.SortStableFunc(p.Mounts, func(a, b warden.Mount) int { return len(a.Target) - len(b.Target) })
 	return nil
+}
+
+// inOwnFolder reports whether path lies where commands are granted a folder of
+// their own in place of the host's.
+func (l *layout) inOwnFolder(path string) bool {
+	if l.ownTemp && holds(systemTemp, path) {
+		return true
+	}
+	if l.ownCacheHome != "" && holds(l.ownCacheHome, path) {
+		return true
+	}
+	return slices.ContainsFunc(l.layers, func(y layer) bool { return y.shown == y.users && holds(y.users, path) })
 }
 
 // cover puts an empty folder or file in the place of path.
