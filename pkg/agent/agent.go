@@ -182,7 +182,7 @@ func New(config Config) (*Agent, error) {
 //
 // To choose the code of a cancelled run, cancel ctx with an *Error as its cause.
 func (a *Agent) Stream(ctx context.Context, task Task) iter.Seq[Event] {
-	return a.stream(ctx, task, func(r *run) error { return r.loop(task) })
+	return a.stream(ctx, task, func(r *run) error { return r.perform(task) })
 }
 
 // Run is Stream for callers who want only the result, which is never nil. The

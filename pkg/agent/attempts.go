@@ -30,6 +30,9 @@ func newAttempter(c Config) (*Agent, error) {
 	return New(c.forChild())
 }
 
+// A delegation has other runs do a run's task: attempts side by side, or one model after another.
+type delegation struct{ *runState }
+
 // An attempt is a run whose parent decides whether it is delivered.
 type attempt struct {
 	parentID string // that its change goes by
@@ -65,23 +68,23 @@ type contender struct {
 }
 
 // runAttempts is the loop of a run that has its attempts do the work.
-func (r *run) runAttempts(task Task, baseline *change.Baseline) error {
+func (d delegation) runAttempts(task Task, baseline *change.Baseline) error {
 	session := cmp.Or(task.Session, new(Session))
 	if session.inner().IsOnDisk() {
 		return Errorf(CodeUsage, "a session would remember changes that an attempt never delivered; drop %s or %s", option.Session, option.Attempts)
 	}
 	c := contest{baseline: baseline}
 	callbacks := make(chan func())
-	for i := range r.config.Attempts {
+	for i := range d.config.Attempts {
 		e := &contender{name: fmt.Sprint("attempt-", i+1), session: session.Fork(), chosen: make(chan struct{})}
 		c.contenders = append(c.contenders, e)
-		r.startAttempt(e, &c, task, callbacks)
+		d.startAttempt(e, &c, task, callbacks)
 	}
 	running := func(e *contender) bool { return e.result == nil }
 	defer func() { // does work only if the reader panics
 		for slices.ContainsFunc(c.contenders, running) {
-			r.cancel(nil)
-			r.events.dropReader()
+			d.cancel(nil)
+			d.events.dropReader()
 			(<-callbacks)()
 		}
 	}()
@@ -92,19 +95,19 @@ func (r *run) runAttempts(task Task, baseline *change.Baseline) error {
 
 	best := c.best()
 	*session = *best.session
-	r.warnOfRecord(r.events.recorder.follow(session.inner(), r.config.Profile))
-	r.adopt(best.result)
+	d.events.warnOfRecord(d.events.recorder.follow(session.inner(), d.config.Profile))
+	d.adopt(best.result)
 	if c.winner != nil {
 		return best.result.Err()
 	}
-	return r.events.either(Errorf(best.result.Code, "no attempt passed; %s: %w", best.name, best.result.Err()), r.passPatchOn(task))
+	return d.events.either(Errorf(best.result.Code, "no attempt passed; %s: %w", best.name, best.result.Err()), d.passPatchOn(task))
 }
 
-func (r *run) startAttempt(e *contender, c *contest, task Task, callbacks chan<- func()) {
-	ctx, cancel := context.WithCancelCause(r.ctx)
+func (d delegation) startAttempt(e *contender, c *contest, task Task, callbacks chan<- func()) {
+	ctx, cancel := context.WithCancelCause(d.ctx)
 	e.cancel = cancel
-	task.Session, task.Workspace, task.Budget, task.Warnings = e.session, r.workspace, (*Budget)(r.budget), nil
-	task.attempt = &attempt{parentID: r.result.RunID, baseline: c.baseline, hold: func(ctx context.Context, changed bool) error {
+	task.Session, task.Workspace, task.Budget, task.Warnings = e.session, d.workspace, (*Budget)(d.budget), nil
+	task.attempt = &attempt{parentID: d.result.RunID, baseline: c.baseline, hold: func(ctx context.Context, changed bool) error {
 		callbacks <- func() { e.passed, e.changed, c.passed = true, changed, append(c.passed, e) }
 		select {
 		case <-e.chosen:
@@ -114,8 +117,8 @@ func (r *run) startAttempt(e *contender, c *contest, task Task, callbacks chan<-
 	}}
 	go func() {
 		defer cancel(nil)
-		result := r.attempter.watch(ctx, task, func(event Event) {
-			callbacks <- func() { r.emitChild(e.name, "", event) }
+		result := d.attempter.watch(ctx, task, func(event Event) {
+			callbacks <- func() { d.emitChild(e.name, "", event) }
 		})
 		callbacks <- func() { e.result = result }
 	}()
@@ -163,26 +166,26 @@ func (c *contest) best() *contender {
 }
 
 // adopt makes an attempt's result the run's own.
-func (r *run) adopt(result *Result) {
-	own := r.result
-	r.result = *result
-	r.result.RunID, r.result.Children = own.RunID, own.Children
-	slices.SortFunc(r.result.Children, func(a, b ChildResult) int {
+func (d delegation) adopt(result *Result) {
+	own := d.result
+	d.result = *result
+	d.result.RunID, d.result.Children = own.RunID, own.Children
+	slices.SortFunc(d.result.Children, func(a, b ChildResult) int {
 		return cmp.Or(len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name))
 	})
 }
 
 // passPatchOn gives the task the patch that a failed attempt has kept.
-func (r *run) passPatchOn(task Task) (err error) {
-	if task.Patch == nil || r.work == nil || r.result.Patch == "" && !r.result.hadReply() {
+func (d delegation) passPatchOn(task Task) (err error) {
+	if task.Patch == nil || d.work == nil || d.result.Patch == "" && !d.result.hadReply() {
 		return nil
 	}
 	var patch []byte
-	if r.result.Patch != "" {
-		if patch, err = os.ReadFile(r.result.Patch); err != nil {
+	if d.result.Patch != "" {
+		if patch, err = os.ReadFile(d.result.Patch); err != nil {
 			return err
 		}
 	}
-	r.result.Patch, err = task.Patch(patch)
+	d.result.Patch, err = task.Patch(patch)
 	return err
 }

@@ -18,6 +18,42 @@ const (
 	notRun = "Not run: the run ended before this call started."
 )
 
+// perform does the task, or has attempts or other models do it.
+func (r *run) perform(task Task) error {
+	for _, warning := range task.Warnings {
+		r.events.warn(warning.Code, warning.Warning)
+	}
+	if r.attempter == nil {
+		task = r.maskInputs(task)
+		if err := r.prepare(task); err != nil {
+			return err
+		}
+	}
+	baseline, note, err := r.work.baseline(r.ctx)
+	switch {
+	case err != nil:
+		return err
+	case r.config.IfFailing && baseline != nil && baseline.Passed():
+		r.work.isSkipped = true
+		r.result.Evidence = r.work.Evidence()
+		return nil
+	case r.ladder != nil:
+		return delegation{r.runState}.climb(task, baseline)
+	case r.attempter != nil:
+		return delegation{r.runState}.runAttempts(task, baseline)
+	}
+	earlier := r.session.Messages()
+	if err := r.begin(task, note); err != nil {
+		return err
+	}
+	r.hasBegun = true
+	if err := newLoop(r.runState, r.isDelivered).untilAnswered(); err != nil {
+		return err
+	}
+	r.warnOfLostSecrets(earlier)
+	return nil
+}
+
 // prepare finds all that would keep the run from starting, before anything is paid for.
 func (r *run) prepare(task Task) error {
 	if err := interruption(r.ctx); err != nil {

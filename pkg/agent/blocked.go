@@ -70,19 +70,19 @@ func (t *callTally) merge(other callTally) {
 }
 
 // noteCall enters how a call ended, and returns what the model is to be told besides.
-func (r *run) noteCall(call llm.ToolCall, result tools.Result) (hint string) {
+func (j *judge) noteCall(call llm.ToolCall, result tools.Result) (hint string) {
 	if call.Name != noChangeName {
-		r.hearing.forgetAnswers()
+		j.hearing.forgetAnswers()
 	}
-	isSubAgent := slices.ContainsFunc(r.config.SubAgents, func(s SubAgent) bool { return s.Name == call.Name })
+	isSubAgent := slices.ContainsFunc(j.config.SubAgents, func(s SubAgent) bool { return s.Name == call.Name })
 	if !isSubAgent || result.Code == tools.CodeDenied { // a sub-agent's own calls count
-		r.result.calls.add(r.tools.Effect(call.Name), call, result)
+		j.result.calls.add(j.tools.Effect(call.Name), call, result)
 	}
 	if result.Code != tools.CodeDenied {
 		return ""
 	}
-	r.result.addDenials(denialOf(call.Name, result))
-	if r.config.canGiveUp() {
+	j.result.addDenials(denialOf(call.Name, result))
+	if j.config.canGiveUp() {
 		return giveUpHint
 	}
 	return ""
@@ -93,11 +93,11 @@ func (r *Result) addDenials(more ...Denial) {
 }
 
 // checkPermitted refuses an answer that can only say that the work was not allowed.
-func (r *run) checkPermitted(hasChanged bool) error {
-	calls := &r.result.calls
-	wantedToWrite := calls.deniedWrite != "" && (r.isInCheckout() || !calls.acted)
+func (j *judge) checkPermitted(hasChanged bool) error {
+	calls := &j.result.calls
+	wantedToWrite := calls.deniedWrite != "" && (j.isInCheckout() || !calls.acted)
 	wantedToAct := calls.deniedAct != "" && !calls.acted
-	nothingAllowed := calls.denied != "" && !calls.allowed && !r.hasInput && !r.config.judgeAnswers()
+	nothingAllowed := calls.denied != "" && !calls.allowed && !j.hasInput && !j.config.judgeAnswers()
 	var cause string
 	switch {
 	case hasChanged:
@@ -110,7 +110,7 @@ func (r *run) checkPermitted(hasChanged bool) error {
 	default:
 		return nil
 	}
-	if err := r.sendBack("The task is not done: " + cause + "\nTry again if that has changed."); err != nil {
+	if err := j.sendBack("The task is not done: " + cause + "\nTry again if that has changed."); err != nil {
 		return err
 	}
 	return Errorf(CodeNotPermitted, "%s", cause)
@@ -118,12 +118,12 @@ func (r *run) checkPermitted(hasChanged bool) error {
 
 // standingRefusal is what a session keeps of the denials, so that a task does not pass
 // when it is resumed merely because the model does not try again.
-func (r *run) standingRefusal() (standing session.Refusal) {
-	calls := r.result.calls
+func (j *judge) standingRefusal() (standing session.Refusal) {
+	calls := j.result.calls
 	if !calls.touched {
 		standing.Change = cmp.Or(calls.deniedWrite, calls.deniedAct)
 	}
-	if !calls.allowed && !r.hasInput {
+	if !calls.allowed && !j.hasInput {
 		standing.Call = calls.denied
 	}
 	return standing

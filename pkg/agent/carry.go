@@ -44,7 +44,7 @@ func (r *run) carryOver(task Task) error {
 	}
 	_, completed := r.session.Output()
 	hasFiles := len(held.Files) > 0 && len(held.Lacks) == 0
-	r.hearing.isDelivered = r.resuming && r.work.IsEmpty() && (completed || hasFiles)
+	r.isDelivered = r.resuming && r.work.IsEmpty() && (completed || hasFiles)
 	return nil
 }
 
@@ -167,7 +167,7 @@ func (c *carrier) save(ctx context.Context) error {
 // closeSession is given the outcome of a run whose change is settled, and returns the final one.
 // Only now is the task complete: a delivery that failed must leave it to be resumed.
 func (r *run) closeSession(outcome error) error {
-	if r.conversation == nil { // the task has not begun
+	if !r.hasBegun {
 		return outcome
 	}
 	output := session.Output(r.result.Output)

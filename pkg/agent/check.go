@@ -106,46 +106,46 @@ func (c Checks) Prepare(ctx context.Context, w *workspace.Workspace) error {
 
 // check judges an answer. It sets the run's output, stores feedback for the
 // model, or returns the error that ends the run.
-func (r *run) check(answer string) error {
+func (j *judge) check(answer string) error {
 	output := Output{Text: answer}
-	r.result.LastText = answer
-	if r.schema == nil {
-		if name := unparsedCall(answer, r.conversation.base.Tools); name != "" {
-			return r.sendBackCall(name)
+	j.result.LastText = answer
+	if j.schema == nil {
+		if name := unparsedCall(answer, j.offered); name != "" {
+			return j.sendBackCall(name)
 		}
 	} else {
-		value, miss := r.parseAnswer(answer)
+		value, miss := j.parseAnswer(answer)
 		if miss != nil {
-			return r.repair(miss)
+			return j.repair(miss)
 		}
-		r.events.emit(&Check{Kind: CodeSchema, Passed: true})
-		r.schemaMisses, output = 0, Output{Text: value, IsJSON: true}
+		j.events.emit(&Check{Kind: CodeSchema, Passed: true})
+		j.schemaMisses, output = 0, Output{Text: value, IsJSON: true}
 	}
 
-	judge := r.judgeAnswer
-	if r.work != nil {
-		judge = r.judgeChange
+	decide := j.judgeAnswer
+	if j.work != nil {
+		decide = j.judgeChange
 	}
-	accepted, err := judge(output.Text)
+	accepted, err := decide(output.Text)
 	if accepted && err == nil {
-		r.result.Output = output
+		j.result.Output = output
 	}
 	return err
 }
 
 // judgeAnswer is judgeChange for a run that makes no change of its own. Its checks run in its workspace.
-func (r *run) judgeAnswer(answer string) (accepted bool, err error) {
-	failure, err := r.runChecks(answer, false)
+func (j *judge) judgeAnswer(answer string) (accepted bool, err error) {
+	failure, err := j.runChecks(answer, false)
 	if err != nil {
 		return false, err
 	}
 	if failure != nil {
-		return false, r.sendBackFailure(failure.Detail, answer)
+		return false, j.sendBackFailure(failure.Detail, answer)
 	}
-	if err := r.checkPermitted(r.isInCheckout() && r.result.calls.touched); err != nil {
+	if err := j.checkPermitted(j.isInCheckout() && j.result.calls.touched); err != nil {
 		return false, err
 	}
-	if failure, err = r.runChecks(answer, true); err != nil {
+	if failure, err = j.runChecks(answer, true); err != nil {
 		return false, err
 	}
 	if failure != nil {
@@ -155,16 +155,16 @@ func (r *run) judgeAnswer(answer string) (accepted bool, err error) {
 }
 
 // runChecks returns the outcome of the first that fails, if any.
-func (r *run) runChecks(answer string, heldOut bool) (failure *change.Outcome, err error) {
-	for _, check := range r.config.allChecks() {
+func (j *judge) runChecks(answer string, heldOut bool) (failure *change.Outcome, err error) {
+	for _, check := range j.config.allChecks() {
 		if check.HeldOut != heldOut {
 			continue
 		}
-		outcome, err := r.runWatched(check, answer)
+		outcome, err := j.runWatched(check, answer)
 		if err != nil {
 			return nil, err
 		}
-		r.events.emit(&Check{Kind: kindOf(check), Stage: change.After, Passed: outcome.Passed, Detail: outcome.Detail, Tests: outcome.Tests})
+		j.events.emit(&Check{Kind: kindOf(check), Stage: change.After, Passed: outcome.Passed, Detail: outcome.Detail, Tests: outcome.Tests})
 		if !outcome.Passed {
 			return &outcome, nil
 		}
@@ -174,33 +174,33 @@ func (r *run) runChecks(answer string, heldOut bool) (failure *change.Outcome, e
 
 // runWatched holds the workspace's lock, so that no other run writes meanwhile. The check
 // may act on the answer, as git apply does, and so must not touch what is protected.
-func (r *run) runWatched(check change.Check, answer string) (outcome change.Outcome, err error) {
-	ctx, unlock, err := r.workspace.Lock(r.ctx, workspace.Write)
+func (j *judge) runWatched(check change.Check, answer string) (outcome change.Outcome, err error) {
+	ctx, unlock, err := j.workspace.Lock(j.ctx, workspace.Write)
 	if err != nil {
 		return outcome, err
 	}
 	defer unlock()
-	err = change.Watch(ctx, r.workspace, r.result.RunID, func() (err error) {
-		outcome, err = runCheck(ctx, r.workspace, check, answer)
+	err = change.Watch(ctx, j.workspace, j.result.RunID, func() (err error) {
+		outcome, err = runCheck(ctx, j.workspace, check, answer)
 		return err
 	})
 	if breach, isBreach := errors.AsType[*change.Rejection](err); isBreach {
-		r.events.emit(&Check{Kind: CodeProtect, Detail: breach.Message})
+		j.events.emit(&Check{Kind: CodeProtect, Detail: breach.Message})
 		return outcome, Errorf(CodeProtect, "%s", breach.Message)
 	}
 	return outcome, err
 }
 
 // sendBackFailure gives the model the output of a check that failed, if it may go on.
-func (r *run) sendBackFailure(detail, answer string) error {
-	r.untilSaid = clip.Ending(detail)
-	if err := r.sendBack(untilFeedback(detail)); err != nil {
+func (j *judge) sendBackFailure(detail, answer string) error {
+	j.allowance.untilSaid = clip.Ending(detail)
+	if err := j.sendBack(untilFeedback(detail)); err != nil {
 		return err
 	}
-	if err := r.mayContinue(); err != nil {
+	if err := j.allowance.mayContinue(); err != nil {
 		return err
 	}
-	return r.failedCheck(answer)
+	return j.failedCheck(answer)
 }
 
 func assertFailed(detail string) error {
@@ -208,27 +208,27 @@ func assertFailed(detail string) error {
 }
 
 // repair asks for an answer that fits the schema, if the model has a try left.
-func (r *run) repair(miss error) error {
-	r.events.emit(&Check{Kind: CodeSchema, Detail: miss.Error()})
-	if err := r.sendBack(schemaFeedback(miss)); err != nil {
+func (j *judge) repair(miss error) error {
+	j.events.emit(&Check{Kind: CodeSchema, Detail: miss.Error()})
+	if err := j.sendBack(schemaFeedback(miss)); err != nil {
 		return err
 	}
-	if r.schemaMisses++; r.schemaMisses > maxSchemaRepairs || r.replies >= r.maxSteps {
+	if j.schemaMisses++; j.schemaMisses > maxSchemaRepairs || j.allowance.isUsedUp() {
 		return Errorf(CodeSchema, "the answer does not fit the schema: %v; loosen the schema or use another model", miss)
 	}
 	return nil
 }
 
-func (r *run) sendBack(feedback string) error {
-	return r.session.AddFeedback(r.vault.Mask(feedback)+r.stepsNote(), r.standingRefusal())
+func (j *judge) sendBack(feedback string) error {
+	return j.session.AddFeedback(j.vault.Mask(feedback)+j.allowance.note(), j.standingRefusal())
 }
 
-func (r *run) parseAnswer(answer string) (string, error) {
+func (j *judge) parseAnswer(answer string) (string, error) {
 	value, err := compactJSON(withoutFence(answer))
 	if err != nil {
 		return "", fmt.Errorf("it is not JSON: %w", err)
 	}
-	return string(value), r.schema.Validate(value)
+	return string(value), j.schema.Validate(value)
 }
 
 // withoutFence drops a Markdown code fence around the whole of text.

@@ -64,21 +64,21 @@ func (c Config) forChild() Config {
 	return c
 }
 
-func (r *run) emitChild(name, callID string, event Event) {
-	r.events.emit(&Child{Name: name, CallID: callID, Event: event})
+func (s *runState) emitChild(name, callID string, event Event) {
+	s.events.emit(&Child{Name: name, CallID: callID, Event: event})
 	done, ok := event.(*Done)
 	if !ok {
 		return
 	}
 	child := done.Result
-	r.result.Children = append(r.result.Children, ChildResult{RunID: child.RunID, Name: name, Model: child.Model, Status: child.Status, Cost: child.Cost})
+	s.result.Children = append(s.result.Children, ChildResult{RunID: child.RunID, Name: name, Model: child.Model, Status: child.Status, Cost: child.Cost})
 	if callID == "" { // the calls of an attempt or a reviewer are not the run's own
 		return
 	}
-	r.result.calls.merge(child.calls)
-	r.result.addDenials(child.Denied...)
+	s.result.calls.merge(child.calls)
+	s.result.addDenials(child.Denied...)
 	// A model would take these for one more tool error, and answer without the work.
-	if child.Status == StatusBudgetExceeded || slices.Contains(r.config.FailOn, child.Code) {
-		r.cancel(Errorf(child.Code, "in %s: %w", name, child.Err()))
+	if child.Status == StatusBudgetExceeded || slices.Contains(s.config.FailOn, child.Code) {
+		s.cancel(Errorf(child.Code, "in %s: %w", name, child.Err()))
 	}
 }

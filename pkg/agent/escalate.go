@@ -76,21 +76,21 @@ func (l Limits) forEarlyTry(tries int) Limits {
 }
 
 // climb is the loop of a run that gives its task to one model after another.
-func (r *run) climb(task Task, baseline *change.Baseline) error {
+func (d delegation) climb(task Task, baseline *change.Baseline) error {
 	session := cmp.Or(task.Session, new(Session))
 	if session.inner().IsOnDisk() {
 		return Errorf(CodeUsage, "a session holds one model's work, and each starts afresh; drop %s or %s", option.Session, option.Escalate)
 	}
 	var result *Result
 	var fork *Session
-	for _, index := range r.rungsFor(task) {
-		isLast := index == len(r.ladder)-1
+	for _, index := range d.rungsFor(task) {
+		isLast := index == len(d.ladder)-1
 		isUnsolved := func(failure error) bool {
-			return failure != nil && r.ctx.Err() == nil && (isBeyondModel(failure) || !isLast && hasUsedItsShare(failure))
+			return failure != nil && d.ctx.Err() == nil && (isBeyondModel(failure) || !isLast && hasUsedItsShare(failure))
 		}
 		fork = session.Fork()
-		result = r.tryRung(index, task, fork, &attempt{
-			parentID:   r.result.RunID,
+		result = d.tryRung(index, task, fork, &attempt{
+			parentID:   d.result.RunID,
 			baseline:   baseline,
 			hold:       func(context.Context, bool) error { return nil },
 			isReplaced: func(failure error) bool { return !isLast && isUnsolved(failure) },
@@ -98,22 +98,22 @@ func (r *run) climb(task Task, baseline *change.Baseline) error {
 		if !isUnsolved(result.Err()) {
 			break
 		}
-		r.result.Children[len(r.result.Children)-1].Unsolved = true
+		d.result.Children[len(d.result.Children)-1].Unsolved = true
 	}
 	*session = *fork
-	r.warnOfRecord(r.events.recorder.follow(session.inner(), r.config.Profile))
-	r.adopt(result)
+	d.events.warnOfRecord(d.events.recorder.follow(session.inner(), d.config.Profile))
+	d.adopt(result)
 	if result.Status == StatusCompleted {
 		return nil
 	}
-	return r.events.either(Errorf(result.Code, "no model passed; %s: %w", result.Model, result.Err()), r.passPatchOn(task))
+	return d.events.either(Errorf(result.Code, "no model passed; %s: %w", result.Model, result.Err()), d.passPatchOn(task))
 }
 
 // rungsFor returns the indexes in the ladder of the models that are to try task.
-func (r *run) rungsFor(task Task) (indexes []int) {
+func (d delegation) rungsFor(task Task) (indexes []int) {
 	failed := slices.Clone(task.UnsolvedBy)
-	last := len(r.ladder) - 1
-	for index, rung := range r.ladder[:last] {
+	last := len(d.ladder) - 1
+	for index, rung := range d.ladder[:last] {
 		if at := slices.Index(failed, rung.config.Model.Name); at >= 0 {
 			failed = slices.Delete(failed, at, at+1) // a model may have several tries
 		} else {
@@ -123,14 +123,14 @@ func (r *run) rungsFor(task Task) (indexes []int) {
 	return append(indexes, last)
 }
 
-func (r *run) tryRung(index int, task Task, session *Session, attempt *attempt) *Result {
+func (d delegation) tryRung(index int, task Task, session *Session, attempt *attempt) *Result {
 	task.Session = session
-	task.Workspace = r.workspace
-	task.Budget = (*Budget)(r.budget)
+	task.Workspace = d.workspace
+	task.Budget = (*Budget)(d.budget)
 	task.Warnings = nil
 	task.attempt = attempt
 	name := fmt.Sprint(tryPrefix, index+1)
-	return r.ladder[index].watch(r.ctx, task, func(event Event) { r.emitChild(name, "", event) })
+	return d.ladder[index].watch(d.ctx, task, func(event Event) { d.emitChild(name, "", event) })
 }
 
 // isBeyondModel reports whether a better model might have done what this one did not.

@@ -17,41 +17,48 @@ import (
 // nothing. It is asked once in a run, when the tools are prepared.
 type Fact func(*workspace.Workspace) string
 
-// brief ends the run's system prompt with its facts. They come last so that runs
+// A briefing tells the model the facts of its run.
+type briefing struct {
+	*runState
+	maxSteps int
+}
+
+// text returns the end of the system prompt. The facts come last so that runs
 // in different folders share the start of a request, which providers cache.
-func (r *run) brief() {
-	if !r.config.hasUntil() && r.work == nil && !slices.ContainsFunc(r.config.Tools, worksInFolder) {
-		return
+func (b briefing) text() string {
+	if !b.config.hasUntil() && b.work == nil && !slices.ContainsFunc(b.config.Tools, worksInFolder) {
+		return ""
 	}
-	facts := []string{r.place(), r.whatIsDelivered(), r.untilCommands(), r.whatCounts(), r.rules(), r.protection()}
-	for _, fact := range r.config.Facts {
-		facts = append(facts, fact(r.workspace))
+	facts := []string{b.place(), b.whatIsDelivered(), b.untilCommands(), b.whatCounts(), b.rules(), b.protection()}
+	for _, fact := range b.config.Facts {
+		facts = append(facts, fact(b.workspace))
 	}
-	facts = append(facts, r.limits(), "[secret:KIND:N] hides a real value; edit around it.",
+	facts = append(facts, b.limits(), "[secret:KIND:N] hides a real value; edit around it.",
 		"Nobody can answer questions. Only your last message is delivered.")
 
-	r.facts = r.workspace.Secrets().Mask("About this run:\n- " + strings.Join(slices.DeleteFunc(facts, isEmpty), "\n- ")) // a check's command may hold one
-	if r.request.System != "" {
-		r.facts = "\n\n" + r.facts
+	text := b.workspace.Secrets().Mask("About this run:\n- " + strings.Join(slices.DeleteFunc(facts, isEmpty), "\n- ")) // a check's command may hold one
+	if b.request.System != "" {
+		return "\n\n" + text
 	}
+	return text
 }
 
 func isEmpty(text string) bool { return text == "" }
 
 func worksInFolder(tool tools.Tool) bool { return tool.UsesFiles }
 
-func (r *run) place() string {
+func (b briefing) place() string {
 	now := fmt.Sprintf("System: %s/%s. Date: %s.", runtime.GOOS, runtime.GOARCH, time.Now().Format(time.DateOnly))
-	dir := r.workspace.Dir()
+	dir := b.workspace.Dir()
 	if dir == "" {
 		return now
 	}
-	if private := r.workspace.View().Copy; private != nil && private.Mounted {
-		dir = r.workspace.Original().Dir()
+	if private := b.workspace.View().Copy; private != nil && private.Mounted {
+		dir = b.workspace.Original().Dir()
 	}
 	git := "no git repository"
-	branch, found := r.workspace.Branch()
-	if branch = cmp.Or(r.result.Branch, branch); branch != "" {
+	branch, found := b.workspace.Branch()
+	if branch = cmp.Or(b.result.Branch, branch); branch != "" {
 		git = fmt.Sprintf("git branch %.100s", branch)
 	} else if found {
 		git = "in a git repository"
@@ -59,42 +66,42 @@ func (r *run) place() string {
 	return fmt.Sprintf("Workspace: %s (%s). Write paths relative to it. %s", dir, git, now)
 }
 
-func (r *run) whatIsDelivered() string {
-	if r.work == nil {
+func (b briefing) whatIsDelivered() string {
+	if b.work == nil {
 		return ""
 	}
 	var said []string
-	if r.work.Branch() != "" {
+	if b.work.Branch() != "" {
 		said = append(said, "Stay on this branch. What you leave uncommitted is committed for you, and your answer is its commit message. Files that git ignores are not delivered.")
-	} else if !r.work.IsLive() {
+	} else if !b.work.IsLive() {
 		said = append(said, "This is a private copy. Your change is files and commits; what git ignores stays here, but for dependencies and what file tools wrote.")
 	}
-	if paths := r.work.Uncommitted(r.ctx); len(paths) > 0 {
+	if paths := b.work.Uncommitted(b.ctx); len(paths) > 0 {
 		said = append(said, fmt.Sprintf("Uncommitted before you began, and the user's: %.400s.", strings.Join(paths, ", ")))
 	}
 	return strings.Join(said, " ")
 }
 
 // whatCounts says what evidence the checks must give.
-func (r *run) whatCounts() string {
-	if r.work == nil || !r.config.hasUntil() {
+func (b briefing) whatCounts() string {
+	if b.work == nil || !b.config.hasUntil() {
 		return ""
 	}
 	said := "It sees only your change: no build output, no server of yours."
-	if !r.workspace.Unprotects("", workspace.KindTests) {
+	if !b.workspace.Unprotects("", workspace.KindTests) {
 		said += " You may edit tests, but the original tests and settings must pass too."
 	}
-	if r.config.Prove {
+	if b.config.Prove {
 		said += " Bring a test that fails without your change, in a file of tests."
 	}
 	return said + " Answer as soon as the work is done, without running it again."
 }
 
-func (r *run) untilCommands() string {
+func (b briefing) untilCommands() string {
 	var commands []string
-	for _, condition := range r.config.named() {
+	for _, condition := range b.config.named() {
 		if condition.Option == "Until" && condition.Value != "" {
-			commands = append(commands, fmt.Sprintf("`%.1000s`", r.workspace.Secrets().Mask(condition.Value)))
+			commands = append(commands, fmt.Sprintf("`%.1000s`", b.workspace.Secrets().Mask(condition.Value)))
 		}
 	}
 	if commands == nil {
@@ -103,37 +110,37 @@ func (r *run) untilCommands() string {
 	return "Once you answer, this check is run, and a failure comes back to you: " + strings.Join(commands, " and ")
 }
 
-func (r *run) rules() string {
+func (b briefing) rules() string {
 	var said []string
-	if allow := r.config.Policy.Allow; len(allow) > 0 {
+	if allow := b.config.Policy.Allow; len(allow) > 0 {
 		said = append(said, fmt.Sprintf("These tools may be called only so: %.1000s.", strings.Join(allow, ", ")))
 	}
-	if deny := r.config.Policy.Deny; len(deny) > 0 {
+	if deny := b.config.Policy.Deny; len(deny) > 0 {
 		said = append(said, fmt.Sprintf("Denied: %.1000s.", strings.Join(deny, ", ")))
 	}
 	return strings.Join(said, " ")
 }
 
-func (r *run) protection() string {
-	if !r.isInCheckout() {
+func (b briefing) protection() string {
+	if !b.isInCheckout() {
 		return ""
 	}
-	return r.workspace.Protection()
+	return b.workspace.Protection()
 }
 
-func (r *run) limits() string {
-	text := fmt.Sprintf("Limits: %d replies", r.maxSteps)
-	if left, isLimited := timeout.Left(r.ctx); isLimited {
-		text += ", " + cmp.Or(r.config.Timeout, roughly(left)).String()
+func (b briefing) limits() string {
+	text := fmt.Sprintf("Limits: %d replies", b.maxSteps)
+	if left, isLimited := timeout.Left(b.ctx); isLimited {
+		text += ", " + cmp.Or(b.config.Timeout, roughly(left)).String()
 	}
-	budget := r.budget.RunLimits()
+	budget := b.budget.RunLimits()
 	if budget.Tokens > 0 {
 		text += fmt.Sprintf(", %d tokens", budget.Tokens)
 	}
 	if budget.Cost > 0 {
 		text += fmt.Sprintf(", $%g", budget.Cost)
 	}
-	if len(r.config.Tools) > 0 {
+	if len(b.config.Tools) > 0 {
 		text += ". Make your look-ups together: a reply's tool calls run in order"
 	}
 	return text + "."

@@ -81,11 +81,11 @@ func settledMessages(s *session.Session) []*llm.Message {
 }
 
 // restore returns an answer with the secrets of the task's input back in it.
-func (r *run) restore(answer string) string {
+func (l *loop) restore(answer string) string {
 	if len(secret.Masks(answer)) == 0 {
 		return answer
 	}
-	return r.vault.Restore(answer, r.schema != nil || json.Valid([]byte(answer)))
+	return l.vault.Restore(answer, l.schema != nil || json.Valid([]byte(answer)))
 }
 
 // warnOfLostSecrets comes when the answer repeats a mask of an earlier run, whose secret no session keeps.

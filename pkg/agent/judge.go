@@ -7,9 +7,22 @@ import (
 	"strings"
 
 	"agentctl/pkg/change"
+	"agentctl/pkg/llm"
 	"agentctl/pkg/x/clip"
 	"agentctl/pkg/x/option"
 )
+
+// A judge holds each answer of a run to its checks, and tells the model what falls short.
+type judge struct {
+	*runState
+	allowance *allowance
+	progress  *progress
+	offered   []llm.Tool
+
+	unparsedCalls int // in a row
+	schemaMisses  int // in a row
+	hearing       hearing
+}
 
 // A hearing is what a writing run remembers of its answers that fell short.
 type hearing struct {
@@ -35,104 +48,84 @@ func (h *hearing) forgetAnswers() {
 	h.unexplained = ""
 }
 
-// baseline runs the checks before the work, and returns what to add to the task.
-func (r *run) baseline() (_ *change.Baseline, note string, err error) {
-	if r.work == nil {
-		return nil, "", nil
-	}
-	baseline, err := r.work.Baseline(r.ctx)
-	if err != nil {
-		return nil, "", err
-	}
-	for _, v := range baseline.Verdicts {
-		if !v.Passed {
-			return baseline, "\n\nBefore any change, the check fails:\n" + v.Detail, nil
-		}
-	}
-	if len(baseline.Verdicts) > 0 {
-		note = "\n\nBefore any change, the check passes."
-	}
-	return baseline, note, nil
-}
-
 // judgeChange holds an answer and its change to all that a writing run must pass. If it
 // reports false with no error, the model has been told what to mend.
-func (r *run) judgeChange(answer string) (accepted bool, err error) {
-	if note := r.carrier.takeNote(); note != "" {
-		if err := r.sendBack(note + " Then answer again."); err != nil {
+func (j *judge) judgeChange(answer string) (accepted bool, err error) {
+	if note := j.carrier.takeNote(); note != "" {
+		if err := j.sendBack(note + " Then answer again."); err != nil {
 			return false, err
 		}
-		return false, r.mayContinue()
+		return false, j.allowance.mayContinue()
 	}
-	r.work.Describe(r.session.Answer()) // without the secrets that answer has back
-	if err := r.verify(answer); err != nil {
-		return false, r.reject(err, answer)
+	j.work.Describe(j.session.Answer()) // without the secrets that answer has back
+	if err := j.verify(answer); err != nil {
+		return false, j.reject(err, answer)
 	}
-	if err := r.checkPermitted(!r.work.IsEmpty()); err != nil {
+	if err := j.checkPermitted(!j.work.IsEmpty()); err != nil {
 		return false, err
 	}
-	if r.work.IsEmpty() && r.hearing.reason == "" && r.mustExplainNoChange() {
-		r.hearing.unexplained = answer
-		return false, r.tellOnce(CodeUnchanged,
+	if j.work.IsEmpty() && j.hearing.reason == "" && j.mustExplainNoChange() {
+		j.hearing.unexplained = answer
+		return false, j.tellOnce(CodeUnchanged,
 			"The task is not done: nothing has changed. Do it, or if it needs no change, call "+noChangeName+" with the reason.",
 			"the run changed nothing, and the model did not say that nothing was needed; reword the task or use another model")
 	}
-	if err := r.work.VerifyHeldOut(r.ctx); err != nil {
-		return false, r.reject(err, answer)
+	if err := j.work.VerifyHeldOut(j.ctx); err != nil {
+		return false, j.reject(err, answer)
 	}
-	if r.work.IsEmpty() {
-		r.reportUnchanged()
+	if j.work.IsEmpty() {
+		j.reportUnchanged()
 		return true, nil
 	}
-	return r.review()
+	return j.review()
 }
 
 // verify does not roll a failed check again for the same answer, with no call between.
-func (r *run) verify(answer string) error {
-	h := &r.hearing
+func (j *judge) verify(answer string) error {
+	h := &j.hearing
 	if h.last != nil && (answer == h.lastAnswer || h.last.Reason != change.CheckFailed) {
 		return h.last
 	}
 	if h.unexplained == answer && answer != "" {
 		return nil
 	}
-	if err := r.work.Scan(r.ctx); err != nil {
+	if err := j.work.Scan(j.ctx); err != nil {
 		return err
 	}
-	err := r.work.Verify(r.ctx, answer)
+	err := j.work.Verify(j.ctx, answer)
 	h.last, _ = errors.AsType[*change.Rejection](err)
 	h.lastAnswer = answer
-	if err == nil && len(r.workspace.Protected())+len(r.workspace.Changeable()) > 0 {
-		r.events.emit(&Check{Kind: CodeProtect, Passed: true})
+	if err == nil && len(j.workspace.Protected())+len(j.workspace.Changeable()) > 0 {
+		j.events.emit(&Check{Kind: CodeProtect, Passed: true})
 	}
 	return err
 }
 
 // reject tells the model why its change falls short, or returns the error that ends the run.
-func (r *run) reject(err error, answer string) error {
+func (j *judge) reject(err error, answer string) error {
 	rejection, isRejection := errors.AsType[*change.Rejection](err)
 	if !isRejection {
 		return err
 	}
 	switch rejection.Reason {
 	case change.CheckFailed:
-		return r.sendBackFailure(rejection.Message, answer)
+		return j.sendBackFailure(rejection.Message, answer)
 	case change.HeldOutFailed:
 		return assertFailed(rejection.Message)
 	case change.Breach:
-		r.events.emit(&Check{Kind: CodeProtect, Detail: rejection.Message})
-		return r.tellOnce(CodeProtect, rejection.Feedback, rejection.Message)
+		j.events.emit(&Check{Kind: CodeProtect, Detail: rejection.Message})
+		return j.tellOnce(CodeProtect, rejection.Feedback, rejection.Message)
 	case change.Secret:
-		return r.tellOnce(CodeSecret, rejection.Feedback, rejection.Message)
+		return j.tellOnce(CodeSecret, rejection.Feedback, rejection.Message)
 	}
-	return r.tellOnce(CodeEvidence, rejection.Feedback, "the checks pass, but "+rejection.Message+r.waysOn(rejection.Unprotect))
+	return j.tellOnce(CodeEvidence, rejection.Feedback, "the checks pass, but "+rejection.Message+j.waysOn(rejection.Unprotect))
 }
 
 // waysOn says what a person can do about a change that lacks evidence.
-func (r *run) waysOn(unprotect []string) string {
+func (j *judge) waysOn(unprotect []string) string {
 	var ways, flags []string
-	if !r.work.IsLive() {
-		ways = append(ways, fmt.Sprintf("read the change and take it with `agentctl accept %s`", r.work.ID()))
+	if !j.work.IsLive() {
+		ways = append(ways, fmt.Sprintf("read the change and take it with `agentctl accept %s`", j.work.ID()))
 	}
 	for _, value := range unprotect {
 		flags = append(flags, option.Unprotect.With(value))
@@ -147,26 +140,26 @@ func (r *run) waysOn(unprotect []string) string {
 }
 
 // tellOnce gives the model one chance to mend a fault, if it has a step left.
-func (r *run) tellOnce(code Code, feedback, cause string) error {
-	if err := r.sendBack(feedback); err != nil {
+func (j *judge) tellOnce(code Code, feedback, cause string) error {
+	if err := j.sendBack(feedback); err != nil {
 		return err
 	}
-	if slices.Contains(r.hearing.told, code) || r.replies >= r.maxSteps {
+	if slices.Contains(j.hearing.told, code) || j.allowance.isUsedUp() {
 		return Errorf(code, "%s", cause)
 	}
-	r.hearing.told = append(r.hearing.told, code)
-	return r.budget.Overdrawn()
+	j.hearing.told = append(j.hearing.told, code)
+	return j.budget.Overdrawn()
 }
 
-func (r *run) mustExplainNoChange() bool {
-	if r.hearing.isDelivered {
+func (j *judge) mustExplainNoChange() bool {
+	if j.hearing.isDelivered {
 		return false
 	}
-	return r.config.hasUntil() || r.result.calls.failedToWrite || slices.Contains(r.config.FailOn, CodeUnchanged)
+	return j.config.hasUntil() || j.result.calls.failedToWrite || slices.Contains(j.config.FailOn, CodeUnchanged)
 }
 
-func (r *run) reportUnchanged() {
-	if r.hearing.reason != "" {
-		r.events.warn(CodeUnchanged, "the run changed nothing: "+clip.String(r.hearing.reason))
+func (j *judge) reportUnchanged() {
+	if j.hearing.reason != "" {
+		j.events.warn(CodeUnchanged, "the run changed nothing: "+clip.String(j.hearing.reason))
 	}
 }

@@ -54,18 +54,18 @@ func (c Config) canGiveUp() bool {
 }
 
 // ownTools returns those that this run offers.
-func (r *run) ownTools() (specs []llm.Tool) {
-	if r.config.canGiveUp() {
+func (s *runState) ownTools() (specs []llm.Tool) {
+	if s.config.canGiveUp() {
 		specs = append(specs, giveUpSpec)
 	}
-	if r.work == nil {
+	if s.work == nil {
 		return specs
 	}
-	if r.config.mayOffer(noChangeName) {
+	if s.config.mayOffer(noChangeName) {
 		specs = append(specs, noChangeSpec)
 	}
-	writesUnseen := slices.ContainsFunc(r.given.Tools, func(t tools.Tool) bool { return t.Effect() == tools.EffectUnknown || t.RunsCommands })
-	if writesUnseen && !r.work.IsLive() && r.config.mayOffer(keepFilesName) {
+	writesUnseen := slices.ContainsFunc(s.given.Tools, func(t tools.Tool) bool { return t.Effect() == tools.EffectUnknown || t.RunsCommands })
+	if writesUnseen && !s.work.IsLive() && s.config.mayOffer(keepFilesName) {
 		specs = append(specs, keepFilesSpec)
 	}
 	return specs
@@ -101,10 +101,10 @@ func callOwnTool(call llm.ToolCall, w *workspace.Workspace) tools.Result {
 }
 
 // reasonFor returns the reason given to an own tool, if one of calls is of it, however that is spelled.
-func (r *run) reasonFor(name string, calls []llm.ToolCall) (reason string, called bool) {
+func (l *loop) reasonFor(name string, calls []llm.ToolCall) (reason string, called bool) {
 	for _, call := range calls {
-		call = r.tools.Resolve(call)
-		if call.Name != name || !hasTool(r.ownTools(), name) {
+		call = l.tools.Resolve(call)
+		if call.Name != name || !hasTool(l.ownTools(), name) {
 			continue
 		}
 		reason = strings.Trim(call.Arguments, "{} \n")
@@ -117,8 +117,8 @@ func (r *run) reasonFor(name string, calls []llm.ToolCall) (reason string, calle
 }
 
 // gaveUp returns the run's error if one of calls gives up.
-func (r *run) gaveUp(calls []llm.ToolCall) error {
-	reason, called := r.reasonFor(giveUpName, calls)
+func (l *loop) gaveUp(calls []llm.ToolCall) error {
+	reason, called := l.reasonFor(giveUpName, calls)
 	if !called {
 		return nil
 	}
@@ -127,23 +127,23 @@ func (r *run) gaveUp(calls []llm.ToolCall) error {
 
 // endWithoutChange takes the reason of no_change for the answer, which spares a reply,
 // unless the model has given one already or must give it in a form.
-func (r *run) endWithoutChange(reason string) error {
-	r.hearing.reason = cmp.Or(reason, "the model did not say why")
-	if answer := r.hearing.unexplained; answer != "" {
-		return r.check(answer)
+func (j *judge) endWithoutChange(reason string) error {
+	j.hearing.reason = cmp.Or(reason, "the model did not say why")
+	if answer := j.hearing.unexplained; answer != "" {
+		return j.check(answer)
 	}
-	if r.schema != nil {
-		return r.mayContinue()
+	if j.schema != nil {
+		return j.allowance.mayContinue()
 	}
-	if err := r.work.Scan(r.ctx); err != nil {
+	if err := j.work.Scan(j.ctx); err != nil {
 		return err
 	}
-	if !r.work.IsEmpty() {
-		r.hearing.reason = ""
-		if err := r.sendBack("But you have changed files or git's state. Take that back and call " + noChangeName + " again, or answer and say what you did."); err != nil {
+	if !j.work.IsEmpty() {
+		j.hearing.reason = ""
+		if err := j.sendBack("But you have changed files or git's state. Take that back and call " + noChangeName + " again, or answer and say what you did."); err != nil {
 			return err
 		}
-		return r.mayContinue()
+		return j.allowance.mayContinue()
 	}
-	return r.check(r.hearing.reason)
+	return j.check(j.hearing.reason)
 }

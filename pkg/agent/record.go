@@ -57,9 +57,9 @@ func (r *run) startRecord(task Task, started time.Time) error {
 }
 
 // warnOfRecord comes after a failure to keep the run, which does not stop its work.
-func (r *run) warnOfRecord(err error) {
+func (e *emitter) warnOfRecord(err error) {
 	if err != nil {
-		r.events.warn(CodeDelivery, "cannot keep the record of this run: "+err.Error())
+		e.warn(CodeDelivery, "cannot keep the record of this run: "+err.Error())
 	}
 }
 

@@ -35,15 +35,15 @@ func newReviewer(c Config) (*Agent, error) {
 }
 
 // review is the last that a change must pass. If it reports false with no error, the model has the objection.
-func (r *run) review() (approved bool, err error) {
-	if r.reviewer == nil {
+func (j *judge) review() (approved bool, err error) {
+	if j.reviewer == nil {
 		return true, nil
 	}
-	task, err := r.reviewTask()
+	task, err := j.reviewTask()
 	if err != nil {
 		return false, err
 	}
-	result := r.reviewer.watch(r.ctx, Task{Text: task, HasInput: true}, func(event Event) { r.emitChild(reviewerName, "", event) })
+	result := j.reviewer.watch(j.ctx, Task{Text: task, HasInput: true}, func(event Event) { j.emitChild(reviewerName, "", event) })
 	if err := result.Err(); err != nil {
 		return false, Errorf(result.Code, "the reviewer gave no verdict: %w", err)
 	}
@@ -54,33 +54,33 @@ func (r *run) review() (approved bool, err error) {
 	if err := json.Unmarshal([]byte(result.Output.Text), &verdict); err != nil {
 		return false, err
 	}
-	r.events.emit(&Check{Kind: CodeReview, Passed: verdict.Approve, Detail: verdict.Reason})
+	j.events.emit(&Check{Kind: CodeReview, Passed: verdict.Approve, Detail: verdict.Reason})
 	if verdict.Approve {
 		return true, nil
 	}
-	if err := r.sendBack("The task is not done: a reviewer objects. Mend this, then answer again:\n\n" + verdict.Reason); err != nil {
+	if err := j.sendBack("The task is not done: a reviewer objects. Mend this, then answer again:\n\n" + verdict.Reason); err != nil {
 		return false, err
 	}
-	r.hearing.objections++
-	if r.hearing.objections > maxObjections || r.replies >= r.maxSteps {
-		return false, Errorf(CodeReview, "%s objects: %.500s%s", option.Reviewer, verdict.Reason, r.waysOn(nil))
+	j.hearing.objections++
+	if j.hearing.objections > maxObjections || j.allowance.isUsedUp() {
+		return false, Errorf(CodeReview, "%s objects: %.500s%s", option.Reviewer, verdict.Reason, j.waysOn(nil))
 	}
-	return false, r.budget.Overdrawn()
+	return false, j.budget.Overdrawn()
 }
 
-func (r *run) reviewTask() (string, error) {
+func (j *judge) reviewTask() (string, error) {
 	// A longer diff is cut, and the reviewer reads the files instead.
 	const maxDiff = 200 << 10
-	patch, err := r.work.Patch(r.ctx)
+	patch, err := j.work.Patch(j.ctx)
 	if err != nil {
 		return "", err
 	}
-	diff := r.workspace.Secrets().Mask(string(patch))
+	diff := j.workspace.Secrets().Mask(string(patch))
 	if len(diff) > maxDiff {
 		diff = clip.Whole(diff[:maxDiff]) + "\n[The rest is cut; read the changed files.]\n"
 	}
-	files, _ := json.Marshal(r.work.Files()) // these always encode
-	evidence, _ := json.Marshal(r.work.Evidence())
+	files, _ := json.Marshal(j.work.Files()) // these always encode
+	evidence, _ := json.Marshal(j.work.Evidence())
 	return fmt.Sprintf("<task>\n%s\n</task>\n<files>%s</files>\n<evidence>%s</evidence>\n<diff>\n%s</diff>",
-		r.session.Task().Text, files, evidence, clip.Valid(diff)), nil
+		j.session.Task().Text, files, evidence, clip.Valid(diff)), nil
 }

@@ -22,35 +22,34 @@ const hookGrace = time.Second
 // longestTitle counts characters.
 const longestTitle = 1000
 
-// A run is the state of one call of Stream. Only the reader's goroutine uses it.
-type run struct {
+// A runState is what the parts of one run share. Only the reader's goroutine uses it.
+type runState struct {
 	*Agent
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
-	events       *emitter
-	caller       *modelCaller
-	conversation *conversation // nil until the task has begun
+	events *emitter
+	caller *modelCaller
+	budget *budget.Budget
 
 	workspace *workspace.Workspace // the checkout, in a writing run
 	work      *work                // nil unless the run makes a change of its own
-	budget    *budget.Budget
-	maxSteps  int
 	session   *session.Session
-	resuming  bool     // the session's last task, and has no new one
 	carrier   *carrier // nil unless a session outlasts the run's private copy
-	facts     string   // the end of the system prompt
 	hasInput  bool
 	vault     *secret.Vault // the secrets of the task's input
 
-	result        Result
-	progress      progress
-	replies       int
-	emptyReplies  int    // in a row
-	unparsedCalls int    // in a row
-	schemaMisses  int    // in a row
-	untilSaid     string // how the output of the last failed Until ended
-	hearing       hearing
+	result Result
+}
+
+// A run is one call of Stream. It opens and closes the events, the change and the session.
+// In between, a [loop] talks to the model, or a [delegation] has other runs do that.
+type run struct {
+	*runState
+	resuming bool // the session's last task, and has no new one
+	// isDelivered means that an earlier run of the task has delivered its change.
+	isDelivered bool
+	hasBegun    bool // the task is in the session
 }
 
 // stream wraps work in the events that open and close every run.
@@ -67,11 +66,11 @@ func (a *Agent) stream(ctx context.Context, task Task, work func(*run) error) it
 		unkept := r.startRecord(task, started)
 		defer r.events.recorder.close(nil) // it does work only if the reader panics
 		r.announce(task, instructions, started)
-		r.warnOfRecord(unkept)
+		r.events.warnOfRecord(unkept)
 		if err == nil {
 			err = r.carryOut(task, work)
 		}
-		r.warnOfRecord(r.events.recorder.flush())
+		r.events.warnOfRecord(r.events.recorder.flush())
 		r.finish(err, started)
 	}
 }
@@ -107,14 +106,13 @@ func (a *Agent) newRun(ctx context.Context, task Task, yield func(Event) bool) *
 		shared = enclosingBudget(ctx)
 	}
 	own := a.config.budgetInside(shared)
-	return &run{
+	return &run{runState: &runState{
 		Agent:     a,
 		events:    &emitter{runID: id, yield: yield, hooks: a.config.Hooks, failOn: a.config.FailOn},
 		workspace: cmp.Or(task.Workspace, workspace.FromContext(ctx), &a.nowhere),
 		budget:    own,
-		maxSteps:  a.config.maxStepsWithin(own),
 		result:    Result{RunID: id, Steps: []Step{}, Children: []ChildResult{}, Denied: []Denial{}, Labels: a.config.Labels},
-	}
+	}}
 }
 
 func (r *run) newModelCaller() *modelCaller {

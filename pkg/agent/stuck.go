@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"fmt"
 	"hash/maphash"
 	"regexp"
 	"slices"
@@ -105,8 +104,8 @@ func waits(call llm.ToolCall, took time.Duration) bool {
 		took >= time.Second && says(call.Name+call.Arguments, "sleep", "wait", "poll", "watch", "status")
 }
 
-func (r *run) checkStuck(calls []llm.ToolCall) error {
-	if r.progress.repeats < repeatsToEnd {
+func (p *progress) checkStuck(calls []llm.ToolCall) error {
+	if p.repeats < repeatsToEnd {
 		return nil
 	}
 	return Errorf(CodeStuck, "the model kept making the same calls with the same results, last %s %.200s; reword the task or use another model",
@@ -115,28 +114,14 @@ func (r *run) checkStuck(calls []llm.ToolCall) error {
 
 // failedCheck ends a run whose model has stopped trying. One that cannot write works
 // only through its answer, so it tries for as long as that changes.
-func (r *run) failedCheck(answer string) error {
-	p := &r.progress
-	if answer = strings.TrimSpace(answer); !r.isInCheckout() && answer != p.failedAnswer {
+func (j *judge) failedCheck(answer string) error {
+	p := j.progress
+	if answer = strings.TrimSpace(answer); !j.isInCheckout() && answer != p.failedAnswer {
 		p.failedChecks = 0
 	}
 	if p.failedChecks, p.failedAnswer = p.failedChecks+1, answer; p.failedChecks < maxFailedChecks {
 		return nil
 	}
 	return Errorf(CodeUntil, "%s failed %d times, and the model tried nothing new (%s); mend that, or reword the task",
-		option.Until, p.failedChecks, r.untilSaid)
-}
-
-// stepsNote tells the model when its steps are nearly used up. It asks for no report
-// of what is left undone, which would be an answer and so pass for the work.
-func (r *run) stepsNote() string {
-	switch left := r.maxSteps - r.replies; {
-	case left == 1 && r.config.canGiveUp():
-		return "\n\n[Your next reply is the last. Answer if the task is done; if it is not, call " + giveUpName + " and say what is left. No other call will run.]"
-	case left == 1:
-		return "\n\n[Your next reply is the last, and its tool calls will not run. Answer only if the task is done.]"
-	case left > 1 && left <= min(r.maxSteps/3, 5):
-		return fmt.Sprintf("\n\n[%d replies are left, and the last must be your answer. Finish what matters most.]", left)
-	}
-	return ""
+		option.Until, p.failedChecks, j.allowance.untilSaid)
 }

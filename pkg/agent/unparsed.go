@@ -19,14 +19,14 @@ const (
 )
 
 // sendBackCall has the model make a call again that came as text.
-func (r *run) sendBackCall(name string) error {
-	if err := r.sendBack(unparsedFeedback); err != nil {
+func (j *judge) sendBackCall(name string) error {
+	if err := j.sendBack(unparsedFeedback); err != nil {
 		return err
 	}
-	if r.unparsedCalls++; r.unparsedCalls > maxUnparsedCalls {
+	if j.unparsedCalls++; j.unparsedCalls > maxUnparsedCalls {
 		return Errorf(Code(llm.CodeProtocol), "the model keeps writing its call of %s as text; turn on the server's parser of tool calls, or use another model", name)
 	}
-	return r.mayContinue()
+	return j.allowance.mayContinue()
 }
 
 // unparsedCall returns the tool that answer calls in a form that the server should

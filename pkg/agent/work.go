@@ -70,7 +70,7 @@ func (r *run) ownsChange() bool {
 	return !isAborted && r.workspace.Dir() != "" && !r.isInCheckout() && r.given.WritesIn(r.workspace)
 }
 
-func (r *run) isInCheckout() bool { return r.workspace.Original() != r.workspace }
+func (s *runState) isInCheckout() bool { return s.workspace.Original() != s.workspace }
 
 // beginWork gives a writing run its change, and the folder to make it in.
 func (r *run) beginWork(task Task) (err error) {
@@ -153,6 +153,26 @@ func (r *run) endWork() error {
 	r.workIn(w.origin)
 	defer w.unlock()
 	return w.Close()
+}
+
+// baseline runs the checks before the work, and returns what to add to the task. The work may be nil.
+func (w *work) baseline(ctx context.Context) (_ *change.Baseline, note string, err error) {
+	if w == nil {
+		return nil, "", nil
+	}
+	baseline, err := w.Baseline(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	for _, v := range baseline.Verdicts {
+		if !v.Passed {
+			return baseline, "\n\nBefore any change, the check fails:\n" + v.Detail, nil
+		}
+	}
+	if len(baseline.Verdicts) > 0 {
+		note = "\n\nBefore any change, the check passes."
+	}
+	return baseline, note, nil
 }
 
 func (w *work) reportCheck(v change.Verdict) {
