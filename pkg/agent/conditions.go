@@ -72,13 +72,17 @@ func globConditions(option string, globs []string) (all []Condition) {
 	return all
 }
 
-// keepsConditions refuses to resume an unfinished task on easier terms.
+// keepsConditions refuses to resume an unfinished task, or to deliver its change, on easier terms.
 func (r *run) keepsConditions() error {
+	earlier := r.session.Conditions()
 	if _, completed := r.session.Output(); completed {
-		return nil
+		if r.work == nil || r.session.Change().IsEmpty() {
+			return nil
+		}
+		earlier = r.session.ChangeConditions()
 	}
 	now := r.config.conditions(r.workspace)
-	for _, then := range r.session.Conditions() {
+	for _, then := range earlier {
 		if !slices.Contains(now, then) {
 			return Errorf(CodeUsage, "the task began with %s, which this run lacks or has changed; give the same again, or a new task",
 				option.Option(then.Option).With(then.Value))

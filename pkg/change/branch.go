@@ -178,9 +178,11 @@ func (c *Change) Commit() string {
 	return c.branch.commit
 }
 
-// IsOnBranch reports whether a branch of the repository around dir has a commit.
+// IsOnBranch reports whether a branch of the repository around dir has a commit, or
+// else what is checked out there, as after a merge.
 func IsOnBranch(ctx context.Context, dir, branch, commit string) bool {
 	dir, _ = filepath.Abs(dir)
 	repository, found := git.Around(dir)
-	return found && git.Find(dir).In(repository.Dir).Contains(ctx, git.BranchRef(branch), commit)
+	command := git.Find(dir).In(repository.Dir)
+	return found && (command.Contains(ctx, git.BranchRef(branch), commit) || command.Contains(ctx, "HEAD", commit))
 }

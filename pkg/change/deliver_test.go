@@ -318,3 +318,33 @@ func TestWithoutGit(t *testing.T) {
 	t.Setenv("PATH", path)
 	want(t, "status", sh(t, w.Dir(), "git status -sb"), "## main")
 }
+
+func TestAnUntrackedSecretIsNotCommitted(t *testing.T) {
+	for work, refusal := range map[string]string{
+		"touch n; git add -A; git commit -qm all": ".env would publish a secret",
+		"echo DEBUG=1 >>.env":                     "",
+	} {
+		w := repository(t, workspace.Options{})
+		sh(t, w.Dir(), "echo DB_PASSWORD=x7Kq9mPz2Lw4 >.env")
+		wantError(t, system{T: t}.begin(w, change.Options{}, work).Deliver(t.Context()), refusal)
+	}
+}
+
+func TestAChangeTravelsWhole(t *testing.T) {
+	const show = "git status -s; git log --format=%s; find . -name .git -prune -o -print | sort"
+	for _, work := range []string{
+		"rm g", "git mv g h", "rm g; mkdir -p g/a; touch g/a/b", "rm -r d; touch d", "rm link; mkdir link; touch link/a", "rm -r d; ln -s g d",
+	} {
+		t.Run(work, func(t *testing.T) {
+			t.Parallel()
+			w := repository(t, workspace.Options{})
+			sh(t, w.Dir(), "mkdir d; touch d/a; ln -s g link")
+			s := system{T: t}
+			first, second := s.begin(w, change.Options{}, work), s.begin(w, change.Options{}, "true")
+			portable, err := first.Export(t.Context(), change.Portable{}, change.Public)
+			must(t, err)
+			must(t, second.Import(t.Context(), portable))
+			want(t, "imported", s.run(second, show), s.run(first, show))
+		})
+	}
+}

@@ -100,8 +100,17 @@ func (c *Change) planPatches(ctx context.Context, files []PortableFile) ([]tree.
 	}
 	var plan []tree.Change
 	for name, entry := range results {
-		if stateName(entry) != stateName(c.site.original(name)) {
-			plan = append(plan, tree.Change{Path: name, New: entry})
+		original := c.site.original(name)
+		if stateName(entry) == stateName(original) {
+			continue
+		}
+		plan = append(plan, tree.Change{Path: name, Old: original, New: entry})
+	}
+	// A patch does not say that a folder takes the place of a file.
+	holdsFiles := foldersAbove(slices.DeleteFunc(slices.Clone(plan), func(change tree.Change) bool { return !change.New.Exists() }))
+	for i, change := range plan {
+		if !change.New.Exists() && holdsFiles[change.Path] {
+			plan[i].New = tree.Entry{Class: tree.Plain, Mode: fs.ModeDir | 0o755}
 		}
 	}
 	tree.Sort(plan)

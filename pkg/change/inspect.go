@@ -183,12 +183,13 @@ func (c *Change) leaks() (faults []string) {
 	return faults
 }
 
-// publicOriginal returns the original of a path, unless git ignored it.
+// publicOriginal returns the original of a path, if git tracked it.
 func (c *Change) publicOriginal(name string) tree.Entry {
-	if entry := c.site.original(name); entry.Class == tree.Plain {
-		return entry
+	entry := c.site.original(name)
+	if entry.Class != tree.Plain || c.source != nil && !c.source.Tracks(name) {
+		return tree.Entry{}
 	}
-	return tree.Entry{}
+	return entry
 }
 
 // wasPublic reports whether a kind of secret stood in old, or in a tracked file, before the

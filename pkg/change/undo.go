@@ -337,6 +337,9 @@ func (u *undo) planRepository(ctx context.Context, repository git.Repository, ch
 	_, clashing := net.Reversed().Left(now)
 	u.newer = append(u.newer, clashing.Names()...)
 	back.Change = net.Reversed().Forced(now)
+	if branch := checkedOutSince(repository, now, changes[len(changes)-1].Head, back.Change); branch != "" {
+		return back, fmt.Errorf("%s has been checked out since %s ran, so nothing was undone; switch to another branch first", branch, u.id)
+	}
 
 	operation := map[string]tree.Change{}
 	for _, r := range changes {
@@ -351,6 +354,22 @@ func (u *undo) planRepository(ctx context.Context, repository git.Repository, ch
 	defer folder.Root.Close()
 	back.Operation, err = u.planFiles(ctx, folder, operation)
 	return back, err
+}
+
+// checkedOutSince returns a branch that back would move under files which it leaves alone.
+// HEAD was head when the change was delivered.
+func checkedOutSince(repository git.Repository, now git.State, head string, back git.Change) string {
+	inUse := repository.OthersBranches()
+	movesHead := slices.ContainsFunc(back.Refs, func(u git.Update) bool { return u.Name == "HEAD" })
+	if !movesHead && head != "" && head != now.Refs["HEAD"] {
+		inUse = append(inUse, git.Branch(repository.Dir))
+	}
+	for _, u := range back.Refs {
+		if slices.Contains(inUse, string(u.Name)) {
+			return string(u.Name)
+		}
+	}
+	return ""
 }
 
 // carryOut saves what it replaces under savedID, and adds what it did to undone.

@@ -127,3 +127,15 @@ func TestALostPackIsNotReliedOn(t *testing.T) {
 		want(t, "g", sh(t, w.Dir(), "cat g"), "g")
 	}
 }
+
+func TestABranchIsNotUndoneUnderItsCheckout(t *testing.T) {
+	for _, checkout := range []string{"git checkout -q fix", "git worktree add -q deps/other fix"} {
+		w := repository(t, workspace.Options{})
+		deliver(t, w, change.Options{Branch: "fix"}, "echo run >f")
+		sh(t, w.Dir(), checkout)
+		wantError(t, undo(t, w, ""), "refs/heads/fix has been checked out")
+		sh(t, w.Dir(), "git checkout -q main; rm -rf deps; git worktree prune")
+		must(t, undo(t, w, ""))
+		want(t, "branches", sh(t, w.Dir(), "git branch"), "* main")
+	}
+}

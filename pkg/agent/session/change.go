@@ -10,6 +10,9 @@ import (
 // Change returns what the conversation has changed, and has not reached the workspace.
 func (s *Session) Change() change.Portable { return s.change }
 
+// ChangeConditions returns those of the task that has last added to the Change.
+func (s *Session) ChangeConditions() []Condition { return s.changeConditions }
+
 // Deliveries returns the outlines of the changes that have, the oldest first.
 func (s *Session) Deliveries() [][]change.PortableFile { return s.deliveries }
 
@@ -65,6 +68,7 @@ func (s *Session) applyUpdate(update *change.Portable) {
 		now.Commits = s.change.Commits
 	}
 	s.change = now
+	s.changeConditions = s.conditions
 }
 
 func (s *Session) applyDelivery(outline []change.PortableFile, output *Output) {

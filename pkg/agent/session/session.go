@@ -34,9 +34,10 @@ type Session struct {
 	refusal    Refusal        // that stands against the task
 	output     *Output        // nil until the task is completed
 
-	change     change.Portable // that was not delivered
-	deliveries [][]change.PortableFile
-	notes      *notebook // nil before the first task
+	change           change.Portable // that was not delivered
+	changeConditions []Condition
+	deliveries       [][]change.PortableFile
+	notes            *notebook // nil before the first task
 
 	// The state of the last reply.
 	paused  bool
