@@ -28,9 +28,9 @@ func (l *layout) arrangeCacheHome() error {
 	y := l.newLayer(cacheHome(), path)
 	l.env = append(l.env, y.variable+"="+path) // for scripts to rely on, unless it is moved below
 	switch {
-	case l.needsNoLayer(y, path):
+	case l.needsNoLayer(y):
 		return nil
-	case !l.canOverlay(y, path):
+	case !l.canOverlay(y):
 		return l.redirect(y)
 	case insideAny(y.users, l.named): // the user has opened all of it
 		return l.overlay(y)
@@ -54,7 +54,7 @@ func (l *layout) replaceCacheHome(y layer) error {
 
 	for i, path := range under([]string{y.users}, buildCaches...) {
 		part := l.newLayer(cache{variable: fmt.Sprint(y.variable, "-", i)}, path)
-		if part.users != path || l.needsNoLayer(part, path) || !l.canOverlay(part, path) {
+		if part.users != path || l.needsNoLayer(part) || !l.canOverlay(part) {
 			continue // it is missing, a link, or in reach already
 		}
 		if err := l.overlay(part); err != nil {

@@ -20,6 +20,15 @@ import (
 type cache struct {
 	variable string // says where it is
 	usual    string // where it is otherwise, below the home folder
+	parent   parent // moves it too
+	// npmrcKey, if set, says where it is in the user's .npmrc. Commands are told there,
+	// so that a project's own setting still wins.
+	npmrcKey string
+	// pinned says that commands are told where it is even if it has not moved.
+	pinned bool
+	// links are entries beside the cache that are no part of it. A folder that has
+	// them is never overlaid, and its stand-in links to them.
+	links []string
 	// parts are its entries that commands see; nil for all.
 	parts []string
 	// settings are the entries that steer the toolchain. Commands get the files
@@ -33,29 +42,13 @@ type cache struct {
 	locks bool
 }
 
-func caches() []cache {
-	return []cache{
-		{variable: "GOCACHE", usual: ".cache/go-build"},
-		{variable: "PIP_CACHE_DIR", usual: ".cache/pip"},
-		{variable: "UV_CACHE_DIR", usual: ".cache/uv"},
-		{variable: "npm_config_cache", usual: ".npm", parts: []string{"_cacache", "_npx"}},
-		{variable: "GOMODCACHE", usual: "go/pkg/mod", downloads: []string{"."}, packages: []string{"**/*@v[0-9]*"}},
-		{variable: "CARGO_HOME", usual: ".cargo", parts: []string{"registry", "git", "bin"}, settings: []string{"config.toml", "config"},
-			downloads: []string{"registry", "git"}, packages: []string{"registry/src/*/*", "git/checkouts/*/*"}},
-		{variable: mavenHome, usual: ".m2", parts: []string{"repository", "wrapper"}, settings: []string{"settings.xml", "toolchains.xml", "extensions.xml"},
-			downloads: []string{"repository", "wrapper"}},
-		{variable: "GRADLE_USER_HOME", usual: ".gradle", parts: []string{"caches", "wrapper", "jdks", "native"}, locks: true,
-			settings:  []string{"gradle.properties", "init.gradle", "init.gradle.kts", "init.d"},
-			downloads: []string{"caches/modules-2", "wrapper", "jdks"}, packages: []string{"jdks/*", "wrapper/dists/*/*/*"}},
-	}
-}
-
-// mavenHome moves Maven's wrapper. Maven itself moves only with Java's home folder.
-const mavenHome = "MAVEN_USER_HOME"
+// A parent is a variable that names a folder above a cache, and the path from there.
+type parent struct{ variable, path string }
 
 // A layer takes the commands' writes to a cache.
 type layer struct {
 	cache
+	path  string // where the user's toolchain looks for it
 	users string // the user's own folder, or "" if there is none
 	own   string // the folder that takes the writes
 	shown string // where commands see the cache
@@ -64,22 +57,24 @@ type layer struct {
 // arrangeCaches lays an overlay on each of the user's caches. Where it cannot,
 // toolchains are pointed to folders of their own.
 func (l *layout) arrangeCaches() error {
-	l.env = append(l.env, "UV_LINK_MODE=copy") // no link can lead from a cache to the workspace
 	if err := l.arrangeCacheHome(); err != nil {
 		return fmt.Errorf("the cache %s: %w", l.locate(cacheHome()), err)
 	}
 	for _, c := range caches() {
 		path := l.locate(c)
 		y := l.newLayer(c, path)
+		if c.pinned {
+			l.pointTo(c, path)
+		}
 		var err error
 		switch {
-		case l.needsNoLayer(y, path):
-		case l.canOverlay(y, path):
+		case l.needsNoLayer(y):
+		case l.canOverlay(y):
 			if y.users != path && holds(l.locate(cacheHome()), path) {
-				l.env = append(l.env, c.variable+"="+y.users) // a link in there is not shown
+				l.pointTo(c, y.users) // a link in there is not shown
 			}
 			err = l.overlay(y)
-		case y.servesAsItIs() && !l.options.AllowNet && len(l.options.AllowHost) == 0:
+		case y.servesAsItIs() && !l.options.hasNetwork():
 			l.grantReading(realPaths(y.entries(c.parts, c.settings)), l.homes)
 		default:
 			err = l.redirect(y)
@@ -91,23 +86,37 @@ func (l *layout) arrangeCaches() error {
 	return nil
 }
 
+// pointTo tells commands that c is at path.
+func (l *layout) pointTo(c cache, path string) {
+	upper := strings.ToUpper(c.variable)
+	if c.npmrcKey != "" {
+		l.npmSettings[c.npmrcKey] = path
+	}
+	if c.npmrcKey == "" || os.Getenv(c.variable) != "" {
+		l.env = append(l.env, c.variable+"="+path)
+	}
+	if upper != c.variable && os.Getenv(upper) != "" {
+		l.env = append(l.env, upper+"="+path)
+	}
+}
+
 // newLayer returns a layer for the cache that the user has at path.
 func (l *layout) newLayer(c cache, path string) layer {
 	users := realPath(path)
 	if !isFolder(users) || holdsAny(users, append(l.homes, systemTemp)) || insideAny(users, l.stores) {
 		users = ""
 	}
-	return layer{cache: c, users: users}
+	return layer{cache: c, path: path, users: users}
 }
 
-// needsNoLayer reports whether commands may write to the cache at path itself.
-func (l *layout) needsNoLayer(y layer, path string) bool {
-	inWorkspace := holds(l.place.Dir, moved(path, l.place.Original, l.place.Copy))
-	return l.isWritable(cmp.Or(y.users, path)) || inWorkspace && !l.options.ReadOnly
+// needsNoLayer reports whether commands may write to the cache itself.
+func (l *layout) needsNoLayer(y layer) bool {
+	inWorkspace := holds(l.place.Dir, moved(y.path, l.place.Original, l.place.Copy))
+	return l.isWritable(cmp.Or(y.users, y.path)) || inWorkspace && !l.options.ReadOnly
 }
 
-func (l *layout) canOverlay(y layer, path string) bool {
-	return l.overlays && y.users != "" && !holds(l.place.Dir, path)
+func (l *layout) canOverlay(y layer) bool {
+	return l.overlays && y.users != "" && y.links == nil && !holds(l.place.Dir, y.path)
 }
 
 // isWritable reports whether commands can write to path already.
@@ -120,7 +129,7 @@ func (l *layout) locate(c cache) string {
 	setting := func(name string) []string {
 		found := fromEnv(name, strings.ToUpper(name))
 		if strings.HasPrefix(name, "GO") { // as `go env -w` saves it
-			for _, file := range append(fromEnv("GOENV"), userSettings(l.homes)["GOENV"]...) {
+			for _, file := range l.trusted(append(fromEnv("GOENV"), userSettings(l.homes)["GOENV"]...)) {
 				_, rest, _ := strings.Cut("\n"+readSettings(file), "\n"+name+"=")
 				if value, _, _ := strings.Cut(rest, "\n"); filepath.IsAbs(value) {
 					found = append(found, filepath.SplitList(value)...)
@@ -130,17 +139,25 @@ func (l *layout) locate(c cache) string {
 		return found
 	}
 	found := setting(c.variable)
-	if c.variable == "GOMODCACHE" {
-		found = append(found, under(setting("GOPATH"), "pkg/mod")...)
+	if c.npmrcKey != "" {
+		files := slices.Concat(fromEnv(npmrc), userSettings(l.homes)[npmrc], under(configFolders(l.homes), "pnpm/rc"))
+		found = append(found, pathsInSettings(l.trusted(files), c.npmrcKey)...)
 	}
+	found = append(found, under(setting(c.parent.variable), c.parent.path)...)
+	found = append(found, movedByXDG(c.usual)...)
 	home := os.Getenv("HOME")
-	if name, inCacheHome := strings.CutPrefix(c.usual, ".cache/"); inCacheHome {
-		found = append(found, under(fromEnv("XDG_CACHE_HOME"), name)...)
-	} else if c.variable == mavenHome {
+	if c.variable == mavenHome {
 		found, home = nil, cmp.Or(javaHome(), home)
 	}
 	found = append(found, filepath.Join("/", home, c.usual))
 	return cmp.Or(found...)
+}
+
+// trusted leaves out the files that a model or the repository's author could have
+// written. Such a file could call any folder a cache, and so open it.
+func (l *layout) trusted(files []string) []string {
+	own := append([]string{l.place.Dir, cmp.Or(l.place.Original, l.place.Dir)}, l.writable...)
+	return slices.DeleteFunc(realPaths(files), func(path string) bool { return insideAny(path, own) })
 }
 
 // javaHome returns the home folder as Maven has it, which is not by $HOME.
@@ -278,9 +295,21 @@ func (l *layout) redirect(y layer) error {
 	if y.downloads != nil && y.users != "" {
 		l.grantReading(realPaths(y.entries(y.downloads)), l.hidden)
 	}
-	l.env, l.layers = append(l.env, y.variable+"="+y.own), append(l.layers, y)
-	if upper := strings.ToUpper(y.variable); os.Getenv(upper) != "" {
-		l.env = append(l.env, upper+"="+y.own)
+	l.pointTo(y.cache, y.own)
+	l.layers = append(l.layers, y)
+	return errors.Join(l.makeWritable(y.own), y.writeSettings(), y.makeLinks())
+}
+
+// makeLinks keeps paths such as $(go env GOPATH)/bin/stringer working. A link grants nothing.
+func (y layer) makeLinks() error {
+	for _, name := range y.links {
+		target := filepath.Join(y.path, name)
+		if !isFolder(target) {
+			continue
+		}
+		if err := os.Symlink(target, filepath.Join(y.own, name)); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
 	}
-	return errors.Join(l.makeWritable(y.own), y.writeSettings())
+	return nil
 }

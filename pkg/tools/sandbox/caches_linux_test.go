@@ -83,7 +83,7 @@ func TestSandboxKeepsSettingsWithoutCredentials(t *testing.T) {
 	})
 	t.Setenv("GOPROXY", "https://me:hunter2@go.test,direct")
 	b := confined(t, sandbox.Options{})
-	b.prints("cat $NPM_CONFIG_USERCONFIG $PIP_CONFIG_FILE ${CARGO_HOME:-~/.cargo}/config.toml; echo $GOPROXY", `registry=https://npm.test/
+	b.prints("grep npm.test $NPM_CONFIG_USERCONFIG; cat $PIP_CONFIG_FILE ${CARGO_HOME:-~/.cargo}/config.toml; echo $GOPROXY", `registry=https://npm.test/
 [global]
 index-url = https://pip.test/simple
 [registries.own]

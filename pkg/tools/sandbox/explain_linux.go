@@ -184,7 +184,8 @@ func (s *Sandbox) explainNetwork(line string) string {
 	}
 	lower := strings.ToLower(line)
 	unreachable := says(line, "ENETUNREACH", "EAI_AGAIN", "ENOTFOUND", "UnknownHostException") || says(lower, "network is unreachable",
-		"failure in name resolution", "could not resolve host", "couldn't resolve host", "unable to resolve host", "dial tcp: lookup ", "unknown host ")
+		"failure in name resolution", "could not resolve host", "couldn't resolve host", "unable to resolve host", "dial tcp: lookup ", "unknown host ",
+		"network was disabled", "network connectivity is disabled")
 	refused := says(line, "ECONNREFUSED") || says(lower, "connection refused", "couldn't connect to server", "could not connect to server")
 	switch {
 	case !unreachable && !refused:

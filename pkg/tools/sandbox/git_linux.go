@@ -60,7 +60,7 @@ type gitSettings [][2]string
 // harmlessGitSettings returns the user's settings that shape a status, a diff or a
 // commit in workspace. The files that they come from often hold tokens too.
 func (p *Policy) harmlessGitSettings(git, workspace string) gitSettings {
-	const harmless = `user\.(name|email)|core\.(autocrlf|eol|excludesfile|attributesfile)|safe\.directory|init\.defaultbranch|filter\.lfs\..*`
+	const harmless = `user\.(name|email)|core\.(autocrlf|eol|excludesfile|attributesfile)|http\.sslcainfo|safe\.directory|init\.defaultbranch|filter\.lfs\..*`
 	p.gitSettings.Do(func() { p.system.gitSettings = askGit(git, "/", "--get-regexp", `^(`+harmless+`|includeif\..*)$`) })
 	settings := slices.DeleteFunc(slices.Clone(p.system.gitSettings), func(s [2]string) bool { return strings.HasPrefix(s[0], "includeif.") })
 	if len(settings) < len(p.system.gitSettings) { // such as another address for the repositories of work
@@ -98,13 +98,8 @@ func (settings gitSettings) file() (config []byte) {
 func (settings gitSettings) rules(homes []string) []string {
 	paths := under(configFolders(homes), "git/ignore", "git/attributes")
 	for _, s := range settings {
-		if s[0] != "core.excludesfile" && s[0] != "core.attributesfile" {
-			continue
-		}
-		if name, inHome := strings.CutPrefix(s[1], "~/"); inHome {
-			paths = append(paths, under(fromEnv("HOME"), name)...)
-		} else if filepath.IsAbs(s[1]) {
-			paths = append(paths, s[1])
+		if s[0] == "core.excludesfile" || s[0] == "core.attributesfile" {
+			paths = append(paths, expandHome(s[1])...)
 		}
 	}
 	return slices.DeleteFunc(paths, isFolder)

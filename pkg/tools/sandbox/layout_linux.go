@@ -19,10 +19,12 @@ type layout struct {
 	mode
 	private string // holds the sandbox's own files
 
-	plan   warden.Plan
-	env    []string // points programs to those files
-	layers []layer
-	drafts []*configDraft
+	plan warden.Plan
+	env  []string // points programs to those files
+	// npmSettings do so too, from the copy of the user's .npmrc.
+	npmSettings map[string]string
+	layers      []layer
+	drafts      []*configDraft
 	// replaced are the paths at which commands do not see what the host has.
 	replaced []string
 	ownTemp  bool // /tmp is one of them
@@ -33,10 +35,12 @@ type layout struct {
 // arrange makes the private files, and fills in the plan.
 func (l *layout) arrange() error {
 	l.grantPaths()
-	if err := l.arrangeSettings(); err != nil {
+	l.env = toolchainEnv(l.options)
+	l.npmSettings = map[string]string{}
+	if err := l.arrangeCaches(); err != nil {
 		return err
 	}
-	if err := l.arrangeCaches(); err != nil {
+	if err := l.arrangeSettings(); err != nil {
 		return err
 	}
 	if err := l.arrangeTemp(); err != nil {

@@ -196,7 +196,8 @@ func landlockVersion(t testing.TB) int {
 // newHome makes files the home folder for the rest of the test.
 func newHome(t testing.TB, files tooltest.Tree) string {
 	home := files.Create(t, t.TempDir())
-	for name := range strings.FieldsSeq("XDG_CACHE_HOME XDG_CONFIG_HOME GOCACHE GOMODCACHE GOPATH GOENV CARGO_HOME npm_config_cache") {
+	for name := range strings.FieldsSeq("XDG_CACHE_HOME XDG_CONFIG_HOME GOCACHE GOMODCACHE GOPATH GOENV CARGO_HOME npm_config_cache " +
+		"XDG_DATA_HOME PNPM_HOME UV_TOOL_DIR UV_OFFLINE NPM_CONFIG_USERCONFIG npm_config_userconfig PIP_CONFIG_FILE") {
 		t.Setenv(name, "")
 		os.Unsetenv(name)
 	}

@@ -7,6 +7,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"agentctl/pkg/tools/sandbox/internal/warden"
 	"agentctl/pkg/x/option"
@@ -26,6 +27,27 @@ func homeFolders() []string {
 
 func configFolders(homes []string) []string {
 	return append(fromEnv("XDG_CONFIG_HOME"), under(homes, ".config")...)
+}
+
+// expandHome returns path if it is absolute or starts with ~/, and else nothing.
+func expandHome(path string) []string {
+	if name, inHome := strings.CutPrefix(path, "~/"); inHome {
+		return under(fromEnv("HOME"), name)
+	}
+	if filepath.IsAbs(path) {
+		return []string{filepath.Clean(path)}
+	}
+	return nil
+}
+
+// movedByXDG returns where the XDG variables put what is usually at name in the home folder.
+func movedByXDG(name string) []string {
+	for usual, variable := range map[string]string{".cache/": "XDG_CACHE_HOME", ".config/": "XDG_CONFIG_HOME", ".local/share/": "XDG_DATA_HOME"} {
+		if rest, ok := strings.CutPrefix(name, usual); ok {
+			return under(fromEnv(variable), rest)
+		}
+	}
+	return nil
 }
 
 func existing(setting option.Option, paths []string) ([]string, error) {

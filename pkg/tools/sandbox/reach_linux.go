@@ -65,8 +65,8 @@ func (p *Policy) survey(place Place) (*reach, error) {
 
 	// What nobody named is granted more warily. A path in a writable folder may be
 	// a link that the repository planted.
-	r.implied = realPaths(slices.DeleteFunc(slices.Concat(systemPaths(), toolchainPaths(r.homes, own), r.git.rules(r.homes)),
-		func(path string) bool { return insideAny(path, own) }))
+	implied := slices.Concat(systemPaths(), toolchainPaths(r.homes, own), r.git.rules(r.homes), certificateBundles(r.homes, r.git))
+	r.implied = realPaths(slices.DeleteFunc(implied, func(path string) bool { return insideAny(path, own) }))
 	p.privateFiles.Do(func() { p.system.privateFiles = privateFiles(systemSettings) })
 	outside := slices.DeleteFunc(slices.Concat(r.implied, r.repository.read, r.repository.write), func(path string) bool { return path == workspace })
 	r.settings = slices.DeleteFunc(settingsWithCredentials(outside), func(path string) bool {

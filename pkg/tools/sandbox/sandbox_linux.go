@@ -175,9 +175,7 @@ func (s *Sandbox) startProxy(hosts proxy.Hosts) {
 	} {
 		s.env = append(s.env, name+"="+value, strings.ToLower(name)+"="+value)
 	}
-	// These would win over the usual ones, or are needed besides.
-	s.env = append(s.env, "npm_config_proxy=http://"+own.Addr().String(), "npm_config_https_proxy=http://"+own.Addr().String(),
-		"PIP_PROXY=", "CARGO_HTTP_PROXY=http://"+own.Addr().String(), "NODE_USE_ENV_PROXY=1")
+	s.env = append(s.env, toolchainProxyEnv("http://"+own.Addr().String())...)
 	s.addOptions("JAVA_TOOL_OPTIONS", fmt.Sprintf("-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%[1]d -Dhttps.proxyHost=127.0.0.1 "+
 		"-Dhttps.proxyPort=%[1]d -Daether.connector.http.useSystemProperties=true", own.Addr().(*net.TCPAddr).Port))
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -14,14 +15,30 @@ import (
 )
 
 // userSettings maps a variable that names a tool's settings to where the tool
-// looks otherwise. Those that lie beside a cache are in the table of caches.
+// looks otherwise.
 func userSettings(homes []string) map[string][]string {
-	configs := configFolders(homes)
-	return map[string][]string{
-		"GOENV":                 under(configs, "go/env"),
-		"NPM_CONFIG_USERCONFIG": append(fromEnv("npm_config_userconfig"), under(homes, ".npmrc")...),
-		"PIP_CONFIG_FILE":       append(under(configs, "pip/pip.conf"), under(homes, ".pip/pip.conf")...),
+	places := map[string][]string{}
+	for _, file := range settingsFiles() {
+		paths := fromEnv(strings.ToLower(file.variable))
+		for _, name := range file.usual {
+			paths = slices.Concat(paths, movedByXDG(name), under(homes, name))
+		}
+		places[file.variable] = paths
 	}
+	return places
+}
+
+// pathsInSettings returns the absolute paths that files of NAME = VALUE lines give for key.
+func pathsInSettings(files []string, key string) (paths []string) {
+	for _, file := range files {
+		for line := range strings.Lines(readSettings(file)) {
+			name, value, _ := strings.Cut(line, "=")
+			if strings.TrimSpace(name) == key {
+				paths = append(paths, expandHome(strings.Trim(value, " \t\r\n\"'"))...)
+			}
+		}
+	}
+	return paths
 }
 
 // arrangeSettings gives commands copies of settings without their credentials. They
@@ -30,18 +47,26 @@ func (l *layout) arrangeSettings() error {
 	dir := filepath.Join(l.private, "settings")
 	err := os.Mkdir(dir, 0o700)
 	l.plan.Read = append(l.plan.Read, dir)
-	copyOf := func(path, name string) string {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(withoutCredentials(path, readSettings(path))), 0o600))
+	write := func(name, content string) string {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 		return filepath.Join(dir, name)
 	}
 	for variable, usual := range userSettings(l.homes) {
-		found := realPaths(append(fromEnv(variable), usual...))
-		if len(found) > 0 && !insideAny(found[0], l.writable) && !slices.Contains(l.named, found[0]) {
-			cleaned := copyOf(found[0], variable)
-			l.env = append(l.env, variable+"="+cleaned)
-			if lower := strings.ToLower(variable); os.Getenv(lower) != "" {
-				l.env = append(l.env, lower+"="+cleaned)
-			}
+		path := cmp.Or(realPaths(append(fromEnv(variable), usual...))...)
+		if path != "" && (insideAny(path, l.writable) || slices.Contains(l.named, path)) {
+			continue
+		}
+		content := cleanSettings(path)
+		if variable == npmrc {
+			content = l.withNpmSettings(content)
+		}
+		if path == "" && content == "" {
+			continue
+		}
+		cleaned := write(variable, content)
+		l.env = append(l.env, variable+"="+cleaned)
+		if lower := strings.ToLower(variable); os.Getenv(lower) != "" {
+			l.env = append(l.env, lower+"="+cleaned)
 		}
 	}
 	// No variable leads to these without hiding a project's own settings.
@@ -55,7 +80,7 @@ func (l *layout) arrangeSettings() error {
 	}
 	for i, path := range inPlace {
 		if l.namespaces && !insideAny(path, l.named) {
-			l.mount(warden.Mount{Source: copyOf(path, strconv.Itoa(i)), Target: path})
+			l.mount(warden.Mount{Source: write(strconv.Itoa(i), cleanSettings(path)), Target: path})
 			l.plan.Read = append(l.plan.Read, path)
 		}
 	}
@@ -68,7 +93,8 @@ func (l *layout) arrangeSettings() error {
 	}
 
 	git := filepath.Join(l.private, "git") // writable, for `git config --global`
-	config := l.git.file()
+	// Maintenance would detach, be killed with its command, and leave its lock behind.
+	config := append(l.git.file(), "[maintenance]\nauto = false\n[gc]\nauto = 0\n"...)
 	if slices.Contains(l.settings, filepath.Join(l.repository.folder, "config")) {
 		config = append(config, "[branch]\nautoSetupMerge = false\n"...) // a stand-in could not save it
 	}
@@ -79,10 +105,24 @@ func (l *layout) arrangeSettings() error {
 	return errors.Join(err, l.makeWritable(git), os.WriteFile(git+"/config", config, 0o600))
 }
 
+func cleanSettings(path string) string { return withoutCredentials(path, readSettings(path)) }
+
+// withNpmSettings adds them to the content of an .npmrc, in which the last line wins.
+func (l *layout) withNpmSettings(content string) string {
+	if len(l.npmSettings) == 0 {
+		return content
+	}
+	lines := []string{content}
+	for key, value := range l.npmSettings {
+		lines = append(lines, key+"="+value)
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
 // registriesWithoutCredentials returns the variables that name a registry and were
 // withheld from env for the password in their URL.
 func registriesWithoutCredentials(env []string) (pairs []string) {
-	for _, name := range []string{"GOPROXY", "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "NPM_CONFIG_REGISTRY", "npm_config_registry"} {
+	for _, name := range column(func(t toolchain) []string { return t.registries }) {
 		if value := os.Getenv(name); strings.Contains(value, "@") && !slices.Contains(env, name+"="+value) {
 			if value = withoutUsers(value); !secret.Appears(value) {
 				pairs = append(pairs, name+"="+value)

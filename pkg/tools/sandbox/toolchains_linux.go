@@ -1,73 +1,158 @@
 package sandbox
 
 import (
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
-	"strings"
 )
 
-func systemPaths() []string {
-	return append(fromEnv("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
-		"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", systemSettings, "/etc/resolv.conf", "/proc",
-		"/nix/store", "/gnu/store", "/snap", "/home/linuxbrew/.linuxbrew", "/var/lib/dpkg", "/var/cache/fontconfig",
-		"/sys/devices/system", "/sys/fs/cgroup", "/sys/kernel/mm", "/dev/random", "/dev/urandom")
+// A toolchain is what one family of tools needs in order to work in the sandbox.
+type toolchain struct {
+	// program, if set, must be on PATH for the caches to be arranged. Their settings
+	// would otherwise reach other tools for nothing.
+	program  string
+	caches   []cache
+	settings []settingsFile
+	// certificates are the variables that name a bundle of certificate authorities.
+	certificates []string
+	// registries are the variables that name a registry, perhaps with a password.
+	registries []string
+	// proxies are the variables that get the proxy's URL, as they would win over
+	// HTTPS_PROXY or are read in its place.
+	proxies []string
+	// Each of these is NAME=VALUE: for every sandbox, one with a proxy, and one with no network.
+	env, proxyEnv, offlineEnv []string
 }
 
-// toolchainPaths returns the places where compilers, interpreters and their
-// packages may be installed. Programs in writable folders are not followed.
-func toolchainPaths(homes, writable []string) []string {
-	paths := slices.Concat(
-		under(homes,
-			"go/bin", "sdk", ".cargo/bin", ".cargo/env", ".rustup",
-			".pyenv", ".virtualenvs", ".conda/envs", "miniconda3", "miniforge3", "anaconda3", ".cache/pypoetry/virtualenvs",
-			".nvm", ".volta", ".bun", ".deno/bin", ".cache/node/corepack", ".cache/ms-playwright",
-			".rbenv", ".rvm", ".sdkman", ".nuget/packages", ".asdf", ".tool-versions",
-			".local/bin", ".local/lib", ".local/pipx"),
-		under(under(homes, ".local/share"), "uv/python", "uv/tools", "pipx", "virtualenvs", "mise/installs", "fnm", "pnpm", "gem/ruby"),
-		under(fromEnv("GOPATH", "CARGO_HOME"), "bin"),
-		fromEnv("GOROOT", "RUSTUP_HOME", "PYENV_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX",
-			"NVM_DIR", "JAVA_HOME", "DOTNET_ROOT", "GEM_HOME", "RUNNER_TOOL_CACHE"),
-		wheelFolders(homes))
+// A settingsFile is a file of the user's that commands get a copy of. Those that lie
+// beside a cache are listed with it.
+type settingsFile struct {
+	variable string   // says where it is
+	usual    []string // where it is otherwise, below the home folder
+	// certificates are its keys that name a bundle of certificate authorities.
+	certificates []string
+}
 
-	bins := fromEnv("PATH")
-	for _, program := range []string{"go", "node", "npm", "python3", "pytest", "git", "java", "mvn", "gradle", "ruby"} {
-		if path, err := exec.LookPath(program); err == nil && !insideAny(path, writable) {
-			bins = append(bins, filepath.Dir(realPath(path)))
+const (
+	// mavenHome moves Maven's wrapper. Maven itself moves only with Java's home folder.
+	mavenHome = "MAVEN_USER_HOME"
+	npmrc     = "NPM_CONFIG_USERCONFIG"
+)
+
+func toolchains() []toolchain {
+	return []toolchain{
+		{ // Go
+			caches: []cache{
+				{variable: "GOCACHE", usual: ".cache/go-build"},
+				{variable: "GOMODCACHE", usual: "go/pkg/mod", parent: parent{"GOPATH", "pkg/mod"}, pinned: true,
+					downloads: []string{"."}, packages: []string{"**/*@v[0-9]*"}},
+				// The state of the checksum database, which only GOPATH moves.
+				{variable: "GOPATH", usual: "go", parts: []string{"pkg/sumdb"}, downloads: []string{"pkg/sumdb"}, links: []string{"bin", "src"}},
+			},
+			settings:   []settingsFile{{variable: "GOENV", usual: []string{".config/go/env"}}},
+			registries: []string{"GOPROXY"},
+		},
+		{ // pip
+			caches:       []cache{{variable: "PIP_CACHE_DIR", usual: ".cache/pip"}},
+			settings:     []settingsFile{{variable: "PIP_CONFIG_FILE", usual: []string{".config/pip/pip.conf", ".pip/pip.conf"}, certificates: []string{"cert"}}},
+			certificates: []string{"PIP_CERT"},
+			registries:   []string{"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"},
+			proxyEnv:     []string{"PIP_PROXY="},
+		},
+		{ // uv
+			caches: []cache{
+				{variable: "UV_CACHE_DIR", usual: ".cache/uv"},
+				{variable: "UV_TOOL_DIR", usual: ".local/share/uv/tools", locks: true, downloads: []string{"."}, packages: []string{"[^.]*"}},
+			},
+			registries: []string{"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL"},
+			env:        []string{"UV_LINK_MODE=copy"}, // no link can lead from a cache to the workspace
+			offlineEnv: []string{"UV_OFFLINE=1"},      // or it asks the index about what it has cached
+		},
+		{ // npm
+			caches:       []cache{{variable: "npm_config_cache", usual: ".npm", parts: []string{"_cacache", "_npx"}}},
+			settings:     []settingsFile{{variable: npmrc, usual: []string{".npmrc"}, certificates: []string{"cafile"}}},
+			certificates: []string{"npm_config_cafile", "NPM_CONFIG_CAFILE"},
+			registries:   []string{"NPM_CONFIG_REGISTRY", "npm_config_registry"},
+			proxies:      []string{"npm_config_proxy", "npm_config_https_proxy"},
+			proxyEnv:     []string{"NODE_USE_ENV_PROXY=1"},
+		},
+		{ // pnpm
+			program: "pnpm",
+			// Unless it is told, pnpm makes a store in a project that it cannot link to its own.
+			caches: []cache{{variable: "npm_config_store_dir", npmrcKey: "store-dir", usual: ".local/share/pnpm/store",
+				parent: parent{"PNPM_HOME", "store"}, pinned: true}},
+		},
+		{ // Yarn
+			program: "yarn",
+			caches: []cache{{variable: "YARN_GLOBAL_FOLDER", usual: ".yarn/berry", parent: parent{"XDG_DATA_HOME", "yarn/berry"},
+				parts: []string{"cache", "metadata", "index", "store"}, downloads: []string{"cache"}}},
+			certificates: []string{"YARN_HTTPS_CA_FILE_PATH"},
+			registries:   []string{"YARN_NPM_REGISTRY_SERVER"},
+			proxies:      []string{"YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"},
+		},
+		{ // Cargo
+			caches: []cache{{variable: "CARGO_HOME", usual: ".cargo", parts: []string{"registry", "git", "bin"}, settings: []string{"config.toml", "config"},
+				downloads: []string{"registry", "git"}, packages: []string{"registry/src/*/*", "git/checkouts/*/*"}}},
+			certificates: []string{"CARGO_HTTP_CAINFO"},
+			proxies:      []string{"CARGO_HTTP_PROXY"},
+		},
+		{ // Maven
+			caches: []cache{{variable: mavenHome, usual: ".m2", parts: []string{"repository", "wrapper"},
+				settings: []string{"settings.xml", "toolchains.xml", "extensions.xml"}, downloads: []string{"repository", "wrapper"}}},
+		},
+		{ // Gradle
+			caches: []cache{{variable: "GRADLE_USER_HOME", usual: ".gradle", parts: []string{"caches", "wrapper", "jdks", "native"}, locks: true,
+				settings:  []string{"gradle.properties", "init.gradle", "init.gradle.kts", "init.d"},
+				downloads: []string{"caches/modules-2", "wrapper", "jdks"}, packages: []string{"jdks/*", "wrapper/dists/*/*/*"}}},
+		},
+		{ // git
+			certificates: []string{"GIT_SSL_CAINFO"},
+		},
+	}
+}
+
+// column joins one field of every toolchain.
+func column[T any](field func(toolchain) []T) (all []T) {
+	for _, t := range toolchains() {
+		all = append(all, field(t)...)
+	}
+	return all
+}
+
+func caches() []cache {
+	return column(func(t toolchain) []cache {
+		if t.program == "" {
+			return t.caches
 		}
-	}
-	for _, bin := range bins {
-		if filepath.IsAbs(bin) && !insideAny(bin, writable) {
-			paths = append(paths, installation(bin)...)
+		if _, err := exec.LookPath(t.program); err != nil {
+			return nil
 		}
-	}
-	return paths
+		return t.caches
+	})
 }
 
-// wheelFolders returns the folders in which pip is set to look for packages.
-func wheelFolders(homes []string) []string {
-	places := strings.Fields(os.Getenv("PIP_FIND_LINKS"))
-	for _, file := range append(userSettings(homes)["PIP_CONFIG_FILE"], systemSettings+"/pip.conf") {
-		for line := range strings.Lines(readSettings(file)) {
-			if name, value, _ := strings.Cut(line, "="); strings.TrimSpace(name) == "find-links" {
-				places = append(places, strings.Fields(value)...)
-			}
-		}
-	}
-	return slices.DeleteFunc(places, func(place string) bool { return !filepath.IsAbs(place) })
+func settingsFiles() []settingsFile {
+	return column(func(t toolchain) []settingsFile { return t.settings })
 }
 
-// installation returns a folder of programs and what they need around it. The
-// folder above may be anybody's project, so only a known layout is taken whole.
-func installation(bin string) []string {
-	prefix := filepath.Dir(bin)
-	if filepath.Base(bin) != "bin" {
-		return []string{bin}
-	}
-	isGo, isJava, isMaven := isFolder(prefix+"/pkg/tool"), isFolder(prefix+"/conf/security"), realPath(bin+"/m2.conf") != ""
-	if isGo || isJava || isMaven || strings.HasPrefix(prefix, "/opt/") || strings.Contains(prefix, "/node_modules/") {
-		return []string{prefix}
-	}
-	return under([]string{prefix}, "bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg")
+// toolchainEnv returns what toolchains are told in a sandbox with these options.
+func toolchainEnv(options Options) []string {
+	return column(func(t toolchain) []string {
+		if options.hasNetwork() {
+			return t.env
+		}
+		return slices.Concat(t.env, t.offlineEnv)
+	})
 }
+
+// toolchainProxyEnv returns what points toolchains to the proxy at url.
+func toolchainProxyEnv(url string) []string {
+	return column(func(t toolchain) []string {
+		env := slices.Clone(t.proxyEnv)
+		for _, name := range t.proxies {
+			env = append(env, name+"="+url)
+		}
+		return env
+	})
+}
+
+func (o Options) hasNetwork() bool { return o.AllowNet || len(o.AllowHost) > 0 }

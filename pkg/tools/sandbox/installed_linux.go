@@ -1,0 +1,73 @@
+package sandbox
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+func systemPaths() []string {
+	return append(fromEnv("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
+		"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", systemSettings, "/etc/resolv.conf", "/proc",
+		"/nix/store", "/gnu/store", "/snap", "/home/linuxbrew/.linuxbrew", "/var/lib/dpkg", "/var/cache/fontconfig",
+		"/sys/devices/system", "/sys/fs/cgroup", "/sys/kernel/mm", "/dev/random", "/dev/urandom")
+}
+
+// toolchainPaths returns the places where compilers, interpreters and their
+// packages may be installed. Programs in writable folders are not followed.
+func toolchainPaths(homes, writable []string) []string {
+	paths := slices.Concat(
+		under(homes,
+			"go/bin", "sdk", ".cargo/bin", ".cargo/env", ".rustup",
+			".pyenv", ".virtualenvs", ".conda/envs", "miniconda3", "miniforge3", "anaconda3", ".cache/pypoetry/virtualenvs",
+			".nvm", ".volta", ".bun", ".deno/bin", ".cache/node/corepack", ".cache/ms-playwright",
+			".rbenv", ".rvm", ".sdkman", ".nuget/packages", ".asdf", ".tool-versions",
+			".local/bin", ".local/lib", ".local/pipx"),
+		under(under(homes, ".local/share"), "uv/python", "uv/tools", "pipx", "virtualenvs", "mise/installs", "fnm", "pnpm", "gem/ruby"),
+		under(fromEnv("GOPATH", "CARGO_HOME"), "bin"),
+		fromEnv("GOROOT", "RUSTUP_HOME", "PYENV_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX",
+			"NVM_DIR", "JAVA_HOME", "DOTNET_ROOT", "GEM_HOME", "RUNNER_TOOL_CACHE"),
+		wheelFolders(homes))
+
+	bins := fromEnv("PATH")
+	for _, program := range []string{"go", "node", "npm", "python3", "pytest", "git", "java", "mvn", "gradle", "ruby"} {
+		if path, err := exec.LookPath(program); err == nil && !insideAny(path, writable) {
+			bins = append(bins, filepath.Dir(realPath(path)))
+		}
+	}
+	for _, bin := range bins {
+		if filepath.IsAbs(bin) && !insideAny(bin, writable) {
+			paths = append(paths, installation(bin)...)
+		}
+	}
+	return paths
+}
+
+// wheelFolders returns the folders in which pip is set to look for packages.
+func wheelFolders(homes []string) []string {
+	places := strings.Fields(os.Getenv("PIP_FIND_LINKS"))
+	for _, file := range append(userSettings(homes)["PIP_CONFIG_FILE"], systemSettings+"/pip.conf") {
+		for line := range strings.Lines(readSettings(file)) {
+			if name, value, _ := strings.Cut(line, "="); strings.TrimSpace(name) == "find-links" {
+				places = append(places, strings.Fields(value)...)
+			}
+		}
+	}
+	return slices.DeleteFunc(places, func(place string) bool { return !filepath.IsAbs(place) })
+}
+
+// installation returns a folder of programs and what they need around it. The
+// folder above may be anybody's project, so only a known layout is taken whole.
+func installation(bin string) []string {
+	prefix := filepath.Dir(bin)
+	if filepath.Base(bin) != "bin" {
+		return []string{bin}
+	}
+	isGo, isJava, isMaven := isFolder(prefix+"/pkg/tool"), isFolder(prefix+"/conf/security"), realPath(bin+"/m2.conf") != ""
+	if isGo || isJava || isMaven || strings.HasPrefix(prefix, "/opt/") || strings.Contains(prefix, "/node_modules/") {
+		return []string{prefix}
+	}
+	return under([]string{prefix}, "bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg")
+}

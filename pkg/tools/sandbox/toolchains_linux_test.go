@@ -1,0 +1,108 @@
+package sandbox_test
+
+import (
+	"os"
+	"testing"
+
+	"agentctl/pkg/internal/tooltest"
+	"agentctl/pkg/tools/sandbox"
+)
+
+// install puts programs that do nothing on PATH.
+func install(t *testing.T, programs ...string) {
+	bin := t.TempDir()
+	for _, program := range programs {
+		tooltest.Must(t, os.WriteFile(bin+"/"+program, []byte("#!/bin/sh\n"), 0o755))
+	}
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+}
+
+func TestSandboxKeepsGosChecksumState(t *testing.T) {
+	const latest = "pkg/sumdb/sum.test/latest"
+	home := newHome(t, tree{"go/" + latest: "old", "go/bin/tool": "tool", "go/pkg/mod/module": "module", "go/src/other/file": "private"})
+	b := confined(t, sandbox.Options{AllowNet: true})
+	b.prints("cd $GOPATH; printf new >>"+latest+"; cat "+latest+" bin/tool $GOMODCACHE/module", "oldnewtoolmodule")
+	b.blocks("cat $GOPATH/src/other/file", "")
+	b.blocks("echo planted >$GOPATH/bin/tool", "")
+	tooltest.ExpectFile(t, home, "go/"+latest, "old")
+}
+
+func TestSandboxFindsGosProgramsWhereGOPATHIsTheHomeFolder(t *testing.T) {
+	t.Setenv("GOPATH", newHome(t, tree{"bin/tool": "tool"}))
+	confined(t, sandbox.Options{}).prints("cat $GOPATH/bin/tool", "tool")
+}
+
+func TestSandboxLetsNoWorkspaceNameACache(t *testing.T) {
+	install(t, "pnpm")
+	home := newHome(t, tree{"notes/file": "private"})
+	dotfiles := tree{"npmrc": "store-dir=" + home + "/notes", "env": "GOCACHE=" + home + "/notes"}.Create(t, t.TempDir())
+	tooltest.Must(t, os.Symlink(dotfiles+"/npmrc", home+"/.npmrc"))
+	t.Setenv("GOENV", dotfiles+"/env")
+	confinedAt(t, dotfiles, sandbox.Options{}).blocks("cat ~/notes/file", "AllowRead")
+}
+
+func TestSandboxLetsUvLockItsTools(t *testing.T) {
+	home := newHome(t, tree{".local/share/uv/tools/ruff/file": "ruff", ".local/share/uv/tools/.lock": ""})
+	confined(t, sandbox.Options{}).prints("cd ${UV_TOOL_DIR:-~/.local/share/uv/tools} && echo locked >.lock && cat ruff/file", "ruff")
+	tooltest.ExpectFile(t, home, ".local/share/uv/tools/.lock", "")
+}
+
+func TestSandboxTellsUvWhenItIsOffline(t *testing.T) {
+	offline := confined(t, sandbox.Options{})
+	offline.prints("echo $UV_OFFLINE", "1\n")
+	offline.blocks("echo 'Packages were unavailable because the network was disabled'; false", "AllowHost")
+	confined(t, sandbox.Options{AllowNet: true}).prints("echo $UV_OFFLINE", "\n")
+}
+
+func TestSandboxGivesPnpmAStore(t *testing.T) {
+	install(t, "pnpm")
+	for store, settings := range map[string]string{".local/share/pnpm/store": "", "moved": "store-dir = ~/moved"} {
+		home := newHome(t, tree{store + "/file": "user's", ".npmrc": settings})
+		b := confined(t, sandbox.Options{})
+		const enter = "cd $(sed -n s/^store-dir=//p $NPM_CONFIG_USERCONFIG | grep /) && "
+		b.must(enter + "echo added >file")
+		if b.HasOverlays() { // node_modules records the path
+			b.prints(enter+"pwd", home+"/"+store+"\n")
+		}
+		tooltest.ExpectFile(t, home, store+"/file", "user's")
+	}
+}
+
+func TestSandboxGivesYarnItsCacheAndTheProxy(t *testing.T) {
+	install(t, "yarn")
+	newHome(t, tree{".yarn/berry/cache/left.zip": "left"})
+	confined(t, sandbox.Options{}).prints("cat ~/.yarn/berry/cache/left.zip", "left")
+
+	b := confined(t, sandbox.Options{AllowHost: []string{"registry.test"}})
+	b.prints("cat ~/.yarn/berry/cache/left.zip", "left")
+	b.must("touch ${YARN_GLOBAL_FOLDER:-~/.yarn/berry}/cache/right.zip")
+	b.must(`test "${YARN_HTTPS_PROXY:?}" = "$HTTPS_PROXY"`)
+}
+
+func TestSandboxReadsCertificatesButNoKeys(t *testing.T) {
+	const certificate = "-----BEGIN CERTIFICATE-----\n"
+	home := newHome(t, tree{
+		"certs/variable": certificate, "certs/npm": certificate, "certs/pip": certificate, "certs/git": certificate,
+		"certs/unnamed":  certificate,
+		"certs/with-key": certificate + "-----BEGIN PRIVATE KEY-----\n",
+		"certs/notes":    "private",
+		".npmrc":         "cafile=\"~/certs/npm\"\r\n",
+		".pip/pip.conf":  "[global]\ncert = ~/certs/pip\n",
+		".gitconfig":     "[http]\nsslCAInfo = ~/certs/git\n",
+	})
+	t.Setenv("PIP_CERT", home+"/certs/variable")
+	t.Setenv("GIT_SSL_CAINFO", home+"/certs/with-key")
+	t.Setenv("CARGO_HTTP_CAINFO", home+"/certs/notes")
+	b := confined(t, sandbox.Options{})
+	for _, name := range []string{"variable", "npm", "pip", "git"} {
+		b.prints("cat ~/certs/"+name, certificate)
+	}
+	for _, name := range []string{"unnamed", "with-key", "notes"} {
+		b.blocks("cat ~/certs/"+name, "AllowRead")
+	}
+	b.prints("git config http.sslCAInfo", "~/certs/git\n")
+}
+
+func TestSandboxGitStartsNoMaintenance(t *testing.T) {
+	confined(t, sandbox.Options{}).prints("git config maintenance.auto; git config gc.auto", "false\n0\n")
+}
