@@ -35,9 +35,10 @@ func (s *Sandbox) Explain(ctx context.Context, output string) string {
 	}
 	const maxGuesses, maxLine = 3, 2000
 	known := len(notes)
+	denied := says(output, "Permission denied", "permission denied", "EACCES")
 	for line := range strings.Lines(output) {
 		line = line[:min(len(line), maxLine)]
-		note := s.explainFile(line)
+		note := cmp.Or(s.explainKernel(line, denied), s.explainFile(line))
 		if !refusedHost {
 			note = cmp.Or(note, s.explainNetwork(line))
 		}
@@ -60,6 +61,33 @@ const sharedMemory = "/dev/shm"
 
 func says(line string, phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(line, phrase) })
+}
+
+// explainKernel explains what an older Landlock cannot tell from an escape, and so
+// refuses everywhere. A traceback has its denial on another line than its socket.
+func (s *Sandbox) explainKernel(line string, denied bool) string {
+	unconfined := option.Sandbox.With("off")
+	if !s.plan.AllowsUnixSockets() && denied && isAboutUnixSocket(line) {
+		return "on this kernel commands can have no Unix socket, not even their own, so a program that must have one needs " + unconfined
+	}
+	if !s.plan.AllowsRenames() && says(line, "EXDEV", "cross-device link") {
+		return "before Linux 5.19 commands cannot rename or link a file into another folder, so copy it; a program that must rename needs " + unconfined
+	}
+	return ""
+}
+
+func isAboutUnixSocket(line string) bool {
+	return says(line,
+		"/socket.py", "_socket.socket.__init__", // Python
+		"listen EACCES: permission denied /", "connect EACCES /", // Node
+		"listen unix ", "dial unix ", // Go
+		"UnixDomainSockets.socket", // Java
+	)
+}
+
+func isSocket(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&fs.ModeSocket != 0
 }
 
 func (s *Sandbox) explainFile(line string) string {
@@ -121,6 +149,8 @@ func (s *Sandbox) explainPath(path string, denied, readOnly bool) string {
 	readable := insideAny(nearest, granted) || insideAny(nearest, s.plan.Read)
 	vanished := s.ownTemp && holds(systemTemp, folder) && (exists || folder != systemTemp && folder == filepath.Dir(path)) && !readable
 	switch {
+	case exists && isSocket(nearest) && !insideAny(nearest, granted):
+		return nearest + " is a Unix socket of the host, which only " + option.Sandbox.With("off") + " opens"
 	case exists && insideAny(nearest, s.stores) && !insideAny(nearest, slices.Concat(s.plan.Read, []string{cmp.Or(s.place.Copy, s.place.Dir), cmp.Or(s.place.Original, s.place.Dir)})):
 		return nearest + " is kept from commands, unless " + option.AllowRead.String() + " names it exactly"
 	case exists && s.hidesInCacheHome(nearest):

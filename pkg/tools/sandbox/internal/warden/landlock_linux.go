@@ -87,3 +87,9 @@ func grant(ruleset int, path string, access uint64) error {
 	}
 	return ll.LandlockAddPathBeneathRule(ruleset, &ll.PathBeneathAttr{AllowedAccess: access, ParentFd: fd}, 0)
 }
+
+// AllowsUnixSockets reports whether commands can make Unix sockets of their own.
+func (p *Plan) AllowsUnixSockets() bool { return p.Landlock >= landlockUnixSockets }
+
+// AllowsRenames reports whether commands can rename or link a file into another folder.
+func (p *Plan) AllowsRenames() bool { return p.Landlock >= landlockRefer }
