@@ -57,6 +57,9 @@ func printDiff(ctx context.Context, std Streams, c *change.Change) error {
 	if len(unshown) > 0 {
 		std.complain(ctx, fmt.Sprintf("warning: it also changes what no patch holds: %.500s", strings.Join(unshown, ", ")))
 	}
+	if kinds := c.SecretsIn(patch); len(kinds) > 0 {
+		std.complain(ctx, "warning: the patch holds a secret ("+strings.Join(kinds, ", ")+"); look at it before you share it")
+	}
 	if view(std.Out).Terminal { // an escape in a file could hide lines from the reader
 		patch = []byte(output.Visible(string(patch)))
 	}

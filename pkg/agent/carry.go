@@ -34,10 +34,15 @@ func (r *run) carryOver(task Task) error {
 	if paths := r.work.Missing(r.session.Deliveries()); paths != "" {
 		return Errorf(CodeConflict, "the workspace lacks the change to %s that this conversation delivered earlier; check that out, or start another session", paths)
 	}
-	if !held.IsEmpty() {
-		if err := r.importChange(held); err != nil {
-			return err
-		}
+	var err error
+	if r.work.WasAccepted(held) {
+		err = r.session.Deliver(held.Outline(), nil)
+		held.Lacks = nil
+	} else if !held.IsEmpty() {
+		err = r.importChange(held)
+	}
+	if err != nil {
+		return err
 	}
 	if task.Session != nil {
 		r.carrier = &carrier{work: r.work, session: r.session, events: r.events, untold: lacksNote(held.Lacks)}

@@ -260,7 +260,7 @@ func (w *work) givePatch(ctx context.Context, save func([]byte) (string, error),
 }
 
 func (w *work) warnOfPatch(patch []byte) {
-	if kinds := w.origin.Secrets().Known(string(patch)); len(kinds) > 0 {
+	if kinds := w.SecretsIn(patch); len(kinds) > 0 {
 		w.events.warn(CodeSecret, "the patch holds a secret ("+strings.Join(kinds, ", ")+"); look at it before you share it")
 	}
 	var ignored []string

@@ -322,6 +322,8 @@ func TestWithoutGit(t *testing.T) {
 func TestAnUntrackedSecretIsNotCommitted(t *testing.T) {
 	for work, refusal := range map[string]string{
 		"touch n; git add -A; git commit -qm all": ".env would publish a secret",
+		`git tag -a v1 -m "$(cat .env)"`:          "tag would publish a secret",
+		`touch "$(cat .env)"`:                     "the name of a new file",
 		"echo DEBUG=1 >>.env":                     "",
 	} {
 		w := repository(t, workspace.Options{})

@@ -141,6 +141,26 @@ func (c *Change) planCommits(ctx context.Context, commits *PortableCommits) ([]h
 	return plan.Repositories, err
 }
 
+// WasAccepted reports whether p is a change that was kept here, and that a person has delivered
+// since. They may have edited its files by now, so that its patches no longer fit.
+func (c *Change) WasAccepted(p Portable) bool {
+	outline := p.Outline()
+	if len(outline) == 0 || c.Missing([][]PortableFile{outline}) != "" {
+		return false
+	}
+	records, _ := c.state.Records()  // without them the patches must fit
+	isDelivered := map[string]bool{} // by a later record
+	for _, record := range slices.Backward(records) {
+		switch {
+		case !record.Kept:
+			isDelivered[record.ID] = true
+		case isDelivered[record.ID] && c.state.Load(record) == nil && slices.Equal(outlineOfAll(record.Files), outline):
+			return true
+		}
+	}
+	return false
+}
+
 // Missing returns the paths of the first of deliveries that the workspace shows nothing
 // of, or "". Each is the Outline of a change that was delivered, the oldest first. Files that
 // somebody has edited since count as there. Call it after Checkout.

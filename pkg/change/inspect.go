@@ -149,6 +149,10 @@ func (c *Change) leaks() (faults []string) {
 		if isPublic {
 			kinds = c.origin.Secrets().Known(string(content))
 		}
+		if isPublic && !original.Exists() && len(c.origin.Secrets().Known(name)) > 0 {
+			faults = append(faults, "the name of a new file would publish a secret through git; rename it")
+			return
+		}
 		if !hasMask && len(kinds) == 0 {
 			return
 		}
@@ -175,7 +179,7 @@ func (c *Change) leaks() (faults []string) {
 	}
 	for _, version := range c.found.versions {
 		if version.Path == "" {
-			judge("a commit's message", tree.Entry{}, version.Content, true)
+			judge("the message of a commit or tag", tree.Entry{}, version.Content, true)
 		} else {
 			judge("the committed or staged "+c.inWorkspace(version.Path), c.publicOriginal(version.Path), version.Content, true)
 		}

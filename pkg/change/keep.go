@@ -149,6 +149,9 @@ func (s *state) keepAbandoned(ctx context.Context, slot *history.Slot) {
 	}
 }
 
+// SecretsIn returns the kinds of the known secrets that a patch of the change holds.
+func (c *Change) SecretsIn(patch []byte) []string { return c.origin.Secrets().Known(string(patch)) }
+
 // patched returns the files that a patch holds: those that git does not ignore.
 func (c *Change) patched() []tree.Change {
 	return slices.DeleteFunc(slices.Clone(c.contents().Files), func(change tree.Change) bool {

@@ -71,11 +71,22 @@ func outlineOf(change tree.Change) PortableFile {
 }
 
 // Outline returns the files that the last Scan found and git does not ignore, without their patches.
-func (c *Change) Outline() (files []PortableFile) {
-	for _, change := range c.patched() {
-		if file := outlineOf(change); file.Old != file.New {
+func (c *Change) Outline() []PortableFile { return outlineOfAll(c.contents().Files) }
+
+func outlineOfAll(changes []tree.Change) (files []PortableFile) {
+	for _, change := range changes {
+		if file := outlineOf(change); change.Class() == tree.Plain && file.Old != file.New {
 			files = append(files, file)
 		}
+	}
+	return files
+}
+
+// Outline returns the files of p without their patches.
+func (p Portable) Outline() []PortableFile {
+	files := slices.Clone(p.Files)
+	for i := range files {
+		files[i].Patch = ""
 	}
 	return files
 }
@@ -95,6 +106,8 @@ func (c *Change) Export(ctx context.Context, earlier Portable, audience Audience
 	for _, change := range found.Files {
 		switch {
 		case stateName(change.Old) == stateName(change.New):
+		case audience == Public && c.secrets().Mask(change.Path) != change.Path:
+			p.Lacks = append(p.Lacks, c.secrets().Mask(c.partName(change)))
 		case change.Class() != tree.Plain, c.wasIgnored(change.Path), max(change.Old.Size, change.New.Size) > maxPortable, !CanPatch(c.origin):
 			p.Lacks = append(p.Lacks, c.partName(change))
 		default:
@@ -233,7 +246,9 @@ func (c *Change) exportCommits(ctx context.Context, found *scan, audience Audien
 	if slices.ContainsFunc(found.versions, func(v git.Version) bool { return c.wasIgnored(v.Path) }) {
 		return nil
 	}
-	holdsSecret := func(v git.Version) bool { return len(c.secretLines(ctx, v.Path, string(v.Content))) > 0 }
+	holdsSecret := func(v git.Version) bool {
+		return len(c.secretLines(ctx, v.Path, string(v.Content))) > 0 || c.secrets().Mask(v.Path) != v.Path
+	}
 	if audience == Public && slices.ContainsFunc(found.versions, holdsSecret) {
 		return nil
 	}

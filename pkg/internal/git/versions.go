@@ -9,7 +9,7 @@ import (
 )
 
 // A Version is what a new commit or the index has at a path from the repository's top.
-// With no path, it is the text of a new commit.
+// With no path, it is the text of a new commit or tag.
 type Version struct {
 	Path    string
 	Deleted bool
@@ -63,6 +63,11 @@ func (c Command) NewVersions(ctx context.Context, before State, change Change) (
 	}
 	for commit := range strings.FieldsSeq(commits) {
 		versions = append(versions, Version{object: commit})
+	}
+	for _, u := range change.Refs {
+		if strings.HasPrefix(string(u.Name), "refs/tags/") && u.New != "" {
+			versions = append(versions, Version{object: u.New})
+		}
 	}
 	return versions, c.read(ctx, versions)
 }
