@@ -193,7 +193,7 @@ func TestBatchWorksInPrivateCopies(t *testing.T) {
 	wantSame(t, "files after undo", files, c.files(c.base, false))
 }
 
-func TestServeGoesOnOnlyFromWhatWasDelivered(t *testing.T) {
+func TestServeJudgesAnUndeliveredChangeAgain(t *testing.T) {
 	cmd := newChild(t, byTask(t), "serve", "--tools=shell", "--assert=test ! -e bad")
 	s := startService(t, cmd.Cmd)
 	defer func() { _ = cmd.Process.Signal(syscall.SIGTERM); _ = cmd.Wait() }()
@@ -207,7 +207,7 @@ func TestServeGoesOnOnlyFromWhatWasDelivered(t *testing.T) {
 		answer, _ := io.ReadAll(response.Body)
 		return response.StatusCode, gjson.GetBytes(answer, "runId").Str
 	}
-	for file, want := range map[string][2]int{"good": {200, 200}, "bad": {422, 409}} {
+	for file, want := range map[string][2]int{"good": {200, 200}, "bad": {422, 422}} {
 		first, id := post(`{"task":"touch ` + file + `"}`)
 		second, _ := post(`{"task":"true","continue":"` + id + `"}`)
 		wantSame(t, file, want, [2]int{first, second})
