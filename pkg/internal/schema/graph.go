@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"agentctl/pkg/x/suggest"
 )
 
 // The library follows references without limit and cannot be interrupted. So a
@@ -177,7 +179,7 @@ func (g *graph) link() error {
 			targets = slices.Concat(targets, anchored)
 		}
 		if targets == nil {
-			return fmt.Errorf("cannot follow the $ref to #%s; point it at an entry of $defs", ref.to.Fragment)
+			return g.deadEnd(ref.to)
 		}
 		for _, target := range targets {
 			if !slices.Contains(ref.from.toSelf, target) {
@@ -192,6 +194,25 @@ func (g *graph) link() error {
 		}
 	}
 	return nil
+}
+
+// deadEnd says why a reference has no target.
+func (g *graph) deadEnd(to *url.URL) error {
+	resource := key(to, "")
+	if g.byURI[resource] == nil {
+		return fmt.Errorf("%s: %w", strings.TrimPrefix(to.Redacted(), baseURI), errNotFetched)
+	}
+	var entries []string
+	for uri := range g.byURI {
+		pointer, inResource := strings.CutPrefix(uri, resource)
+		if inResource && strings.Count(pointer, "/") == 2 {
+			entries = append(entries, "#"+pointer)
+		}
+	}
+	slices.Sort(entries)
+	written := "#" + to.Fragment
+	hint := suggest.Hint(written, entries, "add it, or point at an entry of $defs")
+	return fmt.Errorf("the $ref %q leads nowhere, as the document has no schema at that place; %s", written, hint)
 }
 
 func key(resource *url.URL, fragment string) string {

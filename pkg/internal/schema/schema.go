@@ -17,6 +17,8 @@ import (
 // baseURI gives a relative $id something to be relative to.
 const baseURI = "https://schema.invalid/"
 
+var errNotFetched = errors.New("a $ref to another document is never fetched; copy its target into $defs")
+
 // A Schema is safe for concurrent use.
 type Schema struct {
 	resolved *jsonschema.Resolved
@@ -102,11 +104,11 @@ func resolve(raw []byte, document any, draft string, loose bool) (*Schema, error
 	for _, rewrite := range append(rewrites, lastRewrites...) {
 		rewrite()
 	}
-	resolved, err := resolveFor(nil, &root, keyPatterns)
-	if err != nil {
+	if err := g.link(); err != nil { // before the library, whose errors name no cause
 		return nil, err
 	}
-	if err := g.link(); err != nil {
+	resolved, err := resolveFor(nil, &root, keyPatterns)
+	if err != nil {
 		return nil, err
 	}
 	return &Schema{resolved: resolved, root: top, hasPredicates: rewrites != nil, keyPatterns: keyPatterns}, nil
@@ -122,9 +124,7 @@ func resolveFor(value any, root *jsonschema.Schema, keyPatterns []*keyPattern) (
 	return root.Resolve(&jsonschema.ResolveOptions{BaseURI: baseURI, Loader: refuseToLoad})
 }
 
-func refuseToLoad(*url.URL) (*jsonschema.Schema, error) {
-	return nil, errors.New("a $ref to another document is never fetched; copy its target into $defs")
-}
+func refuseToLoad(*url.URL) (*jsonschema.Schema, error) { return nil, errNotFetched }
 
 // Validate returns nil if data is one JSON value that fits the schema and has no
 // object with a repeated key. Otherwise it returns a short reason.
