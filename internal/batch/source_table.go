@@ -106,7 +106,7 @@ type rowReader struct {
 	recent *window
 	line   int // on which the last row began
 
-	quotedCell *regexp.Regexp // nil until a row needs it
+	padding *regexp.Regexp // nil until a row needs it
 }
 
 func newRowReader(in io.Reader, sample []byte, separator rune) *rowReader {
@@ -154,7 +154,7 @@ func (r *rowReader) read() ([]string, error) {
 			return nil, badInput(`line %d: its quotes do not pair up; put a cell that has " in quotes, with "" for each, and no space before it`, r.line)
 		}
 		for i := 0; i < len(cells) && r.csv.TrimLeadingSpace; i++ {
-			cells[i] = strings.TrimLeft(cells[i], " ")
+			cells[i] = strings.Trim(cells[i], " ")
 		}
 	case errors.Is(err, errTooLong):
 		return nil, badInput("the row after line %d is over the limit of 32 MiB; look for a quote that is not closed", r.line)
@@ -162,6 +162,11 @@ func (r *rowReader) read() ([]string, error) {
 		return nil, err
 	default:
 		r.line, _ = r.csv.FieldPos(0)
+		if r.csv.TrimLeadingSpace && slices.ContainsFunc(cells, endsInSpace) {
+			if trimmed := r.withoutPadding(raw); trimmed != nil {
+				cells = trimmed
+			}
+		}
 	}
 	if !utf8.Valid(raw) {
 		return nil, notUTF8(place{"line", r.line})
@@ -169,12 +174,21 @@ func (r *rowReader) read() ([]string, error) {
 	return cells, nil
 }
 
-// withoutPadding reads a row that has spaces after a cell's closing quote, or returns nil.
+func endsInSpace(cell string) bool { return strings.HasSuffix(cell, " ") }
+
+// withoutPadding reads a row without the spaces after a closing quote, or returns nil.
+// Where spaces before a cell are padding, so are those after any cell.
 func (r *rowReader) withoutPadding(raw []byte) []string {
-	if r.quotedCell == nil {
-		r.quotedCell = regexp.MustCompile(`("(?:[^"]|"")*")(?: +(` + regexp.QuoteMeta(string(r.csv.Comma)) + `|\r?\n|$))?`)
+	if r.padding == nil {
+		const quoted = `("(?:[^"]|"")*")`
+		spaces := ` +(` + regexp.QuoteMeta(string(r.csv.Comma)) + `|\r?\n|$)`
+		pattern := quoted + `(?:` + spaces + `)?`
+		if r.csv.TrimLeadingSpace {
+			pattern = quoted + `|` + spaces
+		}
+		r.padding = regexp.MustCompile(pattern)
 	}
-	again := csv.NewReader(bytes.NewReader(r.quotedCell.ReplaceAll(raw, []byte("$1$2"))))
+	again := csv.NewReader(bytes.NewReader(r.padding.ReplaceAll(raw, []byte("$1$2"))))
 	again.Comma, again.TrimLeadingSpace = r.csv.Comma, r.csv.TrimLeadingSpace
 	cells, err := again.Read()
 	if err != nil {

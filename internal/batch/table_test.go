@@ -36,6 +36,7 @@ func TestTablesAsPeopleSaveThemReadAlike(t *testing.T) {
 		"case and space":  "ID, Text \n 7,\"a, b\nc\"\n8 ,5\" é\n",
 		"CR alone":        "id,text\r7,\"a, b\nc\"\r8,5\" é\r",
 		"spaces":          "id, text\n7, \"a, b\nc\"\n8, 5\" é\n",
+		"aligned":         "id , text   , n\n7  , \"a, b\nc\" , 1\n8  , 5\" é   , 2\n",
 		"joined":          "id,text\n7,\"a, b\nc\"\n\uFEFFid,text\n8,5\" é\n",
 	} {
 		tr := newTrial(batch.Options{InputFormat: batch.CSV, Template: "<{{text}}>", KeepOrder: true}, echo)
@@ -55,6 +56,8 @@ func TestRecords(t *testing.T) {
 		{csvWith(batch.Options{}), "id,task\n1,a\n,b\n1,c\n4, \n", []string{`"1"=a`, "2!usage", `"1"!usage`, `"4"!usage`}},
 		{csvWith(batch.Options{Instruction: "Do"}), ",tag,tag\n0,x,y\n", []string{"1=Do\n\n" + `{"column 1":"0","tag":"x","tag 3":"y"}`}},
 		{csvWith(batch.Options{Template: "{{b}}:{{d}}"}), "a,b,c,d\n1,2\n1,2\n1,2,3,4\n", []string{"1=2:", "2=2:", "3=2:4"}},
+		{csvWith(batch.Options{Template: "<{{a}}|{{b}}>"}), "a   , b\nx   , y  \r\n\"x , \", z \n", []string{"1=<x|y>", "2=<x , |z>"}},
+		{csvWith(batch.Options{Template: "<{{a}}|{{b}}>"}), "a,b\n x , y \n", []string{"1=< x | y >"}},
 		{csvWith(batch.Options{IDColumn: "key"}), "id;key;task, or so;task\n1;k;x;a\n", []string{`"k"=a`}},
 		{csvWith(batch.Options{Template: `{{ a }}{{{b}}} {{"c":1}} {{}}`}), "a,b\n{{b}},2\n", []string{`1={{b}}{2} {{"c":1}} {{}}`}},
 		{batch.Options{InputFormat: batch.JSON}, "\n[{\n\"ID\": 5, \"Task\": \"a\"},\n \"{b\", 3]\n", []string{"5=a", "2={b", "3!usage"}},
