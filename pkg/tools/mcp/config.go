@@ -55,7 +55,8 @@ type Host struct {
 	ReadText func(path string) ([]byte, error)
 	// Deny holds the rules of a [tools.Policy]. A server whose tools they all deny is left out.
 	Deny []string
-	// LeftOut, if set, hears of each such server, and with its fault of each optional one.
+	// LeftOut, if set, hears of each such server, and with its fault of each optional one
+	// and of each entry that is misplaced or repeated.
 	LeftOut func(server string, fault error)
 }
 
@@ -81,7 +82,7 @@ func ParseConfig(text []byte, host Host) (Config, error) {
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
 		return nil, fmt.Errorf("line %d: %w; %s", 1+strings.Count(string(text[:max(0, syntax.Offset-1)]), "\n"), syntax, shape)
 	}
-	entries, found := entriesOf(gjson.ParseBytes(text))
+	entries, found := entriesOf(gjson.ParseBytes(text), host)
 	if !found {
 		return nil, errors.New("there is no mcpServers or servers object; " + shape)
 	}
@@ -108,24 +109,48 @@ func ParseConfig(text []byte, host Host) (Config, error) {
 }
 
 // entriesOf finds the servers under any of the usual keys, or else at the top, as a plugin has them.
-func entriesOf(file gjson.Result) (entries map[string]gjson.Result, found bool) {
+func entriesOf(file gjson.Result, host Host) (entries map[string]gjson.Result, found bool) {
+	lists := listsIn(file)
+	found = lists != nil
 	entries = map[string]gjson.Result{}
-	for _, path := range []string{"mcp.servers", "servers", "mcpServers"} {
-		if list := file.Get(path); list.IsObject() {
-			maps.Copy(entries, list.Map())
-			found = true
+	add := func(name string, members gjson.Result) {
+		if earlier, repeated := entries[name]; repeated && earlier.Raw != members.Raw {
+			host.leaveOut(name, errors.New("a later entry has the same name, and is used instead; rename one"))
+		}
+		entries[name] = members
+	}
+	for _, list := range lists {
+		for name, members := range list.ForEach {
+			add(name.Str, members)
 		}
 	}
-	if found {
-		return entries, true
-	}
-	for name, members := range file.Map() {
-		if members.IsObject() {
-			entries[name] = members
-			found = found || members.Get("command").Exists() || members.Get("url").Exists()
+	for name, members := range file.ForEach {
+		switch {
+		case lists == nil && members.IsObject():
+			add(name.Str, members)
+			found = found || isServer(members)
+		case isServer(members): // not started, as it may be another setting of an editor
+			host.leaveOut(name.Str, errors.New("it is outside the file's list of servers; move it in"))
 		}
 	}
 	return entries, found
+}
+
+// listsIn returns the lists of servers in a file, the one that wins last.
+func listsIn(file gjson.Result) (lists []gjson.Result) {
+	for _, path := range []string{"mcp.servers", "servers", "mcpServers"} {
+		if list := file.Get(path); list.IsObject() && !isServer(list) {
+			lists = append(lists, list)
+		}
+	}
+	return lists
+}
+
+// isServer tells a server from a list, which could have a server named "url".
+func isServer(value gjson.Result) bool {
+	return slices.ContainsFunc([]string{"command", "url", "httpUrl", "serverUrl"}, func(key string) bool {
+		return value.Get(key).Type == gjson.String
+	})
 }
 
 // An entry reads one server, and keeps its first fault. Keys that other clients add

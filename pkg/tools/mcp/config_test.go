@@ -55,10 +55,32 @@ func TestParseConfig(t *testing.T) {
 			"remote": {URL: "https://example.com//mcp"},
 		},
 		`{"editor.tabSize": 2, "mcp": {"servers": {"a": {"command": "x"}}}}`: {"a": {Command: "x"}},
+		`{"servers": {"command": "x", "args": []}, "mcp": {"command": "y"}}`: {"servers": {Command: "x"}, "mcp": {Command: "y"}},
+		`{"servers": {"url": {"command": "x"}}}`:                             {"url": {Command: "x"}},
+		`{"a": {"httpUrl": "http://x"}}`:                                     {"a": {URL: "http://x"}},
 	} {
 		got, err := mcp.ParseConfig([]byte(text), host)
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Error(err, diff)
+		}
+	}
+}
+
+func TestEntryThatIsNotUsedIsReported(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"mcpServers": {"a": {"command": "x"}}, "b": {"command": "y"}, "editor": {}}`: "b: it is outside",
+		`{"mcpServers": {"a": {"command": "x"}}, "servers": {"a": {"command": "y"}}}`:  "a: a later entry",
+		`{"a": {"command": "y"}, "a": {"command": "x"}}`:                               "a: a later entry",
+	} {
+		var reports []string
+		listening := host
+		listening.LeftOut = func(server string, fault error) { reports = append(reports, fmt.Sprint(server, ": ", fault)) }
+		got, err := mcp.ParseConfig([]byte(text), listening)
+		if diff := cmp.Diff(mcp.Config{"a": {Command: "x"}}, got); err != nil || diff != "" {
+			t.Error(text, err, diff)
+		}
+		if len(reports) != 1 || !strings.HasPrefix(reports[0], want) {
+			t.Errorf("%s: reported %q", text, reports)
 		}
 	}
 }
