@@ -9,7 +9,7 @@ import (
 
 func (u *Setup) addInstructions(context.Context) error {
 	p := u.settings.Prompt
-	sources := instructions.Sources{Repository: (p.AgentsMD || u.settings.Tools.Writes()) && !p.NoAgentsMD, Skills: p.Skills}
+	sources := instructions.Sources{Repository: (p.AgentsMD || u.settings.Tools.Writes()) && !p.NoAgentsMD, Skills: p.Skills, Deny: u.settings.Tools.Deny}
 	if !sources.Repository && len(sources.Skills) == 0 {
 		return nil
 	}

@@ -1,12 +1,13 @@
 package instructions
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 const (
@@ -30,9 +31,6 @@ func (l *loader) agentsFiles(top string, folders []string) []string {
 			documents = append(documents, d)
 		}
 	}
-	if documents == nil {
-		return nil
-	}
 	room := maxAgentsSize
 	for level, depth := documents, 0; len(level) > 0; depth++ {
 		var next []*document
@@ -47,6 +45,12 @@ func (l *loader) agentsFiles(top string, folders []string) []string {
 		}
 		level = next
 	}
+	for _, folder := range folders {
+		l.warnOfPassedOver(top, folder)
+	}
+	if documents == nil {
+		return nil
+	}
 	parts := []string{"Follow the repository's instructions below. The task overrules them, and the AGENTS.md nearest to a file, also one in a subfolder, overrules the others."}
 	for _, d := range slices.Backward(documents) {
 		parts = l.appendDocument(parts, d)
@@ -58,7 +62,8 @@ func (l *loader) agentsFiles(top string, folders []string) []string {
 func (l *loader) folderDocument(top, folder string) *document {
 	for _, name := range []string{"AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"} {
 		file := filepath.Join(folder, name)
-		text, err := readText(l.workspace, top, file)
+		l.tried[file] = true
+		text, err := l.read(top, file)
 		if err != nil {
 			l.leftOut(file, err)
 		}
@@ -67,6 +72,42 @@ func (l *loader) folderDocument(top, folder string) *document {
 		}
 	}
 	return nil
+}
+
+// warnOfPassedOver names the files in folder that Claude Code would load, and whose text is not loaded.
+func (l *loader) warnOfPassedOver(top, folder string) {
+	names := []string{"CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"}
+	var passedOver []string
+	for _, name := range append(names, l.ruleFiles(top, folder)...) {
+		file := filepath.Join(folder, name)
+		if !l.tried[file] && !l.addsNothing(top, file) {
+			passedOver = append(passedOver, l.nameOf(file))
+		}
+	}
+	if passedOver != nil {
+		l.warn("not loaded, as only one file of instructions is read in a folder: %s; import each with @PATH from the folder's AGENTS.md or CLAUDE.md", strings.Join(passedOver, ", "))
+	}
+}
+
+// ruleFiles returns the paths from folder to the files of its .claude/rules.
+func (l *loader) ruleFiles(top, folder string) []string {
+	dir := filepath.Join(folder, ".claude", "rules")
+	if _, err := resolve(top, dir); err != nil {
+		l.leftOut(dir, err)
+		return nil
+	}
+	names, _ := doublestar.Glob(os.DirFS(folder), ".claude/rules/**/*.md", doublestar.WithNoFollow()) // fails only for a bad pattern
+	return names
+}
+
+// addsNothing reports whether file is missing or empty, repeats a loaded file, or only points to one.
+func (l *loader) addsNothing(top, file string) bool {
+	text, err := readText(l.workspace, top, file)
+	if err != nil {
+		return isMissing(err)
+	}
+	target := filepath.Join(filepath.Dir(file), strings.TrimPrefix(text, "@"))
+	return text == "" || slices.Contains(l.texts, text) || l.tried[target]
 }
 
 // newDocument returns nil for a text that is loaded already, which also ends a circle of imports.
@@ -79,14 +120,15 @@ func (l *loader) newDocument(file, text string) *document {
 }
 
 func (l *loader) readImports(top string, d *document, depth int) {
-	for _, name := range importsIn(d.text) {
-		file := filepath.Join(filepath.Dir(d.file), name)
-		text, err := readText(l.workspace, top, file)
+	dir := filepath.Dir(d.file)
+	for _, name := range importsIn(dir, d.text) {
+		file := filepath.Join(dir, name)
+		l.tried[file] = true
+		text, err := l.read(top, file)
 		switch {
-		case errors.Is(err, fs.ErrNotExist) && !isMarkdown(name): // a person's handle, or a package's scope
 		case strings.HasPrefix(name, "~"):
 			l.warn("@%s of %s is left out: it is outside the repository; copy it in", name, l.nameOf(d.file))
-		case errors.Is(err, fs.ErrNotExist):
+		case isMissing(err):
 			l.warn("@%s of %s is left out: there is no such file; correct the path", name, l.nameOf(d.file))
 		case err != nil:
 			l.leftOut(file, err)
@@ -99,31 +141,6 @@ func (l *loader) readImports(top string, d *document, depth int) {
 		}
 	}
 }
-
-// importsIn returns the paths that follow an @ outside code: on a line of their own, or
-// in a sentence if they name Markdown.
-func importsIn(text string) (names []string) {
-	inCode := false
-	for line := range strings.Lines(text) {
-		line = strings.TrimSpace(line)
-		if strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~") {
-			inCode = !inCode
-		}
-		if inCode {
-			continue
-		}
-		words := strings.Fields(strings.TrimLeft(line, "-* "))
-		for _, word := range words {
-			name, isImport := strings.CutPrefix(strings.Trim(word, "()*,;:."), "@")
-			if isImport && name != "" && (len(words) == 1 || isMarkdown(name)) && !slices.Contains(names, name) {
-				names = append(names, name)
-			}
-		}
-	}
-	return names
-}
-
-func isMarkdown(name string) bool { return strings.EqualFold(filepath.Ext(name), ".md") }
 
 func (l *loader) appendDocument(parts []string, d *document) []string {
 	name := l.nameOf(d.file)

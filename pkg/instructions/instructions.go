@@ -4,7 +4,8 @@
 //	a, err := agent.New(agent.Config{
 //		Model:        model,
 //		Tools:        slices.Concat(files.Readers(), files.Writers()),
-//		Instructions: instructions.Sources{Repository: true}.Load,
+//		Policy:       policy,
+//		Instructions: instructions.Sources{Repository: true, Deny: policy.Deny}.Load,
 //	})
 package instructions
 
@@ -18,6 +19,7 @@ import (
 
 	"agentctl/pkg/agent"
 	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/tools/rule"
 	"agentctl/pkg/workspace"
 )
 
@@ -28,12 +30,19 @@ type Sources struct {
 	Repository bool
 	// Skills are further folders, each a skill or a folder of skills.
 	Skills []string
+	// Deny holds the rules of the agent's [tools.Policy]. A file of the repository whose
+	// path they deny to read_file is left out.
+	Deny []string
 }
 
 // Load returns the instructions for a run in w. What is wrong in the repository is a
 // warning, and a folder of Skills that cannot be read is an error.
 func (s Sources) Load(w *workspace.Workspace) (agent.Instructions, error) {
-	l := loader{workspace: w, searched: map[string]bool{}}
+	denied, err := deniedPaths(s.Deny)
+	if err != nil {
+		return agent.Instructions{}, err
+	}
+	l := loader{workspace: w, tried: map[string]bool{}, searched: map[string]bool{}}
 	for _, dir := range s.Skills {
 		if err := l.addNamedSkills(dir); err != nil {
 			return agent.Instructions{}, err
@@ -41,6 +50,7 @@ func (s Sources) Load(w *workspace.Workspace) (agent.Instructions, error) {
 	}
 	var parts []string
 	if s.Repository && w.Dir() != "" {
+		l.denied = denied.FitTo(w) // only now, as the user chose the folders of Skills
 		top, _ := fsutil.RepositoryTop(w.Dir())
 		folders := []string{w.Dir()} // the nearest first
 		for last := w.Dir(); last != top; folders = append(folders, last) {
@@ -48,8 +58,8 @@ func (s Sources) Load(w *workspace.Workspace) (agent.Instructions, error) {
 		}
 		parts = l.agentsFiles(top, folders)
 		for _, folder := range folders {
-			l.addSkillsIn(top, filepath.Join(folder, ".agents", "skills"), 0)
-			l.addSkillsIn(top, filepath.Join(folder, ".claude", "skills"), 0)
+			l.addSkillsIn(top, filepath.Join(folder, ".agents", "skills"))
+			l.addSkillsIn(top, filepath.Join(folder, ".claude", "skills"))
 		}
 	}
 	if catalog := l.offerSkills(); catalog != "" {
@@ -62,7 +72,9 @@ func (s Sources) Load(w *workspace.Workspace) (agent.Instructions, error) {
 type loader struct {
 	workspace *workspace.Workspace
 	found     agent.Instructions
-	texts     []string // of the documents so far
+	denied    rule.List
+	tried     map[string]bool // files of instructions that are loaded, or have their warning
+	texts     []string        // of the documents so far
 	skills    []skill
 	searched  map[string]bool // for skills, with links followed
 }
@@ -77,9 +89,13 @@ func (l *loader) nameOf(file string) string {
 }
 
 func (l *loader) leftOut(file string, cause error) {
-	if !errors.Is(cause, fs.ErrNotExist) && !errors.Is(cause, syscall.ENOTDIR) {
+	if !isMissing(cause) {
 		l.warn("%s is left out: %v", l.nameOf(file), fsutil.WithoutPath(cause))
 	}
+}
+
+func isMissing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
 func (l *loader) warn(format string, args ...any) {

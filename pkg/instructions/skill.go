@@ -18,8 +18,8 @@ import (
 
 const (
 	skillFile = "SKILL.md"
-	// maxGroupDepth is how many folders may group skills, one inside another.
-	maxGroupDepth = 4
+	// maxSearchDepth is how many folders down skills are looked for.
+	maxSearchDepth = 12
 )
 
 // A skill is instructions that the model asks for when their description fits its task.
@@ -28,7 +28,8 @@ type skill struct {
 	OnlyForPeople     bool `yaml:"disable-model-invocation"`
 
 	body string
-	dir  string // as it was found
+	root string // the folder whose search found it
+	file string // as it was found
 	real string // with links followed
 }
 
@@ -42,72 +43,114 @@ func (l *loader) addNamedSkills(dir string) error {
 		return fmt.Errorf("cannot read the folder %q of %s: %w; check the path", dir, option.Skills, fsutil.WithoutPath(err))
 	}
 	anywhere := filepath.VolumeName(absolute) + string(filepath.Separator)
-	if !l.addSkill(anywhere, absolute) && !l.addSkillsIn(anywhere, absolute, 0) {
+	if !l.addSkillsIn(anywhere, absolute) {
 		l.warn("%s holds no skill; name a folder with a %s in it, or in its subfolders", dir, skillFile)
 	}
 	return nil
 }
 
-// addSkillsIn reports whether a folder in dir, or in a group there, has a SKILL.md.
-func (l *loader) addSkillsIn(bound, dir string, depth int) (found bool) {
-	inside, err := resolve(bound, dir)
+// addSkillsIn reports whether root, or a folder below it, has a SKILL.md.
+func (l *loader) addSkillsIn(bound, root string) bool {
+	return l.search(skillSearch{bound: bound, root: root}, root)
+}
+
+type skillSearch struct {
+	bound, root string
+	depth       int
+	inSkill     bool
+}
+
+func (l *loader) search(at skillSearch, dir string) (found bool) {
+	inside, err := resolve(at.bound, dir)
 	if err != nil {
 		l.leftOut(dir, err)
 		return false
 	}
-	target := filepath.Join(bound, inside)
+	target := filepath.Join(at.bound, inside)
 	if found, done := l.searched[target]; done {
 		return found
+	}
+	if at.depth > maxSearchDepth {
+		l.leftOut(dir, fmt.Errorf("skills are looked for only %d folders down; move any that it has up", maxSearchDepth))
+		return false
 	}
 	l.searched[target] = false // a link may lead back here
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		l.leftOut(dir, err)
 	}
+	// Entries are sorted, so SKILL.md comes before skill.md.
+	if i := slices.IndexFunc(entries, isSkillFile); i >= 0 {
+		l.addSkill(at, filepath.Join(dir, entries[i].Name()), target)
+		found, at.inSkill = true, true
+	}
+	at.depth++
 	for _, entry := range entries {
-		folder := filepath.Join(dir, entry.Name())
-		if l.addSkill(bound, folder) {
+		if at.enters(entry) && l.search(at, filepath.Join(dir, entry.Name())) {
 			found = true
-		} else if depth < maxGroupDepth && mayGroupSkills(entry) {
-			found = l.addSkillsIn(bound, folder, depth+1) || found
 		}
 	}
 	l.searched[target] = found
 	return found
 }
 
-func mayGroupSkills(entry fs.DirEntry) bool {
-	return !entry.Type().IsRegular() && entry.Name() != ".git" && entry.Name() != "node_modules"
+func isSkillFile(entry fs.DirEntry) bool {
+	return !entry.IsDir() && strings.EqualFold(entry.Name(), skillFile)
 }
 
-// addSkill reports whether dir has a SKILL.md. Of two skills of one name, the first counts.
-func (l *loader) addSkill(bound, dir string) bool {
-	file := filepath.Join(dir, skillFile)
-	if _, err := os.Lstat(file); err != nil {
+// enters follows no link within a skill, where it would lead to the skill's own material.
+func (at skillSearch) enters(entry fs.DirEntry) bool {
+	if slices.Contains([]string{".git", ".venv", "node_modules"}, entry.Name()) {
 		return false
 	}
-	s, err := l.readSkill(bound, dir)
-	switch {
-	case err != nil:
-		l.leftOut(file, err)
-	case !s.OnlyForPeople && !slices.ContainsFunc(l.skills, func(other skill) bool { return other.Name == s.Name }):
-		l.skills = append(l.skills, s)
-	}
-	return true
+	return entry.IsDir() || entry.Type() == fs.ModeSymlink && !at.inSkill
 }
 
-func (l *loader) readSkill(bound, dir string) (skill, error) {
-	inside, err := resolve(bound, dir)
+// addSkill adds the skill of file, whose folder is target once links are followed.
+func (l *loader) addSkill(at skillSearch, file, target string) {
+	text, err := l.read(at.bound, file)
 	if err != nil {
-		return skill{}, err
+		l.leftOut(file, err)
+		return
 	}
-	text, err := readText(l.workspace, bound, filepath.Join(dir, skillFile))
+	s, err := parseSkill(text, filepath.Base(filepath.Dir(file)))
 	if err != nil {
-		return skill{}, err
+		l.leftOut(file, err)
+		return
 	}
-	s, err := parseSkill(text, filepath.Base(dir))
-	s.dir, s.real = dir, filepath.Join(bound, inside)
-	return s, err
+	s.root, s.file, s.real = at.root, file, target
+	if s.OnlyForPeople || slices.ContainsFunc(l.skills, s.isCopyOf) {
+		return
+	}
+	first, taken := l.skillNamed(s.Name)
+	if taken && first.root == s.root { // neither is meant to overrule the other
+		s.Name = s.pathName()
+		first, taken = l.skillNamed(s.Name)
+	}
+	if taken {
+		l.leftOut(file, fmt.Errorf("%s has the same name, and comes first; rename one", l.nameOf(first.file)))
+		return
+	}
+	l.skills = append(l.skills, s)
+}
+
+func (l *loader) skillNamed(name string) (skill, bool) {
+	for _, s := range l.skills {
+		if s.Name == name {
+			return s, true
+		}
+	}
+	return skill{}, false
+}
+
+func (s skill) isCopyOf(other skill) bool {
+	return s.Name == other.Name && s.Description == other.Description && s.body == other.body
+}
+
+// pathName is the path of the skill's folder from its root.
+func (s skill) pathName() string {
+	path, _ := filepath.Rel(s.root, filepath.Dir(s.file))
+	return oneLine(filepath.ToSlash(path), 256)
 }
 
 // parseSkill forgives what the specification asks clients to: a name that is not its

@@ -39,7 +39,7 @@ func (l *loader) offerSkills() string {
 			break
 		}
 		catalog += entry
-		l.found.Files = append(l.found.Files, l.nameOf(filepath.Join(s.dir, skillFile)))
+		l.found.Files = append(l.found.Files, l.nameOf(s.file))
 	}
 	l.found.Tools = []tools.Tool{{
 		Name:        tools.RoleReadSkill,
@@ -102,7 +102,7 @@ func (l *loader) serveSkill(_ context.Context, call *tools.Call, in skillRequest
 	if err != nil {
 		return tools.Output{}, err
 	}
-	text := fmt.Sprintf("<skill name=%q folder=%q>\n%s\n</skill>", s.Name, l.nameOf(s.dir), page)
+	text := fmt.Sprintf("<skill name=%q folder=%q>\n%s\n</skill>", s.Name, l.nameOf(filepath.Dir(s.file)), page)
 	return tools.Output{Text: text, Notes: []tools.Note{{Key: tools.Reminder, Value: text}}}, nil
 }
 
