@@ -85,7 +85,7 @@ supervise() {
 	done
 }
 
-# write_outputs BINARY EVENTS PATCH does without jq, which rounds big integers and
+# write_outputs BINARY EVENTS PATCH RESULT does without jq, which rounds big integers and
 # refuses some JSON that a model can write.
 write_outputs() {
 	local last rest answer='' status=failed cost='' changed=false patch='' commit='' evidence='' delimiter
@@ -95,7 +95,8 @@ write_outputs() {
 	local changes_field=',"changes":(..)'
 	local commit_field=',"commit":"([0-9a-f]+)"'
 	local evidence_field=',"evidence":(\{.*\})$'
-	last=$(tail -n 1 "$2")
+	last=$(cat "$4")
+	[[ -n $last ]] || last=$(tail -n 1 "$2") # an older binary saves no result
 	if [[ $last =~ $up_to_output ]]; then
 		status=${BASH_REMATCH[1]} rest=${last:${#BASH_REMATCH[0]}}
 		if [[ $rest == '"'* ]] && grep -q "$schema_check" "$2"; then
@@ -138,16 +139,19 @@ run() {
 
 	folder=$(mktemp -d "$RUNNER_TEMP/agentctl-run.XXXXXX")
 	local events=$folder/events.ndjson
+	local result=$folder/result.json # unlike the events, it has the secrets of the input that the answer repeats
 	: >"$events"
+	: >"$result"
 	add_defaults "$binary" "$folder"
 	# The runner does not enforce `required`, and files alone would pass for a task.
 	if [[ $task == *[![:space:]]* ]]; then
-		supervise "$binary" run "${flags[@]}" --stream --format=github --log="$events" -- "$task" || code=$?
+		AGENTCTL_ACTION_RESULT=$result supervise "$binary" run "${flags[@]}" --stream --format=github --log="$events" -- "$task" || code=$?
 	else
 		echo "::error title=agentctl::the input task is empty; give it a value"
 		code=2
 	fi
-	write_outputs "$binary" "$events" "$patch"
+	write_outputs "$binary" "$events" "$patch" "$result"
+	rm -f "$result"
 	return "$code"
 }
 

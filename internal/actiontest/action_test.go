@@ -203,6 +203,18 @@ func TestAction(t *testing.T) {
 	}
 	t.Run("writing", func(t *testing.T) { testWriting(t, use) })
 
+	t.Run("the output has a secret back, and the events do not", func(t *testing.T) {
+		file := filepath.Join(t.TempDir(), "app.yml")
+		if err := os.WriteFile(file, []byte("password: x7Kq92mZp4\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		j := use(t, reply("[secret:password:1]", "stop"), values{"files": file})
+		j.expect(0, j.run(), values{"output": "x7Kq92mZp4"})
+		if strings.Contains(j.read(j.output("events")), "x7Kq92mZp4") {
+			t.Error("the events hold the password")
+		}
+	})
+
 	t.Run("any text goes in and comes out", func(t *testing.T) {
 		const task = "--help $(touch ran) `touch ran` \"'; touch ran\n*"
 		const answer = "-n 100% \\n\nEOF\nstatus=failed\r\n::add-mask::x\n##[error]x \"cost\":9 $(touch ran) 日本"

@@ -116,7 +116,7 @@ func (p parser) parse(e entry) task {
 		}
 		t.Title = cmp.Or(p.instruction, p.template.String(), t.Text)
 		t.HasInput = t.Title != t.Text
-		t.Inputs = []agent.Input{{Text: t.Text}}
+		t.Inputs = p.inputsOf(t)
 	}
 	t.key = keyOf(gjson.Parse(t.id))
 	sum := sha256.New()
@@ -124,6 +124,15 @@ func (p parser) parse(e entry) task {
 	sum.Write(canonical)
 	t.hash = inputHash(sum.Sum(nil))
 	return t
+}
+
+// inputsOf also names the fields that a template has taken out from under their names.
+func (p parser) inputsOf(t task) []agent.Input {
+	inputs := []agent.Input{{Text: t.Text}}
+	for _, name := range p.template.fields() {
+		inputs = append(inputs, agent.Input{Field: name, Text: textOf(t.record.field(name))})
+	}
+	return inputs
 }
 
 func hasNUL(text string) bool { return strings.Contains(text, "\x00") }

@@ -50,14 +50,12 @@ func (b *Batch) try(ctx context.Context, t task, p *progress, first *agent.Resul
 			}
 			resultLine = b.finish(ctx, t, p, &result)
 		}
-		if !b.options.Stream && b.options.Log == nil {
-			continue
-		}
-		line = appendEvent(line[:0], t, event)
 		if b.options.Log != nil {
+			line = appendEvent(line[:0], t, agent.Masked(event))
 			b.check(b.options.Log(line))
 		}
 		if b.options.Stream {
+			line = appendEvent(line[:0], t, event)
 			b.print(line)
 		}
 	}

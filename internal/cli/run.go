@@ -94,12 +94,13 @@ func (d *display) arrange(s config.Settings) error {
 	if shownAlready := err == nil && s.Output.Format == "pretty" && onTerminal && view(d.std.Out).Terminal; !shownAlready {
 		d.addDiagnostics()
 	}
+	d.addActionResult()
 	if clash := refuseOverwrite(s, []*os.File{d.std.In, d.std.Out}); clash != nil || s.Output.Log == "" {
 		return cmp.Or(err, clash)
 	}
 	log, unopened := d.openLog(s, false)
 	if unopened == nil {
-		d.printers = append(d.printers, output.NewNDJSON(log))
+		d.printers = append(d.printers, output.NewLog(log))
 	}
 	return cmp.Or(err, unopened)
 }

@@ -117,25 +117,35 @@ func serve(ctx context.Context, d *display, s config.Settings, options serveOpti
 type runWatcher struct {
 	*display
 	verbose bool
-	copies  []*output.Writer // of all events
+	copies  []eventCopy
+}
+
+// An eventCopy is a place that gets all events.
+type eventCopy struct {
+	to    *output.Writer
+	isLog bool
 }
 
 func (w *runWatcher) open(s config.Settings) error {
 	if s.Output.Stream {
-		w.copies = append(w.copies, w.writeTo("stdout", w.std.Out))
+		w.copies = append(w.copies, eventCopy{to: w.writeTo("stdout", w.std.Out)})
 	}
 	if s.Output.Log == "" {
 		return nil
 	}
 	log, err := w.openSharedLog(s, false, w.std.In)
-	w.copies = append(w.copies, log)
+	w.copies = append(w.copies, eventCopy{to: log, isLog: true})
 	return err
 }
 
 func (w *runWatcher) observe(event agent.Event) {
 	w.trace("", event)
 	for _, out := range w.copies {
-		_, _ = out.Write(append(output.AppendEvent(nil, event), '\n')) // a failure stops the server
+		shown := event
+		if out.isLog {
+			shown = agent.Masked(event)
+		}
+		_, _ = out.to.Write(append(output.AppendEvent(nil, shown), '\n')) // a failure stops the server
 	}
 	if warning, ok := output.WarningIn(event); ok {
 		w.std.complain(w.ctx, event.Head().RunID+": warning: "+warning)

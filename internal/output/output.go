@@ -102,3 +102,9 @@ func WarningIn(event agent.Event) (text string, ok bool) {
 func Diagnose(w io.Writer, message string) {
 	_, _ = io.WriteString(w, "agentctl: "+Inert(message)+"\n")
 }
+
+// NewLog is NewNDJSON for a file that is kept, which gets no secret that an answer has back.
+func NewLog(w io.Writer) Printer {
+	lines := NewNDJSON(w)
+	return printFunc(func(event agent.Event) { lines.Print(agent.Masked(event)) })
+}

@@ -42,7 +42,7 @@ func (r *run) perform(task Task) error {
 	case r.attempter != nil:
 		return delegation{r.runState}.runAttempts(task, baseline)
 	}
-	earlier := r.session.Messages()
+	r.masks = knownMasks{task: task.Text, earlier: r.session.Messages()}
 	if err := r.begin(task, note); err != nil {
 		return err
 	}
@@ -50,8 +50,8 @@ func (r *run) perform(task Task) error {
 	if err := newLoop(r.runState, r.isDelivered).untilAnswered(); err != nil {
 		return err
 	}
-	r.warnOfLostSecrets(earlier)
-	return nil
+	r.warnOfMasks()
+	return interruption(r.ctx)
 }
 
 // prepare finds all that would keep the run from starting, before anything is paid for.
@@ -116,6 +116,9 @@ func (r *run) begin(task Task, note string) error {
 	// A stored answer stands, unless this run has checks for it to pass, or a change to judge.
 	hasChange := r.work != nil && !r.session.Change().IsEmpty()
 	if stored, completed := r.session.Output(); completed && !r.config.judgeAnswers() && !hasChange {
+		if mask := r.lostMask(stored.Text); mask != "" {
+			return secretLost(mask)
+		}
 		r.result.Output = Output(stored)
 	}
 	return nil

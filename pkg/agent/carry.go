@@ -175,7 +175,7 @@ func (r *run) closeSession(outcome error) error {
 	if !r.hasBegun {
 		return outcome
 	}
-	output := session.Output(r.result.Output)
+	output := session.Output(r.result.Output.masked(r.hider()))
 	if isDelivered := r.result.Delivered != nil && *r.result.Delivered; isDelivered {
 		if err := r.noteDelivery(output); err != nil { // the work is done all the same
 			r.events.warn(CodeDelivery, err.Error())

@@ -109,6 +109,9 @@ func (c Checks) Prepare(ctx context.Context, w *workspace.Workspace) error {
 func (j *judge) check(answer string) error {
 	output := Output{Text: answer}
 	j.result.LastText = answer
+	if mask := j.lostMask(answer); mask != "" {
+		return j.sendBackMask(mask)
+	}
 	if j.schema == nil {
 		if name := unparsedCall(answer, j.offered); name != "" {
 			return j.sendBackCall(name)

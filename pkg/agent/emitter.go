@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"agentctl/pkg/x/option"
 )
@@ -16,6 +17,8 @@ type emitter struct {
 	hookCtx  context.Context
 	failOn   []Code
 	recorder *recorder // nil unless the run is kept
+	// hider returns what masks the secrets that the run has restored so far, or nil.
+	hider func() *strings.Replacer
 	// cancelRun is called when the reader leaves, or a warning is one of failOn.
 	cancelRun context.CancelCauseFunc
 
@@ -43,6 +46,7 @@ func (e *emitter) send(event Event) (hookErr error) {
 	if e.stepIndex != nil {
 		head.StepIndex = e.stepIndex
 	}
+	head.hider = e.hider()
 	e.recorder.add(event)
 	if e.yield != nil && !e.yield(event) {
 		e.dropReader()

@@ -30,6 +30,8 @@ type Header struct {
 	EventType string `json:"type"`
 	RunID     string `json:"runId"`
 	StepIndex *int   `json:"stepIndex,omitempty"` // nil outside a step
+
+	hider *strings.Replacer // for Masked; nil unless the run has restored a secret
 }
 
 // Head implements Event.

@@ -1,8 +1,8 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -17,7 +17,10 @@ type Input struct {
 	// Name is the path of its file, if it has one. [secret.Options] can reveal it by
 	// that, or else as "-".
 	Name string
-	Text string
+	// Field is the name of the column or the key whose value Text is, if it is one.
+	// A name such as "password" marks it as a secret.
+	Field string
+	Text  string
 }
 
 // inputs returns t.Inputs, or all the text of a task that does not say where its input is.
@@ -30,22 +33,67 @@ func (t Task) inputs() []Input {
 
 // maskInputs returns task as the model gets it, and fills the run's vault.
 func (r *run) maskInputs(task Task) Task {
-	r.vault = r.workspace.Secrets().NewVault()
-	inputs := task.inputs()
-	if len(inputs) == 0 {
+	if len(task.inputs()) == 0 {
+		r.vault = r.workspace.Secrets().NewVault()
 		return task
 	}
-	for _, message := range settledMessages(task.Session.inner()) {
+	s := task.Session.inner()
+	settled := settledMessages(s)
+	masked := r.fillVault(task, settled)
+	if s != nil && len(settled) < len(s.Messages()) && !s.IsAtWorkOn(masked.digest()) {
+		masked = r.fillVault(task, s.Messages()) // it is another task than the unfinished one
+	}
+	if len(r.config.Tools) > 0 || r.config.hasCommands() {
+		r.stopSharing = r.vault.Share()
+	}
+	return masked
+}
+
+// fillVault masks task with a new vault, which gives none of the masks in earlier.
+func (r *run) fillVault(task Task, earlier []*llm.Message) Task {
+	r.vault = r.workspace.Secrets().NewVault()
+	for _, message := range earlier {
 		r.vault.Avoid(message.Text)
 	}
+	task, texts := r.maskFields(task)
 	// One input may be part of another, which would then no longer be found.
-	longestFirst := func(a, b Input) int { return len(b.Text) - len(a.Text) }
-	for _, input := range slices.SortedStableFunc(slices.Values(inputs), longestFirst) {
+	slices.SortStableFunc(texts, func(a, b Input) int { return len(b.Text) - len(a.Text) })
+	for _, input := range texts {
 		if masked := r.vault.Take(input.Name, input.Text); masked != input.Text {
 			task = task.replace(input.Text, masked)
 		}
 	}
 	return task
+}
+
+// maskFields masks the inputs that are fields, in task and in its other inputs, which it returns.
+func (r *run) maskFields(task Task) (_ Task, texts []Input) {
+	isField := func(input Input) bool { return input.Field != "" }
+	texts = slices.DeleteFunc(slices.Clone(task.inputs()), isField)
+	if len(texts) == len(task.inputs()) {
+		return task, texts
+	}
+	r.vault.Avoid(task.Text)
+	longestFirst := func(a, b Input) int { return len(b.Text) - len(a.Text) }
+	for _, field := range slices.SortedStableFunc(slices.Values(task.inputs()), longestFirst) {
+		mask := r.vault.TakeField(field.Field, field.Text)
+		if mask == field.Text {
+			continue
+		}
+		task = task.replace(field.Text, mask)
+		for i := range texts {
+			texts[i].Text = strings.ReplaceAll(texts[i].Text, field.Text, mask)
+		}
+	}
+	return task, texts
+}
+
+// titleOf masks a title that is itself input, as a plain line of a batch is.
+func (r *run) titleOf(task Task) string {
+	if slices.Contains(task.Inputs, Input{Text: task.Title}) {
+		task.Title = r.workspace.Secrets().NewVault().Take(secret.Stdin, task.Title)
+	}
+	return task.shortTitle()
 }
 
 // replace returns t with masked for each input in its text. Shared keeps the whole lines that
@@ -88,13 +136,5 @@ func (l *loop) restore(answer string) string {
 	return l.vault.Restore(answer, l.schema != nil || json.Valid([]byte(answer)))
 }
 
-// warnOfLostSecrets comes when the answer repeats a mask of an earlier run, whose secret no session keeps.
-func (r *run) warnOfLostSecrets(earlier []*llm.Message) {
-	for _, mask := range secret.Masks(r.result.Output.Text) {
-		wasGiven := func(m *llm.Message) bool { return m.Role == llm.RoleUser && strings.Contains(m.Text, mask) }
-		if slices.ContainsFunc(earlier, wasGiven) {
-			r.events.warn(CodeSecret, fmt.Sprintf("the answer holds %s in place of a secret that the session does not keep; give the input again", mask))
-			return
-		}
-	}
-}
+// hider returns what masks the secrets that the run, or the attempt that it has adopted, has restored.
+func (s *runState) hider() *strings.Replacer { return cmp.Or(s.result.hider, s.vault.Hider()) }

@@ -44,7 +44,7 @@ func (r *run) startRecord(task Task, started time.Time) error {
 	running := r.result
 	running.Status = runs.Running
 	running.Model = r.caller.model().Name
-	soFar := keptResult{Result: &running, Task: task.shortTitle(), Workspace: r.workspace.Dir(), StartedAt: started.UnixMilli()}
+	soFar := keptResult{Result: &running, Task: r.titleOf(task), Workspace: r.workspace.Dir(), StartedAt: started.UnixMilli()}
 	writer, err := runs.Create(options.StateDir, r.workspace.Dir(), running.RunID, started, soFar.line())
 	if err != nil {
 		return err
@@ -84,6 +84,7 @@ func (k *recorder) add(event Event) {
 	if _, isRepeat := event.(*ModelStream); isRepeat {
 		return
 	}
+	event = Masked(event)
 	k.line.Reset()
 	if k.encoder.Encode(event) == nil {
 		k.writer.AddEvent(k.line.Bytes())

@@ -50,6 +50,7 @@ type Result struct {
 	cause error
 	calls callTally
 	trace change.Trace
+	hider *strings.Replacer // goes with an attempt's result to the run that adopts it
 }
 
 // Trace tells later whether a workspace has the run's change. It is empty unless that was delivered to its files.

@@ -38,6 +38,8 @@ type runState struct {
 	carrier   *carrier // nil unless a session outlasts the run's private copy
 	hasInput  bool
 	vault     *secret.Vault // the secrets of the task's input
+	masks     knownMasks
+	isNested  bool // in a tool call or a review, so that its answer is not the user's
 
 	result Result
 }
@@ -50,6 +52,8 @@ type run struct {
 	// isDelivered means that an earlier run of the task has delivered its change.
 	isDelivered bool
 	hasBegun    bool // the task is in the session
+	// stopSharing ends the masking of the input's secrets in other texts.
+	stopSharing func()
 }
 
 // stream wraps work in the events that open and close every run.
@@ -84,6 +88,7 @@ func (r *run) carryOut(task Task, work func(*run) error) error {
 	if err := r.beginWork(task); err != nil {
 		return err
 	}
+	defer func() { r.stopSharing() }()
 	outcome := work(r)
 	switch {
 	case r.work != nil && r.attempter == nil:
@@ -106,13 +111,17 @@ func (a *Agent) newRun(ctx context.Context, task Task, yield func(Event) bool) *
 		shared = enclosingBudget(ctx)
 	}
 	own := a.config.budgetInside(shared)
-	return &run{runState: &runState{
+	r := &run{runState: &runState{
+		isNested:  task.attempt == nil && enclosingBudget(ctx) != nil,
 		Agent:     a,
 		events:    &emitter{runID: id, yield: yield, hooks: a.config.Hooks, failOn: a.config.FailOn},
 		workspace: cmp.Or(task.Workspace, workspace.FromContext(ctx), &a.nowhere),
 		budget:    own,
 		result:    Result{RunID: id, Steps: []Step{}, Children: []ChildResult{}, Denied: []Denial{}, Labels: a.config.Labels},
 	}}
+	r.events.hider = r.hider
+	r.stopSharing = func() {}
+	return r
 }
 
 func (r *run) newModelCaller() *modelCaller {
@@ -164,7 +173,7 @@ func (r *run) announce(task Task, instructions Instructions, started time.Time) 
 		Provider:       model.Vendor,
 		Model:          model.Name,
 		Tools:          names,
-		Task:           task.shortTitle(),
+		Task:           r.titleOf(task),
 		Workspace:      cmp.Or(r.workspace.Original().Dir(), r.config.Folder),
 		Labels:         r.config.Labels,
 		ProgramVersion: r.config.Version,
@@ -193,6 +202,7 @@ func (r *run) finish(err error, started time.Time) {
 		r.result.fail(failure)
 		_ = r.events.send(&Failure{Error: failure.Message, Code: failure.Code}) // no warning may follow
 	}
+	r.result.hider = r.hider()
 	result := r.result // a copy, so that keeping it does not keep the history
 	_ = r.events.send(&Done{Result: &result})
 }

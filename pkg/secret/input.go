@@ -23,16 +23,28 @@ type Vault struct {
 	masks  map[string]string // by secret
 	plain  map[string]string // secrets by mask
 	inJSON map[string]string // the same, as a JSON string spells them
+	files  map[string]View   // that held secrets, by their paths in the Masker's folder
+
+	restored map[string]bool   // the masks that Restore has replaced
+	hider    *strings.Replacer // nil when it is out of date
 }
 
 // NewVault returns an empty Vault, whose masks are the ones that m gives.
 func (m *Masker) NewVault() *Vault {
-	return &Vault{masker: m, taken: map[string]bool{}, masks: map[string]string{}, plain: map[string]string{}, inJSON: map[string]string{}}
+	return &Vault{
+		masker:   m,
+		taken:    map[string]bool{},
+		masks:    map[string]string{},
+		plain:    map[string]string{},
+		inJSON:   map[string]string{},
+		files:    map[string]View{},
+		restored: map[string]bool{},
+	}
 }
 
 // Avoid keeps v from giving a second meaning to the masks in text.
 func (v *Vault) Avoid(text string) {
-	for mask := range masksIn(text) {
+	for _, mask := range Masks(text) {
 		v.taken[mask] = true
 	}
 }
@@ -53,6 +65,9 @@ func (v *Vault) Take(name, text string) string {
 		return text
 	}
 	v.Avoid(text)
+	if inside, ok := v.masker.pathOf(name); ok {
+		v.files[inside] = view
+	}
 	var masked strings.Builder
 	from := 0
 	for _, found := range spans {
@@ -64,6 +79,15 @@ func (v *Vault) Take(name, text string) string {
 	return replaceSecrets(masked.String(), v.plain) // a password may stand elsewhere without its name
 }
 
+// TakeField returns the mask of a value whose name marks it as a secret, or else the value.
+func (v *Vault) TakeField(name, value string) string {
+	a := assignment{name: strings.ReplaceAll(strings.TrimSpace(name), " ", "_"), value: value, quoted: true}
+	if !a.isSecretAnywhere() || isCursor(a.name) || v.masker.reveals(Stdin) {
+		return value
+	}
+	return v.keep([]byte(value), a.span())
+}
+
 // keep stores a secret of text, and returns its mask.
 func (v *Vault) keep(text []byte, found span) string {
 	secret := string(text[found.start:found.end])
@@ -72,12 +96,15 @@ func (v *Vault) keep(text []byte, found span) string {
 	}
 	mask := v.masker.maskOf([]byte(secret), found.kind)
 	for v.taken[mask] || strings.HasSuffix(mask, ":0]") {
-		mask = v.masker.newMask(found.kind)
+		mask = v.masker.newMask(secret, found.kind)
 	}
 	v.masks[secret] = mask
 	v.plain[mask] = secret
 	v.inJSON[mask] = secret
 	if !isInQuotes(text, found.start) || !json.Valid([]byte(`"`+secret+`"`)) {
+		if bytes.HasSuffix(text[:found.start], []byte("'")) {
+			secret = strings.ReplaceAll(secret, "''", "'")
+		}
 		quoted, _ := json.Marshal(secret) // a string always encodes
 		v.inJSON[mask] = string(quoted[1 : len(quoted)-1])
 	}
@@ -93,7 +120,53 @@ func isInQuotes(text []byte, at int) bool {
 
 // Mask hides the secrets that v holds in a text that may quote a restored answer.
 func (v *Vault) Mask(text string) string {
+	if hider := v.Hider(); hider != nil {
+		text = hider.Replace(text)
+	}
 	return replaceSecrets(replaceSecrets(text, v.plain), v.inJSON)
+}
+
+// Hider returns what undoes all that Restore has done so far, or nil if that is nothing or v is nil.
+func (v *Vault) Hider() *strings.Replacer {
+	if v == nil || len(v.restored) == 0 {
+		return nil
+	}
+	if v.hider != nil {
+		return v.hider
+	}
+	masks := map[string]string{} // by what they replace
+	for mask, secret := range v.plain {
+		if isOrdinary(secret) && !v.restored[mask] {
+			continue // the model may have written the word itself
+		}
+		masks[mask] = mask // which stays whole, even if a secret is spelled like its kind
+		masks[secret] = mask
+		masks[v.inJSON[mask]] = mask
+	}
+	var pairs []string
+	for _, text := range slices.SortedFunc(maps.Keys(masks), func(a, b string) int { return len(b) - len(a) }) {
+		pairs = append(pairs, text, masks[text])
+	}
+	v.hider = strings.NewReplacer(pairs...)
+	return v.hider
+}
+
+// Holds reports whether v has the secret that mask stands for.
+func (v *Vault) Holds(mask string) bool { return v.plain[mask] != "" }
+
+// HoldsKindOf reports whether v has a secret of the same kind as that of mask.
+func (v *Vault) HoldsKindOf(mask string) bool {
+	for held := range v.plain {
+		if kindIn(held) == kindIn(mask) {
+			return true
+		}
+	}
+	return false
+}
+
+func kindIn(mask string) string {
+	kind, _, _ := strings.Cut(mask[len(maskStart):], ":")
+	return kind
 }
 
 // replaceSecrets takes the longest first, since one secret may begin with another.
@@ -126,31 +199,23 @@ func (v *Vault) Restore(text string, inJSON bool) string {
 	}
 	parts := strings.SplitAfter(text, "]")
 	for i, part := range parts {
-		start := strings.LastIndex(part, maskStart)
-		if start < 0 {
+		mask, start := maskAtEnd(part)
+		if !v.Holds(mask) {
 			continue
 		}
-		if secret, ok := secrets[part[start:]]; ok {
-			parts[i] = part[:start] + secret
+		parts[i] = part[:start] + secrets[mask]
+		if !v.restored[mask] && isOrdinary(v.plain[mask]) {
+			v.hider = nil
 		}
+		v.restored[mask] = true
 	}
 	return strings.Join(parts, "")
 }
 
 // Settled returns how much of text, which goes on, can be restored: all but the start of a mask.
 func (v *Vault) Settled(text string) int {
-	const longestMask = 64
-	start := strings.LastIndexByte(text, '[')
-	if start < 0 || len(v.plain) == 0 {
+	if len(v.plain) == 0 {
 		return len(text)
 	}
-	end := text[start:]
-	isOpen := len(end) < longestMask && !strings.Contains(end, "]")
-	if isOpen && (strings.HasPrefix(end, maskStart) || strings.HasPrefix(maskStart, end)) {
-		return start
-	}
-	return len(text)
+	return openMask(text)
 }
-
-// Masks returns the masks in text, sorted.
-func Masks(text string) []string { return slices.Sorted(maps.Keys(masksIn(text))) }

@@ -21,6 +21,24 @@ func TestInputIsMasked(t *testing.T) {
 		{"-", "<password>tr0ub4dor+3</password>", "<password>[secret:password:1]</password>"},
 		{"app.yml", "db:\n  password: hunter2 # old\n", "db:\n  password: [secret:password:1] # old\n"},
 		{"api/.env", "PORT=80\nSEED=" + random, "PORT=80\nSEED=[secret:seed:1]"},
+		{"-", "docker login --password Xk29fjq8Lm", "docker login --password [secret:password:1]"},
+		{"-", "docker login -u ci -p 'Xk29fjq8Lm' host", "docker login -u ci -p '[secret:password:1]' host"},
+		{"-", "curl -s -u admin:Xk29fjq8Lm https://x", "curl -s -u admin:[secret:password:1] https://x"},
+		{"-", "mysql -uroot -pXk29fjq8Lm db", "mysql -uroot -p[secret:password:1] db"},
+		{"-", "sshpass -p Xk29fjq8Lm ssh h", "sshpass -p [secret:password:1] ssh h"},
+		{"-", "- name: DB_PASSWORD\n  value: Xk29fjq8Lm", "- name: DB_PASSWORD\n  value: [secret:db-password:1]"},
+		{"-", `{"name":"API_KEY","value":"Xk29fjq8Lm"}`, `{"name":"API_KEY","value":"[secret:api-key:1]"}`},
+		{"-", `{"m":"{\"password\": \"Xk29fjq8Lm\"}"}`, `{"m":"{\"password\": \"[secret:password:1]\"}"}`},
+		{"-", "\x1b[1mpassword\x1b[0m=Xk29fjq8Lm", "\x1b[1mpassword\x1b[0m=[secret:password:1]"},
+		{"-", "token: \x1b[32mXk29fjq8Lm\x1b[0m", "token: \x1b[32m[secret:token:1]\x1b[0m"},
+		{"-", "\x1b[32mtoken=Xk29fjq8Lm\x1b[0m", "\x1b[32mtoken=[secret:token:1]\x1b[0m"},
+		{"-", `C:\` + github, `C:\[secret:github-token:1]`},
+		{"-", "[SECRET:GITHUB-TOKEN:1] " + github, "[SECRET:GITHUB-TOKEN:1] [secret:github-token:2]"},
+		{"web.config", `<add key="DbPassword" value="Xk29fjq8Lm"/>`, `<add key="DbPassword" value="[secret:dbpassword:1]"/>`},
+		{"a.yaml", "password: >-\n  Xk29fjq8Lm\nb: 1", "password: >-\n  [secret:password:1]\nb: 1"},
+		{"a.yaml", "password: 'it''s9Xk29fjQ'", "password: '[secret:password:1]'"},
+		{"a.yaml.bak", "password: hunter2", "password: [secret:password:1]"},
+		{"a.tfvars", "passwords = {\n a = \"Xk29fjq8Lm\"\n b = \"hunter2\"\n}", "passwords = {\n a = \"[secret:password:1]\"\n b = \"[secret:password:2]\"\n}"},
 		{"-", "[secret:github-token:1] " + github, "[secret:github-token:1] [secret:github-token:2]"},
 	} {
 		v := newVault()
@@ -38,11 +56,45 @@ func TestOrdinaryInputIsLeftAlone(t *testing.T) {
 	for name, text := range map[string]string{
 		"a.ts":        "private_key: ed25519.Ed25519PrivateKey, password: Uint8Array, token = oauth2Token; secret := sha256.Sum256(b)\ntoken = tokens[i+1]",
 		"values.yaml": "existingSecret: my-postgres-secret\npassword: ${DB_PASSWORD}\nkey: " + random + "\ntoken: \"{{ .Values.token }}\"",
+		"a.sh":        "docker login --password-stdin <f; login -p $PASSWORD; curl -u \"$USER:$PASS\" x; mysql -P 3306; x --token string --key server2024.pem",
+		"pod.yaml":    "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef: {}\n- name: TOKEN\n  value: $(TOKEN)\nsecret: |\n  Words of help\n",
 		"en.json":     `{"password": "Password", "token": "Your token has expired", "max_tokens": 100000}`,
 	} {
 		if got := newVault().Take(name, text); got != text {
 			t.Errorf("%s became %q", name, got)
 		}
+	}
+}
+
+func TestRespelledMasksAreRestoredWhereverAStreamDivides(t *testing.T) {
+	for _, mask := range []string{`\[secret:github-token:1\]`, `\\[secret:github\\-token:1\\]`, "[SECRET:GITHUB-TOKEN:1]", "[Secret:github_token:1]"} {
+		v := newVault()
+		v.Take(secret.Stdin, github)
+		var got, held string
+		for _, letter := range "a " + mask + " b" {
+			held += string(letter)
+			settled := v.Settled(held)
+			got += v.Restore(held[:settled], false)
+			held = held[settled:]
+		}
+		if got != "a "+github+" b" {
+			t.Errorf("%s came back as %q", mask, got)
+		}
+	}
+}
+
+func TestSharedInputIsMaskedOnlyMeanwhile(t *testing.T) {
+	m := secret.NewMasker("", secret.Options{})
+	v := m.NewVault()
+	v.Avoid("[secret:password:1]")
+	v.Take(secret.Stdin, "password=Xk29fjq8Lm")
+	stop := v.Share()
+	if got, kinds := m.Mask("Xk29fjq8Lm"), m.Known("Xk29fjq8Lm"); got != "[secret:password:2]" || kinds != nil {
+		t.Errorf("while shared: got %q, known as %q", got, kinds)
+	}
+	stop()
+	if got := m.Mask("Xk29fjq8Lm"); got != "Xk29fjq8Lm" {
+		t.Errorf("afterwards: got %q", got)
 	}
 }
 
@@ -64,6 +116,7 @@ func FuzzInputComesBackWhole(f *testing.F) {
 		f.Add(text)
 	}
 	f.Add("password: 'ab12cd34'\ntoken=ab12cd34ef&a=1 ab12cd34ef <pwd>a\\\"b1c2d3e4</pwd>")
+	f.Add("curl -u a:ab12cd34ef --token ab12cd34eg passwords={a=\"ab12cd34\"} \\[SECRET:TOKEN:1\\] pwd: 'a''b12cd34'")
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, name := range []string{secret.Stdin, "a.yml", ".env"} {
 			v := newVault()

@@ -54,6 +54,8 @@ type Masker struct {
 	// late holds the values that settings files have gained since the folder was first read.
 	// The model may have made them up, so they are masked but not Known.
 	late map[setting]bool
+	// vaults are those that are shared. Their values are masked but not Known either.
+	vaults []*Vault
 
 	seed    maphash.Seed
 	masks   map[uint64]string // by the hash of what they stand for
@@ -113,7 +115,7 @@ func (m *Masker) load() (*index, *folder) {
 		m.learnUntracked(m.folder.untracked)
 	}
 	if m.index == nil {
-		m.index = newIndex(slices.Concat(forms(), knownPatterns(m.settings), knownPatterns(m.late)))
+		m.index = newIndex(slices.Concat(forms(), knownPatterns(m.settings), knownPatterns(m.late), m.sharedPatterns()))
 	}
 	return m.index, m.folder
 }
@@ -142,9 +144,15 @@ func (m *Masker) reveals(name string) bool {
 	if isRevealed(m.options.Reveal, name) || slices.Contains(m.options.Reveal, name) {
 		return true
 	}
+	inside, ok := m.pathOf(name)
+	return ok && isRevealed(m.options.Reveal, inside)
+}
+
+// pathOf returns the path in m's folder of a file that is named from anywhere.
+func (m *Masker) pathOf(name string) (inside string, ok bool) {
 	file, _ := filepath.Abs(name) // which is "" on an error, and so below nothing
-	inside, ok := fsutil.Below(m.origin, file)
-	return name != Stdin && m.origin != "" && ok && isRevealed(m.options.Reveal, filepath.ToSlash(inside))
+	inside, ok = fsutil.Below(m.origin, file)
+	return filepath.ToSlash(inside), ok && name != Stdin && m.origin != ""
 }
 
 // Mask returns text with its secrets masked, and without colours.
@@ -179,7 +187,7 @@ func (m *Masker) knownIndex() *index {
 	x, _ := m.load()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(m.late) == 0 {
+	if len(m.late)+len(m.vaults) == 0 {
 		return x
 	}
 	return newIndex(knownPatterns(m.settings))
@@ -211,11 +219,15 @@ func (m *Masker) maskOf(secret []byte, kind string) string {
 	return m.masks[hash]
 }
 
-// newMask returns a mask that stands for nothing yet. It comes after maskOf.
-func (m *Masker) newMask(kind string) string {
+// newMask gives secret a mask that stands for nothing yet, in place of the one from maskOf.
+func (m *Masker) newMask(secret, kind string) string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.nextMask(kind)
+	mask := m.nextMask(kind)
+	if hash := maphash.String(m.seed, secret); m.masks[hash] != "" {
+		m.masks[hash] = mask
+	}
+	return mask
 }
 
 func (m *Masker) nextMask(kind string) string {

@@ -10,7 +10,11 @@ import (
 
 // isSettings reports whether name is that of a file of settings other than a .env.
 func isSettings(name string) bool {
-	return matchesAny(strings.ToLower(path.Base(name)), strings.HasSuffix, ".yaml", ".yml", ".json", ".jsonc", ".json5", ".toml", ".ini", ".cfg", ".cnf", ".conf",
+	name = strings.TrimSuffix(strings.ToLower(path.Base(name)), "~")
+	if slices.Contains([]string{".bak", ".backup", ".old", ".orig", ".save"}, path.Ext(name)) {
+		name = strings.TrimSuffix(name, path.Ext(name))
+	}
+	return matchesAny(name, strings.HasSuffix, ".yaml", ".yml", ".json", ".jsonc", ".json5", ".toml", ".ini", ".cfg", ".cnf", ".conf",
 		".config", ".properties", ".tfvars", ".tfstate", ".hcl", ".xml", ".xcconfig", ".terraformrc", ".yarnrc", ".s3cfg",
 		"credentials", "secrets", "kubeconfig", "settings.py", "secrets.py", "config.php", "secret.exs")
 }
@@ -37,8 +41,8 @@ func (a assignment) span() span {
 	return span{a.start, a.start, a.start + len(a.value), kindOf(a.name)}
 }
 
-// assignments finds name=value, "name": "value" and <name>value under the names of
-// secrets. It knows no format, so it also reads logs and files that do not parse.
+// assignments finds name=value, "name": "value", <name>value and the other layouts, under the
+// names of secrets. It knows no format, so it also reads logs and files that do not parse.
 func assignments(text []byte) iter.Seq[assignment] {
 	return func(yield func(assignment) bool) {
 		for at := 0; at < len(text); at++ {
@@ -60,6 +64,11 @@ func assignments(text []byte) iter.Seq[assignment] {
 				return
 			}
 			at = a.start + len(a.value)
+		}
+		for _, a := range laidOut(text) {
+			if !yield(a) {
+				return
+			}
 		}
 	}
 }

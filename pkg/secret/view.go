@@ -26,9 +26,12 @@ type View struct {
 // but the values under telling names. Tracked tests and fixtures show the tokens that are
 // not known to be real. tracked is called only if it matters.
 func (m *Masker) File(name string, tracked func() bool) View {
+	attached, isAttached := m.sharedView(name)
 	switch {
 	case isRevealed(m.options.Reveal, name):
 		return View{}
+	case isAttached && (IsDotenv(name) || isSettings(name)):
+		return attached
 	case IsDotenv(name):
 		return View{masker: m, dotenv: !tracked()}
 	case isSettings(name) && m.isUntrackedSettings(name):

@@ -1,0 +1,139 @@
+package secret
+
+import (
+	"bytes"
+	"cmp"
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A layout is a way to give a secret a name, other than name=value and its like.
+type layout struct {
+	// words, in lower case, end the name. The pattern matches what follows, and its group is the value.
+	words   []string
+	pattern string
+	// nameStart is what the name must begin with.
+	nameStart string
+	// name is that of the value, if the word is a command and not a name.
+	name string
+	// members, if set, picks several values out of the group.
+	members string
+}
+
+const (
+	colour    = `\x1b\[[0-9;]*m`
+	bareValue = "([^\\s\"'`\\\\\\x1b]+)"
+	// inlineValue may have the end of a list or a statement right after it.
+	inlineValue = "([^\\s\"'`\\\\\\x1b]*[^\\s\"'`\\\\\\x1b,;}\\]])"
+)
+
+var tellingWords = []string{"password", "passwd", "passphrase", "pwd", "_pass", "secret", "token", "key"}
+
+var layouts = []layout{
+	// --password VALUE
+	{words: tellingWords, nameStart: "--", pattern: ` +["']?` + inlineValue},
+	// name: DB_PASSWORD and then value: VALUE, in YAML, JSON, HCL or the attributes of XML
+	{words: tellingWords, pattern: `["']?,?\s*["']?[vV]alue["']? *[:=] *["']?` + inlineValue},
+	// JSON in a JSON string
+	{words: tellingWords, pattern: `\\+" *: *\\+"` + bareValue + `\\+"`},
+	// a colour after the name, before the value, or after the value
+	{words: tellingWords, pattern: `"?(?:` + colour + `[ "]*)+[:=](?:` + colour + `|[ "])*` + inlineValue},
+	{words: tellingWords, pattern: `[ "]*[:=][ "]*(?:` + colour + `[ "]*)+` + inlineValue},
+	{words: tellingWords, pattern: `(?:=|: )` + bareValue + colour},
+	// YAML's block scalars, and its quote within quotes
+	{words: tellingWords, pattern: `: +[>|][+-]?\r?\n +(\S+) *(?:\r?\n|$)`},
+	{words: tellingWords, pattern: ` *[:=] *'((?:[^'\s]*'')+[^'\s]*)'`},
+	// passwords = { admin = "VALUE" }
+	{words: []string{"password"}, pattern: `[sS]"? *[:=] *\{([^{}]*)`, members: `[:=] *"([^"\s]+)"`},
+
+	{words: []string{"curl"}, name: "password", pattern: ` (?:[^|;&\n]* )?(?:-u ?|--user[ =])["']?[^\s:"']*:` + inlineValue},
+	{words: []string{"login"}, name: "password", pattern: ` (?:[^|;&\n]* )?-p +["']?` + inlineValue},
+	{words: []string{"sshpass"}, name: "password", pattern: ` -p *["']?` + inlineValue},
+	{words: []string{"mysql", "mysqldump"}, name: "password", pattern: ` (?:[^|;&\n]* )?-p["']?` + inlineValue},
+}
+
+// A matcher is a layout that is ready for use.
+type matcher struct {
+	layout
+	value, member *regexp.Regexp
+}
+
+// matchersByWord compiles the patterns of a word when a text first holds it.
+var matchersByWord = sync.OnceValue(func() map[string][]func() matcher {
+	byWord := map[string][]func() matcher{}
+	for _, l := range layouts {
+		compile := sync.OnceValue(func() matcher {
+			return matcher{l, regexp.MustCompile("^" + l.pattern), regexp.MustCompile(l.members)}
+		})
+		for _, word := range l.words {
+			byWord[word] = append(byWord[word], compile)
+		}
+	}
+	return byWord
+})
+
+// laidOut finds the assignments that have one of the layouts, in the order of the text.
+func laidOut(text []byte) (found []assignment) {
+	lower := bytes.Clone(text)
+	for i, c := range lower { // bytes.ToLower may change the offsets
+		if isUpper(c) {
+			lower[i] += 'a' - 'A'
+		}
+	}
+	for word, matchers := range matchersByWord() {
+		for end := range endsOf(lower, word) {
+			for _, compiled := range matchers {
+				found = append(found, compiled().after(text, end)...)
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b assignment) int { return cmp.Or(a.start-b.start, cmp.Compare(a.name, b.name)) })
+	return found
+}
+
+// endsOf yields the offset after each word in text.
+func endsOf(text []byte, word string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for end := 0; ; {
+			next := bytes.Index(text[end:], []byte(word))
+			end += next + len(word)
+			if next < 0 || !yield(end) {
+				return
+			}
+		}
+	}
+}
+
+// after returns the values that follow a name which ends at an offset.
+func (m matcher) after(text []byte, end int) (found []assignment) {
+	match := m.value.FindSubmatchIndex(text[end:min(len(text), end+probeLength)])
+	if match == nil {
+		return nil
+	}
+	name := cmp.Or(m.name, nameWithoutColour(text[:end]))
+	if !strings.HasPrefix(name, m.nameStart) || !holdsSecret(name) || isCursor(name) {
+		return nil
+	}
+	start := end + match[2]
+	group := text[start : end+match[3]]
+	if m.members == "" {
+		isQuoted := text[start-1] == '"' || text[start-1] == '\''
+		return []assignment{{name: name, value: string(group), start: start, quoted: isQuoted}}
+	}
+	for _, member := range m.member.FindAllSubmatchIndex(group, -1) {
+		found = append(found, assignment{name: name, value: string(group[member[2]:member[3]]), start: start + member[2], quoted: true})
+	}
+	return found
+}
+
+// nameWithoutColour is nameAtEnd without the end of a colour, such as the 1m of ESC[1m.
+func nameWithoutColour(text []byte) string {
+	name := string(nameAtEnd(text))
+	if rest := strings.TrimLeft(name, "0123456789"); rest != name {
+		return strings.TrimPrefix(rest, "m")
+	}
+	return name
+}
