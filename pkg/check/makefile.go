@@ -54,7 +54,7 @@ func parseMakeCommand(arguments []string) makeCommand {
 func (s *survey) make(arguments []string, at place) {
 	command := parseMakeCommand(arguments)
 	at.dir = s.resolve(at.dir, command.dir)
-	if !s.isNew("make "+strings.Join(arguments, " "), at) {
+	if !s.isNew("goals "+strings.Join(arguments, " "), at) { // "make …" is the key of the line itself
 		return
 	}
 	m := makefile{
