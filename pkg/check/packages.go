@@ -13,7 +13,12 @@ const (
 	folderOptions globs = "--prefix --cwd --dir -C"
 	// workspaceWords make it choose among the packages of a workspace.
 	workspaceWords globs = "-r --recursive recursive -F --filter --filter=** -w --workspace --workspace=** -ws --workspaces workspace workspaces"
+	// installWords make it install.
+	installWords globs = "install i ci add update rebuild"
 )
+
+// installScripts are a package's own that an install runs, each with its pre and post.
+const installScripts = "install prepare prepublish dependencies"
 
 // packageManager follows `npm test` and the like. The name of a script counts in every
 // package.json, since workspaces pass it on.
@@ -45,6 +50,11 @@ func (s *survey) packageManager(arguments []string, at place) {
 	if len(words) > 0 {
 		s.packageScript(words, at)
 	}
+	if s.unconfined && (len(words) == 0 || installWords.Match(words[0])) { // yarn needs no word
+		for name := range strings.FieldsSeq(installScripts) {
+			s.scriptStages(name, at)
+		}
+	}
 }
 
 func (s *survey) packageScript(words []string, at place) {
@@ -58,6 +68,12 @@ func (s *survey) packageScript(words []string, at place) {
 	} else {
 		s.command(words, at) // yarn eslint
 	}
+	s.scriptStages(name, at)
+}
+
+// scriptStages follows a package's script, and those that run before and after it.
+func (s *survey) scriptStages(name string, at place) {
+	scripts := s.entriesOf(path.Join(at.dir, "package.json"))
 	for _, stage := range []string{"pre", "", "post"} {
 		entry := "scripts." + stage + name
 		s.keys = append(s.keys, key{file: "package.json", pattern: entry, counts: anyChange})

@@ -24,6 +24,8 @@ const (
 type survey struct {
 	files change.Files
 	top   string // the workspace's folder
+	// unconfined means that the line is no check, and that all which it runs counts. See [Scripts].
+	unconfined bool
 
 	programs map[*program]bool
 	// runsUnknown means that it runs something which may be any runner of tests.
@@ -34,6 +36,8 @@ type survey struct {
 	named   map[string]string // the kind of each other file that a command is given to judge by
 	modules []string          // that python -m runs
 	keys    []key             // besides those of the programs
+
+	consulted map[string]bool // files that were read for recipes or package scripts, or looked for
 
 	testOutput visibility // the least that any runner of tests has
 	goTests    goTests
@@ -58,15 +62,25 @@ type visit struct {
 }
 
 func newSurvey(line, top string, files change.Files) *survey {
-	s := &survey{
-		files:    files,
-		top:      top,
-		programs: map[*program]bool{},
-		scripts:  map[string]bool{},
-		targets:  map[string]bool{},
-		named:    map[string]string{},
-		followed: map[visit]bool{},
+	s := blankSurvey(top, files)
+	s.start(line)
+	return s
+}
+
+func blankSurvey(top string, files change.Files) *survey {
+	return &survey{
+		consulted: map[string]bool{},
+		files:     files,
+		top:       top,
+		programs:  map[*program]bool{},
+		scripts:   map[string]bool{},
+		targets:   map[string]bool{},
+		named:     map[string]string{},
+		followed:  map[visit]bool{},
 	}
+}
+
+func (s *survey) start(line string) {
 	s.follow(line, place{dir: ".", direct: true})
 	if s.commands > maxCommands {
 		s.runsUnknown = true
@@ -76,7 +90,6 @@ func newSurvey(line, top string, files change.Files) *survey {
 			s.programs[&programs[i]] = true
 		}
 	}
-	return s
 }
 
 func (s *survey) dependsOnFiles() bool {
@@ -175,11 +188,15 @@ func (s *survey) resolve(dir, name string) string {
 	return filepath.ToSlash(inside)
 }
 
-// read returns a file of the workspace, or nothing if there is none.
+// reaches reports whether a file may be read. For a check, only the workspace's are.
+func (s *survey) reaches(file string) bool { return s.unconfined || filepath.IsLocal(file) }
+
+// read returns a file, or nothing if there is none.
 func (s *survey) read(file string) string {
-	if !filepath.IsLocal(file) {
+	if !s.reaches(file) {
 		return ""
 	}
+	s.consulted[file] = true
 	content, _ := s.files.ReadFile(file)
 	s.goTests.noteSource(string(content))
 	return string(content)
@@ -192,7 +209,10 @@ func (s *survey) command(words []string, at place) {
 	}
 	if words[0] == "" { // it expands to nothing, or to a program that is not known
 		s.runsUnknown = true
-		s.command(words[1:], at)
+		// In `$FORMAT main.go`, a wrong guess would stop a hook at the first edit.
+		if !s.unconfined || len(words) > 1 && !isSource(words[1]) {
+			s.command(words[1:], at)
+		}
 		return
 	}
 	if slices.ContainsFunc(words, rerunOptions.Match) {
@@ -225,6 +245,8 @@ func (s *survey) command(words []string, at place) {
 	at.direct = false
 	s.followProgram(name, row.role, rest, at)
 }
+
+func isSource(file string) bool { return testfiles.IsCode(file) && !testfiles.IsShellScript(file) }
 
 func (s *survey) use(row *program, name string, at place) {
 	if row.role != reads {
@@ -301,7 +323,7 @@ func isOddlyNamedTest(file string) bool {
 
 // script takes in a file that a command runs, unless it is the work that the check judges.
 func (s *survey) script(file string, at place) {
-	if !filepath.IsLocal(file) || installFolders.MatchFolder(file) {
+	if !s.reaches(file) || installFolders.MatchFolder(file) {
 		return
 	}
 	if strings.Contains(file, "*") && s.isNew("glob "+file, at) {
@@ -313,15 +335,16 @@ func (s *survey) script(file string, at place) {
 		return
 	}
 	isShell := isShellScript(file, content)
-	if err != nil && !isShell && !isMissingCheck(file, at) { // one that will be
+	isAwaited := isMissingCheck(file, at) || s.unconfined && testfiles.IsCode(file)
+	if err != nil && !isShell && !isAwaited { // one that will be
 		return
 	}
 	isWork := at.judged || !at.direct && !isShell
-	if isWork && !testfiles.SoundsLikeCheck(file) {
+	if isWork && !s.unconfined && !testfiles.SoundsLikeCheck(file) {
 		return
 	}
 	s.scripts[file] = true
-	if !isShell || isShellTest(file) { // what a test runs is the work
+	if !isShell || isShellTest(file) && !s.unconfined { // what a test runs is the work
 		return
 	}
 	for _, dir := range []string{at.dir, path.Dir(file)} {

@@ -1,6 +1,6 @@
 // Package command runs the user's own programs in a run's workspace, as tools or
 // as hooks. They run outside the sandbox, so each is refused once a file that it
-// names has changed.
+// names, or a script that it runs, has changed.
 package command
 
 import (
@@ -12,9 +12,11 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"agentctl/pkg/check"
 	"agentctl/pkg/tools"
 	"agentctl/pkg/tools/internal/outcome"
 	"agentctl/pkg/tools/process"
@@ -39,7 +41,7 @@ func (l *Launcher) Runner(w *workspace.Workspace) *process.Runner {
 }
 
 // Pin returns the command that runs args in w. The first call for a workspace
-// fingerprints the files that args name, so make it before the model acts.
+// fingerprints the files that args name or run, so make it before the model acts.
 func (l *Launcher) Pin(w *workspace.Workspace, args []string) process.Command {
 	type key struct {
 		*Launcher
@@ -47,12 +49,25 @@ func (l *Launcher) Pin(w *workspace.Workspace, args []string) process.Command {
 	}
 	pins, _ := workspace.Attach(w, key{l, strings.Join(args, "\x00")}, func() (*process.Pins, func() error, error) {
 		pins := l.Runner(w).Pin(args)
+		pins.Indirect = check.FindScripts(asLine(args), w.Dir()).Changed
 		if w.Original() != w { // an earlier run may have delivered a change, and this one may
 			pins.Original = l.Pin(w.Original(), args).Pins
 		}
 		return pins, nil, nil
 	})
 	return process.Command{Args: args, Unconfined: true, Pins: pins}
+}
+
+// asLine returns a line of shell that runs args.
+func asLine(args []string) string {
+	if n := len(args); n > 0 && slices.Equal(args, process.ShellArgs(args[n-1])) {
+		return args[n-1]
+	}
+	var words []string
+	for _, arg := range args {
+		words = append(words, "'"+strings.ReplaceAll(arg, "'", `'\''`)+"'")
+	}
+	return strings.Join(words, " ")
 }
 
 // A Spec describes a program as a tool.

@@ -17,6 +17,9 @@ var ErrChanged = errors.New("has changed since the run began")
 type Pins struct {
 	// Original, for a command in a private copy, has its pins in the folder that was copied.
 	Original *Pins
+	// Indirect, if set, returns the path of a changed file that the command runs without
+	// naming it, such as a Makefile, or else "".
+	Indirect func() string
 
 	table   *pinTable
 	files   []*pinnedFile
@@ -65,6 +68,18 @@ func (r *Runner) PinIn(dir string, args []string) *Pins {
 	return pins
 }
 
+// checkCode fails if code that p's command runs has changed.
+func (p *Pins) checkCode() error {
+	if err := p.checkFixed(); err != nil || p.Indirect == nil {
+		return err
+	}
+	if path := p.Indirect(); path != "" {
+		return fmt.Errorf("%s %w, so the command that would run it outside the sandbox was not run; "+
+			"restore the file, or have that command call its programs directly", path, ErrChanged)
+	}
+	return nil
+}
+
 // checkFixed fails if code that p names has changed.
 func (p *Pins) checkFixed() error {
 	p.table.Lock()
@@ -83,14 +98,17 @@ func (f *pinnedFile) changed() error {
 
 func (p *Pins) acquire() error {
 	if p.Original != nil {
-		if err := p.Original.checkFixed(); err != nil {
+		if err := p.Original.checkCode(); err != nil {
 			return err
 		}
+	}
+	if err := p.checkCode(); err != nil {
+		return err
 	}
 	p.table.Lock()
 	defer p.table.Unlock()
 	for _, file := range p.checked {
-		if (file.isFixed || file.users == 0) && takeFingerprint(file.path) != file.print {
+		if !file.isFixed && file.users == 0 && takeFingerprint(file.path) != file.print {
 			return file.changed()
 		}
 	}
