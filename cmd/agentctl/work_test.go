@@ -176,10 +176,10 @@ func TestBatchWorksInPrivateCopies(t *testing.T) {
 	files := c.files(c.base, false)
 	// No task goes on until all have begun, which they can only side by side.
 	var tasks string
-	for i, edit := range []string{"sed -i.log s/1/one/ list", "sed -i.log s/9/nine/ list", "echo apple >>end", "echo pear >>end", "echo bad >list"} {
+	for i, edit := range []string{"sed -i.log s/1/one/ list", "sed -i.log s/9/nine/ list", "echo apple >>end", "echo pear >>end", "echo bad >own"} {
 		tasks += fmt.Sprintf("touch %s/%d; until [ $(ls %[1]s | wc -l) = 5 ]; do sleep 0.02; done; %[3]s\n", meeting, i, edit)
 	}
-	batch := c.command("", "batch", "--tools=shell", "--assert=! grep bad list", "--tool-timeout=1m", "-o", "results")
+	batch := c.command("", "batch", "--tools=shell", "--assert=test ! -e own", "--tool-timeout=1m", "-o", "results")
 	batch.Env, batch.Stdin = append(batch.Env, byTask(t)...), strings.NewReader(tasks)
 	_ = batch.Run()
 
