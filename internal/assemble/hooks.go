@@ -35,8 +35,9 @@ func (u *Setup) commandHook(eventType, line string) agent.Hook {
 	args := process.ShellArgs(line)
 	return func(ctx context.Context, event agent.Event) error {
 		w := workspace.FromContext(ctx)
-		if _, opensStep := event.(*agent.StepStart); opensStep {
-			u.launcher.Pin(w, args) // before the model acts
+		switch event.(type) {
+		case *agent.StepStart, *agent.Warning: // before the model acts, or a session's change comes in
+			u.launcher.Pin(w, args)
 		}
 		if event.Type() != eventType {
 			return nil

@@ -69,6 +69,10 @@ func (r *run) leaveChange(held change.Portable) error {
 }
 
 func (r *run) importChange(held change.Portable) error {
+	// This comes first, so that hooks see the copy without the change, which may have edited what they run.
+	if r.work.Lacks(held) {
+		r.events.warn(CodeDelivery, "going on with a change that an earlier run did not deliver: "+describeChange(held))
+	}
 	if err := r.work.Import(r.ctx, held); err != nil {
 		// No part of it may be kept as this run's change.
 		_ = r.endWork()
@@ -76,9 +80,6 @@ func (r *run) importChange(held change.Portable) error {
 			return Errorf(CodeConflict, "the undelivered change of this conversation %w; check out what it was made on, or start another session", err)
 		}
 		return err
-	}
-	if !r.work.IsEmpty() {
-		r.events.warn(CodeDelivery, "going on with a change that an earlier run did not deliver: "+describeChange(held))
 	}
 	if len(held.Lacks) > 0 {
 		r.events.warn(CodeDelivery, "the earlier change came without these parts, which the model must make again: "+listed(held.Lacks))

@@ -141,6 +141,12 @@ func (c *Change) planCommits(ctx context.Context, commits *PortableCommits) ([]h
 	return plan.Repositories, err
 }
 
+// Lacks reports whether p has commits, or a file that the workspace does not have like that.
+func (c *Change) Lacks(p Portable) bool {
+	differs := func(file PortableFile) bool { return stateName(c.site.original(string(file.Path))) != file.New }
+	return p.Commits != nil || slices.ContainsFunc(p.Files, differs)
+}
+
 // WasAccepted reports whether p is a change that was kept here, and that a person has delivered
 // since. They may have edited its files by now, so that its patches no longer fit.
 func (c *Change) WasAccepted(p Portable) bool {

@@ -20,7 +20,7 @@ const (
 	inString        // after ESC ] and the like, as in a title or a link
 )
 
-// A Writer drops escape sequences, and keeps only the last drawing of a line that
+// A Writer drops escape sequences and NULs, and keeps only the last drawing of a line that
 // carriage returns redraw. A CRLF stays as it is.
 type Writer struct {
 	to       io.Writer
@@ -34,7 +34,7 @@ type Writer struct {
 func NewWriter(w io.Writer) *Writer { return &Writer{to: w} }
 
 func (w *Writer) Write(p []byte) (int, error) {
-	if w.state == inText && !w.returned && bytes.IndexByte(p, escape) < 0 && bytes.IndexByte(p, '\r') < 0 {
+	if w.state == inText && !w.returned && isText(p) {
 		if end := bytes.LastIndexByte(p, '\n'); end >= 0 {
 			w.line = len(w.text) + end + 1
 		}
@@ -50,8 +50,13 @@ func (w *Writer) Write(p []byte) (int, error) {
 	return len(p), w.flush()
 }
 
+func isText(p []byte) bool {
+	return bytes.IndexByte(p, escape) < 0 && bytes.IndexByte(p, '\r') < 0 && bytes.IndexByte(p, 0) < 0
+}
+
 func (w *Writer) add(b byte) {
 	switch {
+	case b == 0: // as between the letters of UTF-16, where it would hide a secret from its mask
 	case b == escape:
 		w.state = inEscape
 	case b == '\n': // which also ends a sequence that never would

@@ -22,6 +22,7 @@ func TestWriter(t *testing.T) {
 	for drawn, want := range map[string]string{
 		"\x1b[1;31mFAIL\x1b(B\x1b[m é\nrest":                    "FAIL é\nrest",
 		"a\n 1%\r 50%\r\x1b[K100%\nb\r":                         "a\n100%\nb",
+		"p\x00w\x00\r\x00\n\x00":                                "pw\r\n",
 		"dos\r\nline\x1b[0m\r\n":                                "dos\r\nline\r\n",
 		"\x1b]8;;http://a\x1b\\link\x1b]8;;\x07 \x1b]open\nend": "link \nend",
 		strings.Repeat("x", 200_000):                            strings.Repeat("x", 200_000),
