@@ -45,11 +45,10 @@ func workLoads(scale int) map[string]load {
 
 	return map[string]load{
 		"unchanged":  with(load{args: []string{"--tools=write"}}, project),
-		"checkpoint": editing(),
+		"edit":       editing(),
 		"patch":      editing("--patch=../out.patch"),
 		"until":      editing("--until=sh check.sh"),
 		"only":       editing("--only-change=src"),
-		"on-success": editing("--until=sh check.sh", "--apply=on-success"),
 		"attempts":   with(load{args: []string{"--tools=write", "--assert=true", "--attempts=3"}, replies: slices.Repeat([][]byte{answer}, 2)}, project),
 		"masking":    with(steps(1, "shell", `{"command":"cat .env src/*/* src/*/* src/*/*"}`, "--tools=shell", "--sandbox=read-only"), secrets),
 		"edit-all":   with(steps(1, "edit_file", `{"path":"big","old":"old","new":"new","all":true}`, "--tools=write"), map[string]string{"big": text}),

@@ -7,7 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"agentctl/pkg/change"
 	"agentctl/pkg/check"
@@ -33,13 +35,30 @@ func largeRepository(b *testing.B) string {
 	return dir
 }
 
+func processorTime(b *testing.B) (total time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		must(b, syscall.Getrusage(who, &usage))
+		total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return total
+}
+
+func measure(b *testing.B, work func()) {
+	sh(b, ".", "sync")
+	before := processorTime(b)
+	for b.Loop() {
+		work()
+	}
+	b.ReportMetric((processorTime(b)-before).Seconds()/float64(b.N), "cpu-s/op")
+}
+
 // BenchmarkChange times one edit under a trivial check, from opening the workspace to closing it.
 func BenchmarkChange(b *testing.B) {
 	dir := largeRepository(b)
+	fresh := b.TempDir // which is removed last, since a removal slows the next copy
 	b.Run("cp -a", func(b *testing.B) {
-		for b.Loop() {
-			sh(b, dir, "cp -a . "+b.TempDir())
-		}
+		measure(b, func() { sh(b, dir, "cp -a . "+fresh()) })
 	})
 	for _, mounted := range []bool{true, false} {
 		edits := 0
@@ -58,16 +77,12 @@ func BenchmarkChange(b *testing.B) {
 			must(b, w.Close())
 		}
 		b.Run(fmt.Sprint("first/mounted=", mounted), func(b *testing.B) {
-			for b.Loop() {
-				edit(b, b.TempDir())
-			}
+			measure(b, func() { edit(b, fresh()) })
 		})
 		b.Run(fmt.Sprint("later/mounted=", mounted), func(b *testing.B) {
-			state := b.TempDir()
+			state := fresh()
 			edit(b, state)
-			for b.Loop() {
-				edit(b, state)
-			}
+			measure(b, func() { edit(b, state) })
 		})
 	}
 }
