@@ -1,3 +1,4 @@
+# shellcheck shell=sh source=/dev/null
 # A runner of tests that sums up as pytest does, and starts much sooner.
 passed=0 failed=0 skipped=0
 

@@ -1,3 +1,4 @@
+# shellcheck shell=sh source=/dev/null
 . ./calc.sh
 
 expect 5 add 2 3
