@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"agentctl/internal/providertest"
 	"agentctl/pkg/agent"
 	"agentctl/pkg/workspace"
@@ -44,9 +46,10 @@ func checkedOrNone(t *testing.T, seeds uint64) {
 
 			switch {
 			case killed:
+				id := gjson.GetBytes(r.agentctl("", "history"), "runId").Str
 				r.agentctl("", "run", "--tools=shell", "go") // which takes back half a delivery
 				if r.passes() {
-					r.agentctl("", "undo")
+					r.agentctl("", "undo", id)
 				}
 			case result.Status == agent.StatusCompleted:
 				delivered.Add(1)
@@ -125,7 +128,7 @@ func (r *race) run() (result agent.Result, killed bool) {
 		r.edited, r.editedGit = r.files(r.dir, false), r.gitState()
 	}()
 	if r.random.IntN(3) == 0 {
-		time.Sleep(time.Duration(r.random.IntN(300)) * time.Millisecond)
+		time.Sleep(time.Duration(r.random.IntN(150)) * time.Millisecond)
 		_ = cmd.Process.Kill() // it may have ended
 	}
 	<-ended
