@@ -72,7 +72,7 @@ func (c *Change) openCopy(ctx context.Context) (view workspace.View, err error) 
 
 func isIgnored(snapshot tree.Snapshot, name string) bool {
 	if entry := snapshot.Entries[name]; entry.Exists() {
-		return entry.Class == tree.Ignored || entry.Class == tree.Bulk
+		return entry.IsIgnored()
 	}
 	return snapshot.Rules.Matcher()(name)
 }

@@ -5,45 +5,39 @@ import (
 	"slices"
 	"strings"
 
+	"agentctl/pkg/internal/testfiles"
 	"agentctl/pkg/internal/tree"
 )
 
-// An ecosystem says where its dependencies are installed. Its lists hold globs of names.
+// An ecosystem says where its dependencies are installed.
 type ecosystem struct {
 	folders []string
 	// declarations are the manifests and lock files.
-	declarations []string
+	declarations testfiles.Globs
 	// records are the files that an installer writes when it has changed a package.
-	records []string
+	records testfiles.Globs
 	// fittings are the other files and folders that it writes, which belong to no package.
-	fittings []string
+	fittings testfiles.Globs
 }
 
 var ecosystems = []ecosystem{
 	{
 		folders:      []string{"node_modules"},
-		declarations: []string{"package.json", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "pnpm-workspace.yaml", "yarn.lock", "bun.lock*"},
-		records:      []string{".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"},
-		fittings:     []string{".bin", "lock.yaml", ".pnpm-workspace-state*"},
+		declarations: "package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml yarn.lock bun.lock*",
+		records:      ".package-lock.json .modules.yaml .yarn-integrity .yarn-state.yml",
+		fittings:     ".bin lock.yaml .pnpm-workspace-state*",
 	},
 	{
 		folders:      []string{".venv", "venv", "site-packages"},
-		declarations: []string{"pyproject.toml", "*requirements*.txt", "requirements*.in", "setup.py", "setup.cfg", "Pipfile*", "uv.lock", "poetry.lock", "pdm.lock"},
-		records:      []string{"RECORD"},
-		fittings:     []string{"*.dist-info", "pyvenv.cfg", "[aA]ctivate*", "_virtualenv.*", "easy-install.pth"},
+		declarations: "pyproject.toml *requirements*.txt requirements*.in setup.py setup.cfg Pipfile* uv.lock poetry.lock pdm.lock",
+		records:      "RECORD",
+		fittings:     "*.dist-info pyvenv.cfg [aA]ctivate* _virtualenv.* easy-install.pth",
 	},
 	{
 		folders:      []string{"vendor"},
-		declarations: []string{"go.mod", "go.sum", "Cargo.toml", "Cargo.lock", "composer.json", "composer.lock", "Gemfile*"},
-		records:      []string{"modules.txt", ".cargo-checksum.json", "installed.json", "*.gemspec"},
+		declarations: "go.mod go.sum Cargo.toml Cargo.lock composer.json composer.lock Gemfile*",
+		records:      "modules.txt .cargo-checksum.json installed.json *.gemspec",
 	},
-}
-
-func matchesAny(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matches, _ := path.Match(pattern, name) // the tables hold no bad pattern
-		return matches
-	})
 }
 
 // dependencyFolder returns the outermost folder of dependencies that a path is or lies in, or "".
@@ -64,7 +58,7 @@ func dependencyFolder(name string) (folder string, e *ecosystem) {
 // isRedeclared reports whether changes touch a manifest or a lock file of e.
 func (e *ecosystem) isRedeclared(changes []tree.Change) bool {
 	return slices.ContainsFunc(changes, func(change tree.Change) bool {
-		if !matchesAny(e.declarations, path.Base(change.Path)) {
+		if !e.declarations.MatchName(change.Path) {
 			return false
 		}
 		folder, _ := dependencyFolder(change.Path)
@@ -75,19 +69,28 @@ func (e *ecosystem) isRedeclared(changes []tree.Change) bool {
 // replacedDependencies returns the folders of dependencies that are part of a change:
 // those in which anything was installed, if they are new or are declared anew.
 func replacedDependencies(changes []tree.Change, original tree.Entries) (folders []string) {
-	byFolder := map[string][]tree.Change{}
-	for _, change := range changes {
-		if folder, _ := dependencyFolder(change.Path); folder != "" && change.New.IsFile() && !inToolCache(change.Path) {
-			byFolder[folder] = append(byFolder[folder], change)
+	isWritten := func(change tree.Change) bool { return change.New.IsFile() }
+	for folder, inside := range byDependencyFolder(changes) {
+		if !slices.ContainsFunc(inside, isWritten) {
+			continue
 		}
-	}
-	for folder := range byFolder {
 		_, e := dependencyFolder(folder)
 		if !original[folder].Exists() || e.isRedeclared(changes) {
 			folders = append(folders, folder)
 		}
 	}
 	return folders
+}
+
+// byDependencyFolder groups the changes in such folders, but for those to the caches of tools.
+func byDependencyFolder(changes []tree.Change) map[string][]tree.Change {
+	byFolder := map[string][]tree.Change{}
+	for _, change := range changes {
+		if folder, _ := dependencyFolder(change.Path); folder != "" && !inToolCache(change.Path) {
+			byFolder[folder] = append(byFolder[folder], change)
+		}
+	}
+	return byFolder
 }
 
 // inToolCache reports a path that a tool writes among installed packages as it runs.
@@ -99,14 +102,8 @@ func inToolCache(name string) bool {
 // handEdited returns the changes among installed dependencies that no installer made.
 // A pass that rests on one would not outlast the next install.
 func handEdited(changes []tree.Change, store *tree.Store) map[string]bool {
-	byFolder := map[string][]tree.Change{}
-	for _, change := range changes {
-		if folder, _ := dependencyFolder(change.Path); folder != "" && !inToolCache(change.Path) {
-			byFolder[folder] = append(byFolder[folder], change)
-		}
-	}
 	edited := map[string]bool{}
-	for folder, inside := range byFolder {
+	for folder, inside := range byDependencyFolder(changes) {
 		_, e := dependencyFolder(folder)
 		install := e.installIn(inside, store)
 		for _, change := range inside {
@@ -132,11 +129,11 @@ func (e *ecosystem) installIn(changes []tree.Change, store *tree.Store) install 
 			continue
 		}
 		folder, name := path.Dir(change.Path), path.Base(change.Path)
-		if matchesAny(e.records, name) {
+		if e.records.Match(name) {
 			found.ended = max(found.ended, change.New.Changed)
 		}
 		for _, sign := range signsOfRenewal {
-			if !matchesAny(sign.files, name) {
+			if !sign.files.Match(name) {
 				continue
 			}
 			for _, line := range addedLines(change, store) {
@@ -151,14 +148,14 @@ func (e *ecosystem) installIn(changes []tree.Change, store *tree.Store) install 
 
 // signsOfRenewal tell what was installed from the lines that certain files have gained.
 var signsOfRenewal = []struct {
-	files []string
+	files testfiles.Globs
 	// read returns the path that a line vouches for, from the folder of its file, or "".
 	read func(line string) string
 }{
-	{[]string{"package.json", "Cargo.toml"}, renewedByVersion},
-	{[]string{"RECORD"}, renewedPythonFile},
-	{[]string{"modules.txt"}, renewedGoPackage},
-	{[]string{"installed.json", "*.gemspec"}, renewedAll},
+	{"package.json Cargo.toml", renewedByVersion},
+	{"RECORD", renewedPythonFile},
+	{"modules.txt", renewedGoPackage},
+	{"installed.json *.gemspec", renewedAll},
 }
 
 func renewedByVersion(line string) string {
@@ -211,7 +208,7 @@ func (i install) explains(change tree.Change) bool {
 	switch {
 	case i.ended == 0:
 		return false
-	case !change.New.IsFile(), matchesAny(i.records, path.Base(change.Path)):
+	case !change.New.IsFile(), i.records.MatchName(change.Path):
 		return true
 	case isCode && change.New.Changed > i.ended+slack:
 		return false
@@ -228,7 +225,7 @@ func (i install) explains(change tree.Change) bool {
 func (e *ecosystem) isFitting(name string) bool {
 	folder, _ := dependencyFolder(name)
 	inside := strings.TrimPrefix(name, folder)
-	return slices.ContainsFunc(strings.Split(inside, "/"), func(part string) bool { return matchesAny(e.fittings, part) })
+	return slices.ContainsFunc(strings.Split(inside, "/"), e.fittings.Match)
 }
 
 func isSource(name string) bool {

@@ -221,7 +221,7 @@ func storePack(ctx context.Context, store *tree.Store, from git.Command, before 
 	for _, change := range r.Operation {
 		text, _ := store.Read(change.New) // a folder names nothing
 		for word := range strings.FieldsSeq(string(text)) {
-			if len(word) >= 40 && isHex(word) {
+			if len(word) >= 40 && git.IsHex(word) {
 				named = append(named, word)
 			}
 		}
@@ -234,14 +234,12 @@ func storePack(ctx context.Context, store *tree.Store, from git.Command, before 
 	return pack, store.Put(&pack, content.Bytes())
 }
 
-func isHex(text string) bool { return strings.Trim(text, "0123456789abcdef") == "" }
-
 // newLFS keeps the content that versions point to, if only the copy has it.
 func (p *privateCopy) newLFS(dir string, original git.Repository, versions []git.Version) (files []tree.Change, err error) {
 	for _, version := range versions {
 		_, rest, _ := strings.Cut(string(version.Content[:min(len(version.Content), 200)]), "\noid sha256:")
 		id, _, _ := strings.Cut(rest, "\n")
-		if len(id) != 64 || !isHex(id) {
+		if len(id) != 64 || !git.IsHex(id) {
 			continue
 		}
 		name := path.Join(id[:2], id[2:4], id)

@@ -90,9 +90,9 @@ func (c Change) IsPortable() bool {
 func isOddRef(u Update) bool {
 	if u.Name == head {
 		branch, onBranch := strings.CutPrefix(u.New, symbolic)
-		return !isObject(u.New) && (!onBranch || !isLocalRef(branch))
+		return !IsHex(u.New) && (!onBranch || !isLocalRef(branch))
 	}
-	return !isLocalRef(string(u.Name)) || !isObject(u.Old) || !isObject(u.New)
+	return !isLocalRef(string(u.Name)) || !IsHex(u.Old) || !IsHex(u.New)
 }
 
 func isLocalRef(name string) bool {
@@ -101,9 +101,9 @@ func isLocalRef(name string) bool {
 }
 
 func isOddEntry(u Update) bool {
-	isOdd := func(e entry) bool { return !isObject(e.object) }
+	isOdd := func(e entry) bool { return !IsHex(e.object) }
 	return strings.Contains(string(u.Name), "\x00") || slices.ContainsFunc(entriesOf(u.Old+","+u.New), isOdd)
 }
 
-// isObject reports whether name is that of an object, or empty.
-func isObject(name string) bool { return strings.Trim(name, "0123456789abcdef") == "" }
+// IsHex reports whether name is empty, or has only the digits that objects are named with.
+func IsHex(name string) bool { return strings.Trim(name, "0123456789abcdef") == "" }

@@ -62,7 +62,7 @@ func (s *Source) keepIgnoring(ctx context.Context, r git.Repository, spare strin
 	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
 	var patterns strings.Builder
 	for name, entry := range s.Entries {
-		if isIgnored(entry) {
+		if entry.IsIgnored() {
 			patterns.WriteString("\n/" + literal.Replace(name))
 		}
 	}
@@ -78,8 +78,6 @@ func (s *Source) keepIgnoring(ctx context.Context, r git.Repository, spare strin
 	return s.takeFrom(ctx, spare)
 }
 
-func isIgnored(entry tree.Entry) bool { return entry.Class == tree.Ignored || entry.Class == tree.Bulk }
-
 // dropUntracked removes what the commit lacks and git does not ignore, with the folders that this empties.
 func (s *Source) dropUntracked(standIn git.StandIn) {
 	isInUse := map[string]bool{}
@@ -87,7 +85,7 @@ func (s *Source) dropUntracked(standIn git.StandIn) {
 		entry := s.Entries[name]
 		_, isTracked := slices.BinarySearch(standIn.Files, name)
 		isInSubmodule := slices.ContainsFunc(standIn.Submodules, func(module string) bool { return tree.Within(name, module) })
-		if isTracked || isIgnored(entry) || isInSubmodule || isInUse[name] || tree.Within(name, ".git") {
+		if isTracked || entry.IsIgnored() || isInSubmodule || isInUse[name] || tree.Within(name, ".git") {
 			isInUse[path.Dir(name)] = true
 		} else {
 			delete(s.Entries, name)

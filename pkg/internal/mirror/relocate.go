@@ -176,5 +176,6 @@ func (c *Copy) leadsToOriginal(dir string, item fs.DirEntry) bool {
 		return false
 	}
 	target, _ := filepath.EvalSymlinks(filepath.Join(dir, item.Name()))
-	return target == c.Top || strings.HasPrefix(target, c.Top+string(filepath.Separator))
+	_, isInside := fsutil.Below(c.Top, target)
+	return isInside
 }

@@ -50,6 +50,9 @@ func (e Entry) Exists() bool { return e.Class != 0 }
 // IsFile reports whether e is a file or a link.
 func (e Entry) IsFile() bool { return e.Exists() && !e.Mode.IsDir() }
 
+// IsIgnored reports whether git ignores the path, be it kept or not.
+func (e Entry) IsIgnored() bool { return e.Class == Ignored || e.Class == Bulk }
+
 // IsLink reports whether e is a symbolic link.
 func (e Entry) IsLink() bool { return e.Mode&fs.ModeSymlink != 0 }
 
