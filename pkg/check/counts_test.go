@@ -53,6 +53,8 @@ func recorded(t testing.TB, name string) string {
 }
 
 var recordings = map[string]string{
+	"bazel":              "2/1/0",
+	"bazel-cached":       "1/0/0",
 	"cargo":              "2/1/1",
 	"cargo-exit":         "2/1/1",
 	"ctest":              "2/1/1",
@@ -60,6 +62,10 @@ var recordings = map[string]string{
 	"ctest-none":         "0/0/0",
 	"ctest-ok":           "1/0/0",
 	"deno":               "2/1/1",
+	"dotnet":             "2/1/1",
+	"dotnet-normal":      "2/1/1",
+	"dotnet-ok":          "2/0/0",
+	"dotnet-terminal":    "2/1/1",
 	"go-json":            "1/0/0",
 	"go-plain":           noCounts,
 	"go-verbose":         "4/2/1",
@@ -115,11 +121,9 @@ func TestCountsOfRealRunners(t *testing.T) {
 
 func TestCountsOfLinesThatWereNotRecorded(t *testing.T) {
 	for output, want := range map[string]string{
-		"Failed!  - Failed:     1, Passed:     2, Skipped:     3, Total:     6, Duration: 9 ms - A.Tests.dll (net8.0)": "2/1/3",
-		"Test summary: total: 6, failed: 1, succeeded: 2, skipped: 3, duration: 0.9s":                                  "2/1/3",
-		"packages/web test: Tests:       1 failed, 1 passed, 2 total":                                                  "1/1/0",
-		"2 tests completed, 1 failed": noCounts, // Gradle says nothing once they pass
-		"all 3 passed":                noCounts,
+		"packages/web test: Tests:       1 failed, 1 passed, 2 total": "1/1/0",
+		"2 tests completed, 1 failed":                                 noCounts, // Gradle says nothing once they pass
+		"all 3 passed":                                                noCounts,
 	} {
 		if got := countsIn(t, output); got != want {
 			t.Errorf("%s: got %s, want %s", output, got, want)

@@ -164,6 +164,22 @@ var runners = []runner{
 		skipped:    `[Ss]kipped: +(\d+)`,
 		perPackage: true,
 	},
+	{
+		name:       "dotnet -v normal",
+		banner:     `^Test Run (Successful|Failed|Aborted)\.$`,
+		summary:    `^ {4,5}(Passed|Failed|Skipped): \d+$`,
+		passed:     `Passed: (\d+)`,
+		failed:     `Failed: (\d+)`,
+		skipped:    `Skipped: (\d+)`,
+		perPackage: true,
+	},
+	{
+		name:    "Bazel", // it counts targets, not the tests in them
+		summary: `^Executed \d+ out of \d+ tests?: `,
+		passed:  `(\d+) tests? pass`,
+		failed:  `(\d+) fails? `,
+		skipped: `(\d+) (?:was|were) skipped`,
+	},
 }
 
 // A quotation is a stretch in which a runner shows what a failed test printed. Summaries
