@@ -114,6 +114,9 @@ func (j *judge) reject(err error, answer string) error {
 		return assertFailed(rejection.Message)
 	case change.Breach:
 		j.events.emit(&Check{Kind: CodeProtect, Detail: rejection.Message})
+		if slices.Contains(j.config.FailOn, CodeProtect) {
+			return Errorf(CodeProtect, "%s", rejection.Message)
+		}
 		return j.tellOnce(CodeProtect, rejection.Feedback, rejection.Message)
 	case change.Secret:
 		return j.tellOnce(CodeSecret, rejection.Feedback, rejection.Message)
