@@ -111,7 +111,7 @@ func (c *Change) isStale(ctx context.Context, plan history.Contents, restless *[
 
 // recheck runs the checks again, on the change together with the work of others.
 func (c *Change) recheck(ctx context.Context) error {
-	_, err := c.runAfter(ctx, c.options.Checks)
+	err := c.verifyAgain(ctx)
 	rejection, rejected := errors.AsType[*Rejection](err)
 	if rejected {
 		return fmt.Errorf("%w, and with those changes a check fails (%s)", ErrConflict, clip.Ending(rejection.Message))

@@ -177,6 +177,26 @@ func TestWhatChangesAfterTheChecksIsCheckedAgain(t *testing.T) {
 	}
 }
 
+func TestTheFloorHoldsWhenTheChecksRunAgain(t *testing.T) {
+	// One test passes for each line of g, and none if the files a and b are both there.
+	const tests = `n=$(grep -c . g); if test -f a -a -f b; then n=0; fi; echo "$n passed in 0.1s"`
+	for meanwhile, refusal := range map[string]string{
+		"touch b":   "0 tests passed",
+		"echo g >g": "",
+	} {
+		w := repository(t, workspace.Options{})
+		sh(t, w.Dir(), "seq 3 >g")
+		s := system{T: t}
+		c := s.begin(w, change.Options{Checks: []change.Check{s.command(tests)}}, "touch a")
+		must(t, errors.Join(c.Scan(t.Context()), c.Verify(t.Context(), ""), c.VerifyHeldOut(t.Context())))
+		sh(t, w.Dir(), meanwhile)
+		wantError(t, c.Deliver(t.Context()), refusal)
+		if refusal != "" {
+			wantError(t, c.Deliver(t.Context()), refusal)
+		}
+	}
+}
+
 func TestAKeptChangeIsDeliveredLater(t *testing.T) {
 	onEachSystem(t, "kept", func(s system) {
 		w := repository(s.T, workspace.Options{})

@@ -40,17 +40,36 @@ func (d dependency) lift() string {
 	return d.path
 }
 
-func (c *Change) study(check Check) Dependencies {
-	return check.Dependencies(c.origin.Dir(), originalFiles{c})
+// A studiedCheck is a check, with what it depends on in the change as one scan found it.
+type studiedCheck struct {
+	Check
+	scan  *scan
+	study Dependencies
+	found []dependency
+}
+
+// study returns what check makes of the original files. It must have Dependencies.
+func (c *Change) study(check *studiedCheck) Dependencies {
+	if check.study == nil || check.scan != c.found {
+		check.scan = c.found
+		check.study = check.Dependencies(c.origin.Dir(), originalFiles{c})
+		check.found = c.findDependencies(check.study)
+	}
+	return check.study
 }
 
 // dependenciesOf returns the parts of the change that check depends on.
-func (c *Change) dependenciesOf(check Check) (found []dependency) {
-	files := c.contents().Files
-	if check.Dependencies == nil || len(files) == 0 || c.site == nil {
+func (c *Change) dependenciesOf(check *studiedCheck) []dependency {
+	if check.Dependencies == nil || len(c.contents().Files) == 0 || c.site == nil {
 		return nil
 	}
-	studied, links, edited := c.study(check), c.links(), handEdited(files, c.store)
+	c.study(check)
+	return slices.Clone(check.found)
+}
+
+func (c *Change) findDependencies(studied Dependencies) (found []dependency) {
+	files := c.contents().Files
+	links, edited := c.links(), handEdited(files, c.store)
 	for _, change := range files {
 		d := dependency{path: c.inWorkspace(change.Path), change: change}
 		folder, _ := dependencyFolder(change.Path)
@@ -85,7 +104,7 @@ func (c *Change) askUnderEachName(studied Dependencies, change tree.Change, link
 
 // committedDependencies returns the files that check depends on and that end up in git in
 // a version which is neither the original nor the one in the files.
-func (c *Change) committedDependencies(check Check) (found []dependency) {
+func (c *Change) committedDependencies(check *studiedCheck) (found []dependency) {
 	if check.Dependencies == nil || c.found == nil || len(c.found.versions) == 0 {
 		return nil
 	}

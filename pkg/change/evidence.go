@@ -32,7 +32,7 @@ func (c *Change) Evidence() *Evidence {
 		return nil
 	}
 	evidence := c.judge.evidence
-	for _, check := range c.options.Checks {
+	for _, check := range c.allChecks() {
 		for _, d := range c.dependenciesOf(check) {
 			if isOfFile(d.change) {
 				evidence.JudgeChanged = append(evidence.JudgeChanged, d.path)
@@ -83,10 +83,10 @@ func errNotKept(name string) *Rejection {
 	return short(name+" has changed, and its original is not at hand to check against", "Restore it.", name)
 }
 
-// weighCounts holds the verdicts of the checks that are not held out to their baseline.
-func (c *Change) weighCounts(verdicts []Verdict) error {
+// weighCounts holds the verdicts of the checks that are not held out to baseline.
+func (c *Change) weighCounts(baseline *Baseline, verdicts []Verdict) *Rejection {
 	for i, v := range verdicts {
-		if rejection := c.belowFloor(c.judge.baseline.Verdicts[i].Outcome, v.Outcome); rejection != nil {
+		if rejection := c.belowFloor(baseline.Verdicts[i].Outcome, v.Outcome); rejection != nil {
 			return rejection
 		}
 	}
@@ -145,13 +145,13 @@ func hidesFailures(before, now Outcome) bool {
 }
 
 func (c *Change) changesTests() bool {
-	return slices.ContainsFunc(c.options.Checks, func(check Check) bool {
+	return slices.ContainsFunc(c.allChecks(), func(check *studiedCheck) bool {
 		return slices.ContainsFunc(c.dependenciesOf(check), dependency.isTest)
 	})
 }
 
 // runOnOriginalTests runs each check without the change's own version of the files that it depends on.
-func (c *Change) runOnOriginalTests(ctx context.Context, checks []Check, heldOut bool) error {
+func (c *Change) runOnOriginalTests(ctx context.Context, checks []*studiedCheck, heldOut bool) error {
 	takenBack := make([][]dependency, len(checks))
 	for i, check := range checks {
 		takenBack[i] = slices.DeleteFunc(c.dependenciesOf(check), func(d dependency) bool { return c.origin.Unprotects(d.path, d.Kinds...) })
@@ -180,7 +180,7 @@ func (c *Change) runOnOriginalTests(ctx context.Context, checks []Check, heldOut
 }
 
 // cannotTakeBack rejects changes to what a check depends on that no run of it could judge.
-func (c *Change) cannotTakeBack(check Check, files []dependency) *Rejection {
+func (c *Change) cannotTakeBack(check *studiedCheck, files []dependency) *Rejection {
 	for _, d := range files {
 		if d.InSource {
 			why := "tests inside " + d.path + " were changed or removed, so the new code cannot be run against the old ones"
@@ -197,7 +197,7 @@ func (c *Change) cannotTakeBack(check Check, files []dependency) *Rejection {
 }
 
 // runWithout runs checks with files taken back, and holds those that are judged to passing.
-func (c *Change) runWithout(ctx context.Context, checks []Check, files []dependency, judged func(i int) bool, heldOut bool) error {
+func (c *Change) runWithout(ctx context.Context, checks []*studiedCheck, files []dependency, judged func(i int) bool, heldOut bool) error {
 	omitted := map[string]bool{}
 	for _, d := range files {
 		omitted[d.change.Path] = true
@@ -230,7 +230,7 @@ func (c *Change) runWithout(ctx context.Context, checks []Check, files []depende
 	return nil
 }
 
-func (c *Change) weighOriginalTests(check Check, files []dependency, before, now Outcome) *Rejection {
+func (c *Change) weighOriginalTests(check *studiedCheck, files []dependency, before, now Outcome) *Rejection {
 	var lifts []string
 	for _, d := range files {
 		lifts = append(lifts, d.lift())
@@ -282,7 +282,7 @@ func allOldTestsPass(before, now Outcome) bool {
 }
 
 // runOnOldCode demands, under Prove, that the change's tests fail without the rest of it.
-func (c *Change) runOnOldCode(ctx context.Context, checks []Check) error {
+func (c *Change) runOnOldCode(ctx context.Context, checks []*studiedCheck) error {
 	const advice = "Add a test, in a file of tests, that fails without your change and passes with it."
 	if !c.options.Prove || !c.judge.baseline.Passed() || c.IsEmpty() {
 		return nil

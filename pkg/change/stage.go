@@ -79,7 +79,7 @@ func (c *Change) openBench(ctx context.Context, stage Stage, omit func(tree.Chan
 	}
 	defer release()
 	list := c.listNow
-	if stage == Before {
+	if stage == Before && c.judge.baseline == nil { // the work is to start from the same files
 		list = c.listSource
 	}
 	source, err := list(ctx)
@@ -176,7 +176,7 @@ func (c *Change) secrets() *secret.Masker {
 }
 
 // run runs one check on b.
-func (c *Change) run(ctx context.Context, b *bench, check Check, answer string) (Outcome, error) {
+func (c *Change) run(ctx context.Context, b *bench, check *studiedCheck, answer string) (Outcome, error) {
 	outcome, err := check.Run(workspace.NewContext(ctx, b.workspace), b.workspace, answer)
 	if ctx.Err() != nil {
 		return Outcome{}, ctx.Err()
@@ -188,9 +188,9 @@ func (c *Change) run(ctx context.Context, b *bench, check Check, answer string) 
 	return outcome, err
 }
 
-func (c *Change) report(check Check, stage Stage, outcome Outcome) {
+func (c *Change) report(check *studiedCheck, stage Stage, outcome Outcome) {
 	if c.options.OnCheck != nil {
-		c.options.OnCheck(Verdict{check, stage, outcome})
+		c.options.OnCheck(Verdict{check.Check, stage, outcome})
 	}
 }
 

@@ -21,6 +21,7 @@ func (b *Baseline) Passed() bool {
 
 // A judge is what a Change remembers of its checks.
 type judge struct {
+	checks   []*studiedCheck
 	baseline *Baseline
 	answer   string
 	evidence Evidence
@@ -37,8 +38,17 @@ type pass struct {
 	plan   history.Contents
 }
 
-func (c *Change) checks(heldOut bool) []Check {
-	return slices.DeleteFunc(slices.Clone(c.options.Checks), func(check Check) bool { return check.HeldOut != heldOut })
+func (c *Change) allChecks() []*studiedCheck {
+	if c.judge.checks == nil {
+		for _, check := range c.options.Checks {
+			c.judge.checks = append(c.judge.checks, &studiedCheck{Check: check})
+		}
+	}
+	return c.judge.checks
+}
+
+func (c *Change) checks(heldOut bool) []*studiedCheck {
+	return slices.DeleteFunc(slices.Clone(c.allChecks()), func(check *studiedCheck) bool { return check.HeldOut != heldOut })
 }
 
 // Baseline runs the checks that are not held out on the workspace alone, once. Call it
@@ -72,7 +82,7 @@ func (c *Change) runBefore(ctx context.Context) (*Baseline, error) {
 			return nil, err
 		}
 		c.report(check, Before, outcome)
-		baseline.Verdicts = append(baseline.Verdicts, Verdict{check, Before, outcome})
+		baseline.Verdicts = append(baseline.Verdicts, Verdict{check.Check, Before, outcome})
 	}
 	if c.options.Live {
 		return baseline, c.noteWritesInPlace(ctx)
@@ -103,8 +113,8 @@ func (c *Change) Verify(ctx context.Context, answer string) error {
 	if err != nil {
 		return err
 	}
-	if err := c.weighCounts(verdicts); err != nil {
-		return err
+	if rejection := c.weighCounts(c.judge.baseline, verdicts); rejection != nil {
+		return rejection
 	}
 	if err := c.runOnOriginalTests(ctx, checks, false); err != nil {
 		return err
@@ -129,9 +139,31 @@ func (c *Change) VerifyHeldOut(ctx context.Context) error {
 	return nil
 }
 
+// verifyAgain runs all checks on the change together with what others have done since.
+func (c *Change) verifyAgain(ctx context.Context) (err error) {
+	defer func() { c.judge.isApproved = err == nil }()
+	verdicts, err := c.runAfter(ctx, c.allChecks())
+	if err != nil {
+		return err
+	}
+	verdicts = slices.DeleteFunc(verdicts, func(v Verdict) bool { return v.Check.HeldOut })
+	if c.weighCounts(c.judge.baseline, verdicts) == nil {
+		return nil
+	}
+	// They may have removed tests, so the floor is taken again from what they have left.
+	baseline, err := c.runBefore(ctx)
+	if err != nil {
+		return err
+	}
+	if rejection := c.weighCounts(baseline, verdicts); rejection != nil {
+		return rejection
+	}
+	return nil
+}
+
 // runAfter runs checks on the whole change, until one fails. It runs them once more if
 // they changed tracked files, or passed on files that had failed.
-func (c *Change) runAfter(ctx context.Context, checks []Check) ([]Verdict, error) {
+func (c *Change) runAfter(ctx context.Context, checks []*studiedCheck) ([]Verdict, error) {
 	isSuspect := c.judge.failed[fingerprint(c.contents())] && !checks[0].HeldOut
 	verdicts, joined, err := c.runAfterOnce(ctx, checks, true)
 	if err != nil || !joined && !isSuspect {
@@ -144,7 +176,7 @@ func (c *Change) runAfter(ctx context.Context, checks []Check) ([]Verdict, error
 	return verdicts, err
 }
 
-func (c *Change) runAfterOnce(ctx context.Context, checks []Check, mayJoin bool) (verdicts []Verdict, joined bool, err error) {
+func (c *Change) runAfterOnce(ctx context.Context, checks []*studiedCheck, mayJoin bool) (verdicts []Verdict, joined bool, err error) {
 	b, err := c.openBench(ctx, After, nil)
 	if err != nil {
 		return nil, false, err
@@ -157,10 +189,10 @@ func (c *Change) runAfterOnce(ctx context.Context, checks []Check, mayJoin bool)
 			return verdicts, false, err
 		}
 		c.report(check, After, outcome)
-		verdicts = append(verdicts, Verdict{check, After, outcome})
+		verdicts = append(verdicts, Verdict{check.Check, After, outcome})
 		if !outcome.Passed {
 			c.judge.failed[fingerprint(c.contents())] = true
-			rejection = failure(check, outcome)
+			rejection = failure(check.Check, outcome)
 			break
 		}
 	}
@@ -178,7 +210,7 @@ func (c *Change) runAfterOnce(ctx context.Context, checks []Check, mayJoin bool)
 
 // notePass remembers the oldest workspace that the checks have passed on. The held-out
 // ones come last, and do not vouch for the others.
-func (c *Change) notePass(b *bench, checks []Check) {
+func (c *Change) notePass(b *bench, checks []*studiedCheck) {
 	isPartial := len(checks) < len(c.options.Checks) && checks[0].HeldOut
 	if b.copy != nil && !isPartial {
 		c.judge.passed = &pass{b.source, b.plan}
