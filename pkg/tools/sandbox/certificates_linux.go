@@ -22,7 +22,8 @@ func certificateBundles(homes []string, git gitSettings) []string {
 			paths = append(paths, expandHome(setting[1])...)
 		}
 	}
-	return slices.DeleteFunc(paths, func(path string) bool { return !isCertificateBundle(path) })
+	bundles := slices.DeleteFunc(realPaths(paths), func(path string) bool { return !isCertificateBundle(path) })
+	return append(bundles, fromEnv(column(func(t toolchain) []string { return t.certificateFolders })...)...)
 }
 
 // isCertificateBundle reports whether path holds certificates and no key. A setting

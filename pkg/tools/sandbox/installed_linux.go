@@ -9,10 +9,11 @@ import (
 )
 
 func systemPaths() []string {
-	return append(fromEnv("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
+	return []string{
 		"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", systemSettings, "/etc/resolv.conf", "/proc",
 		"/nix/store", "/gnu/store", "/snap", "/home/linuxbrew/.linuxbrew", "/var/lib/dpkg", "/var/cache/fontconfig",
-		"/sys/devices/system", "/sys/fs/cgroup", "/sys/kernel/mm", "/dev/random", "/dev/urandom")
+		"/sys/devices/system", "/sys/fs/cgroup", "/sys/kernel/mm", "/dev/random", "/dev/urandom",
+	}
 }
 
 // toolchainPaths returns the places where compilers, interpreters and their

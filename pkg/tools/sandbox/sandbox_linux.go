@@ -175,9 +175,7 @@ func (s *Sandbox) startProxy(hosts proxy.Hosts) {
 	} {
 		s.env = append(s.env, name+"="+value, strings.ToLower(name)+"="+value)
 	}
-	s.env = append(s.env, toolchainProxyEnv("http://"+own.Addr().String())...)
-	s.addOptions("JAVA_TOOL_OPTIONS", fmt.Sprintf("-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%[1]d -Dhttps.proxyHost=127.0.0.1 "+
-		"-Dhttps.proxyPort=%[1]d -Daether.connector.http.useSystemProperties=true", own.Addr().(*net.TCPAddr).Port))
+	s.pointToolchainsToProxy(own.Addr().(*net.TCPAddr))
 }
 
 // Start starts cmd in the sandbox.

@@ -1,8 +1,11 @@
 package sandbox
 
 import (
+	"net"
 	"os/exec"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // A toolchain is what one family of tools needs in order to work in the sandbox.
@@ -12,13 +15,16 @@ type toolchain struct {
 	program  string
 	caches   []cache
 	settings []settingsFile
-	// certificates are the variables that name a bundle of certificate authorities.
-	certificates []string
+	// certificates are the variables that name a bundle of certificate authorities,
+	// and certificateFolders those that name folders of them.
+	certificates, certificateFolders []string
 	// registries are the variables that name a registry, perhaps with a password.
 	registries []string
 	// proxies are the variables that get the proxy's URL, as they would win over
 	// HTTPS_PROXY or are read in its place.
 	proxies []string
+	// proxyOptions are NAME=OPTIONS, to add to what NAME holds. PORT is the proxy's.
+	proxyOptions []string
 	// Each of these is NAME=VALUE: for every sandbox, one with a proxy, and one with no network.
 	env, proxyEnv, offlineEnv []string
 }
@@ -54,7 +60,7 @@ func toolchains() []toolchain {
 		{ // pip
 			caches:       []cache{{variable: "PIP_CACHE_DIR", usual: ".cache/pip"}},
 			settings:     []settingsFile{{variable: "PIP_CONFIG_FILE", usual: []string{".config/pip/pip.conf", ".pip/pip.conf"}, certificates: []string{"cert"}}},
-			certificates: []string{"PIP_CERT"},
+			certificates: []string{"PIP_CERT", "REQUESTS_CA_BUNDLE"},
 			registries:   []string{"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"},
 			proxyEnv:     []string{"PIP_PROXY="},
 		},
@@ -70,7 +76,7 @@ func toolchains() []toolchain {
 		{ // npm
 			caches:       []cache{{variable: "npm_config_cache", usual: ".npm", parts: []string{"_cacache", "_npx"}}},
 			settings:     []settingsFile{{variable: npmrc, usual: []string{".npmrc"}, certificates: []string{"cafile"}}},
-			certificates: []string{"npm_config_cafile", "NPM_CONFIG_CAFILE"},
+			certificates: []string{"npm_config_cafile", "NPM_CONFIG_CAFILE", "NODE_EXTRA_CA_CERTS"},
 			registries:   []string{"NPM_CONFIG_REGISTRY", "npm_config_registry"},
 			proxies:      []string{"npm_config_proxy", "npm_config_https_proxy"},
 			proxyEnv:     []string{"NODE_USE_ENV_PROXY=1"},
@@ -95,7 +101,11 @@ func toolchains() []toolchain {
 			certificates: []string{"CARGO_HTTP_CAINFO"},
 			proxies:      []string{"CARGO_HTTP_PROXY"},
 		},
+		{ // Java
+			proxyOptions: []string{"JAVA_TOOL_OPTIONS=-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=PORT -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=PORT"},
+		},
 		{ // Maven
+			proxyOptions: []string{"JAVA_TOOL_OPTIONS=-Daether.connector.http.useSystemProperties=true"},
 			caches: []cache{{variable: mavenHome, usual: ".m2", parts: []string{"repository", "wrapper"},
 				settings: []string{"settings.xml", "toolchains.xml", "extensions.xml"}, downloads: []string{"repository", "wrapper"}}},
 		},
@@ -106,6 +116,10 @@ func toolchains() []toolchain {
 		},
 		{ // git
 			certificates: []string{"GIT_SSL_CAINFO"},
+		},
+		{ // OpenSSL and curl, whose variables many others read
+			certificates:       []string{"SSL_CERT_FILE", "CURL_CA_BUNDLE"},
+			certificateFolders: []string{"SSL_CERT_DIR"},
 		},
 	}
 }
@@ -144,15 +158,18 @@ func toolchainEnv(options Options) []string {
 	})
 }
 
-// toolchainProxyEnv returns what points toolchains to the proxy at url.
-func toolchainProxyEnv(url string) []string {
-	return column(func(t toolchain) []string {
-		env := slices.Clone(t.proxyEnv)
+// pointToolchainsToProxy is for those that HTTPS_PROXY does not steer.
+func (l *layout) pointToolchainsToProxy(proxy *net.TCPAddr) {
+	for _, t := range toolchains() {
+		l.env = append(l.env, t.proxyEnv...)
 		for _, name := range t.proxies {
-			env = append(env, name+"="+url)
+			l.env = append(l.env, name+"=http://"+proxy.String())
 		}
-		return env
-	})
+		for _, pair := range t.proxyOptions {
+			name, options, _ := strings.Cut(pair, "=")
+			l.addOptions(name, strings.ReplaceAll(options, "PORT", strconv.Itoa(proxy.Port)))
+		}
+	}
 }
 
 func (o Options) hasNetwork() bool { return o.AllowNet || len(o.AllowHost) > 0 }

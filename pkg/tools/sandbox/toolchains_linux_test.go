@@ -79,11 +79,19 @@ func TestSandboxGivesYarnItsCacheAndTheProxy(t *testing.T) {
 	b.must(`test "${YARN_HTTPS_PROXY:?}" = "$HTTPS_PROXY"`)
 }
 
+func TestSandboxAddsTheProxyToJavasOptions(t *testing.T) {
+	t.Setenv("JAVA_TOOL_OPTIONS", "-Xss1m")
+	b := confined(t, sandbox.Options{AllowHost: []string{"registry.test"}})
+	b.must(`echo "$JAVA_TOOL_OPTIONS" | grep -e "^-Xss1m .*-Dhttps.proxyPort=${HTTPS_PROXY##*:} .*useSystemProperties"`)
+}
+
 func TestSandboxReadsCertificatesButNoKeys(t *testing.T) {
 	const certificate = "-----BEGIN CERTIFICATE-----\n"
 	home := newHome(t, tree{
 		"certs/variable": certificate, "certs/npm": certificate, "certs/pip": certificate, "certs/git": certificate,
 		"certs/unnamed":  certificate,
+		"certs/node":     certificate,
+		"trusted/one":    certificate,
 		"certs/with-key": certificate + "-----BEGIN PRIVATE KEY-----\n",
 		"certs/notes":    "private",
 		".npmrc":         "cafile=\"~/certs/npm\"\r\n",
@@ -93,8 +101,11 @@ func TestSandboxReadsCertificatesButNoKeys(t *testing.T) {
 	t.Setenv("PIP_CERT", home+"/certs/variable")
 	t.Setenv("GIT_SSL_CAINFO", home+"/certs/with-key")
 	t.Setenv("CARGO_HTTP_CAINFO", home+"/certs/notes")
+	t.Setenv("NODE_EXTRA_CA_CERTS", home+"/certs/node")
+	t.Setenv("SSL_CERT_FILE", home+"/certs/with-key")
+	t.Setenv("SSL_CERT_DIR", home+"/trusted")
 	b := confined(t, sandbox.Options{})
-	for _, name := range []string{"variable", "npm", "pip", "git"} {
+	for _, name := range []string{"variable", "npm", "pip", "git", "node", "../trusted/one"} {
 		b.prints("cat ~/certs/"+name, certificate)
 	}
 	for _, name := range []string{"unnamed", "with-key", "notes"} {
