@@ -24,6 +24,7 @@ type emitter struct {
 
 	stepIndex *int // nil between steps
 	warnings  int
+	refusals  []string // the sandbox's warnings so far
 }
 
 // emit sends an event, and warns if a hook fails on it.
@@ -73,7 +74,15 @@ func (e *emitter) warn(code Code, message string) {
 }
 
 // onWarning is warn for providers, tools and checks, whose codes are plain strings.
-func (e *emitter) onWarning(code, message string) { e.warn(Code(code), message) }
+func (e *emitter) onWarning(code, message string) {
+	if Code(code) == CodeSandbox { // every run of a check would repeat it
+		if slices.Contains(e.refusals, message) {
+			return
+		}
+		e.refusals = append(e.refusals, message)
+	}
+	e.warn(Code(code), message)
+}
 
 // failIfListed ends the run if Checks.FailOn names code.
 func (e *emitter) failIfListed(code Code, cause string) {

@@ -177,9 +177,6 @@ func (w *work) baseline(ctx context.Context) (_ *change.Baseline, note string, e
 
 func (w *work) reportCheck(v change.Verdict) {
 	w.events.emit(&Check{Kind: kindOf(v.Check), Stage: v.Stage, Passed: v.Passed, Detail: v.Detail, Tests: v.Tests})
-	if v.Stage == change.Before && v.Refused != "" { // no change of the model's can mend that
-		w.events.warn(CodeSandbox, "before any change, the check met this: "+v.Refused)
-	}
 }
 
 // settle is given the run's outcome so far, and returns the final one. It delivers the

@@ -34,8 +34,6 @@ type Outcome struct {
 	Detail string
 	// Tests is nil unless its runner gave counts.
 	Tests *Counts
-	// Refused says what the sandbox kept from it, if anything.
-	Refused string
 }
 
 // Counts are a test runner's summary.

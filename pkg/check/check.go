@@ -73,7 +73,7 @@ func (c command) run(ctx context.Context, w *workspace.Workspace, answer string)
 	if env != nil || found.goTests.allVerbose() {
 		output.goTest.countEarlyExits(files)
 	}
-	return change.Outcome{Passed: result.Passed, Detail: result.Detail, Tests: output.counts(), Refused: result.Refused}, nil
+	return change.Outcome{Passed: result.Passed, Detail: result.Detail, Tests: output.counts()}, nil
 }
 
 func (c command) dependencies(dir string, original change.Files) change.Dependencies {

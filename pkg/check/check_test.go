@@ -39,7 +39,7 @@ func TestOnlyAHeldOutCheckReadsWhatItNamesOutside(t *testing.T) {
 	line := "cat " + filepath.Join(tree{"expected": "42"}.Create(t, t.TempDir()), "expected")
 	plain, err := check.Command(line).Run(t.Context(), w, "")
 	tooltest.Must(t, err)
-	if plain.Passed || plain.Refused == "" || !strings.Contains(plain.Detail, plain.Refused) {
+	if plain.Passed || !strings.Contains(plain.Detail, "[sandbox: ") {
 		t.Errorf("confined: got %+v", plain)
 	}
 	heldOut, err := check.Options{HeldOut: true}.Command(line).Run(t.Context(), w, "")

@@ -18,9 +18,9 @@ import (
 )
 
 // Explain returns a line that says what the sandbox has likely blocked, and which
-// option would allow it, or "". A refused host or a dropped setting is known, and
-// is also a warning to ctx. Of the rest the kernel does not tell, so the complaints in a
-// command's output are held against what the sandbox grants.
+// option would allow it, or "". Each cause is also a warning to ctx. A refused host
+// or a dropped setting is known. Of the rest the kernel does not tell, so the complaints
+// in a command's output are held against what the sandbox grants.
 func (s *Sandbox) Explain(ctx context.Context, output string) string {
 	var notes []string
 	if s.proxy != nil {
@@ -53,6 +53,9 @@ func (s *Sandbox) Explain(ctx context.Context, output string) string {
 	}
 	if len(notes) == 0 {
 		return ""
+	}
+	for _, guess := range notes[known:] {
+		llm.Warn(ctx, "sandbox", "the sandbox seems to have stopped a command: "+guess)
 	}
 	return "[sandbox: " + strings.Join(notes, "; ") + ". Only the user can change the sandbox.]"
 }

@@ -34,10 +34,8 @@ type CheckOptions struct {
 type CheckResult struct {
 	Passed bool
 	// Detail is the output, masked and clipped. After a failure it also has the line,
-	// how it ended, and Refused.
+	// how it ended, and what the sandbox kept from it.
 	Detail string
-	// Refused says what the sandbox kept from a check that failed, if anything.
-	Refused string
 }
 
 // Check returns a check for an agent. It passes if line, with the answer on its
@@ -83,7 +81,7 @@ func (s *Shell) RunCheck(ctx context.Context, w *workspace.Workspace, check Chec
 	}
 	refused := runner.explain(ctx, printed)
 	detail := fmt.Sprintf("$ %s\n%s\n[%v]\n%s", check.Line, strings.TrimRight(printed, "\n"), err, refused)
-	return CheckResult{Detail: strings.TrimSpace(detail), Refused: refused}, nil
+	return CheckResult{Detail: strings.TrimSpace(detail)}, nil
 }
 
 // capture runs a check, and returns its output and the reports of failed stages.
