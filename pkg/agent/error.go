@@ -8,6 +8,7 @@ import (
 
 	"agentctl/pkg/agent/budget"
 	"agentctl/pkg/change"
+	"agentctl/pkg/internal/git"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/x/option"
 )
@@ -134,7 +135,7 @@ func classify(err error) *Error {
 	switch {
 	case errors.Is(err, change.ErrConflict):
 		return &Error{CodeConflict, err.Error() + "; run it again", err}
-	case errors.Is(err, change.ErrCannotCopy), errors.Is(err, change.ErrBranch):
+	case errors.Is(err, change.ErrCannotCopy), errors.Is(err, change.ErrBranch), errors.Is(err, git.ErrTooOld):
 		return &Error{CodeUsage, err.Error(), err}
 	case errors.Is(err, context.DeadlineExceeded):
 		return &Error{CodeTimeout, "the run took too long; raise " + option.Timeout.String(), err}

@@ -81,6 +81,9 @@ func Begin(ctx context.Context, w *workspace.Workspace, options Options) (*Chang
 	if w.Dir() == "" {
 		return nil, workspace.ErrNoFolder
 	}
+	if err := checkGit(ctx, w); err != nil {
+		return nil, err
+	}
 	if options.ID == "" {
 		options.ID = newID("change_")
 	}

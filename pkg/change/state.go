@@ -63,6 +63,14 @@ func findGit(w *workspace.Workspace) git.Program {
 	return program
 }
 
+// checkGit refuses a git that is too old. It asks once for all changes to w.
+func checkGit(ctx context.Context, w *workspace.Workspace) error {
+	type key struct{}
+	program := findGit(w)
+	_, err := workspace.Attach(w, key{}, func() (struct{}, func() error, error) { return struct{}{}, nil, program.CheckRelease(ctx) })
+	return err
+}
+
 // CanPatch reports whether git, which makes patches, is installed.
 func CanPatch(w *workspace.Workspace) bool { return findGit(w) != "" }
 

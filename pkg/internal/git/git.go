@@ -72,7 +72,8 @@ func (c Command) Run(ctx context.Context, args ...string) (string, error) {
 		return "", ErrMissing
 	}
 	var options []string
-	inert := []string{"core.fsmonitor=false", "core.hooksPath=" + os.DevNull, "core.attributesFile=" + os.DevNull}
+	// Before git 2.36, an fsmonitor of "false" is the name of a program.
+	inert := []string{"core.fsmonitor=", "core.hooksPath=" + os.DevNull, "core.attributesFile=" + os.DevNull}
 	for _, setting := range append(inert, c.settings...) {
 		options = append(options, "-c", setting)
 	}
