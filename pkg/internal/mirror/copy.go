@@ -106,12 +106,17 @@ func (c *Copy) Close() (err error) {
 }
 
 // Original returns the state that a path had in the origin when it was copied.
-func (c *Copy) Original(name string) tree.Entry { return c.manifest[name].source }
+func (c *Copy) Original(name string) tree.Entry {
+	if each := c.manifest.find(name); each != nil {
+		return each.source
+	}
+	return tree.Entry{}
+}
 
 // Originals yields all that was copied.
 func (c *Copy) Originals(yield func(string, tree.Entry) bool) {
-	for name, each := range c.manifest {
-		if !yield(name, each.source) {
+	for each := range c.manifest.all {
+		if !yield(each.path, each.source) {
 			return
 		}
 	}

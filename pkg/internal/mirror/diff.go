@@ -4,8 +4,10 @@ import (
 	"context"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"agentctl/pkg/internal/tree"
@@ -18,7 +20,7 @@ type Diff struct {
 	// Overlaid are the overlaid paths in which anything was done. Changes has only
 	// the files that were written there, as if they were new.
 	Overlaid []string
-	// Now is all that the copy holds.
+	// Now is what the copy holds in git's folders, and in the folders at and above each change.
 	Now tree.Entries
 }
 
@@ -30,20 +32,33 @@ func (c *Copy) Diff(ctx context.Context, source *Source, deep bool) (Diff, error
 		return Diff{}, err
 	}
 	defer root.Close()
-	now, err := tree.Listing{Folder: tree.Folder{Root: root}, Base: &source.Snapshot, Reread: true, Deep: deep, NoObjects: true, Skip: c.Omit}.List(ctx)
+	// A quick walk finds the folders that are as they were. Only the others are
+	// listed, which takes applying git's rules to each path.
+	untouched, err := c.untouchedFolders(ctx, root, deep)
+	if err != nil {
+		return Diff{}, err
+	}
+	now, err := tree.Listing{
+		Folder: tree.Folder{Root: root}, Base: &source.Snapshot, Reread: true,
+		Deep: deep, NoObjects: true, Skip: c.Omit, Shut: untouched,
+	}.List(ctx)
 	if err != nil {
 		return Diff{}, err
 	}
 	diff := Diff{Now: now.Entries}
-	for name, was := range c.manifest {
-		entry := now.Entries[name]
-		unlisted := was.source.Class == tree.Object || was.source.Class == tree.Bulk && !deep
-		if !unlisted && !was.is(entry) {
-			diff.Changes = append(diff.Changes, tree.Change{Path: name, Old: was.source, New: entry})
+	for folder, paths := range c.manifest {
+		if untouched[folder] {
+			continue
+		}
+		for _, was := range paths {
+			entry := now.Entries[was.path]
+			if isCompared(was.source, deep) && !was.isUntouched(entry.Mode, entry.Stamp) {
+				diff.Changes = append(diff.Changes, tree.Change{Path: was.path, Old: was.source, New: entry})
+			}
 		}
 	}
 	for name, entry := range now.Entries {
-		if _, known := c.manifest[name]; !known && entry.Class != tree.Object {
+		if c.manifest.find(name) == nil && entry.Class != tree.Object {
 			diff.Changes = append(diff.Changes, tree.Change{Path: name, New: entry})
 		}
 	}
@@ -56,13 +71,71 @@ func (c *Copy) Diff(ctx context.Context, source *Source, deep bool) (Diff, error
 	return diff, nil
 }
 
-// is reports whether a path of the copy is still as it was made.
-func (c copied) is(now tree.Entry) bool {
-	if c.source.Mode.IsDir() {
-		return now.Mode == folderMode(c.source.Mode)
-	}
-	return now.IsFile() && now.Stamp == c.copy
+func isCompared(original tree.Entry, deep bool) bool {
+	return original.Class != tree.Object && (deep || original.Class != tree.Bulk)
 }
+
+// isUntouched reports whether a path of the copy is still as it was made.
+func (c *copied) isUntouched(mode fs.FileMode, stamp tree.Stamp) bool {
+	if c.source.Mode.IsDir() {
+		return mode == folderMode(c.source.Mode)
+	}
+	return stamp != tree.Stamp{} && stamp == c.copy
+}
+
+// areUntouched reports whether a folder of the copy holds just what was copied to it.
+func areUntouched(earlier []copied, present []tree.Item) bool {
+	if len(earlier) != len(present) {
+		return false
+	}
+	for i, item := range present {
+		if path.Base(earlier[i].path) != item.Name || !earlier[i].isUntouched(item.Mode, item.Stamp) {
+			return false
+		}
+	}
+	return true
+}
+
+// untouchedFolders returns those in and below which nothing has changed. Neither the
+// top nor a folder of git's is ever among them.
+func (c *Copy) untouchedFolders(ctx context.Context, top *os.Root, deep bool) (map[string]bool, error) {
+	var mu sync.Mutex
+	untouched := make(map[string]bool, len(c.manifest))
+	var touched []string
+	crew := tree.NewCrew(ctx)
+	var compare func(dir *os.Root, folder string) error
+	compare = func(dir *os.Root, folder string) error {
+		earlier := c.manifest[folder]
+		present := tree.ReadItems(dir, ".")
+		mu.Lock()
+		untouched[folder] = true
+		if !areUntouched(earlier, present) || slices.ContainsFunc(earlier, isGits) {
+			touched = append(touched, folder)
+		}
+		mu.Unlock()
+		for _, was := range earlier {
+			if !was.source.Mode.IsDir() || isGits(was) || !isCompared(was.source, deep) {
+				continue
+			}
+			// One that is now a link, or cannot be opened, is left to the listing.
+			if item, _ := tree.FindItem(present, path.Base(was.path)); was.isUntouched(item.Mode, item.Stamp) {
+				if err := crew.Enter(dir, item.Name, func(inner *os.Root) error { return compare(inner, was.path) }); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
+	err := crew.Finish(compare(top, "."))
+	for _, folder := range append(touched, ".") {
+		for ; untouched[folder]; folder = folderOf(folder) {
+			delete(untouched, folder)
+		}
+	}
+	return untouched, err
+}
+
+func isGits(c copied) bool { return c.source.Class == tree.Git }
 
 // IsOverlaid reports whether a path is, or lies in, one that was not copied.
 func (c *Copy) IsOverlaid(name string) bool {

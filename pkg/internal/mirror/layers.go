@@ -95,9 +95,12 @@ func (c *Copy) hideTheRest(selected *selection) error {
 			open[folder] = true
 		}
 	}
-	for name, entry := range selected.entries {
-		if entry.Mode.IsDir() && open[folderOf(name)] {
-			if err := overlay.SetOpaque(filepath.Join(c.Dir, name), !open[name]); err != nil {
+	for folder := range open {
+		for _, each := range selected.folders[folder] {
+			if !each.Mode.IsDir() {
+				continue
+			}
+			if err := overlay.SetOpaque(filepath.Join(c.Dir, each.path), !open[each.path]); err != nil {
 				return err
 			}
 		}

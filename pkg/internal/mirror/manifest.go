@@ -5,16 +5,19 @@ import (
 	"hash/crc32"
 	"io/fs"
 	"os"
+	"sort"
 
 	"agentctl/pkg/internal/tree"
 )
 
-// A manifest says what was copied. Losing it costs only a new copy, so one that is
+// A manifest says what was copied. It has the paths of each folder in order, so that a
+// folder is compared in one pass. Losing it costs only a new copy, so one that is
 // damaged or of another form counts as empty.
-type manifest map[string]copied
+type manifest map[string][]copied
 
 // A copied path is remembered as it was on both sides.
 type copied struct {
+	path   string
 	source tree.Entry
 	copy   tree.Stamp
 	// pinned marks a program that holds the original's path, which cannot be rewritten there.
@@ -23,22 +26,60 @@ type copied struct {
 	namesOriginal bool
 }
 
-const manifestHeader = "agentctl-mirror 2\n"
+// find returns nil for a path that was not copied.
+func (m manifest) find(name string) *copied {
+	return findCopied(m[folderOf(name)], name)
+}
+
+func findCopied(sorted []copied, name string) *copied {
+	i := sort.Search(len(sorted), func(i int) bool { return sorted[i].path >= name })
+	if i == len(sorted) || sorted[i].path != name {
+		return nil
+	}
+	return &sorted[i]
+}
+
+// all yields every path that was copied.
+func (m manifest) all(yield func(*copied) bool) {
+	for _, paths := range m {
+		for i := range paths {
+			if !yield(&paths[i]) {
+				return
+			}
+		}
+	}
+}
+
+const manifestHeader = "agentctl-mirror 3\n"
 
 func (m manifest) save(path string) error {
-	data := append(make([]byte, 0, 160*len(m)), manifestHeader...)
-	data = binary.AppendVarint(data, int64(len(m)))
-	for name, c := range m {
-		data = appendText(data, name)
-		data = appendText(data, string(c.source.Sum[:]))
-		data = appendText(data, c.source.Pack)
-		for _, number := range [...]int64{int64(c.source.Class), int64(c.source.Mode), c.source.Offset, bit(c.pinned), bit(c.namesOriginal)} {
-			data = binary.AppendVarint(data, number)
-		}
-		data = appendStamp(data, c.source.Stamp)
-		data = appendStamp(data, c.copy)
+	count := 0
+	for _, paths := range m {
+		count += len(paths)
 	}
-	return os.WriteFile(path, binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), 0o600)
+	const usualSize = 160
+	data := append(make([]byte, 0, usualSize*count), manifestHeader...)
+	data = binary.AppendVarint(data, int64(len(m)))
+	for folder, paths := range m {
+		data = appendText(data, folder)
+		data = binary.AppendVarint(data, int64(len(paths)))
+		for i := range paths {
+			data = appendCopied(data, &paths[i])
+		}
+	}
+	data = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
+	return os.WriteFile(path, data, 0o600)
+}
+
+func appendCopied(data []byte, c *copied) []byte {
+	data = appendText(data, c.path)
+	data = appendText(data, string(c.source.Sum[:]))
+	data = appendText(data, c.source.Pack)
+	for _, number := range [...]int64{int64(c.source.Class), int64(c.source.Mode), c.source.Offset, bit(c.pinned), bit(c.namesOriginal)} {
+		data = binary.AppendVarint(data, number)
+	}
+	data = appendStamp(data, c.source.Stamp)
+	return appendStamp(data, c.copy)
 }
 
 func bit(set bool) int64 {
@@ -69,21 +110,15 @@ func loadManifest(path string) manifest {
 		return manifest{}
 	}
 	d := decoder{data: data, whole: string(data), at: len(manifestHeader)}
-	count := d.number()
-	m := make(manifest, count)
-	for range count {
-		var c copied
-		name := d.text()
-		copy(c.source.Sum[:], d.text())
-		c.source.Pack = d.text()
-		c.source.Class = tree.Class(d.number())
-		c.source.Mode = fs.FileMode(d.number())
-		c.source.Offset = d.number()
-		c.pinned = d.number() == 1
-		c.namesOriginal = d.number() == 1
-		c.source.Stamp = d.stamp()
-		c.copy = d.stamp()
-		m[name] = c
+	folders := d.number()
+	m := make(manifest, folders)
+	for range folders {
+		folder := d.text()
+		paths := make([]copied, d.number())
+		for i := range paths {
+			paths[i] = d.copied()
+		}
+		m[folder] = paths
 	}
 	return m
 }
@@ -107,6 +142,20 @@ func (d *decoder) text() string {
 	return d.whole[d.at-length : d.at]
 }
 
+func (d *decoder) copied() (c copied) {
+	c.path = d.text()
+	copy(c.source.Sum[:], d.text())
+	c.source.Pack = d.text()
+	c.source.Class = tree.Class(d.number())
+	c.source.Mode = fs.FileMode(d.number())
+	c.source.Offset = d.number()
+	c.pinned = d.number() == 1
+	c.namesOriginal = d.number() == 1
+	c.source.Stamp = d.stamp()
+	c.copy = d.stamp()
+	return c
+}
+
 func (d *decoder) stamp() tree.Stamp {
 	return tree.Stamp{Size: d.number(), Modified: d.number(), Changed: d.number(), Inode: uint64(d.number())}
 }
@@ -114,7 +163,7 @@ func (d *decoder) stamp() tree.Stamp {
 // Packs returns the names of the store's files that the copy in dir relies on.
 func Packs(dir string) map[string]bool {
 	packs := map[string]bool{}
-	for _, c := range loadManifest(manifestPath(dir)) {
+	for c := range loadManifest(manifestPath(dir)).all {
 		packs[c.source.Pack] = true
 	}
 	return packs

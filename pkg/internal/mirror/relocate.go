@@ -52,9 +52,9 @@ func (c *Copy) topsIn(content []byte) (tops []string) {
 func (c *Copy) PointAllAtCopy() error {
 	c.pointsAll = true
 	var files []tree.Change
-	for name, each := range c.manifest {
+	for each := range c.manifest.all {
 		if each.namesOriginal {
-			files = append(files, tree.Change{Path: name, New: each.source})
+			files = append(files, tree.Change{Path: each.path, New: each.source})
 		}
 	}
 	tree.Sort(files)
@@ -62,9 +62,7 @@ func (c *Copy) PointAllAtCopy() error {
 		return err
 	}
 	for _, file := range files {
-		each := c.manifest[file.Path]
-		each.copy = tree.StampAt(c.root, file.Path)
-		c.manifest[file.Path] = each
+		c.manifest.find(file.Path).copy = tree.StampAt(c.root, file.Path)
 	}
 	return nil
 }

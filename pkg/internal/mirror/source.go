@@ -9,7 +9,6 @@ package mirror
 
 import (
 	"context"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -20,15 +19,6 @@ import (
 	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/git"
 	"agentctl/pkg/internal/tree"
-)
-
-// MaxSize is the most that a copy may hold.
-const MaxSize = 10 << 30
-
-// An ignored folder past either limit is overlaid, where that can be done.
-const (
-	maxCopiedFiles = 500
-	maxCopiedBytes = 16 << 20
 )
 
 // An Origin is a folder to copy.
@@ -52,20 +42,6 @@ type Source struct {
 
 	tracked func(name string) bool
 	whole   map[bool]*selection // by whether folders may be overlaid
-}
-
-// A selection is what one copy takes of a Source.
-type selection struct {
-	entries tree.Entries
-	// children has the same entries by the folder that they are in.
-	children map[string][]child
-	// overlaid are the large ignored paths, and objects the large folders of objects.
-	overlaid, objects []string
-}
-
-type child struct {
-	name string
-	tree.Entry
 }
 
 // List returns the origin as it is now.
@@ -163,86 +139,3 @@ func (s *Source) Differences(earlier *Source) []tree.Change {
 
 // Tracks reports whether git tracks a path.
 func (s *Source) Tracks(name string) bool { return s.tracked(name) }
-
-// selectAll returns what a copy takes. It asks mayOverlay only if that would help.
-func (s *Source) selectAll(ctx context.Context, mayOverlay func() bool) (*selection, error) {
-	if mayOverlay != nil {
-		light, err := s.selectWith(ctx, true)
-		if err != nil || len(light.overlaid)+len(light.objects) == 0 || mayOverlay() {
-			return light, err
-		}
-	}
-	return s.selectWith(ctx, false)
-}
-
-func (s *Source) selectWith(ctx context.Context, overlays bool) (*selection, error) {
-	if known := s.whole[overlays]; known != nil {
-		return known, nil
-	}
-	all := &selection{entries: make(tree.Entries, len(s.Entries))}
-	for name, entry := range s.Entries {
-		if entry.Class == tree.Git && path.Ext(name) == ".lock" { // another git is at work
-			continue
-		}
-		all.entries[name] = entry
-		if entry.Class == tree.Bulk || entry.Class == tree.Object {
-			if err := s.selectBelow(ctx, all, name, overlays); err != nil {
-				return nil, err
-			}
-		}
-	}
-	size := int64(0)
-	all.children = map[string][]child{}
-	for name, entry := range all.entries {
-		size += entry.Size
-		folder := folderOf(name)
-		all.children[folder] = append(all.children[folder], child{name, entry})
-	}
-	if size > MaxSize {
-		return nil, fmt.Errorf("that would take %.1f GiB, and the limit is %d", float64(size)/(1<<30), MaxSize>>30)
-	}
-	s.whole[overlays] = all
-	return all, nil
-}
-
-// selectBelow adds what is in a folder that the Snapshot does not enter, or else has it overlaid.
-func (s *Source) selectBelow(ctx context.Context, all *selection, name string, overlays bool) error {
-	top := all.entries[name]
-	var inside []tree.Change
-	size := top.Size
-	isLarge := func() bool { return overlays && (len(inside) > maxCopiedFiles || size > maxCopiedBytes) }
-	if top.Mode.IsDir() {
-		root, err := os.OpenRoot(s.locate(name))
-		if err != nil {
-			return nil // nor could a command read it in place
-		}
-		defer root.Close()
-		err = tree.Folder{Root: root}.Walk(ctx, ".", top.Class, func(below string, entry tree.Entry) error {
-			below = name + "/" + below
-			if s.Omit[below] {
-				return fs.SkipDir
-			}
-			inside = append(inside, tree.Change{Path: below, New: entry})
-			size += entry.Size
-			if isLarge() {
-				return fs.SkipAll
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	switch {
-	case !isLarge():
-		for _, found := range inside {
-			all.entries[found.Path] = found.New
-		}
-	case top.Class == tree.Object:
-		all.objects = append(all.objects, name)
-	default:
-		all.overlaid = append(all.overlaid, name)
-		delete(all.entries, name)
-	}
-	return nil
-}

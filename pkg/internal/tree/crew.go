@@ -2,6 +2,7 @@ package tree
 
 import (
 	"context"
+	"os"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
@@ -29,6 +30,25 @@ func (c Crew) Do(work func() error) error {
 		return nil
 	}
 	return work()
+}
+
+// Enter is Do for work on a folder in dir. Opening it from there spares a walk down its whole path.
+func (c Crew) Enter(dir *os.Root, name string, work func(*os.Root) error) error {
+	if err := c.ctx.Err(); err != nil {
+		return err
+	}
+	inner, err := dir.OpenRoot(name)
+	if err != nil {
+		return err
+	}
+	workAndClose := func() error {
+		defer inner.Close()
+		return work(inner)
+	}
+	if c.group.TryGo(workAndClose) {
+		return nil
+	}
+	return workAndClose()
 }
 
 // Finish waits for the rest, given the outcome of the caller's own share.

@@ -58,6 +58,8 @@ type Listing struct {
 	NoObjects bool
 	// Skip holds the paths to leave out, with all below them.
 	Skip map[string]bool
+	// Shut holds the folders to list without what is in them.
+	Shut map[string]bool
 	// Wanted, if set, picks paths to keep even if they are ignored, and the folders that may hold such.
 	Wanted func(name string, isFolder bool) bool
 	// OnlyWanted leaves out all others.
@@ -80,6 +82,13 @@ type lister struct {
 
 	mu       sync.Mutex
 	snapshot Snapshot
+	found    [][]listed // the entries of each folder
+	count    int
+}
+
+type listed struct {
+	path  string
+	entry Entry
 }
 
 // List returns the state of the folder, without reading its files.
@@ -94,13 +103,19 @@ func (l Listing) List(ctx context.Context) (Snapshot, error) {
 		err = k.list("/", scope{git: Git})
 	}
 	err = k.Finish(err)
+	k.snapshot.Entries = make(Entries, k.count)
+	for _, folder := range k.found {
+		for _, each := range folder {
+			k.snapshot.Entries[each.path] = each.entry
+		}
+	}
 	return k.snapshot, err
 }
 
 // start settles the rules that hold around the folder.
 func (k *lister) start() (top scope) {
 	if k.Base != nil {
-		k.snapshot = newSnapshot(len(k.Base.Entries))
+		k.snapshot = newSnapshot(0)
 		k.snapshot.Rules = k.Base.Rules
 		if k.Reread {
 			k.snapshot.Rules.Ignores = map[string]string{}
@@ -177,14 +192,14 @@ func (k *lister) list(name string, around scope) error {
 	items := k.items(name)
 	here := k.enter(around, name, items)
 
-	found, latest := make([]Change, 0, len(items)), int64(0)
+	found, latest := make([]listed, 0, len(items)), int64(0)
 	for _, item := range items {
 		child := join(name, item.Name)
 		if item.IsSpecial() || k.leavesOut(child, item) {
 			continue
 		}
 		class, inside := k.classify(child, item, here)
-		found = append(found, Change{Path: child, New: item.entry(class)})
+		found = append(found, listed{child, item.entry(class)})
 		latest = max(latest, item.Changed)
 		if item.Mode.IsDir() && k.enters(child, item, class) {
 			if err := k.Do(func() error { return k.list(child, inside) }); err != nil {
@@ -198,17 +213,18 @@ func (k *lister) list(name string, around scope) error {
 	if around.tracked == nil && around.ignored && !k.Deep {
 		k.snapshot.Entered[name] = true
 	}
-	for _, entry := range found {
-		k.snapshot.Entries[entry.Path] = entry.New
-	}
+	k.found = append(k.found, found)
+	k.count += len(found)
 	return nil
 }
 
 func (k *lister) enters(name string, folder Item, class Class) bool {
-	switch class {
-	case Bulk:
+	switch {
+	case k.Shut[name]:
+		return false
+	case class == Bulk:
 		return k.Deep || k.wants(name, folder)
-	case Object:
+	case class == Object:
 		return !k.NoObjects
 	}
 	return true

@@ -1,0 +1,128 @@
+package mirror
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"agentctl/pkg/internal/tree"
+)
+
+// MaxSize is the most that a copy may hold.
+const MaxSize = 10 << 30
+
+// An ignored folder past either limit is overlaid, where that can be done.
+const (
+	maxCopiedFiles = 500
+	maxCopiedBytes = 16 << 20
+)
+
+// A selection is what one copy takes of a Source.
+type selection struct {
+	// folders has the paths of each folder, in order.
+	folders map[string][]selected
+	size    int64
+	// overlaid are the large ignored paths, and objects the large folders of objects.
+	overlaid, objects []string
+}
+
+type selected struct {
+	path string
+	tree.Entry
+}
+
+func (s *selection) add(name string, entry tree.Entry) {
+	folder := folderOf(name)
+	s.folders[folder] = append(s.folders[folder], selected{name, entry})
+	s.size += entry.Size
+}
+
+// selectAll returns what a copy takes. It asks mayOverlay only if that would help.
+func (s *Source) selectAll(ctx context.Context, mayOverlay func() bool) (*selection, error) {
+	if mayOverlay != nil {
+		light, err := s.selectWith(ctx, true)
+		if err != nil || len(light.overlaid)+len(light.objects) == 0 || mayOverlay() {
+			return light, err
+		}
+	}
+	return s.selectWith(ctx, false)
+}
+
+func (s *Source) selectWith(ctx context.Context, overlays bool) (*selection, error) {
+	if known := s.whole[overlays]; known != nil {
+		return known, nil
+	}
+	all := &selection{folders: map[string][]selected{}}
+	for name, entry := range s.Entries {
+		switch {
+		case entry.Class == tree.Git && path.Ext(name) == ".lock": // another git is at work
+		case entry.Class == tree.Bulk, entry.Class == tree.Object:
+			if err := s.selectUnlisted(ctx, all, selected{name, entry}, overlays); err != nil {
+				return nil, err
+			}
+		default:
+			all.add(name, entry)
+		}
+	}
+	if all.size > MaxSize {
+		return nil, fmt.Errorf("that would take %.1f GiB, and the limit is %d", float64(all.size)/(1<<30), MaxSize>>30)
+	}
+	for _, paths := range all.folders {
+		slices.SortFunc(paths, func(a, b selected) int { return strings.Compare(a.path, b.path) })
+	}
+	s.whole[overlays] = all
+	return all, nil
+}
+
+// selectUnlisted adds a path that the Snapshot does not enter, with all in it, or else has it overlaid.
+func (s *Source) selectUnlisted(ctx context.Context, all *selection, top selected, overlays bool) error {
+	inside := &selection{folders: map[string][]selected{}}
+	count := 0
+	isLarge := func() bool { return overlays && (count > maxCopiedFiles || top.Size+inside.size > maxCopiedBytes) }
+	err := s.walk(ctx, top, func(name string, entry tree.Entry) error {
+		inside.add(name, entry)
+		count++
+		if isLarge() {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return err
+	case !isLarge():
+		all.add(top.path, top.Entry)
+		maps.Copy(all.folders, inside.folders)
+		all.size += inside.size
+	case top.Class == tree.Object:
+		all.add(top.path, top.Entry)
+		all.objects = append(all.objects, top.path)
+	default:
+		all.overlaid = append(all.overlaid, top.path)
+	}
+	return nil
+}
+
+// walk shows visit all that is below top, and is not omitted.
+func (s *Source) walk(ctx context.Context, top selected, visit func(name string, entry tree.Entry) error) error {
+	if !top.Mode.IsDir() {
+		return nil
+	}
+	root, err := os.OpenRoot(s.locate(top.path))
+	if err != nil {
+		return nil // nor could a command read it in place
+	}
+	defer root.Close()
+	return tree.Folder{Root: root}.Walk(ctx, ".", top.Class, func(name string, entry tree.Entry) error {
+		name = top.path + "/" + name
+		if s.Omit[name] {
+			return fs.SkipDir
+		}
+		return visit(name, entry)
+	})
+}
