@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"agentctl/pkg/internal/git"
 	"agentctl/pkg/internal/gitdir"
 	"agentctl/pkg/internal/history"
+	"agentctl/pkg/internal/tempdir"
 	"agentctl/pkg/internal/tree"
 	"agentctl/pkg/workspace"
 )
@@ -99,14 +99,14 @@ func (l *inPlace) takeForUndo(ctx context.Context, s *state, id string) (err err
 
 // takeForChecks keeps, until close, only what a verdict needs.
 func (l *inPlace) takeForChecks(ctx context.Context) error {
-	dir, err := os.MkdirTemp("", "agentctl-state-")
+	dir, remove, err := tempdir.Make()
 	if err != nil {
 		return err
 	}
 	l.store = tree.NewStore(dir)
 	l.release = func() {
 		l.store.Close()
-		os.RemoveAll(dir)
+		_ = remove() // a later run tries again
 	}
 	l.isKept = func(name string, entry tree.Entry) bool {
 		mayJudge := l.listing.Deep && entry.Class == tree.Plain && entry.Size <= tree.MaxPacked

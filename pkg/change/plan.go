@@ -10,6 +10,7 @@ import (
 
 	"agentctl/pkg/internal/git"
 	"agentctl/pkg/internal/history"
+	"agentctl/pkg/internal/tempdir"
 	"agentctl/pkg/internal/tree"
 )
 
@@ -134,10 +135,12 @@ func (c *Change) planRepository(ctx context.Context, r history.Repository) (plan
 	if len(r.Operation) > 0 && now.Commit() != r.Commit {
 		return plan, []string{"HEAD"}, nil
 	}
-	if command.Objects, err = os.MkdirTemp("", "agentctl-git-"); err != nil {
+	scratch, remove, err := tempdir.Make()
+	if err != nil {
 		return plan, nil, err
 	}
-	defer os.RemoveAll(command.Objects)
+	defer remove() //nolint:errcheck // a later run removes it
+	command.Objects = scratch
 	command.Alternates = []string{filepath.Join(repository.Common, "objects")}
 
 	_, clashing := r.Left(now)

@@ -16,6 +16,7 @@ import (
 	"agentctl/pkg/internal/gitdir"
 	"agentctl/pkg/internal/history"
 	"agentctl/pkg/internal/mirror"
+	"agentctl/pkg/internal/tempdir"
 	"agentctl/pkg/internal/tree"
 )
 
@@ -126,11 +127,11 @@ func (p *privateCopy) scanRepository(ctx context.Context, dotGit string, diff mi
 // compareStates fills in r. Git runs in scratch folders that have the original's
 // settings, and so obeys none that the model wrote.
 func (p *privateCopy) compareStates(ctx context.Context, r history.Repository, dir string, now tree.Entries, found *scan) error {
-	scratch, err := os.MkdirTemp("", "agentctl-git-")
+	scratch, remove, err := tempdir.Make()
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch)
+	defer remove() //nolint:errcheck // a later run removes it
 	original, _ := git.At(filepath.Join(p.Top, string(r.Top)))
 	old, current := p.Git.In(filepath.Join(scratch, "old")), p.Git.In(filepath.Join(scratch, "new"))
 	old.Alternates = []string{filepath.Join(original.Common, "objects"), p.Objects(dir + "/objects")}

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"sync"
 
-	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/git"
 	"agentctl/pkg/internal/history"
 	"agentctl/pkg/internal/mirror"
+	"agentctl/pkg/internal/tempdir"
 	"agentctl/pkg/workspace"
 )
 
@@ -30,30 +30,33 @@ type state struct {
 
 func stateOf(ctx context.Context, w *workspace.Workspace) (*state, error) {
 	type key struct{}
-	return workspace.Attach(w, key{}, func() (_ *state, _ func() error, err error) {
-		dir, isTemporary := w.Options().StateDir, w.Options().StateDir == ""
-		if isTemporary {
-			dir, err = os.MkdirTemp("", "agentctl-state-")
-		} else if dir, err = filepath.Abs(dir); err == nil {
-			err = history.MakePrivate(dir)
-		}
+	return workspace.Attach(w, key{}, func() (*state, func() error, error) {
+		dir, tidy, err := openStateDir(w.Options().StateDir)
 		if err != nil {
 			return nil, nil, err
 		}
 		s := &state{workspace: w, git: findGit(w)}
 		if s.History, err = history.Open(ctx, dir, w.Dir()); err != nil {
-			return nil, nil, err
+			return nil, nil, errors.Join(err, tidy())
 		}
 		w.AddOwn(dir)
-		return s, func() error {
-			err := s.Close()
-			if isTemporary {
-				return errors.Join(err, fsutil.RemoveAll(dir))
-			}
-			history.Expire(dir, history.Limits{Age: history.MaxAge, Size: maxStateSize})
-			return err
-		}, nil
+		return s, func() error { return errors.Join(s.Close(), tidy()) }, nil
 	})
+}
+
+// openStateDir makes the state folder, which is temporary if dir is empty. Tidy removes what need not last.
+func openStateDir(dir string) (_ string, tidy func() error, err error) {
+	if dir == "" {
+		return tempdir.Make()
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return "", nil, err
+	}
+	expire := func() error {
+		history.Expire(dir, history.Limits{Age: history.MaxAge, Size: maxStateSize})
+		return nil
+	}
+	return dir, expire, history.MakePrivate(dir)
 }
 
 // findGit looks once, before a run could put another git on the PATH.

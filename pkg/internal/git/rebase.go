@@ -4,10 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"agentctl/pkg/internal/tempdir"
 )
 
 // Rebase returns change as it applies to a repository that has since come to the state
@@ -65,11 +66,11 @@ func (c Command) replay(ctx context.Context, u Update, tip string) (string, erro
 	if !strings.HasPrefix(string(u.Name), "refs/heads/") || tip == "" || u.New == "" || u.Old == "" {
 		return "", errNoMerge
 	}
-	dir, err := os.MkdirTemp("", "agentctl-git-")
+	dir, remove, err := tempdir.Make()
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(dir)
+	defer remove() //nolint:errcheck // a later run removes it
 	c.Index = filepath.Join(dir, "index")
 	if _, err := c.Run(ctx, "read-tree", tip); err != nil {
 		return "", err

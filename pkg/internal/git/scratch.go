@@ -11,15 +11,17 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"agentctl/pkg/internal/tempdir"
 )
 
 // withFiles calls use with a temporary folder, and a file in it for each of contents.
 func withFiles(contents [][]byte, use func(dir string, paths []string) error) error {
-	dir, err := os.MkdirTemp("", "agentctl-git-")
+	dir, remove, err := tempdir.Make()
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer remove() //nolint:errcheck // a later run removes it
 	var paths []string
 	for i, content := range contents {
 		paths = append(paths, filepath.Join(dir, strconv.Itoa(i)))

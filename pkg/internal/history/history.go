@@ -22,6 +22,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/tree"
 )
 
@@ -174,7 +175,7 @@ func MakePrivate(dir string) error {
 		return err
 	}
 	// Anyone may have put something in the place of a folder in /tmp.
-	if info, err := os.Lstat(dir); err != nil || !tree.IsOurs(info) {
+	if info, err := os.Lstat(dir); err != nil || !fsutil.IsOurs(info) {
 		return fmt.Errorf("%s belongs to another user", dir)
 	}
 	return os.Chmod(dir, 0o700)

@@ -12,16 +12,12 @@ import (
 	"github.com/gofrs/flock"
 
 	"agentctl/pkg/internal/fsutil"
-	"agentctl/pkg/internal/tree"
 )
 
 const prefix = "agentctl-tmp-"
 
-// staleAfter says, by the start of its name, when a folder without a lock is abandoned.
-var staleAfter = map[string]time.Duration{
-	prefix:          time.Minute,    // it may be about to be locked
-	"agentctl-git-": 24 * time.Hour, // these serve a few commands of git's, and are never locked
-}
+// minAge keeps a folder that is about to be locked from being taken for abandoned.
+const minAge = time.Minute
 
 var sweepOnce sync.Once
 
@@ -51,18 +47,16 @@ func sweep() {
 	}
 	defer folder.Close()
 	names, _ := folder.Readdirnames(-1)
-	for start, age := range staleAfter {
-		for _, name := range names {
-			if strings.HasPrefix(name, start) {
-				removeIfAbandoned(filepath.Join(os.TempDir(), name), age)
-			}
+	for _, name := range names {
+		if strings.HasPrefix(name, prefix) {
+			removeIfAbandoned(filepath.Join(os.TempDir(), name))
 		}
 	}
 }
 
-func removeIfAbandoned(dir string, age time.Duration) {
+func removeIfAbandoned(dir string) {
 	info, err := os.Lstat(dir)
-	if err != nil || !info.IsDir() || !tree.IsOurs(info) || time.Since(info.ModTime()) < age {
+	if err != nil || !info.IsDir() || !fsutil.IsOurs(info) || time.Since(info.ModTime()) < minAge {
 		return
 	}
 	lock := lockOf(dir)

@@ -25,7 +25,7 @@ func TestOnlyAbandonedFoldersAreRemoved(t *testing.T) {
 		{inUse, 1000 * time.Hour, true},
 		{filepath.Join(base, prefix+"killed"), time.Hour, false},
 		{filepath.Join(base, prefix+"new"), 0, true},
-		{filepath.Join(base, "agentctl-state-0"), 1000 * time.Hour, true},
+		{filepath.Join(base, "someone-elses"), 1000 * time.Hour, true},
 	}
 	for _, folder := range folders {
 		if err := os.MkdirAll(filepath.Join(folder.path, "inside"), 0o700); err != nil {

@@ -13,8 +13,5 @@ func stampOf(info fs.FileInfo) Stamp {
 
 func inheritOwner(*os.Root, string, fs.FileInfo) {}
 
-// IsOurs reports whether this user owns a file, as far as can be told.
-func IsOurs(fs.FileInfo) bool { return true }
-
 // HasOtherNames reports whether a file is known to be hard-linked.
 func HasOtherNames(fs.FileInfo) bool { return false }

@@ -20,8 +20,5 @@ func inheritOwner(root *os.Root, name string, from fs.FileInfo) {
 	}
 }
 
-// IsOurs reports whether this user owns a file.
-func IsOurs(info fs.FileInfo) bool { return int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() }
-
 // HasOtherNames reports whether a file is hard-linked.
 func HasOtherNames(info fs.FileInfo) bool { return info.Sys().(*syscall.Stat_t).Nlink > 1 }
