@@ -94,6 +94,7 @@ func TestACheckSeesWhatWillBeDelivered(t *testing.T) {
 		"a new file, by its path":       {before: "touch script; git add script", work: `touch n; echo "cat $PWD/n" >script`, check: "sh script", show: `test "$(cat script)" = "cat $PWD/n"`},
 		"a tracked path, unchanged":     {before: `echo "cat $PWD/n" >script; git add script`, work: "touch n", check: "sh script", show: "git status -s", want: "A script ?? n"},
 		"a failure behind exit 0":       {work: "echo '1 failed, 5 passed in 0.02s' >g; echo '6 passed in 0.02s' >>g", check: "cat g", refusal: "1 tests failed"},
+		"no output from the future":     {before: "touch -t 209901010000 built.log", work: "echo run >g", check: "test -z \"$(find built.log -newer g)\"", show: "cat g", want: "run"},
 		"its commits":                   {work: "git commit -qm run --allow-empty", check: "git log | grep run", show: "git log -1 --format=%s", want: "run"},
 		"a formatter's work":            {work: "echo RUN >g", check: "tr A-Z a-z <g >a.log && cp a.log g", show: "cat g; ls", want: "run deps f g"},
 	} {

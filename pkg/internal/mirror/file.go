@@ -90,7 +90,17 @@ func (u *update) copyFile(to *os.Root, name string, each *copied) error {
 	if err := errors.Join(err, file.Chmod(each.source.Mode), file.Close()); err != nil {
 		return err
 	}
-	return to.Chtimes(base, time.Time{}, time.Unix(0, each.source.Modified))
+	return to.Chtimes(base, time.Time{}, dateOf(each.source))
+}
+
+// dateOf returns the date for the copy of a file, which is the original's as a rule. Build
+// output from the future would look newer than any edit, so it is made to look outdated.
+func dateOf(original tree.Entry) time.Time {
+	date := time.Unix(0, original.Modified)
+	if original.IsIgnored() && date.After(time.Now()) {
+		return time.Unix(1, 0)
+	}
+	return date
 }
 
 func (u *update) needsReading(entry tree.Entry) bool {
