@@ -79,9 +79,12 @@ func undo(ctx context.Context, std Streams, options undoOptions, name string) er
 	if len(undone.Lost) > 0 {
 		std.complain(ctx, "warning: what git ignores here was not kept, and cannot be put back: "+strings.Join(undone.Lost, ", "))
 	}
-	if undone.SavedID != "" {
+	switch {
+	case undone.SavedID != "":
 		std.complain(ctx, fmt.Sprintf("undid %s: %s; `agentctl undo %s` brings back what this replaced", undone.ID, summarize(undone), undone.SavedID))
-	} else if err == nil {
+	case undone.RolledBack:
+		std.complain(ctx, "took back the part of a delivery that a kill had left; `agentctl accept` delivers the whole change")
+	case err == nil:
 		std.complain(ctx, "there is nothing of "+undone.ID+" to undo")
 	}
 	if err != nil {

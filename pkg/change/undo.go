@@ -27,6 +27,8 @@ type Undone struct {
 	// Lost holds the ignored folders and large ignored files that a live change deleted
 	// or modified, which no checkpoint keeps.
 	Lost []string
+	// RolledBack means that a kill had left a delivery half made, and that was taken back.
+	RolledBack bool
 }
 
 // MarkGroup makes the group of w's options the last thing to Undo there, though its changes
@@ -65,7 +67,7 @@ func Undo(ctx context.Context, w *workspace.Workspace, id string, force bool) (U
 		plans = append(plans, plan)
 	}
 
-	undone := Undone{ID: own.id}
+	undone := Undone{ID: own.id, RolledBack: own.rolledBack}
 	savedID := newID("saved_")
 	for _, plan := range plans {
 		undone.Lost = append(undone.Lost, plan.lost...)
@@ -88,6 +90,8 @@ type undo struct {
 	back  history.Contents
 	newer []string // what somebody else has changed since
 	lost  []string
+
+	rolledBack bool
 }
 
 // planUndo has the turn to write until its result is closed.
@@ -96,10 +100,12 @@ func planUndo(ctx context.Context, w *workspace.Workspace, id string, force bool
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the checkpoints: %w", err)
 	}
-	if busy, _, _ := s.Survey(); busy && !force {
+	busy, abandoned, _ := s.Survey()
+	if busy && !force {
 		return nil, fmt.Errorf("a run is under way in %s; wait for it to end, or add %s", w.Dir(), option.Force)
 	}
 	u := &undo{state: s, made: map[string]tree.Change{}}
+	u.rolledBack = slices.ContainsFunc(abandoned, func(r *history.Record) bool { return r.Delivering })
 	if err := s.recover(ctx); err != nil {
 		return nil, err
 	}
