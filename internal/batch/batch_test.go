@@ -269,8 +269,8 @@ func TestLasting429GoesToTheFallbackUntilItEnds(t *testing.T) {
 
 func TestTallyLine(t *testing.T) {
 	tally := batch.Tally{Total: 200, Completed: 45, Failed: 5, Skipped: 50, Cost: 0.25}
-	equal(t, "wide", tally.Line(10*time.Second, 80), "[##########----------] 100/200 done, 5 failed, 5.0/s, $0.2500, 21s left")
-	equal(t, "narrow", tally.Line(100*time.Second, 60), "100/200 done, 5 failed, 30.0/min, $0.2500, 3m21s left")
+	equal(t, "wide", tally.Line(10*time.Second, 80), "[##########----------] 100/200 done, 5 failed, 5.0/s, $0.250, 21s left")
+	equal(t, "narrow", tally.Line(100*time.Second, 60), "100/200 done, 5 failed, 30.0/min, $0.250, 3m21s left")
 	equal(t, "at the start of a pipe", batch.Tally{}.Line(0, 80), "0 done, 0 failed")
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentctl/internal/output"
 	"agentctl/pkg/agent"
 )
 
@@ -63,7 +64,7 @@ func (s scoreboard) String() string {
 	for _, score := range s {
 		part := fmt.Sprintf("%s solved %d of %d", score.model, score.solved, score.tries)
 		if score.cost > 0 && !score.hasUnknownCost {
-			part += " for " + dollars(score.cost)
+			part += " for " + output.Dollars(score.cost)
 		}
 		parts = append(parts, part)
 	}

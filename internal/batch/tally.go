@@ -2,9 +2,10 @@ package batch
 
 import (
 	"fmt"
-	"math"
 	"strings"
 	"time"
+
+	"agentctl/internal/output"
 )
 
 const barCells = 20
@@ -51,15 +52,9 @@ func (t Tally) passes() string {
 	passed := t.Completed + t.Skipped
 	text := fmt.Sprintf("%g%% passed", float64(1000*passed/max(t.done(), 1))/10)
 	if passed > 0 && t.Cost > 0 {
-		text += ", " + dollars(t.Cost/float64(passed)) + " a pass"
+		text += ", " + output.Dollars(t.Cost/float64(passed)) + " a pass"
 	}
 	return text
-}
-
-// dollars writes a positive amount with its cents, and at least three digits.
-func dollars(amount float64) string {
-	decimals := max(2, 2-int(math.Floor(math.Log10(amount))))
-	return fmt.Sprintf("$%.*f", decimals, amount)
 }
 
 // Line describes the tally in ASCII, with a bar if there is room within width.
@@ -76,10 +71,8 @@ func (t Tally) Line(elapsed time.Duration, width int) string {
 	} else if perSecond > 0 {
 		line += fmt.Sprintf(", %.1f/min", 60*perSecond)
 	}
-	if t.Cost >= 1 {
-		line += fmt.Sprintf(", $%.2f", t.Cost)
-	} else if t.Cost > 0 {
-		line += fmt.Sprintf(", $%.4f", t.Cost)
+	if t.Cost > 0 {
+		line += ", " + output.Dollars(t.Cost)
 	}
 	if left := t.Total - t.done(); left > 0 && perSecond > 0 {
 		line += fmt.Sprintf(", %s left", time.Duration(float64(left)/perSecond+1)*time.Second)

@@ -2,6 +2,7 @@ package output
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -106,7 +107,7 @@ func describeResult(result *agent.Result) string {
 		facts = append(facts, fmt.Sprintf("%s in, %s out", thousands(usage.InputTokens), thousands(usage.OutputTokens)))
 	}
 	if result.Cost != nil {
-		facts = append(facts, dollars(*result.Cost))
+		facts = append(facts, Dollars(*result.Cost))
 	}
 	return strings.Join(facts, " · ")
 }
@@ -141,7 +142,7 @@ func describeWork(result *agent.Result) (lines []string) {
 func describeTry(try agent.ChildResult) string {
 	text := fmt.Sprintf("%s by %s: %s", try.Name, try.Model, try.Status)
 	if try.Cost != nil {
-		text += " · " + dollars(*try.Cost)
+		text += " · " + Dollars(*try.Cost)
 	}
 	return text
 }
@@ -160,14 +161,13 @@ func thousands(n int) string {
 	return fmt.Sprintf("%.1fk", float64(n)/1000)
 }
 
-func dollars(cost float64) string {
-	switch {
-	case cost == 0 || cost >= 1:
-		return fmt.Sprintf("$%.2f", cost)
-	case cost < 0.0001:
-		return "<$0.0001"
+// Dollars writes a cost with its cents, and a small one with three digits.
+func Dollars(cost float64) string {
+	decimals := 2
+	if cost > 0 {
+		decimals = max(2, 2-int(math.Floor(math.Log10(cost))))
 	}
-	return fmt.Sprintf("$%.4f", cost)
+	return fmt.Sprintf("$%.*f", decimals, cost)
 }
 
 func duration(milliseconds int64) string {
