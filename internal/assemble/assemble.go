@@ -40,6 +40,7 @@ type Setup struct {
 	group         string   // see UndoTogether
 	own           []string // see AddOwn
 	folderForEach bool     // each task has its own, and Workspace none
+	callsNoModel  bool
 }
 
 // New returns a Setup that is yet to be built. It tells complain of what

@@ -21,6 +21,7 @@ func (u *Setup) addModels(ctx context.Context) error { return u.addModelsThrough
 func (u *Setup) addModelsThrough(ctx context.Context, through http.RoundTripper) error {
 	vendors := reachableVendors(u.settings)
 	vendors.Transport = through
+	vendors.KeyOptional = u.callsNoModel
 	first, err := u.resolve(ctx, vendors)
 	if err != nil {
 		return err
@@ -42,9 +43,14 @@ func (u *Setup) addModelsThrough(ctx context.Context, through http.RoundTripper)
 		u.models, models = append(u.models, own), append(models, own.Model)
 	}
 	u.useModels(models)
-	first.Prepare(ctx)
+	if !u.callsNoModel {
+		first.Prepare(ctx)
+	}
 	return nil
 }
+
+// CallNoModel has the models only named: no key is needed, and no connection is opened.
+func (u *Setup) CallNoModel() { u.callsNoModel = true }
 
 func (u *Setup) resolve(ctx context.Context, vendors catalog.Catalog) (catalog.Resolved, error) {
 	choice, err := modelChoice(u.settings)

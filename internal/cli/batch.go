@@ -131,6 +131,9 @@ func runBatch(ctx context.Context, d *display, s config.Settings, options batchO
 	if options.Folder != "" {
 		u.LeaveWorkspaceToTasks()
 	}
+	if options.NoRun {
+		u.CallNoModel()
+	}
 	if options.Attached, err = u.BuildForMany(ctx); err != nil {
 		return err
 	}

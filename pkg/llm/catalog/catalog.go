@@ -30,6 +30,8 @@ type Catalog struct {
 	RunKeyCommand func(ctx context.Context, command string) (string, error)
 	// ExpectKeyCommand, if set, hears of each command while its model is resolved.
 	ExpectKeyCommand func(command string)
+	// KeyOptional lets Resolve do without a key, for a caller that will not call the model.
+	KeyOptional bool
 
 	IdleTimeout time.Duration     // as in llm.Endpoint
 	Transport   http.RoundTripper // as in llm.Endpoint; it may be an [Observer]
@@ -86,7 +88,7 @@ func (c Catalog) Resolve(ctx context.Context, choice Choice) (Resolved, error) {
 	if err != nil {
 		return Resolved{}, err
 	}
-	if err := server.checkKey(); err != nil {
+	if err := server.checkKey(); err != nil && !c.KeyOptional {
 		return Resolved{}, err
 	}
 	if name == "" {
