@@ -32,7 +32,7 @@ type lineHead struct {
 	Shard     Shard  `json:"shard,omitzero"`
 	// Trace is that of a change which reached the workspace.
 	Trace change.Trace `json:"trace,omitempty"`
-	// Workspace leads there from the results. It is for a run that used files and left no Trace.
+	// Workspace leads there from the results. It is for a run that used files and left no portable Trace.
 	Workspace     string  `json:"workspace,omitempty"`
 	EstimatedCost float64 `json:"estimatedCost,omitempty"`
 }
@@ -59,7 +59,7 @@ func (b *Batch) resultLine(t task, result *agent.Result, share *agent.Budget) []
 	head := lineHead{ChecksHash: b.terms.checksHash, ToolsHash: b.terms.toolsHash, Shard: b.options.Shard}
 	if b.store != nil && result.Status == agent.StatusCompleted {
 		head.Trace = result.Trace()
-		if len(head.Trace) == 0 && result.Commit == "" && b.terms.usesFiles {
+		if !head.Trace.IsPortable() && result.Commit == "" && b.terms.usesFiles {
 			head.Workspace = b.store.pathTo(b.folderOf(t))
 		}
 	}

@@ -66,7 +66,7 @@ func (b *Batch) isDone(ctx context.Context, t task) (bool, error) {
 func (b *Batch) whyNotInWorkspace(ctx context.Context, t task, stored storedResult) string {
 	dir := b.folderOf(t)
 	switch {
-	case len(stored.Trace) > 0 && !stored.Trace.ShowsIn(dir):
+	case len(stored.Trace) > 0 && !stored.Trace.ShowsIn(ctx, dir):
 		return changeIsGone
 	case t.Branch != "" && t.Branch != stored.Branch:
 		return otherTools

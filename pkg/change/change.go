@@ -61,6 +61,8 @@ type Change struct {
 	isKept bool // see IsKept
 
 	found *scan // by the last look at site
+	// delivered is what Deliver did to the workspace's repositories.
+	delivered []history.Repository
 	// byChecks holds the files that only checks have changed, as they left them.
 	byChecks tree.Entries
 	judge    judge

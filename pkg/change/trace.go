@@ -3,7 +3,9 @@ package change
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"hash/crc32"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -23,14 +25,26 @@ const (
 // It needs no state folder, and outlasts later edits to other lines of the same files.
 type Trace []Mark
 
-// A Mark is one difference that a change made to a file.
+// A Mark is one difference that a change made to a file or a repository.
 type Mark struct {
 	Path string   `json:"path"` // from the workspace
 	Kind MarkKind `json:"kind"`
 	// Sum is the checksum of the line or of the file's content.
 	Sum uint32 `json:"sum,omitempty"`
+	// Short says that Sum has only eight bits. An ignored file may hold a password,
+	// which could be guessed from a whole checksum.
+	Short bool `json:"short,omitempty"`
 	// Before is how often the file had the line before the change.
 	Before int `json:"before,omitempty"`
+
+	// A path that does not exist has the mode 0.
+	OldMode fs.FileMode `json:"oldMode,omitempty"`
+	NewMode fs.FileMode `json:"newMode,omitempty"`
+
+	// Name is a ref or a path of the index, which went from Old to New.
+	Name string `json:"name,omitempty"`
+	Old  string `json:"old,omitempty"`
+	New  string `json:"new,omitempty"`
 }
 
 // A MarkKind says what a Mark looks for. Its value is stored.
@@ -42,17 +56,43 @@ const (
 	markLineAdded   MarkKind = "+line"
 	markLineRemoved MarkKind = "-line"
 	markContent     MarkKind = "content"
+	markMode        MarkKind = "mode"
+	markRef         MarkKind = "ref"
+	markIndex       MarkKind = "index"
 )
 
-// Trace returns that of the files which the last Scan found. It is empty if nothing
-// tells the change from its absence, as with a change of modes or of commits alone.
-func (c *Change) Trace() (trace Trace) {
-	files := 0
+// Trace returns that of a change which is delivered or live. It samples the first of
+// these that the change has, since a checkout of it may lack the later ones: the files
+// that git sees, refs, the index, ignored files, and modes and folders.
+func (c *Change) Trace() Trace {
+	var plain, ignored []tree.Change
 	for _, change := range c.contents().Files {
-		if change.Class() == tree.Bulk || change.InGit() || !isOfFile(change) {
-			continue
+		if change.Class() == tree.Plain {
+			plain = append(plain, change)
+		} else if !change.InGit() {
+			ignored = append(ignored, change)
 		}
-		marks := c.marksOf(change)
+	}
+	samplers := []func() Trace{
+		func() Trace { return sample(plain, c.contentMarks) },
+		c.refMarks,
+		c.indexMarks,
+		func() Trace { return sample(ignored, c.contentMarks) },
+		func() Trace { return sample(slices.Concat(plain, ignored), c.modeMarks) },
+	}
+	for _, sampler := range samplers {
+		if trace := sampler(); len(trace) > 0 {
+			return trace
+		}
+	}
+	return nil
+}
+
+// sample returns the marks of the first few changes that have any.
+func sample(changes []tree.Change, marksOf func(tree.Change) []Mark) (trace Trace) {
+	files := 0
+	for _, change := range changes {
+		marks := marksOf(change)
 		if len(marks) == 0 {
 			continue
 		}
@@ -65,47 +105,77 @@ func (c *Change) Trace() (trace Trace) {
 	return trace
 }
 
-func (c *Change) marksOf(change tree.Change) []Mark {
+func (c *Change) modeMarks(change tree.Change) []Mark {
+	if change.Old.Mode == change.New.Mode {
+		return nil
+	}
+	return []Mark{{Path: c.inWorkspace(change.Path), Kind: markMode, OldMode: change.Old.Mode, NewMode: change.New.Mode}}
+}
+
+func (c *Change) contentMarks(change tree.Change) []Mark {
+	if !isOfFile(change) {
+		return nil
+	}
 	path := c.inWorkspace(change.Path)
 	if !change.New.IsFile() {
 		return []Mark{{Path: path, Kind: markFileRemoved}}
 	}
+	added := []Mark{{Path: path, Kind: markFileAdded}}
+	isIgnored := change.Class() != tree.Plain
+	if isIgnored && !change.Old.IsFile() {
+		return added
+	}
 	before, hasBefore := c.traceable(change.Old)
 	after, hasAfter := c.traceable(change.New)
 	if hasBefore && hasAfter && !bytes.Equal(before, after) {
-		return contentMarks(path, before, after)
+		return editMarks(Mark{Path: path, Short: isIgnored}, before, after)
 	}
 	if !change.Old.IsFile() {
-		return []Mark{{Path: path, Kind: markFileAdded}}
+		return added
 	}
 	return nil
 }
 
-// traceable returns the content of an entry, if a Trace may sample it. An ignored
-// file may hold a password, which could be guessed from its checksum.
+// traceable returns the content of a file or the target of a link, if a Trace may sample it.
 func (c *Change) traceable(entry tree.Entry) (content []byte, ok bool) {
 	if !entry.IsFile() {
 		return nil, true
 	}
-	if entry.Class != tree.Plain || entry.IsLink() || !entry.Whole() || entry.Size > maxTraceFileSize {
+	if !entry.Whole() || entry.Size > maxTraceFileSize {
 		return nil, false
 	}
 	content, err := c.store.Read(entry)
 	return content, err == nil
 }
 
-// contentMarks samples the lines that were added, or else those that were removed.
-func contentMarks(path string, before, after []byte) (marks []Mark) {
+// editMarks samples the lines that were added, or else those that were removed, or else
+// the whole. Each mark is a copy of mark, filled in.
+func editMarks(mark Mark, before, after []byte) []Mark {
 	oldLines, newLines := countLines(before), countLines(after)
-	kind, lines := markLineAdded, gainedLines(oldLines, newLines)
-	if len(lines) == 0 {
-		kind, lines = markLineRemoved, gainedLines(newLines, oldLines)
+	mark.Kind = markLineAdded
+	if marks := lineMarks(mark, gainedLines(oldLines, newLines), before, after); marks != nil {
+		return marks
 	}
-	if len(lines) == 0 { // they were only moved or indented
-		return []Mark{{Path: path, Kind: markContent, Sum: crc32.ChecksumIEEE(after)}}
+	mark.Kind = markLineRemoved
+	if marks := lineMarks(mark, gainedLines(newLines, oldLines), before, after); marks != nil {
+		return marks
 	}
+	mark.Kind = markContent
+	mark.Sum = mark.sumOf(after)
+	if mark.holdsFor(before) {
+		return nil
+	}
+	return []Mark{mark}
+}
+
+// lineMarks leaves out a line whose checksum does not tell after from before.
+func lineMarks(mark Mark, lines []string, before, after []byte) (marks []Mark) {
 	for _, line := range lines {
-		marks = append(marks, Mark{Path: path, Kind: kind, Sum: crc32.ChecksumIEEE([]byte(line)), Before: oldLines[line]})
+		mark.Sum = mark.sumOf([]byte(line))
+		mark.Before = mark.countIn(before)
+		if mark.holdsFor(after) {
+			marks = append(marks, mark)
+		}
 	}
 	return marks
 }
@@ -128,42 +198,78 @@ func gainedLines(from, to map[string]int) []string {
 	return lines[:min(len(lines), maxTraceLines)]
 }
 
-// ShowsIn reports whether the workspace at dir has any of the change.
-func (t Trace) ShowsIn(dir string) bool {
-	return slices.ContainsFunc(t, func(mark Mark) bool { return mark.showsIn(dir) })
+// IsPortable reports whether t tells its change from that of any other folder. If not,
+// [Trace.ShowsIn] is to be trusted only where the change was delivered.
+func (t Trace) IsPortable() bool {
+	return len(t) > 0 && !slices.ContainsFunc(t, func(mark Mark) bool { return mark.Short })
 }
 
-func (m Mark) showsIn(dir string) bool {
+// ShowsIn reports whether the workspace at dir has any of the change.
+func (t Trace) ShowsIn(ctx context.Context, dir string) bool {
+	return slices.ContainsFunc(t, func(mark Mark) bool { return mark.showsIn(ctx, dir) })
+}
+
+func (m Mark) showsIn(ctx context.Context, dir string) bool {
 	path := filepath.Join(dir, filepath.FromSlash(m.Path))
+	var mode fs.FileMode
 	info, err := os.Lstat(path)
+	if err == nil {
+		mode = info.Mode()
+	}
 	isFile := err == nil && !info.IsDir()
 	switch m.Kind {
+	case markRef, markIndex:
+		return m.showsInRepository(ctx, dir)
 	case markFileAdded:
 		return isFile
 	case markFileRemoved:
 		return !isFile
+	case markMode:
+		return m.holdsForMode(mode)
 	}
-	if !isFile || !info.Mode().IsRegular() {
+	if mode&fs.ModeSymlink != 0 {
+		target, err := os.Readlink(path)
+		return err == nil && m.holdsFor([]byte(target))
+	}
+	if !isFile || !mode.IsRegular() {
 		return false
 	}
 	content, err := os.ReadFile(path)
-	if err != nil {
-		return false
+	return err == nil && m.holdsFor(content)
+}
+
+// holdsForMode asks for only one of the changed bits, since another checkout may have another umask.
+func (m Mark) holdsForMode(mode fs.FileMode) bool {
+	if m.NewMode == 0 || mode == 0 {
+		return mode == m.NewMode
 	}
+	changed := m.OldMode ^ m.NewMode
+	return (mode^m.OldMode)&changed != 0
+}
+
+func (m Mark) holdsFor(content []byte) bool {
 	switch m.Kind {
 	case markLineAdded:
 		return m.countIn(content) > m.Before
 	case markLineRemoved:
 		return m.countIn(content) < m.Before
 	}
-	return crc32.ChecksumIEEE(content) == m.Sum
+	return m.sumOf(content) == m.Sum
 }
 
 func (m Mark) countIn(content []byte) (count int) {
 	for line := range bytes.Lines(content) {
-		if crc32.ChecksumIEEE(bytes.TrimSpace(line)) == m.Sum {
+		if m.sumOf(bytes.TrimSpace(line)) == m.Sum {
 			count++
 		}
 	}
 	return count
+}
+
+func (m Mark) sumOf(text []byte) uint32 {
+	sum := crc32.ChecksumIEEE(text)
+	if m.Short {
+		return sum & 0xff
+	}
+	return sum
 }

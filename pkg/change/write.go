@@ -38,6 +38,7 @@ func (c *Change) write(ctx context.Context, plan history.Contents) error {
 		err = c.state.Save(record)
 	}
 	if err == nil {
+		c.delivered = plan.Repositories
 		return nil
 	}
 	if failed := c.state.rollBack(ctx, record); failed != nil {
