@@ -119,7 +119,8 @@ func TestABatchPaysOnceForWhatItShares(t *testing.T) {
 	folder := t.TempDir()
 	var rows strings.Builder
 	for row := range *cacheRows {
-		fmt.Fprintf(&rows, "Ticket %d: the page does not load\n", row)
+		fmt.Fprintf(&rows, `{"folder":%d,"text":"The page does not load"}`+"\n", row)
+		check(t, os.Mkdir(filepath.Join(folder, fmt.Sprint(row)), 0o700))
 	}
 	guide := strings.Repeat("Follow this rule as well\n", 1000) + "Authorization: Bearer ghp_" + strings.Repeat("aB3d", 9) + "\n"
 	check(t, os.WriteFile(filepath.Join(folder, "guide.md"), []byte(guide), 0o600))
@@ -129,6 +130,8 @@ func TestABatchPaysOnceForWhatItShares(t *testing.T) {
 			"file":     "-f guide.md",
 			"system":   "--system-file guide.md",
 			"tools":    "-f guide.md --tools read",
+			"folders":  "-f guide.md --tools read -C {{folder}}",
+			"rules":    "--system-file guide.md --tools read -C {{folder}}",
 			"attempts": "-f guide.md --attempts 2 --until true",
 		} {
 			t.Run(vendor.name+"/"+name, func(t *testing.T) {

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"slices"
 
 	"agentctl/pkg/agent/session"
 	"agentctl/pkg/llm"
@@ -16,10 +17,13 @@ type conversation struct {
 	events  *emitter
 
 	base      llm.Request // what all its requests have in common
-	facts     string      // the end of the system prompt
+	facts     string
 	callIDs   callIDs
 	rawDeltas bool
 	vault     *secret.Vault
+
+	// briefed is task with the facts. It is made once, since a wire keeps the encoding of a message.
+	task, briefed *llm.Message
 }
 
 // nextReply asks for the next reply, compacting the history if it does not fit.
@@ -43,9 +47,31 @@ func (c *conversation) nextReply(ctx context.Context, step *activeStep) (llm.Rep
 
 func (c *conversation) nextRequest() llm.Request {
 	request := c.base
-	request.System += c.facts
-	request.Facts = c.facts
 	request.Messages = c.session.Messages()
+	if c.facts == "" {
+		return request
+	}
+	return c.withFacts(request)
+}
+
+// withFacts puts the facts after all that other runs start with too, and a provider may
+// have cached: at the end of the system prompt, or of a task that has a shared start.
+// The session keeps the task without them.
+func (c *conversation) withFacts(request llm.Request) llm.Request {
+	request.Facts = "\n\n" + c.facts
+	task := request.Messages[0]
+	if task.Shared == nil {
+		if request.System == "" {
+			request.Facts = c.facts
+		}
+		request.System += request.Facts
+		return request
+	}
+	if c.task != task {
+		c.task = task
+		c.briefed = &llm.Message{Role: task.Role, Text: task.Text + request.Facts, Files: task.Files, Shared: task.Shared}
+	}
+	request.Messages = slices.Concat([]*llm.Message{c.briefed}, request.Messages[1:])
 	return request
 }
 

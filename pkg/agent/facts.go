@@ -23,8 +23,7 @@ type briefing struct {
 	maxSteps int
 }
 
-// text returns the end of the system prompt. The facts come last so that runs
-// in different folders share the start of a request, which providers cache.
+// text returns nothing for a run that works in no folder.
 func (b briefing) text() string {
 	if !b.config.hasUntil() && b.work == nil && !slices.ContainsFunc(b.config.Tools, worksInFolder) {
 		return ""
@@ -36,11 +35,7 @@ func (b briefing) text() string {
 	facts = append(facts, b.limits(), "[secret:KIND:N] hides a real value; edit around it.",
 		"Nobody can answer questions. Only your last message is delivered.")
 
-	text := b.workspace.Secrets().Mask("About this run:\n- " + strings.Join(slices.DeleteFunc(facts, isEmpty), "\n- ")) // a check's command may hold one
-	if b.request.System != "" {
-		return "\n\n" + text
-	}
-	return text
+	return b.workspace.Secrets().Mask("About this run:\n- " + strings.Join(slices.DeleteFunc(facts, isEmpty), "\n- ")) // a check's command may hold one
 }
 
 func isEmpty(text string) bool { return text == "" }

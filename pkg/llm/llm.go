@@ -57,8 +57,9 @@ type Request struct {
 	Messages []*Message
 	Tools    []Tool
 
-	// Facts repeats the end of System that differs from run to run, such as the
-	// date. A provider ignores it; a replay leaves it out of its comparison.
+	// Facts repeats what differs from run to run, such as the date. That ends System,
+	// or else a first message that is Shared. A provider ignores it; a replay leaves
+	// it out of its comparison.
 	Facts string
 	// OwnMaxTokens is set if a budget has lowered MaxTokens, to what that was. A replay
 	// compares this in its place.

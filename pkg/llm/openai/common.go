@@ -81,7 +81,7 @@ func (d Dialect) addService(out *wire.JSON, req *wire.Request) {
 	}
 	switch {
 	case d.Cache == CacheKey && isShared:
-		out.Add(`"prompt_cache_key":?`, cacheKey(strings.TrimSuffix(req.System, req.Facts)+shared.Text))
+		out.Add(`"prompt_cache_key":?`, cacheKey(req.System+shared.Text))
 	case d.Cache == CacheKey:
 		out.Add(`"prompt_cache_key":?`, conversationKey(req.Messages))
 	case !req.GoesOn(): // the others would cache all of a request that never comes again

@@ -172,6 +172,19 @@ func TestRenewedKeyReplaysWithoutTheCommand(t *testing.T) {
 	}
 }
 
+func TestFactsAfterASharedTaskAreNotCompared(t *testing.T) {
+	generate := func(model llm.Model, facts string) {
+		task := &llm.Message{Role: llm.RoleUser, Text: "guide\ntask" + facts, Shared: &llm.Prefix{Bytes: len("guide\n")}}
+		request := llm.Request{Model: model.Name, Messages: []*llm.Message{task}, Facts: facts}
+		request.OnWarning = func(_, message string) { t.Error(message) }
+		must(model.Provider.Generate(t.Context(), request, func(llm.Delta) {}))
+	}
+	path := tempPath(t)
+	_, model := record(t, path, catalog.Catalog{}, catalog.Choice{BaseURL: serve(t, respond(200, token("a")+end))})
+	generate(model, "\n\nIt is Monday.")
+	generate(play(path), "\n\nIt is Tuesday.")
+}
+
 // byteByByte splits every key and character across reads.
 type byteByByte struct{}
 

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"agentctl/pkg/llm"
 )
 
 type comparableKey struct{}
@@ -19,6 +21,11 @@ func withComparable(ctx context.Context, req *Request, encode func(*Request) (Bo
 	return context.WithValue(ctx, comparableKey{}, func() (io.ReadCloser, error) {
 		plain := *req
 		plain.System, plain.tried = strings.TrimSuffix(req.System, req.Facts), slices.Clone(req.tried)
+		if _, isShared := req.Shared(); isShared {
+			first := req.Messages[0]
+			bare := &llm.Message{Role: first.Role, Text: strings.TrimSuffix(first.Text, req.Facts), Files: first.Files, Shared: first.Shared}
+			plain.Messages = slices.Concat([]*llm.Message{bare}, req.Messages[1:])
+		}
 		plain.MaxTokens = req.WantedTokens()
 		body, err := encode(&plain)
 		if err != nil {
