@@ -23,6 +23,7 @@ test:
 
 test-live:
 	scripts/live-setup.sh
+	scripts/cluster-setup.sh
 	go test -tags live -run Live -count=1 -p 1 -timeout 60m -v ./...
 
 lint: $(call tool,$(GOLANGCI_LINT))
