@@ -209,7 +209,7 @@ func (w *work) settle(ctx context.Context, task Task, result *Result, outcome er
 	var notable []string
 	result.Left, notable = w.Left()
 	if outcome == nil {
-		w.warnOfRest(notable)
+		w.warnOfRest(lasting, notable)
 	}
 	if outcome == nil && w.apply != ApplyNever && w.Branch() == "" {
 		result.trace = w.Trace()
@@ -226,7 +226,7 @@ func (w *work) settle(ctx context.Context, task Task, result *Result, outcome er
 }
 
 // warnOfRest names what a completed run did that its files do not show.
-func (w *work) warnOfRest(left []string) {
+func (w *work) warnOfRest(ctx context.Context, left []string) {
 	const most = 20
 	if len(left) > most {
 		left = append(left[:most], fmt.Sprintf("%d more", len(left)-most))
@@ -239,6 +239,9 @@ func (w *work) warnOfRest(left []string) {
 	}
 	for _, subject := range w.Stashes() {
 		w.events.warn(CodeDelivery, fmt.Sprintf("the run left changes in the stash %.80q; `git stash pop` brings them back", subject))
+	}
+	if discarded := w.Discarded(ctx); len(discarded) > 0 {
+		w.events.warn(CodeDelivery, fmt.Sprintf("the run discarded uncommitted work in %.500s; `agentctl undo` brings it back", strings.Join(discarded, ", ")))
 	}
 }
 

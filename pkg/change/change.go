@@ -58,7 +58,8 @@ type Change struct {
 	site   site                 // where the work is done; nil until Checkout
 	work   *workspace.Workspace // the view of site
 
-	isKept bool // see IsKept
+	isKept      bool     // see IsKept
+	uncommitted []string // see Uncommitted
 
 	found *scan // by the last look at site
 	// delivered is what Deliver did to the workspace's repositories.
@@ -156,21 +157,6 @@ func (c *Change) Checkout(ctx context.Context) (_ *workspace.Workspace, err erro
 		return nil, c.cannotBegin(ctx, err)
 	}
 	return c.work, nil
-}
-
-// Uncommitted returns the paths that differed from the last commit before the work began.
-func (c *Change) Uncommitted(ctx context.Context) (paths []string) {
-	repository, found := git.Around(c.top)
-	if !found || c.branch != nil {
-		return nil
-	}
-	own := c.origin.OwnBelow(c.origin.Dir())
-	for _, name := range findGit(c.origin).Uncommitted(ctx, repository) {
-		if inside, found := fsutil.Below(c.origin.Dir(), filepath.Join(repository.Top, name)); found && !own[inside] {
-			paths = append(paths, inside)
-		}
-	}
-	return paths
 }
 
 // Close ends all that runs for the change. What was neither delivered nor kept is discarded.

@@ -108,15 +108,16 @@ func TestWorkInGitArrives(t *testing.T) {
 		history  = "git log --format=%s; git status -s"
 	)
 	for name, d := range map[string]delivery{
-		"a commit":            {before: "echo mine >g; git add g", work: editLine1 + "; git commit -qm run f", show: history, want: "run first M g"},
-		"a branch and a tag":  {work: editLine1 + "; git checkout -qb fix; git commit -qam run; git tag v1", show: "git status -sb; git describe --tags", want: "## fix v1"},
-		"after another's":     {work: editLine1 + "; git commit -qam run", meanwhile: "echo mine >g; git commit -qam mine", show: history, want: "run mine first"},
-		"an amended commit":   {work: "git commit -q --amend -m run; git gc -q --prune=now", show: history, want: "run"},
-		"a resolved merge":    {before: diverged + "; ! git merge -q b", work: "echo both >f; git commit -qam merge", show: "git log -1 --format=%s HEAD^2; git status -s; cat f", want: "b both"},
-		"a rebase":            {before: diverged, work: "git rebase -q -Xtheirs b", show: history, want: "m b first"},
-		"stashes":             {before: "echo old >g; git stash -q; echo mine >f", work: "git stash -q", show: "git show stash@{0}:f stash@{1}:g", want: "mine old"},
-		"a new repository":    {work: "git clone -q . inner", show: "git -C inner log --format=%s", want: "first"},
-		"but not its options": {work: "git config user.name run; touch n", show: "git config --local user.name", want: "a"},
+		"a commit":                  {before: "echo mine >g; git add g", work: editLine1 + "; git commit -qm run f", show: history, want: "run first M g"},
+		"a branch and a tag":        {work: editLine1 + "; git checkout -qb fix; git commit -qam run; git tag v1", show: "git status -sb; git describe --tags", want: "## fix v1"},
+		"after another's":           {work: editLine1 + "; git commit -qam run", meanwhile: "echo mine >g; git commit -qam mine", show: history, want: "run mine first"},
+		"an amended commit":         {work: "git commit -q --amend -m run; git gc -q --prune=now", show: history, want: "run"},
+		"a resolved merge":          {before: diverged + "; ! git merge -q b", work: "echo both >f; git commit -qam merge", show: "git log -1 --format=%s HEAD^2; git status -s; cat f", want: "b both"},
+		"a rebase":                  {before: diverged, work: "git rebase -q -Xtheirs b", show: history, want: "m b first"},
+		"stashes":                   {before: "echo old >g; git stash -q; echo mine >f", work: "git stash -q", show: "git show stash@{0}:f stash@{1}:g", want: "mine old"},
+		"a new repository":          {work: "git clone -q . inner", show: "git -C inner log --format=%s", want: "first"},
+		"not under another's files": {before: "git worktree add -q deps/other", work: "git commit -qm run --allow-empty; git update-ref refs/heads/other HEAD", refusal: "refs/heads/other, which another worktree has", show: history, want: "first"},
+		"but not its options":       {work: "git config user.name run; touch n", show: "git config --local user.name", want: "a"},
 	} {
 		onEachSystem(t, name, d.test)
 	}

@@ -20,6 +20,15 @@ func (e obstacleError) Error() string {
 
 func (e obstacleError) Unwrap() []error { return []error{ErrConflict, e.cause} }
 
+// A checkedOutError is the conflict of a change that moves a branch under another worktree's files.
+type checkedOutError string
+
+func (e checkedOutError) Error() string {
+	return "the run moved " + string(e) + ", which another worktree has checked out"
+}
+
+func (checkedOutError) Is(target error) bool { return target == ErrConflict }
+
 // ErrCannotCopy is in the error of a change for which no faithful copy can be made.
 var ErrCannotCopy = errors.New("cannot make a private copy of the workspace")
 

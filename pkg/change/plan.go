@@ -150,7 +150,13 @@ func (c *Change) planRepository(ctx context.Context, r history.Repository) (plan
 		}
 	}
 	var unmerged []string
-	plan.Change, unmerged = command.Rebase(ctx, r.Change, now, repository.OthersBranches())
+	plan.Change, unmerged = command.Rebase(ctx, r.Change, now)
+	inUse := repository.OthersBranches()
+	for _, update := range plan.Refs {
+		if slices.Contains(inUse, string(update.Name)) {
+			return plan, nil, checkedOutError(update.Name)
+		}
+	}
 	if conflicts = append(conflicts, unmerged...); len(conflicts) == 0 && !clashing.IsEmpty() {
 		plan.Objects, err = storePack(ctx, c.store, command, now, plan)
 	}

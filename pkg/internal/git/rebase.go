@@ -13,7 +13,7 @@ import (
 
 // Rebase returns change as it applies to a repository that has since come to the state
 // now, or else the names of what does not fit. It may write objects.
-func (c Command) Rebase(ctx context.Context, change Change, now State, checkedOutElsewhere []string) (rebased Change, conflicts []string) {
+func (c Command) Rebase(ctx context.Context, change Change, now State) (rebased Change, conflicts []string) {
 	if change.leavesCheckout(now) {
 		return Change{}, []string{head}
 	}
@@ -39,11 +39,6 @@ func (c Command) Rebase(ctx context.Context, change Change, now State, checkedOu
 			continue
 		}
 		rebased.Index = append(rebased.Index, Update{u.Name, staged, merged})
-	}
-	for _, u := range rebased.Refs {
-		if slices.Contains(checkedOutElsewhere, string(u.Name)) {
-			unmerged.Refs = append(unmerged.Refs, u)
-		}
 	}
 	return rebased, unmerged.Names()
 }

@@ -1,0 +1,51 @@
+package change
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/internal/git"
+	"agentctl/pkg/internal/history"
+)
+
+// Uncommitted returns the paths that differ from the last commit. Call it before the work begins.
+func (c *Change) Uncommitted(ctx context.Context) []string {
+	c.uncommitted = c.listUncommitted(ctx)
+	return c.uncommitted
+}
+
+// Discarded returns those of Uncommitted that the delivered change has put back to the last
+// commit, or removed, as `git reset --hard` and `git clean` do. Only [Undo] still has them.
+func (c *Change) Discarded(ctx context.Context) (paths []string) {
+	savesWork := func(r history.Repository) bool { return len(r.Refs)+len(r.Stashed) > 0 }
+	if slices.ContainsFunc(c.contents().Repositories, savesWork) {
+		return nil
+	}
+	earlier := setOf(c.uncommitted)
+	for _, change := range c.contents().Files {
+		if name := c.inWorkspace(change.Path); change.Old.IsFile() && covers(earlier, name) {
+			paths = append(paths, name)
+		}
+	}
+	if len(paths) == 0 {
+		return nil
+	}
+	now := setOf(c.listUncommitted(ctx))
+	return slices.DeleteFunc(paths, func(name string) bool { return covers(now, name) })
+}
+
+func (c *Change) listUncommitted(ctx context.Context) (paths []string) {
+	repository, found := git.Around(c.top)
+	if !found || c.branch != nil {
+		return nil
+	}
+	own := c.origin.OwnBelow(c.origin.Dir())
+	for _, name := range findGit(c.origin).Uncommitted(ctx, repository) {
+		if inside, found := fsutil.Below(c.origin.Dir(), filepath.Join(repository.Top, name)); found && !own[inside] {
+			paths = append(paths, inside)
+		}
+	}
+	return paths
+}
