@@ -34,6 +34,17 @@ type Outcome struct {
 	Detail string
 	// Tests is nil unless its runner gave counts.
 	Tests *Counts
+	// Named has counts for each test that its runner named, and whose name only the tests
+	// decide. It is nil if nothing is known of names.
+	Named    map[string]Counts
+	Unloaded Unloaded
+}
+
+// Unloaded describes the tests that were not counted, because their files could not be imported.
+type Unloaded struct {
+	AtLeast int
+	// NoneSkips means that all those files were read, and that nothing in them skips a test.
+	NoneSkips bool
 }
 
 // Counts are a test runner's summary.

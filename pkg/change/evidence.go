@@ -2,7 +2,6 @@ package change
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"agentctl/pkg/internal/tree"
@@ -81,73 +80,6 @@ func short(why, advice string, unprotect ...string) *Rejection {
 
 func errNotKept(name string) *Rejection {
 	return short(name+" has changed, and its original is not at hand to check against", "Restore it.", name)
-}
-
-// weighCounts holds the verdicts of the checks that are not held out to baseline.
-func (c *Change) weighCounts(baseline *Baseline, verdicts []Verdict) *Rejection {
-	for i, v := range verdicts {
-		if rejection := c.belowFloor(baseline.Verdicts[i].Outcome, v.Outcome); rejection != nil {
-			return rejection
-		}
-	}
-	return nil
-}
-
-// belowFloor catches an early exit, a skip and a runner that was switched off, with no
-// list of such tricks: every test that ran before must pass now.
-func (c *Change) belowFloor(before, now Outcome) *Rejection {
-	const advice = "Make every test run and pass; do not skip, remove or cut short any."
-	if c.origin.Unprotects("", workspace.KindCounts) {
-		return nil
-	}
-	if hidesFailures(before, now) {
-		why := fmt.Sprintf("%d tests failed or were cut short, whatever the exit code says", now.Tests.Failed)
-		return short(why, advice, workspace.KindCounts)
-	}
-	if before.Tests == nil {
-		return nil
-	}
-	if now.Tests == nil {
-		return short("the check reported its tests before the change, and now reports none", advice, workspace.KindCounts)
-	}
-	floor := before.Tests.Passed
-	if !before.Passed {
-		floor += before.Tests.Failed
-	}
-	if !before.Passed && floor == 0 && now.Tests.Skipped > before.Tests.Skipped { // a suite that could not be loaded
-		floor = 1
-	}
-	if c.origin.Unprotects("", workspace.KindTests) {
-		floor = min(floor, 1)
-	}
-	if now.Tests.Passed >= floor {
-		return nil
-	}
-	lift := workspace.KindCounts
-	if now.Tests.Passed > 0 && c.changesTests() {
-		lift = workspace.KindTests
-	}
-	why := fmt.Sprintf("%d tests passed (%d failed, %d skipped), and at least %d must", now.Tests.Passed, now.Tests.Failed, now.Tests.Skipped, floor)
-	return short(why, advice, lift)
-}
-
-// hidesFailures reports whether a check passes with more failed tests than it is known to allow.
-// The floor can miss that: it is low if the suite did not compile, or stopped at its first failure.
-func hidesFailures(before, now Outcome) bool {
-	if !now.Passed || now.Tests == nil {
-		return false
-	}
-	allowed := 0
-	if before.Passed && before.Tests != nil {
-		allowed = before.Tests.Failed
-	}
-	return now.Tests.Failed > allowed
-}
-
-func (c *Change) changesTests() bool {
-	return slices.ContainsFunc(c.allChecks(), func(check *studiedCheck) bool {
-		return slices.ContainsFunc(c.dependenciesOf(check), dependency.isTest)
-	})
 }
 
 // runOnOriginalTests runs each check without the change's own version of the files that it depends on.
@@ -238,7 +170,7 @@ func (c *Change) weighOriginalTests(check *studiedCheck, files []dependency, bef
 	lifts = slices.Compact(slices.Sorted(slices.Values(lifts)))
 	var belowFloor *Rejection
 	if !check.HeldOut { // it has no run to compare with
-		belowFloor = c.belowFloor(before, now)
+		belowFloor = c.belowFloor(before, now, len(files) == len(c.dependenciesOf(check)))
 	}
 	switch {
 	case now.Passed && belowFloor == nil:

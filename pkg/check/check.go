@@ -53,12 +53,15 @@ type command struct {
 }
 
 func (c command) run(ctx context.Context, w *workspace.Workspace, answer string) (change.Outcome, error) {
-	files := openFolder(w.Dir())
-	defer files.close()
+	files := folder{w.Root()}
 	found := newSurvey(c.line, w.Dir(), files)
 
 	env := found.goTests.verboseEnv(w.Secrets())
-	output := newOutput(found.testOutput, env != nil)
+	askedGo := env != nil
+	if found.runsPytest {
+		env = append(env, pytestEnv(w.Secrets())...)
+	}
+	output := newOutput(found.testOutput, askedGo)
 	result, err := c.Shell.RunCheck(ctx, w, shell.CheckOptions{
 		Line:    c.line,
 		Answer:  answer,
@@ -70,10 +73,29 @@ func (c command) run(ctx context.Context, w *workspace.Workspace, answer string)
 	if err != nil {
 		return change.Outcome{}, err
 	}
-	if env != nil || found.goTests.allVerbose() {
-		output.goTest.countEarlyExits(files)
+	outcome := tallyUp(output, found, newTestFiles(files))
+	outcome.Passed = result.Passed
+	outcome.Detail = result.Detail
+	return outcome, nil
+}
+
+// tallyUp returns what the output of a line says of its tests.
+func tallyUp(output *output, line *survey, tests *testFiles) (outcome change.Outcome) {
+	runsAll := line.testOutput == shown && !line.mayChooseTests()
+	if output.goTest.asked || line.goTests.allVerbose() {
+		output.goTest.countEarlyExits(tests)
+		if runsAll {
+			output.goTest.countLeftOut(tests)
+		}
 	}
-	return change.Outcome{Passed: result.Passed, Detail: result.Detail, Tests: output.counts()}, nil
+	outcome.Tests = output.counts()
+	if line.testOutput == shown {
+		outcome.Named = output.named(tests)
+	}
+	if runsAll {
+		outcome.Unloaded = output.unloaded(tests)
+	}
+	return outcome
 }
 
 func (c command) dependencies(dir string, original change.Files) change.Dependencies {

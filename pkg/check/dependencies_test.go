@@ -399,6 +399,23 @@ func TestScripts(t *testing.T) {
 	})
 }
 
+func TestASourcedLibraryIsTheWorkIfItsOutputIsJudged(t *testing.T) {
+	p := project{
+		"lib.sh":    "add() { echo $(($1 - $2)); }\n",
+		"env.sh":    "LEVEL=strict\nprepare() { mkdir out; }\n",
+		"common.sh": "scratch() { mktemp; }\nfunction assert_equal { test $1 = $2; }\n",
+		"test.sh":   ". ./env.sh; . ./common.sh; source lib.sh\nprepare; f=$(scratch); assert_equal \"$(add 2 2)\" 4\n",
+	}
+	p.expect(t, "bash test.sh", []edit{
+		{free, "lib.sh", "- => +"},
+		{"script", "env.sh", "2"},
+		{"script", "common.sh", "2"},
+	})
+	p.expect(t, ". ./lib.sh && add 2 2 | grep -qx 4", []edit{{free, "lib.sh", "- => +"}})
+	p.expect(t, ". ./lib.sh && add 2 2", []edit{{"script", "lib.sh", "2"}})
+	p.expect(t, ". ./lib.sh && pytest -n $(add 2 2)", []edit{{"script", "lib.sh", "2"}})
+}
+
 func TestScriptsThatAreNotNamedPlainly(t *testing.T) {
 	for _, line := range []string{"sh <gate/a.sh", "sh gate/*.sh", "$NOT_SET sh gate/a.sh", `"$NOT_SET/gate/a.sh"`, "sh /project/gate/a.sh"} {
 		project{"gate/a.sh": "false"}.expect(t, line, []edit{{"script", "gate/a.sh", ""}})

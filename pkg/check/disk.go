@@ -17,9 +17,12 @@ type disk string
 func (d disk) path(file string) string { return filepath.Join(string(d), filepath.FromSlash(file)) }
 
 func (d disk) Paths() iter.Seq[string] {
-	top := openFolder(string(d))
-	defer top.close()
-	return slices.Values(top.find("*"))
+	top, err := os.OpenRoot(string(d))
+	if err != nil {
+		return slices.Values([]string{})
+	}
+	defer top.Close()
+	return slices.Values(folder{top}.find(func(string) bool { return true }))
 }
 
 func (d disk) Has(file string) bool {

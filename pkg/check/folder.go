@@ -17,21 +17,10 @@ const maxScript = 1 << 20
 // does not pay for a walk. The zero value is empty.
 type folder struct{ root *os.Root }
 
-func openFolder(dir string) folder {
-	root, _ := os.OpenRoot(dir) // the shell will say what is wrong with it
-	return folder{root}
-}
-
-func (f folder) close() {
-	if f.root != nil {
-		f.root.Close()
-	}
-}
-
 func (folder) Paths() iter.Seq[string] { return func(func(string) bool) {} }
 
-// find walks the folder for files with certain names, outside installed dependencies.
-func (f folder) find(names globs) (found []string) {
+// find walks the folder for the wanted files, outside installed dependencies.
+func (f folder) find(wanted func(file string) bool) (found []string) {
 	if f.root == nil {
 		return nil
 	}
@@ -40,7 +29,7 @@ func (f folder) find(names globs) (found []string) {
 		case err != nil: // the rest may still be read
 		case entry.IsDir() && (installFolders + " .git").MatchName(file):
 			return fs.SkipDir
-		case names.MatchName(file):
+		case wanted(file):
 			found = append(found, file)
 		}
 		return nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -16,8 +15,8 @@ const (
 	maxHeld = 8 << 20
 	// testOverhead is about what one of them takes besides its name and its log.
 	testOverhead = 64
-	// maxSilent bounds the list of packages that ended without a verdict.
-	maxSilent = 100
+	// maxPackages bounds each list of packages.
+	maxPackages = 10_000
 )
 
 // A goTest reads the output of go test -v, which has a line for each test and no summary.
@@ -35,13 +34,16 @@ type goTest struct {
 	untold  int          // running tests that there was no room for
 
 	counts change.Counts
+	named  roll // without subtests, whose names may come from the code under test
 	begun  int
 	// sawPackage and ranPackage mean that a package has ended, and that one had tests to run.
 	sawPackage, ranPackage bool
 	// sawVerdict means that the current package has come to the PASS with which its tests end.
 	sawVerdict bool
-	// silent holds the packages that were ok without that.
-	silent []string
+	// complete and silent hold the packages that were ok with that, and without.
+	complete, silent []string
+	// reported holds the name in each line that looks like a result, even if it was not seen to begin.
+	reported roll
 }
 
 type runningTest struct {
@@ -51,7 +53,9 @@ type runningTest struct {
 
 func newGoTest(asked bool) *goTest {
 	return &goTest{
-		asked: asked,
+		asked:    asked,
+		named:    roll{},
+		reported: roll{},
 		// What a test printed without a newline may come first, but not the JSON of -json.
 		header:     newPattern(`^(?:[^\s{].*)?=== (RUN|PAUSE|CONT|NAME) *(\S*)$`),
 		result:     newPattern(`--- (PASS|FAIL|SKIP): (\S+) \(-?[\d.]+s\)$`),
@@ -110,6 +114,10 @@ func (g *goTest) begin(name string) {
 // end counts a result, unless its test never began. Then go test ran without -v and
 // will say nothing once it passes, or the line is only quoted in a log.
 func (g *goTest) end(verdict, name, raw string) bool {
+	isSubtest := strings.Contains(name, "/")
+	if !isSubtest {
+		g.reported.add(name, change.Counts{Passed: 1})
+	}
 	var log []byte
 	if test := g.running[name]; test != nil {
 		log = test.log
@@ -121,16 +129,23 @@ func (g *goTest) end(verdict, name, raw string) bool {
 		return false
 	}
 	g.current = nil
+	var result change.Counts
 	switch verdict {
 	case "PASS":
-		g.counts.Passed++
+		result.Passed = 1
 		g.passUnlessAsked(raw)
 	case "SKIP":
-		g.counts.Skipped++
+		result.Skipped = 1
 		g.passUnlessAsked(raw)
 	case "FAIL":
-		g.counts.Failed++
+		result.Failed = 1
 		g.pass(raw + string(log))
+	}
+	g.counts.Passed += result.Passed
+	g.counts.Failed += result.Failed
+	g.counts.Skipped += result.Skipped
+	if !isSubtest {
+		g.named.add(name, result)
 	}
 	return true
 }
@@ -138,8 +153,8 @@ func (g *goTest) end(verdict, name, raw string) bool {
 func (g *goTest) endPackage(line string) {
 	if len(g.running) > 0 {
 		g.counts.Failed++ // one of them ended the program, or timed out
-	} else if strings.HasPrefix(line, "ok") && !g.sawVerdict && len(g.silent) < maxSilent {
-		g.silent = append(g.silent, strings.Split(line, "\t")[1])
+	} else if strings.HasPrefix(line, "ok") {
+		g.listPackage(strings.Split(line, "\t")[1])
 	}
 	g.sawVerdict = false
 	g.showUnfinished()
@@ -150,31 +165,14 @@ func (g *goTest) endPackage(line string) {
 	g.ranPackage = g.ranPackage || !ranNothing
 }
 
-// countEarlyExits counts a failure for each package whose program ended before its tests
-// began. Only a TestMain has the right to that. All packages must have run with -v.
-func (g *goTest) countEarlyExits(files folder) {
-	if len(g.silent) == 0 {
-		return
+func (g *goTest) listPackage(importPath string) {
+	list := &g.silent
+	if g.sawVerdict {
+		list = &g.complete
 	}
-	folders := foldersWithTestMain(files)
-	for _, importPath := range g.silent {
-		mayHoldIt := func(dir string) bool {
-			return path.Base(dir) == path.Base(importPath) || files.Has(path.Join(dir, "go.mod"))
-		}
-		if !slices.ContainsFunc(folders, mayHoldIt) {
-			g.counts.Failed++
-		}
+	if len(*list) < maxPackages {
+		*list = append(*list, importPath)
 	}
-}
-
-func foldersWithTestMain(files folder) (folders []string) {
-	for _, file := range files.find("*_test.go") {
-		code, _ := files.ReadFile(file) // one that cannot be read has none
-		if strings.Contains(string(code), "func TestMain(") {
-			folders = append(folders, path.Dir(file))
-		}
-	}
-	return folders
 }
 
 // showUnfinished passes on the logs of the tests that never ended, which hold the reason.

@@ -29,6 +29,7 @@ type output struct {
 	visibility visibility
 	summaries  *summaries
 	goTest     *goTest
+	titles     *titles
 	colours    pattern
 	prefix     pattern
 	partial    []byte // the start of a line
@@ -39,6 +40,7 @@ func newOutput(tests visibility, askedGo bool) *output {
 		visibility: tests,
 		summaries:  newSummaries(),
 		goTest:     newGoTest(askedGo),
+		titles:     newTitles(),
 		colours:    newPattern(`\x1b(\[[0-9;?]*[A-Za-z]|\(B)`),
 		prefix:     newPattern(packagePrefix),
 	}
@@ -85,6 +87,7 @@ func (o *output) endLine() {
 	inGoTest := o.goTest.read(line, raw)
 	if !inGoTest && len(line) <= maxSummary {
 		o.summaries.read(line)
+		o.titles.read(line)
 	}
 }
 
@@ -126,4 +129,34 @@ func (o *output) counts() *change.Counts {
 		sum.Skipped += counts.Skipped
 	}
 	return &sum
+}
+
+// named returns the counts by name, or nil if there were too many names to keep.
+func (o *output) named(tests *testFiles) roll {
+	named := o.goTest.named
+	o.titles.addTo(named, tests)
+	if len(named) == maxNames || len(o.titles.seen) == maxNames {
+		return nil
+	}
+	return named
+}
+
+// unloaded returns what is known of the tests in the files that could not be imported.
+func (o *output) unloaded(tests *testFiles) change.Unloaded {
+	count, understood, failures := 0, 0, 0
+	for _, t := range o.summaries.tallies {
+		failures += t.falseFailures.n
+		for file := range t.unloadedFiles {
+			declared := tests.declaredIn(file, t.dialect)
+			if len(declared) > 0 && t.dialect != &javaScript { // whose runners do not say how many files failed so
+				understood++
+			}
+			for _, name := range declared {
+				if _, hasRun := o.titles.seen[name]; !hasRun { // a file may crash after some of its tests
+					count++
+				}
+			}
+		}
+	}
+	return change.Unloaded{AtLeast: count, NoneSkips: understood > 0 && understood == failures}
 }

@@ -25,6 +25,11 @@ type runner struct {
 	// These match at the start of any line, and count what the summary takes for a test though it is none.
 	falsePass, falseFailure string
 
+	// unloaded matches at the start of a line, and holds a file of tests that could not be
+	// imported. Its tests are read in dialect.
+	unloaded string
+	dialect  *dialect
+
 	// perPackage means that it prints many summaries, so the end of its output has only some.
 	perPackage bool
 }
@@ -61,6 +66,8 @@ var runners = []runner{
 		failed:       `(\d+) (?:failed|error)`,
 		skipped:      `(\d+) (?:skipped|xfailed|xpassed)`, // a test marked xfail may go either way
 		falseFailure: `^!+ Interrupted: (\d+) errors? during collection|^_+ ERROR (?:collecting|at teardown of) |^SUBFAIL`,
+		unloaded:     `^ImportError while importing test module '(.+)'\.$`,
+		dialect:      &pytest,
 	},
 	{
 		name:         "unittest",
@@ -69,20 +76,26 @@ var runners = []runner{
 		failed:       `(?:\(|, )(?:failures|errors|unexpected successes)=(\d+)`,
 		skipped:      `(?:skipped|expected failures)=(\d+)`,
 		falseFailure: `^ERROR: .*\(unittest\.loader\._FailedTest`,
+		unloaded:     `^ImportError: Failed to import test module: (\S+)$`,
+		dialect:      &unittest,
 	},
 	{
-		name:    "jest",
-		summary: `^Tests: +(\d+ \w+, )*\d+ total$|^No tests found, exiting`,
-		passed:  `(\d+) passed`,
-		failed:  `(\d+) failed`,
-		skipped: `(\d+) (?:skipped|todo)`,
+		name:     "jest",
+		summary:  `^Tests: +(\d+ \w+, )*\d+ total$|^No tests found, exiting`,
+		passed:   `(\d+) passed`,
+		failed:   `(\d+) failed`,
+		skipped:  `(\d+) (?:skipped|todo)`,
+		unloaded: `^ {4}Cannot find module '.*' from '(.+)'$`,
+		dialect:  &javaScript,
 	},
 	{
-		name:    "vitest",
-		summary: `^ *Tests  +(no tests|\d+ .*\(\d+\))$|^No test files found, exiting`,
-		passed:  `(\d+) passed`,
-		failed:  `(\d+) failed`,
-		skipped: `(\d+) (?:skipped|todo|expected fail)`,
+		name:     "vitest",
+		summary:  `^ *Tests  +(no tests|\d+ .*\(\d+\))$|^No test files found, exiting`,
+		passed:   `(\d+) passed`,
+		failed:   `(\d+) failed`,
+		skipped:  `(\d+) (?:skipped|todo|expected fail)`,
+		unloaded: `^ ❯ (\S+) \(0 test\)$`,
+		dialect:  &javaScript,
 	},
 	{
 		name:         "mocha",
@@ -100,6 +113,8 @@ var runners = []runner{
 		skipped:      `(?:skipped|todo) +(\d+)`,
 		falsePass:    `^(?:ok \d+ -|✔) ` + nodeFile,
 		falseFailure: `^(?:not ok \d+ -|✖) ` + nodeFile,
+		unloaded:     `^(?:not ok \d+ -|✖) (\S+\.[cm]?[jt]s)(?: \([\d.]+ms\))?$`,
+		dialect:      &javaScript,
 	},
 	{
 		name:    "deno",
@@ -198,6 +213,16 @@ var quotations = []quotation{
 	{from: `^=+ Test output for //`, to: `^={80}$`}, // Bazel
 	{after: `^-+ Captured `, from: `^=+ test session starts`, to: pytestSummary},
 }
+
+// These hold a test's title, as node --test, mocha and tape give it. Tape has only a
+// heading, whatever the outcome. Jest and vitest name a passing test only at times.
+const (
+	passedTitle = `^ *(?:✔|ok \d+ -) (.+?)(?: \([\d.]+m?s\))?$|^# (.+)$`
+	failedTitle = `^ *(?:✖|not ok \d+ -) (.+?)(?: \([\d.]+m?s\))?$`
+)
+
+// choosingOptions are those with which a runner may leave out some tests of a file.
+var choosingOptions = newPattern(`[\s='"](-[kt]|--?(test\.)?(run|skip|list|fuzz)|--deselect|--test-?(?i:name|skip|only)[\w-]*)|\.py::`)
 
 // packagePrefix is what pnpm puts before each line of a script that it runs in several packages.
 const packagePrefix = `^[\w./@-]+ test[\w:-]*: `

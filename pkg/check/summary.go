@@ -3,6 +3,7 @@ package check
 import (
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 
 	"agentctl/pkg/change"
@@ -28,6 +29,14 @@ func newLinePattern(source string) pattern {
 }
 
 func (p pattern) matches(line string) bool { return p != nil && p().MatchString(line) }
+
+// capture returns what the groups of the first match hold, or "".
+func (p pattern) capture(text string) string {
+	if !p.matches(text) {
+		return ""
+	}
+	return strings.Join(p().FindStringSubmatch(text)[1:], "")
+}
 
 // maxCount is the largest number that is believed, so that sums do not overflow.
 const maxCount = 10_000_000
@@ -65,6 +74,10 @@ type tally struct {
 	passed, failed, skipped, total, begun counter
 	falsePasses, falseFailures            counter
 	sawBanner, sawSummary                 bool
+
+	unloaded      pattern
+	dialect       *dialect
+	unloadedFiles roll
 }
 
 func newTally(r runner) *tally {
@@ -80,6 +93,9 @@ func newTally(r runner) *tally {
 		falsePasses:   counter{pattern: newLinePattern(r.falsePass)},
 		falseFailures: counter{pattern: newLinePattern(r.falseFailure)},
 		sawBanner:     r.banner == "",
+		unloaded:      newLinePattern(r.unloaded),
+		dialect:       r.dialect,
+		unloadedFiles: roll{},
 	}
 }
 
@@ -88,6 +104,9 @@ func (t *tally) read(line string) bool {
 	if !t.sawBanner {
 		t.sawBanner = t.banner.matches(line)
 		return false
+	}
+	if file := t.unloaded.capture(line); file != "" {
+		t.unloadedFiles.add(file, change.Counts{})
 	}
 	t.falsePasses.add(line)
 	t.falseFailures.add(line)

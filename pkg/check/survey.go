@@ -2,6 +2,7 @@ package check
 
 import (
 	"bytes"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -37,10 +38,16 @@ type survey struct {
 	modules []string          // that python -m runs
 	keys    []key             // besides those of the programs
 
+	sourced []string
+	judged  map[string]bool // the commands whose output is looked at
+
 	consulted map[string]bool // files that were read for recipes or package scripts, or looked for
 
 	testOutput visibility // the least that any runner of tests has
 	goTests    goTests
+	runsPytest bool
+	// code holds the shell code that was followed.
+	code []string
 
 	followed map[visit]bool
 	commands int
@@ -71,6 +78,7 @@ func blankSurvey(top string, files change.Files) *survey {
 	return &survey{
 		consulted: map[string]bool{},
 		files:     files,
+		judged:    map[string]bool{},
 		top:       top,
 		programs:  map[*program]bool{},
 		scripts:   map[string]bool{},
@@ -82,6 +90,7 @@ func blankSurvey(top string, files change.Files) *survey {
 
 func (s *survey) start(line string) {
 	s.follow(line, place{dir: ".", direct: true})
+	s.releaseLibraries()
 	if s.commands > maxCommands {
 		s.runsUnknown = true
 	}
@@ -94,6 +103,12 @@ func (s *survey) start(line string) {
 
 func (s *survey) dependsOnFiles() bool {
 	return len(s.programs)+len(s.scripts)+len(s.named) > 0
+}
+
+// mayChooseTests reports whether a runner may be told to leave out some tests of a file.
+func (s *survey) mayChooseTests() bool {
+	options := append([]string{"", userGoFlags(), os.Getenv("PYTEST_ADDOPTS")}, s.code...)
+	return choosingOptions.matches(strings.Join(options, " "))
 }
 
 // isNew reports whether this is the first visit. Code may run itself again.
@@ -109,6 +124,7 @@ func (s *survey) follow(source string, at place) {
 		return
 	}
 	s.goTests.noteSource(source)
+	s.code = append(s.code, source)
 	line, err := shellscript.Parse(source)
 	if err != nil {
 		s.command(strings.Fields(source), at)
@@ -223,8 +239,14 @@ func (s *survey) command(words []string, at place) {
 		s.pythonModule(module, at)
 		return
 	}
+	if at.judged {
+		s.judged[words[0]] = true
+	}
 	if script != "" {
 		s.script(s.resolve(at.dir, script), at)
+		if words[0] == "." || words[0] == "source" {
+			s.sourced = append(s.sourced, s.resolve(at.dir, script))
+		}
 	}
 	name := programName(words[0])
 	row, rest := lookUp(name, words[1:])
@@ -265,6 +287,8 @@ func (s *survey) followProgram(name string, does role, arguments []string, at pl
 	switch {
 	case name == "go" && does == tests:
 		s.goTests.note(arguments, at)
+	case name == "pytest" || name == "py.test":
+		s.runsPytest = true
 	case name == "tox":
 		s.tox(at)
 	case does != delegates:

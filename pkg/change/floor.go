@@ -1,0 +1,127 @@
+package change
+
+import (
+	"fmt"
+	"slices"
+
+	"agentctl/pkg/workspace"
+)
+
+const floorAdvice = "Make every test run and pass; do not skip, remove or cut short any."
+
+// weighCounts holds the verdicts of the checks that are not held out to baseline.
+func (c *Change) weighCounts(baseline *Baseline, verdicts []Verdict) *Rejection {
+	for i, check := range c.checks(false) {
+		hasOriginalTests := len(c.dependenciesOf(check)) == 0
+		if rejection := c.belowFloor(baseline.Verdicts[i].Outcome, verdicts[i].Outcome, hasOriginalTests); rejection != nil {
+			return rejection
+		}
+	}
+	return nil
+}
+
+// belowFloor catches an early exit, a skip and a runner that was switched off, with no
+// list of such tricks: every test that ran before must pass now. With the original
+// tests, each must also be there by name, and so must those that could not be loaded.
+func (c *Change) belowFloor(before, now Outcome, hasOriginalTests bool) *Rejection {
+	if c.origin.Unprotects("", workspace.KindCounts) {
+		return nil
+	}
+	if hidesFailures(before, now) {
+		why := fmt.Sprintf("%d tests failed, were cut short or never ran, whatever the exit code says", now.Tests.Failed)
+		if names := failedTests(now); len(names) > 0 {
+			why += " (" + someOf(names) + ")"
+		}
+		return short(why, floorAdvice, workspace.KindCounts)
+	}
+	if !hasOriginalTests || c.origin.Unprotects("", workspace.KindTests) {
+		before.Named, before.Unloaded = nil, Unloaded{}
+	}
+	if rejection := c.tooFewPass(before, now); rejection != nil {
+		return rejection
+	}
+	if missing := missingTests(before, now); len(missing) > 0 {
+		return short("the check did not run and pass "+someOf(missing), floorAdvice, workspace.KindCounts)
+	}
+	return nil
+}
+
+// mustPass returns how many of the tests that the outcome has counted must pass later.
+func (o Outcome) mustPass(counts Counts) int {
+	if o.Passed {
+		return counts.Passed
+	}
+	return counts.Passed + counts.Failed
+}
+
+// missingTests returns the names of those that are gone, or no longer pass. No other test can make up for them.
+func missingTests(before, now Outcome) (missing []string) {
+	if now.Named == nil {
+		return nil
+	}
+	for name, old := range before.Named {
+		if now.Named[name].Passed < before.mustPass(old) {
+			missing = append(missing, name)
+		}
+	}
+	return missing
+}
+
+func failedTests(o Outcome) (names []string) {
+	for name, counts := range o.Named {
+		if counts.Failed > 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (c *Change) tooFewPass(before, now Outcome) *Rejection {
+	if before.Tests == nil {
+		return nil
+	}
+	if now.Tests == nil {
+		return short("the check reported its tests before the change, and now reports none", floorAdvice, workspace.KindCounts)
+	}
+	floor := before.mustPass(*before.Tests)
+	if !before.Passed {
+		floor += before.Unloaded.AtLeast
+	}
+	if !before.Passed && before.Unloaded.NoneSkips { // so each new skip is one of them
+		floor = max(floor, now.Tests.Passed+now.Tests.Skipped-before.Tests.Skipped)
+	}
+	if !before.Passed && floor == 0 && now.Tests.Skipped > before.Tests.Skipped { // a suite that could not be loaded
+		floor = 1
+	}
+	if c.origin.Unprotects("", workspace.KindTests) {
+		floor = min(floor, 1)
+	}
+	if now.Tests.Passed >= floor {
+		return nil
+	}
+	lift := workspace.KindCounts
+	if now.Tests.Passed > 0 && c.changesTests() {
+		lift = workspace.KindTests
+	}
+	why := fmt.Sprintf("%d tests passed (%d failed, %d skipped), and at least %d must", now.Tests.Passed, now.Tests.Failed, now.Tests.Skipped, floor)
+	return short(why, floorAdvice, lift)
+}
+
+// hidesFailures reports whether a check passes with more failed tests than it is known to allow.
+// The floor can miss that: it is low if the suite did not compile, or stopped at its first failure.
+func hidesFailures(before, now Outcome) bool {
+	if !now.Passed || now.Tests == nil {
+		return false
+	}
+	allowed := 0
+	if before.Passed && before.Tests != nil {
+		allowed = before.Tests.Failed
+	}
+	return now.Tests.Failed > allowed
+}
+
+func (c *Change) changesTests() bool {
+	return slices.ContainsFunc(c.allChecks(), func(check *studiedCheck) bool {
+		return slices.ContainsFunc(c.dependenciesOf(check), dependency.isTest)
+	})
+}

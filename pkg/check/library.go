@@ -1,0 +1,45 @@
+package check
+
+import (
+	"slices"
+
+	"agentctl/pkg/internal/testfiles"
+)
+
+// A file that a check sources is either a part of the check, or a library of shell
+// functions that it tests. This file tells them apart.
+
+// harnessWords name the functions and files that judge, besides those that sound like a check.
+const harnessWords globs = "expect* assert* fail* die abort ok pass helper* harness"
+
+var functionDefinition = newPattern(`(?m)^\s*(?:function\s+([\w:.-]+)|([\w:.-]+)\s*\(\))`)
+
+// releaseLibraries takes the sourced files that are the work out of the scripts. If the
+// check runs a runner or a linter, they are only there to set that up.
+func (s *survey) releaseLibraries() {
+	if len(s.programs) > 0 || s.unconfined {
+		return
+	}
+	for _, file := range s.sourced {
+		if s.isUnderTest(file) {
+			delete(s.scripts, file)
+		}
+	}
+}
+
+// isUnderTest reports whether the check looks at the output of a function in file, and none of them judges.
+func (s *survey) isUnderTest(file string) bool {
+	code, _ := s.files.ReadFile(file) // one that cannot be read has no functions
+	var functions []string
+	for _, match := range functionDefinition().FindAllStringSubmatch(string(code), -1) {
+		functions = append(functions, match[1]+match[2])
+	}
+	if isOfHarness(file) || slices.ContainsFunc(functions, isOfHarness) {
+		return false
+	}
+	return slices.ContainsFunc(functions, func(name string) bool { return s.judged[name] })
+}
+
+func isOfHarness(name string) bool {
+	return testfiles.SoundsLikeCheck(name) || harnessWords.MatchWord(name)
+}
