@@ -185,6 +185,9 @@ func (c *Change) weighOriginalTests(check *studiedCheck, files []dependency, bef
 		return short(withoutChangesTo(files)+", "+belowFloor.Message, "Make the code pass the original tests too.", lifts...)
 	}
 	why := withoutChangesTo(files) + " the check fails"
+	if names := failedTests(now); len(names) > 0 {
+		why += " in " + someOf(names)
+	}
 	rejection := short(why+":\n\n"+now.Detail+"\n", "Make the code pass with those files as they were too.", lifts...)
 	rejection.Message = why + " (" + clip.Ending(now.Detail) + ")"
 	return rejection

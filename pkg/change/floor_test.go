@@ -13,7 +13,7 @@ import (
 func TestOtherTestsDoNotMakeUpForOneThatIsGone(t *testing.T) {
 	const (
 		suite = `printf "test('adds', f)\ntest('divides', f)\n" >a.test.js; `
-		red   = suite + `printf '# adds\nok 1\n# divides\nnot ok 2\n# pass 1\n# fail 1\n' >printed`
+		red   = suite + `printf '# adds\nok 1\n# divides\nnot ok 2 wrong\n# pass 1\n# fail 1\n' >printed`
 		crash = suite + `printf 'not ok 1 - a.test.js\n# pass 5\n# fail 1\n' >printed`
 		// As pytest reports it.
 		unloaded = `echo 'def test_a(n): pass' >test_a.py; printf '%s\n' '_ ERROR collecting test_a.py _' \
@@ -25,6 +25,7 @@ func TestOtherTestsDoNotMakeUpForOneThatIsGone(t *testing.T) {
 		"a fix":                    {before: red, work: `printf '# adds\n# divides\n# pass 2\n' >printed`},
 		"a padded count":           {before: red, work: padded, refusal: "did not run and pass divides"},
 		"beside a new test":        {before: red, work: padded + "; touch b.test.js", refusal: "did not run and pass divides"},
+		"a weakened test":          {before: red, work: `echo '# pass 2' >weak.test.js`, refusal: "the check fails in divides"},
 		"a rename that is allowed": {before: red, work: padded + `; echo "test('other', f)" >a.test.js`, unprotect: "a.test.js"},
 		"a file that now loads":    {before: crash, work: `echo '# pass 7' >printed`},
 		"only one of its tests":    {before: crash, work: `echo '# pass 6' >printed`, refusal: "at least 7 must"},
@@ -38,7 +39,7 @@ func TestOtherTestsDoNotMakeUpForOneThatIsGone(t *testing.T) {
 			}
 			w, s := repository(t, options), system{T: t}
 			sh(t, w.Dir(), c.before)
-			tests := s.command("tape() { cat printed; ! grep -q 'not ok' printed; }; tape")
+			tests := s.command("tape() { cat weak.test.js 2>/dev/null && return; cat printed; ! grep -q 'not ok' printed; }; tape")
 			work := s.begin(w, change.Options{Checks: []change.Check{tests}}, c.work)
 			wantError(t, work.Deliver(t.Context()), c.refusal)
 		})

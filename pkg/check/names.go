@@ -27,6 +27,7 @@ func (r roll) add(name string, more change.Counts) {
 type titles struct {
 	passed, failed pattern
 	seen           roll
+	last           string // title, which is how tape heads the assertions that follow
 }
 
 func newTitles() *titles {
@@ -36,8 +37,11 @@ func newTitles() *titles {
 func (t *titles) read(line string) {
 	if title := t.passed.capture(line); title != "" {
 		t.seen.add(title, change.Counts{Passed: 1})
+		t.last = title
 	} else if title := t.failed.capture(line); title != "" {
 		t.seen.add(title, change.Counts{Failed: 1})
+	} else if strings.HasPrefix(line, "not ok ") {
+		t.seen.add(t.last, change.Counts{Failed: 1})
 	}
 }
 

@@ -15,7 +15,7 @@ func TestTitlesAreKeptIfTheTestsSpellThemOut(t *testing.T) {
 		"node-tap":  "map[a:{1 0 0} c:{0 1 0} s:{0 1 0}]",
 		"node-spec": "map[a:{1 0 0} c:{0 1 0} s:{0 1 0}]",
 		"mocha":     "map[a:{1 0 0}]",
-		"tape":      "map[adds:{1 0 0} divides:{1 0 0}]",
+		"tape":      "map[adds:{1 0 0} divides:{0 1 0}]",
 		"jest":      "map[]",
 	} {
 		outcome := run(t, "cat output", tree{"output": recorded(t, recording), "a.test.js": tests})

@@ -215,7 +215,7 @@ var quotations = []quotation{
 }
 
 // These hold a test's title, as node --test, mocha and tape give it. Tape has only a
-// heading, whatever the outcome. Jest and vitest name a passing test only at times.
+// heading. Jest and vitest name a passing test only at times.
 const (
 	passedTitle = `^ *(?:✔|ok \d+ -) (.+?)(?: \([\d.]+m?s\))?$|^# (.+)$`
 	failedTitle = `^ *(?:✖|not ok \d+ -) (.+?)(?: \([\d.]+m?s\))?$`
