@@ -66,8 +66,9 @@ func (a *archive) index(s *store, file io.Reader, offset int64, withFailed bool)
 	for err == nil {
 		var line []byte
 		line, err = reader.ReadBytes('\n')
-		start := offset + int64(bytes.IndexByte(line, '{'))
 		offset += int64(len(line))
+		line = line[max(bytes.IndexByte(line, '{'), 0):] // past a byte-order mark
+		start := offset - int64(len(line))
 		isTorn := err != nil && !gjson.ValidBytes(line)
 		fields := gjson.GetManyBytes(line, "id", "toolsHash", "status")
 		if isTorn || !fields[0].Exists() || !s.terms.admits(fields[1].Str) {

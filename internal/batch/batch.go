@@ -98,6 +98,8 @@ type Batch struct {
 	archive *archive    // nil unless stored results are printed or looked at again
 	// reasonsGiven holds why stored results did not count. Only the plan uses it.
 	reasonsGiven map[string]bool
+	// lostWork holds the workspaces from which a stored change is gone. Only the plan uses it.
+	lostWork map[string]bool
 
 	halt   context.CancelCauseFunc // lets no more runs start
 	cancel context.CancelCauseFunc // also ends those that have
@@ -137,7 +139,7 @@ func New(config agent.Config, options Options) (*Batch, error) {
 	b := &Batch{
 		options: options, parser: newParser(options, config), terms: termsOf(config),
 		budget: agent.NewBudget(options.Shard.share(options.Budget)), reasonsGiven: map[string]bool{},
-		scores: newScoreboard(config),
+		scores: newScoreboard(config), lostWork: map[string]bool{},
 	}
 	b.report = newReport(options.Report, config.AnswerSchema(), options.Complain)
 

@@ -90,8 +90,10 @@ func (s *store) noteUnsolved(r storedResult) {
 	if known.hash != r.hash {
 		known = unsolvedTries{hash: r.hash}
 	}
+	hasOtherLimits := r.LimitsHash != "" && r.LimitsHash != s.terms.limitsHash
 	for _, child := range r.Children {
-		if child.Unsolved {
+		mayNowPass := hasOtherLimits && s.terms.mayBeFromLimit(child.Status)
+		if child.Unsolved && !mayNowPass {
 			known.models = append(known.models, child.Model)
 			s.unsolved[r.key] = known
 		}
@@ -100,8 +102,12 @@ func (s *store) noteUnsolved(r storedResult) {
 
 // unsolvedBy returns the models that earlier batches have tried on t in vain.
 func (b *Batch) unsolvedBy(t task) []string {
-	if b.store == nil || b.store.unsolved[t.key].hash != t.hash {
+	if b.store == nil {
 		return nil
 	}
-	return b.store.unsolved[t.key].models
+	known, found := b.store.unsolved[t.key]
+	if !found || !b.parser.hasHash(t, known.hash) {
+		return nil
+	}
+	return known.models
 }

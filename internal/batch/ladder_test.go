@@ -9,8 +9,10 @@ import (
 	"testing"
 
 	"agentctl/internal/batch"
+	"agentctl/pkg/agent"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/llm/llmtest"
+	"agentctl/pkg/tools"
 )
 
 // A simulated model has a price for each task, and solves a share of them at random.
@@ -52,4 +54,26 @@ func TestTheBillOfALadderIsThatOfTheArithmetic(t *testing.T) {
 	if math.Abs(tr.tally.Cost/ideal-1) > 0.05 {
 		t.Error("the bill is over 5% from the ideal")
 	}
+}
+
+func TestOtherLimitsGiveAnotherTryOnlyToAModelThatMetOne(t *testing.T) {
+	calculate := llmtest.Call("calculator", `{"expression":"1+1"}`)
+	options := batch.Options{StorePath: tempFile(t, "")}
+	callsOfTheFirst := func(maxSteps int) int {
+		tr := newTrial(options, func(task string) llmtest.Turn {
+			if task == "long" {
+				return calculate
+			}
+			return llmtest.Say("wrong")
+		})
+		tr.config.Tools = []tools.Tool{tools.Calculator()}
+		tr.config.Escalate = []llm.Model{simulated{}.model(1)}
+		tr.config.MaxSteps = maxSteps
+		tr.config.Assert = func(context.Context, string) (bool, string, error) { return false, "", nil }
+		equal(t, "code", codeOf(tr.run(t, "long\nhard")), agent.Code("failed"))
+		return tr.calls()
+	}
+	equal(t, "at first", callsOfTheFirst(1), 2)
+	equal(t, "under the same limits", callsOfTheFirst(1), 0)
+	equal(t, "with more steps", callsOfTheFirst(2), 2)
 }

@@ -67,8 +67,7 @@ func listResults(dir string) (files []string, err error) {
 	written := map[string]time.Time{}
 	for _, entry := range entries {
 		name := entry.Name()
-		belongsToSystem := strings.HasPrefix(name, ".") || name == "lost+found"
-		if belongsToSystem || strings.HasSuffix(name, journalPath(resultsSuffix)) {
+		if belongsToSystem(name) || strings.HasSuffix(name, journalPath(resultsSuffix)) {
 			continue
 		}
 		path := filepath.Join(dir, name)
@@ -84,4 +83,14 @@ func listResults(dir string) (files []string, err error) {
 	}
 	slices.SortStableFunc(files, func(a, b string) int { return written[a].Compare(written[b]) })
 	return files, nil
+}
+
+func belongsToSystem(name string) bool { return strings.HasPrefix(name, ".") || name == "lost+found" }
+
+// RefuseAmongResults returns an error if a file at path would keep the batch from resuming.
+func (b *Batch) RefuseAmongResults(path string) error {
+	if b.store == nil || !b.store.isFolder || belongsToSystem(filepath.Base(path)) || realPath(filepath.Dir(path)) != b.store.dir {
+		return nil
+	}
+	return badInput("%s is in the folder of -o, which may hold only results; put it elsewhere", path)
 }

@@ -14,6 +14,7 @@ import (
 	"agentctl/pkg/agent"
 	"agentctl/pkg/change"
 	"agentctl/pkg/llm"
+	"agentctl/pkg/workspace"
 )
 
 // How every line of results starts, around its id.
@@ -35,6 +36,7 @@ type lineHead struct {
 	// Workspace leads there from the results. It is for a run that used files and left no portable Trace.
 	Workspace     string  `json:"workspace,omitempty"`
 	EstimatedCost float64 `json:"estimatedCost,omitempty"`
+	LimitsHash    string  `json:"limitsHash,omitempty"`
 }
 
 // A storedResult is what a later batch needs of a line.
@@ -47,6 +49,9 @@ type storedResult struct {
 	Output json.RawMessage `json:"output"`
 	Branch string          `json:"branch"`
 	Commit string          `json:"commit"`
+
+	Delivered *bool              `json:"delivered"`
+	Changes   []workspace.Change `json:"changes"`
 	agent.Spend
 	Children []agent.ChildResult `json:"children"`
 
@@ -56,7 +61,7 @@ type storedResult struct {
 
 // resultLine returns the line for a result of t. share has counted what t cost.
 func (b *Batch) resultLine(t task, result *agent.Result, share *agent.Budget) []byte {
-	head := lineHead{ChecksHash: b.terms.checksHash, ToolsHash: b.terms.toolsHash, Shard: b.options.Shard}
+	head := lineHead{ChecksHash: b.terms.checksHash, ToolsHash: b.terms.toolsHash, LimitsHash: b.terms.limitsHash, Shard: b.options.Shard}
 	if b.store != nil && result.Status == agent.StatusCompleted {
 		head.Trace = result.Trace()
 		if !head.Trace.IsPortable() && result.Commit == "" && b.terms.usesFiles {

@@ -3,15 +3,14 @@ package batch
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -34,21 +33,17 @@ type parser struct {
 	branch      template
 	files       []template
 	encoding    input.Encoding // of files
-	common      []byte         // a digest of the input that all tasks share
+	// common gives a digest of the input that all tasks share, for each of spellings.
+	common []func() []byte
 }
 
 func newParser(options Options, config agent.Config) parser {
 	p := parser{instruction: options.Instruction, idColumn: options.IDColumn, encoding: options.Encoding}
-	schema, _ := compact(config.Schema)
-	parts := []string{options.Instruction, config.System, string(schema), config.Model.Vendor, config.Model.Name, options.Attached.Text}
-	for _, file := range options.Attached.Files {
-		parts = append(parts, string(file.Data))
-	}
 	if options.Template != "" {
-		p.template, parts = parseTemplate(options.Template), append(parts, options.Template)
+		p.template = parseTemplate(options.Template)
 	}
 	if options.Folder != "" {
-		p.folder, parts = parseTemplate(options.Folder), append(parts, options.Folder)
+		p.folder = parseTemplate(options.Folder)
 	}
 	if HasPlaceholder(config.Branch) {
 		p.branch = parseTemplate(config.Branch)
@@ -56,16 +51,10 @@ func newParser(options Options, config agent.Config) parser {
 	for _, path := range options.Files {
 		p.files = append(p.files, parseTemplate(path))
 	}
-	sum := sha256.New()
-	for _, part := range parts {
-		hashPart(sum, part)
+	for _, spell := range spellings {
+		p.common = append(p.common, sync.OnceValue(func() []byte { return commonDigest(options, config, spell) }))
 	}
-	p.common = sum.Sum(nil)
 	return p
-}
-
-func hashPart[Text string | []byte](sum io.Writer, part Text) {
-	fmt.Fprintf(sum, "%d:%s", len(part), part)
 }
 
 // named returns the fields that the options name.
@@ -119,10 +108,8 @@ func (p parser) parse(e entry) task {
 		t.Inputs = p.inputsOf(t)
 	}
 	t.key = keyOf(gjson.Parse(t.id))
-	sum := sha256.New()
-	sum.Write(p.common)
-	sum.Write(canonical)
-	t.hash = inputHash(sum.Sum(nil))
+	t.canonical = bytes.Clone(canonical) // the reader may use its buffer again
+	t.hash = hashOf(t, p.common[0](), nil)
 	return t
 }
 
@@ -237,13 +224,9 @@ func (p parser) locate(t *task) (err error) {
 	if err != nil {
 		return err
 	}
-	sum := sha256.New()
-	sum.Write(t.hash[:])
-	hashPart(sum, attached.Text)
-	for _, file := range attached.Files {
-		hashPart(sum, file.Data)
-	}
-	t.Task, t.hash = t.Plus(attached), inputHash(sum.Sum(nil))
+	t.Task = t.Plus(attached)
+	t.attached = &attached
+	t.hash = hashOf(*t, p.common[0](), nil)
 	return nil
 }
 

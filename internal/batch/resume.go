@@ -17,6 +17,9 @@ const (
 	otherTools     = "they were stored under other tools, --apply or --branch"
 	otherWorkspace = "they were stored for another workspace"
 	changeIsGone   = "their workspace shows none of their change"
+	mayComeBack    = "they only removed things, which a task that is done again may bring back"
+	keptIsGone     = "their undelivered change has expired or no longer fits, so today's checks cannot judge it"
+	wasSkipped     = "--if-failing skipped them, and is now off or has other checks"
 )
 
 // Resumes reports whether an earlier try has left results in the store.
@@ -35,9 +38,9 @@ func (b *Batch) isDone(ctx context.Context, t task) (bool, error) {
 		}
 		return false, nil
 	}
-	if hash != t.hash {
+	if !b.parser.hasHash(t, hash) {
 		return false, agent.Errorf(agent.CodeUsage,
-			"%s: %s has its answer for another line, task, template, attachment, system prompt, schema or model; restore that, or name a new file with -o",
+			"%s: %s has its answer for another line, task, template, attachment or path of one, system prompt, schema or model; restore that, or name a new file with -o",
 			t.name(), b.options.StorePath)
 	}
 	_, isUnjudged := b.store.unjudged[t.key]
@@ -52,14 +55,22 @@ func (b *Batch) isDone(ctx context.Context, t task) (bool, error) {
 	if err != nil {
 		return false, b.cannotReread(err)
 	}
-	if reason := b.whyNotInWorkspace(ctx, t, stored); reason != "" {
+	reason := b.whyNotInWorkspace(ctx, t, stored)
+	if b.hasNoAnswer(stored) && (isUnjudged || !b.config.IfFailing) {
+		reason = wasSkipped
+	}
+	if reason == "" && isUnjudged {
+		reason, err = b.rejudge(ctx, t, stored)
+	}
+	if reason != "" {
 		b.discount(t, reason)
-		return false, nil
 	}
-	if isUnjudged {
-		return true, b.rejudge(ctx, t, stored)
-	}
-	return true, nil
+	return reason == "", err
+}
+
+// hasNoAnswer reports whether --if-failing completed a task. That excludes a schema, which null may fit.
+func (b *Batch) hasNoAnswer(stored storedResult) bool {
+	return string(stored.Output) == "null" && b.config.Schema == nil && stored.ToolsHash != ""
 }
 
 // whyNotInWorkspace returns nothing if the stored result is true of t's workspace.
@@ -74,6 +85,8 @@ func (b *Batch) whyNotInWorkspace(ctx context.Context, t task, stored storedResu
 		return changeIsGone
 	case stored.Workspace != "" && stored.Workspace != b.store.pathTo(dir):
 		return otherWorkspace
+	case stored.Trace.OnlyRemoves() && b.lostWork[realPath(dir)]:
+		return mayComeBack
 	}
 	return ""
 }
@@ -82,14 +95,18 @@ func (b *Batch) whyNotInWorkspace(ctx context.Context, t task, stored storedResu
 func (b *Batch) discount(t task, reason string) {
 	delete(b.store.completed, t.key)
 	delete(b.store.elsewhere, t.key)
+	if reason == changeIsGone {
+		b.lostWork[realPath(b.folderOf(t))] = true
+	}
 	if !b.reasonsGiven[reason] {
 		b.reasonsGiven[reason] = true
 		b.options.Complain("warning: some results in " + b.options.StorePath + " do not count, from " + t.name() + " on: " + reason)
 	}
 }
 
-// rejudge holds a stored answer that passed other checks to today's.
-func (b *Batch) rejudge(ctx context.Context, t task, stored storedResult) error {
+// rejudge holds a stored answer that passed other checks to today's. If they
+// cannot judge it, it returns why the task is to be done again.
+func (b *Batch) rejudge(ctx context.Context, t task, stored storedResult) (reason string, err error) {
 	output := gjson.ParseBytes(stored.Output)
 	answer := output.String()
 	if b.config.Schema != nil {
@@ -98,14 +115,18 @@ func (b *Batch) rejudge(ctx context.Context, t task, stored storedResult) error 
 	w, _, release, err := b.workspaceOf(ctx, t)
 	if err == nil {
 		defer release()
-		err = b.agent.Verify(taskinput.NewContext(ctx, string(t.record)), w, answer)
+		earlier := &agent.Result{RunID: stored.RunID, Output: agent.Output{Text: answer}, Branch: stored.Branch, Delivered: stored.Delivered, Changes: stored.Changes}
+		err = b.agent.VerifyResult(taskinput.NewContext(ctx, string(t.record)), w, earlier)
+	}
+	if errors.Is(err, change.ErrNotFound) || errors.Is(err, change.ErrConflict) {
+		return keptIsGone, nil
 	}
 	if err != nil {
-		return cmp.Or(context.Cause(ctx), agent.Errorf(agent.CodeUsage,
+		return "", cmp.Or(context.Cause(ctx), agent.Errorf(agent.CodeUsage,
 			"%s: the answer for id %.80s in %s was stored under other checks, and %v; remove its line, or name a new file with -o", t.place, t.id, b.options.StorePath, err))
 	}
 	delete(b.store.unjudged, t.key)
-	return nil
+	return "", nil
 }
 
 // skip passes over a task that an earlier batch completed, and returns its

@@ -32,6 +32,11 @@ type store struct {
 	unsolved  map[key]unsolvedTries
 	scores    scoreboard // nil without --escalate
 
+	// counted holds the runs that are in spent, while the files are read. Without
+	// a budget it leaves out those of other shards, to save their memory.
+	counted   keySet
+	hasBudget bool
+
 	spent      map[Shard]float64
 	hasResults bool
 }
@@ -40,15 +45,16 @@ type store struct {
 func openStore(options Options, config agent.Config) (_ *store, err error) {
 	s := &store{
 		shard: options.Shard, terms: termsOf(config), price: config.Model.Price,
-		unsolved: map[key]unsolvedTries{}, scores: newScoreboard(config),
+		unsolved: map[key]unsolvedTries{}, scores: newScoreboard(config), counted: keySet{}, hasBudget: options.Budget > 0,
 		completed: map[key]inputHash{}, unjudged: map[key]struct{}{}, elsewhere: map[key]struct{}{}, spent: map[Shard]float64{},
 	}
 	// Only these need to know later what a killed run has paid for.
-	needsJournal := options.Budget > 0 || len(config.Escalate) > 0
+	needsJournal := s.hasBudget || len(config.Escalate) > 0
 	if err := s.open(options, needsJournal); err != nil {
 		s.close()
 		return nil, agent.Errorf(agent.CodeUsage, "-o: %v", err)
 	}
+	s.counted = nil
 	return s, nil
 }
 
@@ -131,11 +137,14 @@ func (s *store) load(r storedResult) error {
 	if !s.isFolder && r.Shard.count() != s.shard.count() {
 		return fmt.Errorf("it was written with %s, and another number would pay for tasks again; keep that number, or move the files of all shards into a folder and give -o FOLDER/", r.Shard.describeCount())
 	}
-	s.spent[r.Shard] += r.cost(s.price)
+	isCopy := s.isCopy(r)
+	if !isCopy {
+		s.spent[r.Shard] += r.cost(s.price)
+	}
 	if !s.shard.has(r.key) {
 		return nil
 	}
-	if s.scores != nil {
+	if s.scores != nil && !isCopy {
 		s.scores.add(r.Children)
 		s.noteUnsolved(r)
 	}
@@ -152,6 +161,15 @@ func (s *store) load(r storedResult) error {
 		s.unjudged[r.key] = struct{}{}
 	}
 	return nil
+}
+
+// isCopy reports whether this run's result has been read before, as from a copy of its file.
+func (s *store) isCopy(r storedResult) bool {
+	if r.RunID == "" || !s.hasBudget && !s.shard.has(r.key) {
+		return false
+	}
+	// A journal's stand-in must not hide the run's own result, which may have cost more.
+	return !s.counted.add(keyOfName(string(r.ID) + r.RunID + string(r.Status)))
 }
 
 // begin drops a torn line, stores the runs that a kill has left in the journal,

@@ -118,3 +118,33 @@ func TestSecondFormatStillResumes(t *testing.T) {
 	equal(t, "results", tr.printed(t), []string{"1=one", "2=two", "3=c"})
 	equal(t, "tally", tr.tally, batch.Tally{Total: 3, Completed: 1, Skipped: 2, Cost: 3})
 }
+
+func TestResultsWithAByteOrderMarkAreReadAgain(t *testing.T) {
+	options := batch.Options{Jobs: 1, KeepOrder: true, StorePath: tempFile(t, "")}
+	equal(t, "error", newTrial(options, echo).run(t, "a\nb"), nil)
+	first, second, _ := strings.Cut(strings.TrimSpace(contentOf(t, options.StorePath)), "\n")
+
+	options.StorePath = tempFile(t, "\uFEFF"+first+"\r\n\uFEFF"+second)
+	options.NoRun = true
+	tr := newTrial(options, echo)
+	equal(t, "error", tr.run(t, "a\nb"), nil)
+	equal(t, "results", tr.printed(t), []string{"1=a", "2=b"})
+}
+
+func TestACopyOfResultsIsCountedOnce(t *testing.T) {
+	options := batch.Options{Budget: 3.5, StorePath: t.TempDir()}
+	forADollar := func() *trial {
+		tr := newTrial(options, func(string) llmtest.Turn { return llmtest.Say("ok").WithUsage(llm.Usage{OutputTokens: 100}) })
+		tr.config.Model.Price = &llm.Price{Output: 1e4}
+		tr.config.Options.MaxTokens = 100
+		return tr
+	}
+	equal(t, "error", forADollar().run(t, "a\nb"), nil)
+	results := contentOf(t, filepath.Join(options.StorePath, "shard-0-of-1.ndjson"))
+	if err := os.WriteFile(filepath.Join(options.StorePath, "copy.ndjson"), []byte(results), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	tr := forADollar()
+	equal(t, "error", tr.run(t, "a\nb\nc"), nil)
+	equal(t, "tally", tr.tally, batch.Tally{Total: 3, Completed: 1, Skipped: 2, Cost: 3})
+}

@@ -19,6 +19,8 @@ type task struct {
 	id         string // as JSON, so that a number keeps all its digits
 	key        key
 	hash       inputHash
+	canonical  []byte      // the entry, as it is hashed
+	attached   *agent.Task // nil without files of its own
 	record     record
 	row        *row   // nil unless the input is a table
 	folder     string // empty unless each task has its own
@@ -32,10 +34,13 @@ type key uint64
 
 // keyOf gives 7 and "7" one key: most readers of results cannot tell them apart.
 func keyOf(id gjson.Result) key {
-	name := id.Raw
 	if id.Type == gjson.String {
-		name = id.Str
+		return keyOfName(id.Str)
 	}
+	return keyOfName(id.Raw)
+}
+
+func keyOfName(name string) key {
 	sum := sha256.Sum256([]byte(name))
 	return key(binary.BigEndian.Uint64(sum[:]))
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"agentctl/pkg/agent"
+	"agentctl/pkg/change"
 )
 
 // terms are what, besides its input, a stored result must share with today's batch.
@@ -16,6 +17,10 @@ type terms struct {
 	// toolsHash stands for what a run can do, and for where its change goes.
 	toolsHash string
 	usesFiles bool // so a result is about one workspace
+
+	// limitsHash stands for the limits of a run. It is empty without --escalate.
+	limitsHash string
+	hasUntil   bool
 }
 
 func termsOf(config agent.Config) terms {
@@ -37,9 +42,26 @@ func termsOf(config agent.Config) terms {
 	if config.Branch != "" {
 		text = fmt.Appendf(text, " %q", config.Branch)
 	}
-	sum := sha256.Sum256(text)
-	t.toolsHash = hex.EncodeToString(sum[:8])
+	t.toolsHash = shortHash(text)
+
+	if len(config.Escalate) > 0 {
+		t.limitsHash = shortHash(fmt.Appendf(nil, "%d %d %g %d", config.MaxSteps, config.MaxTotalTokens, config.MaxCost, config.Timeout))
+	}
+	t.hasUntil = config.Until != nil || slices.ContainsFunc(config.Commands, func(check change.Check) bool { return !check.HeldOut })
 	return t
+}
+
+func shortHash(text []byte) string {
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:8])
+}
+
+// mayBeFromLimit reports whether a run may have ended so for want of steps, money or time.
+func (t terms) mayBeFromLimit(status agent.Status) bool {
+	if status == agent.StatusCheckFailed {
+		return t.hasUntil // which sends the model back for as long as it has steps
+	}
+	return status == agent.StatusMaxSteps || status == agent.StatusBudgetExceeded || status == agent.StatusTimedOut
 }
 
 // admits reports whether a line with this toolsHash may count. The first version

@@ -164,6 +164,9 @@ func runBatch(ctx context.Context, d *display, s config.Settings, options batchO
 	}
 	defer b.Close()
 	if s.Output.Log != "" {
+		if err := b.RefuseAmongResults(s.Output.Log); err != nil {
+			return err
+		}
 		if log, err = d.openSharedLog(s, b.Resumes(), tasks, batch.StoreFiles(options.StorePath)...); err != nil {
 			return err
 		}

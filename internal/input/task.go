@@ -110,8 +110,19 @@ func (b *builder) add(a attachment) error {
 	}
 	content = strings.TrimSuffix(content, "\n")
 	b.task.Inputs = append(b.task.Inputs, agent.Input{Name: a.name, Text: content})
-	b.parts = append(b.parts, fmt.Sprintf("<file name=%q>\n%s\n</file>", a.name, content))
+	b.parts = append(b.parts, openingTag(a.name)+content+"\n</file>")
 	return nil
+}
+
+func openingTag(name string) string { return fmt.Sprintf("<file name=%q>\n", name) }
+
+// Respell returns the text that a task of [Sources] would have if its paths were spelled otherwise.
+func Respell(task agent.Task, spell func(path string) string) string {
+	var pairs []string
+	for _, in := range task.Inputs {
+		pairs = append(pairs, openingTag(in.Name)+in.Text, openingTag(spell(in.Name))+in.Text)
+	}
+	return strings.NewReplacer(pairs...).Replace(task.Text)
 }
 
 // validText returns text as UTF-8, or "" if it is blank.

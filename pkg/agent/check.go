@@ -18,10 +18,17 @@ const maxSchemaRepairs = 2
 
 // Verify holds an answer from an earlier run to the checks, in w, which may be nil. It calls no model.
 func (a *Agent) Verify(ctx context.Context, w *workspace.Workspace, answer string) error {
+	return a.VerifyResult(ctx, w, &Result{Output: Output{Text: answer}, Branch: a.config.Branch})
+}
+
+// VerifyResult is Verify for a run whose change may not be in the files of w: the checks see
+// its branch, or the change that it kept. If that has expired or no longer fits, the error
+// is a [change.ErrNotFound] or a [change.ErrConflict].
+func (a *Agent) VerifyResult(ctx context.Context, w *workspace.Workspace, earlier *Result) error {
 	w = cmp.Or(w, &a.nowhere)
 	verify := func(w *workspace.Workspace) error {
 		for _, check := range a.config.allChecks() {
-			outcome, err := runCheck(ctx, w, check, answer)
+			outcome, err := runCheck(ctx, w, check, earlier.Output.Text)
 			if err != nil {
 				return err
 			}
@@ -31,8 +38,15 @@ func (a *Agent) Verify(ctx context.Context, w *workspace.Workspace, answer strin
 		}
 		return nil
 	}
+	if wasKept := earlier.Delivered != nil && !*earlier.Delivered; wasKept {
+		err := change.ScratchWith(ctx, w, earlier.RunID, verify)
+		wasEmpty := errors.Is(err, change.ErrNotFound) && len(earlier.Changes) == 0
+		if !wasEmpty {
+			return err
+		}
+	}
 	if w.Dir() != "" && a.given.Writes() && a.config.Apply != ApplyLive {
-		return change.Scratch(ctx, w, verify)
+		return change.ScratchOn(ctx, w, earlier.Branch, verify)
 	}
 	_, unlock, err := w.Lock(ctx, workspace.Write)
 	if err != nil {

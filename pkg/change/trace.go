@@ -88,21 +88,24 @@ func (c *Change) Trace() Trace {
 	return nil
 }
 
-// sample returns the marks of the first few changes that have any.
-func sample(changes []tree.Change, marksOf func(tree.Change) []Mark) (trace Trace) {
-	files := 0
+// sample returns the marks of the first few changes that add something, or else of the first few that remove.
+func sample(changes []tree.Change, marksOf func(tree.Change) []Mark) Trace {
+	var adding, removing []Trace
 	for _, change := range changes {
-		marks := marksOf(change)
-		if len(marks) == 0 {
-			continue
+		marks := Trace(marksOf(change))
+		if marks.OnlyRemoves() {
+			removing = append(removing, marks)
+		} else if len(marks) > 0 {
+			adding = append(adding, marks)
 		}
-		trace = append(trace, marks...)
-		files++
-		if files == maxTraceFiles {
+		if len(adding) == maxTraceFiles {
 			break
 		}
 	}
-	return trace
+	if len(adding) > 0 {
+		return slices.Concat(adding...)
+	}
+	return slices.Concat(removing[:min(len(removing), maxTraceFiles)]...)
 }
 
 func (c *Change) modeMarks(change tree.Change) []Mark {
@@ -201,12 +204,32 @@ func gainedLines(from, to map[string]int) []string {
 // IsPortable reports whether t tells its change from that of any other folder. If not,
 // [Trace.ShowsIn] is to be trusted only where the change was delivered.
 func (t Trace) IsPortable() bool {
-	return len(t) > 0 && !slices.ContainsFunc(t, func(mark Mark) bool { return mark.Short })
+	return len(t) > 0 && !t.OnlyRemoves() && !slices.ContainsFunc(t, func(mark Mark) bool { return mark.Short })
 }
 
-// ShowsIn reports whether the workspace at dir has any of the change.
+// OnlyRemoves reports whether t only looks for things to be absent. It then also
+// shows in a workspace that never had them.
+func (t Trace) OnlyRemoves() bool {
+	return len(t) > 0 && !slices.ContainsFunc(t, func(mark Mark) bool { return !mark.isRemoval() })
+}
+
+// ShowsIn reports whether the workspace at dir has any of the change. What is absent
+// counts only if the change added nothing.
 func (t Trace) ShowsIn(ctx context.Context, dir string) bool {
+	if !t.OnlyRemoves() {
+		t = slices.DeleteFunc(slices.Clone(t), Mark.isRemoval)
+	}
 	return slices.ContainsFunc(t, func(mark Mark) bool { return mark.showsIn(ctx, dir) })
+}
+
+func (m Mark) isRemoval() bool {
+	switch m.Kind {
+	case markMode:
+		return m.NewMode == 0
+	case markRef, markIndex:
+		return m.New == ""
+	}
+	return m.Kind == markFileRemoved || m.Kind == markLineRemoved
 }
 
 func (m Mark) showsIn(ctx context.Context, dir string) bool {
