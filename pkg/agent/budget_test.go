@@ -73,13 +73,14 @@ func TestDefaultLimits(t *testing.T) {
 		code     agent.Code
 		calls    int
 	}{
-		"a price":              {price: cent, code: agent.CodeMaxSteps, calls: 200},
-		"a high price":         {price: &llm.Price{Output: 1e6}, code: agent.CodeMaxCost, calls: 10},
-		"lifted":               {price: &llm.Price{Output: 1e6}, maxCost: agent.NoMaxCost, code: agent.CodeMaxSteps, calls: 50},
-		"only a budget":        {price: cent, maxCost: agent.NoMaxCost, budget: agent.NewBudget(100), code: agent.CodeMaxSteps, calls: 200},
-		"no price":             {code: agent.CodeMaxSteps, calls: 50},
-		"free":                 {price: new(llm.Price), code: agent.CodeMaxSteps, calls: 50},
-		"an unpriced fallback": {price: cent, unpriced: []llm.Model{llmtest.Script(llmtest.Say("ok")).Model()}, code: agent.CodeMaxSteps, calls: 50},
+		"a price":                {price: cent, code: agent.CodeMaxSteps, calls: 200},
+		"a high price":           {price: &llm.Price{Output: 1e6}, code: agent.CodeMaxCost, calls: 10},
+		"lifted":                 {price: &llm.Price{Output: 1e6}, maxCost: agent.NoMaxCost, code: agent.CodeMaxSteps, calls: 50},
+		"only a budget":          {price: cent, maxCost: agent.NoMaxCost, budget: agent.NewBudget(100), code: agent.CodeMaxSteps, calls: 200},
+		"no price":               {code: agent.CodeMaxSteps, calls: 50},
+		"free":                   {price: new(llm.Price), code: agent.CodeMaxSteps, calls: 50},
+		"an unpriced fallback":   {price: cent, unpriced: []llm.Model{llmtest.Script(llmtest.Say("ok")).Model()}, code: agent.CodeMaxSteps, calls: 50},
+		"a high price, and none": {price: &llm.Price{Output: 1e6}, unpriced: []llm.Model{llmtest.Script(llmtest.Say("ok")).Model()}, code: agent.CodeMaxCost, calls: 10},
 	} {
 		t.Run(name, func(t *testing.T) {
 			script := llmtest.Script(func(ctx context.Context, request llm.Request, emit func(llm.Delta)) (llm.Reply, error) {

@@ -12,6 +12,7 @@ import (
 	"agentctl/pkg/change"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/x/option"
+	"agentctl/pkg/x/timeout"
 )
 
 // The models before the last divide these parts of a run's limits, so that the last
@@ -71,8 +72,17 @@ func (l Limits) forEarlyTry(tries int) Limits {
 	if l.MaxTotalTokens > 0 {
 		l.MaxTotalTokens = max(1, int(float64(l.MaxTotalTokens)*earlyShareOfTokens)/tries)
 	}
-	l.Timeout = time.Duration(float64(l.Timeout) * earlyShareOfTime / float64(tries))
+	l.Timeout = 0 // see timeForEarlyTry
 	return l
+}
+
+// timeForEarlyTry returns 0 for no limit. It asks the context, since the caller may have set the limit there.
+func (d delegation) timeForEarlyTry() time.Duration {
+	left, isLimited := timeout.Left(d.ctx)
+	if !isLimited {
+		return 0
+	}
+	return time.Duration(float64(left) * earlyShareOfTime / float64(len(d.ladder)-1))
 }
 
 // climb is the loop of a run that gives its task to one model after another.
@@ -83,13 +93,14 @@ func (d delegation) climb(task Task, baseline *change.Baseline) error {
 	}
 	var result *Result
 	var fork *Session
+	earlyTime := d.timeForEarlyTry()
 	for _, index := range d.rungsFor(task) {
 		isLast := index == len(d.ladder)-1
 		isUnsolved := func(failure error) bool {
 			return failure != nil && d.ctx.Err() == nil && (isBeyondModel(failure) || !isLast && hasUsedItsShare(failure))
 		}
 		fork = session.Fork()
-		result = d.tryRung(index, task, fork, &attempt{
+		result = d.tryRung(index, earlyTime, task, fork, &attempt{
 			parentID:   d.result.RunID,
 			baseline:   baseline,
 			hold:       func(context.Context, bool) error { return nil },
@@ -123,14 +134,20 @@ func (d delegation) rungsFor(task Task) (indexes []int) {
 	return append(indexes, last)
 }
 
-func (d delegation) tryRung(index int, task Task, session *Session, attempt *attempt) *Result {
+func (d delegation) tryRung(index int, earlyTime time.Duration, task Task, session *Session, attempt *attempt) *Result {
+	ctx := d.ctx
+	if earlyTime > 0 && index < len(d.ladder)-1 {
+		var stopTimer context.CancelFunc
+		ctx, stopTimer = timeout.With(ctx, earlyTime, classify(context.DeadlineExceeded))
+		defer stopTimer()
+	}
 	task.Session = session
 	task.Workspace = d.workspace
 	task.Budget = (*Budget)(d.budget)
 	task.Warnings = nil
 	task.attempt = attempt
 	name := fmt.Sprint(tryPrefix, index+1)
-	return d.ladder[index].watch(d.ctx, task, func(event Event) { d.emitChild(name, "", event) })
+	return d.ladder[index].watch(ctx, task, func(event Event) { d.emitChild(name, "", event) })
 }
 
 // isBeyondModel reports whether a better model might have done what this one did not.

@@ -36,3 +36,25 @@ func TestAFlounderingModelLeavesEnoughForTheLast(t *testing.T) {
 		})
 	}
 }
+
+func TestTheDefaultCostHoldsOnALadderWithAnUnpricedModel(t *testing.T) {
+	for name, test := range map[string]struct {
+		pricedAt int
+		dollars  float64
+	}{"first": {0, 2.5}, "last": {1, 10}} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				endless := func(string, int) (int, bool) { return 1000, false }
+				priced, unpriced := &vendor{price: llm.Price{Output: 500}, length: endless}, &vendor{length: endless}
+				models := []llm.Model{{Name: "unpriced", Provider: unpriced}, {Name: "unpriced", Provider: unpriced}}
+				models[test.pricedAt] = priced.model()
+				readers := echo()
+				readers[0].ReadOnly = true
+				passes := func(context.Context, string) (bool, string, error) { return true, "", nil }
+				run(t, agent.Config{Model: models[0], Escalate: models[1:], Tools: readers, Checks: agent.Checks{Assert: passes}}, hello)
+				equal(t, "bill", priced.bill, test.dollars)
+				equal(t, "calls without a price", unpriced.calls, agent.DefaultMaxSteps)
+			})
+		})
+	}
+}

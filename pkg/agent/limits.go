@@ -13,7 +13,7 @@ const (
 	DefaultMaxSteps = 50
 	// DefaultMaxStepsUnderCost holds where a limit in dollars stops a run that goes astray.
 	DefaultMaxStepsUnderCost = 200
-	// DefaultMaxCost holds where every model has a Price, and not all are free.
+	// DefaultMaxCost holds where any model has a Price and is not free. It counts only calls whose cost is known.
 	DefaultMaxCost = 10
 	DefaultRetries = 3
 )
@@ -24,7 +24,7 @@ const NoMaxCost = -1
 // Limits bound each run. Zero means no limit, unless a default is named.
 type Limits struct {
 	// MaxSteps counts model calls that gave a reply. 0 means DefaultMaxStepsUnderCost
-	// with a MaxCost or a limited Budget, and else DefaultMaxSteps.
+	// with a MaxCost or a limited Budget that counts every model, and else DefaultMaxSteps.
 	MaxSteps       int
 	MaxTotalTokens int // input and output, over all calls
 	// MaxCost is in US dollars, and needs a Price for every model. 0 means DefaultMaxCost.
@@ -45,17 +45,21 @@ func (l Limits) validate() error {
 
 // defaultMaxCost returns what a MaxCost of 0 stands for.
 func (c Config) defaultMaxCost() float64 {
-	if slices.ContainsFunc(c.allModels(), func(m llm.Model) bool { return m.Price == nil }) || c.isFree() {
-		return NoMaxCost
+	if c.hasPaidModel() {
+		return DefaultMaxCost
 	}
-	return DefaultMaxCost
+	return NoMaxCost
 }
 
-// isFree reports whether no limit in dollars could ever stop a run.
-func (c Config) isFree() bool {
-	return !slices.ContainsFunc(c.allModels(), func(m llm.Model) bool {
-		return m.Price == nil || m.Price.Input > 0 || m.Price.Output > 0
+// hasPaidModel reports whether a limit in dollars could ever stop a run.
+func (c Config) hasPaidModel() bool {
+	return slices.ContainsFunc(c.allModels(), func(m llm.Model) bool {
+		return m.Price != nil && (m.Price.Input > 0 || m.Price.Output > 0)
 	})
+}
+
+func (c Config) hasUnpricedModel() bool {
+	return slices.ContainsFunc(c.allModels(), func(m llm.Model) bool { return m.Price == nil })
 }
 
 // maxStepsWithin returns the MaxSteps of a run with this budget.
@@ -63,7 +67,7 @@ func (c Config) maxStepsWithin(b *budget.Budget) int {
 	switch {
 	case c.MaxSteps != 0:
 		return c.MaxSteps
-	case b.LimitsCost() && !c.isFree():
+	case b.LimitsCost() && c.hasPaidModel() && !c.hasUnpricedModel():
 		return DefaultMaxStepsUnderCost
 	}
 	return DefaultMaxSteps

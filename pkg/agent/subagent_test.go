@@ -28,7 +28,9 @@ func TestOnlyReadOnlySubAgentsRunSideBySide(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			work := tool("work", func(context.Context, string) string { time.Sleep(time.Minute); return "done" })
 			work.ReadOnly = readOnly
-			tr := run(t, delegating(8, work), hello)
+			config := delegating(8, work)
+			config.MaxCost = agent.NoMaxCost
+			tr := run(t, config, hello)
 			tr.wantAnswer(t, "ok")
 			equal(t, "children", len(tr.Children), 8)
 			equal(t, "duration", tr.Duration, want.Milliseconds())
