@@ -45,6 +45,12 @@ func eachSeed(t *testing.T, count uint64, test func(*testing.T, *checkout, strin
 
 func TestUndoAndPatch(t *testing.T) { eachSeed(t, 12, undoAndPatch) }
 
+// Seed 41 removes the repository of a submodule, and 164 makes an empty folder beside an ignored file.
+func TestUndoAndPatchOnRareSeeds(t *testing.T) {
+	undoAndPatch(t, newCheckout(t, 41), "live")
+	undoAndPatch(t, newCheckout(t, 164), "on-success")
+}
+
 // undoAndPatch holds that undo gives back the same bytes and git state, and that the patch leads from those to the new ones.
 func undoAndPatch(t *testing.T, c *checkout, apply string) {
 	// In a subfolder, git's commands reach files outside the workspace.

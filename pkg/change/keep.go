@@ -163,9 +163,12 @@ func (c *Change) patched() []tree.Change {
 // paths lead from the top of the repository, and its hunks hold the files' own bytes.
 func (c *Change) Patch(ctx context.Context) ([]byte, error) {
 	repository, _ := git.Around(c.top)
-	prefix := "."
-	if c.options.Live && repository.Top != "" {
-		prefix, _ = fsutil.Below(repository.Top, c.top)
+	top, prefix := repository.Top, "."
+	if site, isOpen := c.site.(*inPlace); isOpen { // the run may have removed its repository
+		top = site.listing.Repository.Top
+	}
+	if c.options.Live && top != "" {
+		prefix, _ = fsutil.Below(top, c.top)
 	}
 	var before, after []git.File
 	for _, change := range c.patched() {

@@ -112,13 +112,14 @@ func withClass(change tree.Change, class tree.Class) tree.Change {
 }
 
 // sortOutFolders lets a new folder follow what it holds: it is part of the change if
-// one of its files is, and stays behind if they all do.
+// anything in it is, and stays behind if it all does.
 func sortOutFolders(files, behind []tree.Change) (newFiles, newBehind []tree.Change) {
 	isNewFolder := func(change tree.Change) bool { return !change.Old.Exists() && change.New.Mode.IsDir() }
-	withFiles := foldersAbove(slices.DeleteFunc(slices.Clone(files), isNewFolder))
 	withLitter := foldersAbove(behind)
+	mayStay := func(change tree.Change) bool { return isNewFolder(change) && withLitter[change.Path] }
+	withFiles := foldersAbove(slices.DeleteFunc(slices.Clone(files), mayStay))
 	for _, change := range files {
-		if !isNewFolder(change) || withFiles[change.Path] || !withLitter[change.Path] {
+		if !mayStay(change) || withFiles[change.Path] {
 			newFiles = append(newFiles, change)
 		}
 	}
