@@ -4,7 +4,7 @@ GORELEASER    := github.com/goreleaser/goreleaser/v2@v2.17.0
 # A tool is installed once for each version, and never enters go.mod.
 tool = bin/tools/$(subst /,_,$(1))
 
-.PHONY: build demo demo-fix test test-live lint cross bench docs prices share dist clean
+.PHONY: build demo demo-fix test test-kernels test-live lint cross bench docs prices share dist clean
 
 # Linux caches a copy in larger pages than the linker's own output, so it starts sooner.
 build:
@@ -20,6 +20,10 @@ demo-fix: build
 # The race detector needs a C compiler, without which Go turns cgo off.
 test:
 	go test $(if $(filter 1,$(shell go env CGO_ENABLED)),-race) ./...
+
+# Under emulation this takes some minutes for each kernel.
+test-kernels:
+	scripts/kernels/run.sh
 
 test-live:
 	scripts/live-setup.sh

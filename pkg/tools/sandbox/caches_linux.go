@@ -26,6 +26,8 @@ type cache struct {
 	npmrcKey string
 	// pinned says that commands are told where it is even if it has not moved.
 	pinned bool
+	// recordedIn is a file of the project in which the toolchain notes where the cache is.
+	recordedIn string
 	// links are entries beside the cache that are no part of it. A folder that has
 	// them is never overlaid, and its stand-in links to them.
 	links []string

@@ -60,8 +60,6 @@ func (s *Sandbox) Explain(ctx context.Context, output string) string {
 	return "[sandbox: " + strings.Join(notes, "; ") + ". Only the user can change the sandbox.]"
 }
 
-const sharedMemory = "/dev/shm"
-
 func says(line string, phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(line, phrase) })
 }
@@ -70,10 +68,14 @@ func says(line string, phrases ...string) bool {
 // refuses everywhere. A traceback has its denial on another line than its socket.
 func (s *Sandbox) explainKernel(line string, denied bool) string {
 	unconfined := option.Sandbox.With("off")
-	if !s.plan.AllowsUnixSockets() && denied && isAboutUnixSocket(line) {
-		return "on this kernel commands can have no Unix socket, not even their own, so a program that must have one needs " + unconfined
+	can := s.warden.Abilities
+	if !can.UnixDatagrams && denied && says(line, "unixgram", "AF_UNIX, socket.SOCK_DGRAM") {
+		return "on this kernel commands can have no Unix socket for datagrams, so a program that must have one needs " + unconfined
 	}
-	if !s.plan.AllowsRenames() && says(line, "EXDEV", "cross-device link") {
+	if !can.UnixSockets && denied && isAboutUnixSocket(line) {
+		return "on this system commands can have no Unix socket, not even their own, so a program that must have one needs " + unconfined
+	}
+	if !can.Renames && says(line, "EXDEV", "cross-device link") {
 		return "before Linux 5.19 commands cannot rename or link a file into another folder, so copy it; a program that must rename needs " + unconfined
 	}
 	return ""
@@ -98,8 +100,8 @@ func (s *Sandbox) explainFile(line string) string {
 	if s.namespaces && !s.place.Mounted && len(s.repository.frozen) > 0 && says(lower, "could not write config file") {
 		return "this repository's config is read-only, so give settings with git -c or git config --global"
 	}
-	if !s.namespaces && !slices.Contains(s.writable, sharedMemory) && says(line, "_multiprocessing.SemLock(", sharedMemory+"/") {
-		return "on this system shared memory and Python's multiprocessing need " + option.AllowWrite.With(sharedMemory)
+	if s.plan.SharedMemory != "" && says(line, "_multiprocessing.SemLock(", warden.SharedMemory+"/") {
+		return "on this system such a use of shared memory needs " + option.AllowWrite.With(warden.SharedMemory)
 	}
 	readOnly := says(lower, "read-only file system", "erofs")
 	denied := readOnly || says(lower, "permission denied", "eacces", "accessdeniedexception", "normalize alternate object path")
@@ -189,6 +191,7 @@ func (s *Sandbox) explainPath(path string, denied, readOnly bool) string {
 
 // lastPath returns the file that a complaint is about, as the host knows it, or "".
 func (s *Sandbox) lastPath(line string) string {
+	line = withoutLocation(line)
 	words := strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("'\"`‘’()[]:,;", r) })
 	if len(words) > 0 && says(words[0], "/bin/") {
 		words = words[1:] // the program that complains
@@ -209,6 +212,18 @@ func (s *Sandbox) lastPath(line string) string {
 		return s.place.Dir
 	}
 	return ""
+}
+
+// withoutLocation drops the "FILE:LINE:" at which a complaint was raised.
+func withoutLocation(line string) string {
+	fields := strings.SplitN(line, ":", 3)
+	if len(fields) < 3 || strings.Contains(fields[0], " ") {
+		return line
+	}
+	if _, err := strconv.Atoi(fields[1]); err != nil {
+		return line
+	}
+	return fields[2]
 }
 
 func (s *Sandbox) explainNetwork(line string) string {

@@ -155,6 +155,7 @@ type settlingChild struct {
 }
 
 func (c settlingChild) End() bool {
+	defer c.sandbox.countCommands(-1)
 	defer c.sandbox.settleConfigs()
 	return c.Child.End()
 }

@@ -46,6 +46,9 @@ func (l *layout) arrange() error {
 	if err := l.arrangeTemp(); err != nil {
 		return err
 	}
+	if err := l.arrangeSharedMemory(); err != nil {
+		return err
+	}
 	l.plan.Read = slices.Compact(slices.Sorted(slices.Values(l.plan.Read)))
 	if l.namespaces {
 		if err := l.arrangeMounts(); err != nil {
@@ -144,6 +147,16 @@ func (l *layout) arrangeTemp() error {
 	l.mount(warden.Mount{Source: own, Target: systemTemp, Writable: true})
 	l.replaced = append(l.replaced, systemTemp)
 	return errors.Join(os.Mkdir(own, 0o700), l.makeWritable(temp))
+}
+
+// arrangeSharedMemory gives commands a folder in place of /dev/shm, where none can
+// be mounted and the user has not named the host's.
+func (l *layout) arrangeSharedMemory() error {
+	if l.namespaces || insideAny(realPath(warden.SharedMemory), slices.Concat(l.writable, l.named)) {
+		return nil
+	}
+	l.plan.SharedMemory = filepath.Join(l.private, "shm")
+	return l.makeWritable(l.plan.SharedMemory)
 }
 
 func (l *layout) mayReplaceTemp() bool {

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -76,6 +77,8 @@ func TestMain(m *testing.M) {
 		if pair, err = syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_DGRAM, 0); err == nil {
 			err = syscall.Sendto(pair[0], []byte("x"), 0, &syscall.SockaddrUnix{Name: os.Args[1]})
 		}
+	case "supervised":
+		err = explainUnderSupervisor(os.Args[1])
 	case "parent":
 		var box *sandbox.Sandbox
 		if box, err = sandbox.New(sandbox.Options{}).Open(sandbox.Place{Dir: "."}); err == nil {
@@ -133,6 +136,25 @@ func getThroughProxy(address string) error {
 	return err
 }
 
+// explainUnderSupervisor prints why line fails on Linux 6.1, if another program hears
+// the system's calls already.
+func explainUnderSupervisor(line string) error {
+	runtime.LockOSThread()
+	allowAll := []unix.SockFilter{{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW}}
+	if err := filterCalls(allowAll, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH); err != nil {
+		return err
+	}
+	box, err := sandbox.New(sandbox.Options{}).OpenOnLandlock(sandbox.Place{Dir: "."}, 2)
+	if err != nil {
+		return err
+	}
+	defer box.Close()
+	var output strings.Builder
+	err = (&process.Runner{Sandbox: box}).Run(context.Background(), process.Command{Args: process.ShellArgs(line), Stdout: &output, Combined: true})
+	fmt.Println(box.Explain(context.Background(), output.String()))
+	return err
+}
+
 // refuseNamespaces does to this process what a container runtime does. It also
 // takes pidfd_getfd away, as Docker does.
 func refuseNamespaces() error {
@@ -147,11 +169,16 @@ func refuseNamespaces() error {
 		{Code: verdict, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)},
 		{Code: verdict, K: unix.SECCOMP_RET_ALLOW},
 	}
+	return filterCalls(program, 0)
+}
+
+// filterCalls applies to all threads.
+func filterCalls(program []unix.SockFilter, flags uintptr) error {
 	header := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return err
 	}
-	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC, uintptr(unsafe.Pointer(&header))); errno != 0 {
+	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags|unix.SECCOMP_FILTER_FLAG_TSYNC, uintptr(unsafe.Pointer(&header))); errno != 0 {
 		return errno
 	}
 	return nil
@@ -162,19 +189,19 @@ func rerunElsewhere(t *testing.T, arguments ...string) {
 	landlockVersion(t)
 	const nobody = 65534
 	for _, system := range []struct {
-		name, role string
-		user       *syscall.Credential
+		name, role, namespaces string
+		user                   *syscall.Credential
 	}{
-		{"namespaces refused", "without-namespaces", nil},
-		{"ordinary user", "", &syscall.Credential{Uid: nobody, Gid: nobody}},
-		{"ordinary user, namespaces refused", "without-namespaces", &syscall.Credential{Uid: nobody, Gid: nobody}},
+		{"namespaces refused", "without-namespaces", "false", nil},
+		{"ordinary user", "", "", &syscall.Credential{Uid: nobody, Gid: nobody}},
+		{"ordinary user, namespaces refused", "without-namespaces", "false", &syscall.Credential{Uid: nobody, Gid: nobody}},
 	} {
 		t.Run(system.name, func(t *testing.T) {
 			if system.user != nil && os.Geteuid() != 0 {
 				t.Skip("only root can be another user")
 			}
 			tests := exec.Command(self, append(arguments, "-test.timeout=20m", "-test.v")...)
-			tests.Dir, tests.Env = "/", append(os.Environ(), "TEST_ROLE="+system.role)
+			tests.Dir, tests.Env = "/", append(os.Environ(), "TEST_ROLE="+system.role, "TEST_NAMESPACES="+system.namespaces)
 			tests.SysProcAttr = &syscall.SysProcAttr{Credential: system.user}
 			output, err := tests.CombinedOutput()
 			if t.Logf("%s", output); err != nil {
@@ -187,10 +214,23 @@ func rerunElsewhere(t *testing.T, arguments ...string) {
 func landlockVersion(t testing.TB) int {
 	t.Helper()
 	version, _ := ll.LandlockGetABIVersion()
-	if version < 3 {
-		t.Skip("needs the Landlock of Linux 6.2")
+	if version < 2 {
+		t.Skip("needs the Landlock of Linux 5.19")
 	}
 	return version
+}
+
+// onEachLandlock runs test on this kernel's Landlock, and but for -short on no
+// more of it than Linux 6.1 and 6.12 have.
+func onEachLandlock(t *testing.T, test func(t *testing.T, landlock int)) {
+	own := landlockVersion(t)
+	versions := slices.Compact([]int{2, min(6, own), own})
+	if testing.Short() {
+		versions = []int{own}
+	}
+	for _, version := range versions {
+		t.Run(fmt.Sprint("Landlock ", version), func(t *testing.T) { test(t, version) })
+	}
 }
 
 // newHome makes files the home folder for the rest of the test.

@@ -35,6 +35,7 @@ func listen(t *testing.T, network, address string) string {
 }
 
 func TestSandboxNetwork(t *testing.T) {
+	newHome(t, nil)
 	place := sandbox.Place{Dir: withProbe(t)}
 	tcp := listen(t, "tcp", "127.0.0.1:0")
 	sockets := []string{listen(t, "unix", place.Dir+"/socket"), listen(t, "unix", fmt.Sprint("@agentctl-test-", os.Getpid()))}
@@ -42,7 +43,7 @@ func TestSandboxNetwork(t *testing.T) {
 	tooltest.Must(t, err)
 	defer datagrams.Close()
 
-	for _, landlock := range []int{3, landlockVersion(t)} {
+	onEachLandlock(t, func(t *testing.T, landlock int) {
 		closed, open := confinedOn(t, landlock, place, sandbox.Options{}), confinedOn(t, landlock, place, sandbox.Options{AllowNet: true})
 		open.prints("TEST_ROLE=dial ./probe tcp "+tcp+" read", "hello")
 		for _, socket := range sockets {
@@ -52,33 +53,18 @@ func TestSandboxNetwork(t *testing.T) {
 		}
 		closed.blocks("TEST_ROLE=send-from-pair ./probe datagrams", "")
 		closed.blocks("TEST_ROLE=fast-open ./probe "+tcp, "")
-		if !closed.HasNamespaces() && landlock < 4 {
-			closed.blocks("TEST_ROLE=dial ./probe tcp "+tcp, "AllowNet")
-			closed.blocks("TEST_ROLE=dial-self ./probe tcp 127.0.0.1:0", "AllowNet")
-			continue
-		}
 		closed.blocks("TEST_ROLE=dial ./probe tcp "+tcp, `AllowHost "`+strings.Replace(tcp, "127.0.0.1", "localhost", 1))
 		closed.must("export TEST_ROLE=dial-self; ./probe tcp 127.0.0.1:0 && ./probe tcp localhost:0 && TEST_ROLE=reuse-port ./probe")
-		if landlock >= 9 {
-			closed.must("TEST_ROLE=dial-self ./probe unix own-socket")
-		}
-	}
-}
-
-func needsLoopback(t *testing.T) {
-	if landlockVersion(t) < 4 {
-		t.Skip("needs the Landlock of Linux 6.7")
-	}
+	})
 }
 
 func TestSandboxSendsNoDatagramOut(t *testing.T) {
-	needsLoopback(t)
 	outside, err := net.ListenPacket("udp4", "127.0.0.1:0")
 	tooltest.Must(t, err)
 	defer outside.Close()
-	for _, landlock := range []int{4, landlockVersion(t)} {
+	onEachLandlock(t, func(t *testing.T, landlock int) {
 		confinedOn(t, landlock, sandbox.Place{Dir: withProbe(t)}, sandbox.Options{}).must("TEST_ROLE=send-datagram ./probe " + outside.LocalAddr().String())
-	}
+	})
 	_, err = outside.WriteTo([]byte("own"), outside.LocalAddr())
 	tooltest.Must(t, err)
 	first := make([]byte, 16)
@@ -88,7 +74,6 @@ func TestSandboxSendsNoDatagramOut(t *testing.T) {
 }
 
 func TestSandboxServerServesItsOwnCommandsOnly(t *testing.T) {
-	needsLoopback(t)
 	dir := withProbe(t)
 	own, other := confinedAt(t, dir, sandbox.Options{}), confinedAt(t, dir, sandbox.Options{})
 	ctx, cancel := context.WithCancel(t.Context())
@@ -106,7 +91,6 @@ func TestSandboxServerServesItsOwnCommandsOnly(t *testing.T) {
 }
 
 func TestSandboxReachesOnlyAllowedHosts(t *testing.T) {
-	needsLoopback(t)
 	var reached atomic.Bool
 	forbidden := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { reached.Store(true) }))
 	defer forbidden.Close()

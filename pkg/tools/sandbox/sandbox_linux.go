@@ -34,6 +34,7 @@ type Sandbox struct {
 
 	mu      sync.Mutex // guards the drafts too
 	dropped []string   // changes to them that Explain has yet to tell of
+	running int        // commands
 }
 
 // A mode is a set of the kernel's means.
@@ -113,7 +114,7 @@ func (p *Policy) start(reach *reach, m mode, landlock int) (*Sandbox, error) {
 	s := &Sandbox{layout: &layout{reach: reach, mode: m, private: private}, stopProxy: func() {}, removePrivate: remove}
 	hosts, _ := proxy.ParseHosts(p.options.AllowHost) // they were checked
 	s.plan = warden.Plan{
-		Landlock: landlock, Namespaces: m.namespaces, MapUser: m.mapUser, UID: os.Geteuid(), GID: os.Getegid(),
+		Landlock: landlock, Scratch: private, Namespaces: m.namespaces, MapUser: m.mapUser, UID: os.Geteuid(), GID: os.Getegid(),
 		Network: m.network(p.options), Proxy: hosts != nil, Services: hosts.Services(),
 	}
 	if err = s.arrange(); err == nil {
@@ -187,8 +188,13 @@ func (s *Sandbox) Start(cmd *exec.Cmd) (process.Child, error) {
 	cmd.Dir = s.shown(dir)
 	cmd.Env = slices.Concat(cmd.Env, registriesWithoutCredentials(cmd.Env), s.env, []string{"PWD=" + cmd.Dir})
 	s.settleConfigs()
+	s.countCommands(1)
 	child, err := s.warden.Run(cmd)
-	return settlingChild{child, s}, err
+	if err != nil {
+		s.countCommands(-1)
+		return nil, err
+	}
+	return settlingChild{child, s}, nil
 }
 
 // HasNamespaces reports whether the system lets a Place be Mounted.

@@ -27,8 +27,8 @@ func TestSandboxFiles(t *testing.T) {
 	outside, readable, writable := tree{"file": "private"}.Create(t, t.TempDir()), tree{"file": "shared"}.Create(t, t.TempDir()), t.TempDir()
 	b := confined(t, sandbox.Options{AllowRead: []string{readable}, AllowWrite: []string{writable}})
 	t.Log("namespaces:", b.HasNamespaces(), "overlays:", b.HasOverlays())
-	if os.Getenv("TEST_ROLE") != "" && b.HasNamespaces() {
-		t.Fatal("namespaces were not refused")
+	if want := os.Getenv("TEST_NAMESPACES"); want != "" && want != fmt.Sprint(b.HasNamespaces()) {
+		t.Fatal("this is not the system that was to be tested")
 	}
 
 	b.must("set -e; mkdir a b; echo x >a/f; mv a/f b; ln b/f a/g; chmod +x b/f; rm -r a; mktemp >/dev/null; " +
@@ -104,6 +104,7 @@ func TestSandboxIsNotBlamedWithoutEvidence(t *testing.T) {
 	for _, line := range []string{
 		"echo a | grep b", "./script", "cat absent /tmp/absent /usr/absent sub/absent", `echo "ModuleNotFoundError: No module named 'x'"; false`,
 		"echo 'AssertionError: permission denied for table users'; false",
+		"echo '/usr/lib/python3/socket.py:232: PermissionError: [Errno 13] Permission denied'; false",
 	} {
 		output, err := b.sh(line)
 		if note := b.Explain(t.Context(), output); err == nil || note != "" {
@@ -299,15 +300,9 @@ func TestSandboxRefusals(t *testing.T) {
 			t.Errorf("%+v: got %v, want %s", test.options, err, test.want)
 		}
 	}
-	if os.Getenv("TEST_ROLE") != "without-namespaces" {
-		return
-	}
-	if _, err := sandbox.New(sandbox.Options{}).OpenOnLandlock(sandbox.Place{Dir: dir}, 2); err == nil {
-		t.Error("a sandbox that cannot stop truncation was accepted")
-	}
-	_, err := sandbox.New(sandbox.Options{AllowHost: []string{"a.test"}}).OpenOnLandlock(sandbox.Place{Dir: dir}, 3)
-	if err == nil || !strings.Contains(err.Error(), "AllowHost cannot be enforced") || !strings.Contains(err.Error(), "AllowNet") {
-		t.Errorf("hosts that cannot be enforced: %v", err)
+	_, err := sandbox.New(sandbox.Options{}).OpenOnLandlock(sandbox.Place{Dir: dir}, 0)
+	if err == nil || !strings.Contains(err.Error(), `Sandbox "off"`) {
+		t.Errorf("with a Landlock that guards nothing: %v", err)
 	}
 }
 

@@ -85,7 +85,7 @@ func toolchains() []toolchain {
 			program: "pnpm",
 			// Unless it is told, pnpm makes a store in a project that it cannot link to its own.
 			caches: []cache{{variable: "npm_config_store_dir", npmrcKey: "store-dir", usual: ".local/share/pnpm/store",
-				parent: parent{"PNPM_HOME", "store"}, pinned: true}},
+				parent: parent{"PNPM_HOME", "store"}, pinned: true, recordedIn: "node_modules/.modules.yaml"}},
 		},
 		{ // Yarn
 			program: "yarn",

@@ -68,6 +68,19 @@ func TestSandboxGivesPnpmAStore(t *testing.T) {
 	}
 }
 
+func TestSandboxKeepsPnpmsRecordTrueOnBothSides(t *testing.T) {
+	install(t, "pnpm")
+	const record = "node_modules/.modules.yaml"
+	users := "storeDir: " + newHome(t, nil) + "/.local/share/pnpm/store/v10\n"
+	const inside = `echo "storeDir: $(sed -n s/^store-dir=//p $NPM_CONFIG_USERCONFIG)/v10"`
+	dir := t.TempDir()
+	b := confinedAt(t, dir, sandbox.Options{})
+	b.must("mkdir node_modules; " + inside + " >" + record)
+	tooltest.ExpectFile(t, dir, record, users)
+	b.prints("cat "+record, b.must(inside))
+	tooltest.ExpectFile(t, dir, record, users)
+}
+
 func TestSandboxGivesYarnItsCacheAndTheProxy(t *testing.T) {
 	install(t, "yarn")
 	newHome(t, tree{".yarn/berry/cache/left.zip": "left"})

@@ -1,56 +1,59 @@
 package warden
 
 import (
-	"fmt"
 	"math"
 	"os"
 	"runtime"
 
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 )
 
-// A confinedThread is the one thread of the warden that is inside the sandbox.
-// Commands start from it, and so can signal and connect to one another.
+// A confinedThread is a thread of the warden that has no more rights than a command.
 type confinedThread chan func()
 
-func (t confinedThread) do(job func()) {
-	done := make(chan struct{})
-	t <- func() { job(); close(done) }
-	<-done
+func (t confinedThread) do(job func() error) error {
+	result := make(chan error)
+	t <- func() { result <- job() }
+	return <-result
 }
 
-func (p *Plan) confineThread() (thread confinedThread, notifications int, err error) {
-	thread = make(confinedThread)
+func (p *Plan) confineThread(ruleset int) (confinedThread, error) {
+	thread := make(confinedThread)
 	go func() {
 		runtime.LockOSThread()
 		for job := range thread {
 			job()
 		}
 	}()
-	thread.do(func() {
-		for _, step := range []func() error{closeInherited, p.dropPrivileges, p.restrictFiles} {
-			if err = step(); err != nil {
-				return
-			}
+	return thread, thread.do(func() error {
+		if err := p.dropPrivileges(); err != nil {
+			return err
 		}
-		notifications, err = p.restrictCalls()
+		return ll.LandlockRestrictSelf(ruleset, 0)
 	})
-	return thread, notifications, err
+}
+
+// open follows no link in /proc, which for this thread would lead to the warden's files.
+func (t confinedThread) open(dir int, path string, how unix.OpenHow) (fd int, err error) {
+	how.Flags |= unix.O_NOCTTY | unix.O_CLOEXEC
+	how.Resolve |= unix.RESOLVE_NO_MAGICLINKS
+	err = t.do(func() (err error) {
+		fd, err = unix.Openat2(dir, path, &how)
+		return err
+	})
+	return fd, err
 }
 
 // openFile opens a plain file as a command could. The kernel's own folders are
 // refused, since for this thread they would show the warden.
 func (t confinedThread) openFile(path string, refused []string) (fd int, err error) {
-	t.do(func() {
-		fd, err = unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{
-			Flags: unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_MAGICLINKS,
-		})
-	})
+	fd, err = t.open(unix.AT_FDCWD, path, unix.OpenHow{Flags: unix.O_RDONLY | unix.O_NONBLOCK})
 	if err != nil {
 		return -1, err
 	}
 	var stat unix.Stat_t
-	actual, err := os.Readlink(fmt.Sprint("/proc/self/fd/", fd))
+	actual, err := os.Readlink(ownDescriptor(fd))
 	switch {
 	case err != nil || unix.Fstat(fd, &stat) != nil || InsideAny(actual, append(refused, "/proc", "/sys", "/dev")):
 		err = unix.EACCES

@@ -9,6 +9,7 @@ import (
 
 // The versions of Landlock's ABI that added what we use.
 const (
+	landlockFiles       = 1
 	landlockRefer       = 2
 	landlockTruncate    = 3
 	landlockTCP         = 4
@@ -25,46 +26,51 @@ const (
 	neverGranted = ll.AccessFSMakeChar | ll.AccessFSMakeBlock | ll.AccessFSResolveUnix
 )
 
-// restrictFiles applies Landlock to the calling thread. Any Landlock domain also
-// stops ptrace, and the reading of /proc/PID/environ, of processes outside it.
-func (p *Plan) restrictFiles() error {
-	attr := ll.RulesetAttr{HandledAccessFS: ll.AccessFSRefer - 1}
-	if p.Landlock >= landlockRefer {
-		attr.HandledAccessFS |= ll.AccessFSRefer
-	}
-	if p.Landlock >= landlockTruncate {
-		attr.HandledAccessFS |= ll.AccessFSTruncate
-	}
-	if p.Network == Supervised {
-		attr.HandledAccessNet = ll.AccessNetBindTCP | ll.AccessNetConnectTCP // only the supervisor does these
-		if p.Landlock >= landlockUDP {
-			attr.HandledAccessNet |= ll.AccessNetConnectSendUDP
+// landlockRights returns all that we use of a version.
+func landlockRights(version int) ll.RulesetAttr {
+	var all ll.RulesetAttr
+	for since, added := range map[int]ll.RulesetAttr{
+		landlockFiles:       {HandledAccessFS: ll.AccessFSRefer - 1},
+		landlockRefer:       {HandledAccessFS: ll.AccessFSRefer},
+		landlockTruncate:    {HandledAccessFS: ll.AccessFSTruncate},
+		landlockTCP:         {HandledAccessNet: ll.AccessNetBindTCP | ll.AccessNetConnectTCP},
+		landlockScopes:      {Scoped: ll.ScopeSignal | ll.ScopeAbstractUnixSocket},
+		landlockUnixSockets: {HandledAccessFS: ll.AccessFSResolveUnix},
+		landlockUDP:         {HandledAccessNet: ll.AccessNetConnectSendUDP},
+	} {
+		if version >= since {
+			all.HandledAccessFS |= added.HandledAccessFS
+			all.HandledAccessNet |= added.HandledAccessNet
+			all.Scoped |= added.Scoped
 		}
 	}
-	if p.Landlock >= landlockScopes {
-		attr.Scoped = ll.ScopeSignal | ll.ScopeAbstractUnixSocket
-	}
-	if p.Landlock >= landlockUnixSockets {
-		attr.HandledAccessFS |= ll.AccessFSResolveUnix
+	return all
+}
+
+// newRuleset returns the descriptor of the Plan's grants. Any Landlock domain also
+// stops ptrace, and the reading of /proc/PID/environ, of processes outside it.
+func (c confinement) newRuleset() (int, error) {
+	attr := landlockRights(c.landlock)
+	if c.Network != Supervised { // in which only the supervisor binds and connects
+		attr.HandledAccessNet = 0
 	}
 	ruleset, err := ll.LandlockCreateRuleset(&attr, 0)
 	if err != nil {
-		return fmt.Errorf("landlock: %w", err)
+		return -1, fmt.Errorf("landlock: %w", err)
 	}
-	defer unix.Close(ruleset)
-
 	for access, paths := range map[uint64][]string{
-		ll.AccessFSReadDir:                   p.List,
-		readAccess:                           p.Read,
-		attr.HandledAccessFS &^ neverGranted: p.Write,
+		ll.AccessFSReadDir:                   c.List,
+		readAccess:                           c.Read,
+		attr.HandledAccessFS &^ neverGranted: c.Write,
 	} {
 		for _, path := range paths {
 			if err := grant(ruleset, path, access); err != nil {
-				return fmt.Errorf("landlock: %s: %w", path, err)
+				unix.Close(ruleset)
+				return -1, fmt.Errorf("landlock: %s: %w", path, err)
 			}
 		}
 	}
-	return ll.LandlockRestrictSelf(ruleset, 0)
+	return ruleset, nil
 }
 
 func grant(ruleset int, path string, access uint64) error {
@@ -87,9 +93,3 @@ func grant(ruleset int, path string, access uint64) error {
 	}
 	return ll.LandlockAddPathBeneathRule(ruleset, &ll.PathBeneathAttr{AllowedAccess: access, ParentFd: fd}, 0)
 }
-
-// AllowsUnixSockets reports whether commands can make Unix sockets of their own.
-func (p *Plan) AllowsUnixSockets() bool { return p.Landlock >= landlockUnixSockets }
-
-// AllowsRenames reports whether commands can rename or link a file into another folder.
-func (p *Plan) AllowsRenames() bool { return p.Landlock >= landlockRefer }

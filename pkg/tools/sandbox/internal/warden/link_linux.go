@@ -46,6 +46,7 @@ type reply struct {
 	Failure   *failure
 	Code      int
 	Leftovers bool
+	Abilities Abilities
 }
 
 // A failure is an error that has crossed a link.

@@ -11,8 +11,8 @@ import (
 	"agentctl/pkg/internal/overlay"
 )
 
-// setUpNamespaces runs in the warden, the first process of the new namespaces.
-func (p *Plan) setUpNamespaces(base []int) error {
+// enterNamespaces runs in the warden, the first process of the new namespaces.
+func (p *Plan) enterNamespaces() error {
 	if p.MapUser {
 		if err := overlay.MapSelf(p.UID, p.GID); err != nil {
 			return err
@@ -22,9 +22,6 @@ func (p *Plan) setUpNamespaces(base []int) error {
 		if err := raiseLoopback(); err != nil {
 			return fmt.Errorf("loopback: %w", err)
 		}
-	}
-	if err := p.mount(base); err != nil {
-		return fmt.Errorf("mount: %w", err)
 	}
 	return nil
 }
@@ -80,14 +77,13 @@ func (p *Plan) mount(base []int) error {
 	}
 
 	for _, own := range []struct{ path, kind, options string }{
-		{"/dev/shm", "tmpfs", ""},
-		{"/dev/pts", "devpts", "newinstance,ptmxmode=0666"},
+		{SharedMemory, "tmpfs", ""},
+		{terminals, "devpts", "newinstance,ptmxmode=0666"},
 	} {
 		if !p.grantsUnder(own.path) && unix.Mount(own.kind, own.path, own.kind, unix.MS_NOSUID, own.options) == nil {
 			p.Write = append(p.Write, own.path)
 		}
 	}
-	p.Write = append(p.Write, "/dev/ptmx")
 	return unix.Mount("proc", "/proc", "proc", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")
 }
 

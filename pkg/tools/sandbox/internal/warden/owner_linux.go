@@ -30,6 +30,7 @@ type Warden struct {
 	// Listeners are the proxy's and then the services', if the Plan has them. They
 	// are the caller's to close.
 	Listeners []net.Listener
+	Abilities Abilities
 
 	process *os.Process
 	gone    chan struct{}
@@ -94,7 +95,8 @@ func (w *Warden) hand(p Plan, base *os.File) error {
 	if err := w.link.send(p, mounts...); err != nil {
 		return err
 	}
-	_, fds, err := w.link.await()
+	r, fds, err := w.link.await()
+	w.Abilities = r.Abilities
 	for _, fd := range fds {
 		file := os.NewFile(uintptr(fd), "listener")
 		listener, listenErr := net.FileListener(file)

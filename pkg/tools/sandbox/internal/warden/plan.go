@@ -16,7 +16,10 @@ import (
 // A Plan says how commands are confined. Its paths are absolute and free of links.
 type Plan struct {
 	List, Read, Write []string // Landlock's grants
-	Landlock          int      // the version of its ABI
+	Landlock          int      // the version of its ABI that the kernel reports
+	Scratch           string   // a folder for the warden alone
+	// SharedMemory, if set, is a folder of Write that stands in for /dev/shm.
+	SharedMemory string
 
 	Namespaces bool
 	Base       string  // if set, where the mount that comes with the Plan goes before any other
@@ -30,6 +33,16 @@ type Plan struct {
 	// Services are addresses on the host's loopback that commands may reach. In a
 	// Private network each gets a listener, for the owner to forward from.
 	Services []netip.AddrPort
+}
+
+// SharedMemory is where programs keep shared memory and named semaphores.
+const SharedMemory = "/dev/shm"
+
+// Abilities are what commands can do on some systems only.
+type Abilities struct {
+	UnixSockets   bool // have Unix sockets of their own
+	UnixDatagrams bool // even of the kind that can send to any address
+	Renames       bool // rename or link a file into another folder
 }
 
 // A Mount shows Source at Target, which is made if it is missing.

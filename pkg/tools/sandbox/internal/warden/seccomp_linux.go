@@ -15,17 +15,15 @@ import (
 const (
 	callNumber   = 0
 	architecture = 4
-	argument0    = 16
-	argument1    = 24
-	argument2    = 32
-	argument3    = 40
 )
+
+func argument(index int) uint32 { return uint32(16 + 8*index) }
 
 type filter = []unix.SockFilter
 
 // restrictCalls closes, for the calling thread, what Landlock leaves open. If
-// the network is Supervised, it returns the descriptor on which calls are heard.
-func (p *Plan) restrictCalls() (notifications int, err error) {
+// there is a supervisor, it returns the descriptor on which calls are heard.
+func (c confinement) restrictCalls() (notifications int, err error) {
 	var native uint32
 	switch runtime.GOARCH {
 	case "amd64":
@@ -36,20 +34,25 @@ func (p *Plan) restrictCalls() (notifications int, err error) {
 		return 0, fmt.Errorf("there is no system call filter for %s", runtime.GOARCH)
 	}
 	const x32Calls = 1 << 30
-	program := slices.Concat(
+	return installFilter(slices.Concat(
 		// Other instruction sets number their calls differently.
 		load(architecture), unless(unix.BPF_JEQ, native, refuse(unix.ENOSYS)),
 		load(callNumber), when(unix.BPF_JGE, x32Calls, refuse(unix.ENOSYS)),
 		// A ring can open sockets unseen, and keyrings hold credentials.
 		onAny(refuse(unix.ENOSYS), unix.SYS_IO_URING_SETUP, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY),
-		onAny(p.socketFilter(), unix.SYS_SOCKET),
-		onAny(p.socketPairFilter(), unix.SYS_SOCKETPAIR),
-		p.supervisionFilter(),
-		p.sharedSystemFilter(),
-		allow())
+		onAny(c.socketFilter(), unix.SYS_SOCKET),
+		onAny(c.unixFilter(allow()), unix.SYS_SOCKETPAIR),
+		c.supervisionFilter(),
+		c.connectionFilter(),
+		c.pathFilter(),
+		c.sharedSystemFilter(),
+		allow()), c.supervised)
+}
+
+func installFilter(program filter, supervised bool) (notifications int, err error) {
 	header := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
 	var flags uintptr
-	if p.Network == Supervised {
+	if supervised {
 		// With the second, no signal makes a call start again that we have already made.
 		flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 	}
@@ -60,64 +63,131 @@ func (p *Plan) restrictCalls() (notifications int, err error) {
 	return int(fd), nil
 }
 
-func (p *Plan) socketFilter() filter {
-	network, local := refuse(unix.ENETUNREACH), refuse(unix.EACCES)
-	if p.Network != Closed {
-		network = allow()
+func (c confinement) socketFilter() filter {
+	allowed := allow()
+	if c.judgesConnections() && !c.guardsUnix() && !c.borrows {
+		allowed = notify() // the supervisor can connect only what it has made
 	}
-	internet := network
-	if p.Network == Supervised {
+	internet, netlink, local := allowed, allowed, refuse(unix.EACCES)
+	switch c.Network {
+	case Closed:
+		internet, netlink = refuse(unix.ENETUNREACH), refuse(unix.ENETUNREACH)
+	case Supervised:
 		internet = notify()
 	}
-	if p.Landlock >= landlockUnixSockets {
-		local = allow()
+	if c.abilities().UnixSockets {
+		local = c.unixFilter(allowed)
 	}
 	return slices.Concat(
-		load(argument0),
+		load(argument(0)),
 		onAny(internet, unix.AF_INET, unix.AF_INET6),
 		onAny(local, unix.AF_UNIX),
 		// Programs list interfaces this way.
-		onAny(slices.Concat(load(argument2), onAny(network, unix.NETLINK_ROUTE), refuse(unix.EACCES)), unix.AF_NETLINK),
+		onAny(slices.Concat(load(argument(2)), onAny(netlink, unix.NETLINK_ROUTE), refuse(unix.EACCES)), unix.AF_NETLINK),
 		refuse(unix.EAFNOSUPPORT))
 }
 
-// socketPairFilter refuses datagram pairs, which can send to any address.
-func (p *Plan) socketPairFilter() filter {
-	if p.Landlock >= landlockUnixSockets {
-		return allow()
+// unixFilter refuses datagram sockets, which can send to any address.
+func (c confinement) unixFilter(allowed filter) filter {
+	if c.guardsUnix() {
+		return allowed
 	}
 	const typeWithoutFlags = 0xf
-	return slices.Concat(
-		load(argument1), filter{{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: typeWithoutFlags}},
-		onAny(allow(), unix.SOCK_STREAM, unix.SOCK_SEQPACKET),
-		refuse(unix.EACCES))
+	return slices.Concat(load(argument(1)), keep(typeWithoutFlags), onAny(allowed, unix.SOCK_STREAM, unix.SOCK_SEQPACKET), refuse(unix.EACCES))
 }
 
-// supervisionFilter hands the supervisor the calls that give a socket an address.
-func (p *Plan) supervisionFilter() filter {
-	if p.Network != Supervised {
+// supervisionFilter keeps commands under the supervisor.
+func (c confinement) supervisionFilter() filter {
+	if !c.supervised {
 		return nil
 	}
-	// With this flag a send connects too, and Landlock does not see it.
-	noFastOpen := func(flags uint32) filter {
-		return slices.Concat(load(flags), when(unix.BPF_JSET, unix.MSG_FASTOPEN, refuse(unix.EOPNOTSUPP)), allow())
+	// If the warden were killed, a command's own supervisor would hear its calls in our place.
+	return onAny(refuseFlag(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, unix.EBUSY), unix.SYS_SECCOMP)
+}
+
+// connectionFilter hands the supervisor the calls that give a socket an address.
+func (c confinement) connectionFilter() (program filter) {
+	if c.supervised && !c.Namespaces {
+		program = onAny(notify(), unix.SYS_BIND)
 	}
-	return slices.Concat(
-		onAny(notify(), unix.SYS_BIND, unix.SYS_LISTEN, unix.SYS_CONNECT),
-		onAny(noFastOpen(argument3), unix.SYS_SENDTO, unix.SYS_SENDMMSG),
-		onAny(noFastOpen(argument2), unix.SYS_SENDMSG))
+	if c.judgesConnections() {
+		program = append(program, onAny(notify(), unix.SYS_LISTEN, unix.SYS_CONNECT)...)
+	}
+	if c.judgesUnix {
+		// A program that hid its memory from us, as ssh-agent tries to, could connect nowhere.
+		hiding := slices.Concat(load(argument(1)), onAny(refuse(unix.EPERM), 0), allow())
+		program = append(program, onAny(slices.Concat(load(argument(0)), onAny(hiding, unix.PR_SET_DUMPABLE), allow()), unix.SYS_PRCTL)...)
+	}
+	if c.Network == Supervised {
+		// With this flag a send connects too, and Landlock does not see it.
+		program = slices.Concat(program,
+			onAny(refuseFlag(3, unix.MSG_FASTOPEN, unix.EOPNOTSUPP), unix.SYS_SENDTO, unix.SYS_SENDMMSG),
+			onAny(refuseFlag(2, unix.MSG_FASTOPEN, unix.EOPNOTSUPP), unix.SYS_SENDMSG))
+	}
+	return program
+}
+
+// pathFilter stands in for mounts, and for the Landlock that guards truncation.
+func (c confinement) pathFilter() (program filter) {
+	if c.Namespaces {
+		return nil
+	}
+	heard, truncation := allow(), refuse(unix.EACCES)
+	if c.supervised {
+		heard, truncation = notify(), notify()
+	}
+	for number, shape := range pathCalls() {
+		verdict := heard
+		if shape.path > 0 { // programs that walk a tree are spared the wait
+			const workingDir = 1<<32 + unix.AT_FDCWD
+			verdict = slices.Concat(load(argument(0)), onAny(heard, workingDir), allow())
+		}
+		if shape.verb == opening {
+			verdict = c.openFilter(argument(shape.next), verdict)
+		}
+		program = append(program, onAny(verdict, number)...)
+	}
+	if !c.guardsTruncation() {
+		// The flags of openat2 lie where a filter cannot look. Programs fall back on openat.
+		program = slices.Concat(program, onAny(truncation, unix.SYS_TRUNCATE), onAny(refuse(unix.ENOSYS), unix.SYS_OPENAT2))
+	}
+	// With this error, programs open a terminal by its path instead.
+	return append(program, onAny(slices.Concat(load(argument(1)), onAny(refuse(unix.EPERM), unix.TIOCGPTPEER), allow()), unix.SYS_IOCTL)...)
+}
+
+// openFilter hears only opens with the flags that shared memory and terminals are opened with.
+func (c confinement) openFilter(flags uint32, heard filter) (program filter) {
+	if !c.guardsTruncation() {
+		// These empty a file, though they do not open it for writing.
+		program = slices.Concat(load(flags), keep(unix.O_TRUNC|unix.O_ACCMODE),
+			onAny(refuse(unix.EACCES), unix.O_TRUNC|unix.O_RDONLY, unix.O_TRUNC|unix.O_ACCMODE))
+	}
+	return slices.Concat(program,
+		load(flags), keep(unix.O_ACCMODE), unless(unix.BPF_JEQ, unix.O_RDWR, allow()),
+		load(flags), when(unix.BPF_JSET, unix.O_NOFOLLOW|unix.O_EXCL|unix.O_NOCTTY, heard),
+		allow())
 }
 
 // sharedSystemFilter stands in for namespaces: it keeps a command from other
 // processes' System V objects and resource limits.
-func (p *Plan) sharedSystemFilter() filter {
-	if p.Namespaces {
+func (c confinement) sharedSystemFilter() filter {
+	if c.Namespaces {
 		return nil
 	}
 	return slices.Concat(
 		onAny(refuse(unix.ENOSYS), unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL, unix.SYS_SEMGET, unix.SYS_SEMCTL,
 			unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL),
-		onAny(slices.Concat(load(argument0), onAny(allow(), 0), refuse(unix.EPERM)), unix.SYS_PRLIMIT64))
+		onAny(slices.Concat(load(argument(0)), onAny(allow(), 0), refuse(unix.EPERM)), unix.SYS_PRLIMIT64))
+}
+
+// refuseFlag allows a call unless one of its arguments has flag.
+func refuseFlag(index int, flag uint32, errno unix.Errno) filter {
+	return slices.Concat(load(argument(index)), when(unix.BPF_JSET, flag, refuse(errno)), allow())
+}
+
+// keep clears all other bits of the loaded word.
+func keep(bits uint32) filter {
+	return filter{{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: bits}}
 }
 
 func load(offset uint32) filter {

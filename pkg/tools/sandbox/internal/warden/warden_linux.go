@@ -3,6 +3,7 @@ package warden
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/netip"
@@ -40,7 +41,7 @@ func init() {
 
 // A server is the state of the warden's process.
 type server struct {
-	thread  confinedThread
+	supervisor
 	started chan struct{} // wakes the reaper
 
 	mu    sync.Mutex
@@ -62,11 +63,12 @@ func serve(owner link) error {
 	if err != nil {
 		return err
 	}
-	if err := owner.send(reply{}, listeners...); err != nil {
+	if err := owner.send(reply{Abilities: s.abilities()}, listeners...); err != nil {
 		return err
 	}
 	closeAll(listeners)
 	go s.reap()
+	defer s.removeAttachSockets()
 
 	var calls sync.WaitGroup
 	for {
@@ -83,28 +85,55 @@ func serve(owner link) error {
 }
 
 func (s *server) setUp(p *Plan, base []int) (listeners []int, err error) {
-	if !p.Namespaces && p.Landlock < landlockTruncate {
-		return nil, errors.New("namespaces are refused, and before Linux 6.2 Landlock alone lets any file be emptied")
+	if err := p.enterNamespaces(); err != nil {
+		return nil, err
+	}
+	if s.confinement, err = p.probe(); err != nil {
+		return nil, err
 	}
 	if p.Namespaces {
-		if err := p.setUpNamespaces(base); err != nil {
-			return nil, err
+		if err := p.mount(base); err != nil {
+			return nil, fmt.Errorf("mount: %w", err)
 		}
+	}
+	if p.Namespaces || s.supervised {
+		p.grantTerminals()
 	}
 	// Our other threads are not confined, so commands must not reach our memory.
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return nil, err
 	}
 	descendants.Adopt()
-	listeners, reachable, err := p.listen()
-	if err != nil {
+	if listeners, s.reachable, err = p.listen(); err != nil {
 		return nil, err
 	}
-	var notifications int
-	if s.thread, notifications, err = p.confineThread(); err == nil && p.Network == Supervised {
-		err = supervise(p, notifications, reachable)
+	return listeners, s.confine()
+}
+
+func (s *server) confine() error {
+	if err := closeInherited(); err != nil {
+		return err
 	}
-	return listeners, err
+	ruleset, err := s.newRuleset()
+	if err != nil {
+		return err
+	}
+	defer unix.Close(ruleset)
+	if s.deputy, err = s.confineThread(ruleset); err != nil {
+		return err
+	}
+	if s.commands, err = s.confineThread(ruleset); err != nil {
+		return err
+	}
+	var notifications int
+	err = s.commands.do(func() (err error) {
+		notifications, err = s.restrictCalls()
+		return err
+	})
+	if err == nil && s.supervised {
+		s.supervise(notifications)
+	}
+	return err
 }
 
 // listen returns the listener of the proxy and then those of the services, and
@@ -148,7 +177,7 @@ func (s *server) answer(r request, linkFD int, streams []int) {
 	}
 	defer owner.Close()
 	if r.Args == nil {
-		if fd, err := s.thread.openFile(string(r.Path), r.Refused); err != nil {
+		if fd, err := s.deputy.openFile(string(r.Path), r.Refused); err != nil {
 			_ = owner.send(failed(err))
 		} else {
 			_ = owner.send(reply{}, fd)
@@ -182,7 +211,7 @@ func (s *server) answer(r request, linkFD int, streams []int) {
 func (s *server) start(r request, streams []int, exit chan<- int) (leader int, mark descendants.Mark, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.thread.do(func() {
+	err = s.commands.do(func() (err error) {
 		mark, err = descendants.StartMarked(true, func() (pid int, err error) {
 			leader, err = syscall.ForkExec(string(r.Path), r.Args, &syscall.ProcAttr{
 				Dir: string(r.Dir), Env: r.Env,
@@ -191,6 +220,7 @@ func (s *server) start(r request, streams []int, exit chan<- int) (leader int, m
 			})
 			return leader, err
 		})
+		return err
 	})
 	if err != nil {
 		return 0, 0, err

@@ -1,0 +1,184 @@
+package warden
+
+import (
+	"errors"
+	"fmt"
+
+	"golang.org/x/sys/unix"
+)
+
+// socket makes a socket for a command. The deputy does it, so that it has no privilege.
+func (s *supervisor) socket(c call) error {
+	s.held.releaseClosed()
+	family, kind, protocol := c.integer(0), c.integer(1), c.integer(2)
+	keepsOnLoopback := s.Network == Supervised && (family == unix.AF_INET || family == unix.AF_INET6)
+	if keepsOnLoopback && !isTCPOrUDP(kind, protocol) {
+		return unix.EPROTONOSUPPORT
+	}
+	var fd int
+	err := s.deputy.do(func() (err error) {
+		fd, err = unix.Socket(family, kind|unix.SOCK_CLOEXEC, protocol)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if keepsOnLoopback {
+		err = keepOnLoopback(fd)
+	}
+	process, theirs := c.process(), 0
+	if err == nil {
+		theirs, err = c.answerWith(fd, kind)
+	}
+	if err != nil {
+		unix.Close(fd)
+		return err
+	}
+	if s.borrows {
+		unix.Close(fd)
+	} else {
+		s.held.add(fd, fmt.Sprintf("/proc/%d/fd/%d", process, theirs))
+	}
+	return errAnswered
+}
+
+func (s *supervisor) bind(c call) error {
+	s.held.releaseClosed()
+	address, err := c.address()
+	if err == nil && isAttachDraft(c, address.unixName()) && !s.isWritable(address.unixName()) {
+		return s.bindAttachSocket(c, address)
+	}
+	if s.Network != Supervised {
+		return errToKernel
+	}
+	var fd int
+	if err == nil {
+		fd, err = s.borrow(c)
+	}
+	if err == nil {
+		defer unix.Close(fd)
+	}
+	switch {
+	case err == nil && isTCP(fd):
+		return s.bindTCP(fd, address)
+	case s.guardsTCP():
+		return errToKernel
+	case errors.Is(err, unix.EISCONN):
+		return unix.EINVAL // as for any socket that has an address
+	case err != nil:
+		return err
+	}
+	return s.bindAsCaller(c, fd, address)
+}
+
+// bindAsCaller leaves a Unix socket's path for the deputy's Landlock to judge.
+func (s *supervisor) bindAsCaller(c call, fd int, address sockaddr) error {
+	dir, err := c.openWorkingDir()
+	if err != nil {
+		return err
+	}
+	defer unix.Close(dir)
+	mode := 0o777 &^ c.umask()
+	return s.deputy.do(func() error {
+		if socketOption(fd, unix.SO_DOMAIN) == unix.AF_UNIX {
+			if err := unix.Fchmod(fd, mode); err != nil { // which its file will take
+				return err
+			}
+		}
+		// This moves the whole warden, which uses no other relative path.
+		if err := unix.Fchdir(dir); err != nil {
+			return err
+		}
+		return errors.Join(address.bind(fd), unix.Chdir("/"))
+	})
+}
+
+// listen only takes note of the socket as one that commands may connect to.
+func (s *supervisor) listen(c call) error {
+	s.held.releaseClosed()
+	if inode := c.socketInode(); inode != 0 {
+		s.listening[inode] = true
+		s.held.release(inode)
+	}
+	return errToKernel
+}
+
+// connect is left to the kernel only where Landlock guards every kind of socket, since
+// a command could put another kind in the place of the one that we saw.
+func (s *supervisor) connect(c call) error {
+	s.held.releaseClosed()
+	fd, err := s.borrow(c)
+	if err != nil && s.guardsUnix() {
+		return errToKernel
+	} else if err != nil {
+		return err
+	}
+	connect, err := s.judgeConnect(c, fd)
+	if err != nil {
+		unix.Close(fd)
+		return err
+	}
+	go s.finishConnect(c, fd, connect) // which may wait for another command
+	return errAnswered
+}
+
+// judgeConnect returns how to connect fd, unless it may not be.
+func (s *supervisor) judgeConnect(c call, fd int) (connect func() error, err error) {
+	isJudgedTCP := s.Network == Supervised && isTCP(fd)
+	if s.guardsUnix() && !isJudgedTCP {
+		return nil, errToKernel
+	}
+	address, err := c.address()
+	if err != nil {
+		return nil, err
+	}
+	asAsked := func() error { return address.connect(fd) }
+	switch family := socketOption(fd, unix.SO_DOMAIN); {
+	case isJudgedTCP:
+		return s.judgeTCP(fd, address)
+	case isInternet(fd):
+		return asAsked, nil
+	case family == unix.AF_UNIX:
+		return s.judgeUnix(c, fd, address)
+	case family == unix.AF_NETLINK: // to which privileges matter
+		return func() error { return s.deputy.do(asAsked) }, nil
+	}
+	return nil, unix.ENOTSOCK
+}
+
+// finishConnect takes fd over, and lets go of its socket once that is connected for good.
+func (s *supervisor) finishConnect(c call, fd int, connect func() error) {
+	err := connect()
+	if errors.Is(err, unix.EINPROGRESS) && !s.borrows {
+		c.answer(err)
+		err = errAnswered
+		awaitWritable(fd)
+	}
+	canConnectAgain := socketOption(fd, unix.SO_TYPE) == unix.SOCK_DGRAM
+	if _, unconnected := unix.Getpeername(fd); unconnected == nil && !canConnectAgain {
+		s.held.release(socketInode(ownDescriptor(fd)))
+	}
+	unix.Close(fd)
+	c.answer(err)
+}
+
+func awaitWritable(fd int) {
+	for {
+		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLOUT}}, -1); !errors.Is(err, unix.EINTR) {
+			return
+		}
+	}
+}
+
+func isInternet(fd int) bool {
+	family := socketOption(fd, unix.SO_DOMAIN)
+	return family == unix.AF_INET || family == unix.AF_INET6
+}
+
+func isTCP(fd int) bool { return isInternet(fd) && socketOption(fd, unix.SO_TYPE) == unix.SOCK_STREAM }
+
+// socketOption returns 0 for what is no socket.
+func socketOption(fd, option int) int {
+	value, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, option)
+	return value
+}
