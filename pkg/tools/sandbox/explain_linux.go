@@ -17,11 +17,9 @@ import (
 	"agentctl/pkg/x/option"
 )
 
-// Explain returns a line that says what the sandbox has likely blocked, and which
-// option would allow it, or "". Each cause is also a warning to ctx. A refused host
-// or a dropped setting is known. Of the rest the kernel does not tell, so the complaints
-// in a command's output are held against what the sandbox grants.
-func (s *Sandbox) Explain(ctx context.Context, output string) string {
+// Explain knows of a refused host or a dropped setting. Of the rest the kernel does not
+// tell, so the complaints in a command's output are held against what the sandbox grants.
+func (s *linuxSandbox) Explain(ctx context.Context, output string) string {
 	var notes []string
 	if s.proxy != nil {
 		notes = s.proxy.TakeRefusals()
@@ -66,7 +64,7 @@ func says(line string, phrases ...string) bool {
 
 // explainKernel explains what an older Landlock cannot tell from an escape, and so
 // refuses everywhere. A traceback has its denial on another line than its socket.
-func (s *Sandbox) explainKernel(line string, denied bool) string {
+func (s *linuxSandbox) explainKernel(line string, denied bool) string {
 	unconfined := option.Sandbox.With("off")
 	can := s.warden.Abilities
 	if !can.UnixDatagrams && denied && says(line, "unixgram", "AF_UNIX, socket.SOCK_DGRAM") {
@@ -95,7 +93,7 @@ func isSocket(path string) bool {
 	return err == nil && info.Mode()&fs.ModeSocket != 0
 }
 
-func (s *Sandbox) explainFile(line string) string {
+func (s *linuxSandbox) explainFile(line string) string {
 	lower := strings.ToLower(line)
 	if s.namespaces && !s.place.Mounted && len(s.repository.frozen) > 0 && says(lower, "could not write config file") {
 		return "this repository's config is read-only, so give settings with git -c or git config --global"
@@ -117,7 +115,7 @@ func (s *Sandbox) explainFile(line string) string {
 
 // explainLinks names the workspace's links to folders that cannot be read. A program
 // that searches one, such as a shared node_modules, complains of no path.
-func (s *Sandbox) explainLinks() (notes []string) {
+func (s *linuxSandbox) explainLinks() (notes []string) {
 	dir := s.place.Dir
 	if s.place.Copy != "" {
 		dir = moved(dir, s.place.Copy, s.place.Original)
@@ -139,7 +137,7 @@ func (s *Sandbox) explainLinks() (notes []string) {
 }
 
 // explainPath tells why a path was denied, as being on a read-only mount or not, or else missing.
-func (s *Sandbox) explainPath(path string, denied, readOnly bool) string {
+func (s *linuxSandbox) explainPath(path string, denied, readOnly bool) string {
 	// The nearest folder that exists decides, and tells where links lead.
 	nearest := path
 	for realPath(nearest) == "" && nearest != "/" {
@@ -190,7 +188,7 @@ func (s *Sandbox) explainPath(path string, denied, readOnly bool) string {
 }
 
 // lastPath returns the file that a complaint is about, as the host knows it, or "".
-func (s *Sandbox) lastPath(line string) string {
+func (s *linuxSandbox) lastPath(line string) string {
 	line = withoutLocation(line)
 	words := strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("'\"`‘’()[]:,;", r) })
 	if len(words) > 0 && says(words[0], "/bin/") {
@@ -226,7 +224,7 @@ func withoutLocation(line string) string {
 	return fields[2]
 }
 
-func (s *Sandbox) explainNetwork(line string) string {
+func (s *linuxSandbox) explainNetwork(line string) string {
 	if s.options.AllowNet {
 		return ""
 	}
@@ -258,7 +256,7 @@ func (s *Sandbox) explainNetwork(line string) string {
 	return ""
 }
 
-func (s *Sandbox) isClosedService(port uint16) bool {
+func (s *linuxSandbox) isClosedService(port uint16) bool {
 	listeners, _ := warden.ListenersOn(port)
 	return len(listeners) > 0 && !slices.ContainsFunc(s.plan.Services, func(service netip.AddrPort) bool { return service.Port() == port })
 }

@@ -4,12 +4,12 @@ import "testing"
 
 // OpenOnLandlock uses only what an older version of Landlock has.
 func (p *Policy) OpenOnLandlock(place Place, version int) (*Sandbox, error) {
-	return p.open(place, version, modes())
+	return p.open(place, landlockConfiner(version))
 }
 
-func (s *Sandbox) Dir() string { return s.dir() }
+func (s *Sandbox) Dir() string { return s.backend.(*linuxSandbox).dir() }
 
-func (s *Sandbox) HasOverlays() bool { return s.overlays }
+func (s *Sandbox) HasOverlays() bool { return s.backend.(*linuxSandbox).overlays }
 
 func SetSystemSettings(t *testing.T, dir string) {
 	previous := systemSettings

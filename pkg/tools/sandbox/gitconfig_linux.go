@@ -138,7 +138,7 @@ func (d *configDraft) save(content string) error {
 }
 
 // settleConfigs keeps for Explain what it had to drop.
-func (s *Sandbox) settleConfigs() {
+func (s *linuxSandbox) settleConfigs() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, d := range s.drafts {
@@ -151,7 +151,7 @@ func (s *Sandbox) settleConfigs() {
 // A settlingChild settles the configs once nothing of it is left to write to them.
 type settlingChild struct {
 	process.Child
-	sandbox *Sandbox
+	sandbox *linuxSandbox
 }
 
 func (c settlingChild) End() bool {

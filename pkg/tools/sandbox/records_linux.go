@@ -13,7 +13,7 @@ import (
 // countCommands notes that a command starts (1) or has ended (-1). A toolchain may
 // record in the project where its cache is, and refuse to work with another. So while
 // commands run such records name the sandbox's caches, and otherwise the user's.
-func (s *Sandbox) countCommands(change int) {
+func (s *linuxSandbox) countCommands(change int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	wasIdle := s.running == 0

@@ -10,12 +10,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 
+	"agentctl/pkg/internal/gitdir"
 	"agentctl/pkg/internal/tempdir"
 	"agentctl/pkg/tools/process"
 	"agentctl/pkg/tools/sandbox/internal/proxy"
@@ -23,9 +26,8 @@ import (
 	"agentctl/pkg/x/option"
 )
 
-// A Sandbox confines the children of a [process.Runner]. They share its temporary
-// folders, caches and loopback. It is safe for concurrent use.
-type Sandbox struct {
+// A linuxSandbox is the backend of Landlock, seccomp and namespaces.
+type linuxSandbox struct {
 	*layout
 	warden        *warden.Warden
 	proxy         *proxy.Proxy // nil without AllowHost
@@ -52,25 +54,21 @@ func modes() []mode {
 	}
 }
 
-// Open returns the strongest sandbox that the system allows, or an error if that
-// would not hold.
-func (p *Policy) Open(place Place) (*Sandbox, error) {
+func findConfiner() (confiner, error) {
 	version, err := ll.LandlockGetABIVersion()
 	if err != nil {
 		return nil, unavailable(fmt.Errorf("the kernel offers no Landlock (%w)", err))
 	}
-	return p.open(place, version, modes())
+	return landlockConfiner(version), nil
 }
 
-// open tries each mode for real, since systems refuse them at many different steps.
-func (p *Policy) open(place Place, landlock int, modes []mode) (*Sandbox, error) {
-	if err := p.options.Check(); err != nil {
-		return nil, err
-	}
-	reach, err := p.survey(place)
-	if err != nil {
-		return nil, err
-	}
+func landlockConfiner(version int) confiner {
+	return func(p *Policy, reach *reach) (backend, error) { return p.startBest(reach, version) }
+}
+
+// startBest tries each mode for real, since systems refuse them at many different steps.
+func (p *Policy) startBest(reach *reach, landlock int) (_ backend, err error) {
+	modes := modes()
 	for i := int(p.firstMode.Load()); i < len(modes); i++ {
 		m := modes[i]
 		if m.mapUser && os.Geteuid() == 0 && !ownedByRoot(reach.writable) {
@@ -80,7 +78,7 @@ func (p *Policy) open(place Place, landlock int, modes []mode) (*Sandbox, error)
 			return nil, fmt.Errorf("%s cannot be enforced here: %w; allow user namespaces, or open the whole network with %s",
 				option.AllowHost, err, option.AllowNet)
 		}
-		var s *Sandbox
+		var s *linuxSandbox
 		if s, err = p.start(reach, m, landlock); err == nil {
 			p.firstMode.Store(int32(i))
 			return s, nil
@@ -92,13 +90,6 @@ func (p *Policy) open(place Place, landlock int, modes []mode) (*Sandbox, error)
 	return nil, unavailable(err)
 }
 
-func unavailable(cause error) error {
-	if warden.IsShortage(cause) {
-		return fmt.Errorf("cannot set up the sandbox: %w; free some disk space or memory, or raise the limit on open files or processes", cause)
-	}
-	return fmt.Errorf("cannot sandbox commands: %w; pass %s to run them unconfined", cause, option.Sandbox.With("off"))
-}
-
 func ownedByRoot(paths []string) bool {
 	return !slices.ContainsFunc(paths, func(path string) bool {
 		var stat unix.Stat_t
@@ -106,12 +97,18 @@ func ownedByRoot(paths []string) bool {
 	})
 }
 
-func (p *Policy) start(reach *reach, m mode, landlock int) (*Sandbox, error) {
+// isDoubted reports whether git must read a file, as its stat is not that in the index.
+func isDoubted(e gitdir.Entry, info os.FileInfo) bool {
+	stat := info.Sys().(*syscall.Stat_t)
+	return e.Recent || e.Changed != uint32(stat.Ctim.Sec) || e.Modified != uint32(stat.Mtim.Sec) || e.Inode != uint32(stat.Ino)
+}
+
+func (p *Policy) start(reach *reach, m mode, landlock int) (*linuxSandbox, error) {
 	private, remove, err := tempdir.Make()
 	if err != nil {
 		return nil, fmt.Errorf("there is no temporary folder, so set TMPDIR (%w)", err)
 	}
-	s := &Sandbox{layout: &layout{reach: reach, mode: m, private: private}, stopProxy: func() {}, removePrivate: remove}
+	s := &linuxSandbox{layout: &layout{reach: reach, mode: m, private: private}, stopProxy: func() {}, removePrivate: remove}
 	hosts, _ := proxy.ParseHosts(p.options.AllowHost) // they were checked
 	s.plan = warden.Plan{
 		Landlock: landlock, Scratch: private, Namespaces: m.namespaces, MapUser: m.mapUser, UID: os.Geteuid(), GID: os.Getegid(),
@@ -129,7 +126,7 @@ func (p *Policy) start(reach *reach, m mode, landlock int) (*Sandbox, error) {
 	return s, nil
 }
 
-func (s *Sandbox) startWarden() (err error) {
+func (s *linuxSandbox) startWarden() (err error) {
 	if s.place.Mounted && !s.namespaces {
 		return errors.New("the system has stopped allowing namespaces")
 	}
@@ -159,7 +156,7 @@ func (m mode) network(options Options) warden.Network {
 	return warden.Closed
 }
 
-func (s *Sandbox) startProxy(hosts proxy.Hosts) {
+func (s *linuxSandbox) startProxy(hosts proxy.Hosts) {
 	s.proxy = &proxy.Proxy{Hosts: hosts, Lookup: net.DefaultResolver.LookupNetIP, Upstream: http.ProxyFromEnvironment}
 	ctx, stop := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
@@ -179,8 +176,21 @@ func (s *Sandbox) startProxy(hosts proxy.Hosts) {
 	s.pointToolchainsToProxy(own.Addr().(*net.TCPAddr))
 }
 
-// Start starts cmd in the sandbox.
-func (s *Sandbox) Start(cmd *exec.Cmd) (process.Child, error) {
+// pointToolchainsToProxy is for those that HTTPS_PROXY does not steer.
+func (l *layout) pointToolchainsToProxy(proxy *net.TCPAddr) {
+	for _, t := range toolchains() {
+		l.env = append(l.env, t.proxyEnv...)
+		for _, name := range t.proxies {
+			l.env = append(l.env, name+"=http://"+proxy.String())
+		}
+		for _, pair := range t.proxyOptions {
+			name, options, _ := strings.Cut(pair, "=")
+			l.addOptions(name, strings.ReplaceAll(options, "PORT", strconv.Itoa(proxy.Port)))
+		}
+	}
+}
+
+func (s *linuxSandbox) Start(cmd *exec.Cmd) (process.Child, error) {
 	dir, err := filepath.Abs(cmd.Dir)
 	if err != nil {
 		return nil, err
@@ -197,20 +207,16 @@ func (s *Sandbox) Start(cmd *exec.Cmd) (process.Child, error) {
 	return settlingChild{child, s}, nil
 }
 
-// HasNamespaces reports whether the system lets a Place be Mounted.
-func (s *Sandbox) HasNamespaces() bool { return s.namespaces }
+func (s *linuxSandbox) HasNamespaces() bool { return s.namespaces }
 
 // dir returns the workspace's path as commands see it.
-func (s *Sandbox) dir() string { return s.shown(s.place.Dir) }
+func (s *linuxSandbox) dir() string { return s.shown(s.place.Dir) }
 
-// OpenFile opens for reading what commands can read in toolchains, caches, allowed
-// and temporary folders. It refuses the workspace, whose files may have rules.
-func (s *Sandbox) OpenFile(path string) (*os.File, error) {
+func (s *linuxSandbox) OpenFile(path string) (*os.File, error) {
 	return s.warden.OpenFile(path, []string{s.place.Dir, s.dir(), systemSettings})
 }
 
-// Close kills all commands, and removes the private folders.
-func (s *Sandbox) Close() error {
+func (s *linuxSandbox) Close() error {
 	s.warden.Close()
 	s.stopProxy()
 	return s.removePrivate()

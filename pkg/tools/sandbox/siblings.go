@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/sys/unix"
-
 	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/gitdir"
 )
@@ -26,18 +24,20 @@ func neededForStatus(top, workspace string) (paths []string) {
 	seen := map[string]bool{}
 	for _, e := range gitdir.Index(top) {
 		path := filepath.Join(top, e.Name)
-		var stat unix.Stat_t
-		if !filepath.IsLocal(e.Name) || holds(workspace, path) || unix.Lstat(path, &stat) != nil {
+		if !filepath.IsLocal(e.Name) || holds(workspace, path) {
+			continue
+		}
+		info, err := os.Lstat(path)
+		if err != nil {
 			continue
 		}
 		for dir := filepath.Dir(path); holds(top, dir) && !seen[dir]; dir = filepath.Dir(dir) {
 			seen[dir], paths = true, append(paths, gitRulesIn(dir)...)
 		}
-		doubted := e.Recent || e.Changed != uint32(stat.Ctim.Sec) || e.Modified != uint32(stat.Mtim.Sec) || e.Inode != uint32(stat.Ino)
-		switch kind := stat.Mode & unix.S_IFMT; {
-		case kind == unix.S_IFREG && doubted && isUnchanged(root, e):
+		switch {
+		case info.Mode().IsRegular() && isDoubted(e, info) && isUnchanged(root, e):
 			paths = append(paths, path)
-		case kind == unix.S_IFDIR && path != top && realPath(path) == path: // a submodule
+		case info.IsDir() && path != top && realPath(path) == path: // a submodule
 			paths = append(append(paths, gitRulesIn(path)...), neededForStatus(path, workspace)...)
 		}
 	}

@@ -1,11 +1,8 @@
 package sandbox
 
 import (
-	"net"
 	"os/exec"
 	"slices"
-	"strconv"
-	"strings"
 )
 
 // A toolchain is what one family of tools needs in order to work in the sandbox.
@@ -28,6 +25,37 @@ type toolchain struct {
 	// Each of these is NAME=VALUE: for every sandbox, one with a proxy, and one with no network.
 	env, proxyEnv, offlineEnv []string
 }
+
+// A cache is a folder that a toolchain fills, and is slow without.
+type cache struct {
+	variable string // says where it is
+	usual    string // where it is otherwise, below the home folder
+	parent   parent // moves it too
+	// npmrcKey, if set, says where it is in the user's .npmrc. Commands are told there,
+	// so that a project's own setting still wins.
+	npmrcKey string
+	// pinned says that commands are told where it is even if it has not moved.
+	pinned bool
+	// recordedIn is a file of the project in which the toolchain notes where the cache is.
+	recordedIn string
+	// links are entries beside the cache that are no part of it. A folder that has
+	// them is never overlaid, and its stand-in links to them.
+	links []string
+	// parts are its entries that commands see; nil for all.
+	parts []string
+	// settings are the entries that steer the toolchain. Commands get the files
+	// among them without their credentials.
+	settings []string
+	// downloads are the folders in it that hold what cannot be made again offline.
+	downloads []string
+	// packages are globs of the folders that each hold one unpacked dependency.
+	packages []string
+	// locks says that the toolchain must write to it even to read.
+	locks bool
+}
+
+// A parent is a variable that names a folder above a cache, and the path from there.
+type parent struct{ variable, path string }
 
 // A settingsFile is a file of the user's that commands get a copy of. Those that lie
 // beside a cache are listed with it.
@@ -156,20 +184,6 @@ func toolchainEnv(options Options) []string {
 		}
 		return slices.Concat(t.env, t.offlineEnv)
 	})
-}
-
-// pointToolchainsToProxy is for those that HTTPS_PROXY does not steer.
-func (l *layout) pointToolchainsToProxy(proxy *net.TCPAddr) {
-	for _, t := range toolchains() {
-		l.env = append(l.env, t.proxyEnv...)
-		for _, name := range t.proxies {
-			l.env = append(l.env, name+"=http://"+proxy.String())
-		}
-		for _, pair := range t.proxyOptions {
-			name, options, _ := strings.Cut(pair, "=")
-			l.addOptions(name, strings.ReplaceAll(options, "PORT", strconv.Itoa(proxy.Port)))
-		}
-	}
 }
 
 func (o Options) hasNetwork() bool { return o.AllowNet || len(o.AllowHost) > 0 }
