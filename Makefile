@@ -26,9 +26,9 @@ test-kernels:
 	scripts/kernels/run.sh
 
 test-live:
-	scripts/live-setup.sh
 	scripts/cluster-setup.sh
-	go test -tags live -run Live -count=1 -p 1 -timeout 60m -v ./...
+	dir=$$(scripts/live-setup.sh) && PATH=$$dir/toolchains/bin:$$PATH JAVA_HOME=$$dir/toolchains/lib/jvm CGO_ENABLED=0 \
+		go test -tags live -run Live -count=1 -p 1 -timeout 4h -v ./...
 
 lint: $(call tool,$(GOLANGCI_LINT))
 	$</golangci-lint run

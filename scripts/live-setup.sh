@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
-# Installs what the live tests need: Ollama and llama.cpp from conda-forge, and
+# Installs what the live tests need: programs from conda-forge, npm and apt, and
 # two open models from Hugging Face. Finished parts are skipped, and no server
 # is left running. Under the folder that it prints on stdout:
 #
+#   toolchains/bin               compilers and package managers, to put first on PATH
+#   python/bin/python3           an older Python, for the old MCP library
 #   ollama/bin/ollama            run with OLLAMA_MODELS set to the folder's store/
 #   llama.cpp/bin/llama-server   run with -m NAME.gguf --chat-template-file chat.jinja
 #   tiny.gguf                    "tiny" in Ollama: quick, but it cannot call tools
@@ -18,15 +20,38 @@ fail() {
 	exit 1
 }
 
-# install_program PACKAGE VERSION PROGRAM
-install_program() {
-	local stamp=$dir/$1/installed-$2
-	[[ -e $stamp && -x $dir/$1/bin/$3 ]] && return
+# install_from_conda FOLDER PACKAGE...
+install_from_conda() {
+	local prefix=$dir/$1
+	shift
+	[[ -e $prefix/installed && $(<"$prefix/installed") == "$*" ]] && return
 	command -v micromamba >/dev/null ||
-		fail "micromamba is needed to install $1; get it from https://mamba.readthedocs.io"
-	echo "live-setup: installing $1 $2" >&2
-	micromamba create --yes --quiet --prefix "$dir/$1" --override-channels --channel conda-forge "$1=$2=cpu*" >&2
-	touch "$stamp"
+		fail "micromamba is needed to install the rest; get it from https://mamba.readthedocs.io"
+	echo "live-setup: installing $*" >&2
+	micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2
+	echo "$*" >"$prefix/installed"
+}
+
+# install_from_apt PROGRAM PACKAGE, for what conda-forge lacks or the system should supply.
+install_from_apt() {
+	local as_root=()
+	command -v "$1" >/dev/null && return
+	command -v apt-get >/dev/null || fail "$1 is needed, and there is no apt-get to install it"
+	[[ $(id -u) == 0 ]] || as_root=(sudo)
+	echo "live-setup: installing $1" >&2
+	"${as_root[@]}" apt-get update -qq >&2
+	"${as_root[@]}" apt-get install -y -qq --no-install-recommends "$2" >&2
+}
+
+install_toolchains() {
+	local prefix=$dir/toolchains trusted=/etc/ssl/certs/java/cacerts
+	install_from_conda toolchains python=3.14 pip uv=0.12.21 poetry=2.5.1 nodejs=24 rust=1.95.0 \
+		openjdk=21 maven=3.9.16 gradle=9.3.1 gcc make cmake=4.4.4 ccache=4.14
+	if [[ ! -x $prefix/bin/yarn ]]; then
+		PATH=$prefix/bin:$PATH npm install --global --prefix "$prefix" --silent --no-audit pnpm@10.34.11 @yarnpkg/cli-dist@4.19.0 >&2
+	fi
+	# Java reads no variable for a company's certificates.
+	[[ ! -e $trusted ]] || ln -sf "$trusted" "$prefix/lib/jvm/lib/security/cacerts"
 }
 
 # download REPOSITORY FOLDER
@@ -140,8 +165,14 @@ EOF
 
 mkdir -p "$dir"
 dir=$(cd "$dir" && pwd)
-install_program ollama 0.24.0 ollama
-install_program llama.cpp 9222 llama-server
+for program in curl git jq openssl chromium; do
+	install_from_apt "$program" "$program"
+done
+install_from_apt ip iproute2
+install_toolchains
+install_from_conda python python=3.13 pip
+install_from_conda ollama 'ollama=0.24.0=cpu*'
+install_from_conda llama.cpp 'llama.cpp=9222=cpu*'
 write_templates
 import_model tiny HuggingFaceTB/SmolLM2-135M-Instruct
 import_model tools HuggingFaceTB/SmolLM2-1.7B-Instruct

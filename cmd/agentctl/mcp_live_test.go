@@ -83,7 +83,8 @@ func killInMidBatch(t *testing.T, dir string, server mcp.Server, afterKill func(
 func installPython(t *testing.T, name string, packages []string) (python string) {
 	dir := filepath.Join(liveFolder(t), name)
 	python = filepath.Join(dir, "bin", "python")
-	for _, args := range [][]string{{"python3", "-m", "venv", dir}, append([]string{python, "-m", "pip", "install", "--quiet"}, packages...)} {
+	base := filepath.Join(liveFolder(t), "python", "bin", "python3")
+	for _, args := range [][]string{{base, "-m", "venv", dir}, append([]string{python, "-m", "pip", "install", "--quiet"}, packages...)} {
 		if output, err := exec.CommandContext(t.Context(), args[0], args[1:]...).CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, output)
 		}

@@ -54,7 +54,7 @@ func (l *layout) arrangeCaches() error {
 			return fmt.Errorf("the cache %s: %w", path, err)
 		}
 	}
-	return nil
+	return l.arrangePoetry()
 }
 
 // pointTo tells commands that c is at path.
@@ -228,6 +228,11 @@ func (l *layout) overlay(y layer) error {
 	}
 	l.plan.Write, l.layers = append(l.plan.Write, y.users), append(l.layers, y)
 	return nil
+}
+
+// isInstalledInCache reports whether path is part of a toolchain that lies, read-only, in an overlaid folder.
+func (l *layout) isInstalledInCache(path string) bool {
+	return slices.ContainsFunc(l.implied, func(installed string) bool { return holds(installed, path) && l.inOwnFolder(installed) })
 }
 
 // closed returns what commands must not see in the user's folder.

@@ -165,6 +165,8 @@ func (s *linuxSandbox) explainPath(path string, denied, readOnly bool) string {
 		return ""
 	case s.namespaces && !s.place.Mounted && insideAny(nearest, s.repository.frozen):
 		return "git's hooks, and what says where its folder is, are read-only"
+	case readOnly && s.isInstalledInCache(nearest):
+		return "writing to " + folder + " needs " + option.AllowWrite.With(folder)
 	case insideAny(nearest, granted), s.ownTemp && nearest == systemTemp:
 		return ""
 	case s.place.Copy != "" && holds(s.place.Original, nearest):

@@ -200,7 +200,7 @@ func rerunElsewhere(t *testing.T, arguments ...string) {
 			if system.user != nil && os.Geteuid() != 0 {
 				t.Skip("only root can be another user")
 			}
-			tests := exec.Command(self, append(arguments, "-test.timeout=20m", "-test.v")...)
+			tests := exec.Command(self, append(arguments, "-test.timeout=60m", "-test.v")...)
 			tests.Dir, tests.Env = "/", append(os.Environ(), "TEST_ROLE="+system.role, "TEST_NAMESPACES="+system.namespaces)
 			tests.SysProcAttr = &syscall.SysProcAttr{Credential: system.user}
 			output, err := tests.CombinedOutput()

@@ -94,7 +94,7 @@ func toolchains() []toolchain {
 		},
 		{ // uv
 			caches: []cache{
-				{variable: "UV_CACHE_DIR", usual: ".cache/uv"},
+				{variable: "UV_CACHE_DIR", usual: ".cache/uv"}, // it follows no link to a package, so it has no downloads
 				{variable: "UV_TOOL_DIR", usual: ".local/share/uv/tools", locks: true, downloads: []string{"."}, packages: []string{"[^.]*"}},
 			},
 			registries: []string{"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL"},

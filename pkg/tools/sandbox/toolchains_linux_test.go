@@ -1,6 +1,8 @@
 package sandbox_test
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
 	"os"
 	"testing"
 
@@ -52,6 +54,32 @@ func TestSandboxTellsUvWhenItIsOffline(t *testing.T) {
 	offline.prints("echo $UV_OFFLINE", "1\n")
 	offline.blocks("echo 'Packages were unavailable because the network was disabled'; false", "AllowHost")
 	confined(t, sandbox.Options{AllowNet: true}).prints("echo $UV_OFFLINE", "\n")
+}
+
+func TestSandboxExtendsPoetrysEnvironmentForACopy(t *testing.T) {
+	project := tree{"backend/pyproject.toml": ""}
+	original, private := project.Create(t, t.TempDir()), project.Create(t, t.TempDir())
+	name := func(top string) string {
+		sum := sha256.Sum256([]byte(top + "/backend"))
+		return "app-" + base64.URLEncoding.EncodeToString(sum[:])[:8]
+	}
+	home := newHome(t, nil)
+	users := home + "/environments/" + name(original) + "-py3.14"
+	t.Setenv("POETRY_VIRTUALENVS_PATH", tree{"envs.toml": "[" + name(original) + "]", "other-12345678-py3.14/file": ""}.Create(t, home+"/environments"))
+	tree{"pyvenv.cfg": "home = /usr/bin", "bin/pytest": "#!" + users + "/bin/python", "lib/python3.14/site-packages/leaf.py": "leaf"}.Create(t, users)
+
+	b := confinedOn(t, landlockVersion(t), sandbox.Place{Dir: private, Copy: private, Original: original}, sandbox.Options{})
+	own := b.must("printf %s $POETRY_VIRTUALENVS_PATH") + "/" + name(private) + "-py3.14"
+	b.prints("cat $POETRY_VIRTUALENVS_PATH/envs.toml", "["+name(private)+"]")
+	b.prints("cat "+own+"/bin/pytest", "#!"+own+"/bin/python")
+	b.prints("cd "+own+`/lib/python3.14/site-packages && touch new.py && cat $(cut -d '"' -f 2 base.pth)/leaf.py`, "leaf")
+	b.blocks("touch "+users+"/bin/new", "")
+	b.blocks("cat ~/environments/other-*/file", "")
+}
+
+func TestSandboxNamesTheFlagToInstallAProgram(t *testing.T) {
+	newHome(t, tree{".cargo/bin/cargo": ""})
+	confined(t, sandbox.Options{}).blocks("touch ~/.cargo/bin/new", "AllowWrite")
 }
 
 func TestSandboxGivesPnpmAStore(t *testing.T) {
