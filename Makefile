@@ -41,6 +41,7 @@ bench:
 
 docs:
 	go test ./internal/cli -run TestReferenceIsCurrent -update
+	go test ./pkg/llm/catalog -run TestVendorsPageIsCurrent -update
 	go test ./cmd/agentctl -run TestRecordDemo -update
 
 # LITELLM may also be a file.

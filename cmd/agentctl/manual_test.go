@@ -39,11 +39,17 @@ func prose(text string) string {
 	return regexp.MustCompile("(?ms)^```.*?^```$").ReplaceAllString(text, "")
 }
 
+func manualPages() (paths []string) {
+	files, _ := filepath.Glob("../../docs/*.md")
+	for _, file := range files {
+		paths = append(paths, "docs/"+filepath.Base(file))
+	}
+	return paths
+}
+
 func TestLinksResolve(t *testing.T) {
-	docs, _ := filepath.Glob("../../docs/*.md")
 	paths := []string{"README.md", "CHANGELOG.md", "examples/README.md"}
-	for _, doc := range docs {
-		path := "docs/" + filepath.Base(doc)
+	for _, path := range manualPages() {
 		paths = append(paths, path)
 		if _, table, _ := strings.Cut(page(t, "README.md"), "\n## Manual\n"); !strings.Contains(table, "("+path+")") {
 			t.Errorf("the README's table lacks %s", path)
@@ -70,6 +76,36 @@ func anchors(text string) (names []string) {
 		names = append(names, strings.ReplaceAll(dropped.ReplaceAllString(strings.ToLower(heading), ""), " ", "-"))
 	}
 	return names
+}
+
+func TestTheManualStaysShort(t *testing.T) {
+	const mostInGuide, mostInAll = 2_500, 20_000
+	if words := len(strings.Fields(page(t, "docs/guide.md"))); words > mostInGuide {
+		t.Errorf("the guide has %d words", words)
+	}
+	words := 0
+	for _, path := range manualPages() {
+		if text := page(t, path); !strings.Contains(text, "<!-- Generated") {
+			words += len(strings.Fields(text))
+		}
+	}
+	if words >= mostInAll {
+		t.Errorf("the manual has %d words", words)
+	}
+}
+
+func TestTheManualsExamplesUseRealFlags(t *testing.T) {
+	reference := page(t, "docs/reference.md")
+	for _, path := range manualPages() {
+		examples := strings.ReplaceAll(codeBlocks(page(t, path), "sh"), "\\\n", " ")
+		for _, command := range submatches(`(?m)agentctl ([^|\n]*)`, examples) {
+			for _, flag := range submatches(` (--[a-z-]+)`, command) {
+				if !regexp.MustCompile(flag + "[ `]").MatchString(reference) {
+					t.Errorf("%s: there is no %s", path, flag)
+				}
+			}
+		}
+	}
 }
 
 func TestTheGoAPIsProgramCompiles(t *testing.T) {

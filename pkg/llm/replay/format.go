@@ -9,7 +9,7 @@
 //	player, err := replay.Open("run.rec")
 //	player.Begin(task, nil) // then run the task on player.Models()[0]
 //
-// docs/recordings.md describes the file.
+// docs/formats.md describes the file.
 package replay
 
 import (
