@@ -169,6 +169,7 @@ for program in curl git jq openssl chromium; do
 	install_from_apt "$program" "$program"
 done
 install_from_apt ip iproute2
+install_from_apt bwrap bubblewrap
 install_toolchains
 install_from_conda python python=3.13 pip
 install_from_conda ollama 'ollama=0.24.0=cpu*'
