@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/git"
 	"agentctl/pkg/internal/history"
 	"agentctl/pkg/internal/mirror"
@@ -71,7 +72,7 @@ func (c *Change) findStart(ctx context.Context, name string) (start history.Bran
 		return history.Branch{Name: name, Base: tip, Existed: true}, nil
 	}
 	for other := range strings.FieldsSeq(command.Line(ctx, "for-each-ref", "--format=%(refname)", "refs/heads")) {
-		if tree.Within(ref, other) || tree.Within(other, ref) {
+		if fsutil.Within(ref, other) || fsutil.Within(other, ref) {
 			return start, fmt.Errorf("git cannot have it beside %s; choose another name", other)
 		}
 	}

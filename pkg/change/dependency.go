@@ -156,7 +156,7 @@ type originalFiles struct{ *Change }
 func (f originalFiles) Paths() iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for name, entry := range f.site.originals {
-			isListed := entry.Class == tree.Plain && entry.IsFile() && tree.Within(name, f.prefix)
+			isListed := entry.Class == tree.Plain && entry.IsFile() && fsutil.Within(name, f.prefix)
 			if isListed && !yield(f.inWorkspace(name)) {
 				return
 			}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/git"
 	"agentctl/pkg/internal/tree"
 )
@@ -107,7 +108,7 @@ func (c *Change) plantedHooks() (faults []string) {
 		return nil
 	}
 	for _, change := range c.found.Files {
-		if name := c.inWorkspace(change.Path); isOfFile(change) && tree.Within(name, hooks) {
+		if name := c.inWorkspace(change.Path); isOfFile(change) && fsutil.Within(name, hooks) {
 			faults = append(faults, name+" is one of git's hooks and must stay as it is")
 		}
 	}

@@ -70,16 +70,13 @@ func (p *privateCopy) scanRepositories(ctx context.Context, diff mirror.Diff, fo
 	return nil
 }
 
-// gitDirOf returns the folder of git's that a .git was, or pointed to, when the copy was made.
+// gitDirOf returns the git folder that dotGit was, or pointed to, when the copy was made.
 func (p *privateCopy) gitDirOf(dotGit string) string {
 	if p.Original(dotGit).Mode.IsDir() {
 		return dotGit
 	}
-	pointer, _ := p.Store.Read(p.Original(dotGit)) // one that is lost leads nowhere
-	target := strings.TrimSpace(strings.TrimPrefix(string(pointer), "gitdir:"))
-	if !filepath.IsAbs(target) {
-		target = filepath.Join(p.Top, path.Dir(dotGit), target)
-	}
+	pointer, _ := p.Store.Read(p.Original(dotGit)) // a pointer that is lost leads nowhere
+	target, _ := gitdir.ParsePointer(filepath.Join(p.Top, path.Dir(dotGit)), string(pointer))
 	inside, _ := fsutil.Below(p.Top, target)
 	return inside
 }

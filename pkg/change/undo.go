@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/git"
 	"agentctl/pkg/internal/history"
 	"agentctl/pkg/internal/tree"
@@ -210,7 +211,7 @@ func (u *undo) add(record *history.Record) error {
 			continue
 		}
 		if !change.Old.Whole() || record.Snapshot != "" && change.Class() == tree.Bulk {
-			if len(u.lost) == 0 || !tree.Within(change.Path, u.lost[len(u.lost)-1]) {
+			if len(u.lost) == 0 || !fsutil.Within(change.Path, u.lost[len(u.lost)-1]) {
 				u.lost = append(u.lost, change.Path)
 			}
 			if !change.Old.Mode.IsDir() || !change.New.IsFile() {

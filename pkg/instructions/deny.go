@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/tools"
 	"agentctl/pkg/tools/rule"
 )
@@ -33,7 +34,7 @@ func (l *loader) read(bound, file string) (string, error) {
 	for _, name := range []string{file, filepath.Join(bound, inside)} {
 		// Rules start at the workspace, so a file above it is judged from the repository's top.
 		from := l.workspace.Dir()
-		if !isWithin(from, name) {
+		if _, inside := fsutil.Below(from, name); !inside {
 			from = bound
 		}
 		local, err := filepath.Rel(from, name)

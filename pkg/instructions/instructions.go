@@ -19,6 +19,7 @@ import (
 
 	"agentctl/pkg/agent"
 	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/internal/gitdir"
 	"agentctl/pkg/tools/rule"
 	"agentctl/pkg/workspace"
 )
@@ -51,7 +52,7 @@ func (s Sources) Load(w *workspace.Workspace) (agent.Instructions, error) {
 	var parts []string
 	if s.Repository && w.Dir() != "" {
 		l.denied = denied.FitTo(w) // only now, as the user chose the folders of Skills
-		top, _ := fsutil.RepositoryTop(w.Dir())
+		top, _ := gitdir.Top(w.Dir())
 		folders := []string{w.Dir()} // the nearest first
 		for last := w.Dir(); last != top; folders = append(folders, last) {
 			last = filepath.Dir(last)
@@ -82,7 +83,8 @@ type loader struct {
 // nameOf returns the path from the workspace to a file of its repository, which is
 // the same in any checkout, and any other path as it is.
 func (l *loader) nameOf(file string) string {
-	if top, _ := fsutil.RepositoryTop(l.workspace.Dir()); isWithin(top, file) {
+	top, _ := gitdir.Top(l.workspace.Dir())
+	if _, inside := fsutil.Below(top, file); inside {
 		file, _ = filepath.Rel(l.workspace.Dir(), file)
 	}
 	return filepath.ToSlash(file)

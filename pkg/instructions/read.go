@@ -29,7 +29,7 @@ func resolve(bound, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if !isWithin(bound, target) {
+	if _, inside := fsutil.Below(bound, target); !inside {
 		return "", errors.New("it leads out of its repository or skill; copy its target in")
 	}
 	inside, err := filepath.Rel(bound, target)
@@ -37,11 +37,6 @@ func resolve(bound, name string) (string, error) {
 		return "", errors.New("it leads to a file that may hold secrets; use another")
 	}
 	return inside, err
-}
-
-func isWithin(folder, name string) bool {
-	inside, err := filepath.Rel(folder, name)
-	return err == nil && filepath.IsLocal(inside)
 }
 
 // readText returns the start of a file within bound as clean text, with w's secrets masked.

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"agentctl/pkg/internal/gitdir"
 	"agentctl/pkg/internal/glob"
 )
 
@@ -114,23 +115,15 @@ func (f *folder) filesAbove(dir string) (files []string) {
 			files = append(files, path.Join(up, ".env"), path.Join(up, ".env.local"), path.Join(up, ".env.example"), path.Join(up, ".npmrc"))
 		}
 		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
-			git := f.follow(filepath.Join(at, ".git"), filepath.Join(at, ".git"), "gitdir:")
-			f.readGitConfig(filepath.Join(f.follow(git, filepath.Join(git, "commondir"), ""), "config"), true)
+			if _, common := gitdir.Locate(at); common != "" {
+				f.readGitConfig(filepath.Join(common, "config"), true)
+			}
 			return files
 		}
 		if at == filepath.Dir(at) {
 			return nil
 		}
 	}
-}
-
-// follow returns the folder that the file link names after prefix, or else dir.
-func (f *folder) follow(dir, link, prefix string) string {
-	target, ok := strings.CutPrefix(string(f.read(link)), prefix)
-	if target = strings.TrimSpace(target); !ok || target == "" {
-		return dir
-	}
-	return besides(link, target)
 }
 
 func besides(file, name string) string {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/glob"
-	"agentctl/pkg/internal/tree"
 	"agentctl/pkg/x/option"
 )
 
@@ -208,10 +208,10 @@ func (w *Workspace) Guarded() func(name string, isFolder bool) bool {
 		starts = append(starts, fixed)
 	}
 	return func(name string, isFolder bool) bool {
-		if tree.Within(name, ".git") {
-			return name == ".git" || name == gitConfig || name == ".git/commondir" || tree.Within(name, gitHooks)
+		if fsutil.Within(name, ".git") {
+			return name == ".git" || name == gitConfig || name == ".git/commondir" || fsutil.Within(name, gitHooks)
 		}
-		return isFolder && slices.ContainsFunc(starts, func(start string) bool { return tree.Within(start, name) || tree.Within(name, start) }) ||
+		return isFolder && slices.ContainsFunc(starts, func(start string) bool { return fsutil.Within(start, name) || fsutil.Within(name, start) }) ||
 			slices.ContainsFunc(patterns, func(pattern string) bool { return glob.MayCover(pattern, name) })
 	}
 }

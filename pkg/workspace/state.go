@@ -8,7 +8,6 @@ import (
 
 	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/history"
-	"agentctl/pkg/internal/tree"
 )
 
 // DefaultStateDir returns the Options.StateDir of the command: agentctl in
@@ -54,7 +53,7 @@ func (w *Workspace) OwnBelow(dir string) map[string]bool {
 // isOwn reports whether a path of the workspace is, or is inside, one of the own files.
 func (w *Workspace) isOwn(name string) bool {
 	for own := range w.OwnBelow(w.dir) {
-		if tree.Within(name, own) {
+		if fsutil.Within(name, own) {
 			return true
 		}
 	}

@@ -7,13 +7,26 @@ import (
 	"unicode"
 )
 
-// Below returns path as seen from dir, with forward slashes, if it is dir or lies in it.
+// Below is for paths of the operating system. If path is dir or lies in it, Below returns
+// path relative to dir, with forward slashes. It does not follow links.
 func Below(dir, path string) (inside string, found bool) {
 	inside, err := filepath.Rel(dir, path)
 	if err != nil || !filepath.IsLocal(inside) {
 		return "", false
 	}
 	return filepath.ToSlash(inside), true
+}
+
+// Within is for clean paths with forward slashes. It reports whether name is folder or lies in it.
+func Within(name, folder string) bool {
+	if folder == "." {
+		return true
+	}
+	rest, hasPrefix := strings.CutPrefix(name, folder)
+	if !hasPrefix {
+		return false
+	}
+	return rest == "" || rest[0] == '/' || folder == "/"
 }
 
 // Relocate returns text with the path to wherever it names the folder from, or something in it.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/internal/gitdir"
 )
 
 // A Repository is where git keeps the state of one working tree.
@@ -19,15 +20,12 @@ type Repository struct {
 
 // At returns the repository whose working tree has its top at top.
 func At(top string) (_ Repository, found bool) {
-	dir := filepath.Join(top, ".git")
-	if target, ok := strings.CutPrefix(Read(dir), "gitdir: "); ok {
-		dir = resolve(top, target)
-	}
-	dir, err := filepath.EvalSymlinks(dir)
-	common := resolve(dir, Read(filepath.Join(dir, "commondir")))
+	dir, common := gitdir.Locate(top)
 	// A run may have written .git, and pointed it at any folder.
-	objects, missing := os.Stat(filepath.Join(common, "objects"))
-	if err != nil || missing != nil || !objects.IsDir() || Read(filepath.Join(dir, "HEAD")) == "" {
+	if dir == "" || Read(filepath.Join(dir, "HEAD")) == "" {
+		return Repository{}, false
+	}
+	if objects, err := os.Stat(filepath.Join(common, "objects")); err != nil || !objects.IsDir() {
 		return Repository{}, false
 	}
 	return Repository{Top: top, Dir: dir, Common: common}, true
@@ -40,13 +38,6 @@ func Around(dir string) (_ Repository, found bool) {
 			return repository, found
 		}
 	}
-}
-
-func resolve(from, target string) string {
-	if target = strings.TrimSpace(target); filepath.IsAbs(target) {
-		return filepath.Clean(target)
-	}
-	return filepath.Join(from, target)
 }
 
 // Read returns the text of one of git's small files, or "".
@@ -67,7 +58,7 @@ func (r Repository) Shares(name string) bool {
 		return first != "worktrees"
 	}
 	if own := "worktrees/" + filepath.Base(r.Dir); first == "worktrees" {
-		return name == first || strings.HasPrefix(name+"/", own+"/")
+		return name == first || fsutil.Within(name, own)
 	}
 	shared := []string{"config", "hooks", "info", "lfs", "logs", "objects", "packed-refs", "refs", "reftable", "shallow"}
 	return name != "logs/HEAD" && slices.Contains(shared, first)
@@ -106,7 +97,10 @@ func (p Program) Excludes(ctx context.Context, r Repository) string {
 		}
 		global = filepath.Join(settings, "git", "ignore")
 	}
-	global, _ = filepath.EvalSymlinks(resolve(r.Top, global))
+	if !filepath.IsAbs(global) {
+		global = filepath.Join(r.Top, global)
+	}
+	global, _ = filepath.EvalSymlinks(global)
 	return Read(global) + "\n" + Read(filepath.Join(r.Common, "info", "exclude"))
 }
 

@@ -1,5 +1,11 @@
-// Package gitdir finds a checkout's git folder, and what in it can make git run
-// code. It runs no git, which would obey that very folder.
+// Package gitdir reads a checkout's git folder without running git, which would obey the
+// settings and hooks in that very folder.
+//
+// [Top] finds the checkout around a folder, and [Locate] finds its git folder. [Of] is Locate
+// for a caller that will grant access to the result. [Controls] and [Tampers] say which files
+// and edits there could make git run code, and [Index] lists the tracked files.
+//
+// A git setting that a run may safely write goes in harmlessKeys, in config.go.
 package gitdir
 
 import (
@@ -10,74 +16,77 @@ import (
 	"syscall"
 )
 
-// Of returns the folder that holds the history of the checkout whose top is top, or
-// "". Whoever wrote the checkout chose where a .git file points, so a worktree or
-// submodule counts only if its folder points back. The path top must have no links.
+// Top returns the nearest folder at or above dir that has a .git. If there is none, it returns dir.
+func Top(dir string) (top string, found bool) {
+	for top = dir; ; top = filepath.Dir(top) {
+		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
+			return top, true
+		}
+		if top == filepath.Dir(top) {
+			return dir, false
+		}
+	}
+}
+
+// Locate returns the git folders of the checkout at top, or "" if there are none. The folder
+// own has its HEAD and index, and common has the rest. They differ only in a linked worktree.
+// Like git, Locate believes whatever a .git file says.
+func Locate(top string) (own, common string) {
+	own = filepath.Join(top, ".git")
+	if target, isPointer := ParsePointer(top, read(own)); isPointer {
+		own = target
+	}
+	own, err := filepath.EvalSymlinks(own)
+	if err != nil {
+		return "", ""
+	}
+	return own, absolute(own, read(filepath.Join(own, "commondir")))
+}
+
+// ParsePointer returns the folder that is named by text, the content of a .git file in top.
+// Linked worktrees and submodules have such a file in place of a .git folder.
+func ParsePointer(top, text string) (target string, isPointer bool) {
+	target, isPointer = strings.CutPrefix(text, "gitdir:")
+	if !isPointer {
+		return "", false
+	}
+	return absolute(top, strings.TrimSpace(target)), true
+}
+
+// Of returns the folder that holds the history of the checkout at top, or "". Whoever wrote
+// the checkout chose where a .git file points, so a worktree or submodule counts only if its
+// git folder points back at it. The path top must have no links.
 func Of(top string) string {
 	dotGit := filepath.Join(top, ".git")
-	if info, err := os.Lstat(dotGit); err != nil {
+	info, err := os.Lstat(dotGit)
+	if err != nil {
 		return ""
-	} else if info.IsDir() {
+	}
+	if info.IsDir() {
 		return dotGit
 	}
-	target, isPointer := strings.CutPrefix(read(dotGit), "gitdir: ")
-	own := resolve(top, target)
-	if !isPointer || own == "" {
+	own, _ := Locate(top)
+	if own == "" {
 		return ""
 	}
-	if parent := filepath.Dir(own); filepath.Base(parent) == "worktrees" && resolve(own, read(filepath.Join(own, "gitdir"))) == dotGit {
-		if common := filepath.Dir(parent); resolve(common, "objects") != "" {
-			return common
-		}
+	if common, isWorktree := worktreeParent(own, dotGit); isWorktree {
+		return common
 	}
 	settings, _ := parse(read(filepath.Join(own, "config")))
 	for _, s := range settings {
-		if s.key() == "core.worktree" && resolve(own, s.value) == top {
+		if s.key() == "core.worktree" && resolve(own, s.value) == top { // as a submodule's config says
 			return own
 		}
 	}
 	return ""
 }
 
-// Controls returns the files and folders, existing or not, by which the checkout
-// at top can make git run code or push elsewhere.
-func Controls(top string) (paths []string) {
-	dotGit, folder := filepath.Join(top, ".git"), Of(top)
-	if folder != dotGit {
-		paths = append(paths, dotGit) // it says where the real folder is
-	}
-	if folder != "" {
-		paths = append(paths, controlsIn(folder)...)
-	}
-	return paths
-}
-
-func controlsIn(folder string) (paths []string) {
-	for _, name := range []string{"config", "config.worktree", "commondir", "hooks"} {
-		paths = append(paths, filepath.Join(folder, name))
-	}
-	for _, worktree := range subfolders(filepath.Join(folder, "worktrees")) {
-		paths = append(paths, filepath.Join(worktree, "config.worktree"), filepath.Join(worktree, "commondir"))
-	}
-	// A submodule's name may have slashes.
-	for queue := subfolders(filepath.Join(folder, "modules")); len(queue) > 0; queue = queue[1:] {
-		if _, err := os.Lstat(filepath.Join(queue[0], "HEAD")); err == nil {
-			paths = append(paths, controlsIn(queue[0])...)
-		} else {
-			queue = append(queue, subfolders(queue[0])...)
-		}
-	}
-	return paths
-}
-
-func subfolders(dir string) (paths []string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if entry.IsDir() {
-			paths = append(paths, filepath.Join(dir, entry.Name()))
-		}
-	}
-	return paths
+// worktreeParent returns COMMON if own is COMMON/worktrees/NAME and points back at dotGit.
+func worktreeParent(own, dotGit string) (common string, found bool) {
+	worktrees := filepath.Dir(own)
+	common = filepath.Dir(worktrees)
+	pointsBack := resolve(own, read(filepath.Join(own, "gitdir"))) == dotGit
+	return common, filepath.Base(worktrees) == "worktrees" && pointsBack && resolve(common, "objects") != ""
 }
 
 // read returns the trimmed start of a file, and never waits on a pipe.
@@ -95,11 +104,16 @@ func read(path string) string {
 	return strings.TrimSpace(string(content))
 }
 
-// resolve returns the real path of name from dir, or "" if it is missing.
-func resolve(dir, name string) string {
-	if !filepath.IsAbs(name) {
-		name = filepath.Join(dir, name)
+// absolute returns the path that name means in dir.
+func absolute(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
 	}
-	path, _ := filepath.EvalSymlinks(name)
+	return filepath.Join(dir, name)
+}
+
+// resolve is absolute with links followed. It returns "" if the path is missing.
+func resolve(dir, name string) string {
+	path, _ := filepath.EvalSymlinks(absolute(dir, name))
 	return path
 }

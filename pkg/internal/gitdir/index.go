@@ -2,7 +2,6 @@ package gitdir
 
 import (
 	"bytes"
-	"cmp"
 	"crypto"
 	_ "crypto/sha1" // for Entry.Hash
 	_ "crypto/sha256"
@@ -11,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"agentctl/pkg/internal/fsutil"
 )
@@ -28,7 +26,8 @@ type Entry struct {
 
 // Index returns as much as it can read of the index of the checkout at top.
 func Index(top string) []Entry {
-	root, err := os.OpenRoot(resolve(top, strings.TrimPrefix(cmp.Or(read(filepath.Join(top, ".git")), ".git"), "gitdir: ")))
+	own, _ := Locate(top)
+	root, err := os.OpenRoot(own)
 	if err != nil {
 		return nil
 	}

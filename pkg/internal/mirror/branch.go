@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/git"
 	"agentctl/pkg/internal/tree"
 )
@@ -84,8 +85,8 @@ func (s *Source) dropUntracked(standIn git.StandIn) {
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(s.Entries))) {
 		entry := s.Entries[name]
 		_, isTracked := slices.BinarySearch(standIn.Files, name)
-		isInSubmodule := slices.ContainsFunc(standIn.Submodules, func(module string) bool { return tree.Within(name, module) })
-		if isTracked || entry.IsIgnored() || isInSubmodule || isInUse[name] || tree.Within(name, ".git") {
+		isInSubmodule := slices.ContainsFunc(standIn.Submodules, func(module string) bool { return fsutil.Within(name, module) })
+		if isTracked || entry.IsIgnored() || isInSubmodule || isInUse[name] || fsutil.Within(name, ".git") {
 			isInUse[path.Dir(name)] = true
 		} else {
 			delete(s.Entries, name)
@@ -101,7 +102,7 @@ func (s *Source) takeFrom(ctx context.Context, dir string) error {
 	}
 	defer root.Close()
 	return tree.Folder{Root: root}.Walk(ctx, ".", tree.Plain, func(name string, entry tree.Entry) error {
-		if name == ".git" || strings.HasPrefix(name, ".git/") {
+		if fsutil.Within(name, ".git") {
 			entry.Class = tree.Git
 		}
 		present := s.Entries[name]

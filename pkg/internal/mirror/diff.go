@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/tree"
 )
 
@@ -139,7 +140,7 @@ func isGits(c copied) bool { return c.source.Class == tree.Git }
 
 // IsOverlaid reports whether a path is, or lies in, one that was not copied.
 func (c *Copy) IsOverlaid(name string) bool {
-	return slices.ContainsFunc(c.overlaid, func(folder string) bool { return tree.Within(name, folder) })
+	return slices.ContainsFunc(c.overlaid, func(folder string) bool { return fsutil.Within(name, folder) })
 }
 
 // DiffOverlaid returns the sorted changes at and below a path that IsOverlaid. An Old
@@ -194,7 +195,7 @@ func (c *Copy) OverlaidParts(names []string) (parts []string) {
 			continue
 		}
 		for _, overlaid := range c.overlaid {
-			if tree.Within(overlaid, name) {
+			if fsutil.Within(overlaid, name) {
 				parts = append(parts, overlaid)
 			}
 		}

@@ -129,9 +129,3 @@ func Compare(before, after Entries) (changes []Change) {
 func Sort(changes []Change) {
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
 }
-
-// Within reports whether path is folder, or below it.
-func Within(path, folder string) bool {
-	rest, ok := strings.CutPrefix(path, folder)
-	return folder == "." || ok && (rest == "" || rest[0] == '/')
-}

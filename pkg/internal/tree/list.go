@@ -166,7 +166,7 @@ func (k *lister) learnRepository(top string, repository git.Repository) (tracked
 func Holds(paths []string, name string) bool {
 	_, found := slices.BinarySearch(paths, name)
 	i, _ := slices.BinarySearch(paths, name+"/")
-	return found || i < len(paths) && Within(paths[i], name)
+	return found || i < len(paths) && fsutil.Within(paths[i], name)
 }
 
 // enter returns the scope inside a folder of the working tree.

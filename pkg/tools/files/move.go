@@ -152,7 +152,7 @@ func rename(root *os.Root, from, to workspace.Path) error {
 	switch respelled := from.Real != to.Real && strings.EqualFold(from.Real, to.Real); {
 	case err == nil && (!respelled || !os.SameFile(source, taken)):
 		return fmt.Errorf("%s exists; give the whole new path, or delete that first", to.Named)
-	case isAtOrBelow(to.Real, from.Real):
+	case fsutil.Within(to.Real, from.Real):
 		return errors.New("the new path lies inside it")
 	}
 	if err := root.MkdirAll(path.Dir(to.Real), 0o777); err != nil {

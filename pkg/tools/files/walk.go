@@ -14,6 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/internal/gitdir"
 	"agentctl/pkg/internal/glob"
 	"agentctl/pkg/internal/ignore"
 	"agentctl/pkg/tools"
@@ -97,7 +98,7 @@ func (k *walker) walkFolder(ctx context.Context, folder string, rules ignore.Rul
 		case ctx.Err() != nil:
 			return
 		case entry.Name() == ".git" || !k.mayHold(name):
-		case rules.Ignores(path.Join(k.within, name), entry.IsDir()) && !isAtOrBelow(k.named, name):
+		case rules.Ignores(path.Join(k.within, name), entry.IsDir()) && !fsutil.Within(k.named, name):
 		case entry.IsDir() && !k.isLastLevel(name):
 			folders = append(folders, name)
 		case slices.ContainsFunc(k.patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) }):
@@ -111,7 +112,7 @@ func (k *walker) walkFolder(ctx context.Context, folder string, rules ignore.Rul
 }
 
 func (k *walker) isLastLevel(name string) bool {
-	if k.depth == 0 || isAtOrBelow(k.start, name) {
+	if k.depth == 0 || fsutil.Within(k.start, name) {
 		return false
 	}
 	return strings.Count(strings.TrimPrefix(name, k.start+"/"), "/")+1 >= k.depth
@@ -119,15 +120,13 @@ func (k *walker) isLastLevel(name string) bool {
 
 // mayHold reports whether name is above, at or below the start.
 func (k *walker) mayHold(name string) bool {
-	return k.start == "." || isAtOrBelow(name, k.start) || isAtOrBelow(k.start, name)
+	return fsutil.Within(name, k.start) || fsutil.Within(k.start, name)
 }
-
-func isAtOrBelow(name, folder string) bool { return strings.HasPrefix(name+"/", folder+"/") }
 
 // enclosingRules returns the ignore rules of the folders above dir, up to the top
 // of its repository, and the path from there to dir.
 func enclosingRules(dir string) (rules ignore.Rules, within string) {
-	top, found := fsutil.RepositoryTop(dir)
+	top, found := gitdir.Top(dir)
 	below, err := filepath.Rel(top, dir)
 	if !found || err != nil {
 		return rules, "."

@@ -9,8 +9,9 @@ import (
 	"errors"
 	"net/netip"
 	"slices"
-	"strings"
 	"syscall"
+
+	"agentctl/pkg/internal/fsutil"
 )
 
 // A Plan says how commands are confined. Its paths are absolute and free of links.
@@ -73,10 +74,7 @@ func IsShortage(err error) bool {
 }
 
 // Holds reports whether path is dir or lies below it.
-func Holds(dir, path string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && (rest == "" || rest[0] == '/' || dir == "/")
-}
+func Holds(dir, path string) bool { return fsutil.Within(path, dir) }
 
 // HoldsAny reports whether dir holds one of paths.
 func HoldsAny(dir string, paths []string) bool {
