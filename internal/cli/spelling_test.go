@@ -35,7 +35,7 @@ func TestEveryOptionThatTheLibraryNamesIsAFlag(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	declared := regexp.MustCompile(`Option = "(\w+)"`).FindAllStringSubmatch(string(source), -1)
+	declared := regexp.MustCompile(`= Option\{"(\w+)"\}`).FindAllStringSubmatch(string(source), -1)
 	if len(declared) == 0 {
 		t.Fatal("found no option")
 	}

@@ -32,9 +32,9 @@ func (c Checks) named() []Condition {
 	all := slices.Clone(c.Conditions)
 	for _, check := range c.Commands {
 		if check.HeldOut {
-			all = append(all, Undisclosed(string(option.Assert), check.Name))
+			all = append(all, Undisclosed(option.Assert.Name(), check.Name))
 		} else {
-			all = append(all, Condition{Option: string(option.Until), Value: check.Name})
+			all = append(all, Condition{Option: option.Until.Name(), Value: check.Name})
 		}
 	}
 	return all
@@ -51,18 +51,19 @@ func (c Checks) conditions(w *workspace.Workspace) []Condition {
 			all = append(all, condition)
 		}
 	}
-	add(c.Until != nil, Condition{Option: "Until"})
-	add(c.Assert != nil, Condition{Option: "Assert"})
-	add(c.Prove, Condition{Option: string(option.Prove)})
-	add(c.Reviewer != nil, Condition{Option: string(option.Reviewer)})
+	add(c.Until != nil, Condition{Option: option.Until.Name()})
+	add(c.Assert != nil, Condition{Option: option.Assert.Name()})
+	add(c.Prove, Condition{Option: option.Prove.Name()})
+	add(c.Reviewer != nil, Condition{Option: option.Reviewer.Name()})
 	if c.Schema != nil {
 		schema, _ := compactJSON(string(c.Schema)) // New refuses what is not JSON
-		all = append(all, Undisclosed("Schema", string(schema)))
+		all = append(all, Undisclosed(option.Schema.Name(), string(schema)))
 	}
 	if slices.Contains(c.FailOn, CodeUnchanged) {
-		all = append(all, Condition{Option: "FailOn", Value: string(CodeUnchanged)})
+		all = append(all, Condition{Option: option.FailOn.Name(), Value: string(CodeUnchanged)})
 	}
-	return slices.Concat(all, globConditions("Protect", w.Protected()), globConditions("OnlyChange", w.Changeable()))
+	all = append(all, globConditions(option.Protect.Name(), w.Protected())...)
+	return append(all, globConditions(option.OnlyChange.Name(), w.Changeable())...)
 }
 
 func globConditions(option string, globs []string) (all []Condition) {
@@ -85,7 +86,7 @@ func (r *run) keepsConditions() error {
 	for _, then := range earlier {
 		if !slices.Contains(now, then) {
 			return Errorf(CodeUsage, "the task began with %s, which this run lacks or has changed; give the same again, or a new task",
-				option.Option(then.Option).With(then.Value))
+				option.FromStored(then.Option).With(then.Value))
 		}
 	}
 	return nil
