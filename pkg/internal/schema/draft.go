@@ -2,7 +2,6 @@ package schema
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -22,7 +21,8 @@ func upgradeDraft(document any) string {
 	if declared == "" || strings.Contains(declared, "/draft-04/") { // OpenAPI 3.0 declares none
 		upgradeBounds(document)
 	}
-	if components, ok := member(member(document, "components"), "schemas").(map[string]any); ok && member(document, "$defs") == nil {
+	components, isOpenAPI := member(member(document, "components"), "schemas").(map[string]any)
+	if isOpenAPI && member(document, "$defs") == nil {
 		document.(map[string]any)["$defs"] = components
 	}
 	if strings.Contains(declared, "/draft-0") {
@@ -82,47 +82,28 @@ func adapt(s *jsonschema.Schema, source any, draft string) error {
 // acceptNull reads OpenAPI's "nullable".
 func acceptNull(s *jsonschema.Schema) {
 	if s.Type != "" {
-		s.Type, s.Types = "", []string{s.Type, "null"}
+		s.Types = []string{s.Type, "null"}
+		s.Type = ""
 	}
 	if s.Enum != nil {
 		s.Enum = append(s.Enum, nil)
 	}
-	if s.If == nil && (s.Ref != "" || s.AllOf != nil || s.AnyOf != nil || s.OneOf != nil) {
-		s.If, s.Else = &jsonschema.Schema{Type: "null"}, &jsonschema.Schema{Ref: s.Ref, AllOf: s.AllOf, AnyOf: s.AnyOf, OneOf: s.OneOf}
-		s.Ref, s.AllOf, s.AnyOf, s.OneOf = "", nil, nil, nil
+	combinesOthers := s.AllOf != nil || s.AnyOf != nil || s.OneOf != nil
+	if s.If == nil && (s.Ref != "" || combinesOthers) {
+		// The other schemas now apply only to a value that is not null.
+		s.If = &jsonschema.Schema{Type: "null"}
+		s.Else = &jsonschema.Schema{Ref: s.Ref, AllOf: s.AllOf, AnyOf: s.AnyOf, OneOf: s.OneOf}
+		s.Ref = ""
+		s.AllOf, s.AnyOf, s.OneOf = nil, nil, nil
 	}
-}
-
-// takePredicates removes from s the keywords that the library cannot check.
-func takePredicates(s *jsonschema.Schema, loose bool) ([]*predicate, error) {
-	var all []*predicate
-	if s.MultipleOf != nil && hasFraction(*s.MultipleOf) {
-		all, s.MultipleOf = append(all, multipleOf(*s.MultipleOf)), nil
-	}
-	if p := format(s.Format); p != nil && !loose {
-		all = append(all, p)
-	}
-	if s.Pattern == "" {
-		return all, nil
-	}
-	if _, foreign := regexp.Compile(s.Pattern); foreign != nil {
-		if !loose {
-			p, err := lookaround(s.Pattern)
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, p)
-		}
-		s.Pattern = ""
-	}
-	return all, nil
 }
 
 // acceptOlderKeywords is for schemas of draft 2019-09, and older ones that name
 // no draft.
 func acceptOlderKeywords(s *jsonschema.Schema) {
 	if s.ItemsArray != nil {
-		s.PrefixItems, s.Items, s.ItemsArray, s.AdditionalItems = s.ItemsArray, s.AdditionalItems, nil, nil
+		s.PrefixItems, s.ItemsArray = s.ItemsArray, nil
+		s.Items, s.AdditionalItems = s.AdditionalItems, nil
 	}
 	if s.DependentRequired == nil {
 		s.DependentRequired, s.DependencyStrings = s.DependencyStrings, nil

@@ -27,7 +27,9 @@ func format(name string) *predicate {
 	case "duration":
 		const n = `\d+([.,]\d+)?`
 		isDuration := matching(`-?P(` + n + `Y)?(` + n + `M)?(` + n + `W)?(` + n + `D)?(T(` + n + `H)?(` + n + `M)?(` + n + `S)?)?`)
-		return ofStrings("a duration such as P1DT12H", func(text string) bool { return isDuration(text) && !strings.ContainsAny(text[len(text)-1:], "PTpt") })
+		return ofStrings("a duration such as P1DT12H", func(text string) bool {
+			return isDuration(text) && !strings.ContainsAny(text[len(text)-1:], "PTpt")
+		})
 	case "email":
 		return ofStrings("an email address", matching(`[^\s@<>(),;:".]+(\.[^\s@<>(),;:".]+)*@`+host))
 	case "hostname":

@@ -23,11 +23,11 @@ const (
 
 // A node is a subschema, reduced to the subschemas that it applies.
 type node struct {
-	toSelf    []*node
-	toNamed   map[string]*node // by property name or array index
-	toUnnamed []*node
-	toAll     []*node
-	toKeys    *node
+	toSelf    []*node          // applied to the same value, as by allOf or $ref
+	toNamed   map[string]*node // applied to one property, by its name
+	toUnnamed []*node          // applied to the members that toNamed lacks
+	toAll     []*node          // may be applied to any member
+	toKeys    *node            // applied to the names of properties
 
 	predicates []*predicate
 }
@@ -40,7 +40,8 @@ type dryRun struct {
 
 // affordable reports whether validating value takes no more visits than the budget.
 func (n *node) affordable(value any, dry *dryRun, chain int) bool {
-	if dry.budget--; dry.budget < 0 || chain > maxChain {
+	dry.budget--
+	if dry.budget < 0 || chain > maxChain {
 		return false
 	}
 	for _, next := range n.toSelf {
@@ -55,7 +56,10 @@ func (n *node) affordable(value any, dry *dryRun, chain int) bool {
 		}
 	case map[string]any:
 		for key, item := range value {
-			if !n.memberAffordable(key, item, dry) || n.toKeys != nil && !n.toKeys.affordable(key, dry, 0) {
+			if !n.memberAffordable(key, item, dry) {
+				return false
+			}
+			if n.toKeys != nil && !n.toKeys.affordable(key, dry, 0) {
 				return false
 			}
 		}
@@ -118,13 +122,15 @@ func (g *graph) add(s *jsonschema.Schema, source any, base *url.URL, uris []stri
 	if id, err := base.Parse(s.ID); err == nil && id.Fragment != "" {
 		anchors = append(anchors, id.Fragment)
 	} else if err == nil && s.ID != "" {
-		base, uris = id, append(uris, key(id, ""))
+		base = id
+		uris = append(uris, key(id, ""))
 	}
 	for _, uri := range uris {
 		g.byURI[uri] = append(g.byURI[uri], n)
 	}
 	for _, anchor := range anchors {
-		if uri := key(base, anchor); anchor != "" {
+		if anchor != "" {
+			uri := key(base, anchor)
 			g.byURI[uri] = append(g.byURI[uri], n)
 		}
 	}
@@ -179,7 +185,7 @@ func (g *graph) link() error {
 			targets = slices.Concat(targets, anchored)
 		}
 		if targets == nil {
-			return g.deadEnd(ref.to)
+			return g.unresolvedError(ref.to)
 		}
 		for _, target := range targets {
 			if !slices.Contains(ref.from.toSelf, target) {
@@ -196,8 +202,8 @@ func (g *graph) link() error {
 	return nil
 }
 
-// deadEnd says why a reference has no target.
-func (g *graph) deadEnd(to *url.URL) error {
+// unresolvedError says why a reference has no target.
+func (g *graph) unresolvedError(to *url.URL) error {
 	resource := key(to, "")
 	if g.byURI[resource] == nil {
 		return fmt.Errorf("%s: %w", strings.TrimPrefix(to.Redacted(), baseURI), errNotFetched)
@@ -215,6 +221,7 @@ func (g *graph) deadEnd(to *url.URL) error {
 	return fmt.Errorf("the $ref %q leads nowhere, as the document has no schema at that place; %s", written, hint)
 }
 
+// key returns the key in graph.byURI of a fragment of resource.
 func key(resource *url.URL, fragment string) string {
 	whole := *resource
 	whole.Fragment = ""

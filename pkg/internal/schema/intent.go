@@ -20,7 +20,7 @@ const (
 		"prefixItems additionalItems unevaluatedItems contains minContains maxContains minItems maxItems uniqueItems minLength " +
 		"maxLength pattern format minimum maximum exclusiveMinimum exclusiveMaximum multipleOf allOf anyOf oneOf not if then else"
 	annotations = "$schema $defs definitions description default examples nullable"
-	// tolerated are words of other dialects, and plain ones, that look like misses.
+	// tolerated are keywords of other dialects, and plain words, that would pass for typos.
 	tolerated = "example id in is note when $def $id defaults components discriminator"
 )
 
@@ -55,15 +55,16 @@ func hasAssertion[V any](members map[string]V) bool {
 // refuseExample catches an answer that was given in place of its schema.
 func refuseExample(document any) error {
 	members, _ := document.(map[string]any)
-	if hasAssertion(members) || len(members) == 0 || len(members) == 1 && members["$schema"] != nil {
+	isEmpty := len(members) == 0 || len(members) == 1 && members["$schema"] != nil
+	if isEmpty || hasAssertion(members) {
 		return nil
 	}
 	return errors.New(`it has no keyword that checks anything, and looks like an example of an answer; ` +
 		`describe the answer, as in {"type":"object","properties":{"ok":{"type":"boolean"}},"required":["ok"]}`)
 }
 
-// refuseSlips catches a mistyped keyword, and a property outside "properties", in one subschema.
-func refuseSlips(source any) error {
+// refuseTypos catches a mistyped keyword, and a property outside "properties", in one subschema.
+func refuseTypos(source any) error {
 	members, _ := source.(map[string]any)
 	keywords := strings.Fields(assertions + " " + annotations)
 	for _, key := range slices.Sorted(maps.Keys(members)) {
@@ -73,18 +74,24 @@ func refuseSlips(source any) error {
 		if i := slices.IndexFunc(keywords, func(keyword string) bool { return nearMiss(key, keyword) }); i >= 0 {
 			return fmt.Errorf("unknown keyword %q; did you mean %q?", key, keywords[i])
 		}
-		if _, typed := member(members[key], "type").(string); typed && members["type"] == "object" && members["properties"] == nil {
+		_, typed := member(members[key], "type").(string)
+		if typed && members["type"] == "object" && members["properties"] == nil {
 			return fmt.Errorf(`unknown keyword %.80q; put it inside "properties"`, key)
 		}
 	}
 	return nil
 }
 
+// nearMiss reports whether key is probably a misspelling of keyword.
 func nearMiss(key, keyword string) bool {
-	key, keyword = strings.ToLower(strings.NewReplacer("_", "", "-", "", " ", "").Replace(key)), strings.ToLower(keyword)
+	key = strings.ToLower(strings.NewReplacer("_", "", "-", "", " ", "").Replace(key))
+	keyword = strings.ToLower(keyword)
 	if len(key) > len(keyword)+2 {
 		return false
 	}
 	sorted := func(word string) []byte { return slices.Sorted(slices.Values([]byte(word))) }
-	return levenshtein.ComputeDistance(key, keyword) <= 1+len(keyword)/8 || slices.Equal(sorted(key), sorted(keyword)) || key+"imum" == keyword
+	isClose := levenshtein.ComputeDistance(key, keyword) <= 1+len(keyword)/8
+	isAnagram := slices.Equal(sorted(key), sorted(keyword))
+	isShortForm := key+"imum" == keyword // min and max
+	return isClose || isAnagram || isShortForm
 }

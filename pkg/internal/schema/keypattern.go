@@ -10,30 +10,31 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
-// A keyPattern is a pattern of patternProperties that package regexp refuses. For each
-// validation, the library gets in its place one that lists the keys which match.
+// A keyPattern is a pattern of patternProperties that needs backtracking, which the library
+// cannot do. For each validation it is replaced by a plain pattern that lists the matching keys.
 type keyPattern struct {
 	owner   *jsonschema.Schema
 	written string
 	standIn string // its key in owner now
-	matches func(key any) bool
+	matches func(key string) bool
 }
 
-func keyPatternsOf(s *jsonschema.Schema) (all []*keyPattern, err error) {
+func keyPatternsOf(s *jsonschema.Schema, b *backtracker) (all []*keyPattern, err error) {
 	for _, pattern := range slices.Sorted(maps.Keys(s.PatternProperties)) {
-		if _, foreign := regexp.Compile(pattern); foreign == nil {
+		if !needsBacktracking(pattern) {
 			continue
 		}
-		p, err := lookaround(pattern)
+		matches, err := b.compile(pattern)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, &keyPattern{owner: s, written: pattern, standIn: pattern, matches: p.holds})
+		all = append(all, &keyPattern{owner: s, written: pattern, standIn: pattern, matches: matches})
 	}
 	return all, nil
 }
 
-// prepare lists those of keys that match. number tells it from others that match the same.
+// prepare replaces the pattern by a list of the keys that match it. number keeps the
+// replacement apart from that of another pattern which matches the same keys.
 func (p *keyPattern) prepare(number int, keys map[string]bool) {
 	choices := []string{`[^\s\S]`} // which matches nothing
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
@@ -47,13 +48,13 @@ func (p *keyPattern) prepare(number int, keys map[string]bool) {
 	p.owner.PatternProperties[p.standIn] = subschema
 }
 
-// inOwnWords puts the pattern as it was written back in the library's message.
-func (p *keyPattern) inOwnWords(message string) string {
+// reword puts the pattern as it was written back in the library's message.
+func (p *keyPattern) reword(message string) string {
 	inPointer := strings.NewReplacer("~", "~0", "/", "~1").Replace(p.standIn)
 	return strings.ReplaceAll(message, inPointer, p.written)
 }
 
-// addKeys adds those of every object in value.
+// addKeys adds the keys of every object in value to keys.
 func addKeys(keys map[string]bool, value any) {
 	switch value := value.(type) {
 	case map[string]any:

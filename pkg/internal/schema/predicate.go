@@ -16,22 +16,22 @@ import (
 // maxComparisons bounds the library's search of a predicate's rejects.
 const maxComparisons = 1_000_000
 
-// A predicate is a keyword that the library ignores or gets wrong. It takes no
-// callbacks, so it is told before each validation which values fail.
+// A predicate checks a keyword that the library ignores or gets wrong. The library takes no
+// callbacks, so before each validation the failing values are written into the schema as an enum.
 type predicate struct {
 	holds  func(value any) bool // of a string or a number
 	wanted wanted
 	reject *jsonschema.Schema // its Enum is filled anew for each validation
 }
 
-// wanted describes the values that pass. Its type is one that no value equals.
+// wanted describes the values that pass. No JSON value equals one, so an enum of it always fails.
 type wanted struct{ description string }
 
-// String marks the description, for inOwnWords to tell it from an enum of the user's.
+// String marks the description, for reword to tell it from an enum of the user's.
 func (w wanted) String() string { return "«" + w.description + "»" }
 
-// inOwnWords rewords the misses of predicates, whose keywords the user never wrote.
-func inOwnWords(message string) string {
+// reword rewords the failure of a predicate, which names keywords that the user never wrote.
+func reword(message string) string {
 	miss := regexp.MustCompile(`/allOf/\d+/then: enum: ([^«]*?) does not equal any of: \[«(.*?)»\]`)
 	return strings.ReplaceAll(miss.ReplaceAllString(message, ": $1 is not $2"), "at : ", "")
 }
@@ -49,7 +49,8 @@ func (p *predicate) prepare(values []any) error {
 		if rejects[value] || p.holds(value) {
 			continue
 		}
-		if rejects[value] = true; len(rejects)*len(values) > maxComparisons {
+		rejects[value] = true
+		if len(rejects)*len(values) > maxComparisons {
 			return fmt.Errorf("%.100v and many more are not %s", value, p.wanted.description)
 		}
 	}
@@ -57,6 +58,7 @@ func (p *predicate) prepare(values []any) error {
 	return nil
 }
 
+// ofStrings returns a predicate that checks strings, and passes any other value.
 func ofStrings(description string, holds func(string) bool) *predicate {
 	return &predicate{wanted: wanted{description}, holds: func(value any) bool {
 		text, ok := value.(string)

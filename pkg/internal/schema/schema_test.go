@@ -1,14 +1,11 @@
 package schema_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"regexp"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"agentctl/pkg/internal/schema"
 )
@@ -38,6 +35,9 @@ func TestValidate(t *testing.T) {
 		{"lookahead", `{"pattern":"^(?!\\.)(?!.*\\.\\.)[a-z.\\u00e9]+(?<!\\.)$"}`, `"a.é"`, `"a..b"`, "pattern"},
 		{"lookahead in a key", `{"patternProperties":{"^(?!x-)":{"type":"string"}}}`, `{"a.b":"c","x-n":1}`, `{"a/b":1}`, "patternProperties/^(?!x-)"},
 		{"lookahead that closes an object", `{"patternProperties":{"^(?!x-)":{}},"additionalProperties":false}`, `{"a":1}`, `{"x-a":1}`, "x-a"},
+		{"backreference", `{"pattern":"^(\\w)\\1$"}`, `"aa"`, `"ab"`, "pattern"},
+		{"lookahead and a final newline", `{"pattern":"^(?=a)\\w+$"}`, `"ab"`, `"ab\n"`, "pattern"},
+		{"lookahead and other digits", `{"pattern":"^(?!0)\\d$"}`, `"3"`, `"٣"`, "pattern"},
 		{"nullable", `{"items":{"type":"string","enum":["a"],"nullable":true,"example":"a","x-order":1}}`, `["a",null]`, `["b"]`, "enum"},
 		{"OpenAPI", `{"items":{"nullable":true,"allOf":[{"$ref":"#/components/schemas/N"}]},"components":{"schemas":{"N":{"type":"integer","format":"int32","minimum":1,"exclusiveMinimum":true}}}}`, `[2,null]`, `[1]`, "exclusiveMinimum"},
 		{"recursion", tree, `{"kids":[{"kids":[]}]}`, `{"kids":[{"kids":[1]}]}`, `want "object"`},
@@ -86,23 +86,20 @@ func TestUnwrap(t *testing.T) {
 	}
 }
 
-// An empty lookahead changes nothing, but takes a pattern from package regexp to our matcher.
-func FuzzLookaroundAgreesWithRegexp(f *testing.F) {
-	f.Add(`^(a|b+)*c?\b[^x-z]{1,2}$`, "abbc é")
-	f.Add(`(?im)^K.\B$`, "x\nk-")
-	f.Fuzz(func(t *testing.T, pattern, text string) {
-		_, alone := regexp.Compile(pattern)
-		re, err := regexp.Compile("(?:" + pattern + ")")
-		if alone != nil || err != nil || len(pattern) > 40 || strings.Contains(pattern, `\Q`) || !utf8.ValidString(text) || regexp.MustCompile(`\d\d|\(\?<?[=!]`).MatchString(pattern) {
-			t.Skip()
-		}
-		source, _ := json.Marshal(map[string]string{"pattern": "(?=)(?:" + pattern + ")"})
-		value, _ := json.Marshal(text)
-		s, err := schema.Compile(source)
-		if err != nil || (s.Validate(value) == nil) != re.MatchString(text) {
-			t.Errorf("%q on %q: %v", pattern, text, err)
-		}
-	})
+// A timeout must not count as "no match", which would pass under "not", nor be paid for each value.
+func TestEndlessBacktrackingFailsTheValue(t *testing.T) {
+	s, err := schema.Compile([]byte(`{"items":{"not":{"pattern":"^(?=a)(a+)+$"}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	endless := `"` + strings.Repeat("a", 100) + `!",`
+	err = s.Validate([]byte("[" + strings.Repeat(endless, 500) + "1]"))
+	if err == nil || !strings.Contains(err.Error(), "takes too long") {
+		t.Errorf("got %v, want a timeout", err)
+	}
+	if err := s.Validate([]byte(`["b"]`)); err != nil {
+		t.Errorf("the next validation: %v", err)
+	}
 }
 
 func TestCompileRefuses(t *testing.T) {
@@ -117,7 +114,7 @@ func TestCompileRefuses(t *testing.T) {
 		`null`:                              "must be a JSON object",
 		`{"type":"str"}`:                    "unknown type",
 		`{"properties":{"a":null}}`:         "",
-		`{"pattern":"(a)\\1"}`:              "pattern",
+		`{"pattern":"(?=a"}`:                "pattern",
 		`{"type":"object","requird":["a"]}`: `"required"`,
 		`{"items":{"min_length":1}}`:        `"minLength"`,
 		`{"tyep":"string"}`:                 `"type"`,
