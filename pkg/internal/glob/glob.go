@@ -1,4 +1,13 @@
 // Package glob matches texts and workspace paths against the globs that users write.
+//
+// [Text] is for plain text. For paths, [Check] a glob first, and then match it by
+// [SurelyCovers] if it grants something, or by [MayCover] if it forbids something:
+//
+//	Glob      SurelyCovers               MayCover, which also ignores case
+//	*.md      such files at the top      such files at any depth
+//	docs/*    files directly in docs     everything under docs
+//	docs/     everything under docs      everything under any folder named docs
+//	./go.mod  that file                  that file, and no other go.mod
 package glob
 
 import (
@@ -19,7 +28,8 @@ func Text(pattern, text string) bool {
 		return ok && text == ""
 	}
 	for ok {
-		if piece, pattern, starred = strings.Cut(pattern, "*"); !starred {
+		piece, pattern, starred = strings.Cut(pattern, "*")
+		if !starred {
 			return strings.HasSuffix(text, piece)
 		}
 		_, text, ok = strings.Cut(text, piece)
@@ -103,7 +113,8 @@ func Readings(pattern string) []string {
 // IsList reports whether pattern has a comma that is neither escaped nor inside
 // braces or brackets, as several globs written as one would.
 func IsList(pattern string) bool {
-	for i, depth := 0, 0; i < len(pattern); i++ {
+	depth := 0
+	for i := 0; i < len(pattern); i++ {
 		switch pattern[i] {
 		case '\\':
 			i++

@@ -1,4 +1,5 @@
-// Package ignore applies the patterns of .gitignore files.
+// Package ignore applies the patterns of .gitignore files. While walking down a tree, add
+// each folder's file by [Rules.With], and ask [Rules.Ignores] about the folder's entries.
 package ignore
 
 import (
@@ -42,10 +43,11 @@ func (r Rules) With(folder, content string) Rules {
 func (r Rules) Ignores(name string, isFolder bool) bool {
 	base := path.Base(name)
 	for i := len(r.patterns) - 1; i >= 0; i-- {
-		p, subject := &r.patterns[i], base
+		p := &r.patterns[i]
 		if p.foldersOnly && !isFolder || !strings.HasSuffix(name, p.suffix) {
 			continue
 		}
+		subject := base
 		if p.anchored {
 			subject = strings.TrimPrefix(name, p.folder)
 		}

@@ -1,4 +1,5 @@
-// Package tooltest helps tests to make workspaces and to call tools in them.
+// Package tooltest helps tests to make workspaces and to call tools in them. Write files by
+// [Tree.Create], [Open] the folder, make a [NewSet] of tools, and [Expect] the result of a [Call].
 package tooltest
 
 import (

@@ -15,7 +15,8 @@ type Sum struct {
 
 // Write never fails.
 func (s *Sum) Write(p []byte) (int, error) {
-	s.size, s.crc = s.size+int64(len(p)), crc32.Update(s.crc, crc32.IEEETable, p)
+	s.size += int64(len(p))
+	s.crc = crc32.Update(s.crc, crc32.IEEETable, p)
 	return len(p), nil
 }
 

@@ -1,4 +1,5 @@
-// Package clip cuts text without breaking its characters.
+// Package clip cuts text without breaking its characters. [String] keeps the start and
+// the end of a long text, and a [Buffer] does the same for a stream.
 package clip
 
 import (
@@ -56,7 +57,8 @@ func String(text string) string {
 func join(head string, total int64, tail string) string {
 	// Repair can make an end longer, and cutting it can split a character.
 	head, tail = Valid(head), Valid(tail)
-	head, tail = head[:min(len(head), endLength)], tail[max(0, len(tail)-endLength):]
+	head = head[:min(len(head), endLength)]
+	tail = tail[max(0, len(tail)-endLength):]
 	return Valid(fmt.Sprintf("%s\n[... %d bytes cut ...]\n%s", head, total-2*endLength, tail))
 }
 
@@ -68,7 +70,8 @@ func Ending(output string) string {
 	if len(output) > length {
 		output = "…" + strings.ToValidUTF8(output[len(output)-length:], "")
 	}
-	if output = strings.TrimSpace(output); output == "" {
+	output = strings.TrimSpace(output)
+	if output == "" {
 		return "it gave no reason"
 	}
 	return output

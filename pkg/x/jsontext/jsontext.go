@@ -34,10 +34,15 @@ func AppendInert(dst []byte, compact string) []byte { return style{inert: true}.
 // that CI runners obey anywhere in a line: "##[", "##vso[", "##teamcity[".
 func EndsInMarker(text []byte) bool {
 	end := len(text)
-	for end > 0 && len(text)-end < len("teamcity") && 'a' <= text[end-1]|0x20 && text[end-1]|0x20 <= 'z' {
+	for end > 0 && len(text)-end < len("teamcity") && isLetter(text[end-1]) {
 		end--
 	}
 	return end >= 2 && text[end-1] == '#' && text[end-2] == '#'
+}
+
+func isLetter(c byte) bool {
+	lower := c | 0x20
+	return 'a' <= lower && lower <= 'z'
 }
 
 func (s style) quote(dst []byte, text string) []byte {
@@ -50,7 +55,8 @@ func (s style) escape(dst []byte, text string) []byte {
 	start := 0 // of what is yet to be copied
 	for i := skipPlain(text, 0); i < len(text); {
 		r, size := utf8.DecodeRuneInString(text[i:])
-		if i += size; r > '\u009f' && r != '\u2028' && r != '\u2029' && r != utf8.RuneError {
+		i += size
+		if isNeverEscaped(r) {
 			i = skipLetters(text, i)
 			if i < len(text) && text[i] >= utf8.RuneSelf {
 				continue
@@ -62,6 +68,15 @@ func (s style) escape(dst []byte, text string) []byte {
 		i = skipPlain(text, i)
 	}
 	return append(dst, text[start:]...)
+}
+
+// isNeverEscaped reports whether r is a character beyond ASCII that every style copies as it is.
+func isNeverEscaped(r rune) bool {
+	switch r {
+	case '\u2028', '\u2029', utf8.RuneError:
+		return false
+	}
+	return r > '\u009f'
 }
 
 // skipLetters passes the characters of two and three bytes that most scripts
@@ -93,10 +108,27 @@ func skipPlain(text string, i int) int {
 			return i + bits.TrailingZeros64(marks)/8
 		}
 	}
-	for i < len(text) && ' ' <= text[i] && text[i] <= '~' && text[i] != '"' && text[i] != '\\' && text[i] != '[' {
+	for i < len(text) && isPlain(text[i]) {
 		i++
 	}
 	return i
+}
+
+// isPlain reports whether c is printable ASCII that no style escapes.
+func isPlain(c byte) bool {
+	switch c {
+	case '"', '\\', '[':
+		return false
+	}
+	return ' ' <= c && c <= '~'
+}
+
+// couldBeObeyed reports whether a terminal, JavaScript or a CI runner could act on r after before.
+func couldBeObeyed(before []byte, r rune) bool {
+	if r == '[' {
+		return EndsInMarker(before)
+	}
+	return unicode.IsControl(r) || r >= '\u2028'
 }
 
 func (s style) appendRune(dst []byte, r rune) []byte {
@@ -117,7 +149,7 @@ func (s style) appendRune(dst []byte, r rune) []byte {
 			return append(dst, `\f`...)
 		}
 	}
-	if r < ' ' || s.inert && (unicode.IsControl(r) || r >= '\u2028' || r == '[' && EndsInMarker(dst)) {
+	if r < ' ' || s.inert && couldBeObeyed(dst, r) {
 		const hex = "0123456789abcdef"
 		return append(dst, '\\', 'u', hex[r>>12], hex[r>>8&15], hex[r>>4&15], hex[r&15])
 	}

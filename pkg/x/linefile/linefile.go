@@ -1,5 +1,6 @@
 // Package linefile is a file of JSON lines that one process at a time appends
 // to, and that survives a kill or a full disk at any byte, and its own removal.
+// [Open] reads and locks it for [File.Append]. [Read] only reads.
 package linefile
 
 import (
@@ -19,10 +20,10 @@ import (
 type File struct {
 	file *outfile.File
 
-	mu   sync.Mutex
-	size int64 // of the lines that count
-	// mend means that there are bytes past size.
-	mend, lacksNewline bool
+	mu           sync.Mutex
+	size         int64 // of the lines that count
+	hasTornEnd   bool  // there are bytes past size, which the next write cuts off
+	lacksNewline bool  // the last line is whole, but has no newline
 }
 
 // Open creates or opens path, locks it, and calls read with each line that is
@@ -32,8 +33,8 @@ type File struct {
 // given to mayBeTorn instead, and if that agrees the next Append overwrites it.
 // Open itself changes nothing, so a file that read refuses stays as it was.
 func Open(path string, read func(line []byte) error, mayBeTorn func(line []byte) bool) (*File, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s: not a regular file; name a file on disk", path)
+	if err := checkRegular(path); err != nil {
+		return nil, err
 	}
 	file, err := outfile.Open(path, outfile.Kind{})
 	if err != nil {
@@ -51,8 +52,8 @@ func Open(path string, read func(line []byte) error, mayBeTorn func(line []byte)
 // Read is Open for a file that another process may be writing. It takes no lock,
 // and keeps nothing open.
 func Read(path string, read func(line []byte) error, mayBeTorn func(line []byte) bool) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s: not a regular file; name a file on disk", path)
+	if err := checkRegular(path); err != nil {
+		return err
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -61,6 +62,14 @@ func Read(path string, read func(line []byte) error, mayBeTorn func(line []byte)
 	defer file.Close()
 	if err := new(File).load(file, read, mayBeTorn); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// checkRegular refuses a pipe, a device or a folder. A missing file is fine.
+func checkRegular(path string) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s: not a regular file; name a file on disk", path)
 	}
 	return nil
 }
@@ -76,7 +85,7 @@ func (f *File) load(content io.Reader, read func([]byte) error, mayBeTorn func([
 		line := bytes.TrimSpace(bytes.TrimPrefix(raw, []byte("\uFEFF")))
 		// After a power cut, a file can end in zeros where its data never arrived.
 		if last && !json.Valid(line) && mayBeTorn(bytes.TrimRight(line, "\x00")) {
-			f.mend = len(raw) > 0
+			f.hasTornEnd = len(raw) > 0
 			return nil
 		}
 		if len(line) > 0 {
@@ -105,7 +114,7 @@ func (f *File) Append(lines []byte) error {
 func (f *File) Write(lines []byte) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.mend {
+	if f.hasTornEnd {
 		if err := f.file.Truncate(f.size); err != nil {
 			return err
 		}
@@ -114,11 +123,11 @@ func (f *File) Write(lines []byte) error {
 		lines = append([]byte("\n"), lines...)
 	}
 	if _, err := f.file.Write(lines); err != nil {
-		f.mend = f.file.Truncate(f.size) != nil
+		f.hasTornEnd = f.file.Truncate(f.size) != nil
 		return fmt.Errorf("%w; make room, then resume", err)
 	}
 	f.size += int64(len(lines))
-	f.mend, f.lacksNewline = false, false
+	f.hasTornEnd, f.lacksNewline = false, false
 	return nil
 }
 

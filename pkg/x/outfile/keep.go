@@ -12,12 +12,12 @@ import (
 	"strings"
 )
 
-// maxSpare bounds the private copy, as the temporary folder may be memory.
-const maxSpare = 64 << 20
+// maxBackup bounds the private copy, as the temporary folder may be memory.
+const maxBackup = 64 << 20
 
-// Keep has each later write, and Close, first put the file back if it was removed,
-// replaced or overwritten. The last needs a private copy, which only a file of up
-// to 64 MiB gets.
+// Keep makes each later write, and Close, first restore the file if it was removed,
+// replaced or overwritten. Restoring an overwritten file needs a backup, which only
+// a file of up to 64 MiB gets.
 func (f *File) Keep() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -25,28 +25,28 @@ func (f *File) Keep() {
 		return
 	}
 	f.kept = true
-	if spare, err := os.CreateTemp("", "agentctl-"); err == nil && os.Remove(spare.Name()) == nil {
-		f.spare = spare
-		f.copyToSpare(io.NewSectionReader(f.file, 0, f.size), 0)
+	if backup, err := os.CreateTemp("", "agentctl-"); err == nil && os.Remove(backup.Name()) == nil {
+		f.backup = backup
+		f.copyToBackup(io.NewSectionReader(f.file, 0, f.size), 0)
 	}
 }
 
-// copyToSpare takes the file's end, from offset on. It gives up a copy that cannot be whole.
-func (f *File) copyToSpare(end io.Reader, offset int64) {
-	if f.spare == nil {
+// copyToBackup writes the file's end to the backup at offset. It drops a backup that cannot be whole.
+func (f *File) copyToBackup(end io.Reader, offset int64) {
+	if f.backup == nil {
 		return
 	}
-	if f.size > maxSpare {
-		f.dropSpare()
-	} else if _, err := io.Copy(io.NewOffsetWriter(f.spare, offset), end); err != nil {
-		f.dropSpare()
+	if f.size > maxBackup {
+		f.dropBackup()
+	} else if _, err := io.Copy(io.NewOffsetWriter(f.backup, offset), end); err != nil {
+		f.dropBackup()
 	}
 }
 
-func (f *File) dropSpare() {
-	if f.spare != nil {
-		f.spare.Close()
-		f.spare = nil
+func (f *File) dropBackup() {
+	if f.backup != nil {
+		f.backup.Close()
+		f.backup = nil
 	}
 }
 
@@ -60,7 +60,7 @@ func isAt(path string, file os.FileInfo) bool {
 	return os.SameFile(named, file)
 }
 
-func (f *File) mend() error {
+func (f *File) restoreIfLost() error {
 	if !f.kept || f.isIntact() {
 		return nil
 	}
@@ -68,15 +68,16 @@ func (f *File) mend() error {
 	if err != nil {
 		return err
 	}
-	if f.spare == nil && old.Size() != f.size {
+	if f.backup == nil && old.Size() != f.size {
 		return fmt.Errorf("%s was overwritten while in use; keep it outside the workspace", f.path)
 	}
-	renewed, err := putBack(f.path, old, io.NewSectionReader(cmp.Or(f.spare, f.file), 0, f.size))
-	if err == nil {
-		f.file.Close()
-		f.file = renewed
+	restored, err := putBack(f.path, old, io.NewSectionReader(cmp.Or(f.backup, f.file), 0, f.size))
+	if err != nil {
+		return err
 	}
-	return err
+	f.file.Close()
+	f.file = restored
+	return nil
 }
 
 // KeepStream is Keep for a file that a shell has opened for us, such as stdout, at
@@ -90,14 +91,17 @@ func KeepStream(path string) (finish func() error, err error) {
 	return func() error {
 		defer file.Close()
 		old, err := file.Stat()
-		if err != nil || isAt(path, old) {
-			return err
-		}
-		renewed, err := putBack(path, old, file)
 		if err != nil {
 			return err
 		}
-		return renewed.Close()
+		if isAt(path, old) {
+			return nil
+		}
+		restored, err := putBack(path, old, file)
+		if err != nil {
+			return err
+		}
+		return restored.Close()
 	}, nil
 }
 
@@ -108,12 +112,13 @@ func putBack(path string, old os.FileInfo, content io.Reader) (_ *os.File, err e
 			err = fmt.Errorf("%s was removed or replaced while in use, and cannot be put back: %w", path, err)
 		}
 	}()
-	folder, err := remake(filepath.Dir(path))
+	folder, err := recreateFolder(filepath.Dir(path))
 	if err != nil {
 		return nil, err
 	}
 	defer folder.Close()
-	name, draft := filepath.Base(path), ".agentctl-"+rand.Text()
+	name := filepath.Base(path)
+	draft := ".agentctl-" + rand.Text()
 	if now, err := folder.Lstat(name); err == nil && now.Mode().IsRegular() && !os.SameFile(now, old) {
 		if other, err := folder.OpenFile(name, os.O_RDWR, 0); err == nil {
 			defer other.Close()
@@ -134,14 +139,16 @@ func putBack(path string, old os.FileInfo, content io.Reader) (_ *os.File, err e
 		err = folder.Rename(draft, name)
 	}
 	if err != nil {
-		return nil, cmp.Or(err, file.Close(), folder.Remove(draft))
+		file.Close()
+		_ = folder.Remove(draft) // the first failure is the one to report
+		return nil, err
 	}
 	return file, nil
 }
 
-// remake opens a folder, and makes those on the way to it that are gone. It follows
+// recreateFolder opens a folder, and makes those on the way to it that are gone. It follows
 // no link: a sandboxed command may have left one, to have us write elsewhere.
-func remake(dir string) (*os.Root, error) {
+func recreateFolder(dir string) (*os.Root, error) {
 	top := filepath.VolumeName(dir) + string(filepath.Separator)
 	folder, err := os.OpenRoot(top)
 	for name := range strings.FieldsFuncSeq(dir[len(top):], func(r rune) bool { return r == filepath.Separator }) {
@@ -149,17 +156,17 @@ func remake(dir string) (*os.Root, error) {
 			break
 		}
 		parent := folder
-		folder, err = enter(parent, name)
+		folder, err = enterFolder(parent, name)
 		parent.Close()
 	}
 	return folder, err
 }
 
-func enter(parent *os.Root, name string) (*os.Root, error) {
+func enterFolder(parent *os.Root, name string) (*os.Root, error) {
 	if found, err := parent.Lstat(name); err == nil && found.Mode()&os.ModeSymlink != 0 {
-		_ = parent.Remove(name) // the comparison below tells
+		_ = parent.Remove(name) // the comparison below catches a failure
 	}
-	_ = parent.Mkdir(name, 0o777) // it is mostly there
+	_ = parent.Mkdir(name, 0o777) // it usually exists already
 	folder, err := parent.OpenRoot(name)
 	if err != nil {
 		return nil, err

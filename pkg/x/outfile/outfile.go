@@ -1,6 +1,6 @@
-// Package outfile opens a file that a run writes. It refuses one that holds
-// something else or that another run is writing, and can put its own back after a
-// command such as `git clean`.
+// Package outfile opens a file that a run writes, such as a log. [Open] refuses one that
+// holds something else or that another run is writing. After [File.Keep], the file is
+// restored if a command such as `git clean` removes it.
 package outfile
 
 import (
@@ -22,14 +22,14 @@ var errLocked = errors.New("another process is using it; wait for that to end, o
 
 // A File is written at its end. It is safe for concurrent use.
 type File struct {
-	path string // absolute, without links; empty for a pipe or a device
-	made bool
+	path    string // absolute, without links; empty for a pipe or a device
+	created bool   // by Open, so Close removes it if it is still empty
 
-	mu    sync.RWMutex
-	file  *os.File
-	size  int64
-	kept  bool
-	spare *os.File // a private copy of a kept file; may be nil
+	mu     sync.RWMutex
+	file   *os.File
+	size   int64
+	kept   bool
+	backup *os.File // a private copy of a kept file; may be nil
 }
 
 // A Kind is what a file may already hold.
@@ -46,7 +46,7 @@ func Open(path string, kind Kind) (*File, error) {
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 		return &File{file: file}, err
 	}
-	f := &File{made: errors.Is(err, fs.ErrNotExist)}
+	f := &File{created: errors.Is(err, fs.ErrNotExist)}
 	if f.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600); err != nil {
 		return nil, err
 	}
@@ -62,6 +62,7 @@ func isDescriptor(path string) bool {
 	return strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/self/fd/")
 }
 
+// claim locks the file, checks that it is of kind, and moves to its end.
 func (f *File) claim(path string, kind Kind) (err error) {
 	if err := lock(f.file); errors.Is(err, errLocked) { // some file systems have no locks
 		return err
@@ -76,9 +77,11 @@ func (f *File) claim(path string, kind Kind) (err error) {
 	if f.size, err = f.file.Seek(0, io.SeekEnd); err != nil {
 		return err
 	}
-	if path, err = filepath.Abs(path); err == nil {
-		f.path, err = filepath.EvalSymlinks(path)
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return err
 	}
+	f.path, err = filepath.EvalSymlinks(absolute)
 	return err
 }
 
@@ -103,12 +106,12 @@ func (f *File) Write(p []byte) (int, error) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if err := f.mend(); err != nil {
+	if err := f.restoreIfLost(); err != nil {
 		return 0, err
 	}
 	n, err := f.file.Write(p)
 	f.size += int64(n)
-	f.copyToSpare(bytes.NewReader(p[:n]), f.size-int64(n))
+	f.copyToBackup(bytes.NewReader(p[:n]), f.size-int64(n))
 	return n, err
 }
 
@@ -129,10 +132,14 @@ func (f *File) Truncate(size int64) error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if err := cmp.Or(f.mend(), f.file.Truncate(size)); err != nil {
+	if err := f.restoreIfLost(); err != nil {
 		return err
 	}
-	f.size, f.made = size, false
+	if err := f.file.Truncate(size); err != nil {
+		return err
+	}
+	f.size = size
+	f.created = false
 	_, err := f.file.Seek(size, io.SeekStart)
 	return err
 }
@@ -179,8 +186,8 @@ func (f *File) Close() error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	defer f.dropSpare()
-	if f.made && f.size == 0 {
+	defer f.dropBackup()
+	if f.created && f.size == 0 {
 		if f.isIntact() {
 			defer os.Remove(f.path)
 		}
@@ -190,5 +197,7 @@ func (f *File) Close() error {
 		f.file.Close()
 		return fmt.Errorf("%s was removed or changed while in use; name a file that nothing else writes", f.path)
 	}
-	return cmp.Or(f.mend(), f.file.Close())
+	restoreErr := f.restoreIfLost()
+	closeErr := f.file.Close()
+	return cmp.Or(restoreErr, closeErr)
 }

@@ -1,4 +1,5 @@
-// Package plain turns what a program drew on a terminal into text.
+// Package plain turns what a program drew on a terminal into text. Put a [NewWriter]
+// between the program and the reader of its output, and close it at the end.
 package plain
 
 import (
@@ -64,7 +65,9 @@ func (w *Writer) add(b byte) {
 			w.text = append(w.text, '\r')
 		}
 		w.text = append(w.text, b)
-		w.state, w.line, w.returned = inText, len(w.text), false
+		w.state = inText
+		w.line = len(w.text)
+		w.returned = false
 	case w.state == inEscape && b == '[':
 		w.state = inControl
 	case w.state == inEscape && bytes.IndexByte([]byte("]PX^_"), b) >= 0:
@@ -75,7 +78,8 @@ func (w *Writer) add(b byte) {
 	case b == '\r':
 		w.returned = true
 	case w.returned:
-		w.text, w.returned = append(w.text[:w.line], b), false
+		w.text = append(w.text[:w.line], b)
+		w.returned = false
 	default:
 		w.text = append(w.text, b)
 	}
@@ -86,7 +90,8 @@ func (w *Writer) flush() error {
 		return nil
 	}
 	_, err := w.to.Write(w.text[:w.line])
-	w.text, w.line = append(w.text[:0], w.text[w.line:]...), 0
+	w.text = append(w.text[:0], w.text[w.line:]...)
+	w.line = 0
 	return err
 }
 

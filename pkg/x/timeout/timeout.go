@@ -1,4 +1,5 @@
-// Package timeout gives a context a time limit whose clock can be stopped.
+// Package timeout gives a context a time limit whose clock can be stopped. [With] sets
+// the limit, [Pause] stops its clock, and [Left] reads it.
 package timeout
 
 import (

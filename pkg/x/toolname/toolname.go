@@ -11,12 +11,13 @@ import (
 // MaxLength is the length of the longest name that every provider accepts.
 const MaxLength = 64
 
-// Fit returns text if it is 1 to limit of [A-Za-z0-9_-]. Otherwise it returns a
-// likeness that is, which ends in a digest to keep it apart from its neighbours.
+// Fit returns text if it is 1 to limit characters of [A-Za-z0-9_-]. Otherwise it cleans
+// and shortens text, and adds a digest so that different texts stay different.
 func Fit(text string, limit int) string {
 	const digestBytes = 3
 	plain := strings.Map(func(r rune) rune {
-		if r == '-' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' {
+		switch {
+		case r == '-', '0' <= r && r <= '9', 'a' <= r && r <= 'z', 'A' <= r && r <= 'Z':
 			return r
 		}
 		return '_'
