@@ -14,6 +14,9 @@ const (
 	// maxAgentsSize bounds all files of instructions together, since every request holds them.
 	maxAgentsSize  = 32 << 10
 	maxImportDepth = 5
+
+	agentsHeading = "Follow the repository's instructions below. The task overrules them, " +
+		"and the AGENTS.md nearest to a file, also one in a subfolder, overrules the others."
 )
 
 // A document is a file of instructions.
@@ -22,8 +25,9 @@ type document struct {
 	imports    []*document
 }
 
-// agentsFiles returns the instructions of each folder, the farthest first. The nearest has
-// the first claim on the room, since it is the one that wins, and imports have the last.
+// agentsFiles returns the instructions of folders as parts of the prompt, the farthest first.
+// folders come nearest first. When there is too much text, imports are cut first and the
+// nearest file last, since that one overrules the others.
 func (l *loader) agentsFiles(top string, folders []string) []string {
 	var documents []*document
 	for _, folder := range folders {
@@ -36,7 +40,8 @@ func (l *loader) agentsFiles(top string, folders []string) []string {
 		var next []*document
 		for _, d := range level {
 			if len(d.text) > room {
-				l.warn("%s is cut, as instructions may hold %d KiB in all; shorten it, or move parts to skills", l.nameOf(d.file), maxAgentsSize>>10)
+				l.warn("%s is cut, as instructions may hold %d KiB in all; shorten it, or move parts to skills",
+					l.nameOf(d.file), maxAgentsSize>>10)
 				d.text = cut(d.text, room)
 			}
 			room = max(0, room-len(d.text))
@@ -46,12 +51,12 @@ func (l *loader) agentsFiles(top string, folders []string) []string {
 		level = next
 	}
 	for _, folder := range folders {
-		l.warnOfPassedOver(top, folder)
+		l.warnOfUnloaded(top, folder)
 	}
 	if documents == nil {
 		return nil
 	}
-	parts := []string{"Follow the repository's instructions below. The task overrules them, and the AGENTS.md nearest to a file, also one in a subfolder, overrules the others."}
+	parts := []string{agentsHeading}
 	for _, d := range slices.Backward(documents) {
 		parts = l.appendDocument(parts, d)
 	}
@@ -74,18 +79,19 @@ func (l *loader) folderDocument(top, folder string) *document {
 	return nil
 }
 
-// warnOfPassedOver names the files in folder that Claude Code would load, and whose text is not loaded.
-func (l *loader) warnOfPassedOver(top, folder string) {
+// warnOfUnloaded names the files in folder that Claude Code would load, and whose text is not loaded.
+func (l *loader) warnOfUnloaded(top, folder string) {
 	names := []string{"CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"}
-	var passedOver []string
+	var unloaded []string
 	for _, name := range append(names, l.ruleFiles(top, folder)...) {
 		file := filepath.Join(folder, name)
 		if !l.tried[file] && !l.addsNothing(top, file) {
-			passedOver = append(passedOver, l.nameOf(file))
+			unloaded = append(unloaded, l.nameOf(file))
 		}
 	}
-	if passedOver != nil {
-		l.warn("not loaded, as only one file of instructions is read in a folder: %s; import each with @PATH from the folder's AGENTS.md or CLAUDE.md", strings.Join(passedOver, ", "))
+	if unloaded != nil {
+		l.warn("not loaded, as only one file of instructions is read in a folder: %s; "+
+			"import each with @PATH from the folder's AGENTS.md or CLAUDE.md", strings.Join(unloaded, ", "))
 	}
 }
 

@@ -52,7 +52,8 @@ func cutFence(line string) (fence, rest string) {
 	if strings.HasPrefix(line, "~~~") {
 		return cutRun(line, "~")
 	}
-	if fence, rest = cutRun(line, "`"); len(fence) >= 3 && !strings.Contains(rest, "`") {
+	fence, rest = cutRun(line, "`")
+	if len(fence) >= 3 && !strings.Contains(rest, "`") {
 		return fence, rest
 	}
 	return "", line
@@ -94,7 +95,7 @@ func mentionsIn(line string) (mentions []mention) {
 		if line[at] != '@' {
 			continue
 		}
-		if at > 0 && (isAlphanumeric(line[at-1]) || line[at-1] == '/' || line[at-1] == '\\') {
+		if at > 0 && isInWordOrPath(line[at-1]) {
 			continue
 		}
 		end = min(end, at+maxPathLength)
@@ -104,6 +105,8 @@ func mentionsIn(line string) (mentions []mention) {
 	slices.Reverse(mentions)
 	return mentions
 }
+
+func isInWordOrPath(b byte) bool { return isAlphanumeric(b) || b == '/' || b == '\\' }
 
 // path returns the longest start of m that names a file in dir, since a path may hold
 // spaces and punctuation. Failing that it returns what looks like a path, or "".
@@ -129,7 +132,9 @@ func (m mention) path(dir string) string {
 	}
 	name := names[0]
 	first, _, _ := strings.Cut(name, "/")
-	if slices.Contains([]string{".", "..", "~"}, first) || isAlone && name == word && filepath.Ext(name) != "" {
+	startsLikePath := slices.Contains([]string{".", "..", "~"}, first)
+	isLoneFileName := isAlone && name == word && filepath.Ext(name) != ""
+	if startsLikePath || isLoneFileName {
 		return name
 	}
 	return ""

@@ -1,5 +1,6 @@
 // Package instructions finds what a repository asks of an agent: its AGENTS.md
 // files (https://agents.md) and its Agent Skills (https://agentskills.io).
+// Give [Sources.Load] to the agent:
 //
 //	a, err := agent.New(agent.Config{
 //		Model:        model,
@@ -7,6 +8,14 @@
 //		Policy:       policy,
 //		Instructions: instructions.Sources{Repository: true, Deny: policy.Deny}.Load,
 //	})
+//
+// Whoever can change these files can instruct the model, but cannot widen its tools, rules
+// or sandbox: a skill's allowed-tools is ignored. A link that leaves the repository, or leads
+// into .git or to a .env, is not followed, and secrets in the text are masked.
+//
+// Skills are looked for in Sources.Skills, and then in .agents/skills and .claude/skills of each
+// folder from the workspace up. The first skill of each name counts. If two in one folder of
+// skills share a name, the later is named by its path there, such as sales/review.
 package instructions
 
 import (
@@ -51,12 +60,9 @@ func (s Sources) Load(w *workspace.Workspace) (agent.Instructions, error) {
 	}
 	var parts []string
 	if s.Repository && w.Dir() != "" {
-		l.denied = denied.FitTo(w) // only now, as the user chose the folders of Skills
+		l.denied = denied.FitTo(w) // the rules do not bind Skills, which the user chose
 		top, _ := gitdir.Top(w.Dir())
-		folders := []string{w.Dir()} // the nearest first
-		for last := w.Dir(); last != top; folders = append(folders, last) {
-			last = filepath.Dir(last)
-		}
+		folders := foldersUpTo(top, w.Dir())
 		parts = l.agentsFiles(top, folders)
 		for _, folder := range folders {
 			l.addSkillsIn(top, filepath.Join(folder, ".agents", "skills"))
@@ -70,14 +76,25 @@ func (s Sources) Load(w *workspace.Workspace) (agent.Instructions, error) {
 	return l.found, nil
 }
 
+// foldersUpTo returns dir, and then each folder above it up to top.
+func foldersUpTo(top, dir string) []string {
+	folders := []string{dir}
+	for dir != top {
+		dir = filepath.Dir(dir)
+		folders = append(folders, dir)
+	}
+	return folders
+}
+
+// A loader holds the state of one call to Load.
 type loader struct {
 	workspace *workspace.Workspace
 	found     agent.Instructions
 	denied    rule.List
 	tried     map[string]bool // files of instructions that are loaded, or have their warning
-	texts     []string        // of the documents so far
+	texts     []string        // of the documents so far, to load none twice
 	skills    []skill
-	searched  map[string]bool // for skills, with links followed
+	searched  map[string]bool // whether a folder, by its real path, holds a skill
 }
 
 // nameOf returns the path from the workspace to a file of its repository, which is
@@ -90,6 +107,7 @@ func (l *loader) nameOf(file string) string {
 	return filepath.ToSlash(file)
 }
 
+// leftOut warns that file is not loaded, unless the cause is that it does not exist.
 func (l *loader) leftOut(file string, cause error) {
 	if !isMissing(cause) {
 		l.warn("%s is left out: %v", l.nameOf(file), fsutil.WithoutPath(cause))

@@ -29,14 +29,15 @@ func resolve(bound, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if _, inside := fsutil.Below(bound, target); !inside {
+	inside, isInside := fsutil.Below(bound, target)
+	if !isInside {
 		return "", errors.New("it leads out of its repository or skill; copy its target in")
 	}
-	inside, err := filepath.Rel(bound, target)
-	if slashed := filepath.ToSlash(inside); secret.IsDotenv(slashed) || slices.Contains(strings.Split(strings.ToLower(slashed), "/"), ".git") {
+	isInGit := slices.Contains(strings.Split(strings.ToLower(inside), "/"), ".git")
+	if isInGit || secret.IsDotenv(inside) {
 		return "", errors.New("it leads to a file that may hold secrets; use another")
 	}
-	return inside, err
+	return inside, nil
 }
 
 // readText returns the start of a file within bound as clean text, with w's secrets masked.
@@ -67,7 +68,8 @@ func readText(w *workspace.Workspace, bound, name string) (string, error) {
 	if info.Size() > maxFileSize {
 		raw = append(raw, cutNote...)
 	}
-	return w.Secrets().Mask(strings.TrimSpace(clip.Valid(strings.ReplaceAll(string(raw), "\r\n", "\n")))), nil
+	text := clip.Valid(strings.ReplaceAll(string(raw), "\r\n", "\n"))
+	return w.Secrets().Mask(strings.TrimSpace(text)), nil
 }
 
 // cut keeps at most size bytes of text, and says so.

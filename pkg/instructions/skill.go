@@ -30,7 +30,7 @@ type skill struct {
 	body string
 	root string // the folder whose search found it
 	file string // as it was found
-	real string // with links followed
+	real string // its folder, with links followed
 }
 
 // addNamedSkills trusts a folder that the user named, and the links in it.
@@ -54,12 +54,15 @@ func (l *loader) addSkillsIn(bound, root string) bool {
 	return l.search(skillSearch{bound: bound, root: root}, root)
 }
 
+// A skillSearch is where a search for skills has got to.
 type skillSearch struct {
-	bound, root string
-	depth       int
-	inSkill     bool
+	bound   string // the folder that no link may lead out of
+	root    string // the folder of skills
+	depth   int
+	inSkill bool
 }
 
+// search adds the skills in and below dir, and reports whether it found a SKILL.md.
 func (l *loader) search(at skillSearch, dir string) (found bool) {
 	inside, err := resolve(at.bound, dir)
 	if err != nil {
@@ -82,7 +85,8 @@ func (l *loader) search(at skillSearch, dir string) (found bool) {
 	// Entries are sorted, so SKILL.md comes before skill.md.
 	if i := slices.IndexFunc(entries, isSkillFile); i >= 0 {
 		l.addSkill(at, filepath.Join(dir, entries[i].Name()), target)
-		found, at.inSkill = true, true
+		found = true
+		at.inSkill = true
 	}
 	at.depth++
 	for _, entry := range entries {
@@ -118,7 +122,9 @@ func (l *loader) addSkill(at skillSearch, file, target string) {
 		l.leftOut(file, err)
 		return
 	}
-	s.root, s.file, s.real = at.root, file, target
+	s.root = at.root
+	s.file = file
+	s.real = target
 	if s.OnlyForPeople || slices.ContainsFunc(l.skills, s.isCopyOf) {
 		return
 	}
@@ -169,7 +175,8 @@ func parseSkill(text, folder string) (s skill, err error) {
 	}
 	_, s.body, _ = strings.Cut(rest, "\n")
 	// These lengths are the specification's.
-	s.Name, s.Description = oneLine(cmp.Or(strings.TrimSpace(s.Name), folder), 64), oneLine(s.Description, maxDescription)
+	s.Name = oneLine(cmp.Or(strings.TrimSpace(s.Name), folder), 64)
+	s.Description = oneLine(s.Description, maxDescription)
 	if s.Description == "" {
 		return s, errors.New("it has no description; say there when to use the skill")
 	}

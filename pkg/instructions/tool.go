@@ -34,7 +34,8 @@ func (l *loader) offerSkills() string {
 	for i, s := range l.skills {
 		entry := s.entry(length)
 		if len(catalog)+len(entry) > maxCatalogSize {
-			l.warn("%d skills are left out, from %s on, as their list may hold %d KiB; offer fewer", len(l.skills)-i, s.Name, maxCatalogSize>>10)
+			l.warn("%d skills are left out, from %s on, as their list may hold %d KiB; offer fewer",
+				len(l.skills)-i, s.Name, maxCatalogSize>>10)
 			l.skills = l.skills[:i]
 			break
 		}
@@ -66,7 +67,8 @@ func (l *loader) descriptionLength() int {
 	})
 	length := max(0, tooLong-1)
 	if length < maxDescription {
-		l.warn("the descriptions of %d skills are cut to %d characters, as their list may hold %d KiB; shorten them", len(l.skills), length, maxCatalogSize>>10)
+		l.warn("the descriptions of %d skills are cut to %d characters, as their list may hold %d KiB; shorten them",
+			len(l.skills), length, maxCatalogSize>>10)
 	}
 	return length
 }
@@ -87,7 +89,8 @@ func (l *loader) serveSkill(_ context.Context, call *tools.Call, in skillRequest
 	}
 	i := slices.Index(names, in.Name)
 	if i < 0 {
-		return tools.Output{}, tools.Errorf(tools.CodeInvalidInput, "there is no skill %.100q; %s", in.Name, suggest.Hint(in.Name, names, "use a name from the list"))
+		hint := suggest.Hint(in.Name, names, "use a name from the list")
+		return tools.Output{}, tools.Errorf(tools.CodeInvalidInput, "there is no skill %.100q; %s", in.Name, hint)
 	}
 	s := l.skills[i]
 	if in.File != "" && in.File != skillFile {
@@ -128,6 +131,7 @@ func pageOf(text string, number int) (string, error) {
 	return text, nil
 }
 
+// readFile reads a file in the skill's folder. The deny rules of read_file hold for it, but not the allow rules.
 func (s skill) readFile(call *tools.Call, name string) (string, error) {
 	file := filepath.Join(s.real, name)
 	if at, err := call.Workspace.Locate(file); err == nil {
