@@ -13,11 +13,13 @@ func IsDotenv(name string) bool { return holdsVariables(name) && !isExample(name
 
 func holdsVariables(name string) bool {
 	base := strings.ToLower(path.Base(name))
-	return matchesAny(base, strings.HasPrefix, ".env.", ".env-", ".env_") || matchesAny(base, strings.HasSuffix, ".env", ".envrc", ".dev.vars", ".flaskenv")
+	return matchesAny(base, strings.HasPrefix, ".env.", ".env-", ".env_") ||
+		matchesAny(base, strings.HasSuffix, ".env", ".envrc", ".dev.vars", ".flaskenv")
 }
 
 func isExample(name string) bool {
-	return matchesAny(strings.ToLower(path.Base(name)), strings.Contains, "example", "sample", "template", ".dist", ".tpl", ".defaults", ".schema")
+	base := strings.ToLower(path.Base(name))
+	return matchesAny(base, strings.Contains, "example", "sample", "template", ".dist", ".tpl", ".defaults", ".schema")
 }
 
 // An entry is a value in a file of settings. Text outside any setting, such as a
@@ -59,13 +61,15 @@ func entryAt(text []byte, start int) (e entry, next int) {
 	}
 	cut := bytes.IndexAny(line, separators)
 	name := bytes.TrimSpace(line[:max(cut, 0)])
-	if len(name) == 0 || runOf(name, "_-./:@", probeLength) < len(name) || looksRandom(name) && count(name, isLower) > 0 {
+	if !isEntryName(name) {
 		return entry{}, start
 	}
 	value := bytes.TrimLeft(line[cut+1:], " \t")
 	e = entry{name: string(name), start: lineEnd - len(value)}
 	if len(value) > 0 && bytes.IndexByte([]byte("\"'`"), value[0]) >= 0 {
-		if length := quotedLength(text[e.start:]); length > 0 && (!commented || length < len(value)) {
+		length := quotedLength(text[e.start:])
+		endsOnThisLine := length < len(value)
+		if length > 0 && (endsOnThisLine || !commented) {
 			return entry{e.name, e.start + 1, e.start + length}, e.start + length + 1
 		}
 	}
@@ -76,9 +80,17 @@ func entryAt(text []byte, start int) (e entry, next int) {
 	return e, e.end
 }
 
+// isEntryName is false for a line of base64 that happens to end in "=".
+func isEntryName(name []byte) bool {
+	if len(name) == 0 || runLength(name, "_-./:@", probeLength) < len(name) {
+		return false
+	}
+	return !looksRandom(name) || count(name, isLower) == 0
+}
+
 // quotedLength returns the offset of the quote that closes the one at the start, or 0.
 func quotedLength(text []byte) int {
-	for at := 1; at < min(len(text), longest); at++ {
+	for at := 1; at < min(len(text), maxSecretLength); at++ {
 		if text[at] == text[0] {
 			return at
 		} else if text[at] == '\\' && text[0] == '"' {
@@ -88,15 +100,8 @@ func quotedLength(text []byte) int {
 	return 0
 }
 
-func lineLength(text []byte) int {
-	if n := bytes.IndexByte(text, '\n'); n >= 0 {
-		return n
-	}
-	return len(text)
-}
-
-// doubtfulValues returns all that is not plainly harmless in a .env file.
-func doubtfulValues(text []byte, from int) (spans []span) {
+// dotenvSecrets returns all that is not plainly harmless in a .env file.
+func dotenvSecrets(text []byte, from int) (spans []span) {
 	for e := range entries(text, from) {
 		value := string(text[e.start:e.end])
 		if !isHarmless(e.name, value) {
@@ -106,10 +111,18 @@ func doubtfulValues(text []byte, from int) (spans []span) {
 	return spans
 }
 
+// isProse reports whether a word outside any setting, as in a comment, is harmless.
+func isProse(word string) bool {
+	if len(word) < minSecretLength || count([]byte(word), isAlphanumeric) == 0 {
+		return true
+	}
+	return isWords(strings.Trim(word, `#.,;:!?()"'-=*`)) || isLocation(word)
+}
+
 func isHarmless(name, value string) bool {
 	switch {
 	case name == "":
-		return len(value) < shortest || isWords(strings.Trim(value, `#.,;:!?()"'-=*`)) || isLocation(value) || count([]byte(value), isAlphanumeric) == 0
+		return isProse(value)
 	case value == "", value == "true", value == "false", strings.HasPrefix(value, "${") && isWords(strings.Trim(value, "${}")):
 		return true
 	case holdsSecret(name):

@@ -19,7 +19,8 @@ func Withheld(pass, variables []string) (names []string) {
 		}
 	}
 	for _, s := range environment() {
-		withhold := s.isSecret(variables) || strings.HasPrefix(s.name, "AGENTCTL_") || !isEssential(s.name) && copiesSecret(s.value, secrets)
+		isCopy := !isEssential(s.name) && copiesSecret(s.value, secrets)
+		withhold := s.isSecret(variables) || strings.HasPrefix(s.name, "AGENTCTL_") || isCopy
 		if withhold && !slices.Contains(pass, s.name) {
 			names = append(names, s.name)
 		}
@@ -37,10 +38,12 @@ func environment() (all []setting) {
 }
 
 func (s setting) isSecret(variables []string) bool {
-	holdsNames := s.name == "AGENTCTL_PASS_ENV" // its PASS is no password
-	return slices.Contains(variables, s.name) || IsName(s.name) && !holdsNames || Appears(s.value)
+	hasSecretName := IsName(s.name) && s.name != "AGENTCTL_PASS_ENV" // whose PASS is no password
+	return hasSecretName || slices.Contains(variables, s.name) || Appears(s.value)
 }
 
+// secretVariables returns the secrets in the environment. Those named in variables always
+// count, and get a name that later checks take for a secret's.
 func secretVariables(variables []string) (secrets []setting) {
 	for _, s := range environment() {
 		if slices.Contains(variables, s.name) && !holdsSecret(s.name) {

@@ -19,7 +19,7 @@ const (
 	maxFileSize = 1 << 20
 	// The search for .env files goes level by level, and stops after this many names.
 	maxNamesSearched = 20_000
-	// A larger file, or one of so many, is data and not settings.
+	// Files past these limits are taken for data, and not for settings.
 	maxSettingsSize  = 64 << 10
 	maxSettingsFiles = 1000
 )
@@ -34,7 +34,8 @@ type folder struct {
 	withSecrets map[string]bool // the names of those files
 }
 
-// readFolder asks origin, which dir may be a copy of, what git tracks.
+// readFolder collects the secrets of the files in and above dir. If dir is a copy, origin is
+// the original, which is asked what git tracks.
 func readFolder(dir, origin string, reveal []string) *folder {
 	f := &folder{revealed: map[string]bool{}, watched: map[string]fs.FileInfo{}, withSecrets: map[string]bool{}}
 	if dir == "" {
@@ -88,9 +89,14 @@ func (f *folder) readSettings(dir, name string, examples map[string]bool) {
 	}
 }
 
-// filesBelow watches each folder that it lists, since a command may add a file to any.
+// skippedFolders hold dependencies and caches, which are not searched for secrets.
+var skippedFolders = []string{".git", "node_modules", "vendor", "target", ".venv", "venv", "site-packages", "__pycache__", ".cache"}
+
+// filesBelow returns the files in dir, level by level. It watches each folder that it lists,
+// since a command may add a file to any.
 func (f *folder) filesBelow(dir string) (files []string) {
-	for queue, seen := []string{"."}, 0; len(queue) > 0 && seen < maxNamesSearched; queue = queue[1:] {
+	seen := 0
+	for queue := []string{"."}; len(queue) > 0 && seen < maxNamesSearched; queue = queue[1:] {
 		f.watch(filepath.Join(dir, queue[0]))
 		found, _ := os.ReadDir(filepath.Join(dir, queue[0])) // what we cannot read, a tool cannot either
 		seen += len(found)
@@ -98,7 +104,7 @@ func (f *folder) filesBelow(dir string) (files []string) {
 			switch name := path.Join(queue[0], file.Name()); {
 			case !file.IsDir():
 				files = append(files, name)
-			case !slices.Contains([]string{".git", "node_modules", "vendor", "target", ".venv", "venv", "site-packages", "__pycache__", ".cache"}, file.Name()):
+			case !slices.Contains(skippedFolders, file.Name()):
 				queue = append(queue, name)
 			}
 		}
@@ -112,7 +118,9 @@ func (f *folder) filesAbove(dir string) (files []string) {
 	for up := "."; ; up = path.Join(up, "..") {
 		at := filepath.Join(dir, up)
 		if up != "." {
-			files = append(files, path.Join(up, ".env"), path.Join(up, ".env.local"), path.Join(up, ".env.example"), path.Join(up, ".npmrc"))
+			for _, name := range []string{".env", ".env.local", ".env.example", ".npmrc"} {
+				files = append(files, path.Join(up, name))
+			}
 		}
 		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
 			if _, common := gitdir.Locate(at); common != "" {
@@ -126,7 +134,7 @@ func (f *folder) filesAbove(dir string) (files []string) {
 	}
 }
 
-func besides(file, name string) string {
+func relativeTo(file, name string) string {
 	if filepath.IsAbs(name) {
 		return name
 	}
@@ -138,7 +146,7 @@ func (f *folder) readGitConfig(file string, withIncludes bool) {
 	for _, s := range settingsIn(f.read(file)) {
 		switch name := strings.ToLower(s.name); {
 		case name == "path" && withIncludes:
-			f.readGitConfig(besides(file, s.value), false)
+			f.readGitConfig(relativeTo(file, s.value), false)
 		case name == "extraheader":
 			_, value, _ := strings.Cut(s.value, ":")
 			f.settings = append(f.settings, setting{"git-token", value})
@@ -150,7 +158,8 @@ func (f *folder) readGitConfig(file string, withIncludes bool) {
 
 func settingsIn(text []byte) (settings []setting) {
 	for e := range entries(text, 0) {
-		if value := string(text[e.start:e.end]); e.name != "" && len(value) >= shortest && !strings.HasPrefix(value, "${") {
+		value := string(text[e.start:e.end])
+		if e.name != "" && len(value) >= minSecretLength && !strings.HasPrefix(value, "${") {
 			settings = append(settings, setting{e.name, value})
 		}
 	}

@@ -11,8 +11,8 @@ const (
 	// probeLength is how much text decides whether a form is there. It bounds the
 	// work that text full of near misses can cause.
 	probeLength = 512
-	// longest is the most that one mask stands for, unless its value is known.
-	longest = 32 << 10
+	// maxSecretLength is the most that one mask stands for, unless its value is known.
+	maxSecretLength = 32 << 10
 )
 
 // A finder looks at the text after an anchor, and returns the bounds of the secret
@@ -23,10 +23,10 @@ type finder func(rest []byte) (start, end int, open bool)
 // A token is the form of a credential that begins with fixed text.
 type token struct {
 	kind     string
-	prefixes string // separated by |. One that ends in a space or = is a label, and stays
-	least    int    // bytes after the prefix
-	extra    string // what these may be besides letters and digits
-	fits     func(body []byte) bool
+	prefixes string                 // separated by |. One that ends in a space or = is a label, and stays
+	least    int                    // the fewest bytes after the prefix
+	extra    string                 // what these may be besides letters and digits
+	fits     func(body []byte) bool // a further check of them; may be nil
 }
 
 var tokens = [...]token{
@@ -78,17 +78,18 @@ func formsIn(text []byte) (secrets []string) {
 	return secrets
 }
 
+// after returns the finder of the token that follows prefix.
 func (t token) after(prefix string) finder {
 	start := -len(prefix)
 	if strings.HasSuffix(prefix, " ") || strings.HasSuffix(prefix, "=") {
 		start = 0
 	}
 	return func(rest []byte) (int, int, bool) {
-		n := runOf(rest, t.extra, probeLength)
+		n := runLength(rest, t.extra, probeLength)
 		if n < t.least || t.fits != nil && !t.fits(rest[:n]) {
 			return 0, 0, n == len(rest)
 		}
-		n = runOf(rest, t.extra, longest)
+		n = runLength(rest, t.extra, maxSecretLength)
 		return start, len(bytes.TrimRight(rest[:n], ".")), n == len(rest)
 	}
 }
@@ -112,9 +113,11 @@ func basicPassword(encoded string) string {
 // among the letters, or with more capitals than camel case has.
 func looksRandom(text []byte) bool {
 	for len(text) > 0 {
-		word := text[:runOf(text, "+/", len(text))]
-		digits, lower := count(word, isDigit), count(word, isLower)
-		if upper := count(word, isUpper); len(word) >= 16 && (digits > 0 && lower+upper > 0 || lower > 0 && 3*upper >= len(word)) {
+		word := text[:runLength(text, "+/", len(text))]
+		digits, lower, upper := count(word, isDigit), count(word, isLower), count(word, isUpper)
+		mixesDigits := digits > 0 && lower+upper > 0
+		mixesCases := lower > 0 && 3*upper >= len(word)
+		if len(word) >= 16 && (mixesDigits || mixesCases) {
 			return true
 		}
 		text = text[min(len(word)+1, len(text)):]
@@ -127,12 +130,14 @@ func looksRandom(text []byte) bool {
 // only names the header has no such lines.
 func findPrivateKey(rest []byte) (start, end int, open bool) {
 	const widestGap, shortestLine = 200, 24
-	at := runOf(rest, " ", 40)
+	at := runLength(rest, " ", 40)
 	if !bytes.Contains(rest[:at], []byte("PRIVATE KEY")) {
 		return 0, 0, at == len(rest)
 	}
-	for lastRun, reach := 0, at+widestGap; at < min(reach, longest); {
-		n := runOf(rest[at:], "+/=", longest)
+	lastRun := 0            // where the latest run of base64 ended
+	reach := at + widestGap // the next line must start before this
+	for at < min(reach, maxSecretLength) {
+		n := runLength(rest[at:], "+/=", maxSecretLength)
 		switch line := rest[at : at+n]; {
 		case at+n == len(rest) && n < shortestLine:
 			return start, end, true
@@ -141,22 +146,29 @@ func findPrivateKey(rest []byte) (start, end int, open bool) {
 				end = lastRun // the last line may be short
 			}
 			return start, end, false
-		case n >= shortestLine && count(line, isUpper) > 0 && looksRandom(line) && !isInCode(rest, at, at+n):
+		case n >= shortestLine && isKeyLine(line) && !isInCode(rest, at, at+n):
 			if end == 0 {
 				start = at
 			}
-			end, reach = at+n, at+n+widestGap
+			end = at + n
+			reach = end + widestGap
 		}
-		if at += n; at == len(rest) {
+		at += n
+		switch {
+		case at == len(rest):
 			return start, end, true
-		} else if n > 0 {
+		case n > 0:
 			lastRun = at
-		} else if at++; rest[at-1] == '\\' && at < len(rest) {
+		case rest[at] == '\\' && at+1 < len(rest): // an escape such as \n
+			at += 2
+		default:
 			at++
 		}
 	}
 	return start, end, false
 }
+
+func isKeyLine(line []byte) bool { return count(line, isUpper) > 0 && looksRandom(line) }
 
 // isInCode tells a long name, such as parsePKCS8PrivateKeyFromBytes, by what is around it.
 func isInCode(text []byte, start, end int) bool {
@@ -165,8 +177,9 @@ func isInCode(text []byte, start, end int) bool {
 
 // findURLPassword finds a URL's password, or a token in place of its user.
 func findURLPassword(rest []byte) (start, end int, open bool) {
-	n := runOf(rest, "-._~%!$&*+=^:@", probeLength)
-	open, end = n == len(rest), bytes.LastIndexByte(rest[:n], '@')
+	n := runLength(rest, "-._~%!$&*+=^:@", probeLength)
+	open = n == len(rest)
+	end = bytes.LastIndexByte(rest[:n], '@')
 	if end < 0 {
 		return 0, 0, open
 	}
@@ -174,36 +187,17 @@ func findURLPassword(rest []byte) (start, end int, open bool) {
 	if len(user) >= 20 && looksRandom(user) {
 		return 0, end, open
 	}
-	isStandIn := len(password) < 6 || bytes.IndexByte([]byte("$%*"), password[0]) >= 0 && !looksRandom(password) ||
-		len(password) < 16 && isWords(string(password))
-	if isStandIn {
+	if isPlaceholder(password) {
 		return 0, 0, open
 	}
 	return len(user) + 1, end, open
 }
 
-// runOf returns how many bytes at the start of text, up to limit, are letters,
-// digits or among extra.
-func runOf(text []byte, extra string, limit int) int {
-	text = text[:min(len(text), limit)]
-	for i, c := range text {
-		if !isAlphanumeric(c) && strings.IndexByte(extra, c) < 0 {
-			return i
-		}
+// isPlaceholder reports whether a URL's password is like $PASSWORD, %s, **** or "password".
+func isPlaceholder(password []byte) bool {
+	if len(password) < minPasswordLength {
+		return true
 	}
-	return len(text)
+	isReference := strings.IndexByte("$%*", password[0]) >= 0 && !looksRandom(password)
+	return isReference || len(password) < 16 && isWords(string(password))
 }
-
-func count(text []byte, is func(byte) bool) (n int) {
-	for _, c := range text {
-		if is(c) {
-			n++
-		}
-	}
-	return n
-}
-
-func isDigit(c byte) bool        { return '0' <= c && c <= '9' }
-func isLower(c byte) bool        { return 'a' <= c && c <= 'z' }
-func isUpper(c byte) bool        { return 'A' <= c && c <= 'Z' }
-func isAlphanumeric(c byte) bool { return isLower(c) || isUpper(c) || isDigit(c) }

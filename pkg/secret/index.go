@@ -73,22 +73,26 @@ type scan struct {
 	more bool
 	// withForms, if set, is asked whether a form that was found counts.
 	withForms func() bool
-	noForms   bool
-	spans     []span
+	// noForms means that only known values count.
+	noForms bool
+	spans   []span
 }
 
 // run fills in the spans after from, and returns the offset up to which no more
 // text can change them.
 func (s *scan) run(from int) (settled int) {
 	for at := s.next(s.text, from); at < len(s.text); at = s.next(s.text, at+1) {
-		if open := s.try(at); !open || !s.more {
+		open := s.try(at)
+		if !open || !s.more {
 			continue
 		}
 		if last := s.last(); last.end > at {
-			if last.end-last.start >= longest {
+			if last.end-last.start >= maxSecretLength {
 				continue // or a value that overlaps itself could hold back a whole stream
 			}
-			at, s.spans = last.anchor, s.spans[:len(s.spans)-1]
+			// The open match overlaps the last span, so that one is not settled either.
+			at = last.anchor
+			s.spans = s.spans[:len(s.spans)-1]
 		}
 		return at
 	}
@@ -119,12 +123,18 @@ func (s *scan) match(p pattern, at int) (open bool) {
 		s.add(span{at, at, after, p.kind})
 		return false
 	}
-	if last := s.last(); s.noForms || last.start <= at && at < last.end || isAlphanumeric(p.anchor[0]) && !startsWord(s.text, at) {
+	last := s.last()
+	isInLastSpan := last.start <= at && at < last.end
+	if s.noForms || isInLastSpan {
+		return false
+	}
+	if isAlphanumeric(p.anchor[0]) && !startsWord(s.text, at) {
 		return false
 	}
 	start, end, open := p.find(s.text[after:])
 	if end > 0 {
-		if s.noForms = s.withForms != nil && !s.withForms(); !s.noForms {
+		s.noForms = s.withForms != nil && !s.withForms()
+		if !s.noForms {
 			s.add(span{at, after + start, after + end, p.kind})
 		}
 	}
@@ -152,6 +162,13 @@ const lookBehind = 3
 
 // startsWord also holds after an escape such as \n or %3D, or a colour in a saved log.
 func startsWord(text []byte, at int) bool {
-	return at == 0 || !isAlphanumeric(text[at-1]) || at >= 3 && text[at-3] == '%' ||
-		at >= 2 && (text[at-2] == '\\' || text[at-2] == '[' || isDigit(text[at-2]) && text[at-1] == 'm')
+	switch {
+	case at == 0, !isAlphanumeric(text[at-1]):
+		return true
+	case at == 1:
+		return false
+	case text[at-2] == '\\', at >= 3 && text[at-3] == '%':
+		return true
+	}
+	return text[at-2] == '[' || isDigit(text[at-2]) && text[at-1] == 'm'
 }

@@ -30,22 +30,22 @@ const (
 	inlineValue = "([^\\s\"'`\\\\\\x1b]*[^\\s\"'`\\\\\\x1b,;}\\]])"
 )
 
-var tellingWords = []string{"password", "passwd", "passphrase", "pwd", "_pass", "secret", "token", "key"}
+var secretWords = []string{"password", "passwd", "passphrase", "pwd", "_pass", "secret", "token", "key"}
 
 var layouts = []layout{
 	// --password VALUE
-	{words: tellingWords, nameStart: "--", pattern: ` +["']?` + inlineValue},
+	{words: secretWords, nameStart: "--", pattern: ` +["']?` + inlineValue},
 	// name: DB_PASSWORD and then value: VALUE, in YAML, JSON, HCL or the attributes of XML
-	{words: tellingWords, pattern: `["']?,?\s*["']?[vV]alue["']? *[:=] *["']?` + inlineValue},
+	{words: secretWords, pattern: `["']?,?\s*["']?[vV]alue["']? *[:=] *["']?` + inlineValue},
 	// JSON in a JSON string
-	{words: tellingWords, pattern: `\\+" *: *\\+"` + bareValue + `\\+"`},
+	{words: secretWords, pattern: `\\+" *: *\\+"` + bareValue + `\\+"`},
 	// a colour after the name, before the value, or after the value
-	{words: tellingWords, pattern: `"?(?:` + colour + `[ "]*)+[:=](?:` + colour + `|[ "])*` + inlineValue},
-	{words: tellingWords, pattern: `[ "]*[:=][ "]*(?:` + colour + `[ "]*)+` + inlineValue},
-	{words: tellingWords, pattern: `(?:=|: )` + bareValue + colour},
+	{words: secretWords, pattern: `"?(?:` + colour + `[ "]*)+[:=](?:` + colour + `|[ "])*` + inlineValue},
+	{words: secretWords, pattern: `[ "]*[:=][ "]*(?:` + colour + `[ "]*)+` + inlineValue},
+	{words: secretWords, pattern: `(?:=|: )` + bareValue + colour},
 	// YAML's block scalars, and its quote within quotes
-	{words: tellingWords, pattern: `: +[>|][+-]?\r?\n +(\S+) *(?:\r?\n|$)`},
-	{words: tellingWords, pattern: ` *[:=] *'((?:[^'\s]*'')+[^'\s]*)'`},
+	{words: secretWords, pattern: `: +[>|][+-]?\r?\n +(\S+) *(?:\r?\n|$)`},
+	{words: secretWords, pattern: ` *[:=] *'((?:[^'\s]*'')+[^'\s]*)'`},
 	// passwords = { admin = "VALUE" }
 	{words: []string{"password"}, pattern: `[sS]"? *[:=] *\{([^{}]*)`, members: `[:=] *"([^"\s]+)"`},
 
@@ -75,8 +75,8 @@ var matchersByWord = sync.OnceValue(func() map[string][]func() matcher {
 	return byWord
 })
 
-// laidOut finds the assignments that have one of the layouts, in the order of the text.
-func laidOut(text []byte) (found []assignment) {
+// layoutAssignments finds the assignments that have one of the layouts, in the order of the text.
+func layoutAssignments(text []byte) (found []assignment) {
 	lower := bytes.Clone(text)
 	for i, c := range lower { // bytes.ToLower may change the offsets
 		if isUpper(c) {
@@ -124,7 +124,8 @@ func (m matcher) after(text []byte, end int) (found []assignment) {
 		return []assignment{{name: name, value: string(group), start: start, quoted: isQuoted}}
 	}
 	for _, member := range m.member.FindAllSubmatchIndex(group, -1) {
-		found = append(found, assignment{name: name, value: string(group[member[2]:member[3]]), start: start + member[2], quoted: true})
+		value := string(group[member[2]:member[3]])
+		found = append(found, assignment{name: name, value: value, start: start + member[2], quoted: true})
 	}
 	return found
 }

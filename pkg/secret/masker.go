@@ -77,7 +77,7 @@ func (m *Masker) For(dir string) *Masker {
 // Learn masks value from now on, if its name or its form marks it as a secret. It
 // does nothing on a nil Masker.
 func (m *Masker) Learn(name, value string) {
-	if m == nil || len(value) < shortest {
+	if m == nil || len(value) < minSecretLength {
 		return
 	}
 	m.mu.Lock()
@@ -90,7 +90,8 @@ func (m *Masker) learn(s setting) {
 		m.settings = map[setting]bool{}
 	}
 	if !m.settings[s] {
-		m.settings[s], m.index = true, nil
+		m.settings[s] = true
+		m.index = nil
 	}
 }
 
@@ -120,6 +121,7 @@ func (m *Masker) load() (*index, *folder) {
 	return m.index, m.folder
 }
 
+// learnUntracked learns the values of the first reading as known, and later ones as late.
 func (m *Masker) learnUntracked(settings []setting) {
 	if m.late == nil {
 		m.late = map[setting]bool{}
@@ -129,7 +131,8 @@ func (m *Masker) learnUntracked(settings []setting) {
 	}
 	for _, s := range settings {
 		if !m.settings[s] && !m.late[s] {
-			m.late[s], m.index = true, nil
+			m.late[s] = true
+			m.index = nil
 		}
 	}
 }
@@ -193,7 +196,7 @@ func (m *Masker) knownIndex() *index {
 	return newIndex(knownPatterns(m.settings))
 }
 
-// appendMask keeps the secret's line ends, so that later lines keep their numbers.
+// appendMask appends the mask of secret and the secret's line ends, so that later lines keep their numbers.
 func (m *Masker) appendMask(dst, secret []byte, kind string) []byte {
 	dst = append(dst, m.maskOf(secret, kind)...)
 	for line := range bytes.Lines(secret) {
@@ -202,11 +205,14 @@ func (m *Masker) appendMask(dst, secret []byte, kind string) []byte {
 	return dst
 }
 
+// maskOf returns the mask of secret, which stays the same for the life of m.
 func (m *Masker) maskOf(secret []byte, kind string) string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.masks == nil {
-		m.seed, m.masks, m.numbers = maphash.MakeSeed(), map[uint64]string{}, map[string]int{}
+		m.seed = maphash.MakeSeed()
+		m.masks = map[uint64]string{}
+		m.numbers = map[string]int{}
 	}
 	hash := maphash.Bytes(m.seed, secret)
 	if mask, ok := m.masks[hash]; ok {

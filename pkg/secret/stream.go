@@ -9,6 +9,7 @@ import (
 	"agentctl/pkg/x/plain"
 )
 
+// A writer masks a stream. It holds back the end of its text while that may be the start of a secret.
 type writer struct {
 	view View
 	to   io.Writer
@@ -24,10 +25,12 @@ func (w *writer) Write(p []byte) (int, error) { return len(p), w.pass(p, true) }
 // Close passes on what was held back. It does not close the other writer.
 func (w *writer) Close() error { return w.pass(nil, false) }
 
+// pass adds p, and writes out what is settled. more says that the stream goes on.
 func (w *writer) pass(p []byte, more bool) (err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.text = append(w.text, p...); len(w.text) == w.passed {
+	w.text = append(w.text, p...)
+	if len(w.text) == w.passed {
 		return nil
 	}
 	spans, settled := w.view.find(w.text, w.passed, more)

@@ -43,7 +43,7 @@ func (m *Masker) File(name string, tracked func() bool) View {
 }
 
 func isTest(name string) bool {
-	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return strings.ContainsRune("/._-", r) }) {
+	for word := range strings.FieldsFuncSeq(name, oneOf("/._-")) {
 		switch strings.ToLower(word) {
 		case "test", "tests", "testdata", "testing", "conftest", "spec", "specs", "fixture", "fixtures", "snapshots", "mocks", "cassettes":
 			return true
@@ -87,27 +87,47 @@ func (v View) Restore(edited, original string) (string, error) {
 	spans, _ := v.find(raw, 0, false)
 	for _, found := range spans {
 		secret := raw[found.start:found.end]
-		if mask := v.masker.maskOf(secret, found.kind); !strings.HasSuffix(mask, ":0]") && !strings.Contains(original, mask) {
-			shown := string(v.masker.appendMask(nil, secret, found.kind))
-			pairs = append(pairs, shown, string(secret), strings.ReplaceAll(shown, "\r", ""), string(secret), mask, string(secret))
+		mask := v.masker.maskOf(secret, found.kind)
+		if strings.HasSuffix(mask, ":0]") || strings.Contains(original, mask) {
+			continue // the mask stands for several things
+		}
+		shown := string(v.masker.appendMask(nil, secret, found.kind))
+		for _, spelling := range []string{shown, strings.ReplaceAll(shown, "\r", ""), mask} {
+			pairs = append(pairs, spelling, string(secret))
 		}
 	}
 	restored := strings.NewReplacer(pairs...).Replace(edited)
-	masksBefore := masksIn(original)
-	for mask, n := range masksIn(restored) {
-		// A text may speak of masks, as documentation does, if none can be mistaken for it.
-		if hidden := v.masker != nil && v.masker.gave(mask); masksBefore[mask] == 0 && (hidden || len(spans) > 0) ||
-			hidden && len(spans) > 0 && n > masksBefore[mask] {
-			return "", fmt.Errorf("%s stands for a secret that is hidden from you, and cannot be saved here; keep the file's own masks as they are shown, and refer to other secrets by name", mask)
-		}
+	if err := v.checkMasksLeft(restored, original, len(spans) > 0); err != nil {
+		return "", err
 	}
 	return restored, nil
 }
 
+// checkMasksLeft refuses a mask in restored that may have been meant as a secret. A text may
+// speak of masks, as documentation does, if none can be mistaken for a real one.
+func (v View) checkMasksLeft(restored, original string, hasSecrets bool) error {
+	before := masksIn(original)
+	for mask, n := range masksIn(restored) {
+		isReal := v.masker != nil && v.masker.gave(mask)
+		var mayBeSecret bool
+		if before[mask] == 0 {
+			mayBeSecret = isReal || hasSecrets
+		} else {
+			mayBeSecret = isReal && hasSecrets && n > before[mask]
+		}
+		if mayBeSecret {
+			return fmt.Errorf("%s stands for a secret that is hidden from you, and cannot be saved here; "+
+				"keep the file's own masks as they are shown, and refer to other secrets by name", mask)
+		}
+	}
+	return nil
+}
+
+// masksIn counts each mask in text. Unlike [Masks], it knows only their exact spelling.
 func masksIn(text string) map[string]int {
 	masks := map[string]int{}
 	for _, rest := range strings.Split(text, maskStart)[1:] {
-		if label, _, ok := strings.Cut(rest, "]"); ok && runOf([]byte(label), "-:", probeLength) == len(label) {
+		if label, _, ok := strings.Cut(rest, "]"); ok && runLength([]byte(label), "-:", probeLength) == len(label) {
 			masks[maskStart+label+"]"]++
 		}
 	}
@@ -131,10 +151,11 @@ func (m *Masker) gave(mask string) bool {
 
 // find returns the secrets of text after from, and how far they are settled.
 func (v View) find(text []byte, from int, more bool) (spans []span, settled int) {
+	readsNames := v.dotenv || v.isSecret != nil
 	switch {
 	case v.masker == nil:
 		return nil, len(text)
-	case (v.dotenv || v.isSecret != nil) && more && len(text) < maxFileSize:
+	case readsNames && more && len(text) < maxFileSize:
 		return nil, from // a value may run over many lines, and needs its name
 	}
 	x, folder := v.masker.load()
@@ -144,7 +165,7 @@ func (v View) find(text []byte, from int, more bool) (spans []span, settled int)
 	var named []span
 	switch {
 	case v.dotenv:
-		named = doubtfulValues(text[:settled], from)
+		named = dotenvSecrets(text[:settled], from)
 	case v.isSecret != nil:
 		named = spansOf(text[:settled], from, v.isSecret)
 	}
@@ -161,7 +182,8 @@ func (v View) find(text []byte, from int, more bool) (spans []span, settled int)
 
 func (v View) appendMasked(dst, text []byte, from int, spans []span) []byte {
 	for _, found := range spans {
-		dst = v.masker.appendMask(append(dst, text[from:found.start]...), text[found.start:found.end], found.kind)
+		dst = append(dst, text[from:found.start]...)
+		dst = v.masker.appendMask(dst, text[found.start:found.end], found.kind)
 		from = found.end
 	}
 	return append(dst, text[from:]...)

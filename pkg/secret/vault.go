@@ -113,7 +113,7 @@ func (v *Vault) keep(text []byte, found span) string {
 
 // isInQuotes reports whether the last double quote before an offset of a line opens a string.
 func isInQuotes(text []byte, at int) bool {
-	line := text[max(0, at-longest):at]
+	line := text[max(0, at-maxSecretLength):at]
 	line = line[bytes.LastIndexByte(line, '\n')+1:]
 	return (bytes.Count(line, []byte(`"`))-bytes.Count(line, []byte(`\"`)))%2 == 1
 }
@@ -123,10 +123,12 @@ func (v *Vault) Mask(text string) string {
 	if hider := v.Hider(); hider != nil {
 		text = hider.Replace(text)
 	}
-	return replaceSecrets(replaceSecrets(text, v.plain), v.inJSON)
+	text = replaceSecrets(text, v.plain)
+	return replaceSecrets(text, v.inJSON)
 }
 
-// Hider returns what undoes all that Restore has done so far, or nil if that is nothing or v is nil.
+// Hider returns a Replacer that turns the secrets that Restore has put in back into their masks.
+// It returns nil if Restore has put in none, or if v is nil.
 func (v *Vault) Hider() *strings.Replacer {
 	if v == nil || len(v.restored) == 0 {
 		return nil
@@ -136,7 +138,7 @@ func (v *Vault) Hider() *strings.Replacer {
 	}
 	masks := map[string]string{} // by what they replace
 	for mask, secret := range v.plain {
-		if isOrdinary(secret) && !v.restored[mask] {
+		if couldOccurByChance(secret) && !v.restored[mask] {
 			continue // the model may have written the word itself
 		}
 		masks[mask] = mask // which stays whole, even if a secret is spelled like its kind
@@ -169,12 +171,13 @@ func kindIn(mask string) string {
 	return kind
 }
 
-// replaceSecrets takes the longest first, since one secret may begin with another.
+// replaceSecrets replaces the values of secrets, in text, by their keys, which are masks.
+// It takes the longest first, since one secret may begin with another.
 func replaceSecrets(text string, secrets map[string]string) string {
 	longestFirst := func(a, b string) int { return len(secrets[b]) - len(secrets[a]) }
 	var pairs []string
 	for _, mask := range slices.SortedFunc(maps.Keys(secrets), longestFirst) {
-		if !isOrdinary(secrets[mask]) {
+		if !couldOccurByChance(secrets[mask]) {
 			pairs = append(pairs, secrets[mask], mask)
 		}
 	}
@@ -204,7 +207,7 @@ func (v *Vault) Restore(text string, inJSON bool) string {
 			continue
 		}
 		parts[i] = part[:start] + secrets[mask]
-		if !v.restored[mask] && isOrdinary(v.plain[mask]) {
+		if !v.restored[mask] && couldOccurByChance(v.plain[mask]) {
 			v.hider = nil
 		}
 		v.restored[mask] = true

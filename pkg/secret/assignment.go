@@ -27,8 +27,8 @@ func withoutExample(name string) string {
 	return name
 }
 
-// shortestPassword is the length of the shortest value that is masked for its name.
-const shortestPassword = 6
+// minPasswordLength is the length of the shortest value that is masked for its name.
+const minPasswordLength = 6
 
 // An assignment is a name and its value, in whatever syntax.
 type assignment struct {
@@ -54,10 +54,11 @@ func assignments(text []byte) iter.Seq[assignment] {
 				continue
 			}
 			a := valueAfter(text, at)
-			if len(a.value) < shortestPassword {
+			if len(a.value) < minPasswordLength {
 				continue
 			}
-			if a.name = string(nameAtEnd(before)); !holdsSecret(a.name) || isCursor(a.name) {
+			a.name = string(nameAtEnd(before))
+			if !holdsSecret(a.name) || isCursor(a.name) {
 				continue
 			}
 			if !yield(a) {
@@ -65,7 +66,7 @@ func assignments(text []byte) iter.Seq[assignment] {
 			}
 			at = a.start + len(a.value)
 		}
-		for _, a := range laidOut(text) {
+		for _, a := range layoutAssignments(text) {
 			if !yield(a) {
 				return
 			}
@@ -75,16 +76,21 @@ func assignments(text []byte) iter.Seq[assignment] {
 
 // isCursor tells the tokens by which APIs page and tell requests apart from credentials.
 func isCursor(name string) bool {
-	return matchesAny(strings.ToLower(name), strings.Contains, "next", "page", "pagination", "continuation", "request", "idempotency", "output", "input")
+	return matchesAny(strings.ToLower(name), strings.Contains,
+		"next", "page", "pagination", "continuation", "request", "idempotency", "output", "input")
 }
 
 // trimGap drops what may stand between a name and its separator.
 func trimGap(text []byte) []byte {
 	end := len(text)
-	for end > 0 && (text[end-1] == ' ' || text[end-1] == '\t' || text[end-1] == '"' || text[end-1] == '\'') {
-		end--
+	for ; end > 0; end-- {
+		switch text[end-1] {
+		case ' ', '\t', '"', '\'':
+		default:
+			return text[:end]
+		}
 	}
-	return text[:end]
+	return nil
 }
 
 func nameAtEnd(text []byte) []byte {
@@ -147,19 +153,21 @@ func (a assignment) isSecretSetting() bool {
 	case !a.isLiteral():
 		return false
 	case a.nameEndsIn(passwordNames):
-		return !isWords(a.value) || !isOrdinary(a.value)
+		return !isWords(a.value) || !couldOccurByChance(a.value)
 	case a.nameEndsIn(tokenNames):
-		return len(a.value) >= shortest && !isPlain(a.value) && !isIdentifier(a.value)
+		return len(a.value) >= minSecretLength && !isPlain(a.value) && !isIdentifier(a.value)
 	}
-	// A mere "key" is that of a map or a cache.
+	if strings.EqualFold(a.name, "key") { // that of a map or a cache
+		return false
+	}
 	raw := []byte(a.value)
-	return !strings.EqualFold(a.name, "key") && count(raw, isDigit) > 1 && looksRandom(raw) && !isIdentifier(a.value)
+	return count(raw, isDigit) > 1 && looksRandom(raw) && !isIdentifier(a.value)
 }
 
 // isSecretAnywhere judges an assignment in a text that may be code or prose.
 func (a assignment) isSecretAnywhere() bool {
-	isTelling := a.nameEndsIn(passwordNames) || a.nameEndsIn(tokenNames)
-	if !isTelling || len(a.value) < shortest || !a.isLiteral() {
+	hasSecretName := a.nameEndsIn(passwordNames) || a.nameEndsIn(tokenNames)
+	if !hasSecretName || len(a.value) < minSecretLength || !a.isLiteral() {
 		return false
 	}
 	raw := []byte(a.value)
@@ -186,7 +194,7 @@ func (a assignment) nameEndsIn(endings []string) bool {
 
 // isLiteral is false for prose, a place, and what refers to a value that is elsewhere.
 func (a assignment) isLiteral() bool {
-	if len(a.value) < shortestPassword || strings.ContainsFunc(a.value, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	if len(a.value) < minPasswordLength || strings.ContainsFunc(a.value, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return false
 	}
 	if matchesAny(a.value, strings.Contains, "${", "$(", "{{", "%(", "***", "...", `\u`, maskStart) || isLocation(a.value) {
@@ -200,7 +208,7 @@ func (a assignment) isLiteral() bool {
 // isIdentifier reports a name as programs have them, such as oauth2Token or self.sha256_hash.
 func isIdentifier(text string) bool {
 	raw := []byte(text)
-	if runOf(raw, "_-.*&:", len(raw)) < len(raw) {
+	if runLength(raw, "_-.*&:", len(raw)) < len(raw) {
 		return false
 	}
 	if matchesAny(text, strings.Contains, "PrivateKey", "SigningKey", "SecretKey") { // the type of a key

@@ -24,11 +24,11 @@ func (v *Vault) Share() (stop func()) {
 	}
 }
 
-// sharedPatterns needs m.mu.
+// sharedPatterns returns the secrets of the shared vaults. The caller holds m.mu.
 func (m *Masker) sharedPatterns() (patterns []pattern) {
 	for _, v := range m.vaults {
 		for _, secret := range slices.Sorted(maps.Keys(v.masks)) {
-			if isOrdinary(secret) {
+			if couldOccurByChance(secret) {
 				continue
 			}
 			for _, spelling := range slices.Compact(spellings(secret)) {

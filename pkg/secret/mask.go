@@ -8,8 +8,8 @@ import (
 	"sync"
 )
 
-// longestMask bounds a mask in any spelling.
-const longestMask = 128
+// maxMaskLength bounds a mask in any spelling.
+const maxMaskLength = 128
 
 // label matches the inside of a mask, however a model has escaped it for Markdown, HTML or a URL.
 var label = sync.OnceValue(func() *regexp.Regexp {
@@ -19,7 +19,7 @@ var label = sync.OnceValue(func() *regexp.Regexp {
 
 // readLabel returns the mask whose inside begins text, and the length of that inside, or 0.
 func readLabel(text string) (mask string, length int) {
-	match := label().FindStringSubmatch(text[:min(len(text), longestMask)])
+	match := label().FindStringSubmatch(text[:min(len(text), maxMaskLength)])
 	if match == nil {
 		return "", 0
 	}
@@ -72,7 +72,7 @@ func openMask(text string) int {
 }
 
 func mayBecomeMask(text string) bool {
-	if len(text) > longestMask || strings.Contains(text, "]") {
+	if len(text) > maxMaskLength || strings.Contains(text, "]") {
 		return false
 	}
 	text = strings.ToLower(strings.ReplaceAll(text, `\`, ""))
