@@ -21,8 +21,9 @@ import (
 const maxEditSize = 32 << 20
 
 var (
-	errTooLarge = errors.New("the file tools change no file of over 32 MiB")
-	errStandIn  = errors.New("it has bytes that are not UTF-8, and the new text would save a stand-in for them; edit around them with edit_file")
+	errTooLarge    = errors.New("the file tools change no file of over 32 MiB")
+	errPlaceholder = errors.New("it has bytes that are not UTF-8, and the new text would save a stand-in for them; " +
+		"edit around them with edit_file")
 )
 
 // A document is a file's text and the form in which it was saved. The zero value
@@ -44,8 +45,11 @@ func load(root *os.Root, at workspace.Path) (document, error) {
 	if len(raw) > maxEditSize {
 		return document{}, errTooLarge
 	}
+	if err != nil {
+		return document{}, err
+	}
 	d := document{info: info, raw: raw, encoding: markedEncoding(raw)}
-	if err == nil && d.encoding != nil {
+	if d.encoding != nil {
 		raw, err = d.encoding.NewDecoder().Bytes(raw)
 	}
 	d.text = string(raw)
@@ -84,9 +88,9 @@ func (d document) lossless() bool {
 // decodes reports whether every byte of the file can be shown to a model.
 func (d document) decodes() bool { return d.lossless() && utf8.ValidString(d.text) }
 
-// standsInForBytes reports whether text has what a model is shown in place of a byte of
+// hasBytePlaceholder reports whether text has what a model is shown in place of a byte of
 // the file that does not decode: U+FFFD from a tool, or \xFC from the task.
-func (d document) standsInForBytes(text string) bool {
+func (d document) hasBytePlaceholder(text string) bool {
 	if d.decodes() {
 		return false
 	}
@@ -97,7 +101,8 @@ func (d document) standsInForBytes(text string) bool {
 		}
 	}
 	for value, occurs := range undecoded {
-		if escape := fmt.Sprintf(`\x%02X`, value); occurs && strings.Contains(text, escape) && !strings.Contains(d.text, escape) {
+		escape := fmt.Sprintf(`\x%02X`, value)
+		if occurs && strings.Contains(text, escape) && !strings.Contains(d.text, escape) {
 			return true
 		}
 	}
@@ -116,8 +121,9 @@ func (d document) linkNote() string {
 // isCurrent reports whether the file is still the one that was loaded.
 func (d document) isCurrent(root *os.Root, at workspace.Path) bool {
 	now, err := root.Stat(at.Real)
-	if d.info == nil || err != nil {
-		return d.info == nil && err != nil
+	existed, exists := d.info != nil, err == nil
+	if !existed || !exists {
+		return existed == exists
 	}
 	return os.SameFile(d.info, now) && now.Size() == d.info.Size() && now.ModTime().Equal(d.info.ModTime())
 }
@@ -131,19 +137,20 @@ func store(w *workspace.Workspace, at workspace.Path, old document, text string)
 	if len(raw) > maxEditSize {
 		return nil, errTooLarge
 	}
-	if err := swapIn(w.Root(), at, old, raw); err != nil {
+	if err := replaceAtomically(w.Root(), at, old, raw); err != nil {
 		return nil, err
 	}
 	w.Keep(at)
 	return raw, nil
 }
 
-// swapIn replaces the file in one step, so that a reader or a crash sees the old
+// replaceAtomically replaces the file in one step, so that a reader or a crash sees the old
 // content or the new. The file keeps the mode and owner that old had.
-func swapIn(root *os.Root, at workspace.Path, old document, raw []byte) error {
+func replaceAtomically(root *os.Root, at workspace.Path, old document, raw []byte) error {
 	mode := fs.FileMode(0o666)
 	if old.info != nil {
-		if mode = old.info.Mode().Perm(); mode&0o222 == 0 {
+		mode = old.info.Mode().Perm()
+		if mode&0o222 == 0 {
 			return errors.New("it is read-only")
 		}
 	}
@@ -161,7 +168,8 @@ func swapIn(root *os.Root, at workspace.Path, old document, raw []byte) error {
 		keepOwner(file, old.info)
 		err = file.Chmod(old.info.Mode()) // the umask has no say
 	}
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil && !old.isCurrent(root, at) {
+	err = errors.Join(err, file.Sync(), file.Close())
+	if err == nil && !old.isCurrent(root, at) {
 		err = errors.New("it was changed just now by someone else; read it again")
 	}
 	if err == nil {

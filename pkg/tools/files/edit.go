@@ -15,14 +15,15 @@ import (
 )
 
 func editTool() tools.Tool {
-	const change = `"old":{"type":"string"},"new":{"type":"string"},"all":{"type":"boolean"}`
+	const fields = `"old":{"type":"string"},"new":{"type":"string"},"all":{"type":"boolean"}`
 	return tools.Tool{
 		Name: tools.RoleEditFile,
 		Role: tools.RoleEditFile,
 		Description: "Replace old by new in a text file. old must occur exactly once, unless all is true. " +
 			"For several changes give edits: they apply in order, all or none.",
-		Input: json.RawMessage(`{"type":"object","properties":{"path":{"type":"string"},` + change + `,` +
-			`"edits":{"type":"array","items":{"type":"object","properties":{` + change + `},"required":["old","new"],"additionalProperties":false}}` +
+		Input: json.RawMessage(`{"type":"object","properties":{"path":{"type":"string"},` + fields + `,` +
+			`"edits":{"type":"array","items":{"type":"object","properties":{` + fields + `},` +
+			`"required":["old","new"],"additionalProperties":false}}` +
 			`},"required":["path"],"additionalProperties":false}`),
 		MainArgument: "path",
 		RuleKind:     rule.Path,
@@ -32,6 +33,7 @@ func editTool() tools.Tool {
 	}
 }
 
+// A change is one edit: a passage, and the text to put in its place.
 type change struct {
 	Old, New string
 	All      bool
@@ -44,8 +46,9 @@ type editInput struct {
 	Edits     []change
 }
 
+// changes returns the edits of both forms of input as one list, with LF line ends.
 func (in editInput) changes() ([]change, error) {
-	// Models that fill in every argument add edits of nothing.
+	// Models that fill in every argument add empty edits.
 	changes := slices.DeleteFunc(in.Edits, func(c change) bool { return c.Old == "" && c.New == "" })
 	switch {
 	case in.Old != "" && in.New == nil:
@@ -56,7 +59,7 @@ func (in editInput) changes() ([]change, error) {
 			changes = slices.Insert(changes, 0, change{Old: in.Old, New: *in.New})
 		}
 	case len(changes) == 0, in.New != nil && *in.New != "":
-		changes = append(changes, change{})
+		changes = append(changes, change{}) // refused below, as old is missing
 	}
 	for i, c := range changes {
 		switch {
@@ -65,7 +68,8 @@ func (in editInput) changes() ([]change, error) {
 		case c.Old == c.New:
 			return nil, errors.New("old and new are the same; nothing would change")
 		case withLF(c.Old) == withLF(c.New):
-			return nil, errors.New("nothing would change: old and new differ only in line ends, and a file keeps those that it has; converting them takes a shell command")
+			return nil, errors.New("nothing would change: old and new differ only in line ends, " +
+				"and a file keeps those that it has; converting them takes a shell command")
 		}
 		changes[i] = change{withLF(c.Old), withLF(c.New), c.All || in.All}
 	}
@@ -92,10 +96,10 @@ func edit(ctx context.Context, call *tools.Call, in editInput) (tools.Output, er
 
 func applyChanges(ctx context.Context, call *tools.Call, at workspace.Path, changes []change) (tools.Output, error) {
 	d, err := load(call.Workspace.Root(), at)
-	if err == nil {
-		err = d.takes(changes)
-	}
 	if err != nil {
+		return tools.Output{}, err
+	}
+	if err := d.checkLossless(changes); err != nil {
 		return tools.Output{}, err
 	}
 	// The model's passages are of the text as it was shown, with masks for secrets.
@@ -106,9 +110,10 @@ func applyChanges(ctx context.Context, call *tools.Call, at workspace.Path, chan
 		if err := ctx.Err(); err != nil {
 			return tools.Output{}, err
 		}
-		if err := e.apply(c); err != nil && len(changes) > 1 {
-			return tools.Output{}, fmt.Errorf("no edit was made, because of edit %d of %d: %w", i+1, len(changes), err)
-		} else if err != nil {
+		if err := e.apply(c); err != nil {
+			if len(changes) > 1 {
+				err = fmt.Errorf("no edit was made, because of edit %d of %d: %w", i+1, len(changes), err)
+			}
 			return tools.Output{}, err
 		}
 	}
@@ -122,12 +127,12 @@ func applyChanges(ctx context.Context, call *tools.Call, at workspace.Path, chan
 	}
 	return tools.Output{
 		Text:  fmt.Sprintf("edited %s %s%s", at.Named, e.report(), d.linkNote()),
-		Notes: sightOf(raw, acquaintanceWith(call, at, d, true) == whollySeen).note(at),
+		Notes: seenRangeOf(raw, seenStateOf(call, at, d, true) == whollySeen).note(at),
 	}, nil
 }
 
-// takes returns the reason why changes could not be saved without loss, or nil.
-func (d document) takes(changes []change) error {
+// checkLossless returns the reason why changes could not be saved without loss, or nil.
+func (d document) checkLossless(changes []change) error {
 	switch {
 	case strings.Contains(d.text[:min(len(d.text), sniffLength)], "\x00"):
 		return errBinary
@@ -142,8 +147,8 @@ func (d document) takes(changes []change) error {
 	for _, c := range changes {
 		added.WriteString(c.New + "\n")
 	}
-	if d.standsInForBytes(added.String()) {
-		return errStandIn
+	if d.hasBytePlaceholder(added.String()) {
+		return errPlaceholder
 	}
 	return nil
 }

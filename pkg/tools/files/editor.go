@@ -16,8 +16,8 @@ type editor struct {
 	crlf   bool // new lines end in it
 	masked bool // the text has masks, which a passage must hold whole or not at all
 
-	places int
-	lines  []int // of the first places
+	places int   // how many passages were replaced
+	lines  []int // the line numbers of the first of them
 	loose  bool  // a passage matched only with other white space
 }
 
@@ -25,6 +25,19 @@ type editor struct {
 type splice struct {
 	start, end int
 	text       string
+}
+
+// trimmed returns s without the start and the end that it leaves unchanged in plain.
+func (s splice) trimmed(plain string) splice {
+	for s.text != "" && s.start < s.end && s.text[0] == plain[s.start] {
+		s.start++
+		s.text = s.text[1:]
+	}
+	for s.text != "" && s.start < s.end && s.text[len(s.text)-1] == plain[s.end-1] {
+		s.end--
+		s.text = s.text[:len(s.text)-1]
+	}
+	return s
 }
 
 func (e *editor) apply(c change) error {
@@ -62,7 +75,8 @@ func (e *editor) findOnce(plain string, c change) (splice, error) {
 		lines = append(lines, lineAt(plain, at))
 	}
 	if len(lines) > 1 {
-		return splice{}, fmt.Errorf("old occurs more than once, at lines %s; add the text around it to make it unique, or pass all: true", listLines(lines))
+		return splice{}, fmt.Errorf("old occurs more than once, at lines %s; "+
+			"add the text around it to make it unique, or pass all: true", listLines(lines))
 	}
 	return splice{first, first + len(c.Old), c.New}, nil
 }
@@ -74,7 +88,8 @@ func (e *editor) find(plain, passage string, from int) int {
 		if i < 0 {
 			return -1
 		}
-		if from += i; !e.cutsMask(plain, from, from+len(passage)) {
+		from += i
+		if !e.cutsMask(plain, from, from+len(passage)) {
 			return from
 		}
 		from++
@@ -85,28 +100,26 @@ func (e *editor) cutsMask(plain string, start, end int) bool {
 	return e.masked && (insideMask(plain, start) || insideMask(plain, end))
 }
 
-// replace makes splices, which come in order. What one has in common with the text
-// at either end is left as it is, with its own line ends.
+// replace applies splices, which come in order. Where a splice starts or ends like the text that
+// it replaces, that part of the text is left as it is, with its own line ends.
 func (e *editor) replace(plain string, splices iter.Seq[splice]) error {
 	var edited strings.Builder
-	rest, done := e.text, 0
+	rest := e.text // what is yet to be copied
+	done := 0      // the offset in plain at which rest starts
 	for s := range splices {
-		if e.places++; len(e.lines) <= maxLinesNamed {
+		e.places++
+		if len(e.lines) <= maxLinesNamed {
 			e.lines = append(e.lines, lineAt(plain, s.start))
 		}
-		for s.text != "" && s.start < s.end && s.text[0] == plain[s.start] {
-			s.start, s.text = s.start+1, s.text[1:]
-		}
-		for s.text != "" && s.start < s.end && s.text[len(s.text)-1] == plain[s.end-1] {
-			s.end, s.text = s.end-1, s.text[:len(s.text)-1]
-		}
+		s = s.trimmed(plain)
 		if e.crlf {
 			s.text = withCRLF(s.text)
 		}
 		kept := advance(rest, 0, s.start-done)
 		edited.WriteString(rest[:kept])
 		edited.WriteString(s.text)
-		rest, done = rest[advance(rest, kept, s.end-s.start):], s.end
+		rest = rest[advance(rest, kept, s.end-s.start):]
+		done = s.end
 		if edited.Len()+len(rest) > 2*maxEditSize { // twice, as decoding can make a file longer
 			return errTooLarge
 		}

@@ -39,7 +39,8 @@ func fileError(call *tools.Call, action string, file workspace.Path, err error) 
 	for _, entry := range entries[:min(len(entries), mostCompared)] {
 		names = append(names, entry.Name())
 	}
-	return fmt.Errorf("%s does not exist; %s", file.Named, suggest.Hint(path.Base(file.Named), names, "find the right path with list_files"))
+	hint := suggest.Hint(path.Base(file.Named), names, "find the right path with list_files")
+	return fmt.Errorf("%s does not exist; %s", file.Named, hint)
 }
 
 // markedEncoding returns the encoding that a byte-order mark at the start of

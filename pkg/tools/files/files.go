@@ -1,7 +1,20 @@
 // Package files holds the tools that read and change the files of a run's
-// workspace, which they cannot leave.
+// workspace, which they cannot leave. [Readers] and [Writers] return them:
 //
 //	a, err := agent.New(agent.Config{Model: model, Tools: slices.Concat(files.Readers(), files.Writers())})
+//
+// Each tool has a file of its name; delete_file is in move.go. These hold for all of them:
+//
+//   - A file with CRLF or a byte-order mark reads like a clean one, and is saved in the form that it had.
+//   - A file is replaced in one step, and keeps its mode and owner. The other names of a hard link keep the old content.
+//   - The model sees masks in place of secrets. A mask that it keeps is saved as the secret again.
+//   - write_file drops no text that the conversation has not seen (seen.go), unless it is told to overwrite.
+//   - edit_file accepts a passage that differs only in white space, but never guesses between two (loose.go).
+//   - list_files and search_files obey .gitignore even for tracked files, unless the pattern names the path.
+//
+// The rules of one tool bind the others that could do its work. What read_file may not read is not
+// searched, edited or moved, though it is listed. A path that is denied to write_file or edit_file is
+// denied to all four writers, and one that is denied to delete_file cannot be moved away.
 package files
 
 import (

@@ -10,26 +10,26 @@ import (
 // maxIndent keeps one odd line from swelling every line that is fitted to it.
 const maxIndent = 256
 
-// fit returns c.New as it would be had c.Old been found, which has as many lines.
-// The lines that c keeps are those of found, and the others are indented like them.
-// The lines before firstWhole begin in mid-line.
+// fit adapts c.New to the file's white space. found is the passage of the file that c.Old
+// loosely matched, and has as many lines. Lines that c keeps are taken from found, and new
+// lines are indented like them. Lines before firstWhole start in mid-line, and so have no indentation.
 func fit(found string, c change, firstWhole int) (string, bool) {
-	actual, old, lines := strings.Split(found, "\n"), strings.Split(c.Old, "\n"), strings.Split(c.New, "\n")
-	indents, kept := map[string]string{}, map[string][]string{}
-	for i := firstWhole; i < len(old); i++ {
-		if !isOpenIndent(old, i) {
-			kept[old[i]] = append(kept[old[i]], actual[i])
-		}
-		if from := indentOf(old[i]); from != old[i] || from != "" && isOpenIndent(old, i) {
-			if to, known := indents[from]; known && to != indentOf(actual[i]) || len(indentOf(actual[i])) > maxIndent {
-				return "", false
-			}
-			indents[from] = indentOf(actual[i])
-		}
+	actual := strings.Split(found, "\n")
+	old := strings.Split(c.Old, "\n")
+	lines := strings.Split(c.New, "\n")
+	indents, ok := pairIndents(old, actual, firstWhole)
+	if !ok {
+		return "", false
 	}
 	reindent, ok := reindenter(indents)
 	if !ok {
 		return "", false
+	}
+	kept := map[string][]string{} // the file's lines, by how the model wrote them
+	for i := firstWhole; i < len(old); i++ {
+		if !isTrailingIndent(old, i) {
+			kept[old[i]] = append(kept[old[i]], actual[i])
+		}
 	}
 	// Repeated lines are paired from the end, as far as the ends agree, and otherwise in order.
 	tail := 0
@@ -37,15 +37,17 @@ func fit(found string, c change, firstWhole int) (string, bool) {
 		tail++
 	}
 	for i, line := range lines {
-		switch same, indent := kept[line], indentOf(line); {
+		switch {
 		case i < firstWhole && line == old[i]:
 			lines[i] = actual[i]
 		case i < firstWhole:
 		case i >= len(lines)-tail:
 			lines[i] = actual[i+len(old)-len(lines)]
-		case len(same) > 0 && !isOpenIndent(lines, i):
-			lines[i], kept[line] = same[0], same[1:]
-		case indent != line || indent != "" && isOpenIndent(lines, i):
+		case len(kept[line]) > 0 && !isTrailingIndent(lines, i):
+			lines[i] = kept[line][0]
+			kept[line] = kept[line][1:]
+		case showsIndent(lines, i):
+			indent := indentOf(line)
 			fitted, ok := reindent(indent)
 			if !ok {
 				return "", false
@@ -56,8 +58,34 @@ func fit(found string, c change, firstWhole int) (string, bool) {
 	return strings.Join(lines, "\n"), true
 }
 
-// isOpenIndent reports whether a line is only the start of the one after the passage.
-func isOpenIndent(lines []string, i int) bool {
+// pairIndents maps each indentation of the model's lines to that of the file's. It fails if
+// one of them stands for two.
+func pairIndents(old, actual []string, firstWhole int) (map[string]string, bool) {
+	indents := map[string]string{}
+	for i := firstWhole; i < len(old); i++ {
+		if !showsIndent(old, i) {
+			continue
+		}
+		from, to := indentOf(old[i]), indentOf(actual[i])
+		earlier, known := indents[from]
+		if known && earlier != to || len(to) > maxIndent {
+			return nil, false
+		}
+		indents[from] = to
+	}
+	return indents, true
+}
+
+// showsIndent reports whether a line tells how deep it is indented. A blank line does not.
+func showsIndent(lines []string, i int) bool {
+	if isTrailingIndent(lines, i) {
+		return lines[i] != ""
+	}
+	return indentOf(lines[i]) != lines[i]
+}
+
+// isTrailingIndent reports whether a line is only the start of the one after the passage.
+func isTrailingIndent(lines []string, i int) bool {
 	return i == len(lines)-1 && indentOf(lines[i]) == lines[i]
 }
 
@@ -72,7 +100,9 @@ func reindenter(known map[string]string) (conversion, bool) {
 		return shift("", ""), true
 	}
 	deepest := levels[len(levels)-1]
-	conversions := slices.DeleteFunc([]conversion{shift(levels[0], known[levels[0]]), scale(deepest, known[deepest])}, func(convert conversion) bool {
+	candidates := []conversion{shift(levels[0], known[levels[0]]), scale(deepest, known[deepest])}
+	// Only a conversion that explains every known pair can be trusted with new ones.
+	conversions := slices.DeleteFunc(candidates, func(convert conversion) bool {
 		return slices.ContainsFunc(levels, func(level string) bool {
 			converted, ok := convert(level)
 			return !ok || converted != known[level]
@@ -109,10 +139,13 @@ func shift(from, to string) conversion {
 	}
 }
 
+// isUniform reports whether indent is one or more of the same character.
+func isUniform(indent string) bool { return indent != "" && strings.Trim(indent, indent[:1]) == "" }
+
 // scale changes the width of a level, as from four spaces to a tab.
 func scale(from, to string) conversion {
 	return func(indent string) (string, bool) {
-		if from == "" || to == "" || strings.Trim(from+indent, from[:1]) != "" || strings.Trim(to, to[:1]) != "" {
+		if from == "" || !isUniform(from+indent) || !isUniform(to) {
 			return "", false
 		}
 		const maxRatio = 8 // spaces to a tab

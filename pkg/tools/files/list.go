@@ -36,14 +36,14 @@ type listInput struct {
 }
 
 func list(ctx context.Context, call *tools.Call, in listInput) (tools.Output, error) {
-	k, err := newWalker(call.Workspace, in.Pattern)
+	walk, err := newWalker(call.Workspace, in.Pattern)
 	if err != nil {
 		return tools.Output{}, err
 	}
 	var found listing
-	var unseen []string
-	k.depth = in.Depth
-	k.visit = func(folder string, files []fs.DirEntry) {
+	var unseen []string // the top folders of the files that did not fit
+	walk.depth = in.Depth
+	walk.visit = func(folder string, files []fs.DirEntry) {
 		for _, file := range files {
 			name := path.Join(folder, file.Name())
 			if file.IsDir() {
@@ -52,10 +52,10 @@ func list(ctx context.Context, call *tools.Call, in listInput) (tools.Output, er
 			found.add(printable(name))
 		}
 		if found.omitted > 0 && len(files) > 0 {
-			unseen = append(unseen, topFolder(k.start, folder))
+			unseen = append(unseen, topFolder(walk.start, folder))
 		}
 	}
-	k.walk(ctx)
+	walk.run(ctx)
 	if err := ctx.Err(); err != nil {
 		return tools.Output{}, err
 	}
@@ -67,7 +67,7 @@ func list(ctx context.Context, call *tools.Call, in listInput) (tools.Output, er
 	case text == "":
 		text = "[no files match; those that git ignores are left out]\n"
 	}
-	return tools.Text(text + unreadableNote(k.unreadable)), nil
+	return tools.Text(text + unreadableNote(walk.unreadable)), nil
 }
 
 // topFolder returns the folder directly in start that holds folder.

@@ -21,7 +21,8 @@ func matchLoosely(text string, c change) (splice, bool) {
 		end = len(text) - len(strings.TrimLeftFunc(text[end:], isBlank))
 	}
 	// A passage that starts a line may have been given without the line's indentation.
-	startsLine, indented := before == "" || strings.HasSuffix(before, "\n"), indentOf(c.Old) != ""
+	startsLine := before == "" || strings.HasSuffix(before, "\n")
+	indented := indentOf(c.Old) != ""
 	if startsLine && (indented || strings.Contains(c.Old, "\n")) {
 		if fitted, ok := fit(text[len(before):end], c, 0); ok || indented {
 			return splice{len(before), end, fitted}, ok
@@ -80,16 +81,17 @@ func findSqueezed(text, passage string) (start, end int, ok bool) {
 		fits := mayAdjoin(first, before) && mayAdjoin(last, after)
 		if fits && found >= 0 || tries == maxTries {
 			return 0, 0, false
-		} else if fits {
+		}
+		if fits {
 			found = from
 		}
 	}
 	if found < 0 {
 		return 0, 0, false
 	}
-	start = skipSolid(text, 0, solidLength(all[:found]))
+	start = skipNonBlank(text, 0, nonBlankLength(all[:found]))
 	start += len(indentOf(text[start:]))
-	return start, skipSolid(text, start, solidLength(part)), true
+	return start, skipNonBlank(text, start, nonBlankLength(part)), true
 }
 
 // mayAdjoin reports whether a passage that ends in edge can have outside next to it.
@@ -100,13 +102,14 @@ func mayAdjoin(edge, outside rune) bool {
 	return !isWordPart(edge) || !isWordPart(outside)
 }
 
-func solidLength(squeezed string) int { return len(squeezed) - strings.Count(squeezed, " ") }
+func nonBlankLength(squeezed string) int { return len(squeezed) - strings.Count(squeezed, " ") }
 
-// skipSolid returns the offset after the next n bytes that are not blanks.
-func skipSolid(text string, at, n int) int {
+// skipNonBlank returns the offset after the next n bytes that are not blanks.
+func skipNonBlank(text string, at, n int) int {
 	for n > 0 {
 		char, size := utf8.DecodeRuneInString(text[at:])
-		if at += size; !isBlank(char) {
+		at += size
+		if !isBlank(char) {
 			n -= size
 		}
 	}

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,10 +20,11 @@ import (
 
 func moveTool() tools.Tool {
 	return tools.Tool{
-		Name:         tools.RoleMoveFile,
-		Role:         tools.RoleMoveFile,
-		Description:  "Move a file or folder to a path that is free.",
-		Input:        json.RawMessage(`{"type":"object","properties":{"from":{"type":"string"},"to":{"type":"string"}},"required":["from","to"],"additionalProperties":false}`),
+		Name:        tools.RoleMoveFile,
+		Role:        tools.RoleMoveFile,
+		Description: "Move a file or folder to a path that is free.",
+		Input: json.RawMessage(`{"type":"object","properties":{"from":{"type":"string"},"to":{"type":"string"}},` +
+			`"required":["from","to"],"additionalProperties":false}`),
 		MainArgument: "from",
 		RuleKind:     judgedByTool{rule.Path},
 		DeniedWith:   tools.RoleWriteFile,
@@ -36,10 +36,11 @@ func moveTool() tools.Tool {
 
 func deleteTool() tools.Tool {
 	return tools.Tool{
-		Name:         tools.RoleDeleteFile,
-		Role:         tools.RoleDeleteFile,
-		Description:  "Delete a file or an empty folder.",
-		Input:        json.RawMessage(`{"type":"object","properties":{"path":{"type":"string"}},"required":["path"],"additionalProperties":false}`),
+		Name:        tools.RoleDeleteFile,
+		Role:        tools.RoleDeleteFile,
+		Description: "Delete a file or an empty folder.",
+		Input: json.RawMessage(`{"type":"object","properties":{"path":{"type":"string"}},` +
+			`"required":["path"],"additionalProperties":false}`),
 		MainArgument: "path",
 		RuleKind:     judgedByTool{rule.Path},
 		DeniedWith:   tools.RoleWriteFile,
@@ -57,22 +58,27 @@ func locateEntry(call *tools.Call, name string) (workspace.Path, error) {
 	name = filepath.Clean(name)
 	base := filepath.Base(name)
 	folder, err := locate(call, filepath.Dir(name))
-	if err == nil && (base == "." || base == "..") {
-		err = tools.Errorf(tools.CodeInvalidInput, "%s is not in the workspace; name a file or folder inside it", name)
+	if err != nil {
+		return workspace.Path{}, err
 	}
-	return workspace.Path{Named: path.Join(folder.Named, base), Real: path.Join(folder.Real, base)}, err
+	if base == "." || base == ".." {
+		return workspace.Path{}, tools.Errorf(tools.CodeInvalidInput,
+			"%s is not in the workspace; name a file or folder inside it", name)
+	}
+	return below(folder, base), nil
 }
 
 func remove(ctx context.Context, call *tools.Call, in struct{ Path string }) (tools.Output, error) {
 	at, err := locateEntry(call, in.Path)
-	if err == nil {
-		err = mayChange(call, at)
-	}
 	if err != nil {
 		return tools.Output{}, err
 	}
+	if err := mayChange(call, at); err != nil {
+		return tools.Output{}, err
+	}
 	defer lockFolderOf(ctx, call.Workspace.Root(), at.Real)()
-	if err = call.Workspace.Root().Remove(at.Real); errors.Is(err, fs.ErrExist) {
+	err = call.Workspace.Root().Remove(at.Real)
+	if errors.Is(err, fs.ErrExist) {
 		err = errors.New("it is a folder that is not empty; delete what it holds first")
 	}
 	if err != nil {
@@ -113,14 +119,21 @@ func move(ctx context.Context, call *tools.Call, in struct{ From, To string }) (
 
 // mayMoveAll judges a file, or each file of a folder, where it is and where it would be.
 func mayMoveAll(ctx context.Context, call *tools.Call, from, to workspace.Path) error {
-	// A new name must not open a file that the rules keep from being read or deleted.
-	leaving := rule.List{Kind: rule.Path}.Inherit(call.RulesOf(tools.RoleDeleteFile, rule.Path))
-	leaving.Allow = nil
-	if err := cmp.Or(ctx.Err(), mayChange(call, from, readingRules(call), leaving), mayChange(call, to)); err != nil {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// A new name must not expose a file that the rules keep from being read or deleted.
+	deleting := rule.List{Kind: rule.Path}.Inherit(call.RulesOf(tools.RoleDeleteFile, rule.Path))
+	deleting.Allow = nil
+	if err := mayChange(call, from, readingRules(call), deleting); err != nil {
+		return err
+	}
+	if err := mayChange(call, to); err != nil {
 		return err
 	}
 	if secret.IsDotenv(from.Real) && !secret.IsDotenv(to.Real) && !call.Workspace.Tracks(ctx, from.Real) {
-		return tools.Errorf(tools.CodeDenied, "%s may hold secrets, which another name would show; leave it, or keep .env in its name", from.Named)
+		return tools.Errorf(tools.CodeDenied,
+			"%s may hold secrets, which another name would show; leave it, or keep .env in its name", from.Named)
 	}
 	root := call.Workspace.Root()
 	if info, err := root.Lstat(from.Real); err != nil || !info.IsDir() {
@@ -149,7 +162,8 @@ func rename(root *os.Root, from, to workspace.Path) error {
 	}
 	// Where case does not count, a file is in the way of its own new spelling.
 	taken, err := root.Lstat(to.Real)
-	switch respelled := from.Real != to.Real && strings.EqualFold(from.Real, to.Real); {
+	respelled := from.Real != to.Real && strings.EqualFold(from.Real, to.Real)
+	switch {
 	case err == nil && (!respelled || !os.SameFile(source, taken)):
 		return fmt.Errorf("%s exists; give the whole new path, or delete that first", to.Named)
 	case fsutil.Within(to.Real, from.Real):

@@ -21,13 +21,15 @@ func notFound(text string, c change) error {
 	if strings.TrimSpace(c.New) != "" && strings.Contains(near, c.New) && !strings.Contains(c.Old, c.New) {
 		made = " It already holds new."
 	}
-	return fmt.Errorf("old was not found.%s%s The nearest text, to copy from, is at line %d:\n%.*s", made, unseenDifference(near, c.Old), first, maxShown, near)
+	return fmt.Errorf("old was not found.%s%s The nearest text, to copy from, is at line %d:\n%.*s",
+		made, invisibleDifference(near, c.Old), first, maxShown, near)
 }
 
 func skipLines(text string, at, n int) int {
 	for ; n > 0 && at < len(text); n-- {
 		line, _, ended := strings.Cut(text[at:], "\n")
-		if at += len(line); ended {
+		at += len(line)
+		if ended {
 			at++
 		}
 	}
@@ -41,13 +43,15 @@ func nearestLine(text, passage string, count int) (int, bool) {
 	words, total := map[string]*word{}, 0
 	eachWord(passage, func(line int, name string) {
 		if words[name] == nil {
-			words[name], total = &word{line: line}, total+len(name)
+			words[name] = &word{line: line}
+			total += len(name)
 		}
 	})
 	// Each word votes for the line at which the passage would start. Only the last
 	// count lines can still get votes.
 	type tally struct{ first, votes int }
-	tallies, best := make([]tally, count), tally{}
+	tallies := make([]tally, count)
+	var best tally
 	eachWord(text, func(line int, name string) {
 		w := words[name]
 		if w == nil || w.lastVoted == line || line < w.line {
@@ -58,7 +62,9 @@ func nearestLine(text, passage string, count int) (int, bool) {
 		if t.first != first {
 			*t = tally{first: first}
 		}
-		if w.lastVoted, t.votes = line, t.votes+len(name); t.votes > best.votes {
+		w.lastVoted = line
+		t.votes += len(name)
+		if t.votes > best.votes {
 			best = *t
 		}
 	})
@@ -75,11 +81,12 @@ func eachWord(text string, visit func(line int, word string)) {
 	}
 }
 
-// unseenDifference names the first character in which two texts differ, if it could
+// invisibleDifference names the first character in which two texts differ, if it could
 // be overlooked, as a curly quote or a zero-width space can.
-func unseenDifference(near, old string) string {
+func invisibleDifference(near, old string) string {
 	near, old = squeeze(near), squeeze(old)
-	near = near[max(0, strings.Index(near, old[:len(old)-len(strings.TrimLeftFunc(old, isWordPart))])):]
+	firstWord := old[:len(old)-len(strings.TrimLeftFunc(old, isWordPart))]
+	near = near[max(0, strings.Index(near, firstWord)):]
 	for _, given := range old {
 		actual, size := utf8.DecodeRuneInString(near)
 		if actual == given {

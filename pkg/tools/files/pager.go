@@ -37,13 +37,13 @@ func newPager(text io.Reader, total int) *pager {
 
 // page returns as many of the wanted lines as fit, and how far they reach. Only a
 // line that is longer than a page is split.
-func (p *pager) page(wanted window) (string, sight, error) {
+func (p *pager) page(wanted window) (string, seenRange, error) {
 	from := position{max(wanted.Offset, 1), max(wanted.Column, 1)}
 	if wanted.Offset < 0 {
 		from.Line = max(p.total+1+wanted.Offset, 1)
 	}
 	if err := p.skipLines(from.Line); err != nil {
-		return "", sight{}, err
+		return "", seenRange{}, err
 	}
 	var page []byte
 	for len(page) < pageLength && (wanted.Limit == 0 || p.at.Line-from.Line < wanted.Limit) {
@@ -52,7 +52,7 @@ func (p *pager) page(wanted window) (string, sight, error) {
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return "", sight{}, err
+			return "", seenRange{}, err
 		}
 		if at.compare(from) < 0 {
 			continue
@@ -66,7 +66,7 @@ func (p *pager) page(wanted window) (string, sight, error) {
 	if p.garbled {
 		page = append(endLine(page), "[not UTF-8: \uFFFD stands for bytes that cannot be shown; edit around them]"...)
 	}
-	return string(page), sight{From: from, To: to}, nil
+	return string(page), seenRange{From: from, To: to}, nil
 }
 
 // close ends a page with a note on what it leaves out.
@@ -79,10 +79,12 @@ func (p *pager) close(page []byte, from position) (_ []byte, to position) {
 	case p.atEnd():
 		return fmt.Appendf(endLine(page), "[lines %d-%d of %[2]d shown]", from.Line, p.total), endOfFile
 	case p.at.Line == from.Line:
-		return fmt.Appendf(page, "\n[line %d of %d goes on; continue with offset %[1]d and column %[3]d]", p.at.Line, p.total, p.at.Column), p.at
+		const note = "\n[line %d of %d goes on; continue with offset %[1]d and column %[3]d]"
+		return fmt.Appendf(page, note, p.at.Line, p.total, p.at.Column), p.at
 	}
 	page = page[:bytes.LastIndexByte(page, '\n')+1]
-	return fmt.Appendf(page, "[lines %d-%d of %d shown; continue with offset %d]", from.Line, p.at.Line-1, p.total, p.at.Line), position{p.at.Line, 1}
+	page = fmt.Appendf(page, "[lines %d-%d of %d shown; continue with offset %d]", from.Line, p.at.Line-1, p.total, p.at.Line)
+	return page, position{p.at.Line, 1}
 }
 
 func endLine(text []byte) []byte { return append(bytes.TrimSuffix(text, []byte("\n")), '\n') }
@@ -133,7 +135,8 @@ type lineCounter struct {
 
 func (c *lineCounter) Write(p []byte) (int, error) {
 	if len(p) > 0 {
-		c.ended, c.open = c.ended+bytes.Count(p, []byte("\n")), p[len(p)-1] != '\n'
+		c.ended += bytes.Count(p, []byte("\n"))
+		c.open = p[len(p)-1] != '\n'
 	}
 	return len(p), nil
 }

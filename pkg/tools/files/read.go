@@ -78,8 +78,10 @@ func (outside Opener) open(call *tools.Call, name string) (*os.File, workspace.P
 	}
 	var file *os.File
 	if isOutside {
-		if file, err = outside(call.Workspace, name); errors.Is(err, fs.ErrPermission) {
-			return nil, at, tools.Errorf(tools.CodeDenied, "%.200q is outside the workspace, and not among what commands may read; do without it", name)
+		file, err = outside(call.Workspace, name)
+		if errors.Is(err, fs.ErrPermission) {
+			return nil, at, tools.Errorf(tools.CodeDenied,
+				"%.200q is outside the workspace, and not among what commands may read; do without it", name)
 		}
 	} else {
 		file, _, err = fsutil.OpenRegular(call.Workspace.Root(), at.Real)
@@ -90,7 +92,7 @@ func (outside Opener) open(call *tools.Call, name string) (*os.File, workspace.P
 	return file, at, nil
 }
 
-// readOpened goes through a text twice: to know it as a whole, and for the page.
+// readOpened reads a text twice: first for its checksum and its number of lines, then for the page.
 func readOpened(ctx context.Context, call *tools.Call, file *os.File, at workspace.Path, wanted window) (tools.Output, error) {
 	version := new(checksum.Sum)
 	raw := bufio.NewReaderSize(io.TeeReader(fsutil.Interruptible(ctx, file), version), readBuffer)
@@ -111,7 +113,8 @@ func readOpened(ctx context.Context, call *tools.Call, file *os.File, at workspa
 	}
 	p := newPager(viewOf(ctx, call, at.Real).Reader(text), lines.total())
 	page, shown, err := p.page(wanted)
-	shown.Version, shown.Read = version.String(), true
+	shown.Version = version.String()
+	shown.Read = true
 	return tools.Output{Text: page, Masked: true, Notes: shown.note(at)}, err
 }
 
@@ -120,7 +123,8 @@ func readMedia(raw io.Reader, file llm.File) (_ tools.Output, err error) {
 		return tools.Output{}, err
 	}
 	if len(file.Data) > maxMediaSize {
-		return tools.Output{}, fmt.Errorf("it is an %s file of over %d MiB; make a smaller one, or convert it to text", file.MediaType, maxMediaSize>>20)
+		return tools.Output{}, fmt.Errorf("it is an %s file of over %d MiB; make a smaller one, or convert it to text",
+			file.MediaType, maxMediaSize>>20)
 	}
 	return tools.Output{Text: fmt.Sprintf("[%s, %d bytes]", file.MediaType, len(file.Data)), Files: []llm.File{file}}, nil
 }

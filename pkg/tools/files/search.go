@@ -1,7 +1,6 @@
 package files
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -29,7 +28,8 @@ func searchTool() tools.Tool {
 		Input: json.RawMessage(`{"type":"object","properties":{` +
 			`"pattern":{"type":"string","description":"RE2; (?i) ignores case"},` +
 			`"glob":{"type":"string","description":"A folder, a file, or a glob such as *.go"},` +
-			`"context":{"type":"integer","minimum":0,"description":"Lines to show around each match"}},"required":["pattern"],"additionalProperties":false}`),
+			`"context":{"type":"integer","minimum":0,"description":"Lines to show around each match"}},` +
+			`"required":["pattern"],"additionalProperties":false}`),
 		MainArgument: "pattern",
 		ReadOnly:     true,
 		UsesFiles:    true,
@@ -55,15 +55,11 @@ type searchInput struct {
 }
 
 func search(ctx context.Context, call *tools.Call, in searchInput) (tools.Output, error) {
-	// As a maxLength in the schema, this is more than llama.cpp can make a grammar of.
-	if in.Pattern == "" || len(in.Pattern) > maxPatternLength {
-		return tools.Output{}, tools.Errorf(tools.CodeInvalidInput, "the pattern is empty or over %d bytes; give a shorter expression", maxPatternLength)
-	}
-	pattern, err := grep.Compile(in.Pattern)
+	pattern, err := compilePattern(in.Pattern)
 	if err != nil {
-		return tools.Output{}, tools.Errorf(tools.CodeInvalidInput, "%v; escape special characters with a backslash, and use no lookaround or backreference", err)
+		return tools.Output{}, err
 	}
-	k, err := newWalker(call.Workspace, in.Glob)
+	walk, err := newWalker(call.Workspace, in.Glob)
 	if err != nil {
 		return tools.Output{}, err
 	}
@@ -72,39 +68,24 @@ func search(ctx context.Context, call *tools.Call, in searchInput) (tools.Output
 	searching, stop := context.WithCancel(ctx)
 	defer stop()
 	searchers := min(runtime.GOMAXPROCS(0), maxSearchers)
-	todo, ordered := make(chan *batch, 4*searchers), make(chan *batch, 4*searchers)
+	todo := make(chan *batch, 4*searchers)
+	ordered := make(chan *batch, 4*searchers)
 	var group sync.WaitGroup
 	for range searchers {
 		group.Go(func() {
-			s := searcher{call: call, context: min(in.Context, pageLength), matcher: pattern.Matcher(), buffer: bufio.NewReaderSize(nil, readBuffer)}
+			s := newSearcher(call, pattern, in.Context)
 			for b := range todo {
 				s.searchBatch(searching, b)
 				close(b.done)
 			}
 		})
 	}
-	var found listing
-	var unreadable []string
-	group.Go(func() {
-		for b := range ordered {
-			<-b.done
-			if found.omitted > 0 {
-				continue
-			}
-			unreadable = append(unreadable, b.unreadable...)
-			for _, line := range b.lines {
-				if line != groupSeparator || found.text.Len() > 0 {
-					found.add(line)
-				}
-			}
-			if found.omitted > 0 {
-				stop()
-			}
-		}
-	})
+	var results searchResults
+	group.Go(func() { results.collect(ordered, stop) })
 
-	rules, denied := readingRules(call).FitTo(call.Workspace), 0
-	k.visit = func(folder string, files []fs.DirEntry) {
+	rules := readingRules(call).FitTo(call.Workspace)
+	denied := 0
+	walk.visit = func(folder string, files []fs.DirEntry) {
 		var names []string
 		for _, file := range files {
 			switch {
@@ -121,14 +102,54 @@ func search(ctx context.Context, call *tools.Call, in searchInput) (tools.Output
 			ordered <- b
 		}
 	}
-	k.walk(searching)
+	walk.run(searching)
 	close(todo)
 	close(ordered)
 	group.Wait()
 	if err := ctx.Err(); err != nil {
 		return tools.Output{}, err
 	}
-	return tools.Output{Text: searchReport(&found, denied, slices.Concat(k.unreadable, unreadable)), Masked: true}, nil
+	report := searchReport(&results.found, denied, slices.Concat(walk.unreadable, results.unreadable))
+	return tools.Output{Text: report, Masked: true}, nil
+}
+
+func compilePattern(expression string) (*grep.Pattern, error) {
+	// The schema has no maxLength for this, because llama.cpp could not make a grammar of it.
+	if expression == "" || len(expression) > maxPatternLength {
+		return nil, tools.Errorf(tools.CodeInvalidInput,
+			"the pattern is empty or over %d bytes; give a shorter expression", maxPatternLength)
+	}
+	pattern, err := grep.Compile(expression)
+	if err != nil {
+		return nil, tools.Errorf(tools.CodeInvalidInput,
+			"%v; escape special characters with a backslash, and use no lookaround or backreference", err)
+	}
+	return pattern, nil
+}
+
+// searchResults are what the batches of one search have found.
+type searchResults struct {
+	found      listing
+	unreadable []string
+}
+
+// collect adds each batch once it is done, and calls stop when the page is full.
+func (r *searchResults) collect(batches <-chan *batch, stop func()) {
+	for b := range batches {
+		<-b.done
+		if r.found.omitted > 0 {
+			continue
+		}
+		r.unreadable = append(r.unreadable, b.unreadable...)
+		for _, line := range b.lines {
+			if line != groupSeparator || r.found.text.Len() > 0 {
+				r.found.add(line)
+			}
+		}
+		if r.found.omitted > 0 {
+			stop()
+		}
+	}
 }
 
 func searchReport(found *listing, denied int, unreadable []string) string {

@@ -26,6 +26,15 @@ type searcher struct {
 	buffer  *bufio.Reader
 }
 
+func newSearcher(call *tools.Call, pattern *grep.Pattern, contextLines int) *searcher {
+	return &searcher{
+		call:    call,
+		context: min(contextLines, pageLength),
+		matcher: pattern.Matcher(),
+		buffer:  bufio.NewReaderSize(nil, readBuffer),
+	}
+}
+
 func (s *searcher) searchBatch(ctx context.Context, b *batch) {
 	folder, err := s.call.Workspace.Root().OpenRoot(b.folder) // saves walking the path again for each file
 	if err != nil {
@@ -60,8 +69,11 @@ func (s *searcher) searchFile(ctx context.Context, folder *os.Root, name string,
 		matches = true
 		return false
 	})
-	if err != nil || !matches {
+	if err != nil {
 		return err
+	}
+	if !matches {
+		return nil
 	}
 	name = path.Join(b.folder, name)
 	view := viewOf(ctx, s.call, name)
@@ -90,7 +102,8 @@ type hit struct {
 func (s *searcher) hitsIn(ctx context.Context, text io.Reader, name string, room int) (hits []hit, err error) {
 	err = s.matcher.Search(ctx, text, func(number int, line []byte, at int) bool {
 		shown := fmt.Sprintf("%s:%d:%s", name, number, excerpt(line, at))
-		hits, room = append(hits, hit{number, shown}), room-len(shown)
+		hits = append(hits, hit{number, shown})
+		room -= len(shown)
 		return room >= 0
 	})
 	return hits, err
@@ -99,17 +112,23 @@ func (s *searcher) hitsIn(ctx context.Context, text io.Reader, name string, room
 func (s *searcher) addWithContext(b *batch, text io.Reader, name string, hits []hit) error {
 	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, grep.MaxLine)
-	until, previous := 0, -1 // where the last hit's context ends, and the last line shown
-	for number := 1; (len(hits) > 0 || number <= until) && b.size <= pageLength && lines.Scan(); number++ {
+	until := 0     // the last line of the latest hit's context
+	previous := -1 // the last line shown
+	for number := 1; len(hits) > 0 || number <= until; number++ {
+		if b.size > pageLength || !lines.Scan() {
+			break
+		}
 		if number > until && number < hits[0].line-s.context {
 			continue
 		}
 		if number != previous+1 {
 			b.add(groupSeparator)
 		}
-		if previous = number; len(hits) > 0 && hits[0].line == number {
+		previous = number
+		if len(hits) > 0 && hits[0].line == number {
 			b.add(hits[0].shown)
-			hits, until = hits[1:], number+s.context
+			hits = hits[1:]
+			until = number + s.context
 		} else {
 			b.add(fmt.Sprintf("%s-%d-%s", name, number, excerpt(lines.Bytes(), 0)))
 		}
@@ -117,7 +136,10 @@ func (s *searcher) addWithContext(b *batch, text io.Reader, name string, hits []
 	return lines.Err()
 }
 
-func (b *batch) add(line string) { b.lines, b.size = append(b.lines, line), b.size+len(line) }
+func (b *batch) add(line string) {
+	b.lines = append(b.lines, line)
+	b.size += len(line)
+}
 
 // excerpt shortens a long line, such as minified code, to the part around at.
 func excerpt(line []byte, at int) []byte {

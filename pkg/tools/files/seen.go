@@ -23,17 +23,17 @@ func (p position) compare(other position) int {
 	return cmp.Or(cmp.Compare(p.Line, other.Line), cmp.Compare(p.Column, other.Column))
 }
 
-// A sight is the part of one version of a file that a call showed or wrote, which
-// may be none. Sessions store it.
-type sight struct {
+// A seenRange is the part of one version of a file that a call showed or wrote, which
+// may be none. Sessions store it as a note, so its JSON must not change.
+type seenRange struct {
 	Version string   `json:"version"`
 	From    position `json:"from,omitzero"`
 	To      position `json:"to,omitzero"`
 	Read    bool     `json:"read,omitempty"` // and not written
 }
 
-func sightOf(raw []byte, whole bool) sight {
-	s := sight{Version: versionOf(raw)}
+func seenRangeOf(raw []byte, whole bool) seenRange {
+	s := seenRange{Version: versionOf(raw)}
 	if whole {
 		s.From, s.To = position{1, 1}, endOfFile
 	}
@@ -42,41 +42,42 @@ func sightOf(raw []byte, whole bool) sight {
 
 func noteKey(at workspace.Path) string { return "file:" + at.Real }
 
-func (s sight) note(at workspace.Path) []tools.Note {
+func (s seenRange) note(at workspace.Path) []tools.Note {
 	value, _ := json.Marshal(s) // strings and integers always encode
 	return []tools.Note{{Key: noteKey(at), Value: string(value)}}
 }
 
-// An acquaintance is what a conversation knows of a file as it is now.
-type acquaintance int
+// A seenState says how much of a file, as it is now, a conversation has seen.
+type seenState int
 
 const (
-	partlySeen acquaintance = iota // or not at all
+	partlySeen seenState = iota // or not at all
 	whollySeen
 	changedSince
 )
 
-// acquaintanceWith judges by the conversation's notes. A read in the current reply
-// counts only with withPending, as the model wrote that reply without its result.
-func acquaintanceWith(call *tools.Call, at workspace.Path, d document, withPending bool) acquaintance {
+// seenStateOf works out from the conversation's notes how much of d the model has seen. A read in
+// the current reply counts only if withPending is set: the model wrote that reply without its result.
+func seenStateOf(call *tools.Call, at workspace.Path, d document, withPending bool) seenState {
 	version := versionOf(d.raw)
-	var sights []sight
+	var ranges []seenRange
 	for _, note := range slices.Backward(call.Recall(noteKey(at))) {
-		var s sight
+		var s seenRange
 		_ = json.Unmarshal([]byte(note.Value), &s) // a damaged note is of no version
 		if s.Read && note.Fresh && !withPending {
 			continue
 		}
-		if s.Version != version && sights == nil {
+		if s.Version != version && ranges == nil {
 			return changedSince
-		} else if s.Version != version {
+		}
+		if s.Version != version {
 			break
 		}
-		sights = append(sights, s)
+		ranges = append(ranges, s)
 	}
-	slices.SortFunc(sights, func(a, b sight) int { return a.From.compare(b.From) })
+	slices.SortFunc(ranges, func(a, b seenRange) int { return a.From.compare(b.From) })
 	reached := position{1, 1}
-	for _, s := range sights {
+	for _, s := range ranges {
 		if s.From.compare(reached) <= 0 && s.To.compare(reached) > 0 {
 			reached = s.To
 		}

@@ -13,5 +13,5 @@ func keepOwner(*os.File, fs.FileInfo) {}
 
 func hasOtherNames(fs.FileInfo) bool { return false }
 
-// lockFolderOf leaves it to store to notice a rival's change, as folders have no locks here.
+// lockFolderOf does nothing, as folders have no locks here. store still notices another process's change.
 func lockFolderOf(context.Context, *os.Root, string) (unlock func()) { return func() {} }

@@ -27,15 +27,16 @@ func hasOtherNames(info fs.FileInfo) bool {
 
 // lockFolderOf makes processes take turns to change a file. The lock is on its
 // folder, since each change makes a new file. Where there is no lock to be had in
-// time, the change goes ahead, and store still looks for a rival's.
+// time, the change goes ahead, and store still looks for another process's change.
 func lockFolderOf(ctx context.Context, root *os.Root, name string) (unlock func()) {
-	const patience = 5 * time.Second
+	const maxWait = 5 * time.Second
 	folder, err := root.OpenFile(path.Dir(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return func() {}
 	}
-	for began := time.Now(); ctx.Err() == nil && time.Since(began) < patience; time.Sleep(time.Millisecond) {
-		if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
+	for began := time.Now(); ctx.Err() == nil && time.Since(began) < maxWait; time.Sleep(time.Millisecond) {
+		err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
 			break
 		}
 	}

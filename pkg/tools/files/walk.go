@@ -59,35 +59,36 @@ func newWalker(w *workspace.Workspace, pattern string) (*walker, error) {
 	if info, err := w.Root().Lstat(start); err == nil && info.IsDir() && rest == "" {
 		rest = "**"
 	} else if !strings.Contains(pattern, "/") && (rest != "" || start == fixed) {
-		start, rest = ".", "**/"+glob.Escape(existing)+tail
+		start = "."
+		rest = "**/" + glob.Escape(existing) + tail
 	}
 	patterns := glob.Readings(path.Clean(glob.Join(start, rest)))
 	return &walker{root: w.Root(), dir: w.Dir(), patterns: patterns, named: named, start: start}, nil
 }
 
-// walk visits the workspace, until ctx ends.
-func (k *walker) walk(ctx context.Context) {
+// run visits the workspace, until ctx ends.
+func (w *walker) run(ctx context.Context) {
 	var rules ignore.Rules
-	rules, k.within = enclosingRules(k.dir)
-	k.walkFolder(ctx, ".", rules)
+	rules, w.within = enclosingRules(w.dir)
+	w.walkFolder(ctx, ".", rules)
 }
 
-func (k *walker) walkFolder(ctx context.Context, folder string, rules ignore.Rules) {
+func (w *walker) walkFolder(ctx context.Context, folder string, rules ignore.Rules) {
 	if ctx.Err() != nil {
 		return
 	}
-	entries, err := fsutil.ReadFolder(k.root, folder)
+	entries, err := fsutil.ReadFolder(w.root, folder)
 	if err != nil {
-		k.unreadable = append(k.unreadable, folder)
+		w.unreadable = append(w.unreadable, folder)
 	}
 	has := func(name string) bool {
 		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
 	}
-	if has(".git") {
-		rules = ignore.Rules{}.With(path.Join(k.within, folder), ignoreFile(k.root, path.Join(folder, ".git/info/exclude")))
+	if has(".git") { // a repository of its own, which no outer rules reach
+		rules = ignore.Rules{}.With(path.Join(w.within, folder), ignoreFile(w.root, path.Join(folder, ".git/info/exclude")))
 	}
 	if has(".gitignore") {
-		rules = rules.With(path.Join(k.within, folder), ignoreFile(k.root, path.Join(folder, ".gitignore")))
+		rules = rules.With(path.Join(w.within, folder), ignoreFile(w.root, path.Join(folder, ".gitignore")))
 	}
 
 	var files []fs.DirEntry
@@ -97,30 +98,30 @@ func (k *walker) walkFolder(ctx context.Context, folder string, rules ignore.Rul
 		switch {
 		case ctx.Err() != nil:
 			return
-		case entry.Name() == ".git" || !k.mayHold(name):
-		case rules.Ignores(path.Join(k.within, name), entry.IsDir()) && !fsutil.Within(k.named, name):
-		case entry.IsDir() && !k.isLastLevel(name):
+		case entry.Name() == ".git" || !w.mayHold(name):
+		case rules.Ignores(path.Join(w.within, name), entry.IsDir()) && !fsutil.Within(w.named, name):
+		case entry.IsDir() && !w.isLastLevel(name):
 			folders = append(folders, name)
-		case slices.ContainsFunc(k.patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) }):
+		case slices.ContainsFunc(w.patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) }):
 			files = append(files, entry)
 		}
 	}
-	k.visit(folder, files)
+	w.visit(folder, files)
 	for _, name := range folders {
-		k.walkFolder(ctx, name, rules)
+		w.walkFolder(ctx, name, rules)
 	}
 }
 
-func (k *walker) isLastLevel(name string) bool {
-	if k.depth == 0 || fsutil.Within(k.start, name) {
+func (w *walker) isLastLevel(name string) bool {
+	if w.depth == 0 || fsutil.Within(w.start, name) {
 		return false
 	}
-	return strings.Count(strings.TrimPrefix(name, k.start+"/"), "/")+1 >= k.depth
+	return strings.Count(strings.TrimPrefix(name, w.start+"/"), "/")+1 >= w.depth
 }
 
 // mayHold reports whether name is above, at or below the start.
-func (k *walker) mayHold(name string) bool {
-	return fsutil.Within(name, k.start) || fsutil.Within(k.start, name)
+func (w *walker) mayHold(name string) bool {
+	return fsutil.Within(name, w.start) || fsutil.Within(w.start, name)
 }
 
 // enclosingRules returns the ignore rules of the folders above dir, up to the top
@@ -136,13 +137,15 @@ func enclosingRules(dir string) (rules ignore.Rules, within string) {
 		return rules, "."
 	}
 	defer repository.Close()
-	rules, within = rules.With(".", ignoreFile(repository, ".git/info/exclude")), "."
+	rules = rules.With(".", ignoreFile(repository, ".git/info/exclude"))
+	within = "."
 	if below == "." {
 		return rules, within
 	}
 	for name := range strings.SplitSeq(filepath.ToSlash(below), "/") {
 		rules = rules.With(within, ignoreFile(repository, path.Join(within, ".gitignore")))
-		if within = path.Join(within, name); rules.Ignores(within, true) {
+		within = path.Join(within, name)
+		if rules.Ignores(within, true) {
 			return ignore.Rules{}, "." // the workspace is no part of that repository
 		}
 	}

@@ -73,20 +73,21 @@ func replace(ctx context.Context, call *tools.Call, at workspace.Path, in writeI
 	} else if given != in.Content {
 		report += ", keeping its CRLF line ends"
 	}
-	return tools.Output{Text: report + old.linkNote(), Notes: sightOf(raw, true).note(at)}, nil
+	return tools.Output{Text: report + old.linkNote(), Notes: seenRangeOf(raw, true).note(at)}, nil
 }
 
 // mayReplace refuses to lose text that the model cannot have meant to drop.
 func mayReplace(call *tools.Call, at workspace.Path, old document, in writeInput) error {
-	switch known := acquaintanceWith(call, at, old, false); {
+	switch known := seenStateOf(call, at, old, false); {
 	case known == changedSince:
 		return errors.New("it has changed since you last saw it; read it again, and keep what is new")
-	case old.standsInForBytes(in.Content):
-		return errStandIn
+	case old.hasBytePlaceholder(in.Content):
+		return errPlaceholder
 	case in.Overwrite:
 		return nil
 	case known != whollySeen:
-		return errors.New("it exists, and you had not read all of it before this reply; read it or use edit_file, or pass overwrite: true to discard it")
+		return errors.New("it exists, and you had not read all of it before this reply; " +
+			"read it or use edit_file, or pass overwrite: true to discard it")
 	case !old.decodes():
 		return errors.New("it has bytes that could not be shown to you; change it with edit_file, or pass overwrite: true to discard them")
 	}
