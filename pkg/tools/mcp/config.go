@@ -1,17 +1,14 @@
 package mcp
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/subosito/gotenv"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/pretty"
 
@@ -37,8 +34,8 @@ type Server struct {
 
 func (s Server) commandLine() []string { return append([]string{s.Command}, s.Args...) }
 
-// teach has the keys that the server is given masked wherever they turn up.
-func (s Server) teach(secrets *secret.Masker) {
+// learnSecrets tells a Masker the keys that the server is given, so that they are masked wherever they turn up.
+func (s Server) learnSecrets(secrets *secret.Masker) {
 	secrets.Learn("url", s.URL)
 	for _, table := range []map[string]string{s.Env, s.Headers} {
 		for name, value := range table {
@@ -55,8 +52,8 @@ type Host struct {
 	ReadText func(path string) ([]byte, error)
 	// Deny holds the rules of a [tools.Policy]. A server whose tools they all deny is left out.
 	Deny []string
-	// LeftOut, if set, hears of each such server, and with its fault of each optional one
-	// and of each entry that is misplaced or repeated.
+	// LeftOut, if set, is called for each server that is left out. fault is nil for a denied one.
+	// Otherwise it says why an optional entry is faulty, or that an entry is misplaced or repeated.
 	LeftOut func(server string, fault error)
 }
 
@@ -66,10 +63,14 @@ func (h Host) leaveOut(server string, fault error) {
 	}
 }
 
+// denies reports whether a rule such as NAME__* denies every tool of a server.
 func (h Host) denies(server string) bool {
 	return slices.ContainsFunc(h.Deny, func(text string) bool {
 		r, err := rule.Parse(text, true)
-		return err == nil && r.Glob == "" && strings.HasSuffix(r.Tool, "*") && r.Names(server+"__")
+		if err != nil {
+			return false
+		}
+		return r.Glob == "" && strings.HasSuffix(r.Tool, "*") && r.Names(server+"__")
 	})
 }
 
@@ -79,8 +80,10 @@ func (h Host) denies(server string) bool {
 func ParseConfig(text []byte, host Host) (Config, error) {
 	const shape = `write {"mcpServers": {"NAME": {"command": "PROGRAM", "args": []}}}`
 	text = pretty.Spec(text) // keeps every offset
-	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
-		return nil, fmt.Errorf("line %d: %w; %s", 1+strings.Count(string(text[:max(0, syntax.Offset-1)]), "\n"), syntax, shape)
+	err := json.Unmarshal(text, new(json.RawMessage))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		line := 1 + strings.Count(string(text[:max(0, syntax.Offset-1)]), "\n")
+		return nil, fmt.Errorf("line %d: %w; %s", line, syntax, shape)
 	}
 	entries, found := entriesOf(gjson.ParseBytes(text), host)
 	if !found {
@@ -151,111 +154,6 @@ func isServer(value gjson.Result) bool {
 	return slices.ContainsFunc([]string{"command", "url", "httpUrl", "serverUrl"}, func(key string) bool {
 		return value.Get(key).Type == gjson.String
 	})
-}
-
-// An entry reads one server, and keeps its first fault. Keys that other clients add
-// are ignored.
-type entry struct {
-	members gjson.Result
-	host    Host
-	err     error
-}
-
-func (e *entry) failf(format string, args ...any) { e.err = cmp.Or(e.err, fmt.Errorf(format, args...)) }
-
-func (e *entry) server() Server {
-	s := Server{
-		Command: e.text("command"), Args: e.list("args"), Env: e.env(), Dir: e.text("cwd"),
-		URL: cmp.Or(e.text("url"), e.text("httpUrl"), e.text("serverUrl")), Headers: e.table("headers"),
-		Optional: e.flag("optional", false),
-	}
-	if (s.Command == "") == (s.URL == "") {
-		e.failf(`it needs a "command" or a "url"; give exactly one`)
-	}
-	if kind := e.text("type"); !slices.Contains([]string{"", "stdio", "local", "http", "streamable-http", "streamableHttp"}, kind) {
-		e.failf(`type %q is not supported; use "stdio" or "http"`, kind)
-	}
-	// The URL is not quoted: it may hold a key.
-	if u, err := url.Parse(s.URL); s.URL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
-		e.failf("its url is not valid; give one that starts with http:// or https://")
-	}
-	return s
-}
-
-func (e *entry) flag(key string, unset bool) bool {
-	value := e.members.Get(key)
-	if value.IsBool() {
-		return value.Bool()
-	} else if value.Type != gjson.Null {
-		e.failf("%q must be true or false, without quotes", key)
-	}
-	return unset
-}
-
-func (e *entry) text(key string) string { return e.scalar(key, e.members.Get(key), false) }
-
-// scalar takes a number or a boolean as it is written.
-func (e *entry) scalar(key string, value gjson.Result, mayBeUnset bool) string {
-	switch value.Type {
-	case gjson.JSON:
-		e.failf("%q holds a list or an object where a string belongs", key)
-	case gjson.Number:
-		return value.Raw
-	}
-	text, err := e.host.expand(value.String(), mayBeUnset)
-	e.err = cmp.Or(e.err, err)
-	return text
-}
-
-func (e *entry) list(key string) (items []string) {
-	value := e.members.Get(key)
-	if !value.IsArray() && value.Type != gjson.Null {
-		e.failf(`%q must be a list, such as ["--port", "80"]`, key)
-	}
-	for _, item := range value.Array() {
-		items = append(items, e.scalar(key, item, false))
-	}
-	return items
-}
-
-func (e *entry) table(key string) map[string]string {
-	value := e.members.Get(key)
-	if value.Type == gjson.Null {
-		return nil
-	} else if !value.IsObject() {
-		e.failf(`%q must be an object, such as {"NAME": "value"}`, key)
-	}
-	table := map[string]string{}
-	for name, item := range value.ForEach {
-		if item.Type != gjson.Null {
-			table[name.Str] = e.scalar(key, item, key == "env")
-		}
-	}
-	return table
-}
-
-// env returns the variables of envFile, with those of env over them.
-func (e *entry) env() map[string]string {
-	own, path := e.table("env"), e.text("envFile")
-	if path == "" || e.err != nil {
-		return own
-	}
-	text, err := e.host.ReadText(within(e.host.Workspace, path))
-	if err != nil {
-		e.failf("envFile: %w", err)
-	}
-	// The library would expand the $ of a password, which the editors leave alone.
-	const dollar = "\uF8FF"
-	all, err := gotenv.Unmarshal(strings.ReplaceAll(string(text), "$", dollar))
-	if err != nil { // its message quotes the line, which may hold a key
-		e.failf("envFile: %s has a line that is not NAME=value; correct it", path)
-		return nil
-	}
-	for name, value := range all {
-		all[name] = strings.ReplaceAll(value, dollar, "$")
-	}
-	maps.Copy(all, own)
-	return all
 }
 
 func within(dir, path string) string {

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// maxDeaths is how often in a row a server may leave a call unanswered.
-	maxDeaths = 2
+	// maxFailures is how often in a row a server may leave a call unanswered.
+	maxFailures = 2
 	// outageLimit is how long a server over HTTP has to come back.
 	outageLimit = 5 * time.Second
 )
@@ -28,20 +28,20 @@ type connection struct {
 	alive context.Context // ends with close
 	stop  context.CancelFunc
 
-	mu      sync.Mutex
-	current *opening
-	deaths  int // so far
-	inARow  int
+	mu       sync.Mutex
+	current  *pendingSession
+	failures int // how often the server has left calls unanswered
+	inARow   int // how many of those came after its last answer
 }
 
-// An opening is a session that may still be on its way. All calls wait for the same.
-type opening struct {
+// A pendingSession is a session that may still be opening. All calls wait for the same one.
+type pendingSession struct {
 	done    chan struct{}
 	session *session // nil after a failure
 	err     error
 }
 
-// newConnection pins with pinner, which the servers share since several may write one file.
+// newConnection pins the server's files with pinner. All servers share it, since several may write one file.
 func newConnection(name string, server Server, runner, pinner *process.Runner) *connection {
 	c := &connection{name: name, server: server, runner: runner}
 	c.alive, c.stop = context.WithCancel(context.Background())
@@ -67,7 +67,8 @@ func (c *connection) start(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("MCP server %q did not start: %w; check its entry in the MCP config", c.name, err)
 	}
-	c.current, c.listing = &opening{done: make(chan struct{}), session: s}, s.listing
+	c.listing = s.listing
+	c.current = &pendingSession{done: make(chan struct{}), session: s}
 	close(c.current.done)
 	return nil
 }
@@ -79,10 +80,11 @@ func (c *connection) call(ctx context.Context, name string, call *tools.Call) (t
 		s, err := c.sessionAfter(ctx, gone)
 		if err != nil && ctx.Err() != nil {
 			return tools.Output{}, ctx.Err()
-		} else if err != nil {
+		}
+		if err != nil {
 			return tools.Output{}, c.lost("it could not be started again", err)
 		}
-		deathsBefore := c.deathsSoFar()
+		failuresBefore := c.failuresSoFar()
 		result, raw, err := s.call(ctx, name, call)
 		switch {
 		case err == nil:
@@ -90,15 +92,16 @@ func (c *connection) call(ctx context.Context, name string, call *tools.Call) (t
 			return output(result, raw)
 		case ctx.Err() != nil:
 			return tools.Output{}, ctx.Err()
-		case isRefusal(err):
+		case isRequestError(err):
 			c.noteAnswer()
 			return tools.Output{}, fmt.Errorf("MCP server %q failed: %w", c.name, s.explain(err))
 		case isUnsent(err) && gone == nil:
 			gone = s
-		case c.noteDeath(deathsBefore) >= maxDeaths:
+		case c.noteFailure(failuresBefore) >= maxFailures:
 			return tools.Output{}, c.lost("it left two calls in a row unanswered", s.explain(err))
 		default:
-			return tools.Output{}, fmt.Errorf("MCP server %q failed: %w. The call may have taken effect; later ones should work", c.name, s.explain(err))
+			return tools.Output{}, fmt.Errorf("MCP server %q failed: %w. The call may have taken effect; later ones should work",
+				c.name, s.explain(err))
 		}
 	}
 }
@@ -107,10 +110,10 @@ func (c *connection) lost(why string, err error) error {
 	return fmt.Errorf("MCP server %q %w, as %s: %w; mend it and run again", c.name, tools.ErrServerLost, why, err)
 }
 
-func (c *connection) deathsSoFar() int {
+func (c *connection) failuresSoFar() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.deaths
+	return c.failures
 }
 
 func (c *connection) noteAnswer() {
@@ -119,12 +122,13 @@ func (c *connection) noteAnswer() {
 	c.inARow = 0
 }
 
-// noteDeath counts one death for all the calls that were under way together.
-func (c *connection) noteDeath(deathsBefore int) (inARow int) {
+// noteFailure counts one failure for all the calls that were under way together.
+func (c *connection) noteFailure(failuresBefore int) (inARow int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.deaths == deathsBefore {
-		c.deaths, c.inARow = c.deaths+1, c.inARow+1
+	if c.failures == failuresBefore {
+		c.failures++
+		c.inARow++
 	}
 	return c.inARow
 }
@@ -134,7 +138,8 @@ func (c *connection) sessionAfter(ctx context.Context, gone *session) (*session,
 	c.mu.Lock()
 	select {
 	case <-c.current.done:
-		if old := c.current.session; (old == nil || old == gone) && c.alive.Err() == nil {
+		old := c.current.session
+		if (old == nil || old == gone) && c.alive.Err() == nil {
 			c.current = c.reopen(old)
 		}
 	default:
@@ -150,9 +155,10 @@ func (c *connection) sessionAfter(ctx context.Context, gone *session) (*session,
 	}
 }
 
-// reopen works in the background, since the call that needs it first may not be the last.
-func (c *connection) reopen(old *session) *opening {
-	next := &opening{done: make(chan struct{})}
+// reopen opens a new session in the background, since the call that asked for it may be
+// cancelled while others wait. A server over HTTP is tried until outageLimit.
+func (c *connection) reopen(old *session) *pendingSession {
+	next := &pendingSession{done: make(chan struct{})}
 	go func() {
 		defer close(next.done)
 		if old != nil {
@@ -160,7 +166,10 @@ func (c *connection) reopen(old *session) *opening {
 		}
 		for deadline := time.Now().Add(outageLimit); ; {
 			next.session, next.err = c.open(c.alive)
-			if next.err == nil || !c.isRemote() || c.alive.Err() != nil || time.Now().After(deadline) {
+			if next.err == nil || !c.isRemote() {
+				return
+			}
+			if c.alive.Err() != nil || time.Now().After(deadline) {
 				return
 			}
 			time.Sleep(outageLimit / 25)
@@ -177,7 +186,8 @@ func (c *connection) close() {
 	if last == nil {
 		return
 	}
-	if <-last.done; last.session != nil {
+	<-last.done
+	if last.session != nil {
 		last.session.close()
 	}
 }

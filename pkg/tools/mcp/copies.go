@@ -16,7 +16,9 @@ import (
 // ConnectForCopies is Connect for runs that work in private copies of w. Each copy
 // gets programs of its own, which start in it and end with it, so what they write
 // is part of the run's changes. Servers over HTTP stay shared.
-func ConnectForCopies(ctx context.Context, config Config, w *workspace.Workspace, runnerOf func(*workspace.Workspace) *process.Runner) (*Servers, error) {
+func ConnectForCopies(
+	ctx context.Context, config Config, w *workspace.Workspace, runnerOf func(*workspace.Workspace) *process.Runner,
+) (*Servers, error) {
 	programs := maps.Clone(config)
 	maps.DeleteFunc(programs, func(_ string, server Server) bool { return server.Command == "" })
 	if len(programs) == 0 {
@@ -24,10 +26,14 @@ func ConnectForCopies(ctx context.Context, config Config, w *workspace.Workspace
 	}
 	var servers *Servers
 	list := func(w *workspace.Workspace) (err error) {
-		if servers, err = Connect(ctx, config.movedTo(w), runnerOf(w)); err == nil {
-			(&Servers{connections: slices.DeleteFunc(slices.Clone(servers.connections), (*connection).isRemote)}).Close()
+		servers, err = Connect(ctx, config.movedTo(w), runnerOf(w))
+		if err != nil {
+			return err
 		}
-		return err
+		// The programs have listed their tools. Each copy will start its own.
+		local := Servers{connections: slices.DeleteFunc(slices.Clone(servers.connections), (*connection).isRemote)}
+		local.Close()
+		return nil
 	}
 	// A program may write as it starts, so even its tools are listed in a copy.
 	var err error
@@ -66,7 +72,8 @@ func (s *Servers) in(ctx context.Context, w *workspace.Workspace, c *connection)
 	if err != nil {
 		return nil, c.lost("the servers did not start in the private copy", err)
 	}
-	return own.connections[slices.IndexFunc(own.connections, func(other *connection) bool { return other.name == c.name })], nil
+	i := slices.IndexFunc(own.connections, func(other *connection) bool { return other.name == c.name })
+	return own.connections[i], nil
 }
 
 // movedTo returns c with the paths into a copy's original made to lead into the copy.
@@ -77,7 +84,10 @@ func (c Config) movedTo(w *workspace.Workspace) Config {
 	move := w.Relocate
 	moved := Config{}
 	for name, s := range c {
-		s.Command, s.Dir, s.Args, s.Env = move(s.Command), move(s.Dir), slices.Clone(s.Args), maps.Clone(s.Env)
+		s.Command = move(s.Command)
+		s.Dir = move(s.Dir)
+		s.Args = slices.Clone(s.Args)
+		s.Env = maps.Clone(s.Env)
 		for i, arg := range s.Args {
 			s.Args[i] = move(arg)
 		}
@@ -89,8 +99,8 @@ func (c Config) movedTo(w *workspace.Workspace) Config {
 	return moved
 }
 
-// movedInput does the same to each argument that is such a path. A model sees the
-// original's paths in its task, and in the output of its shell.
+// movedInput makes each argument that is a path into the original lead into the copy w. A model
+// sees the original's paths in its task, and in the output of its shell.
 func movedInput(input []byte, w *workspace.Workspace) []byte {
 	if w.Origin() == "" {
 		return input

@@ -78,7 +78,7 @@ func (l *httpLink) RoundTrip(request *http.Request) (*http.Response, error) {
 	limited := &body{ReadCloser: response.Body, left: maxMessage, exchange: exchangeOf(ctx), closed: done}
 	response.Body = limited
 	if request.Method == http.MethodPost {
-		if err := vet(request, response); err != nil {
+		if err := checkResponse(request, response); err != nil {
 			limited.Close()
 			return nil, err
 		}
@@ -86,8 +86,9 @@ func (l *httpLink) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// vet reads a response whole, unless it is a stream of events.
-func vet(request *http.Request, response *http.Response) error {
+// checkResponse returns an error for a bad status or a body that is no message. It reads
+// the body whole, unless that is a stream of events.
+func checkResponse(request *http.Request, response *http.Response) error {
 	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	switch {
 	case response.StatusCode >= http.StatusBadRequest:
@@ -113,21 +114,23 @@ func vet(request *http.Request, response *http.Response) error {
 func statusError(request *http.Request, response *http.Response) error {
 	const maxRead = 16 << 10
 	content, _ := io.ReadAll(io.LimitReader(response.Body, maxRead)) // the status says enough
-	status, said := response.StatusCode, gjson.GetBytes(content, "error.message").Str
+	status := response.StatusCode
+	said := gjson.GetBytes(content, "error.message").Str
 	text := fmt.Sprintf("HTTP %d %s", status, http.StatusText(status))
 	// Some servers answer 400 for a session that they do not know.
-	expired := status == http.StatusNotFound || status == http.StatusBadRequest && bytes.Contains(bytes.ToLower(content), []byte("session"))
+	mentionsSession := bytes.Contains(bytes.ToLower(content), []byte("session"))
+	expired := status == http.StatusNotFound || status == http.StatusBadRequest && mentionsSession
 	switch {
 	case expired && request.Header.Get("Mcp-Session-Id") != "":
 		return fmt.Errorf("%s: %w", text, sdk.ErrSessionMissing)
 	case status == http.StatusUnauthorized, status == http.StatusForbidden: // the body may repeat the key
 		return errors.New(text)
 	case said != "":
-		return refusal(text + ": " + said)
+		return requestError(text + ": " + said)
 	case status == http.StatusNotFound, status >= http.StatusInternalServerError:
 		return errors.New(text)
 	}
-	return refusal(text)
+	return requestError(text)
 }
 
 // A body ends its exchange when it grows past the limit.
@@ -155,12 +158,12 @@ func (b *body) Close() error {
 	return b.ReadCloser.Close()
 }
 
-func (l *httpLink) agree(version string) { l.version.Store(&version) }
+func (l *httpLink) setVersion(version string) { l.version.Store(&version) }
 
-func (l *httpLink) cut() { l.stop() }
+func (l *httpLink) abort() { l.stop() }
 
 func (l *httpLink) release() {
-	l.cut()
+	l.abort()
 	l.transport.CloseIdleConnections()
 }
 

@@ -8,7 +8,17 @@
 //	a, err := agent.New(agent.Config{Model: model, Tools: servers.Tools()})
 //
 // A server that dies is started again. If that does not help, the call fails with
-// [tools.ErrServerLost], which ends its run.
+// [tools.ErrServerLost], which ends its run. A call that may have reached the server is
+// never sent again, since it may have taken effect.
+//
+// [ParseConfig] reads an editor's file of servers. [ConnectForCopies] is for runs in private copies.
+//
+// Revisions 2024-11-05 to 2026-07-28 of the protocol are spoken, over stdio and streamable HTTP.
+// Only tools are used: not resources, prompts, roots, sampling, elicitation or OAuth. The list
+// of tools is that of a server's first start.
+//
+// Inside, a connection is one server for as long as it is used. It opens a session for each
+// start of the server, and a session talks through a link: stdio.go or http.go.
 package mcp
 
 import (
@@ -33,10 +43,9 @@ type Servers struct {
 	programsIn func(context.Context, *workspace.Workspace) (*Servers, error)
 }
 
-// Connect starts or reaches every server, side by side, and lists its tools. If
-// one fails that is not optional, none is left running.
-// Programs run outside runner's sandbox. ctx
-// covers only the start.
+// Connect starts or reaches every server, side by side, and lists its tools. If one
+// fails that is not optional, none is left running. Programs run outside runner's
+// sandbox. ctx covers only the start.
 func Connect(ctx context.Context, config Config, runner *process.Runner) (*Servers, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	servers := &Servers{}

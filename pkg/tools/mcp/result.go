@@ -52,7 +52,8 @@ func output(result *sdk.CallToolResult, raw []byte) (tools.Output, error) {
 	if data := gjson.GetBytes(raw, "structuredContent"); data.Type != gjson.Null && !repeats(data, parts) {
 		parts = append(parts, data.Get("@ugly").Raw)
 	}
-	if out.Text = strings.Join(parts, "\n"); result.IsError {
+	out.Text = strings.Join(parts, "\n")
+	if result.IsError {
 		return tools.Output{}, errors.New(out.Text)
 	}
 	return out, nil
@@ -63,7 +64,8 @@ func output(result *sdk.CallToolResult, raw []byte) (tools.Output, error) {
 func repeats(data gjson.Result, texts []string) bool {
 	said := map[string]bool{}
 	for _, text := range texts {
-		said[text], said[canonical(text)] = true, true
+		said[text] = true
+		said[canonical(text)] = true
 	}
 	isSaid := func(value gjson.Result) bool {
 		return value.Type == gjson.String && said[value.Str] || said[canonical(value.Raw)]
@@ -76,7 +78,8 @@ func repeats(data gjson.Result, texts []string) bool {
 		return false
 	}
 	items := members[0].Array()
-	return isSaid(members[0]) || len(items) > 0 && !slices.ContainsFunc(items, func(item gjson.Result) bool { return !isSaid(item) })
+	isNew := func(item gjson.Result) bool { return !isSaid(item) }
+	return isSaid(members[0]) || len(items) > 0 && !slices.ContainsFunc(items, isNew)
 }
 
 // canonical returns one spelling for equal JSON values, and other text as it is.

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// mended returns a copy of a decoded JSON Schema without the common slips for which
+// mended returns a copy of a decoded JSON Schema without the common mistakes for which
 // a provider refuses a whole request. It allows what the original meant to.
 func mended(value any) any {
 	if list, ok := value.([]any); ok {
@@ -52,11 +52,14 @@ func mendRequired(schema, original map[string]any) {
 	required, isList := original["required"].([]any)
 	properties, _ := original["properties"].(map[string]any)
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		if property, _ := properties[name].(map[string]any); property["required"] == true && !slices.Contains(required, any(name)) {
-			required, isList = append(slices.Clip(required), name), true
+		property, _ := properties[name].(map[string]any)
+		if property["required"] == true && !slices.Contains(required, any(name)) {
+			required = append(slices.Clip(required), name)
+			isList = true
 		}
 	}
-	if delete(schema, "required"); isList {
+	delete(schema, "required")
+	if isList {
 		schema["required"] = required
 	}
 }

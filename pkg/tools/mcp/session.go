@@ -30,12 +30,12 @@ const (
 // A link carries the messages of one session.
 type link interface {
 	sdk.Transport
-	// cut ends the link at once, and with it all that waits for the server.
-	cut()
-	// release waits up to closeLimit for the server to end, then cuts the link.
+	// abort ends the link at once, and with it all that waits for the server.
+	abort()
+	// release waits up to closeLimit for the server to end, then aborts the link.
 	release()
-	// agree notes the revision of the protocol that the session speaks.
-	agree(version string)
+	// setVersion notes the revision of the protocol that the session speaks.
+	setVersion(version string)
 	// explain returns what a person should hear of a failed exchange.
 	explain(err error) error
 }
@@ -62,7 +62,7 @@ func (c *connection) open(ctx context.Context) (*session, error) {
 	ctx, cancel := context.WithTimeout(ctx, startLimit)
 	defer cancel()
 	s, err := c.openAs(ctx, lastWithInitialize)
-	if isRefusal(err) {
+	if isRequestError(err) {
 		if s, err := c.openAs(ctx, ""); err == nil {
 			return s, nil
 		}
@@ -74,11 +74,12 @@ func (c *connection) open(ctx context.Context) (*session, error) {
 func (c *connection) openAs(ctx context.Context, version string) (*session, error) {
 	s := &session{link: c.newLink(), listing: listing{server: &tools.Server{Name: c.name}}}
 	// The SDK may wait for a silent server after ctx has ended.
-	stop := context.AfterFunc(ctx, s.link.cut)
+	stop := context.AfterFunc(ctx, s.link.abort)
 	err := s.handshake(ctx, version)
 	stop()
 	if ctx.Err() != nil {
-		if err = ctx.Err(); errors.Is(err, context.DeadlineExceeded) {
+		err = ctx.Err()
+		if errors.Is(err, context.DeadlineExceeded) {
 			err = errors.New("it did not answer in time")
 		}
 	}
@@ -98,7 +99,7 @@ func (s *session) handshake(ctx context.Context, version string) (err error) {
 		return err
 	}
 	greeting := s.client.InitializeResult()
-	s.link.agree(greeting.ProtocolVersion)
+	s.link.setVersion(greeting.ProtocolVersion)
 	s.listing.server.Instructions = clip.String(greeting.Instructions)
 	if greeting.Capabilities == nil || greeting.Capabilities.Tools == nil {
 		return nil
@@ -146,20 +147,20 @@ func (s *session) call(ctx context.Context, name string, call *tools.Call) (*sdk
 	case ctx.Err() != nil:
 		return nil, nil, context.Cause(ctx)
 	case raw != nil:
-		return nil, nil, refusal("its result cannot be read: " + err.Error())
+		return nil, nil, requestError("its result cannot be read: " + err.Error())
 	}
 	return nil, nil, err
 }
 
 func (s *session) explain(err error) error {
-	if refused, ok := errors.AsType[refusal](err); ok {
+	if refused, ok := errors.AsType[requestError](err); ok {
 		return refused
 	}
 	return s.link.explain(err)
 }
 
 func (s *session) close() {
-	deadline := time.AfterFunc(closeLimit, s.link.cut)
+	deadline := time.AfterFunc(closeLimit, s.link.abort)
 	defer deadline.Stop()
 	if s.client != nil {
 		_ = s.client.Close() // the server may be gone already

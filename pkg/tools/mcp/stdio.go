@@ -31,9 +31,9 @@ type stdioLink struct {
 	messages chan jsonrpc.Message
 	printed  tail // all that is no message
 
-	running context.Context
+	running context.Context // its end kills the program
 	stop    context.CancelCauseFunc
-	closed  context.Context
+	closed  context.Context // ends when nobody reads the program's messages any more
 	hangUp  context.CancelFunc
 	exited  chan struct{}
 	exitErr error // set before exited is closed
@@ -64,14 +64,14 @@ func (l *stdioLink) Connect(context.Context) (sdk.Connection, error) {
 		l.exitErr = l.runner.Run(l.running, command)
 		_, _ = l.printed.Write(l.line)
 		close(l.exited)
-		l.cut()
+		l.abort()
 		stdin.Close()
 		requests.Close()
 	}()
 	return l, nil
 }
 
-// A writerFunc never fails: once nobody listens, a server should still end in peace.
+// A writerFunc is a Writer that never fails, so a server gets no broken pipe while it shuts down.
 type writerFunc func([]byte)
 
 func (f writerFunc) Write(p []byte) (int, error) {
@@ -79,6 +79,7 @@ func (f writerFunc) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// receive splits the program's stdout into lines, and passes on those that are messages.
 func (l *stdioLink) receive(output []byte) {
 	for part := range bytes.Lines(output) {
 		if len(l.line)+len(part) > maxMessage { // nothing tells which call it answers
@@ -88,7 +89,8 @@ func (l *stdioLink) receive(output []byte) {
 		if l.closed.Err() != nil {
 			return
 		}
-		if l.line = append(l.line, part...); part[len(part)-1] != '\n' {
+		l.line = append(l.line, part...)
+		if part[len(part)-1] != '\n' {
 			return
 		}
 		if message, err := jsonrpc.DecodeMessage(l.line); err != nil {
@@ -128,12 +130,12 @@ func (l *stdioLink) Close() error {
 
 func (l *stdioLink) SessionID() string { return "" }
 
-func (l *stdioLink) agree(string) {}
+func (l *stdioLink) setVersion(string) {}
 
-func (l *stdioLink) cut() { l.stop(nil) }
+func (l *stdioLink) abort() { l.stop(nil) }
 
 func (l *stdioLink) release() {
-	deadline := time.AfterFunc(closeLimit, l.cut)
+	deadline := time.AfterFunc(closeLimit, l.abort)
 	defer deadline.Stop()
 	<-l.exited
 }
@@ -154,7 +156,7 @@ func (l *stdioLink) explain(err error) error {
 	}
 	if printed := l.printed.String(); printed != "" {
 		secrets := secret.NewMasker("", secret.Options{})
-		l.server.teach(secrets)
+		l.server.learnSecrets(secrets)
 		return fmt.Errorf("%w, after printing %q", err, secrets.Mask(printed))
 	}
 	return err

@@ -51,7 +51,7 @@ func (t *tap) Write(ctx context.Context, message jsonrpc.Message) error {
 		if e := exchangeOf(ctx); e != nil {
 			t.expect(ctx, request.ID, func(result json.RawMessage) { e.result.Store(&result) })
 		} else if request.Method == "initialize" { // the notification that follows needs the version
-			t.expect(ctx, request.ID, func(result json.RawMessage) { t.link.agree(gjson.GetBytes(result, "protocolVersion").Str) })
+			t.expect(ctx, request.ID, func(result json.RawMessage) { t.link.setVersion(gjson.GetBytes(result, "protocolVersion").Str) })
 		}
 	}
 	return t.Connection.Write(ctx, message)
@@ -67,7 +67,7 @@ func (t *tap) Read(ctx context.Context) (jsonrpc.Message, error) {
 	if response, ok := message.(*jsonrpc.Response); ok {
 		// Past this point a server's error looks like one of the SDK's own.
 		if sent, ok := errors.AsType[*jsonrpc.Error](response.Error); ok {
-			response.Error = refusal(sent.Message)
+			response.Error = requestError(sent.Message)
 		} else if take, ok := t.waiting.Load(response.ID); ok && response.Error == nil {
 			take.(func(json.RawMessage))(response.Result)
 		}

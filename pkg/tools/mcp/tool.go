@@ -19,7 +19,7 @@ func (s *Servers) adapt(c *connection, listed *sdk.Tool) tools.Tool {
 		Server:      c.listing.server,
 		Mounted:     func(*workspace.Workspace) bool { return c.isRemote() },
 		Prepare: func(ctx context.Context, w *workspace.Workspace) error {
-			c.server.teach(w.Secrets())
+			c.server.learnSecrets(w.Secrets())
 			_, err := s.in(ctx, w, c)
 			return err
 		},

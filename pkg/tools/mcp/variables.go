@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// expand leaves a bare $VAR alone, unlike os.Expand: it may be meant for a shell.
+// expand replaces each ${…} in text. Unlike os.Expand it leaves a bare $VAR alone, which may be meant for a shell.
 func (h Host) expand(text string, mayBeUnset bool) (string, error) {
 	var result strings.Builder
 	for {
@@ -52,7 +52,8 @@ func (h Host) lookUp(reference string, mayBeUnset bool) (string, error) {
 	reference, asEditors := strings.CutPrefix(reference, "env:")
 	name, fallback, hasFallback := strings.Cut(reference, ":-")
 	value := h.Getenv(name)
-	if value == "" && !hasFallback && (!asEditors || !mayBeUnset) {
+	mayBeEmpty := hasFallback || asEditors && mayBeUnset
+	if value == "" && !mayBeEmpty {
 		return "", fmt.Errorf("%[1]s is not set; set it, or write ${%[1]s:-default}", name)
 	}
 	return cmp.Or(value, fallback), nil
