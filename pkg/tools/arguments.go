@@ -17,13 +17,13 @@ import (
 type signature struct {
 	schema *schema.Schema
 	names  map[string]json.RawMessage // the keys are the declared arguments
-	main   string
-	usage  string // ends an error
+	main   string                     // the name of the main argument
+	usage  string                     // the list of arguments, to end an error with
 }
 
 func newSignature(tool Tool) (*signature, error) {
 	compiled, err := schema.CompileLoosely(tool.Input)
-	if err != nil && isServed(tool) {
+	if err != nil && isFromServer(tool) { // the server will check the arguments itself
 		compiled, err = schema.Compile([]byte("true"))
 	}
 	if err != nil {
@@ -59,7 +59,7 @@ func usage(tool Tool) string {
 	return fmt.Sprintf("\n%s takes: %.1000s", tool.Name, strings.Join(arguments, ", "))
 }
 
-// check returns the main argument: its text if it is a string, else its JSON.
+// check validates input, and returns the main argument: its text if it is a string, else its JSON.
 func (s *signature) check(input json.RawMessage) (string, error) {
 	var given map[string]json.RawMessage
 	err := json.Unmarshal(input, &given)

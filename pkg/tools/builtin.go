@@ -68,7 +68,8 @@ func (s *Set) notGranted(name string) error {
 	return Errorf(CodeDenied, "%s is not granted in this run; that takes %s", name, option.Tools.With(builtIn.group))
 }
 
-// WorksMounted asks Mounted. Without that, only a built-in tool does.
+// WorksMounted reports whether the tool can work in a copy that is mounted at the path of w.
+// It asks [Tool.Mounted]. If that is nil, only a built-in tool can.
 func (t Tool) WorksMounted(w *workspace.Workspace) bool {
 	if t.Mounted != nil {
 		return t.Mounted(w)

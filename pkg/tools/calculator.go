@@ -8,7 +8,7 @@ import (
 	"agentctl/pkg/tools/internal/calc"
 )
 
-// Calculator returns a tool for exact arithmetic.
+// Calculator returns a tool for exact arithmetic on numbers of up to 10,000 digits.
 func Calculator() Tool {
 	return Tool{
 		Name:         RoleCalculator,
@@ -19,7 +19,8 @@ func Calculator() Tool {
 		ReadOnly:     true,
 		Run: Typed(func(_ context.Context, _ *Call, in struct{ Expression string }) (Output, error) {
 			value, err := calc.Evaluate(in.Expression)
-			if _, wellFormed := errors.AsType[calc.ArithmeticError](err); err != nil && !wellFormed {
+			_, wellFormed := errors.AsType[calc.ArithmeticError](err)
+			if err != nil && !wellFormed {
 				return Output{}, Errorf(CodeInvalidInput, "%v", err)
 			}
 			return Output{Text: value, Masked: true}, err // a number holds no secret

@@ -31,12 +31,30 @@ type Call struct {
 	// Recall returns the notes that earlier calls of this conversation left
 	// under key, oldest first.
 	Recall func(key string) []Note
-	// Quotes reports whether the model has the whole of text before it, as lines
-	// of a task or of a result.
+	// Quotes reports whether the conversation holds the whole of text, in a task or in a result.
 	Quotes func(text string) bool
 
 	set   *Set
 	shown io.Writer // behind Progress and its masking
+}
+
+// fillCallbacks replaces the callbacks that are nil by ones that do nothing.
+func (c *Call) fillCallbacks() {
+	if c.Warn == nil {
+		c.Warn = func(string, string) {}
+	}
+	if c.Child == nil {
+		c.Child = func(string, Event) {}
+	}
+	if c.Recall == nil {
+		c.Recall = func(string) []Note { return nil }
+	}
+	if c.Quotes == nil {
+		c.Quotes = func(string) bool { return false }
+	}
+	if c.Starting == nil {
+		c.Starting = func() error { return nil }
+	}
 }
 
 // Tee is Progress for a program's output that the tool also keeps: w gets the same
@@ -49,8 +67,8 @@ func (c *Call) Tee(w io.Writer) io.WriteCloser {
 // An Event is one of package agent's.
 type Event interface{ Type() string }
 
-// Rules returns those of the tool that is called. They have passed its main
-// argument, and a tool needs them only for what it alone sees, such as a redirect.
+// Rules returns the rules of the tool that is called. The Set has already applied them to the
+// main argument. A tool needs them only for what it alone sees, such as a redirect.
 func (c *Call) Rules() rule.List { return c.set.tools[c.Name].rules }
 
 // RulesOf returns the rules of another tool whose work this one also does, by its

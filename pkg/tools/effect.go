@@ -12,7 +12,7 @@ const (
 	EffectCommand               // it runs the model's commands, which may or may not write
 )
 
-// Effect returns that of the tool's calls.
+// Effect returns what the tool's calls are meant to do.
 func (t Tool) Effect() Effect {
 	switch {
 	case t.RunsCommands:

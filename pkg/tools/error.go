@@ -12,12 +12,12 @@ type Code string
 
 // The ways in which a call fails.
 const (
-	CodeInvalidInput Code = "invalid_input"
-	CodeUnknownTool  Code = "unknown_tool"
-	CodeDenied       Code = "denied"
-	CodeTimeout      Code = "timeout"
-	CodeCancelled    Code = "cancelled"
-	CodeFailed       Code = "failed"
+	CodeInvalidInput Code = "invalid_input" // the arguments do not fit the tool
+	CodeUnknownTool  Code = "unknown_tool"  // the run has no such tool
+	CodeDenied       Code = "denied"        // a rule, a hook or a guard stopped the call, or its tool was not granted
+	CodeTimeout      Code = "timeout"       // the call's time ran out
+	CodeCancelled    Code = "cancelled"     // the run ended
+	CodeFailed       Code = "failed"        // anything else
 )
 
 // An Error lets a tool choose the Code of its failure. Any other error counts

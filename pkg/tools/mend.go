@@ -45,12 +45,15 @@ type shape struct {
 	item    *shape
 }
 
+// shapeOf collects what schema allows, through $ref, anyOf and oneOf. root is the whole document.
 func shapeOf(root, schema gjson.Result) *shape {
 	const maxVisits = 32
 	s := &shape{root: root, options: map[string][]gjson.Result{}}
-	for queue, visits := []gjson.Result{schema}, 0; len(queue) > 0; queue, visits = queue[1:], visits+1 {
-		next := queue[0]
-		switch branches := slices.Concat(next.Get("anyOf").Array(), next.Get("oneOf").Array()); {
+	queue := []gjson.Result{schema}
+	for visits := 0; visits < len(queue); visits++ {
+		next := queue[visits]
+		branches := slices.Concat(next.Get("anyOf").Array(), next.Get("oneOf").Array())
+		switch {
 		case visits == maxVisits:
 			return shapeOf(root, gjson.Result{}) // as if anything were allowed
 		case next.Get("type").Exists():
@@ -73,7 +76,10 @@ func shapeOf(root, schema gjson.Result) *shape {
 }
 
 func (s *shape) allows(kind string) bool {
-	return s.options[kind] != nil || s.options[""] != nil || kind == "integer" && s.allows("number")
+	if s.options[kind] != nil || s.options[""] != nil {
+		return true
+	}
+	return kind == "integer" && s.allows("number")
 }
 
 // only returns the one option for a value of this type, or else one that says nothing.
@@ -129,12 +135,14 @@ func unquoted(value gjson.Result) (gjson.Result, bool) {
 	return gjson.Parse(text), json.Valid([]byte(text))
 }
 
+// mend returns the JSON of value, converted to a type that s allows if that is needed and possible.
 func mend(value gjson.Result, s *shape, depth int) string {
 	if depth == maxMendDepth {
 		return value.Raw
 	}
 	if !s.allows(typeOf(value)) {
-		switch inner, ok := unquoted(value); {
+		inner, ok := unquoted(value)
+		switch {
 		case ok && inner.Type != gjson.Null && s.allows(typeOf(inner)):
 			value = inner
 		case value.Type == gjson.Number && s.allows("string"):
@@ -148,32 +156,43 @@ func mend(value gjson.Result, s *shape, depth int) string {
 		return mendObject(value, s, depth)
 	case kind == "array":
 		return mendArray(value, s, depth)
-	case kind == "integer" && strings.ContainsAny(value.Raw, ".eE") && math.Abs(value.Num) < 1<<53 && !s.allows("number") && s.allows("integer"):
-		return strconv.FormatInt(int64(value.Num), 10) // a schema takes 2.0 for an integer, and a tool may not
+	case kind == "integer" && s.allows("integer") && !s.allows("number"):
+		return asInteger(value)
 	}
 	return value.Raw
 }
 
+// asInteger writes 2.0 or 2e0 as 2. A schema takes those for integers, and a tool may not.
+func asInteger(number gjson.Result) string {
+	const maxExact = 1 << 53
+	if strings.ContainsAny(number.Raw, ".eE") && math.Abs(number.Num) < maxExact {
+		return strconv.FormatInt(int64(number.Num), 10)
+	}
+	return number.Raw
+}
+
 func mendObject(object gjson.Result, s *shape, depth int) string {
-	var members []string
+	type member struct{ key, value string }
+	var members []member
 	changed := false
-	object.ForEach(func(key, value gjson.Result) bool {
+	for key, value := range object.ForEach {
 		mended := value.Raw
-		if member := s.member(key.Str); member != nil && value.Type == gjson.Null && !member.allows("null") {
-			changed = true
-			return true
-		} else if member != nil {
-			mended = mend(value, member, depth+1)
+		if declared := s.member(key.Str); declared != nil {
+			if value.Type == gjson.Null && !declared.allows("null") {
+				changed = true
+				continue
+			}
+			mended = mend(value, declared, depth+1)
 		}
-		members, changed = append(members, key.Raw, mended), changed || mended != value.Raw
-		return true
-	})
+		members = append(members, member{key.Raw, mended})
+		changed = changed || mended != value.Raw
+	}
 	if !changed {
 		return object.Raw
 	}
 	var pairs []string
-	for pair := range slices.Chunk(members, 2) {
-		pairs = append(pairs, pair[0]+":"+pair[1])
+	for _, m := range members {
+		pairs = append(pairs, m.key+":"+m.value)
 	}
 	return "{" + strings.Join(pairs, ",") + "}"
 }
@@ -183,7 +202,8 @@ func mendArray(array gjson.Result, s *shape, depth int) string {
 	var items []string
 	for _, item := range array.Array() {
 		mended := mend(item, s.eachItem(), depth+1)
-		items, changed = append(items, mended), changed || mended != item.Raw
+		items = append(items, mended)
+		changed = changed || mended != item.Raw
 	}
 	if !changed {
 		return array.Raw

@@ -32,8 +32,7 @@ type Server struct {
 // the server's tools would pass for work that was done.
 var ErrServerLost = errors.New("is lost")
 
-// Specs describes the tools in the order given, but for those that no call could
-// get past the rules.
+// Specs describes the tools in the order given, without those that a rule denies outright.
 func (s *Set) Specs() []llm.Tool { return specsOf(s.usable) }
 
 // Offer returns what to send a model: Specs, or if that is too much, a search in
@@ -42,7 +41,7 @@ func (s *Set) Offer() []llm.Tool {
 	if s.search == nil {
 		return s.Specs()
 	}
-	direct := slices.DeleteFunc(slices.Clone(s.usable), isServed)
+	direct := slices.DeleteFunc(slices.Clone(s.usable), isFromServer)
 	return append(specsOf(direct), specsOf(s.search.tools())...)
 }
 
@@ -82,11 +81,11 @@ func (s *Set) Instructions() string {
 	return strings.Join(parts, "\n\n")
 }
 
-func isServed(tool Tool) bool { return tool.Server != nil }
+func isFromServer(tool Tool) bool { return tool.Server != nil }
 
 func serversOf(tools []Tool) (servers []*Server) {
 	for _, tool := range tools {
-		if isServed(tool) && !slices.Contains(servers, tool.Server) {
+		if isFromServer(tool) && !slices.Contains(servers, tool.Server) {
 			servers = append(servers, tool.Server)
 		}
 	}
@@ -107,13 +106,14 @@ func namesOf(specs []llm.Tool) (names []string) {
 	return names
 }
 
-// addSearch does nothing unless the usable tools are too many.
+// addSearch puts the servers' tools behind find_tools and use_tool, if there are too many to offer.
 func (s *Set) addSearch() error {
 	size := 0
 	for _, tool := range s.usable {
 		size += len(tool.Name) + len(tool.Description) + len(tool.Input)
 	}
-	if len(s.usable) <= maxOffered && size <= maxOfferedBytes || !slices.ContainsFunc(s.usable, isServed) {
+	allFit := len(s.usable) <= maxOffered && size <= maxOfferedBytes
+	if allFit || !slices.ContainsFunc(s.usable, isFromServer) {
 		return nil
 	}
 	s.search = newSearch(s.usable)

@@ -19,15 +19,15 @@ type Policy struct {
 	Allow, Deny []string
 	// Timeout limits one call; 0 means DefaultTimeout.
 	Timeout time.Duration
-	// Absent holds the starts of the names of tools that were left out on purpose. A rule
-	// for those is no slip.
+	// Absent holds prefixes of the names of tools that were left out on purpose. A rule
+	// for such a tool is not reported as a typo.
 	Absent []string
 
 	inherited bool
 }
 
 // Inherited returns p for a Set of only some of the tools that p was written for, as a
-// sub-agent has. There, a rule for one of the others is no slip.
+// sub-agent has. There, a rule for one of the other tools is not reported as a typo.
 func (p Policy) Inherited() Policy {
 	p.inherited = true
 	return p
@@ -57,7 +57,8 @@ func checkRule(r rule.Rule, tools []Tool) error {
 		if !slices.ContainsFunc(tool.ruleNames(), r.Names) {
 			continue
 		}
-		named, applies = true, applies || r.Glob == "" || tool.MainArgument != ""
+		named = true
+		applies = applies || r.Glob == "" || tool.MainArgument != ""
 		if kind := tool.ruleKind(); kind != nil && r.Glob != "" {
 			if err := kind.Check(r); err != nil {
 				return err

@@ -35,7 +35,7 @@ type search struct {
 type indexed struct{ name, text map[string]bool }
 
 func newSearch(usable []Tool) *search {
-	s := &search{hidden: slices.DeleteFunc(slices.Clone(usable), func(tool Tool) bool { return !isServed(tool) })}
+	s := &search{hidden: slices.DeleteFunc(slices.Clone(usable), func(tool Tool) bool { return !isFromServer(tool) })}
 	s.index = sync.OnceValue(func() (index []indexed) {
 		for _, tool := range s.hidden {
 			index = append(index, indexed{stems(tool.Name), stems(tool.Description + " " + string(tool.Input))})
@@ -48,7 +48,8 @@ func newSearch(usable []Tool) *search {
 func (s *search) tools() []Tool {
 	return []Tool{{
 		Name: findToolsName,
-		Description: fmt.Sprintf("Search %d more tools by keywords or by name, and get the arguments of the best matches. Call one with %s. Among them: %s",
+		Description: fmt.Sprintf("Search %d more tools by keywords or by name, and get the arguments of the best matches. "+
+			"Call one with %s. Among them: %s",
 			len(s.hidden), useToolName, s.overview()),
 		Input:    json.RawMessage(`{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}`),
 		ReadOnly: true,
@@ -110,10 +111,12 @@ func (s *search) find(query string) string {
 // words, best first. A word counts for more if it is rare, or part of a short name.
 func (s *search) rank(query string) []Tool {
 	words := strings.Fields(strings.ReplaceAll(query, ",", " "))
-	if named := slices.DeleteFunc(slices.Clone(s.hidden), func(tool Tool) bool { return !slices.Contains(words, tool.Name) }); len(named) > 0 {
+	named := slices.DeleteFunc(slices.Clone(s.hidden), func(tool Tool) bool { return !slices.Contains(words, tool.Name) })
+	if len(named) > 0 {
 		return named
 	}
-	index, scores := s.index(), map[string]int{}
+	index := s.index()
+	scores := map[string]int{}
 	for stem := range stems(fmt.Sprintf("%.1000s", query)) {
 		var having []int
 		for i, tool := range index {

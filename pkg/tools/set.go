@@ -23,11 +23,12 @@ type Set struct {
 	search    *search // nil unless the usable ones are too many to offer
 	tools     map[string]entry
 	rules     []rule.Rule
-	inherited bool // its Policy is
-	// nowhere is the workspace of the calls that bring none.
-	nowhere workspace.Workspace
+	inherited bool // see Policy.Inherited
+	// noWorkspace is the workspace of the calls that bring none.
+	noWorkspace workspace.Workspace
 }
 
+// An entry is a tool of a Set, with its own rules. Its signature is compiled at the first call.
 type entry struct {
 	Tool
 	rules     rule.List
@@ -60,7 +61,8 @@ func NewSet(tools []Tool, policy Policy) (*Set, error) {
 		if tool.DeniedWith != "" {
 			own.Deny = append(own.Deny, rule.Select(rules, nil, tool.DeniedWith).Deny...)
 		}
-		if s.add(tool, own); !own.DeniesAll() {
+		s.add(tool, own)
+		if !own.DeniesAll() {
 			s.usable = append(s.usable, tool)
 		}
 	}
@@ -93,34 +95,24 @@ func (s *Set) Prepare(ctx context.Context, w *workspace.Workspace) error {
 // Call checks the arguments and the rules, waits for its turn in the workspace, and
 // runs the tool. Only the call's Name is required.
 func (s *Set) Call(ctx context.Context, call Call) Result {
-	call.set, call.Input = s, json.RawMessage(s.Mend(call.Name, string(objectOrEmpty(call.Input))))
-	call.Workspace = cmp.Or(call.Workspace, &s.nowhere)
+	call.set = s
+	call.Input = json.RawMessage(s.Mend(call.Name, string(objectOrEmpty(call.Input))))
+	call.Workspace = cmp.Or(call.Workspace, &s.noWorkspace)
 	secrets := call.Workspace.Secrets()
 	call.shown = cmp.Or(call.Progress, io.Discard)
 	progress := secrets.Writer(call.shown)
 	defer progress.Close()
 	call.Progress = progress
-	if call.Warn == nil {
-		call.Warn = func(string, string) {}
-	}
-	if call.Child == nil {
-		call.Child = func(string, Event) {}
-	}
-	if call.Recall == nil {
-		call.Recall = func(string) []Note { return nil }
-	}
-	if call.Quotes == nil {
-		call.Quotes = func(string) bool { return false }
-	}
-	if call.Starting == nil {
-		call.Starting = func() error { return nil }
-	}
+	call.fillCallbacks()
 	var result Result
 	if err := s.call(ctx, &call, &result); err != nil {
-		result.Output, result.Code, result.Err = Text(err.Error()), codeOf(err), err
+		result.Output = Text(err.Error())
+		result.Code = codeOf(err)
+		result.Err = err
 	}
 	if !result.Masked {
-		result.Text, result.Masked = secrets.Mask(result.Text), true
+		result.Text = secrets.Mask(result.Text)
+		result.Masked = true
 	}
 	result.Text = clip.String(result.Text)
 	return result
@@ -129,7 +121,10 @@ func (s *Set) Call(ctx context.Context, call Call) Result {
 func (s *Set) call(ctx context.Context, call *Call, result *Result) error {
 	tool, known := s.tools[call.Name]
 	if !known {
-		return cmp.Or(s.notGranted(call.Name), s.unknown(call.Name))
+		if err := s.notGranted(call.Name); err != nil {
+			return err
+		}
+		return s.unknown(call.Name)
 	}
 	signature, err := tool.signature()
 	if err != nil {

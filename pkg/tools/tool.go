@@ -12,6 +12,18 @@
 //
 // The built-in tools other than the [Calculator] are in the packages files, shell,
 // fetch, command and mcp. No tool is bound to a folder: each call brings its own.
+// A new built-in tool needs a role and a row in builtin.go.
+//
+// [NewSet] puts tools under a [Policy]. [Set.Call] then takes each call through these steps:
+//
+//  1. It mends arguments whose meaning is plain, such as "2" for 2 (mend.go).
+//  2. It checks them against the tool's schema, without formats and lookaheads (arguments.go).
+//  3. It applies the allow and deny rules (package rule).
+//  4. It waits for its turn: read-only calls run side by side, and any other runs alone.
+//  5. It runs the tool under its timeout, which does not count that wait.
+//  6. It masks the secrets in the result, and only then cuts it to size.
+//
+// A failure at any step is a [Result] with a [Code], for the model to read.
 package tools
 
 import (

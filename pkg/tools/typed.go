@@ -12,10 +12,12 @@ import (
 // json tag names it, omitempty makes it optional, and a jsonschema tag describes it.
 func New[In any](name, description string, run func(context.Context, *Call, In) (Output, error)) Tool {
 	tool := Tool{Name: name, Description: description, Run: Typed(run)}
-	var schema *jsonschema.Schema
-	if schema, tool.invalid = jsonschema.For[In](nil); tool.invalid == nil {
-		tool.Input, tool.invalid = json.Marshal(schema)
+	schema, err := jsonschema.For[In](nil)
+	if err != nil {
+		tool.invalid = err
+		return tool
 	}
+	tool.Input, tool.invalid = json.Marshal(schema)
 	return tool
 }
 
@@ -25,8 +27,10 @@ func Typed[In any](run func(context.Context, *Call, In) (Output, error)) func(co
 		var in In
 		err := json.Unmarshal(call.Input, &in)
 		if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok { // its own text names Go's types
-			return Output{}, Errorf(CodeInvalidInput, "invalid arguments: %s cannot be the %.100s; it is out of range or of another type", misfit.Field, misfit.Value)
-		} else if err != nil {
+			return Output{}, Errorf(CodeInvalidInput,
+				"invalid arguments: %s cannot be the %.100s; it is out of range or of another type", misfit.Field, misfit.Value)
+		}
+		if err != nil {
 			return Output{}, Errorf(CodeInvalidInput, "invalid arguments: %w", err)
 		}
 		return run(ctx, call, in)

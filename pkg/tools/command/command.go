@@ -1,6 +1,14 @@
-// Package command runs the user's own programs in a run's workspace, as tools or
-// as hooks. They run outside the sandbox, so each is refused once a file that it
-// names, or a script that it runs, has changed.
+// Package command runs the user's own programs in a run's workspace. [Launcher.Tool] makes
+// a tool of one. For a hook, give the command from [Launcher.Pin] to [Launcher.Runner].
+//
+// The programs run outside the sandbox, so the model must not be able to rewrite them. Each is
+// refused once a file that it names, or a Makefile or script that it runs, has changed.
+// That does not cover:
+//
+//   - code that a program finds for itself, such as tests, imported modules and plugins;
+//   - names that exist only when the line runs, as from $(…) or a loop;
+//   - a change that was delivered before this process started;
+//   - a change between the check and the use, by a tool that is writing at that moment.
 package command
 
 import (
@@ -31,7 +39,7 @@ type Launcher struct {
 	Secrets []string // variables to withhold whatever they look like
 }
 
-// Runner returns the one that starts l's programs in w.
+// Runner returns the process.Runner that starts l's programs in w.
 func (l *Launcher) Runner(w *workspace.Workspace) *process.Runner {
 	runner, _ := workspace.Attach(w, l, func() (*process.Runner, func() error, error) {
 		adapt, err := w.Environment()
@@ -115,10 +123,15 @@ func (l *Launcher) run(ctx context.Context, call *tools.Call, spec Spec) (tools.
 	line.WriteByte('\n')
 	var stdout, stderr clip.Buffer
 	command := l.Pin(call.Workspace, spec.Run)
-	out, errs := call.Workspace.Secrets().Printed(&stdout), call.Tee(&stderr)
-	command.Stdin, command.Stdout, command.Stderr = &line, out, errs
+	maskedOut := call.Workspace.Secrets().Printed(&stdout)
+	maskedErr := call.Tee(&stderr)
+	command.Stdin = &line
+	command.Stdout = maskedOut
+	command.Stderr = maskedErr
 	command.PassEnv = spec.PassEnv
-	if err := cmp.Or(l.Runner(call.Workspace).Run(ctx, command), out.Close(), errs.Close()); err != nil {
+	runErr := l.Runner(call.Workspace).Run(ctx, command)
+	flushErr := errors.Join(maskedOut.Close(), maskedErr.Close())
+	if err := cmp.Or(runErr, flushErr); err != nil {
 		return tools.Output{}, outcome.Failure(outcome.JoinLines(stdout.String(), stderr.String()), err)
 	}
 	return tools.Text(stdout.String()), nil

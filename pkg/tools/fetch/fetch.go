@@ -1,4 +1,9 @@
-// Package fetch is the tool that reads the web.
+// Package fetch is the tool that reads the web. Give [Tool] to an agent.
+//
+// It reads at most 5 MiB, for at most a minute, and runs no JavaScript. The address is checked
+// as each connection is made, so the check holds after DNS and on redirects. Behind a proxy
+// the name can only be looked up beforehand, and only the proxy can guard against a name
+// that resolves differently for it.
 package fetch
 
 import (
@@ -9,6 +14,7 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -48,15 +54,17 @@ func through(proxy proxyFunc) tools.Tool {
 
 func fetch(ctx context.Context, client *http.Client, address string) (string, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil || request.URL.Scheme != "http" && request.URL.Scheme != "https" || request.URL.Hostname() == "" {
-		return "", tools.Errorf(tools.CodeInvalidInput, "%.200q is not an http or https URL; write it in full, as in https://example.com/", address)
+	if err != nil || !isWebURL(request.URL) {
+		return "", tools.Errorf(tools.CodeInvalidInput,
+			"%.200q is not an http or https URL; write it in full, as in https://example.com/", address)
 	}
 	request.Header.Set("User-Agent", "agentctl")
 	request.Header.Set("Accept", "text/markdown, text/html;q=0.9, */*;q=0.8")
 	response, err := client.Do(request)
 	if denied, ok := errors.AsType[*tools.Error](err); ok {
 		return "", denied
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
 	defer response.Body.Close()
@@ -67,16 +75,22 @@ func fetch(ctx context.Context, client *http.Client, address string) (string, er
 	return text, err
 }
 
+func isWebURL(u *url.URL) bool {
+	return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
+}
+
 func pageText(response *http.Response) (string, error) {
 	raw, err := io.ReadAll(io.LimitReader(response.Body, maxPageSize+1))
 	if err != nil {
 		return "", fmt.Errorf("the page broke off: %w; try again", err)
 	}
+	isCut := len(raw) > maxPageSize
 	note := ""
-	if len(raw) > maxPageSize {
+	if isCut {
 		note = fmt.Sprintf("\n[the page goes on; only its first %d MiB were read]", maxPageSize>>20)
 	}
-	contentType, sniffed := response.Header.Get("Content-Type"), http.DetectContentType(raw)
+	contentType := response.Header.Get("Content-Type")
+	sniffed := http.DetectContentType(raw)
 	mediaType, _, err := mime.ParseMediaType(contentType)
 	if err != nil {
 		mediaType, _, _ = strings.Cut(sniffed, ";")
@@ -84,8 +98,10 @@ func pageText(response *http.Response) (string, error) {
 	if !strings.HasPrefix(sniffed, "text/") && !strings.HasPrefix(mediaType, "text/") {
 		return "", fmt.Errorf("the URL gives %s, which is not text", mediaType)
 	}
-	// The library's guess rests on the first 1,024 bytes alone.
-	if encoding, _, certain := charset.DetermineEncoding(raw, contentType); certain || note == "" && !utf8.Valid(raw) {
+	// The library guesses from the first 1,024 bytes alone, so a guess is used only for what is
+	// not UTF-8. A page that we cut may end within a character.
+	encoding, _, certain := charset.DetermineEncoding(raw, contentType)
+	if certain || !isCut && !utf8.Valid(raw) {
 		if raw, err = encoding.NewDecoder().Bytes(raw); err != nil {
 			return "", err
 		}

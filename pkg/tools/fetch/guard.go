@@ -40,7 +40,7 @@ func (g guardedTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	}
 	var dialer net.Dialer
 	switch {
-	case g.rules.NamesHost(request.URL):
+	case g.rules.NamesHost(request.URL): // the user has allowed this host, private or not
 	case proxy != nil:
 		// The proxy does the dialling, so the name can only be checked beforehand.
 		if err := checkName(ctx, host); err != nil {

@@ -9,7 +9,7 @@ import (
 	"agentctl/pkg/secret"
 )
 
-// environment is ours, as NAME=value pairs, sorted by who may see them.
+// An environment is this process's variables, as NAME=value pairs, split by whether a child gets them.
 type environment struct{ passed, withheld []string }
 
 func filterEnvironment(dir string, pass, secretNames []string) environment {

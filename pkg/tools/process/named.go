@@ -148,11 +148,14 @@ func resolve(dir, name string) string {
 
 // isLineOption matches -c, alone or last in a group such as -ec.
 func isLineOption(arg string) bool {
-	return arg == "/c" || strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") && strings.HasSuffix(arg, "c")
+	isShortOptions := strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--")
+	return arg == "/c" || isShortOptions && strings.HasSuffix(arg, "c")
 }
 
+// roleOf guesses from its extension whether a file is code.
 func roleOf(name string) role {
-	if slices.Contains([]string{".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".jar", ".ps1"}, filepath.Ext(name)) {
+	switch filepath.Ext(name) {
+	case ".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".jar", ".ps1":
 		return asCode
 	}
 	return asData

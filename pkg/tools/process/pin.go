@@ -33,10 +33,10 @@ type pinTable struct {
 }
 
 type pinnedFile struct {
-	path    string
-	isFixed bool // as code is; other files may change while a command that names them runs
-	users   int  // such commands now running
-	print   fingerprint
+	path        string
+	isFixed     bool // it may never change, as code; a data file may while a command that names it runs
+	users       int  // how many commands that name it are running
+	fingerprint fingerprint
 }
 
 // Pin fingerprints the program in args and every file that an argument names or
@@ -56,10 +56,10 @@ func (r *Runner) PinIn(dir string, args []string) *Pins {
 	for _, named := range namedFiles(dir, args) {
 		file := table.files[named.path]
 		if file == nil {
-			file = &pinnedFile{path: named.path, print: takeFingerprint(named.path)}
+			file = &pinnedFile{path: named.path, fingerprint: takeFingerprint(named.path)}
 			table.files[named.path] = file
 		}
-		file.isFixed = file.isFixed || named.role == asCode || file.print.mode&0o111 != 0
+		file.isFixed = file.isFixed || named.role == asCode || file.fingerprint.mode&0o111 != 0
 		pins.files = append(pins.files, file)
 		if named.role != asOutput {
 			pins.checked = append(pins.checked, file)
@@ -70,8 +70,11 @@ func (r *Runner) PinIn(dir string, args []string) *Pins {
 
 // checkCode fails if code that p's command runs has changed.
 func (p *Pins) checkCode() error {
-	if err := p.checkFixed(); err != nil || p.Indirect == nil {
+	if err := p.checkFixed(); err != nil {
 		return err
+	}
+	if p.Indirect == nil {
+		return nil
 	}
 	if path := p.Indirect(); path != "" {
 		return fmt.Errorf("%s %w, so the command that would run it outside the sandbox was not run; "+
@@ -85,7 +88,7 @@ func (p *Pins) checkFixed() error {
 	p.table.Lock()
 	defer p.table.Unlock()
 	for _, file := range p.checked {
-		if file.isFixed && takeFingerprint(file.path) != file.print {
+		if file.isFixed && takeFingerprint(file.path) != file.fingerprint {
 			return file.changed()
 		}
 	}
@@ -96,6 +99,7 @@ func (f *pinnedFile) changed() error {
 	return fmt.Errorf("%s %w, so the command that names it was not run; restore the file", f.path, ErrChanged)
 }
 
+// acquire fails if a pinned file has changed. Otherwise it counts the command as a user of its files, until release.
 func (p *Pins) acquire() error {
 	if p.Original != nil {
 		if err := p.Original.checkCode(); err != nil {
@@ -108,13 +112,13 @@ func (p *Pins) acquire() error {
 	p.table.Lock()
 	defer p.table.Unlock()
 	for _, file := range p.checked {
-		if !file.isFixed && file.users == 0 && takeFingerprint(file.path) != file.print {
+		if !file.isFixed && file.users == 0 && takeFingerprint(file.path) != file.fingerprint {
 			return file.changed()
 		}
 	}
 	for _, file := range p.files {
 		// A command that only redirects to a file must not hide an earlier change.
-		if file.users == 0 && !slices.Contains(p.checked, file) && takeFingerprint(file.path) != file.print {
+		if file.users == 0 && !slices.Contains(p.checked, file) && takeFingerprint(file.path) != file.fingerprint {
 			file.isFixed = true
 		}
 		file.users++
@@ -127,8 +131,9 @@ func (p *Pins) release() {
 	p.table.Lock()
 	defer p.table.Unlock()
 	for _, file := range p.files {
-		if file.users--; file.users == 0 && !file.isFixed {
-			file.print = takeFingerprint(file.path)
+		file.users--
+		if file.users == 0 && !file.isFixed {
+			file.fingerprint = takeFingerprint(file.path)
 		}
 	}
 }

@@ -1,7 +1,17 @@
 // Package process is the one way to start a child: it withholds secrets,
 // streams output, ends whatever the child leaves behind, and can confine it.
+// Give a [Command] to [Runner.Run]. [Runner.Pin] guards a command's files against change.
 //
-// It leaves the calling process as it is, unless main calls [TakeOver].
+// A child has no terminal. When its context ends it gets SIGTERM, and SIGKILL a quarter of a
+// second later. Outside a sandbox, this much is killed with it:
+//
+//	         When Run returns                       If this process gets SIGKILL
+//	Linux    every descendant, unless it became     the child alone
+//	         another user or changed RLIMIT_LOCKS
+//	macOS    the child's process group              nothing
+//	Windows  the child's job object                 the same
+//
+// The package leaves the calling process as it is, unless main calls [TakeOver].
 package process
 
 import (
@@ -14,6 +24,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -72,7 +83,7 @@ type Command struct {
 	Pins *Pins
 
 	// Exited, if set, is told how the child ended. What the child left running then
-	// lives on, and is heard, until Exited returns.
+	// lives on, and its output is read, until Exited returns.
 	Exited func(error)
 	// KilledLeftovers, if set, is called if the child left something running.
 	KilledLeftovers func()
@@ -86,7 +97,7 @@ func (e *ExitError) Error() string { return fmt.Sprintf("exit code %d", e.Code) 
 
 // Run runs c until it exits or ctx ends, then kills its descendants and
 // delivers the rest of its output. The error is ctx's, an *ExitError, one that
-// wraps ErrChanged, or the reason that the child could not start or be heard.
+// wraps ErrChanged, or the reason that the child could not start or its output could not be written.
 func (r *Runner) Run(ctx context.Context, c Command) error {
 	if len(c.Args) == 0 {
 		return errors.New("the command is empty; name a program")
@@ -113,7 +124,8 @@ func (r *Runner) Run(ctx context.Context, c Command) error {
 
 func (r *Runner) prepare(ctx context.Context, c Command) *exec.Cmd {
 	r.filterOnce.Do(func() {
-		if r.env = filterEnvironment(r.Dir, r.PassEnv, r.Secrets); r.Adapt != nil {
+		r.env = filterEnvironment(r.Dir, r.PassEnv, r.Secrets)
+		if r.Adapt != nil {
 			r.env.passed = r.Adapt(r.env.passed)
 		}
 	})
@@ -140,7 +152,7 @@ func (r *Runner) supervise(ctx context.Context, cmd *exec.Cmd, c Command, starte
 		launch = r.Sandbox.Start
 	}
 	child, err := launch(cmd)
-	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOEXEC) {
+	if isNotExecutable(err) {
 		err = fmt.Errorf("%w; check that it is installed and executable", cmp.Or(errors.Unwrap(err), err))
 	}
 	if err != nil {
@@ -160,6 +172,12 @@ func (r *Runner) supervise(ctx context.Context, cmd *exec.Cmd, c Command, starte
 	return err
 }
 
+func isNotExecutable(err error) bool {
+	causes := []error{exec.ErrNotFound, fs.ErrNotExist, fs.ErrPermission, syscall.ENOEXEC}
+	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
+}
+
+// unconfined is a Child that runs outside any sandbox.
 type unconfined struct {
 	cmd             *exec.Cmd
 	killDescendants func() bool

@@ -14,7 +14,8 @@ var host struct {
 }
 
 func start(cmd *exec.Cmd) (killDescendants func() bool, err error) {
-	isOurs, kill := mayTakeOver.Load(), descendants.KillEverywhere
+	isOurs := mayTakeOver.Load()
+	kill := descendants.KillEverywhere
 	if isOurs {
 		host.takeOver.Do(func() {
 			hideOwnSecrets()
@@ -36,6 +37,7 @@ func start(cmd *exec.Cmd) (killDescendants func() bool, err error) {
 	}
 	return func() bool {
 		inGroup := descendants.KillGroup(cmd.Process.Pid)
-		return kill(func(pid int) bool { return descendants.MarkOf(pid) == mark }) || inGroup
+		marked := kill(func(pid int) bool { return descendants.MarkOf(pid) == mark })
+		return inGroup || marked
 	}, nil
 }

@@ -48,7 +48,8 @@ func (s *streams) input(from io.Reader) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.childEnds, s.ourEnds = append(s.childEnds, r), append(s.ourEnds, w)
+	s.childEnds = append(s.childEnds, r)
+	s.ourEnds = append(s.ourEnds, w)
 	s.copies.Go(func() error {
 		defer w.Close()
 		_, _ = io.Copy(w, from) // a child need not read its input
@@ -65,7 +66,8 @@ func (s *streams) output(to io.Writer) (io.Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.childEnds, s.ourEnds = append(s.childEnds, w), append(s.ourEnds, r)
+	s.childEnds = append(s.childEnds, w)
+	s.ourEnds = append(s.ourEnds, r)
 	s.copies.Go(func() error {
 		defer r.Close()
 		buffer := copyBuffers.Get().(*copyBuffer)

@@ -1,7 +1,6 @@
 package rule
 
 import (
-	"cmp"
 	"path"
 	"path/filepath"
 	"slices"
@@ -10,7 +9,9 @@ import (
 	"agentctl/pkg/workspace"
 )
 
-// Path is the Kind for a path in the workspace, with globs as in a .gitignore.
+// Path is the Kind for a path in the workspace, with globs as in a .gitignore. A deny rule
+// ignores case, and reads app/[id] both as a name and as a glob. An allow rule heeds case,
+// and reads it as a name if that path exists.
 var Path Kind = pathKind{}
 
 type pathKind struct{}
@@ -42,7 +43,10 @@ func (l List) JudgeIn(w *workspace.Workspace, argument string) error {
 // JudgeFile judges a file of w both by its name and by where its links lead.
 func (l List) JudgeFile(w *workspace.Workspace, file workspace.Path) error {
 	fitted := l.FitTo(w)
-	return cmp.Or(fitted.Judge(file.Named), fitted.Judge(file.Real))
+	if err := fitted.Judge(file.Named); err != nil {
+		return err
+	}
+	return fitted.Judge(file.Real)
 }
 
 // FitTo returns l for the paths of w: each allowed glob has its one meaning there,

@@ -4,6 +4,9 @@
 //
 // A tool says how its globs are read by its [Kind]: [Text], [Path], [URL], the
 // RuleKind of package shell, or one of its own.
+//
+// [Parse] each rule, [Select] those of one tool, and [List.Judge] a call. Deny wins. Once a
+// tool has an allow rule, its other calls are denied. A rule never grants a tool.
 package rule
 
 import (
@@ -29,11 +32,14 @@ func Parse(text string, deny bool) (Rule, error) {
 	tool, rest, hasGlob := strings.Cut(text, "(")
 	pattern, closed := strings.CutSuffix(rest, ")")
 	pattern = strings.TrimSpace(pattern)
-	if tool == "" || strings.ContainsAny(tool, " \t,)?[{") || hasGlob && (!closed || pattern == "") {
+	isBadTool := tool == "" || strings.ContainsAny(tool, " \t,)?[{")
+	isBadGlob := hasGlob && (!closed || pattern == "")
+	if isBadTool || isBadGlob {
 		return Rule{}, errors.New("malformed; write one TOOL or TOOL(GLOB), such as shell(git diff*)")
 	}
 	if deny && glob.IsList(pattern) || isSeveral(pattern) {
-		return Rule{}, errors.New(`it holds a comma or a second rule, and so would match nothing; give each rule on its own, and write * for a comma`)
+		return Rule{}, errors.New(`it holds a comma or a second rule, and so would match nothing; ` +
+			`give each rule on its own, and write * for a comma`)
 	}
 	return Rule{Tool: tool, Glob: pattern, Deny: deny, text: text}, nil
 }
@@ -43,8 +49,12 @@ func Parse(text string, deny bool) (Rule, error) {
 func isSeveral(pattern string) bool {
 	first, rest, closed := strings.Cut(pattern, ")")
 	between, _, opened := strings.Cut(rest, "(")
+	if !closed || !opened || strings.Contains(first, "(") {
+		return false
+	}
 	tool := strings.TrimLeft(between, ",; \t\n")
-	return closed && opened && !strings.Contains(first, "(") && tool != between && tool != "" && !strings.ContainsAny(tool, " $")
+	hasSeparator := tool != between
+	return hasSeparator && tool != "" && !strings.ContainsAny(tool, " $")
 }
 
 // Names reports whether the rule is about tool.

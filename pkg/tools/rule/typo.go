@@ -12,26 +12,45 @@ import (
 // gitlab__search is no typo for github__search.
 func (r Rule) Meant(tools []string) string {
 	typed, _, starred := strings.Cut(strings.ToLower(r.Tool), "*")
+	if starred && !strings.HasSuffix(r.Tool, "*") {
+		return ""
+	}
+	resembles := resemblesName
+	if starred {
+		resembles = resemblesPrefix
+	}
 	for _, tool := range tools {
-		name := strings.ToLower(tool)
-		if starred {
-			for _, length := range []int{len(typed) - 1, len(typed), len(typed) + 1} {
-				if len(typed) > 3 && length <= len(name) && strings.HasSuffix(r.Tool, "*") && slipped(typed, name[:length]) {
-					return tool
-				}
-			}
-			continue
-		}
-		lacksServer, lacksEnd := strings.HasSuffix(name, "__"+typed), strings.HasPrefix(name, typed+"_")
-		if slipped(typed, name) || lacksServer || lacksEnd || name == "shell" && (typed == "bash" || typed == "sh") {
+		if resembles(typed, strings.ToLower(tool)) {
 			return tool
 		}
 	}
 	return ""
 }
 
-// slipped reports whether one wrong key, or two swapped, turn a into b.
-func slipped(a, b string) bool {
+func resemblesName(typed, name string) bool {
+	if name == "shell" && (typed == "bash" || typed == "sh") {
+		return true
+	}
+	lacksServer := strings.HasSuffix(name, "__"+typed)
+	lacksEnd := strings.HasPrefix(name, typed+"_")
+	return isTypo(typed, name) || lacksServer || lacksEnd
+}
+
+// resemblesPrefix reports whether typed, which stood before a *, is a typo for the start of name.
+func resemblesPrefix(typed, name string) bool {
+	if len(typed) <= 3 {
+		return false
+	}
+	for length := len(typed) - 1; length <= min(len(typed)+1, len(name)); length++ {
+		if isTypo(typed, name[:length]) {
+			return true
+		}
+	}
+	return false
+}
+
+// isTypo reports whether one wrong key, or two swapped, turn a into b.
+func isTypo(a, b string) bool {
 	distance := levenshtein.ComputeDistance(a, b)
 	return distance <= 1 || distance == 2 && slices.Equal(sorted(a), sorted(b))
 }

@@ -24,7 +24,9 @@ type urlGlob struct{ scheme, host, port, path string }
 func parseURLGlob(pattern string) urlGlob {
 	g := urlGlob{scheme: "*", port: "*", path: "*"}
 	if scheme, rest, ok := strings.Cut(pattern, "://"); ok {
-		g.scheme, g.port, pattern = strings.ToLower(scheme), "", rest
+		g.scheme = strings.ToLower(scheme)
+		g.port = "" // the scheme's own
+		pattern = rest
 	}
 	if i := strings.Index(pattern, "/"); i >= 0 {
 		pattern, g.path = pattern[:i], pattern[i:]
@@ -48,9 +50,12 @@ func (g urlGlob) allowedHost() string {
 func (urlKind) Check(r Rule) error {
 	g := parseURLGlob(r.Glob)
 	host := g.allowedHost()
-	vague := host != "*" && strings.Contains(strings.TrimPrefix(host, "*."), "*") || strings.HasSuffix(g.host, ".*")
-	if g.host == "" || strings.ContainsAny(g.host, "@ ") || vague && !r.Deny {
-		return errors.New("names no clear host; write it like example.com, *.example.com, localhost:8080 or https://example.com/docs/*")
+	hasInnerStar := host != "*" && strings.Contains(strings.TrimPrefix(host, "*."), "*")
+	isVague := hasInnerStar || strings.HasSuffix(g.host, ".*")
+	isMalformed := g.host == "" || strings.ContainsAny(g.host, "@ ")
+	if isMalformed || isVague && !r.Deny {
+		return errors.New("names no clear host; " +
+			"write it like example.com, *.example.com, localhost:8080 or https://example.com/docs/*")
 	}
 	return nil
 }
@@ -77,22 +82,32 @@ func (l List) NamesHost(u *url.URL) bool {
 }
 
 func (g urlGlob) allows(u *url.URL) bool {
-	// Servers differ on where these lead.
-	climbs := strings.Contains(u.Path, "/..") || strings.Contains(u.Path, `\`)
-	return glob.Text(g.scheme, u.Scheme) &&
+	matchesOrigin := glob.Text(g.scheme, u.Scheme) &&
 		glob.Text(g.allowedHost(), canonicalHost(u.Hostname())) &&
-		glob.Text(cmp.Or(g.port, defaultPort(u)), port(u)) &&
-		(g.path == "*" || g.path == "/*" || !climbs && matchesPath(g.path, cmp.Or(u.Path, "/"), u.RawQuery))
+		glob.Text(cmp.Or(g.port, defaultPort(u)), port(u))
+	switch {
+	case !matchesOrigin:
+		return false
+	case g.path == "*", g.path == "/*":
+		return true
+	case strings.Contains(u.Path, "/.."), strings.Contains(u.Path, `\`): // servers differ on where these lead
+		return false
+	}
+	return matchesPath(g.path, cmp.Or(u.Path, "/"), u.RawQuery)
 }
 
-// deniesURL disregards the scheme and the case of the path.
+// deniesURL reports whether the glob of a deny rule matches u. It disregards the scheme and the case of the path.
 func deniesURL(pattern string, u *url.URL) bool {
+	if glob.Text(pattern, u.String()) {
+		return true
+	}
 	g := parseURLGlob(pattern)
-	denied, name := strings.ToLower(g.path), strings.ToLower(path.Clean("/"+u.Path))
-	return glob.Text(pattern, u.String()) ||
-		glob.Text(canonicalHost(g.host), canonicalHost(u.Hostname())) &&
-			glob.Text(cmp.Or(g.port, "*"), port(u)) &&
-			(matchesPath(denied, name, strings.ToLower(u.RawQuery)) || glob.Text(denied, name+"/"))
+	if !glob.Text(canonicalHost(g.host), canonicalHost(u.Hostname())) || !glob.Text(cmp.Or(g.port, "*"), port(u)) {
+		return false
+	}
+	denied := strings.ToLower(g.path)
+	name := strings.ToLower(path.Clean("/" + u.Path))
+	return matchesPath(denied, name, strings.ToLower(u.RawQuery)) || glob.Text(denied, name+"/")
 }
 
 func matchesPath(pattern, name, query string) bool {

@@ -2,7 +2,8 @@
 // hooks, in the file that $TASK_INPUT names.
 //
 // The file exists only while such a command runs, so a model cannot look up the
-// expected answer of an eval in it.
+// expected answer of an eval in it. The caller of a run sets the record by [NewContext],
+// and whoever starts a command calls [Expose].
 package taskinput
 
 import (
@@ -32,16 +33,23 @@ func Expose(ctx context.Context, w *workspace.Workspace) (env []string, remove f
 	if err != nil {
 		return nil, nil, err
 	}
-	file, err := os.CreateTemp(folder, "task-*.json")
-	if err == nil {
-		remove = func() { os.Remove(file.Name()) }
-		_, err = file.WriteString(record + "\n")
-		if err = cmp.Or(err, file.Close()); err != nil {
-			remove()
-		}
-	}
+	name, err := writeTemp(folder, record+"\n")
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot write the file of $TASK_INPUT: %w", err)
 	}
-	return []string{"TASK_INPUT=" + file.Name()}, remove, nil
+	return []string{"TASK_INPUT=" + name}, func() { os.Remove(name) }, nil
+}
+
+func writeTemp(folder, content string) (name string, err error) {
+	file, err := os.CreateTemp(folder, "task-*.json")
+	if err != nil {
+		return "", err
+	}
+	_, writeErr := file.WriteString(content)
+	closeErr := file.Close()
+	if err := cmp.Or(writeErr, closeErr); err != nil {
+		os.Remove(file.Name())
+		return "", err
+	}
+	return file.Name(), nil
 }

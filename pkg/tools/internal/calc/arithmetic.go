@@ -55,10 +55,13 @@ func power(base, exponent *big.Rat) (*big.Rat, error) {
 		base = new(big.Rat).Inv(base)
 	}
 	times := new(big.Int).Abs(exponent.Num())
-	if leastBits := new(big.Int).Mul(times, big.NewInt(int64(bits(base)-1))); leastBits.Cmp(big.NewInt(maxBits)) > 0 {
+	leastBits := new(big.Int).Mul(times, big.NewInt(int64(bits(base)-1)))
+	if leastBits.Cmp(big.NewInt(maxBits)) > 0 {
 		return nil, errTooLarge
 	}
-	return bounded(new(big.Rat).SetFrac(new(big.Int).Exp(base.Num(), times, nil), new(big.Int).Exp(base.Denom(), times, nil)))
+	numerator := new(big.Int).Exp(base.Num(), times, nil)
+	denominator := new(big.Int).Exp(base.Denom(), times, nil)
+	return bounded(new(big.Rat).SetFrac(numerator, denominator))
 }
 
 func bounded(x *big.Rat) (*big.Rat, error) {

@@ -1,4 +1,7 @@
-// Package calc evaluates arithmetic exactly, on rational numbers.
+// Package calc evaluates arithmetic exactly, on rational numbers. Call [Evaluate].
+//
+// A power binds tighter than a sign, and to the right: -2^2 is -4, and 2^3^2 is 512.
+// A remainder has the sign of its divisor. The only roots are exact square roots.
 package calc
 
 import (
@@ -49,34 +52,43 @@ type parser struct {
 func (p *parser) sum() (*big.Rat, error)     { return p.chain("+-", p.product) }
 func (p *parser) product() (*big.Rat, error) { return p.chain("*/%", p.signed) }
 
+// chain reads operands that are joined by any of operators, from left to right.
 func (p *parser) chain(operators string, operand func() (*big.Rat, error)) (*big.Rat, error) {
 	left, err := operand()
-	for err == nil {
+	if err != nil {
+		return nil, err
+	}
+	for {
 		operator := p.take(operators)
 		if operator == 0 {
 			return left, nil
 		}
-		var right *big.Rat
-		if right, err = operand(); err == nil {
-			left, err = apply(operator, left, right)
+		right, err := operand()
+		if err != nil {
+			return nil, err
+		}
+		if left, err = apply(operator, left, right); err != nil {
+			return nil, err
 		}
 	}
-	return nil, err
 }
 
 func (p *parser) signed() (*big.Rat, error) {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		return nil, errors.New("the expression is nested too deeply; split it")
 	}
 	defer func() { p.depth-- }()
 
-	left, operator := new(big.Rat), p.take("+-")
+	left := new(big.Rat) // -x is 0 - x
+	operator := p.take("+-")
 	if operator == 0 {
 		var err error
 		if left, err = p.operand(); err != nil {
 			return nil, err
 		}
-		if operator = p.take("^"); operator == 0 {
+		operator = p.take("^")
+		if operator == 0 {
 			return left, nil
 		}
 	}

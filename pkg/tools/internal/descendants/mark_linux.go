@@ -17,8 +17,9 @@ var marks struct {
 	last uint32
 }
 
-// StartMarked gives a new mark to the child that start returns: from its birth if
-// we may carry the mark ourselves for a moment, or else just after.
+// StartMarked calls start, and gives the child a new mark. If mayCarry is set, this process
+// takes the mark for a moment, so that the child inherits it. Otherwise the child gets it
+// just after its start, and what it forks before then goes unmarked.
 func StartMarked(mayCarry bool, start func() (pid int, err error)) (Mark, error) {
 	marks.Lock()
 	defer marks.Unlock()

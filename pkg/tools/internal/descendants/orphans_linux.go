@@ -12,8 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Adopt reports whether descendants now become our children when their
-// parents die.
+// Adopt makes descendants our children when their parents die, and reports whether it could.
 func Adopt() bool {
 	// Orphans that cannot be listed could not be reaped either.
 	_, err := os.Stat(childrenFile())
@@ -40,7 +39,8 @@ func KillOrphans(match func(pid int) bool) (found bool) {
 		for _, pid := range children() {
 			if match(pid) && unix.Kill(pid, unix.SIGKILL) != unix.EPERM {
 				_, _ = unix.Wait4(pid, nil, 0, nil)
-				again, found = true, true
+				again = true
+				found = true
 			}
 		}
 	}
@@ -54,7 +54,8 @@ func KillEverywhere(match func(pid int) bool) (found bool) {
 		again = false
 		for _, pid := range numbers(names("/proc")) {
 			if !killed[pid] && match(pid) && unix.Kill(pid, unix.SIGKILL) == nil {
-				killed[pid], again = true, true
+				killed[pid] = true
+				again = true
 			}
 		}
 	}
@@ -67,23 +68,33 @@ func AdoptAndReap() bool {
 	if !hasProcessHandles() || !Adopt() {
 		return false
 	}
-	const pause = 100 * time.Millisecond // many exits cost one look
+	const pause = 100 * time.Millisecond // so that one pass serves many exits
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, unix.SIGCHLD)
 	go func() {
 		for range exits {
 			time.Sleep(pause)
-			if pids := children(); len(pids) > 0 {
-				awaited := handledProcesses()
-				for _, pid := range pids {
-					if awaited != nil && !slices.Contains(awaited, pid) {
-						_, _ = unix.Wait4(pid, nil, unix.WNOHANG, nil)
-					}
-				}
-			}
+			reapOrphans()
 		}
 	}()
 	return true
+}
+
+// reapOrphans collects the children that have exited, and that no os.Process will wait for.
+func reapOrphans() {
+	pids := children()
+	if len(pids) == 0 {
+		return
+	}
+	awaited := handledProcesses()
+	if awaited == nil {
+		return
+	}
+	for _, pid := range pids {
+		if !slices.Contains(awaited, pid) {
+			_, _ = unix.Wait4(pid, nil, unix.WNOHANG, nil)
+		}
+	}
 }
 
 // hasProcessHandles reports whether every os.Process holds a pidfd, which is how

@@ -38,7 +38,9 @@ func newDFA(program *syntax.Prog) *dfa {
 }
 
 func (d *dfa) forget() {
-	d.states, d.start, d.steps = map[string]*state{}, &state{previous: edge}, 0
+	d.states = map[string]*state{}
+	d.start = &state{previous: edge}
+	d.steps = 0
 }
 
 // match returns the offset at which the first match ends, or -1.
@@ -67,7 +69,8 @@ func (d *dfa) match(ctx context.Context, line []byte) (int, error) {
 		case char == edge:
 			return -1, nil
 		}
-		s, i = next, i+size
+		s = next
+		i += size
 	}
 }
 
@@ -86,7 +89,8 @@ func (d *dfa) remember(from *state, char rune, to *state) {
 
 // step returns the state after char, or matched if a match ends before it.
 func (d *dfa) step(from *state, char rune) *state {
-	if d.steps++; d.steps > maxSteps {
+	d.steps++
+	if d.steps > maxSteps {
 		d.forget()
 	}
 	holds := syntax.EmptyOpContext(from.previous, char)
@@ -120,6 +124,7 @@ func (d *dfa) step(from *state, char rune) *state {
 	return d.intern(slices.Compact(waiting), char)
 }
 
+// intern returns the one state for these places after char, and makes it if it is new.
 func (d *dfa) intern(waiting []uint32, char rune) *state {
 	previous := byte(' ')
 	if syntax.IsWordChar(char) {

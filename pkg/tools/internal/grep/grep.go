@@ -1,6 +1,8 @@
 // Package grep finds the lines that match a regular expression, at the speed of
 // reading them. Package regexp takes many times longer on most patterns, so this
 // one runs regexp's own programs through a literal filter and a lazy DFA.
+//
+// [Compile] a pattern once, and give each goroutine its own [Pattern.Matcher].
 package grep
 
 import (
@@ -58,7 +60,8 @@ func (m *Matcher) Search(ctx context.Context, text io.Reader, found func(number 
 	blocks.Buffer(m.block, MaxLine)
 	blocks.Split(wholeLines)
 	for number := 1; blocks.Scan(); {
-		block, counted := blocks.Bytes(), 0
+		block := blocks.Bytes()
+		counted := 0 // the offset up to which lines have been counted
 		m.filter.reset(block)
 		for from := 0; from < len(block); {
 			candidate := m.filter.next(from)
@@ -74,7 +77,8 @@ func (m *Matcher) Search(ctx context.Context, text io.Reader, found func(number 
 				return err
 			}
 			if at >= 0 {
-				number, counted = number+bytes.Count(block[counted:start], []byte("\n")), start
+				number += bytes.Count(block[counted:start], []byte("\n"))
+				counted = start
 				if !found(number, line, at) {
 					return nil
 				}

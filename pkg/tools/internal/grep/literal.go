@@ -31,10 +31,12 @@ func required(re *syntax.Regexp) []literal {
 	switch re.Op {
 	case syntax.OpLiteral:
 		folded := re.Flags&syntax.FoldCase != 0
-		// U+FFFD also matches any invalid byte, and K and S have a third case beyond ASCII.
-		for run := range strings.FieldsFuncSeq(string(re.Rune), func(r rune) bool {
-			return r == utf8.RuneError || folded && (r > unicode.MaxASCII || strings.ContainsRune("KkSs", r))
-		}) {
+		isUnsafe := func(r rune) bool {
+			// U+FFFD also matches any invalid byte, and K and S have a third case beyond ASCII.
+			foldsBeyondASCII := r > unicode.MaxASCII || strings.ContainsRune("KkSs", r)
+			return r == utf8.RuneError || folded && foldsBeyondASCII
+		}
+		for run := range strings.FieldsFuncSeq(string(re.Rune), isUnsafe) {
 			text := []byte(run)
 			if folded {
 				text = appendLower(nil, text)
@@ -66,7 +68,8 @@ type filter struct {
 }
 
 func (f *filter) reset(block []byte) {
-	f.block, f.lowered = block, f.lowered[:0]
+	f.block = block
+	f.lowered = f.lowered[:0]
 	for i := range f.literals {
 		f.literals[i].next = -1
 		if f.literals[i].folded && len(f.lowered) == 0 {
@@ -80,7 +83,8 @@ func (f *filter) reset(block []byte) {
 func (f *filter) next(from int) int {
 	first := len(f.block)
 	for i := range f.literals {
-		l, haystack := &f.literals[i], f.block
+		l := &f.literals[i]
+		haystack := f.block
 		if l.folded {
 			haystack = f.lowered
 		}

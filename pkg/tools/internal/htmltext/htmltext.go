@@ -36,7 +36,7 @@ type converter struct {
 	base *url.URL
 	out  []byte
 
-	// What is owed before the next word. Elements without text leave no trace.
+	// These are written before the next word, so an element without text leaves no trace.
 	breaks int
 	space  bool
 	prefix []byte
@@ -54,7 +54,8 @@ func (c *converter) skip(token html.Token) {
 	case token.Type == html.StartTagToken:
 		c.hiddenDepth++
 	case token.Type == html.EndTagToken:
-		if c.hiddenDepth--; c.hiddenDepth == 0 {
+		c.hiddenDepth--
+		if c.hiddenDepth == 0 {
 			c.hiddenBy = ""
 		}
 	}
@@ -74,7 +75,8 @@ func (c *converter) open(tag html.Token) {
 	case "tr":
 		c.prefix = nil
 	case "td", "th":
-		c.space, c.prefix = true, append(c.prefix, "| "...) // an empty cell keeps its column
+		c.space = true
+		c.prefix = append(c.prefix, "| "...) // an empty cell keeps its column
 	case "pre":
 		c.close("a")
 		c.write("```\n")
@@ -83,11 +85,22 @@ func (c *converter) open(tag html.Token) {
 		c.text(attribute(tag, "alt"))
 	case "a":
 		c.close("a")
-		href := attribute(tag, "href")
-		if target, err := c.base.Parse(href); err == nil && href != "" && href[0] != '#' && strings.HasPrefix(target.Scheme, "http") && !c.preformatted {
-			c.link = target.String()
+		if !c.preformatted {
+			c.link = c.linkTarget(attribute(tag, "href"))
 		}
 	}
+}
+
+// linkTarget returns href as an absolute URL, or "" if it leads to no other web page.
+func (c *converter) linkTarget(href string) string {
+	if href == "" || href[0] == '#' {
+		return ""
+	}
+	target, err := c.base.Parse(href)
+	if err != nil || !strings.HasPrefix(target.Scheme, "http") {
+		return ""
+	}
+	return target.String()
 }
 
 func (c *converter) close(name string) {
@@ -99,7 +112,8 @@ func (c *converter) close(name string) {
 		c.link, c.linkStarted = "", false
 	case "pre":
 		if c.preformatted {
-			c.out, c.preformatted = append(bytes.TrimRight(c.out, "\n"), "\n```"...), false
+			c.out = append(bytes.TrimRight(c.out, "\n"), "\n```"...)
+			c.preformatted = false
 		}
 	case "li", "h1", "h2", "h3", "h4", "h5", "h6", "table":
 		c.prefix = nil
@@ -139,7 +153,8 @@ func (c *converter) write(text string) {
 	}
 	c.out = append(c.out, c.prefix...)
 	if c.link != "" && !c.linkStarted {
-		c.out, c.linkStarted = append(c.out, '['), true
+		c.out = append(c.out, '[')
+		c.linkStarted = true
 	}
 	c.out = append(c.out, text...)
 	c.breaks, c.space, c.prefix = 0, false, nil
