@@ -1,5 +1,6 @@
 // Package fsutil reads and removes files that a model may have made, and which so
-// cannot be trusted to be plain, small or writable.
+// cannot be trusted to be plain, small or writable: see [OpenRegular], [ReadSmall] and [RemoveAll].
+// It also says whether a path lies in a folder: see [Below] and [Within].
 package fsutil
 
 import (
@@ -14,7 +15,7 @@ import (
 	"syscall"
 )
 
-// Why a path cannot be read as a file.
+// The errors of OpenRegular for a path that is not a plain file.
 var (
 	ErrFolder  = errors.New("it is a folder; see what it holds with list_files")
 	ErrSpecial = errors.New("it is a pipe, socket or device, not a file")

@@ -29,8 +29,8 @@ func Within(name, folder string) bool {
 	return rest == "" || rest[0] == '/' || folder == "/"
 }
 
-// Relocate returns text with the path to wherever it names the folder from, or something in it.
-// With /app for from, it leaves /apple, /src/app and a URL's /app/login alone.
+// Relocate returns text with each path that names the folder from, or something in it, made to lead
+// into the folder to. If from is /app, it leaves /apple, /src/app and a URL's /app/login alone.
 func Relocate(text, from, to string) string {
 	var relocated strings.Builder
 	done := 0
@@ -59,14 +59,15 @@ func beginsPath(before string) bool {
 	return word == "" || isOption
 }
 
-// staysInside reports whether after, which follows a folder's path, ends that or leads into the folder.
+// staysInside reports whether an occurrence of dir in a text really names that folder or something
+// in it, given the text after it.
 func staysInside(dir, after string) bool {
 	below, goesOn := strings.CutPrefix(after, string(filepath.Separator))
 	name := below[:len(below)-len(strings.TrimLeftFunc(below, isInName))]
 	if !goesOn || name == "" {
 		return name == "" || name == "."
 	}
-	if strings.Count(dir, string(filepath.Separator)) > 1 { // which no text holds by chance
+	if strings.Count(dir, string(filepath.Separator)) > 1 { // no text holds so long a path by chance
 		return true
 	}
 	_, err := os.Lstat(filepath.Join(dir, name))

@@ -8,29 +8,39 @@ import (
 	"strings"
 )
 
-// Tampers reports whether a change to name, a file in a git folder, could run code
-// or redirect a push. It asks for the two texts only if they matter; that of a
+// Tampers reports whether a change to name, a file in a git folder, could run code or redirect
+// a push. It calls texts for the old and new content only if those matter. The content of a
 // missing file is empty.
 func Tampers(name string, texts func() (before, after string, known bool)) bool {
-	folders := strings.Split(name, "/")
-	file, folders := folders[len(folders)-1], folders[:len(folders)-1]
-	ofSubmodule := strings.HasPrefix(name, "modules/")
-	// A branch may have any name, and so may a submodule.
-	isHistory := func(folder string) bool { return folder == "refs" || folder == "logs" || folder == "objects" }
-	if i := slices.IndexFunc(folders, isHistory); i == 0 || i > 1 && slices.Contains(folders[i:], "refs") {
+	parts := strings.Split(name, "/")
+	folders, file := parts[:len(parts)-1], parts[len(parts)-1]
+	if isHistory(folders) {
 		return false
 	}
 	if slices.Contains(folders, "hooks") {
 		return path.Ext(file) != ".sample"
 	}
-	if file != "config" && file != "config.worktree" && file != "commondir" {
+	if !slices.Contains([]string{"config", "config.worktree", "commondir"}, file) {
 		return false
 	}
 	before, after, known := texts()
-	if file == "commondir" { // a new worktree's leads back to this folder
-		return !known || after != "" && (strings.TrimSpace(after) != "../.." || len(folders) < 2 || folders[len(folders)-2] != "worktrees")
+	if !known {
+		return true
 	}
-	return !known || potent(before, ofSubmodule) != potent(after, ofSubmodule)
+	if file == "commondir" {
+		isOfWorktree := len(folders) >= 2 && folders[len(folders)-2] == "worktrees"
+		leadsBack := isOfWorktree && strings.TrimSpace(after) == "../.." // as `git worktree add` writes it
+		return after != "" && !leadsBack
+	}
+	ofSubmodule := strings.HasPrefix(name, "modules/")
+	return dangerousPart(before, ofSubmodule) != dangerousPart(after, ofSubmodule)
+}
+
+// isHistory reports whether the folders of a path lead to refs, reflogs or objects. A branch
+// may be called config or hooks/x, and a submodule may be called refs.
+func isHistory(folders []string) bool {
+	i := slices.IndexFunc(folders, func(name string) bool { return name == "refs" || name == "logs" || name == "objects" })
+	return i == 0 || i > 1 && slices.Contains(folders[i:], "refs")
 }
 
 // Controls returns the files and folders, existing or not, by which the checkout

@@ -11,10 +11,11 @@ import (
 
 const (
 	holderName  = "agentctl-overlay"
-	ownerSocket = 3 // the descriptor
+	ownerSocket = 3 // the holder's descriptor of the socket to the process that started it
 )
 
-// Taking over here spares every program that uses a View a call in main.
+// init turns the process into the holder if it was started as one. Doing that here
+// means that a program which uses a View needs no call in its main.
 func init() {
 	if len(os.Args) == 0 || os.Args[0] != holderName {
 		return
@@ -25,7 +26,8 @@ func init() {
 	syscall.Exit(0)
 }
 
-// hold mounts the layers, and hands out clones until its owner leaves.
+// hold mounts the layers, and sends a descriptor of the result. It then answers each byte on its
+// socket with a clone of the mount, until the socket closes.
 func hold(args []string) error {
 	inUserNamespace, _ := strconv.ParseBool(args[0])
 	uid, _ := strconv.Atoi(args[1])

@@ -9,11 +9,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Detached returns the descriptor of the layer's mount, which is not yet in any place.
+// Detached mounts the layer without attaching it to any path, and returns the mount's descriptor.
 func (l Layer) Detached(options ...string) (tree int, err error) {
 	options = append(options, "volatile") // which skips every sync
 	for option, path := range map[string]string{"lowerdir": l.Lower, "upperdir": l.Upper, "workdir": l.Work} {
-		fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+		how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+		fd, err := unix.Openat2(unix.AT_FDCWD, path, &how)
 		if err != nil {
 			return 0, err
 		}
@@ -23,7 +24,8 @@ func (l Layer) Detached(options ...string) (tree int, err error) {
 	return NewFileSystem("overlay", options...)
 }
 
-// NewFileSystem returns the descriptor of a mount that is not yet in any place.
+// NewFileSystem mounts a file system without attaching it to any path, and returns the mount's
+// descriptor.
 func NewFileSystem(kind string, options ...string) (tree int, err error) {
 	config, err := unix.Fsopen(kind, unix.FSOPEN_CLOEXEC)
 	if err != nil {
@@ -46,8 +48,8 @@ func NewFileSystem(kind string, options ...string) (tree int, err error) {
 	return unix.Fsmount(config, unix.FSMOUNT_CLOEXEC, unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NODEV)
 }
 
-// MapSelf makes a process in a new user namespace keep the ids that it has outside.
-// Its parent cannot do that for it, if that is not dumpable.
+// MapSelf makes a process in a new user namespace keep the ids that it has outside. The process
+// must do this itself, because a parent that is not dumpable cannot.
 func MapSelf(uid, gid int) error {
 	return errors.Join(
 		os.WriteFile("/proc/self/setgroups", []byte("deny"), 0),
@@ -72,13 +74,16 @@ func Whiteout(path string) error { return unix.Mknod(path, unix.S_IFCHR, 0) }
 
 // HasMountsBelow reports whether something is mounted inside dir. An overlay would not show it.
 func HasMountsBelow(dir string) bool {
-	const mountPoint = 4 // the field
+	const mountPoint = 4 // the index of that field in a line
 	table, err := os.ReadFile("/proc/self/mountinfo")
+	if err != nil {
+		return true
+	}
 	escaped := strings.NewReplacer(`\`, `\134`, " ", `\040`, "\t", `\011`, "\n", `\012`).Replace(dir)
 	for line := range strings.Lines(string(table)) {
 		if fields := strings.Fields(line); len(fields) > mountPoint && strings.HasPrefix(fields[mountPoint], escaped+"/") {
 			return true
 		}
 	}
-	return err != nil
+	return false
 }

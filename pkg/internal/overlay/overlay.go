@@ -1,8 +1,9 @@
 // Package overlay lays writable folders over others, so that a large folder can be
 // worked in without being copied or changed. Only Linux can.
 //
-// The mounts of a [View] are in a namespace that a second copy of the running program
-// holds, and so end with this process however that ends.
+// [Start] mounts a list of [Layer], and returns a [View] of the result. The mounts live in the
+// mount namespace of a helper process, the holder, which is a second copy of the running program.
+// The holder exits when its socket closes, so no mount outlasts this process, even after a kill.
 package overlay
 
 // A Layer shows Lower at Target, and keeps all changes in Upper. Work is an empty

@@ -50,14 +50,22 @@ func start(dir string, layers []Layer, inUserNamespace bool) (*View, error) {
 		// An overlay works with the powers of whoever mounted it.
 		attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_CHOWN}
 	}
-	view.holder = &exec.Cmd{Path: "/proc/self/exe", Args: args, Dir: "/", Env: []string{"GOMAXPROCS=1"}, ExtraFiles: []*os.File{far}, SysProcAttr: attributes}
+	view.holder = &exec.Cmd{
+		Path:        "/proc/self/exe",
+		Args:        args,
+		Dir:         "/",
+		Env:         []string{"GOMAXPROCS=1"},
+		ExtraFiles:  []*os.File{far},
+		SysProcAttr: attributes,
+	}
 	err = view.holder.Start()
 	far.Close()
 	if err != nil {
 		view.socket.Close()
 		return nil, err
 	}
-	if view.top, err = view.receive(); err != nil {
+	view.top, err = view.receive()
+	if err != nil {
 		view.Close()
 		return nil, err
 	}

@@ -1,5 +1,5 @@
 // Package tempdir makes temporary folders that do not outlast a killed process for long.
-// Each is locked while it is in use, and a later process removes those that are not.
+// [Make] locks each folder while it is in use, and removes the unlocked folders of earlier processes.
 package tempdir
 
 import (
@@ -56,7 +56,10 @@ func sweep() {
 
 func removeIfAbandoned(dir string) {
 	info, err := os.Lstat(dir)
-	if err != nil || !info.IsDir() || !fsutil.IsOurs(info) || time.Since(info.ModTime()) < minAge {
+	if err != nil || !info.IsDir() {
+		return
+	}
+	if !fsutil.IsOurs(info) || time.Since(info.ModTime()) < minAge {
 		return
 	}
 	lock := lockOf(dir)
