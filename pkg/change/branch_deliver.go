@@ -90,7 +90,7 @@ func (c *Change) commitChange(ctx context.Context, repository git.Repository) (c
 	r := history.Repository{Top: ".", Change: git.Change{Refs: []git.Update{move}, Head: now.Refs["HEAD"], Commit: now.Commit()}}
 	if git.Branch(repository.Dir) == ref {
 		contents.Files = slices.DeleteFunc(slices.Clone(c.contents().Files), func(change tree.Change) bool { return change.Class() != tree.Plain })
-		if r.Index, err = command.Staging(ctx, c.branch.Base, commit); err != nil {
+		if r.Index, err = command.IndexUpdates(ctx, c.branch.Base, commit); err != nil {
 			return contents, err
 		}
 	}

@@ -170,7 +170,7 @@ func (f originalFiles) ReadFile(name string) ([]byte, error) {
 	const maxRead = 16 << 20
 	name = f.follow(f.fromTop(name))
 	entry := f.site.original(name)
-	if entry.IsFile() && entry.Whole() && entry.Size <= maxRead {
+	if entry.IsFile() && entry.IsRestorable() && entry.Size <= maxRead {
 		return f.store.Read(entry)
 	}
 	// A live change may have made it since.

@@ -266,7 +266,7 @@ func (l *inPlace) restoreGitSettings(ctx context.Context) error {
 	if len(tampered) == 0 {
 		return nil
 	}
-	back := l.listing.Clear(tree.Reversed(tampered))
+	back := l.listing.WithDisplaced(tree.Reversed(tampered))
 	if l.state != nil {
 		record := &history.Record{ID: newID("saved_"), Contents: history.Contents{Files: back}}
 		if err := l.state.saveReplaced(ctx, l.listing.Folder, record); err != nil {

@@ -73,7 +73,7 @@ func (c *Change) planFiles(ctx context.Context, dir string, ours []tree.Change) 
 		switch {
 		case theirs.Same(change.New), isSettledFolder(change, theirs):
 			continue
-		case !theirs.Whole():
+		case !theirs.IsRestorable():
 			return nil, nil, fmt.Errorf("%s cannot be read, and so is not replaced", change.Path)
 		case theirs.Same(change.Old), change.Old.Mode.IsDir() && theirs.Mode.IsDir():
 		case change.Class() == tree.Bulk: // dependencies are replaced whole
@@ -143,7 +143,7 @@ func (c *Change) planRepository(ctx context.Context, r history.Repository) (plan
 	command.Objects = scratch
 	command.Alternates = []string{filepath.Join(repository.Common, "objects")}
 
-	_, clashing := r.Left(now)
+	_, clashing := r.Remaining(now)
 	if !clashing.IsEmpty() {
 		if err := unpack(ctx, c.store, command, r.Objects); err != nil {
 			return plan, nil, err

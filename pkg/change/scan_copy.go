@@ -204,7 +204,7 @@ func (p *privateCopy) read(ctx context.Context, changes []tree.Change) ([]tree.C
 
 // readOriginals fills in the old content of ignored files from the workspace, if it still has that.
 func (p *privateCopy) readOriginals(ctx context.Context, changes []tree.Change) error {
-	unread := slices.DeleteFunc(slices.Clone(changes), func(change tree.Change) bool { return change.Old.Whole() })
+	unread := slices.DeleteFunc(slices.Clone(changes), func(change tree.Change) bool { return change.Old.IsRestorable() })
 	if len(unread) == 0 {
 		return nil
 	}
@@ -218,7 +218,7 @@ func (p *privateCopy) readOriginals(ctx context.Context, changes []tree.Change) 
 		return fmt.Errorf("cannot read the workspace: %w", err)
 	}
 	for i, change := range changes {
-		if present := now[change.Path]; !change.Old.Whole() && present.Stamp == change.Old.Stamp && present.IsFile() {
+		if present := now[change.Path]; !change.Old.IsRestorable() && present.Stamp == change.Old.Stamp && present.IsFile() {
 			changes[i].Old.Blob = present.Blob
 		}
 	}

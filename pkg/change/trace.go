@@ -144,7 +144,7 @@ func (c *Change) traceable(entry tree.Entry) (content []byte, ok bool) {
 	if !entry.IsFile() {
 		return nil, true
 	}
-	if !entry.Whole() || entry.Size > maxTraceFileSize {
+	if !entry.IsRestorable() || entry.Size > maxTraceFileSize {
 		return nil, false
 	}
 	content, err := c.store.Read(entry)

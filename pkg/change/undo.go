@@ -210,7 +210,7 @@ func (u *undo) add(record *history.Record) error {
 		if own[change.Path] || isLock {
 			continue
 		}
-		if !change.Old.Whole() || record.Snapshot != "" && change.Class() == tree.Bulk {
+		if !change.Old.IsRestorable() || record.Snapshot != "" && change.Class() == tree.Bulk {
 			if len(u.lost) == 0 || !fsutil.Within(change.Path, u.lost[len(u.lost)-1]) {
 				u.lost = append(u.lost, change.Path)
 			}
@@ -263,7 +263,7 @@ func (u *undo) planFiles(ctx context.Context, folder tree.Folder, made map[strin
 		}
 		back = append(back, tree.Change{Path: change.Path, Old: present, New: change.Old})
 	}
-	return folder.Clear(back), nil
+	return folder.WithDisplaced(back), nil
 }
 
 // wasPacked reports whether a ref that a live change wrote has since moved into packed-refs,
@@ -341,7 +341,7 @@ func (u *undo) planRepository(ctx context.Context, repository git.Repository, ch
 	for _, r := range changes {
 		net = net.Then(r.Change)
 	}
-	_, clashing := net.Reversed().Left(now)
+	_, clashing := net.Reversed().Remaining(now)
 	u.newer = append(u.newer, clashing.Names()...)
 	back.Change = net.Reversed().Forced(now)
 	if branch := checkedOutSince(repository, now, changes[len(changes)-1].Head, back.Change); branch != "" {
@@ -416,12 +416,12 @@ func (s *state) saveReplaced(ctx context.Context, folder tree.Folder, record *hi
 	if top := folder.Root.Name(); top != s.workspace.Dir() {
 		record.Top = git.Name(top)
 	}
-	now, err := look(ctx, s.Store, folder, slices.DeleteFunc(slices.Clone(record.Files), func(c tree.Change) bool { return c.Old.Whole() }))
+	now, err := look(ctx, s.Store, folder, slices.DeleteFunc(slices.Clone(record.Files), func(c tree.Change) bool { return c.Old.IsRestorable() }))
 	for i, change := range record.Files {
-		if !change.Old.Whole() {
+		if !change.Old.IsRestorable() {
 			record.Files[i].Old = now[change.Path]
 		}
-		if err == nil && !record.Files[i].Old.Whole() {
+		if err == nil && !record.Files[i].Old.IsRestorable() {
 			err = fmt.Errorf("%s cannot be read", change.Path)
 		}
 	}

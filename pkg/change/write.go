@@ -135,7 +135,7 @@ func (s *state) rollBack(ctx context.Context, record *history.Record) error {
 		if err != nil {
 			return err
 		}
-		back, _ := r.Reversed().Left(now)
+		back, _ := r.Reversed().Remaining(now)
 		if err := command.Apply(ctx, repository.Top, back); err != nil {
 			return err
 		}

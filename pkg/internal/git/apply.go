@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// Pack writes the objects that change needs and a repository in the state before
-// lacks. It adds those of extra that exist.
+// Pack writes a pack of the objects that change needs, less those that a repository in the state
+// before has. It adds the objects in extra that exist.
 func (c Command) Pack(ctx context.Context, w io.Writer, before State, change Change, extra []string) error {
 	wanted := change.objects()
 	if len(extra) > 0 {
@@ -19,13 +19,13 @@ func (c Command) Pack(ctx context.Context, w io.Writer, before State, change Cha
 	for _, object := range before.objects() {
 		wanted = append(wanted, "^"+object)
 	}
-	c = c.fed(asLines(wanted))
+	c = c.withStdin(asLines(wanted))
 	c.stdout = w
 	_, err := c.Run(ctx, "pack-objects", "--quiet", "--revs", "--stdout")
 	return err
 }
 
-// objects returns those that the new values name.
+// objects returns the objects that the new values of c name.
 func (c Change) objects() (all []string) {
 	for _, u := range c.Refs {
 		if u.New != "" && !strings.HasPrefix(u.New, symbolic) {
@@ -46,7 +46,8 @@ func (c Change) objects() (all []string) {
 }
 
 func (c Command) existing(ctx context.Context, objects []string) (found []string) {
-	for line := range strings.Lines(c.fed(asLines(objects)).Line(ctx, "cat-file", "--batch-check=%(objectname)")) {
+	listed := c.withStdin(asLines(objects)).Line(ctx, "cat-file", "--batch-check=%(objectname)")
+	for line := range strings.Lines(listed) {
 		if words := strings.Fields(line); len(words) == 1 {
 			found = append(found, words[0])
 		}
@@ -54,14 +55,8 @@ func (c Command) existing(ctx context.Context, objects []string) (found []string
 	return found
 }
 
-func asLines(items []string) string {
-	if len(items) == 0 {
-		return ""
-	}
-	return strings.Join(items, "\n") + "\n"
-}
-
-// Unpack adds the objects of a pack of some size. Git names each by its content, so none can be forged.
+// Unpack adds the objects in a pack of size bytes. Git names each by its content, so none can be
+// forged.
 func (c Command) Unpack(ctx context.Context, pack io.Reader, size int64) (err error) {
 	const maxLoose = 1 << 20
 	c.stdin = pack
@@ -73,11 +68,14 @@ func (c Command) Unpack(ctx context.Context, pack io.Reader, size int64) (err er
 	return err
 }
 
-// Apply makes change in the repository whose files, which it leaves alone, are below
-// top. A ref moves only from its Old value. After an error a part may be made.
+// Apply makes change in the repository whose working tree is at top. It does not touch the files
+// there. A ref moves only from its Old value. After an error, part of the change may have been
+// made.
 func (c Command) Apply(ctx context.Context, top string, change Change) error {
 	if objects := change.objects(); len(objects) > 0 {
-		if _, err := c.fed(asLines(objects)).Run(ctx, "rev-list", "--quiet", "--objects", "--stdin", "--not", "--all"); err != nil {
+		// No ref may come to name a commit whose history is incomplete.
+		_, err := c.withStdin(asLines(objects)).Run(ctx, "rev-list", "--quiet", "--objects", "--stdin", "--not", "--all")
+		if err != nil {
 			return err
 		}
 	}
@@ -90,11 +88,12 @@ func (c Command) Apply(ctx context.Context, top string, change Change) error {
 	return c.updateStashes(ctx, change)
 }
 
-// write runs a command that takes one of git's locks, for which an editor may be quicker.
+// write runs a command that takes one of git's locks. It retries for a while, since an editor may
+// hold the lock.
 func (c Command) write(ctx context.Context, stdin string, args ...string) error {
 	const tries, pause = 40, 50 * time.Millisecond
 	for try := 1; ; try++ {
-		_, err := c.fed(stdin).Run(ctx, args...)
+		_, err := c.withStdin(stdin).Run(ctx, args...)
 		if err == nil || try == tries || !strings.Contains(err.Error(), ".lock") {
 			return err
 		}

@@ -1,7 +1,6 @@
 package git
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +12,7 @@ type Change struct {
 	Index   []Update `json:"index,omitempty"`
 	Stashed []Stash  `json:"stashed,omitempty"`
 	Dropped []Stash  `json:"dropped,omitempty"`
-	// Head and Commit are what was checked out before it.
+	// Head and Commit are the value of HEAD, and the commit that it named, before the change.
 	Head   string `json:"head"`
 	Commit string `json:"commit,omitempty"`
 }
@@ -59,7 +58,7 @@ func updates(before, after map[string]string) (all []Update) {
 			all = append(all, Update{Name(name), before[name], value})
 		}
 	}
-	for name := range maps.Keys(before) {
+	for name := range before {
 		if _, stays := after[name]; !stays {
 			all = append(all, Update{Name: Name(name), Old: before[name]})
 		}
@@ -90,11 +89,11 @@ func (c Change) Reversed() Change {
 	return Change{Refs: reverse(c.Refs), Index: reverse(c.Index), Stashed: c.Dropped, Dropped: c.Stashed}
 }
 
-// Left returns what remains to be done of c in a repository that is in the state now.
-// It returns apart the updates whose Old value has since become another.
-func (c Change) Left(now State) (left, clashing Change) {
-	left.Refs, clashing.Refs = sift(c.Refs, now.Refs)
-	left.Index, clashing.Index = sift(c.Index, now.Index)
+// Remaining returns the part of c that is still to be done in a repository in the state now. The
+// updates of names that have neither their Old nor their New value there are returned as clashing.
+func (c Change) Remaining(now State) (left, clashing Change) {
+	left.Refs, clashing.Refs = splitUpdates(c.Refs, now.Refs)
+	left.Index, clashing.Index = splitUpdates(c.Index, now.Index)
 	left.Stashed = without(c.Stashed, now.Stashes)
 	left.Dropped = without(c.Dropped, without(c.Dropped, now.Stashes))
 	left.Head = now.Refs[head]
@@ -102,7 +101,7 @@ func (c Change) Left(now State) (left, clashing Change) {
 	return left, clashing
 }
 
-func sift(updates []Update, now map[string]string) (left, clashing []Update) {
+func splitUpdates(updates []Update, now map[string]string) (left, clashing []Update) {
 	for _, u := range updates {
 		switch now[string(u.Name)] {
 		case u.New:
@@ -115,9 +114,9 @@ func sift(updates []Update, now map[string]string) (left, clashing []Update) {
 	return left, clashing
 }
 
-// Forced is Left, with the clashing updates made all the same.
+// Forced is Remaining, with the clashing updates made all the same.
 func (c Change) Forced(now State) Change {
-	left, clashing := c.Left(now)
+	left, clashing := c.Remaining(now)
 	for _, u := range clashing.Refs {
 		left.Refs = append(left.Refs, Update{u.Name, now.Refs[string(u.Name)], u.New})
 	}
@@ -127,7 +126,7 @@ func (c Change) Forced(now State) Change {
 	return left
 }
 
-// Names returns those of the refs and paths that c updates.
+// Names returns the refs and staged paths that c updates, in words for a message.
 func (c Change) Names() (names []string) {
 	for _, u := range c.Refs {
 		names = append(names, strings.TrimPrefix(string(u.Name), "refs/heads/"))
@@ -153,21 +152,7 @@ func (c Change) Then(next Change) Change {
 	return Change{
 		Refs:    join(c.Refs, next.Refs),
 		Index:   join(c.Index, next.Index),
-		Stashed: append(without(c.Stashed, next.Dropped), next.Stashed...),
-		Dropped: append(without(next.Dropped, c.Stashed), c.Dropped...),
+		Stashed: append(without(c.Stashed, next.Dropped), without(next.Stashed, c.Dropped)...),
+		Dropped: append(without(next.Dropped, c.Stashed), without(c.Dropped, next.Stashed)...),
 	}
-}
-
-// An entry is one stage of a path in the index.
-type entry struct{ mode, object, stage string }
-
-const submoduleMode = "160000"
-
-func entriesOf(value string) (all []entry) {
-	for text := range strings.SplitSeq(value, ",") {
-		if words := strings.Fields(text); len(words) >= 3 {
-			all = append(all, entry{words[0], words[1], words[2]})
-		}
-	}
-	return all
 }

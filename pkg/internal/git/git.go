@@ -1,5 +1,3 @@
-// Package git finds repositories, and runs git on them in a way that starts no
-// program of theirs.
 package git
 
 import (
@@ -18,8 +16,8 @@ import (
 	"agentctl/pkg/internal/fsutil"
 )
 
-// ErrMissing is what a Program returns if git is not installed.
-var ErrMissing = errors.New("git is not installed")
+// errMissing is what a Program returns if git is not installed.
+var errMissing = errors.New("git is not installed")
 
 // A Program is the path of git, or "" if there is none.
 type Program string
@@ -57,8 +55,8 @@ type Command struct {
 	stdout    io.Writer
 }
 
-// fed returns c with text on its stdin.
-func (c Command) fed(text string) Command {
+// withStdin returns c with text on its stdin.
+func (c Command) withStdin(text string) Command {
 	c.stdin = strings.NewReader(text)
 	return c
 }
@@ -69,7 +67,7 @@ func (p Program) In(gitDir string) Command { return Command{Program: p, GitDir: 
 // Run returns what git printed.
 func (c Command) Run(ctx context.Context, args ...string) (string, error) {
 	if c.Program == "" {
-		return "", ErrMissing
+		return "", errMissing
 	}
 	var options []string
 	// Before git 2.36, an fsmonitor of "false" is the name of a program.
@@ -77,25 +75,26 @@ func (c Command) Run(ctx context.Context, args ...string) (string, error) {
 	for _, setting := range append(inert, c.settings...) {
 		options = append(options, "-c", setting)
 	}
-	var printed, complaint bytes.Buffer
+	var printed, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, string(c.Program), append(options, args...)...)
 	cmd.Dir = cmp.Or(c.WorkTree, c.GitDir, os.TempDir())
 	cmd.Env = c.environment()
 	cmd.Stdin = c.stdin
 	cmd.Stdout = cmp.Or[io.Writer](c.stdout, &printed)
-	cmd.Stderr = &complaint
+	cmd.Stderr = &stderr
 	if err := cmd.Run(); err != nil {
-		return "", fmt.Errorf("git %s: %w: %.300s", args[0], err, strings.TrimSpace(complaint.String()))
+		return "", fmt.Errorf("git %s: %w: %.300s", args[0], err, strings.TrimSpace(stderr.String()))
 	}
 	return printed.String(), nil
 }
 
 func (c Command) environment() []string {
-	// A hook of git's sets GIT_INDEX_FILE, for one.
+	// If agentctl runs in a git hook, variables such as GIT_INDEX_FILE are set for another repository.
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "GIT_") && (c.Pristine || !strings.HasPrefix(variable, "GIT_CONFIG"))
 	})
-	env = append(env, "GIT_NO_LAZY_FETCH=1", "GIT_NO_REPLACE_OBJECTS=1", "GIT_ALLOW_PROTOCOL=none", "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C")
+	env = append(env, "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none") // a remote's helper is a program too
+	env = append(env, "GIT_NO_REPLACE_OBJECTS=1", "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C")
 	if c.Pristine {
 		env = append(env, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull)
 	}
@@ -142,4 +141,18 @@ func fields(printed string) []string {
 func (c Command) Line(ctx context.Context, args ...string) string {
 	printed, _ := c.Run(ctx, args...)
 	return strings.TrimSuffix(printed, "\n")
+}
+
+func asLines(items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return strings.Join(items, "\n") + "\n"
+}
+
+func asFields(items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return strings.Join(items, "\x00") + "\x00"
 }

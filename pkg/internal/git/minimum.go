@@ -14,8 +14,7 @@ var ErrTooOld = errors.New("git is too old")
 // cannot be left out, and sandboxed commands have no name to commit under.
 var oldest = []int{2, 32}
 
-// CheckRelease returns an error if p is too old. A missing git passes, as does one that
-// does not say what it is.
+// CheckRelease returns an error if p is too old. It passes if git is missing, or prints no version.
 func (p Program) CheckRelease(ctx context.Context) error {
 	var major, minor int
 	printed := Command{Program: p}.Line(ctx, "version")

@@ -1,15 +1,18 @@
 package git
 
 import (
+	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"io/fs"
-	"slices"
+	"path/filepath"
 	"strings"
 )
 
-// DiffEach is Diff with one patch for each path that differs, in the order of the paths.
+// DiffEach is Diff with a separate patch for each path that differs, sorted by path.
 func (p Program) DiffEach(ctx context.Context, before, after []File) (patches [][]byte, err error) {
 	whole, err := p.Diff(ctx, Repository{}, before, after)
 	var lastHeader []byte
@@ -33,14 +36,14 @@ type Patched struct {
 
 var fileModes = map[string]fs.FileMode{"100644": 0o644, "100755": 0o755, "120000": fs.ModeSymlink | 0o777}
 
-// Patch returns all the files that there are once patch is applied to files. It works in
-// an index of its own, so a hostile patch can neither read nor write anything else.
+// Patch applies patch to files, and returns all files of the result. It works in an index of its
+// own, so a hostile patch can neither read nor write anything else.
 func (p Program) Patch(ctx context.Context, files []File, patch string) (patched []Patched, err error) {
 	err = p.withCommits(ctx, Repository{}, files, nil, func(git Command) error {
 		if _, err := git.Run(ctx, "read-tree", "before"); err != nil {
 			return err
 		}
-		if _, err := git.fed(patch).Run(ctx, "apply", "--cached", "--whitespace=nowarn"); err != nil {
+		if _, err := git.withStdin(patch).Run(ctx, "apply", "--cached", "--whitespace=nowarn"); err != nil {
 			return err
 		}
 		patched, err = git.stagedFiles(ctx)
@@ -81,29 +84,65 @@ func (c Command) stagedFiles(ctx context.Context) ([]Patched, error) {
 	return files, nil
 }
 
-// IsPortable reports whether c only moves HEAD, branches and tags and stages files, and
-// holds nothing that git could take for an option or a further command.
-func (c Change) IsPortable() bool {
-	return len(c.Stashed)+len(c.Dropped) == 0 && !slices.ContainsFunc(c.Refs, isOddRef) && !slices.ContainsFunc(c.Index, isOddEntry)
+// A File is one side of a change.
+type File struct {
+	Path    string
+	Mode    fs.FileMode
+	Size    int64
+	WriteTo func(io.Writer) error
 }
 
-func isOddRef(u Update) bool {
-	if u.Name == head {
-		branch, onBranch := strings.CutPrefix(u.New, symbolic)
-		return !IsHex(u.New) && (!onBranch || !isLocalRef(branch))
+// Diff returns the patch from one list of files to another. They pass through a temporary
+// repository, so that no filter or attribute touches their bytes. The patch uses the hash function
+// of target, which may be the zero value.
+func (p Program) Diff(ctx context.Context, target Repository, before, after []File) (patch []byte, err error) {
+	err = p.withCommits(ctx, target, before, after, func(git Command) error {
+		printed, err := git.Run(ctx, "diff-tree", "-r", "--patch", "--binary", "--no-renames", "before", "after")
+		patch = []byte(printed)
+		return err
+	})
+	return patch, err
+}
+
+// withCommits calls use with a temporary repository that has the branches before and after.
+func (p Program) withCommits(ctx context.Context, target Repository, before, after []File, use func(Command) error) error {
+	return withFiles(nil, func(dir string, _ []string) error {
+		git := Command{Program: p, Pristine: true}
+		if target.Common != "" && strings.Contains(Read(filepath.Join(target.Common, "config")), "objectformat = sha256") {
+			git.variables = []string{"GIT_DEFAULT_HASH=sha256"}
+		}
+		if _, err := git.Run(ctx, "init", "--quiet", "--bare", "--template=", dir); err != nil {
+			return err
+		}
+		git.GitDir = dir
+		reader, writer := io.Pipe()
+		defer reader.Close()
+		go func() {
+			out := bufio.NewWriter(writer)
+			writer.CloseWithError(errors.Join(writeCommit(out, "before", before), writeCommit(out, "after", after), out.Flush()))
+		}()
+		importer := git
+		importer.stdin = reader
+		if _, err := importer.Run(ctx, "fast-import", "--quiet"); err != nil {
+			return err
+		}
+		return use(git)
+	})
+}
+
+func writeCommit(out *bufio.Writer, branch string, files []File) error {
+	fmt.Fprintf(out, "commit refs/heads/%s\ncommitter a <a> 0 +0000\ndata 0\n", branch)
+	for _, file := range files {
+		mode := "100644"
+		if file.Mode&fs.ModeSymlink != 0 {
+			mode = "120000"
+		} else if file.Mode&0o100 != 0 {
+			mode = "100755"
+		}
+		fmt.Fprintf(out, "M %s inline %s\ndata %d\n", mode, quote(file.Path), file.Size)
+		if err := file.WriteTo(out); err != nil {
+			return fmt.Errorf("%s: %w", file.Path, err)
+		}
 	}
-	return !isLocalRef(string(u.Name)) || !IsHex(u.Old) || !IsHex(u.New)
+	return out.WriteByte('\n')
 }
-
-func isLocalRef(name string) bool {
-	isLocal := strings.HasPrefix(name, "refs/heads/") || strings.HasPrefix(name, "refs/tags/")
-	return isLocal && !strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' })
-}
-
-func isOddEntry(u Update) bool {
-	isOdd := func(e entry) bool { return !IsHex(e.object) }
-	return strings.Contains(string(u.Name), "\x00") || slices.ContainsFunc(entriesOf(u.Old+","+u.New), isOdd)
-}
-
-// IsHex reports whether name is empty, or has only the digits that objects are named with.
-func IsHex(name string) bool { return strings.Trim(name, "0123456789abcdef") == "" }

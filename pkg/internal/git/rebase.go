@@ -11,13 +11,14 @@ import (
 	"agentctl/pkg/internal/tempdir"
 )
 
-// Rebase returns change as it applies to a repository that has since come to the state
-// now, or else the names of what does not fit. It may write objects.
+// Rebase returns change as it applies to a repository that has moved on to the state now. Linear
+// commits are replayed, and staged files are merged. Conflicts names what does not fit. Rebase may
+// write objects.
 func (c Command) Rebase(ctx context.Context, change Change, now State) (rebased Change, conflicts []string) {
 	if change.leavesCheckout(now) {
 		return Change{}, []string{head}
 	}
-	rebased, clashing := change.Left(now)
+	rebased, clashing := change.Remaining(now)
 	var unmerged Change
 	for _, u := range clashing.Refs {
 		if strings.HasPrefix(string(u.Name), "refs/remotes/") { // somebody else has fetched too
@@ -43,7 +44,8 @@ func (c Command) Rebase(ctx context.Context, change Change, now State) (rebased 
 	return rebased, unmerged.Names()
 }
 
-// leavesCheckout reports whether the files and index of c belong to a checkout that now no longer has.
+// leavesCheckout reports whether c was made on another checkout than that of now, so that its files
+// and index do not belong there.
 func (c Change) leavesCheckout(now State) bool {
 	updates := func(name string) bool {
 		return slices.ContainsFunc(c.Refs, func(u Update) bool { return string(u.Name) == name })
@@ -56,9 +58,11 @@ func (c Change) leavesCheckout(now State) bool {
 
 var errNoMerge = errors.New("the two cannot be merged")
 
-// replay makes the commits that u adds to a branch again on tip, and returns the last.
+// replay cherry-picks the commits that u adds to a branch onto tip, and returns the last new
+// commit.
 func (c Command) replay(ctx context.Context, u Update, tip string) (string, error) {
-	if !strings.HasPrefix(string(u.Name), "refs/heads/") || tip == "" || u.New == "" || u.Old == "" {
+	isMove := u.Old != "" && u.New != ""
+	if !isMove || tip == "" || !strings.HasPrefix(string(u.Name), "refs/heads/") {
 		return "", errNoMerge
 	}
 	dir, remove, err := tempdir.Make()
@@ -87,7 +91,7 @@ func (c Command) replay(ctx context.Context, u Update, tip string) (string, erro
 	return tip, nil
 }
 
-// pick makes commit again on tip, whose tree is in the index.
+// pick cherry-picks commit onto tip. The index must hold the tree of tip.
 func (c Command) pick(ctx context.Context, parent, commit, tip string) (string, error) {
 	listed, err := c.Run(ctx, "diff-tree", "-z", "-r", "--no-renames", parent, commit)
 	if err != nil {
@@ -97,7 +101,7 @@ func (c Command) pick(ctx context.Context, parent, commit, tip string) (string, 
 	if err != nil {
 		return "", err
 	}
-	left, clashing := sift(parseDiff(listed), index)
+	left, clashing := splitUpdates(parseDiff(listed), index)
 	for _, u := range clashing {
 		merged, err := c.mergeEntries(ctx, u, index[string(u.Name)])
 		if err != nil {
@@ -105,7 +109,7 @@ func (c Command) pick(ctx context.Context, parent, commit, tip string) (string, 
 		}
 		left = append(left, Update{u.Name, index[string(u.Name)], merged})
 	}
-	if _, err := c.fed(indexInfo(left)).Run(ctx, "update-index", "-z", "--index-info"); err != nil {
+	if _, err := c.withStdin(indexInfo(left)).Run(ctx, "update-index", "-z", "--index-info"); err != nil {
 		return "", err
 	}
 	tree, err := c.Run(ctx, "write-tree")
@@ -150,7 +154,8 @@ func parseDiff(listed string) (all []Update) {
 	return all
 }
 
-// mergeEntries returns the value that has the changes of both u and theirs.
+// mergeEntries merges an update of one staged file with theirs, another value of it, and returns
+// the merged value.
 func (c Command) mergeEntries(ctx context.Context, u Update, theirs string) (string, error) {
 	var sides []entry
 	var texts [][]byte
@@ -179,6 +184,6 @@ func (c Command) mergeEntries(ctx context.Context, u Update, theirs string) (str
 }
 
 func (c Command) writeObject(ctx context.Context, kind, content string) (string, error) {
-	name, err := c.fed(content).Run(ctx, "hash-object", "-w", "--stdin", "--no-filters", "-t", kind)
+	name, err := c.withStdin(content).Run(ctx, "hash-object", "-w", "--stdin", "--no-filters", "-t", kind)
 	return strings.TrimSpace(name), err
 }

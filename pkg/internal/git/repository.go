@@ -50,8 +50,8 @@ func Read(path string) string {
 	return fsutil.ReadSmall(root, filepath.Base(path))
 }
 
-// Shares reports whether name, a path in Common, is part of this working tree's
-// state, and not that of another that has the same history.
+// Shares reports whether name, a path in Common, is part of this working tree's state. It is not if
+// it belongs to another worktree of the same repository.
 func (r Repository) Shares(name string) bool {
 	first, _, _ := strings.Cut(name, "/")
 	if r.Dir == r.Common {
@@ -72,7 +72,8 @@ func (p Program) Tracked(ctx context.Context, r Repository) []string {
 
 // Uncommitted returns the paths that `git status` shows.
 func (p Program) Uncommitted(ctx context.Context, r Repository) (paths []string) {
-	printed, _ := p.In(r.Dir).inWorkTree(ctx, r.Top).Run(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=dirty")
+	git := p.In(r.Dir).inWorkTree(ctx, r.Top)
+	printed, _ := git.Run(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=dirty")
 	for _, line := range fields(printed) {
 		paths = append(paths, line[min(len("XY "), len(line)):])
 	}
@@ -102,31 +103,4 @@ func (p Program) Excludes(ctx context.Context, r Repository) string {
 	}
 	global, _ = filepath.EvalSymlinks(global)
 	return Read(global) + "\n" + Read(filepath.Join(r.Common, "info", "exclude"))
-}
-
-// OthersBranches returns the refs that the other working trees of r's history have checked out.
-func (r Repository) OthersBranches() (refs []string) {
-	if r.Common == "" {
-		return nil
-	}
-	dirs := []string{r.Common}
-	linked, _ := os.ReadDir(filepath.Join(r.Common, "worktrees")) // most have none
-	for _, entry := range linked {
-		dirs = append(dirs, filepath.Join(r.Common, "worktrees", entry.Name()))
-	}
-	for _, dir := range dirs {
-		if ref := Branch(dir); dir != r.Dir && ref != "" && ref != Branch(r.Dir) {
-			refs = append(refs, ref)
-		}
-	}
-	return refs
-}
-
-// Branch returns the ref that the HEAD in a folder of git's names, or "".
-func Branch(gitDir string) string {
-	ref, onBranch := strings.CutPrefix(strings.TrimSpace(Read(filepath.Join(gitDir, "HEAD"))), "ref: ")
-	if !onBranch || ref == "refs/heads/.invalid" { // what HEAD says where the refs are in a table
-		return ""
-	}
-	return ref
 }

@@ -2,7 +2,6 @@ package git
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -34,7 +33,7 @@ type Stash struct {
 	Subject string `json:"subject"`
 }
 
-// Commit returns the one that is checked out, or "".
+// Commit returns the commit that is checked out, or "".
 func (s State) Commit() string {
 	if branch, onBranch := strings.CutPrefix(s.Refs[head], symbolic); onBranch {
 		return s.Refs[branch]
@@ -42,9 +41,9 @@ func (s State) Commit() string {
 	return s.Refs[head]
 }
 
-// objects returns those that the refs and stashes name.
+// objects returns the objects that the refs and stashes name.
 func (s State) objects() (all []string) {
-	for value := range maps.Values(s.Refs) {
+	for _, value := range s.Refs {
 		if !strings.HasPrefix(value, symbolic) {
 			all = append(all, value)
 		}
@@ -55,7 +54,7 @@ func (s State) objects() (all []string) {
 	return all
 }
 
-// State reads that of the repository.
+// State reads the state of the repository.
 func (c Command) State(ctx context.Context) (State, error) {
 	s := State{Refs: map[string]string{}}
 	listed, err := c.Run(ctx, "for-each-ref", "--format=%(refname) %(objectname) %(symref)")
@@ -82,7 +81,8 @@ func (c Command) State(ctx context.Context) (State, error) {
 }
 
 func (c Command) stashes(ctx context.Context) (all []Stash) {
-	for line := range strings.Lines(c.Line(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", stashRef, "--")) {
+	listed := c.Line(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", stashRef, "--")
+	for line := range strings.Lines(listed) {
 		commit, subject, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 		all = append(all, Stash{commit, subject})
 	}
@@ -116,13 +116,17 @@ func (c Command) index(ctx context.Context) (map[string]string, error) {
 	return index, nil
 }
 
-// isEmptyBlob knows the name of no content under SHA-1 and SHA-256.
+// isEmptyBlob reports whether an entry of the index names an empty file.
 func isEmptyBlob(entry string) bool {
-	return strings.Contains(entry, " e69de29bb2d1d6434b8b29ae775ad8c2e48c5391 ") || strings.Contains(entry, " 473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7")
+	const (
+		emptySHA1   = " e69de29bb2d1d6434b8b29ae775ad8c2e48c5391 "
+		emptySHA256 = " 473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813 "
+	)
+	return strings.Contains(entry, emptySHA1) || strings.Contains(entry, emptySHA256)
 }
 
-// markIntents flags what `git add -N` has added, which else looks like an empty file.
-// Only --debug shows it, in lines that follow each path.
+// markIntents flags the entries that `git add -N` made, which otherwise look like empty files. Only
+// `ls-files --debug` shows the flag, in lines that follow each path.
 func (c Command) markIntents(ctx context.Context, index map[string]string) {
 	const flags = "flags: 20004000\n"
 	parts := strings.Split(c.Line(ctx, "ls-files", "-z", "--debug")+"\n", "\x00")
@@ -137,4 +141,18 @@ func (c Command) markIntents(ctx context.Context, index map[string]string) {
 		}
 		_, path, _ = strings.Cut(part[at:], "\n")
 	}
+}
+
+// An entry is one stage of a path in the index.
+type entry struct{ mode, object, stage string }
+
+const submoduleMode = "160000"
+
+func entriesOf(value string) (all []entry) {
+	for text := range strings.SplitSeq(value, ",") {
+		if words := strings.Fields(text); len(words) >= 3 {
+			all = append(all, entry{words[0], words[1], words[2]})
+		}
+	}
+	return all
 }

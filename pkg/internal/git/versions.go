@@ -40,11 +40,12 @@ func (c Command) NewVersions(ctx context.Context, before State, change Change) (
 	for _, object := range before.objects() {
 		revisions = append(revisions, "^"+object)
 	}
-	commits, err := c.fed(asLines(revisions)).Run(ctx, "rev-list", "--topo-order", "--ignore-missing", "--stdin")
+	commits, err := c.withStdin(asLines(revisions)).Run(ctx, "rev-list", "--topo-order", "--ignore-missing", "--stdin")
 	if err != nil {
 		return nil, err
 	}
-	listed, err := c.fed(commits).Run(ctx, "diff-tree", "--stdin", "-z", "-r", "-c", "--root", "--no-renames", "--no-commit-id")
+	listed, err := c.withStdin(commits).Run(ctx,
+		"diff-tree", "--stdin", "-z", "-r", "-c", "--root", "--no-renames", "--no-commit-id")
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +59,8 @@ func (c Command) NewVersions(ctx context.Context, before State, change Change) (
 	for _, u := range change.Index {
 		versions = appendVersion(versions, u, true)
 	}
-	if versions, err = c.withoutThoseOf(ctx, before.Commit(), versions); err != nil {
+	versions, err = c.dropUnchanged(ctx, before.Commit(), versions)
+	if err != nil {
 		return nil, err
 	}
 	for commit := range strings.FieldsSeq(commits) {
@@ -72,8 +74,8 @@ func (c Command) NewVersions(ctx context.Context, before State, change Change) (
 	return versions, c.read(ctx, versions)
 }
 
-// withoutThoseOf removes from versions those that a commit has too.
-func (c Command) withoutThoseOf(ctx context.Context, commit string, versions []Version) ([]Version, error) {
+// dropUnchanged removes the versions that are the same in commit.
+func (c Command) dropUnchanged(ctx context.Context, commit string, versions []Version) ([]Version, error) {
 	if commit == "" || len(versions) == 0 {
 		return versions, nil
 	}
@@ -100,7 +102,7 @@ func appendVersion(versions []Version, u Update, final bool) []Version {
 	return append(versions, Version{Path: string(u.Name), Final: final, object: entries[0].object})
 }
 
-// read fills in the content of the small ones.
+// read fills in the Content of the versions that are no larger than maxVersion.
 func (c Command) read(ctx context.Context, versions []Version) error {
 	var objects []string
 	for _, v := range versions {
@@ -109,7 +111,8 @@ func (c Command) read(ctx context.Context, versions []Version) error {
 		}
 	}
 	slices.Sort(objects)
-	sizes, err := c.fed(asLines(slices.Compact(objects))).Run(ctx, "cat-file", "--batch-check=%(objectname) %(objectsize)")
+	objects = slices.Compact(objects)
+	sizes, err := c.withStdin(asLines(objects)).Run(ctx, "cat-file", "--batch-check=%(objectname) %(objectsize)")
 	if err != nil {
 		return err
 	}
@@ -120,7 +123,7 @@ func (c Command) read(ctx context.Context, versions []Version) error {
 			small = append(small, object)
 		}
 	}
-	rest, err := c.fed(asLines(small)).Run(ctx, "cat-file", "--batch=%(objectsize)")
+	rest, err := c.withStdin(asLines(small)).Run(ctx, "cat-file", "--batch=%(objectsize)")
 	if err != nil {
 		return err
 	}

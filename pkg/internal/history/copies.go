@@ -53,7 +53,8 @@ func (h *History) trySlot(name string) (*Slot, error) {
 	return slot, nil
 }
 
-// TakeSlot returns a free one, which has the last copy of its kind that was made there, if any.
+// TakeSlot locks and returns a free slot of a kind. It may still hold an earlier copy, to bring up
+// to date.
 func (h *History) TakeSlot(kind string) (*Slot, error) {
 	if err := os.MkdirAll(h.path("copies"), 0o700); err != nil {
 		return nil, err
@@ -62,7 +63,8 @@ func (h *History) TakeSlot(kind string) (*Slot, error) {
 		slot, err := h.trySlot(fmt.Sprint(kind, i))
 		if err != nil {
 			return nil, err
-		} else if slot == nil {
+		}
+		if slot == nil {
 			continue
 		}
 		if _, owned := slot.Owner(); owned {
@@ -84,10 +86,10 @@ func (s *Slot) prepare() (err error) {
 	if s.Dir, err = filepath.EvalSymlinks(s.Dir); err != nil {
 		return err
 	}
-	return os.Chtimes(s.Dir, time.Time{}, time.Now()) // the least lately used goes first
+	return os.Chtimes(s.Dir, time.Time{}, time.Now()) // the least recently used expires first
 }
 
-// AbandonedSlots returns those that hold the work of a run which was killed.
+// AbandonedSlots locks and returns the slots that hold the work of a run which was killed.
 func (h *History) AbandonedSlots() (slots []*Slot) {
 	for _, name := range h.copyNames() {
 		if _, owned := (&Slot{Dir: h.path("copies", name)}).Owner(); !owned {
@@ -97,7 +99,11 @@ func (h *History) AbandonedSlots() (slots []*Slot) {
 		if slot == nil {
 			continue
 		}
-		if _, owned := slot.Owner(); !owned || slot.prepare() != nil {
+		if _, owned := slot.Owner(); !owned { // another process has just recovered it
+			slot.Release()
+			continue
+		}
+		if err := slot.prepare(); err != nil {
 			slot.Release()
 			continue
 		}
@@ -114,7 +120,7 @@ func (s *Slot) Own(owner Owner) error {
 	return os.WriteFile(s.ownerPath(), text, 0o600)
 }
 
-// Owner returns the one that was given to Own.
+// Owner returns the owner that was given to Own.
 func (s *Slot) Owner() (owner Owner, owned bool) {
 	text, _ := os.ReadFile(s.ownerPath())
 	return owner, json.Unmarshal(text, &owner) == nil
@@ -129,7 +135,7 @@ func (s *Slot) Release() { s.lock.Close() }
 // Discard removes the copy, and frees the slot.
 func (s *Slot) Discard() error { return errors.Join(fsutil.RemoveAll(s.Dir), s.lock.Close()) }
 
-// idleSlots returns those that are not in use, the latest first.
+// idleSlots locks and returns the slots that are not in use, the most recently used first.
 func (h *History) idleSlots() (slots []*Slot) {
 	for _, name := range h.copyNames() {
 		if slot, _ := h.trySlot(name); slot != nil {
@@ -150,14 +156,14 @@ func (s *Slot) lastUse() time.Time {
 	return info.ModTime()
 }
 
-// removeSpareCopies removes those that runs side by side have left, but for the first few.
+// removeSpareCopies removes the extra copies that concurrent runs have left.
 func (h *History) removeSpareCopies() {
 	if len(h.copyNames()) <= spareCopies {
 		return
 	}
 	for _, slot := range h.idleSlots() {
 		_, owned := slot.Owner()
-		if owned || isFirst(filepath.Base(slot.Dir)) {
+		if owned || isSpare(filepath.Base(slot.Dir)) {
 			slot.Release()
 		} else {
 			_ = slot.Discard() // it is tried again the next time
@@ -165,13 +171,15 @@ func (h *History) removeSpareCopies() {
 	}
 }
 
-// isFirst reports whether name is that of one of the first slots of a kind.
-func isFirst(name string) bool {
+// isSpare reports whether name is that of one of the first slots of a kind, which are kept for the
+// next run.
+func isSpare(name string) bool {
 	number, err := strconv.Atoi(strings.TrimLeftFunc(name, unicode.IsLetter))
 	return err == nil && number < spareCopies
 }
 
-// expireCopies removes those that are old, and the least lately used of too many.
+// expireCopies removes the copies that are too old, and the least recently used ones if all
+// together are too large.
 func expireCopies(histories []*History, limits Limits) {
 	var slots []*Slot
 	for _, h := range histories {
@@ -181,7 +189,7 @@ func expireCopies(histories []*History, limits Limits) {
 	size := int64(0)
 	for i, slot := range slots {
 		_, owned := slot.Owner()
-		if len(slots) > spareCopies { // or none can go for its size
+		if len(slots) > spareCopies { // with fewer, none goes for its size
 			size += sizeOf(slot.Dir)
 		}
 		isSurplus := size > limits.Size && i >= spareCopies && !owned

@@ -25,52 +25,56 @@ type Limits struct {
 	Size int64 // of the records of all workspaces together, and again of their copies
 }
 
-// Expire removes, from all histories in state that are not in use, what is past
-// the limits: the oldest first, and never for its size the last run of all. It
-// looks once an hour.
+// Expire removes what is past the limits from all histories in the folder state that are not
+// in use. The oldest goes first, and the newest run of all never goes for its size. Expire
+// does nothing if it has run within the last hour.
 func Expire(state string, limits Limits) {
-	marker := filepath.Join(state, "workspaces", "expired")
-	if info, err := os.Stat(marker); err == nil && time.Since(info.ModTime()) < time.Hour || os.WriteFile(marker, nil, 0o600) != nil {
+	dir := filepath.Join(state, "workspaces")
+	if !startsExpiry(filepath.Join(dir, "expired")) {
 		return
 	}
 	var idle []*History
-	var ages []time.Time
-	folders, _ := os.ReadDir(filepath.Dir(marker))
+	folders, _ := os.ReadDir(dir)
 	for _, folder := range folders {
-		h := &History{dir: filepath.Join(filepath.Dir(marker), folder.Name())}
+		h := &History{dir: filepath.Join(dir, folder.Name())}
 		h.use = flock.New(h.path("use"))
 		if taken, _ := h.use.TryLock(); taken {
 			defer h.use.Close()
 			h.removeSpareCopies()
-			idle, ages = append(idle, h), append(ages, h.runStarts()...)
+			idle = append(idle, h)
 		}
 	}
 	expireCopies(idle, limits)
-	slices.SortFunc(ages, time.Time.Compare)
-	for cutoff := time.Now().Add(-limits.Age); ; {
+	expireRecords(idle, limits)
+}
+
+// startsExpiry reports whether the marker file is an hour old or missing, and if so dates it now.
+func startsExpiry(marker string) bool {
+	if info, err := os.Stat(marker); err == nil && time.Since(info.ModTime()) < time.Hour {
+		return false
+	}
+	return os.WriteFile(marker, nil, 0o600) == nil
+}
+
+// expireRecords removes the runs that are too old, and then the oldest quarter until the rest fits.
+func expireRecords(histories []*History, limits Limits) {
+	var starts []time.Time
+	for _, h := range histories {
+		starts = append(starts, h.runStarts()...)
+	}
+	slices.SortFunc(starts, time.Time.Compare)
+	cutoff := time.Now().Add(-limits.Age)
+	for {
 		size := int64(0)
-		for _, h := range idle {
+		for _, h := range histories {
 			size += h.expire(cutoff)
 		}
-		ages = slices.DeleteFunc(ages, func(age time.Time) bool { return !age.After(cutoff) })
-		if size <= limits.Size || len(ages) == 0 {
+		starts = slices.DeleteFunc(starts, func(start time.Time) bool { return !start.After(cutoff) })
+		if size <= limits.Size || len(starts) == 0 {
 			return
 		}
-		cutoff = ages[len(ages)/4]
+		cutoff = starts[len(starts)/4]
 	}
-}
-
-func (r *Record) time() time.Time {
-	began, _ := time.Parse(nameTime, r.name[:min(len(r.name), len(nameTime))])
-	return began
-}
-
-// Key is the same for the records that are undone, and expire, together.
-func (r *Record) Key() string {
-	if r.Group != "" {
-		return r.Group
-	}
-	return r.ID
 }
 
 // runStarts returns when each run or batch began.
@@ -79,7 +83,8 @@ func (h *History) runStarts() (starts []time.Time) {
 	seen := map[string]bool{}
 	for _, record := range records {
 		if !seen[record.Key()] {
-			seen[record.Key()], starts = true, append(starts, record.time())
+			seen[record.Key()] = true
+			starts = append(starts, record.time())
 		}
 	}
 	return starts
@@ -91,7 +96,10 @@ func (h *History) expire(cutoff time.Time) (size int64) {
 	var kept []*Record
 	recent := map[string]bool{}
 	for _, record := range slices.Backward(records) {
-		if recent[record.Key()] = recent[record.Key()] || !record.time().Before(cutoff); recent[record.Key()] {
+		if !record.time().Before(cutoff) {
+			recent[record.Key()] = true // its earlier records stay too
+		}
+		if recent[record.Key()] {
 			kept = append(kept, record)
 		} else {
 			_ = os.Remove(h.path("records", record.name))
@@ -125,9 +133,10 @@ func sizeOf(dir string) (size int64) {
 	return size
 }
 
-// isShared reports a link to one of git's objects, which takes no room while the repository has it too.
+// isShared reports whether a file is a hard link to one of git's objects, which takes no room while
+// the repository has it too.
 func isShared(file fs.DirEntry, info fs.FileInfo) bool {
-	return strings.HasPrefix(file.Name(), "object-") && tree.HasOtherNames(info)
+	return strings.HasPrefix(file.Name(), tree.ObjectPrefix) && tree.HasOtherNames(info)
 }
 
 // removeUnneeded removes the content that none of records names.
@@ -137,7 +146,7 @@ func (h *History) removeUnneeded(records []*Record) {
 		maps.Copy(needed, mirror.Packs(h.path("copies", name)))
 	}
 	for _, record := range records {
-		if h.Load(record) != nil {
+		if err := h.Load(record); err != nil {
 			return // it may be a later release's, and need anything
 		}
 		for _, name := range record.packs() {

@@ -1,13 +1,3 @@
-// Package history keeps, for one workspace, what its runs found and what they changed.
-//
-//	STATE/workspaces/KEY/
-//		records/NAME   one for each run, checkpoint, change, delivery and undo; names sort by time
-//		open/NAME      locked while that record's work is under way
-//		content/       the tree.Store, and the snapshots that records name
-//		latest         names the newest snapshot, which spares the next one its reading
-//		patches/       of the runs that were not delivered
-//		copies/NAME    private copies, each with its NAME.lock
-//		use, queue, turn   locks
 package history
 
 import (
@@ -18,15 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/gofrs/flock"
 
 	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/tree"
 )
-
-const lockPoll = 5 * time.Millisecond
 
 // A History is safe for concurrent use, by several processes too.
 type History struct {
@@ -39,7 +26,12 @@ type History struct {
 // Open opens the history of a workspace in the folder state, and makes it if need be.
 func Open(ctx context.Context, state, workspace string) (*History, error) {
 	dir := folderOf(state, workspace)
-	h := &History{Store: tree.NewStore(filepath.Join(dir, "content")), workspace: workspace, dir: dir, use: flock.New(filepath.Join(dir, "use"))}
+	h := &History{
+		Store:     tree.NewStore(filepath.Join(dir, "content")),
+		workspace: workspace,
+		dir:       dir,
+		use:       flock.New(filepath.Join(dir, "use")),
+	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -67,36 +59,15 @@ func (h *History) Close() error {
 
 func (h *History) path(names ...string) string { return filepath.Join(h.dir, filepath.Join(names...)) }
 
-// Queue waits until no other delivery is under way, with its checks.
-func (h *History) Queue(ctx context.Context) (release func(), err error) {
-	return wait(ctx, flock.New(h.path("queue")), true)
-}
-
-// Turn waits until nobody writes the workspace from its history, and, if alone is
-// set, until nobody copies it either.
-func (h *History) Turn(ctx context.Context, alone bool) (release func(), err error) {
-	return wait(ctx, flock.New(h.path("turn")), alone)
-}
-
-func wait(ctx context.Context, lock *flock.Flock, alone bool) (release func(), err error) {
-	take := lock.TryRLockContext
-	if alone {
-		take = lock.TryLockContext
-	}
-	if _, err := take(ctx, lockPoll); err != nil {
-		return nil, err
-	}
-	return func() { lock.Close() }, nil
-}
-
-// write makes a file appear whole.
+// write writes a file atomically.
 func (h *History) write(path string, content []byte) error {
 	file, err := os.CreateTemp(h.path("content"), "new-")
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(content)
-	if err = errors.Join(err, file.Close()); err == nil {
+	err = errors.Join(err, file.Close())
+	if err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {
@@ -114,7 +85,7 @@ func (h *History) SaveSnapshot(s tree.Snapshot) (string, error) {
 	return name, h.write(h.path("latest"), []byte(name))
 }
 
-// Snapshot returns one that was saved.
+// Snapshot returns the snapshot that was saved under name.
 func (h *History) Snapshot(name string) (tree.Snapshot, error) {
 	path := h.path("content", filepath.Base(name))
 	text, err := os.ReadFile(path)
@@ -143,7 +114,7 @@ func (h *History) PatchPath(runID string) (string, error) {
 	return h.path("patches", filepath.Base(runID)), os.MkdirAll(h.path("patches"), 0o700)
 }
 
-// Workspaces returns those in state whose history has a record of a group.
+// Workspaces returns the workspaces whose history in the folder state has a record of group.
 func Workspaces(state, group string) (dirs []string) {
 	folders, _ := os.ReadDir(filepath.Join(state, "workspaces"))
 	for _, folder := range folders {
@@ -154,19 +125,6 @@ func Workspaces(state, group string) (dirs []string) {
 		}
 	}
 	return dirs
-}
-
-// claim makes a file that stays locked until it is released, or the process dies.
-func claim(path string) (release func(), err error) {
-	lock := flock.New(path)
-	if err := lock.Lock(); err != nil {
-		return nil, err
-	}
-	return func() {
-		_ = os.Remove(lock.Path())
-		lock.Close()
-		_ = os.Remove(lock.Path()) // Windows removes no file that is open
-	}, nil
 }
 
 // MakePrivate makes a folder that only this user can enter.

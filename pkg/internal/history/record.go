@@ -11,10 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"agentctl/pkg/internal/git"
 	"agentctl/pkg/internal/tree"
@@ -30,7 +27,7 @@ type Record struct {
 	Version int    `json:"checkpoint"`
 	ID      string `json:"id"`              // of a run, which may have several records
 	Group   string `json:"group,omitempty"` // of the batch that the run is in
-	// Saved marks what an undo replaced.
+	// Saved marks a record of what an undo replaced, by which that undo can be undone.
 	Saved bool `json:"saved,omitempty"`
 	// Unkept marks a run that had no checkpoint.
 	Unkept bool `json:"unkept,omitempty"`
@@ -46,7 +43,7 @@ type Record struct {
 	Top git.Name `json:"top,omitempty"`
 	// Kept marks a change that has not reached the workspace.
 	Kept bool `json:"kept,omitempty"`
-	// Delivering marks a change of which any part may have.
+	// Delivering marks a change that is being written, so that any part may be in the workspace.
 	Delivering bool `json:"delivering,omitempty"`
 	// Elsewhere marks a group whose runs worked in other workspaces.
 	Elsewhere bool `json:"elsewhere,omitempty"`
@@ -58,7 +55,7 @@ type Record struct {
 	name     string
 }
 
-// A Branch is one that a change is made for.
+// A Branch is the git branch that a change is to be delivered to.
 type Branch struct {
 	Name string `json:"name"`
 	// Base is the commit that the change starts from: the branch's own if it Existed, and else HEAD's.
@@ -76,7 +73,7 @@ type Contents struct {
 // IsEmpty reports whether c changes nothing.
 func (c Contents) IsEmpty() bool { return len(c.Files)+len(c.Repositories) == 0 }
 
-// A Repository is the part of a change that is in one of git's.
+// A Repository is the part of a change that is in one git repository.
 type Repository struct {
 	Top git.Name `json:"top"` // of its working tree
 	git.Change
@@ -107,22 +104,6 @@ func newName() string {
 	return time.Now().UTC().Format(nameTime) + "-" + strings.ToLower(rand.Text()[:6])
 }
 
-// Begin marks a run as under way until end is called. It may be given a record,
-// which it saves, and which counts as abandoned if the process dies first.
-func (h *History) Begin(r *Record) (end func(), err error) {
-	name := newName()
-	release, err := claim(h.path("open", name))
-	if err != nil || r == nil {
-		return release, err
-	}
-	r.name = name
-	if err := h.Save(r); err != nil {
-		release()
-		return nil, err
-	}
-	return sync.OnceFunc(release), nil
-}
-
 // Save stores a record, in place of its earlier form.
 func (h *History) Save(r *Record) error {
 	if r.name == "" {
@@ -138,15 +119,12 @@ func (h *History) Save(r *Record) error {
 	return h.write(h.path("records", r.name), tree.AppendChanges(text.Bytes(), r.Files))
 }
 
-// Remove deletes a record.
-func (h *History) Remove(r *Record) error { return os.Remove(h.path("records", r.name)) }
-
 // Records returns all records, the oldest first and without their changes.
 func (h *History) Records() (records []*Record, err error) {
 	files, err := os.ReadDir(h.path("records"))
 	for _, file := range files {
 		record := &Record{name: file.Name()}
-		if h.read(record, false) != nil {
+		if err := h.read(record, false); err != nil {
 			record = &Record{name: file.Name()} // Load says what is wrong, if this is the one that is wanted
 		}
 		records = append(records, record)
@@ -194,23 +172,15 @@ func readContents(reader *bufio.Reader, version int) (c Contents, err error) {
 	return c, err
 }
 
-// Survey reports whether a run is under way, and returns the records of the runs
-// that died while they wrote to the workspace.
-func (h *History) Survey() (busy bool, abandoned []*Record, err error) {
-	claims, err := os.ReadDir(h.path("open"))
-	for _, file := range claims {
-		lock := flock.New(h.path("open", file.Name()))
-		if free, _ := lock.TryRLock(); !free {
-			busy = true
-			continue
-		}
-		record := &Record{name: file.Name()}
-		if h.Load(record) == nil && (record.Delivering || record.Snapshot != "" && !record.Ended) {
-			abandoned = append(abandoned, record)
-		} else if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > time.Minute { // not one that is about to be locked
-			_ = os.Remove(lock.Path())
-		}
-		lock.Close()
+func (r *Record) time() time.Time {
+	began, _ := time.Parse(nameTime, r.name[:min(len(r.name), len(nameTime))])
+	return began
+}
+
+// Key is the same for the records that are undone, and expire, together.
+func (r *Record) Key() string {
+	if r.Group != "" {
+		return r.Group
 	}
-	return busy, abandoned, err
+	return r.ID
 }

@@ -15,21 +15,23 @@ import (
 	"agentctl/pkg/internal/tree"
 )
 
-// Switch makes s what its folder would be as a clean checkout of commit on a branch, with
-// the same ignored files. The folder is only read: what differs is written to the empty
-// folder spare, and copies take it from there. Dropped names the files of git's to leave out.
+// Switch turns s into what its folder would be as a clean checkout of commit on branch, with the
+// same ignored files. The folder is only read: the files that differ are written to the empty
+// folder spare, and copies take them from there. Dropped names files in .git to leave out.
 func (s *Source) Switch(ctx context.Context, r git.Repository, spare, branch, commit string, dropped []string) error {
 	isUnusable := func(name string) bool { return s.Entries[name].Class != tree.Plain || !s.Entries[name].IsFile() }
-	standIn, err := s.Git.StandIn(ctx, r, spare, branch, commit, isUnusable)
+	checkout, err := s.Git.Checkout(ctx, r, spare, branch, commit, isUnusable)
 	if err != nil {
 		return err
 	}
-	s.tracked = func(name string) bool { return tree.Holds(standIn.Files, name) || tree.Holds(standIn.Submodules, name) }
+	s.tracked = func(name string) bool {
+		return tree.Holds(checkout.Files, name) || tree.Holds(checkout.Submodules, name)
+	}
 	for _, name := range dropped {
 		delete(s.Entries, ".git/"+name)
 	}
 	ignoreFiles := s.ignoreFiles()
-	s.dropUntracked(standIn)
+	s.dropUntracked(checkout)
 	if err := s.takeFrom(ctx, spare); err != nil {
 		return err
 	}
@@ -39,7 +41,7 @@ func (s *Source) Switch(ctx context.Context, r git.Repository, spare, branch, co
 			return err
 		}
 	}
-	for _, name := range standIn.Submodules { // git shows one without a folder as deleted
+	for _, name := range checkout.Submodules { // git shows one without a folder as deleted
 		for ; name != "." && !s.Entries[name].Exists(); name = path.Dir(name) {
 			s.Entries[name] = tree.Entry{Class: tree.Plain, Mode: fs.ModeDir | 0o755}
 		}
@@ -57,8 +59,8 @@ func (s *Source) ignoreFiles() tree.Entries {
 	return files
 }
 
-// keepIgnoring has copies ignore by name what the folder's own rules do. Under the
-// branch's rules, `git add -A` could commit a file such as .env.
+// keepIgnoring adds every ignored path to the copy's info/exclude. The branch has other .gitignore
+// files, under which `git add -A` could commit a file such as .env.
 func (s *Source) keepIgnoring(ctx context.Context, r git.Repository, spare string) error {
 	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
 	var patterns strings.Builder
@@ -80,13 +82,19 @@ func (s *Source) keepIgnoring(ctx context.Context, r git.Repository, spare strin
 }
 
 // dropUntracked removes what the commit lacks and git does not ignore, with the folders that this empties.
-func (s *Source) dropUntracked(standIn git.StandIn) {
-	isInUse := map[string]bool{}
+func (s *Source) dropUntracked(checkout git.Checkout) {
+	stays := func(name string) bool {
+		if s.Entries[name].IsIgnored() || fsutil.Within(name, ".git") {
+			return true
+		}
+		if _, isTracked := slices.BinarySearch(checkout.Files, name); isTracked {
+			return true
+		}
+		return slices.ContainsFunc(checkout.Submodules, func(module string) bool { return fsutil.Within(name, module) })
+	}
+	isInUse := map[string]bool{} // the folders in which something stays
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(s.Entries))) {
-		entry := s.Entries[name]
-		_, isTracked := slices.BinarySearch(standIn.Files, name)
-		isInSubmodule := slices.ContainsFunc(standIn.Submodules, func(module string) bool { return fsutil.Within(name, module) })
-		if isTracked || entry.IsIgnored() || isInSubmodule || isInUse[name] || fsutil.Within(name, ".git") {
+		if isInUse[name] || stays(name) {
 			isInUse[path.Dir(name)] = true
 		} else {
 			delete(s.Entries, name)
@@ -94,7 +102,7 @@ func (s *Source) dropUntracked(standIn git.StandIn) {
 	}
 }
 
-// takeFrom puts the files in dir in the place of those of the same names.
+// takeFrom makes the files in dir replace the source's files of the same names.
 func (s *Source) takeFrom(ctx context.Context, dir string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {

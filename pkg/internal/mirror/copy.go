@@ -11,10 +11,12 @@ import (
 	"agentctl/pkg/internal/tree"
 )
 
-// levelsAbove is how many folders above the original a copy has around it too.
+// levelsAbove is how many of the original's parent folders a copy imitates, so that a path such as
+// ../lib works there.
 const levelsAbove = 2
 
-// A Copy is a private copy of an Origin, in a folder that nobody else uses meanwhile.
+// A Copy is a private copy of an Origin. The caller sees to it that nobody else uses its folder
+// meanwhile.
 type Copy struct {
 	Origin
 	// Dir is the top of the copy. It lacks what is overlaid, which only Root and Clone show.
@@ -83,7 +85,7 @@ func (c *Copy) Mount() (err error) {
 	return err
 }
 
-// Root gives this process all of the copy.
+// Root opens the whole copy to this process, with what is overlaid.
 func (c *Copy) Root() *os.Root { return c.root }
 
 // Clone returns all of the copy as a mount for a sandbox to attach at Dir, or nil if nothing is overlaid.
@@ -137,7 +139,7 @@ func (c *Copy) Write(changes []tree.Change) error {
 			return err
 		}
 	}
-	return c.Store.Write(folder, folder.Clear(own))
+	return c.Store.Write(folder, folder.WithDisplaced(own))
 }
 
 // Keep puts the New side of each change in the store, as it is to be in the original.
@@ -153,7 +155,7 @@ func (c *Copy) Keep(ctx context.Context, changes []tree.Change) error {
 	}
 	for i, change := range changes {
 		changes[i].New = entries[change.Path]
-		if !changes[i].New.Whole() {
+		if !changes[i].New.IsRestorable() {
 			return &os.PathError{Op: "read", Path: change.Path, Err: ErrUnreadable}
 		}
 		err := c.rewrite(&changes[i].New, func(text []byte) []byte { return c.pointedAtOriginal(change.Path, text) })

@@ -40,8 +40,13 @@ func (c *Copy) Diff(ctx context.Context, source *Source, deep bool) (Diff, error
 		return Diff{}, err
 	}
 	now, err := tree.Listing{
-		Folder: tree.Folder{Root: root}, Base: &source.Snapshot, Reread: true,
-		Deep: deep, NoObjects: true, Skip: c.Omit, Shut: untouched,
+		Folder:    tree.Folder{Root: root},
+		Base:      &source.Snapshot,
+		Reread:    true,
+		Deep:      deep,
+		NoObjects: true,
+		Skip:      c.Omit,
+		Shallow:   untouched,
 	}.List(ctx)
 	if err != nil {
 		return Diff{}, err
@@ -97,37 +102,38 @@ func areUntouched(earlier []copied, present []tree.Item) bool {
 	return true
 }
 
-// untouchedFolders returns those in and below which nothing has changed. Neither the
-// top nor a folder of git's is ever among them.
+// untouchedFolders returns the folders in and below which nothing has changed. The top and git's
+// folders are never among them.
 func (c *Copy) untouchedFolders(ctx context.Context, top *os.Root, deep bool) (map[string]bool, error) {
 	var mu sync.Mutex
 	untouched := make(map[string]bool, len(c.manifest))
 	var touched []string
-	crew := tree.NewCrew(ctx)
+	pool := tree.NewPool(ctx)
 	var compare func(dir *os.Root, folder string) error
 	compare = func(dir *os.Root, folder string) error {
 		earlier := c.manifest[folder]
 		present := tree.ReadItems(dir, ".")
 		mu.Lock()
 		untouched[folder] = true
-		if !areUntouched(earlier, present) || slices.ContainsFunc(earlier, isGits) {
+		if !areUntouched(earlier, present) || slices.ContainsFunc(earlier, isInGit) {
 			touched = append(touched, folder)
 		}
 		mu.Unlock()
 		for _, was := range earlier {
-			if !was.source.Mode.IsDir() || isGits(was) || !isCompared(was.source, deep) {
+			if !was.source.Mode.IsDir() || isInGit(was) || !isCompared(was.source, deep) {
 				continue
 			}
 			// One that is now a link, or cannot be opened, is left to the listing.
 			if item, _ := tree.FindItem(present, path.Base(was.path)); was.isUntouched(item.Mode, item.Stamp) {
-				if err := crew.Enter(dir, item.Name, func(inner *os.Root) error { return compare(inner, was.path) }); err != nil {
+				err := pool.Enter(dir, item.Name, func(inner *os.Root) error { return compare(inner, was.path) })
+				if err != nil {
 					return err
 				}
 			}
 		}
 		return nil
 	}
-	err := crew.Finish(compare(top, "."))
+	err := pool.Finish(compare(top, "."))
 	for _, folder := range append(touched, ".") {
 		for ; untouched[folder]; folder = folderOf(folder) {
 			delete(untouched, folder)
@@ -136,15 +142,16 @@ func (c *Copy) untouchedFolders(ctx context.Context, top *os.Root, deep bool) (m
 	return untouched, err
 }
 
-func isGits(c copied) bool { return c.source.Class == tree.Git }
+func isInGit(c copied) bool { return c.source.Class == tree.Git }
 
 // IsOverlaid reports whether a path is, or lies in, one that was not copied.
 func (c *Copy) IsOverlaid(name string) bool {
 	return slices.ContainsFunc(c.overlaid, func(folder string) bool { return fsutil.Within(name, folder) })
 }
 
-// DiffOverlaid returns the sorted changes at and below a path that IsOverlaid. An Old
-// state that dates from after began, when the copy was made, has a stamp that no file has.
+// DiffOverlaid returns the sorted changes at and below an overlaid path. If the user has changed a
+// file there after began, when the copy was made, its Old state gets a zero stamp. That matches no
+// file, so a delivery will not silently replace the user's edit.
 func (c *Copy) DiffOverlaid(ctx context.Context, name string, began time.Time) ([]tree.Change, error) {
 	original, err := os.OpenRoot(c.Top)
 	if err != nil {

@@ -50,7 +50,7 @@ type unreadError struct{ error }
 
 func (e unreadError) Unwrap() error { return e.error }
 
-func unreadOr(err error) error {
+func markUnreadable(err error) error {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) {
 		return unreadError{err}
 	}
@@ -71,10 +71,10 @@ func (u *update) copyLink(to *os.Root, name string, each *copied) error {
 }
 
 func (u *update) copyFile(to *os.Root, name string, each *copied) error {
-	// Were it now a pipe, this would not wait.
+	// O_NONBLOCK keeps this from waiting, should the file have become a pipe.
 	original, err := os.OpenFile(u.source.locate(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return unreadOr(err)
+		return markUnreadable(err)
 	}
 	defer original.Close()
 	base := path.Base(name)
@@ -93,8 +93,8 @@ func (u *update) copyFile(to *os.Root, name string, each *copied) error {
 	return to.Chtimes(base, time.Time{}, dateOf(each.source))
 }
 
-// dateOf returns the date for the copy of a file, which is the original's as a rule. Build
-// output from the future would look newer than any edit, so it is made to look outdated.
+// dateOf returns the date for the copy of a file, which is normally that of the original. Build
+// output from the future would look newer than any edit, so it gets a date long past.
 func dateOf(original tree.Entry) time.Time {
 	date := time.Unix(0, original.Modified)
 	if original.IsIgnored() && date.After(time.Now()) {
@@ -122,15 +122,19 @@ func (u *update) copyThroughMemory(file, original *os.File, name string, each *c
 			return err
 		}
 	}
-	isProgram := each.source.Mode&0o111 != 0 && isBinary(content)
-	each.pinned = !u.Mounted && isProgram && bytes.Contains(content, []byte(u.Top)) && !u.tracked(name)
-	each.namesOriginal = !u.Mounted && each.source.Class == tree.Plain && u.topsIn(content) != nil && u.tracked(name)
-	_, err = file.Write(append(u.pointedAtCopy(name, each.source, content), u.configSuffix(name)...))
+	if !u.Mounted {
+		isProgram := each.source.Mode&0o111 != 0 && isBinary(content)
+		each.embedsOriginal = isProgram && bytes.Contains(content, []byte(u.Top)) && !u.tracked(name)
+		each.namesOriginal = each.source.Class == tree.Plain && u.topsIn(content) != nil && u.tracked(name)
+	}
+	content = u.pointedAtCopy(name, each.source, content)
+	_, err = file.Write(append(content, u.configSuffix(name)...))
 	return err
 }
 
 func (u *update) copyInKernel(file, original *os.File, each *copied) error {
-	const step = 64 << 20 // a file system that can shares the blocks instead
+	// io.Copy uses copy_file_range, which shares the blocks where the file system can.
+	const step = 64 << 20 // between two looks at the context
 	for left := each.source.Size; left > 0; left -= step {
 		if _, err := io.Copy(file, io.LimitReader(original, min(left, step))); err != nil {
 			return err
@@ -150,13 +154,16 @@ func (u *update) copyInKernel(file, original *os.File, each *copied) error {
 	return u.Store.AddFile(u.ctx, &each.source, written)
 }
 
-// configSuffix returns what follows the settings of a repository in a copy, or "" for any other file.
+// configSuffix returns the settings to append to a repository's config file in a copy, or "" for
+// any other file.
 func (u *update) configSuffix(name string) string {
-	isConfig := path.Base(name) == "config" && u.wants(name).Class == tree.Git && u.wants(path.Join(path.Dir(name), "HEAD")).IsFile()
-	if !isConfig {
+	if path.Base(name) != "config" || u.wants(name).Class != tree.Git {
 		return ""
 	}
-	// The index then holds for files that were copied with their dates.
+	if !u.wants(path.Join(path.Dir(name), "HEAD")).IsFile() {
+		return ""
+	}
+	// Copies keep their dates but not their inodes. With these settings git still trusts the index.
 	suffix := "\n[core]\n\tcheckStat = minimal\n\ttrustctime = false\n"
 	if _, grafted := u.source.grafts[name]; grafted {
 		suffix += "\tbare = false\n\tworktree = ..\n"

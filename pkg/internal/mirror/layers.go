@@ -39,13 +39,20 @@ func (c *Copy) newLayer(name, lower, upper string) (overlay.Layer, error) {
 	return layer, errors.Join(os.MkdirAll(layer.Work, 0o700), os.MkdirAll(upper, 0o755))
 }
 
-// canOverlay tries it, since kernels and file systems refuse for many reasons.
+// canOverlay mounts an overlay to see whether it can, since kernels and file systems refuse for
+// many reasons.
 func (c *Copy) canOverlay() bool {
-	if overlay.HasMountsBelow(c.Top) || fsutil.RemoveAll(c.layersPath()) != nil {
+	if overlay.HasMountsBelow(c.Top) {
+		return false
+	}
+	if err := fsutil.RemoveAll(c.layersPath()); err != nil {
 		return false
 	}
 	layer, err := c.newLayer("trial", c.Top, c.upperOf("trial"))
-	if err != nil || overlay.SetOpaque(layer.Upper, true) != nil {
+	if err != nil {
+		return false
+	}
+	if err := overlay.SetOpaque(layer.Upper, true); err != nil {
 		return false
 	}
 	layer.Target = layer.Upper
@@ -87,7 +94,9 @@ func (c *Copy) arrangeLayers(source *Source, selected *selection) error {
 	return nil
 }
 
-// hideTheRest lets the original show only in the folders on the way to what is overlaid.
+// hideTheRest hides the original under the copy, except in the folders on the way to what is
+// overlaid. So a file that the user adds to one of those shows through, though Diff never reports
+// it.
 func (c *Copy) hideTheRest(selected *selection) error {
 	open := map[string]bool{".": true}
 	for _, name := range selected.overlaid {

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"bytes"
 	"encoding/binary"
 	"hash/crc32"
 	"io/fs"
@@ -15,13 +16,13 @@ import (
 // damaged or of another form counts as empty.
 type manifest map[string][]copied
 
-// A copied path is remembered as it was on both sides.
+// A copied records one path as it was in the original, and as it was written to the copy.
 type copied struct {
 	path   string
 	source tree.Entry
 	copy   tree.Stamp
-	// pinned marks a program that holds the original's path, which cannot be rewritten there.
-	pinned bool
+	// embedsOriginal marks a program that holds the original's path, which cannot be rewritten there.
+	embedsOriginal bool
 	// namesOriginal marks a tracked file that holds that path, and was left as it is.
 	namesOriginal bool
 }
@@ -75,7 +76,10 @@ func appendCopied(data []byte, c *copied) []byte {
 	data = appendText(data, c.path)
 	data = appendText(data, string(c.source.Sum[:]))
 	data = appendText(data, c.source.Pack)
-	for _, number := range [...]int64{int64(c.source.Class), int64(c.source.Mode), c.source.Offset, bit(c.pinned), bit(c.namesOriginal)} {
+	numbers := [...]int64{
+		int64(c.source.Class), int64(c.source.Mode), c.source.Offset, bit(c.embedsOriginal), bit(c.namesOriginal),
+	}
+	for _, number := range numbers {
 		data = binary.AppendVarint(data, number)
 	}
 	data = appendStamp(data, c.source.Stamp)
@@ -103,43 +107,67 @@ func appendStamp(data []byte, s tree.Stamp) []byte {
 func loadManifest(path string) manifest {
 	data, _ := os.ReadFile(path)
 	end := len(data) - crc32.Size
-	if end < len(manifestHeader) || string(data[:len(manifestHeader)]) != manifestHeader {
+	if end < 0 || crc32.ChecksumIEEE(data[:end]) != binary.BigEndian.Uint32(data[end:]) {
 		return manifest{}
 	}
-	if crc32.ChecksumIEEE(data[:end]) != binary.BigEndian.Uint32(data[end:]) {
+	body, hasHeader := bytes.CutPrefix(data[:end], []byte(manifestHeader))
+	if !hasHeader {
 		return manifest{}
 	}
-	d := decoder{data: data, whole: string(data), at: len(manifestHeader)}
-	folders := d.number()
+	return decodeManifest(body)
+}
+
+// decodeManifest reads what lies between the header and the checksum.
+func decodeManifest(body []byte) manifest {
+	d := decoder{data: body, shared: string(body)}
+	folders := d.count()
 	m := make(manifest, folders)
 	for range folders {
 		folder := d.text()
-		paths := make([]copied, d.number())
+		paths := make([]copied, d.count())
 		for i := range paths {
 			paths[i] = d.copied()
 		}
 		m[folder] = paths
 	}
+	if d.damaged {
+		return manifest{}
+	}
 	return m
 }
 
-// A decoder reads a manifest whose checksum is right.
+// A decoder reads the body of a manifest from left to right.
 type decoder struct {
-	data  []byte
-	whole string // the same, for texts to share
-	at    int
+	data    []byte
+	shared  string // data again, so that a text is a slice of it and no new allocation
+	at      int
+	damaged bool
 }
 
 func (d *decoder) number() int64 {
 	number, length := binary.Varint(d.data[d.at:])
+	if length <= 0 {
+		d.damaged = true
+		return 0
+	}
 	d.at += length
 	return number
 }
 
+// count reads the length of a text or a list, which cannot be more than the bytes that are left.
+func (d *decoder) count() int {
+	count := d.number()
+	if count < 0 || count > int64(len(d.data)-d.at) {
+		d.damaged = true
+		return 0
+	}
+	return int(count)
+}
+
 func (d *decoder) text() string {
-	length := int(d.number())
+	length := d.count()
 	d.at += length
-	return d.whole[d.at-length : d.at]
+	return d.shared[d.at-length : d.at]
 }
 
 func (d *decoder) copied() (c copied) {
@@ -149,7 +177,7 @@ func (d *decoder) copied() (c copied) {
 	c.source.Class = tree.Class(d.number())
 	c.source.Mode = fs.FileMode(d.number())
 	c.source.Offset = d.number()
-	c.pinned = d.number() == 1
+	c.embedsOriginal = d.number() == 1
 	c.namesOriginal = d.number() == 1
 	c.source.Stamp = d.stamp()
 	c.copy = d.stamp()

@@ -13,8 +13,8 @@ import (
 	"agentctl/pkg/internal/tree"
 )
 
-// MaxSize is the most that a copy may hold.
-const MaxSize = 10 << 30
+// maxSize is the most that a copy may hold.
+const maxSize = 10 << 30
 
 // An ignored folder past either limit is overlaid, where that can be done.
 const (
@@ -42,19 +42,25 @@ func (s *selection) add(name string, entry tree.Entry) {
 	s.size += entry.Size
 }
 
-// selectAll returns what a copy takes. It asks mayOverlay only if that would help.
+// selectAll returns what a copy takes. It calls mayOverlay, which is slow and may be nil, only if
+// there is something to overlay.
 func (s *Source) selectAll(ctx context.Context, mayOverlay func() bool) (*selection, error) {
-	if mayOverlay != nil {
-		light, err := s.selectWith(ctx, true)
-		if err != nil || len(light.overlaid)+len(light.objects) == 0 || mayOverlay() {
-			return light, err
-		}
+	if mayOverlay == nil {
+		return s.selectWith(ctx, false)
 	}
-	return s.selectWith(ctx, false)
+	light, err := s.selectWith(ctx, true)
+	if err != nil {
+		return nil, err
+	}
+	needsOverlay := len(light.overlaid) > 0 || len(light.objects) > 0
+	if needsOverlay && !mayOverlay() {
+		return s.selectWith(ctx, false)
+	}
+	return light, nil
 }
 
 func (s *Source) selectWith(ctx context.Context, overlays bool) (*selection, error) {
-	if known := s.whole[overlays]; known != nil {
+	if known := s.selections[overlays]; known != nil {
 		return known, nil
 	}
 	all := &selection{folders: map[string][]selected{}}
@@ -69,13 +75,13 @@ func (s *Source) selectWith(ctx context.Context, overlays bool) (*selection, err
 			all.add(name, entry)
 		}
 	}
-	if all.size > MaxSize {
-		return nil, fmt.Errorf("that would take %.1f GiB, and the limit is %d", float64(all.size)/(1<<30), MaxSize>>30)
+	if all.size > maxSize {
+		return nil, fmt.Errorf("that would take %.1f GiB, and the limit is %d", float64(all.size)/(1<<30), maxSize>>30)
 	}
 	for _, paths := range all.folders {
 		slices.SortFunc(paths, func(a, b selected) int { return strings.Compare(a.path, b.path) })
 	}
-	s.whole[overlays] = all
+	s.selections[overlays] = all
 	return all, nil
 }
 
@@ -108,7 +114,7 @@ func (s *Source) selectUnlisted(ctx context.Context, all *selection, top selecte
 	return nil
 }
 
-// walk shows visit all that is below top, and is not omitted.
+// walk calls visit for everything below top that is not omitted.
 func (s *Source) walk(ctx context.Context, top selected, visit func(name string, entry tree.Entry) error) error {
 	if !top.Mode.IsDir() {
 		return nil

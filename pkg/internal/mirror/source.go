@@ -1,10 +1,3 @@
-// Package mirror makes private copies of a working tree. A copy outlasts its process,
-// and is brought up to date for the next use, which is quicker than making another.
-//
-//	DIR/
-//		tree/...   the copy, under the last names of the original's path
-//		manifest   what was copied, with the stamps of both sides
-//		layers/    the changes to the folders that are overlaid, and not copied
 package mirror
 
 import (
@@ -27,9 +20,10 @@ type Origin struct {
 	// Alias is another path of Top that its files may hold, or "".
 	Alias string
 	// Omit holds the paths to leave out.
-	Omit  map[string]bool
-	Git   git.Program
-	Store *tree.Store // that gets the content of the files which git does not ignore
+	Omit map[string]bool
+	Git  git.Program
+	// Store gets the content of the files that git does not ignore, as the base for diffs and merges.
+	Store *tree.Store
 }
 
 // A Source is an Origin as it was at one time.
@@ -37,11 +31,11 @@ type Source struct {
 	Origin
 	// Snapshot lacks what is in ignored folders and in git's folders of objects.
 	tree.Snapshot
-	// grafts says where the items of a .git are, if the repository is kept outside Top.
+	// grafts maps a path to where it is copied from, if that is not its place below Top.
 	grafts map[string]string
 
-	tracked func(name string) bool
-	whole   map[bool]*selection // by whether folders may be overlaid
+	tracked    func(name string) bool
+	selections map[bool]*selection // by whether folders may be overlaid
 }
 
 // List returns the origin as it is now.
@@ -51,7 +45,7 @@ func (o Origin) List(ctx context.Context) (*Source, error) {
 		return nil, err
 	}
 	defer root.Close()
-	s := &Source{Origin: o, grafts: map[string]string{}, whole: map[bool]*selection{}}
+	s := &Source{Origin: o, grafts: map[string]string{}, selections: map[bool]*selection{}}
 	s.Snapshot, err = tree.Listing{Folder: tree.Folder{Root: root}, Git: o.Git, Skip: o.Omit, NoObjects: true}.List(ctx)
 	if err != nil {
 		return nil, err
@@ -82,17 +76,23 @@ func trackedIn(o Origin) func(name string) bool {
 	return func(name string) bool { return tree.Holds(index(), name) }
 }
 
-// graft puts a .git folder in the place of a pointer that leads out of the copy, as
-// that of a linked worktree does.
+// graft replaces a .git file that points out of the copy, as that of a linked worktree does, by a
+// .git folder with the content of its target.
 func (s *Source) graft(ctx context.Context, dotGit string) error {
 	repository, found := git.At(filepath.Join(s.Top, path.Dir(dotGit)))
-	if _, inside := fsutil.Below(s.Top, repository.Dir); !found || inside && repository.Dir == repository.Common {
+	if !found {
+		return nil
+	}
+	if _, inside := fsutil.Below(s.Top, repository.Dir); inside && repository.Dir == repository.Common { // a submodule
 		return nil
 	}
 	s.Entries[dotGit] = tree.Entry{Class: tree.Git, Mode: fs.ModeDir | 0o755}
 	shared := func(name string) bool { return repository.Shares(name) && name != "worktrees" && name != "modules" }
-	if err := s.graftFrom(ctx, dotGit, repository.Common, shared); err != nil || repository.Dir == repository.Common {
+	if err := s.graftFrom(ctx, dotGit, repository.Common, shared); err != nil {
 		return err
+	}
+	if repository.Dir == repository.Common {
+		return nil
 	}
 	return s.graftFrom(ctx, dotGit, repository.Dir, func(name string) bool {
 		return !repository.Shares(name) && !slices.Contains([]string{"commondir", "gitdir", "locked", "modules"}, name)
@@ -120,7 +120,7 @@ func (s *Source) graftFrom(ctx context.Context, dotGit, dir string, wanted func(
 	return err
 }
 
-// locate returns where a path of the source is.
+// locate returns the absolute path from which a path of the source is to be copied.
 func (s *Source) locate(name string) string {
 	for above := name; len(s.grafts) > 0 && above != "."; above = path.Dir(above) {
 		if dir, found := s.grafts[above]; found {

@@ -16,17 +16,18 @@ import (
 	"agentctl/pkg/internal/tree"
 )
 
-// An update copies what has changed on either side since the last one.
+// An update is one run of Copy.Update. It copies what has changed on either side since the last
+// run.
 type update struct {
 	*Copy
 	ctx    context.Context
-	crew   tree.Crew
+	pool   tree.Pool
 	source *Source
 	wanted map[string][]selected
 
 	mu      sync.Mutex
-	next    manifest // takes the place of the Copy's
-	changed bool     // it differs from that
+	next    manifest // replaces the Copy's manifest at the end
+	changed bool     // next differs from the Copy's manifest
 }
 
 func (c *Copy) copyAll(ctx context.Context, source *Source, wanted *selection) error {
@@ -41,16 +42,16 @@ func (c *Copy) copyAll(ctx context.Context, source *Source, wanted *selection) e
 		return err
 	}
 	defer top.Close()
-	u := &update{Copy: c, ctx: ctx, crew: tree.NewCrew(ctx), source: source, wanted: wanted.folders}
+	u := &update{Copy: c, ctx: ctx, pool: tree.NewPool(ctx), source: source, wanted: wanted.folders}
 	u.next = make(manifest, len(wanted.folders))
-	if err := u.crew.Finish(u.folder(top, ".")); err != nil {
+	if err := u.pool.Finish(u.folder(top, ".")); err != nil {
 		return err
 	}
 	if err := c.Store.Flush(); err != nil {
 		return err
 	}
 	c.manifest = u.next
-	if c.manifest.hasPinned() {
+	if c.manifest.hasEmbeddedPath() {
 		c.outdatePrograms(top)
 	} else if !u.changed {
 		return nil
@@ -67,9 +68,9 @@ func folderOf(name string) string {
 	return folder[:len(folder)-1]
 }
 
-func (m manifest) hasPinned() bool {
+func (m manifest) hasEmbeddedPath() bool {
 	for each := range m.all {
-		if each.pinned {
+		if each.embedsOriginal {
 			return true
 		}
 	}
@@ -81,14 +82,14 @@ func (m manifest) hasPinned() bool {
 func (c *Copy) outdatePrograms(top *os.Root) {
 	now := time.Now()
 	for each := range c.manifest.all {
-		if each.source.Class == tree.Plain && each.source.Mode.IsRegular() && !each.pinned {
+		if each.source.Class == tree.Plain && each.source.Mode.IsRegular() && !each.embedsOriginal {
 			_ = top.Chtimes(each.path, time.Time{}, now) // the stamp tells how it went
 			each.copy = tree.StampAt(top, each.path)
 		}
 	}
 }
 
-// folder updates one that exists in the copy, and then those in it.
+// folder updates a folder that exists in the copy, and then its subfolders.
 func (u *update) folder(dir *os.Root, name string) error {
 	if err := u.items(dir, name); err != nil {
 		return err
@@ -97,7 +98,8 @@ func (u *update) folder(dir *os.Root, name string) error {
 		if !want.Mode.IsDir() {
 			continue
 		}
-		if err := u.crew.Enter(dir, path.Base(want.path), func(inner *os.Root) error { return u.folder(inner, want.path) }); err != nil {
+		err := u.pool.Enter(dir, path.Base(want.path), func(inner *os.Root) error { return u.folder(inner, want.path) })
+		if err != nil {
 			return err
 		}
 	}
@@ -157,15 +159,15 @@ func (u *update) isAllCurrent(wanted []selected, earlier []copied, present []tre
 		return false
 	}
 	for i := range wanted {
-		if !u.isOf(&earlier[i], wanted[i]) {
+		if !u.isCopyOf(&earlier[i], wanted[i]) {
 			return false
 		}
 	}
 	return true
 }
 
-// isOf reports whether was is a copy of the original as it is now.
-func (u *update) isOf(was *copied, want selected) bool {
+// isCopyOf reports whether was is a copy of the original as it is now.
+func (u *update) isCopyOf(was *copied, want selected) bool {
 	if was.path != want.path || was.source.Class != want.Class {
 		return false
 	}
@@ -175,10 +177,11 @@ func (u *update) isOf(was *copied, want selected) bool {
 	return want.Mode.IsDir() || !isStored(want.Entry) || u.Store.Has(was.source)
 }
 
-// item brings one path up to date. Was is nil if it is new, and have is zero if nothing is there.
+// item brings one path up to date. Was is nil if the path is new, and have is zero if the copy has
+// nothing there.
 func (u *update) item(dir *os.Root, want selected, was *copied, have tree.Item) (copied, error) {
 	switch {
-	case was != nil && u.isOf(was, want) && was.isUntouched(have.Mode, have.Stamp):
+	case was != nil && u.isCopyOf(was, want) && was.isUntouched(have.Mode, have.Stamp):
 		return *was, nil
 	case want.Mode.IsDir():
 		return copied{path: want.path, source: want.Entry}, makeFolder(dir, want, have)

@@ -2,13 +2,13 @@ package tree
 
 import "time"
 
-// settle waits until the file system's clock, which moves in ticks, is past the
-// time of a change. From then on no write can leave the file's Stamp as it is.
-func settle(changed int64) {
+// waitPastTick waits until the file system's clock, which moves in ticks, has passed the time at
+// which a file was changed. After that, any further write gives the file a new Stamp.
+func waitPastTick(changed int64) {
 	const longestTick = 20 * time.Millisecond
 	limit := longestTick
 	settled := time.Unix(0, changed)
-	if changed%int64(time.Second) == 0 { // it keeps whole seconds
+	if changed%int64(time.Second) == 0 { // the file system keeps whole seconds
 		limit += time.Second
 		settled = settled.Add(time.Second)
 	}

@@ -1,5 +1,3 @@
-// Package tree lists a folder, keeps what its files hold, and writes it back.
-// It works on raw bytes, so no filter or setting of git's can change them.
 package tree
 
 import (
@@ -30,8 +28,9 @@ type Entry struct {
 
 // A Stamp changes whenever a file does.
 type Stamp struct {
-	Size, Modified, Changed int64
-	Inode                   uint64
+	Size              int64
+	Modified, Changed int64 // mtime and ctime, in nanoseconds
+	Inode             uint64
 }
 
 // A Blob is content in a [Store].
@@ -41,7 +40,7 @@ type Blob struct {
 	Offset int64
 }
 
-// A Sum tells contents apart.
+// A Sum identifies a content: it is the first half of its SHA-256.
 type Sum [16]byte
 
 // Exists reports whether there is anything at the path.
@@ -56,10 +55,12 @@ func (e Entry) IsIgnored() bool { return e.Class == Ignored || e.Class == Bulk }
 // IsLink reports whether e is a symbolic link.
 func (e Entry) IsLink() bool { return e.Mode&fs.ModeSymlink != 0 }
 
-// Whole reports whether e can be written back.
-func (e Entry) Whole() bool { return !e.IsFile() || e.Pack != "" }
+// IsRestorable reports whether e can be written back. A file can only if its content is in the
+// store.
+func (e Entry) IsRestorable() bool { return !e.IsFile() || e.Pack != "" }
 
-// Same reports whether nothing that matters differs between e and other.
+// Same reports whether e and other have the same kind, mode and content. Where a content was not
+// read, the stamps are compared in its place.
 func (e Entry) Same(other Entry) bool {
 	switch {
 	case !e.IsFile() || !other.IsFile():
@@ -82,7 +83,7 @@ type Change struct {
 	New  Entry  `json:"new"`
 }
 
-// Reversed returns the changes that take these back.
+// Reversed returns the changes that undo the given ones.
 func Reversed(changes []Change) []Change {
 	back := make([]Change, len(changes))
 	for i, change := range changes {
@@ -91,7 +92,7 @@ func Reversed(changes []Change) []Change {
 	return back
 }
 
-// Class returns that of the path, before the change if it existed then.
+// Class returns the class of the path: the old one if the path existed, and else the new one.
 func (c Change) Class() Class {
 	if c.Old.Exists() {
 		return c.Old.Class

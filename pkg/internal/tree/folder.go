@@ -9,14 +9,14 @@ import (
 	"syscall"
 )
 
-// A Folder is a working tree. If its repository's folder is outside it, as that
-// of a subfolder or a linked worktree is, the paths in there begin with a slash.
+// A Folder is a working tree. The git folder of a subfolder or of a linked worktree lies outside
+// it. Paths in such an outside git folder begin with a slash.
 type Folder struct {
 	Root   *os.Root
 	GitDir string // only if it is outside
 }
 
-// open opens a folder of f's. No link leads it out.
+// open opens a subfolder of f. No link can lead it out of f.
 func (f Folder) open(dir string) (*os.Root, error) {
 	inside, isGit := strings.CutPrefix(dir, "/")
 	if !isGit {
@@ -30,7 +30,7 @@ func (f Folder) open(dir string) (*os.Root, error) {
 	return root.OpenRoot(inside)
 }
 
-// An Item is a name in a folder.
+// An Item is one file, link or subfolder in a folder.
 type Item struct {
 	Name string
 	Mode fs.FileMode
@@ -47,10 +47,10 @@ func itemOf(info fs.FileInfo) Item {
 	return found
 }
 
-// IsSpecial reports a pipe, a socket or a device, which is not ours to keep.
+// IsSpecial reports whether i is a pipe, a socket or a device. Those are never listed or copied.
 func (i Item) IsSpecial() bool { return i.Mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 }
 
-// items returns what a folder of f's holds.
+// items is ReadItems for a subfolder of f.
 func (f Folder) items(name string) []Item {
 	if !strings.HasPrefix(name, "/") {
 		return ReadItems(f.Root, name)
@@ -81,10 +81,11 @@ func ReadItems(root *os.Root, name string) []Item {
 
 // FindItem looks a name up in what ReadItems returned.
 func FindItem(items []Item, name string) (Item, bool) {
-	if i, found := slices.BinarySearchFunc(items, name, func(i Item, name string) int { return strings.Compare(i.Name, name) }); found {
-		return items[i], true
+	i, found := slices.BinarySearchFunc(items, name, func(i Item, name string) int { return strings.Compare(i.Name, name) })
+	if !found {
+		return Item{}, false
 	}
-	return Item{}, false
+	return items[i], true
 }
 
 func join(dir, name string) string {
@@ -101,21 +102,25 @@ func join(dir, name string) string {
 // them. No link is followed, so nothing exists below one, and a name matches only
 // in its own case.
 func (f Folder) Look(changes []Change) Entries {
-	entries, folders := Entries{}, map[string][]Item{}
+	entries := Entries{}
+	folders := map[string][]Item{}
 	var look func(name string, class Class) Entry
 	look = func(name string, class Class) Entry {
-		entry, seen := entries[name]
 		if name == "." || name == "/" {
 			return Entry{Class: class, Mode: fs.ModeDir}
-		} else if seen {
+		}
+		entry, seen := entries[name]
+		if seen {
 			return entry
 		}
 		dir := path.Dir(name)
-		if _, listed := folders[dir]; !listed && look(dir, class).Mode.IsDir() {
-			folders[dir] = f.items(dir)
+		if _, listed := folders[dir]; !listed {
+			if parent := look(dir, class); parent.Mode.IsDir() {
+				folders[dir] = f.items(dir)
+			}
 		}
 		if found, exists := FindItem(folders[dir], path.Base(name)); exists {
-			settle(found.Changed)
+			waitPastTick(found.Changed)
 			entry = found.entry(class)
 		}
 		entries[name] = entry
@@ -127,9 +132,9 @@ func (f Folder) Look(changes []Change) Entries {
 	return entries
 }
 
-// Clear adds to the sorted changes the removal of whatever else is in a folder
-// that one of them replaces by a file.
-func (f Folder) Clear(changes []Change) (all []Change) {
+// WithDisplaced returns the sorted changes, plus the removal of everything else in each folder that
+// they replace by a file.
+func (f Folder) WithDisplaced(changes []Change) (all []Change) {
 	planned := map[string]bool{}
 	for _, change := range changes {
 		planned[change.Path] = true
@@ -147,7 +152,8 @@ func (f Folder) Clear(changes []Change) (all []Change) {
 		}
 	}
 	for _, change := range changes {
-		if all = append(all, change); change.Old.Mode.IsDir() && change.New.IsFile() {
+		all = append(all, change)
+		if change.Old.Mode.IsDir() && change.New.IsFile() {
 			empty(change.Path, change.Old.Class)
 		}
 	}

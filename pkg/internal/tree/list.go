@@ -2,7 +2,6 @@ package tree
 
 import (
 	"context"
-	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -16,31 +15,6 @@ import (
 
 // maxIgnored is the size of the largest ignored file that is kept.
 const maxIgnored = 10 << 20
-
-// A Snapshot is the state of a folder.
-type Snapshot struct {
-	Entries
-	Rules Rules
-	Deep  bool // it lists what is in ignored folders
-	// Skipped holds the paths that were left out, and Entered the ignored
-	// folders that were listed for what is wanted in them.
-	Skipped, Entered map[string]bool
-}
-
-func newSnapshot(size int) Snapshot {
-	return Snapshot{
-		Entries: make(Entries, size), Skipped: map[string]bool{}, Entered: map[string]bool{},
-		Rules: Rules{Prefix: ".", Excludes: map[string]string{}, Ignores: map[string]string{}},
-	}
-}
-
-// Equal reports whether s and other have the same stored form.
-func (s Snapshot) Equal(other Snapshot) bool {
-	return s.Deep == other.Deep && s.Rules.Prefix == other.Rules.Prefix &&
-		maps.Equal(s.Skipped, other.Skipped) && maps.Equal(s.Entered, other.Entered) &&
-		maps.Equal(s.Rules.Excludes, other.Rules.Excludes) && maps.Equal(s.Rules.Ignores, other.Rules.Ignores) &&
-		maps.EqualFunc(s.Entries, other.Entries, func(a, b Entry) bool { return a == b || a.Class == Object && a.Blob == b.Blob })
-}
 
 // A Listing says how to list a folder.
 type Listing struct {
@@ -58,17 +32,17 @@ type Listing struct {
 	NoObjects bool
 	// Skip holds the paths to leave out, with all below them.
 	Skip map[string]bool
-	// Shut holds the folders to list without what is in them.
-	Shut map[string]bool
+	// Shallow holds the folders that are listed, but not entered.
+	Shallow map[string]bool
 	// Wanted, if set, picks paths to keep even if they are ignored, and the folders that may hold such.
 	Wanted func(name string, isFolder bool) bool
-	// OnlyWanted leaves out all others.
+	// OnlyWanted leaves out the paths that Wanted does not pick.
 	OnlyWanted bool
 	// InGit says that the folder is one of git's own.
 	InGit bool
 }
 
-// A scope is what holds for everything in a folder.
+// A scope is what applies to everything in one folder.
 type scope struct {
 	rules   ignore.Rules
 	ignored bool
@@ -78,7 +52,7 @@ type scope struct {
 
 type lister struct {
 	Listing
-	Crew
+	Pool
 
 	mu       sync.Mutex
 	snapshot Snapshot
@@ -93,7 +67,7 @@ type listed struct {
 
 // List returns the state of the folder, without reading its files.
 func (l Listing) List(ctx context.Context) (Snapshot, error) {
-	k := &lister{Listing: l, Crew: NewCrew(ctx)}
+	k := &lister{Listing: l, Pool: NewPool(ctx)}
 	top := k.start()
 	if l.InGit {
 		top = scope{git: Git}
@@ -112,28 +86,20 @@ func (l Listing) List(ctx context.Context) (Snapshot, error) {
 	return k.snapshot, err
 }
 
-// start settles the rules that hold around the folder.
+// start returns the scope around the listed folder, and notes the rules that come from above it.
 func (k *lister) start() (top scope) {
-	if k.Base != nil {
-		k.snapshot = newSnapshot(0)
+	k.snapshot = newSnapshot(0)
+	k.snapshot.Deep = k.Deep
+	k.snapshot.Skipped = k.Skip
+	if k.Base == nil {
+		top.tracked = k.readRulesAbove()
+	} else {
 		k.snapshot.Rules = k.Base.Rules
 		if k.Reread {
 			k.snapshot.Rules.Ignores = map[string]string{}
 		}
 		top.tracked = func(name string) bool { return k.Base.Entries[name].Class == Plain }
-	} else {
-		k.snapshot = newSnapshot(0)
-		top.tracked = func(string) bool { return false }
-		if prefix, err := filepath.Rel(k.Repository.Top, k.Root.Name()); err == nil && prefix != "." {
-			k.snapshot.Rules.Prefix = filepath.ToSlash(prefix)
-			top.tracked = k.learnRepository(".", k.Repository)
-			for dir := prefix; dir != "."; {
-				dir = filepath.Dir(dir)
-				k.snapshot.Rules.Ignores[filepath.ToSlash(dir)] = git.Read(filepath.Join(k.Repository.Top, dir, ".gitignore"))
-			}
-		}
 	}
-	k.snapshot.Deep, k.snapshot.Skipped = k.Deep, k.Skip
 	top.rules = cacheRules()
 	if rules := k.snapshot.Rules; rules.Prefix != "." {
 		top.rules = rules.in(path.Dir(rules.Prefix), map[string]scope{}).rules
@@ -141,7 +107,21 @@ func (k *lister) start() (top scope) {
 	return top
 }
 
-// fromTop returns a path of the folder's as the Rules know it.
+// readRulesAbove notes the rules of the repository that the listed folder is a subfolder of, if any.
+func (k *lister) readRulesAbove() (tracked func(string) bool) {
+	prefix, err := filepath.Rel(k.Repository.Top, k.Root.Name())
+	if err != nil || prefix == "." {
+		return func(string) bool { return false }
+	}
+	k.snapshot.Rules.Prefix = filepath.ToSlash(prefix)
+	for dir := prefix; dir != "."; {
+		dir = filepath.Dir(dir)
+		k.snapshot.Rules.Ignores[filepath.ToSlash(dir)] = git.Read(filepath.Join(k.Repository.Top, dir, ".gitignore"))
+	}
+	return k.learnRepository(".", k.Repository)
+}
+
+// fromTop turns a path in the listed folder into a key of the Rules.
 func (k *lister) fromTop(name string) string {
 	if name == "." {
 		return k.snapshot.Rules.Prefix
@@ -149,7 +129,8 @@ func (k *lister) fromTop(name string) string {
 	return join(k.snapshot.Rules.Prefix, name)
 }
 
-// learnRepository notes the rules of the repository whose top the Rules know as top.
+// learnRepository notes the excludes of a repository, whose key in the Rules is top. It returns a
+// function that reports whether the repository tracks a path.
 func (k *lister) learnRepository(top string, repository git.Repository) (tracked func(string) bool) {
 	excludes := k.Git.Excludes(k.ctx, repository)
 	k.mu.Lock()
@@ -162,7 +143,7 @@ func (k *lister) learnRepository(top string, repository git.Repository) (tracked
 	}
 }
 
-// Holds reports whether name, or anything below it, is among the sorted paths.
+// Holds reports whether the sorted paths include name, or a path below it.
 func Holds(paths []string, name string) bool {
 	_, found := slices.BinarySearch(paths, name)
 	i, _ := slices.BinarySearch(paths, name+"/")
@@ -181,7 +162,8 @@ func (k *lister) enter(around scope, name string, items []Item) scope {
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if file, found := FindItem(items, ".gitignore"); found && (k.Base == nil || k.Reread) && file.Mode.IsRegular() {
+	readsRules := k.Base == nil || k.Reread
+	if file, found := FindItem(items, ".gitignore"); found && readsRules && file.Mode.IsRegular() {
 		k.snapshot.Rules.Ignores[k.fromTop(name)] = fsutil.ReadSmall(k.Root, join(name, file.Name))
 	}
 	around.rules = k.snapshot.Rules.enter(around.rules, k.fromTop(name))
@@ -192,7 +174,8 @@ func (k *lister) list(name string, around scope) error {
 	items := k.items(name)
 	here := k.enter(around, name, items)
 
-	found, latest := make([]listed, 0, len(items)), int64(0)
+	found := make([]listed, 0, len(items))
+	latest := int64(0)
 	for _, item := range items {
 		child := join(name, item.Name)
 		if item.IsSpecial() || k.leavesOut(child, item) {
@@ -207,7 +190,7 @@ func (k *lister) list(name string, around scope) error {
 			}
 		}
 	}
-	settle(latest)
+	waitPastTick(latest)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if around.tracked == nil && around.ignored && !k.Deep {
@@ -220,7 +203,7 @@ func (k *lister) list(name string, around scope) error {
 
 func (k *lister) enters(name string, folder Item, class Class) bool {
 	switch {
-	case k.Shut[name]:
+	case k.Shallow[name]:
 		return false
 	case class == Bulk:
 		return k.Deep || k.wants(name, folder)
@@ -235,20 +218,31 @@ func (k *lister) wants(name string, item Item) bool {
 }
 
 func (k *lister) leavesOut(name string, item Item) bool {
+	if k.Skip[name] || name == ".git/worktrees" {
+		return true
+	}
+	if k.OnlyWanted && !k.wants(name, item) {
+		return true
+	}
 	inGit, isOutside := strings.CutPrefix(name, "/")
-	return k.Skip[name] || k.OnlyWanted && !k.wants(name, item) ||
-		isOutside && !k.Repository.Shares(inGit) || name == ".git/worktrees"
+	return isOutside && !k.Repository.Shares(inGit)
 }
 
 // classInGit returns the class of an item in a folder of git's, given that of the folder.
 func classInGit(folder Class, name string, item Item) Class {
-	switch {
-	case folder == Git && item.Name == "objects" && item.Mode.IsDir() && !strings.Contains("/"+name, "/refs/"):
+	if folder == Object {
+		if item.Name == "info" || item.Name == "multi-pack-index" { // git rewrites these in place
+			return Git
+		}
 		return Object
-	case folder == Object && (item.Name == "info" || item.Name == "multi-pack-index"): // these are rewritten
-		return Git
 	}
-	return folder
+	if item.Name != "objects" || !item.Mode.IsDir() {
+		return folder
+	}
+	if strings.Contains("/"+name, "/refs/") { // a branch may be called objects/x
+		return folder
+	}
+	return Object
 }
 
 // classify returns the class of a path, and the scope inside it.

@@ -41,7 +41,11 @@ func newPack(dir string) (*pack, error) {
 	if err != nil {
 		return nil, errors.Join(err, content.Close())
 	}
-	return &pack{name: filepath.Base(content.Name()), content: queuedFile{file: content}, index: queuedFile{file: index}}, nil
+	return &pack{
+		name:    filepath.Base(content.Name()),
+		content: queuedFile{file: content},
+		index:   queuedFile{file: index},
+	}, nil
 }
 
 func (p *pack) append(sum Sum, content []byte) (Blob, error) {
@@ -96,7 +100,7 @@ func readIndexes(dir string) map[Sum]Blob {
 			sum, numbers := Sum(rows), rows[len(Sum{}):]
 			offset := int64(binary.BigEndian.Uint64(numbers))
 			size := int64(binary.BigEndian.Uint64(numbers[8:]))
-			if offset+size <= info.Size() {
+			if offset >= 0 && size >= 0 && size <= info.Size()-offset {
 				known[sum] = Blob{Sum: sum, Pack: name, Offset: offset}
 			}
 		}

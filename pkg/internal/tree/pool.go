@@ -8,21 +8,21 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// A Crew shares the walk of a tree among the processors. Work may add more.
-type Crew struct {
+// A Pool spreads the walk of a tree over a few goroutines. Work that runs in it may add more work.
+type Pool struct {
 	ctx   context.Context
 	group *errgroup.Group
 }
 
-// NewCrew returns a Crew that stops when ctx ends, or at the first error.
-func NewCrew(ctx context.Context) Crew {
+// NewPool returns a Pool that stops when ctx ends, or at the first error.
+func NewPool(ctx context.Context) Pool {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(min(runtime.GOMAXPROCS(0), 8))
-	return Crew{ctx, group}
+	return Pool{ctx, group}
 }
 
 // Do hands work to a free goroutine, or else does it now.
-func (c Crew) Do(work func() error) error {
+func (c Pool) Do(work func() error) error {
 	if err := c.ctx.Err(); err != nil {
 		return err
 	}
@@ -32,8 +32,9 @@ func (c Crew) Do(work func() error) error {
 	return work()
 }
 
-// Enter is Do for work on a folder in dir. Opening it from there spares a walk down its whole path.
-func (c Crew) Enter(dir *os.Root, name string, work func(*os.Root) error) error {
+// Enter is Do for work on the subfolder name of dir. Opening it from dir saves a walk down its
+// whole path.
+func (c Pool) Enter(dir *os.Root, name string, work func(*os.Root) error) error {
 	if err := c.ctx.Err(); err != nil {
 		return err
 	}
@@ -51,8 +52,9 @@ func (c Crew) Enter(dir *os.Root, name string, work func(*os.Root) error) error 
 	return workAndClose()
 }
 
-// Finish waits for the rest, given the outcome of the caller's own share.
-func (c Crew) Finish(err error) error {
+// Finish waits for all the work. It returns the first error of that work, or else err, which is the
+// result of the caller's own part.
+func (c Pool) Finish(err error) error {
 	if failed := c.group.Wait(); failed != nil {
 		return failed
 	}

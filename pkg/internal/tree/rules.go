@@ -1,12 +1,13 @@
 package tree
 
 import (
+	"maps"
 	"path"
 
 	"agentctl/pkg/internal/ignore"
 )
 
-// Rules are what git ignored when a folder was first listed. Their keys lead from
+// Rules are git's ignore patterns as they were when a folder was listed. Their keys are paths from
 // the top of the outermost repository.
 type Rules struct {
 	Prefix   string            // the folder itself: "." at the top
@@ -14,7 +15,12 @@ type Rules struct {
 	Ignores  map[string]string // for each folder with a .gitignore
 }
 
-// cacheRules ignore what running tests leaves behind, also in a project that does not say so.
+func (r Rules) equal(other Rules) bool {
+	return r.Prefix == other.Prefix && maps.Equal(r.Excludes, other.Excludes) && maps.Equal(r.Ignores, other.Ignores)
+}
+
+// cacheRules ignore the caches that running tests leaves behind, even in a project that does not
+// list them.
 func cacheRules() ignore.Rules {
 	return ignore.Rules{}.With(".", "__pycache__/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\n.hypothesis/\n.coverage\n")
 }

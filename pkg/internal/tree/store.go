@@ -21,8 +21,8 @@ import (
 // MaxPacked is the size above which content gets a file of its own, which can expire alone.
 const MaxPacked = 1 << 20
 
-// ErrNotKept means that a file's content is not in the store.
-var ErrNotKept = errors.New("its content was not kept")
+// errNotKept means that a file's content is not in the store.
+var errNotKept = errors.New("its content was not kept")
 
 // A Store keeps contents in a folder, each once. Small ones share a pack, since
 // making a file for each would take several times as long. It is safe for concurrent use.
@@ -38,7 +38,7 @@ type Store struct {
 // NewStore returns the store in an existing folder. With "", it keeps only sums.
 func NewStore(dir string) *Store { return &Store{dir: dir, sizes: map[string]int64{}} }
 
-// Close ends the use of the store.
+// Close writes out what is still queued, and closes the store's files.
 func (s *Store) Close() error {
 	if s.pack == nil {
 		return nil
@@ -53,7 +53,8 @@ func (s *Store) Has(entry Entry) bool {
 	return entry.Pack != "" && entry.Offset+entry.Size <= s.sizeOf(entry.Pack, entry.Offset+entry.Size)
 }
 
-// sizeOf returns the size of a pack, and looks again if it was less than wanted.
+// sizeOf returns the size of a pack, or -1. A cached size is used only if it is at least wanted,
+// since packs grow.
 func (s *Store) sizeOf(name string, wanted int64) int64 {
 	if size, seen := s.sizes[name]; seen && size >= wanted {
 		return size
@@ -92,13 +93,13 @@ func (s *Store) Keep(ctx context.Context, folder Folder, entries Entries, names 
 		}
 	}
 	var err error
-	crew := NewCrew(ctx)
+	pool := NewPool(ctx)
 	for name, files := range byFolder {
 		if err == nil {
-			err = crew.Do(func() error { return s.keepAll(crew.ctx, folder, name, files) })
+			err = pool.Do(func() error { return s.keepAll(pool.ctx, folder, name, files) })
 		}
 	}
-	if err := crew.Finish(err); err != nil {
+	if err := pool.Finish(err); err != nil {
 		return err
 	}
 	for _, files := range byFolder {
@@ -146,7 +147,7 @@ func (s *Store) keep(ctx context.Context, dir *os.Root, name string, entry *Entr
 	return s.Add(entry, buffer.Bytes())
 }
 
-// Put gives entry new content.
+// Put stores content, and makes entry refer to it.
 func (s *Store) Put(entry *Entry, content []byte) error {
 	if err := s.Add(entry, content); err != nil {
 		return err
@@ -154,7 +155,8 @@ func (s *Store) Put(entry *Entry, content []byte) error {
 	return s.Flush()
 }
 
-// Add is Put for one of many. The content can be read after the next Flush.
+// Add is Put without the Flush, for storing many contents. The content can be read after the next
+// Flush.
 func (s *Store) Add(entry *Entry, content []byte) (err error) {
 	sum := sha256.Sum256(content)
 	entry.Size = int64(len(content))
@@ -193,49 +195,75 @@ func (s *Store) Flush() error {
 	return s.pack.flush()
 }
 
-// AddFile gives entry the content of a file of its size, which may be large.
+// AddFile stores the first entry.Size bytes of a file that may be large, and makes entry refer to them.
 func (s *Store) AddFile(ctx context.Context, entry *Entry, file *os.File) error {
-	hash := sha256.New()
-	if entry.Class == Object { // git never rewrites one, so a hard link is as good as a copy
-		name := "object-" + strings.ToLower(rand.Text())
-		if s.dir != "" && os.Link(file.Name(), filepath.Join(s.dir, name)) == nil {
-			hash.Write([]byte(name))
-			entry.Blob = Blob{Sum: Sum(hash.Sum(nil)), Pack: name}
-			return nil
-		}
+	if entry.Class == Object && s.linkObject(entry, file) {
+		return nil
 	}
-	// It is read twice, as most large files turn out to be in the store already.
-	sum := func(also io.Writer) (err error) {
-		hash.Reset()
-		entry.Size, err = io.Copy(io.MultiWriter(hash, also), fsutil.Interruptible(ctx, io.NewSectionReader(file, 0, entry.Size)))
-		entry.Blob = Blob{Sum: Sum(hash.Sum(nil))}
+	// The file is hashed before it is copied, as most large files are in the store already.
+	if err := copyAndSum(ctx, io.Discard, file, entry); err != nil {
 		return err
 	}
-	if err := sum(io.Discard); err != nil || s.dir == "" {
-		return err
+	if s.dir == "" {
+		return nil
 	}
-	name := func() string { return "file-" + hex.EncodeToString(entry.Sum[:]) }
-	if info, err := os.Stat(filepath.Join(s.dir, name())); err != nil || info.Size() != entry.Size {
-		kept, err := os.CreateTemp(s.dir, "new-")
-		if err != nil {
-			return err
-		}
-		defer os.Remove(kept.Name())
-		if err := errors.Join(sum(kept), kept.Close()); err != nil {
-			return err
-		}
-		if err := os.Rename(kept.Name(), filepath.Join(s.dir, name())); err != nil {
+	info, err := os.Stat(filepath.Join(s.dir, largeFileName(entry.Sum)))
+	if err != nil || info.Size() != entry.Size {
+		if err := s.copyIn(ctx, entry, file); err != nil {
 			return err
 		}
 	}
-	entry.Pack = name()
+	entry.Pack = largeFileName(entry.Sum)
 	return nil
+}
+
+func largeFileName(sum Sum) string { return "file-" + hex.EncodeToString(sum[:]) }
+
+// ObjectPrefix begins the names of the store's hard links to git's objects.
+const ObjectPrefix = "object-"
+
+// linkObject stores one of git's objects as a hard link, if it can. Git never rewrites an
+// object, so a link is as good as a copy. The file is not read, and its Sum is made up.
+func (s *Store) linkObject(entry *Entry, file *os.File) (linked bool) {
+	if s.dir == "" {
+		return false
+	}
+	name := ObjectPrefix + strings.ToLower(rand.Text())
+	if err := os.Link(file.Name(), filepath.Join(s.dir, name)); err != nil {
+		return false
+	}
+	sum := sha256.Sum256([]byte(name))
+	entry.Blob = Blob{Sum: Sum(sum[:]), Pack: name}
+	return true
+}
+
+// copyIn copies a file into the store. It sums the file again, since that may have just changed.
+func (s *Store) copyIn(ctx context.Context, entry *Entry, file *os.File) error {
+	kept, err := os.CreateTemp(s.dir, "new-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(kept.Name())
+	err = copyAndSum(ctx, kept, file, entry)
+	if err := errors.Join(err, kept.Close()); err != nil {
+		return err
+	}
+	return os.Rename(kept.Name(), filepath.Join(s.dir, largeFileName(entry.Sum)))
+}
+
+// copyAndSum copies up to entry.Size bytes of file to w, and gives entry their size and sum.
+func copyAndSum(ctx context.Context, w io.Writer, file *os.File, entry *Entry) (err error) {
+	hash := sha256.New()
+	content := fsutil.Interruptible(ctx, io.NewSectionReader(file, 0, entry.Size))
+	entry.Size, err = io.Copy(io.MultiWriter(hash, w), content)
+	entry.Blob = Blob{Sum: Sum(hash.Sum(nil))}
+	return err
 }
 
 // CopyTo writes the content of entry, and fails if it is not what was kept.
 func (s *Store) CopyTo(w io.Writer, entry Entry) error {
 	if entry.Pack == "" {
-		return ErrNotKept
+		return errNotKept
 	}
 	pack, err := os.Open(filepath.Join(s.dir, filepath.Base(entry.Pack)))
 	if err != nil {
@@ -244,10 +272,14 @@ func (s *Store) CopyTo(w io.Writer, entry Entry) error {
 	defer pack.Close()
 	hash := sha256.New()
 	size, err := io.Copy(io.MultiWriter(w, hash), io.NewSectionReader(pack, entry.Offset, entry.Size))
-	if err == nil && (size != entry.Size || Sum(hash.Sum(nil)) != entry.Sum && !strings.HasPrefix(entry.Pack, "object-")) {
+	if err != nil {
+		return err
+	}
+	hasSum := Sum(hash.Sum(nil)) == entry.Sum || strings.HasPrefix(entry.Pack, ObjectPrefix)
+	if size != entry.Size || !hasSum {
 		return fmt.Errorf("the copy in %s is damaged", pack.Name())
 	}
-	return err
+	return nil
 }
 
 // Read returns the content of entry.

@@ -9,54 +9,58 @@ import (
 // ErrChanged means that a path was not in its Old state at the moment of replacing it.
 var ErrChanged = errors.New("somebody else has just changed it")
 
-// swap puts Scratch in the place of name, unless that is no longer old.
+// swap puts the scratch file in the place of name. It returns ErrChanged if name is no longer in
+// the state old.
 func swap(dir *os.Root, name string, old Entry) error {
 	if !old.IsFile() {
 		return takeFreeName(dir, name)
 	}
-	if !isStill(dir, name, old) {
+	if !isUnchanged(dir, name, old) {
 		return ErrChanged
 	}
-	if exchange(dir, Scratch, name) != nil {
-		return dir.Rename(Scratch, name)
+	if err := exchange(dir, scratchName, name); err != nil { // the system or file system cannot
+		return dir.Rename(scratchName, name)
 	}
-	// The old file is now out of everybody's way, so a last look at it is final.
-	if !isStill(dir, Scratch, old) {
-		return errors.Join(ErrChanged, exchange(dir, Scratch, name))
+	// Nobody can open the old file by its name any more, so this last check cannot race.
+	if !isUnchanged(dir, scratchName, old) {
+		return errors.Join(ErrChanged, exchange(dir, scratchName, name))
 	}
-	return dir.Remove(Scratch)
+	return dir.Remove(scratchName)
 }
 
-// takeFreeName moves Scratch to a name that nothing has. Unlike a rename, a link replaces nothing.
+// takeFreeName moves the scratch file to name, unless that exists. It uses a hard link because a
+// rename would replace an existing file.
 func takeFreeName(dir *os.Root, name string) error {
-	err := dir.Link(Scratch, name)
+	err := dir.Link(scratchName, name)
 	if err == nil {
-		return dir.Remove(Scratch)
+		return dir.Remove(scratchName)
 	}
-	if _, missing := dir.Lstat(name); missing == nil {
+	if _, err := dir.Lstat(name); err == nil {
 		return ErrChanged
 	}
-	return dir.Rename(Scratch, name) // the file system has no links
+	return dir.Rename(scratchName, name) // the file system has no links
 }
 
-// removeIfStill removes a file, unless it is no longer old.
-func removeIfStill(dir *os.Root, name string, old Entry) error {
-	if !isStill(dir, name, old) {
+// removeIfUnchanged removes a file. It returns ErrChanged if the file is no longer in the state
+// old.
+func removeIfUnchanged(dir *os.Root, name string, old Entry) error {
+	if !isUnchanged(dir, name, old) {
 		return ErrChanged
 	}
-	if err := dir.Rename(name, Scratch); errors.Is(err, fs.ErrNotExist) {
+	if err := dir.Rename(name, scratchName); errors.Is(err, fs.ErrNotExist) {
 		return ErrChanged
 	} else if err != nil {
 		return err
 	}
-	if !isStill(dir, Scratch, old) {
+	if !isUnchanged(dir, scratchName, old) {
 		return errors.Join(ErrChanged, takeFreeName(dir, name))
 	}
-	return dir.Remove(Scratch)
+	return dir.Remove(scratchName)
 }
 
-// isStill leaves out the time of change, which a rename or another link moves.
-func isStill(dir *os.Root, name string, old Entry) bool {
+// isUnchanged reports whether name still has the stamp of old. It ignores the change time, which a
+// rename or a new hard link also moves.
+func isUnchanged(dir *os.Root, name string, old Entry) bool {
 	now := StampAt(dir, name)
 	now.Changed = old.Changed
 	return now == old.Stamp

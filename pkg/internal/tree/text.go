@@ -62,9 +62,11 @@ func appendEntry(dst []byte, name string, e Entry) []byte {
 	for _, number := range [...]int64{e.Size, e.Modified, e.Changed, int64(e.Inode)} {
 		dst = strconv.AppendInt(append(dst, ' '), number, 10)
 	}
-	dst = append(append(hex.AppendEncode(append(dst, ' '), e.Sum[:]), ' '), e.Pack...)
+	dst = hex.AppendEncode(append(dst, ' '), e.Sum[:])
+	dst = append(append(dst, ' '), e.Pack...)
 	dst = strconv.AppendInt(append(dst, ' '), e.Offset, 10)
-	return append(strconv.AppendQuote(append(dst, ' '), name), '\n')
+	dst = strconv.AppendQuote(append(dst, ' '), name)
+	return append(dst, '\n')
 }
 
 // MarshalText gives the stored form of e, without a path.
@@ -115,20 +117,24 @@ func ParseSnapshot(text string) (Snapshot, error) {
 
 // ParseChanges reverses AppendChanges.
 func ParseChanges(text string) (changes []Change, err error) {
-	open := false
+	wantsNew := false // the last line was the old state of a change
 	for line := range strings.Lines(text) {
 		f := fields{rest: line}
-		entry, name := f.entry(f.word()), f.path()
-		if f.malformed || open && changes[len(changes)-1].Path != name {
+		entry := f.entry(f.word())
+		name := f.path()
+		switch {
+		case f.malformed:
 			return nil, malformed(line)
-		}
-		if open = !open; open {
+		case !wantsNew:
 			changes = append(changes, Change{Path: name, Old: entry})
-		} else {
+		case changes[len(changes)-1].Path != name:
+			return nil, malformed(line)
+		default:
 			changes[len(changes)-1].New = entry
 		}
+		wantsNew = !wantsNew
 	}
-	if open {
+	if wantsNew {
 		return nil, malformed("")
 	}
 	return changes, nil
@@ -165,7 +171,10 @@ func (f *fields) quoted() string {
 
 func (f *fields) path() string {
 	name := f.quoted()
-	f.malformed = f.malformed || name == "" || strings.Contains(name, "..") && slices.Contains(strings.Split(name, "/"), "..")
+	leadsUp := strings.Contains(name, "..") && slices.Contains(strings.Split(name, "/"), "..")
+	if name == "" || leadsUp {
+		f.malformed = true
+	}
 	return name
 }
 
@@ -173,14 +182,18 @@ func (f *fields) entry(class string) (e Entry) {
 	if class == "-" {
 		return e
 	}
-	if f.malformed = len(class) != 1 || !slices.Contains([]Class{Plain, Ignored, Bulk, Git, Object}, Class(class[0])); f.malformed {
+	if len(class) != 1 || !slices.Contains([]Class{Plain, Ignored, Bulk, Git, Object}, Class(class[0])) {
+		f.malformed = true
 		return e
 	}
-	e.Class, e.Mode = Class(class[0]), fs.FileMode(f.number(8))
-	e.Stamp = Stamp{f.number(10), f.number(10), f.number(10), uint64(f.number(10))}
+	e.Class = Class(class[0])
+	e.Mode = fs.FileMode(f.number(8))
+	e.Stamp = Stamp{Size: f.number(10), Modified: f.number(10), Changed: f.number(10), Inode: uint64(f.number(10))}
 	sum, err := hex.AppendDecode(e.Sum[:0], []byte(f.word()))
-	f.malformed = f.malformed || len(sum) != len(e.Sum)
-	f.check(err)
-	e.Pack, e.Offset = f.word(), f.number(10)
+	if err != nil || len(sum) != len(e.Sum) {
+		f.malformed = true
+	}
+	e.Pack = f.word()
+	e.Offset = f.number(10)
 	return e
 }

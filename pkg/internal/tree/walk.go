@@ -7,19 +7,20 @@ import (
 	"sync"
 )
 
-// Walk shows visit all that is in a folder, at any depth and in no order, as entries of
-// one class. Visit is called once at a time, and may return [fs.SkipDir] or [fs.SkipAll].
+// Walk calls visit for everything below a folder, in no order, and gives all entries the same
+// class. The calls never overlap. Visit may return [fs.SkipDir] or [fs.SkipAll].
 func (f Folder) Walk(ctx context.Context, name string, class Class, visit func(name string, entry Entry) error) error {
-	w := walker{Folder: f, crew: NewCrew(ctx), class: class, visit: visit}
-	if err := w.crew.Finish(w.walk(name)); !w.skipped {
-		return err
+	w := walker{Folder: f, pool: NewPool(ctx), class: class, visit: visit}
+	err := w.pool.Finish(w.walk(name))
+	if w.skipped {
+		return nil
 	}
-	return nil
+	return err
 }
 
 type walker struct {
 	Folder
-	crew  Crew
+	pool  Pool
 	class Class
 
 	mu      sync.Mutex
@@ -33,16 +34,17 @@ func (w *walker) walk(folder string) error {
 		return err
 	}
 	for _, name := range subfolders {
-		if err := w.crew.Do(func() error { return w.walk(name) }); err != nil {
+		if err := w.pool.Do(func() error { return w.walk(name) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// show calls visit for the items of one folder, and returns the subfolders to walk next.
 func (w *walker) show(folder string, items []Item) (subfolders []string, err error) {
 	latest := int64(0)
-	defer func() { settle(latest) }()
+	defer func() { waitPastTick(latest) }()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, item := range items {

@@ -13,13 +13,13 @@ import (
 	"agentctl/pkg/internal/fsutil"
 )
 
-// Scratch is the name under which a file is written before it takes its place.
-// Writers take turns, so one is enough, and what a kill leaves behind is known.
-const Scratch = ".agentctl-writing"
+// scratchName is the name under which a file is written before it takes its place. Writers take
+// turns, so one name is enough, and it is known what to remove after a kill.
+const scratchName = ".agentctl-writing"
 
-// Write gives each path of the sorted changes its New state. Each file is replaced
-// in one step. A folder that still holds something is left, and so is a path that
-// fails; the error names the first of those.
+// Write gives each path of the sorted changes its New state. Each file is replaced in one step. A
+// folder that is to be removed stays if it is not empty. Write goes on after a failure, and its
+// error names the first path that failed.
 func (s *Store) Write(folder Folder, changes []Change) error {
 	return newWriter(s, folder).write(changes)
 }
@@ -28,17 +28,17 @@ func (s *Store) Write(folder Folder, changes []Change) error {
 // failure, which is ErrChanged if a file no longer has the stamp of its Old state.
 func (s *Store) Replace(folder Folder, changes []Change) error {
 	w := newWriter(s, folder)
-	w.careful = true
+	w.checksOld = true
 	return w.write(changes)
 }
 
 type writer struct {
 	*Store
-	folder   Folder
-	careful  bool
-	modes    map[string]fs.FileMode // that folders get once they are filled
-	ready    map[string]bool        // folders that exist and can be written
-	failures []error
+	folder    Folder
+	checksOld bool                   // a file is replaced only if it is still in its Old state
+	modes     map[string]fs.FileMode // that folders get once they are filled
+	ready     map[string]bool        // folders that exist and can be written
+	failures  []error
 }
 
 func newWriter(s *Store, folder Folder) *writer {
@@ -46,34 +46,51 @@ func newWriter(s *Store, folder Folder) *writer {
 }
 
 func (w *writer) write(changes []Change) error {
-	for _, change := range slices.Backward(changes) {
-		changesKind := !change.New.Exists() || change.Old.Mode.IsDir() != change.New.Mode.IsDir()
-		if change.Old.Exists() && changesKind && w.goesOn() {
-			w.note(change.Path, w.remove(change))
-		}
-	}
-	for _, change := range changes {
-		switch {
-		case !w.goesOn():
-		case change.New.Mode.IsDir():
-			w.note(change.Path, w.prepare(change.Path))
-			w.modes[change.Path] = change.New.Mode
-		case change.New.Exists():
-			w.note(change.Path, w.in(change.Path, func(dir *os.Root, name string) error { return w.replace(dir, name, change) }))
-		}
-	}
-	for _, name := range slices.Backward(slices.Sorted(maps.Keys(w.modes))) {
-		if w.ready[name] {
-			w.note(name, w.in(name, func(dir *os.Root, base string) error { return dir.Chmod(base, w.modes[name]) }))
-		}
-	}
+	w.removeOld(changes)
+	w.writeNew(changes)
+	w.setFolderModes()
 	if len(w.failures) > 1 {
 		return fmt.Errorf("%w, nor %d other paths", w.failures[0], len(w.failures)-1)
 	}
 	return errors.Join(w.failures...)
 }
 
-func (w *writer) goesOn() bool { return !w.careful || len(w.failures) == 0 }
+// removeOld removes the paths that go or change their kind, each before the folder that it is in.
+func (w *writer) removeOld(changes []Change) {
+	for _, change := range slices.Backward(changes) {
+		changesKind := !change.New.Exists() || change.Old.Mode.IsDir() != change.New.Mode.IsDir()
+		if change.Old.Exists() && changesKind && w.shouldContinue() {
+			w.note(change.Path, w.remove(change))
+		}
+	}
+}
+
+func (w *writer) writeNew(changes []Change) {
+	for _, change := range changes {
+		switch {
+		case !w.shouldContinue():
+			return
+		case change.New.Mode.IsDir():
+			w.note(change.Path, w.prepare(change.Path))
+			w.modes[change.Path] = change.New.Mode
+		case change.New.Exists():
+			err := w.in(change.Path, func(dir *os.Root, name string) error { return w.replace(dir, name, change) })
+			w.note(change.Path, err)
+		}
+	}
+}
+
+// setFolderModes comes last and goes from the inside out, since a mode may forbid writing.
+func (w *writer) setFolderModes() {
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(w.modes))) {
+		if w.ready[name] {
+			err := w.in(name, func(dir *os.Root, base string) error { return dir.Chmod(base, w.modes[name]) })
+			w.note(name, err)
+		}
+	}
+}
+
+func (w *writer) shouldContinue() bool { return !w.checksOld || len(w.failures) == 0 }
 
 func (w *writer) note(name string, err error) {
 	if err != nil {
@@ -81,7 +98,7 @@ func (w *writer) note(name string, err error) {
 	}
 }
 
-// in calls act with the folder that name is in, made ready.
+// in prepares and opens the parent folder of name, and calls act with it.
 func (w *writer) in(name string, act func(dir *os.Root, base string) error) error {
 	if err := w.prepare(path.Dir(name)); err != nil {
 		return err
@@ -94,6 +111,7 @@ func (w *writer) in(name string, act func(dir *os.Root, base string) error) erro
 	return act(dir, path.Base(name))
 }
 
+// prepare makes sure that a folder exists and can be written.
 func (w *writer) prepare(name string) (err error) {
 	switch {
 	case w.ready[name]:
@@ -103,7 +121,7 @@ func (w *writer) prepare(name string) (err error) {
 		err = w.in(name, func(dir *os.Root, base string) error {
 			switch info, err := dir.Lstat(base); {
 			case err != nil:
-				defer adopt(dir, base, ".")
+				defer matchOwner(dir, base, ".")
 				return dir.Mkdir(base, 0o777)
 			case !info.IsDir():
 				return fmt.Errorf("%s is no folder: %w", name, fs.ErrExist)
@@ -120,8 +138,8 @@ func (w *writer) prepare(name string) (err error) {
 
 func (w *writer) remove(change Change) error {
 	return w.in(change.Path, func(dir *os.Root, name string) error {
-		if w.careful && change.Old.IsFile() {
-			return removeIfStill(dir, name, change.Old)
+		if w.checksOld && change.Old.IsFile() {
+			return removeIfUnchanged(dir, name, change.Old)
 		}
 		switch err := dir.Remove(name); {
 		case err == nil || errors.Is(err, fs.ErrNotExist):
@@ -135,20 +153,20 @@ func (w *writer) remove(change Change) error {
 }
 
 func (w *writer) replace(dir *os.Root, name string, change Change) (err error) {
-	_ = dir.Remove(Scratch)
+	_ = dir.Remove(scratchName)
 	defer func() {
 		if err != nil {
-			_ = dir.Remove(Scratch)
+			_ = dir.Remove(scratchName)
 		}
 	}()
 	if err := w.create(dir, change.New); err != nil {
 		return err
 	}
-	adopt(dir, Scratch, name)
-	if w.careful {
+	matchOwner(dir, scratchName, name)
+	if w.checksOld {
 		return swap(dir, name, change.Old)
 	}
-	return dir.Rename(Scratch, name)
+	return dir.Rename(scratchName, name)
 }
 
 func (w *writer) create(dir *os.Root, entry Entry) error {
@@ -157,21 +175,25 @@ func (w *writer) create(dir *os.Root, entry Entry) error {
 		if err != nil {
 			return err
 		}
-		return dir.Symlink(string(target), Scratch)
+		return dir.Symlink(string(target), scratchName)
 	}
-	file, err := dir.OpenFile(Scratch, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := dir.OpenFile(scratchName, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(w.CopyTo(file, entry), file.Chmod(entry.Mode), file.Close()); err != nil || entry.Class != Git || entry.Modified == 0 {
-		return err // a file of the user's is dated now, so that make builds from it again
+	err = w.CopyTo(file, entry)
+	if err := errors.Join(err, file.Chmod(entry.Mode), file.Close()); err != nil {
+		return err
 	}
-	// By the date of its index, git knows which files it must read to be sure.
-	return dir.Chtimes(Scratch, time.Time{}, time.Unix(0, entry.Modified))
+	if entry.Class != Git || entry.Modified == 0 {
+		return nil // the user's files are dated now, so that make builds from them again
+	}
+	// Git's own files keep their dates. Git rereads each file that is as new as its index.
+	return dir.Chtimes(scratchName, time.Time{}, time.Unix(0, entry.Modified))
 }
 
-// adopt gives name the owner of the file that it replaces, or else that of its folder.
-func adopt(dir *os.Root, name, replaced string) {
+// matchOwner gives name the owner of the file that it replaces, or else the owner of its folder.
+func matchOwner(dir *os.Root, name, replaced string) {
 	for _, model := range []string{replaced, "."} {
 		if info, err := dir.Lstat(model); err == nil {
 			inheritOwner(dir, name, info)
@@ -187,7 +209,7 @@ func (f Folder) RemoveScratch(changes []Change) {
 		if name := path.Dir(change.Path); !seen[name] {
 			seen[name] = true
 			if dir, err := f.open(name); err == nil {
-				_ = dir.Remove(Scratch) // most have none
+				_ = dir.Remove(scratchName) // most have none
 				dir.Close()
 			}
 		}

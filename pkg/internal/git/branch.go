@@ -1,0 +1,55 @@
+package git
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// BranchRef returns the full name of a branch.
+func BranchRef(name string) string { return "refs/heads/" + name }
+
+// IsBranchName reports whether a branch may have this name.
+func (c Command) IsBranchName(ctx context.Context, name string) bool {
+	_, err := c.Run(ctx, "check-ref-format", BranchRef(name))
+	return err == nil && name != head && !strings.HasPrefix(name, "-")
+}
+
+// Resolve returns the commit that a ref names, or "".
+func (c Command) Resolve(ctx context.Context, ref string) string {
+	return c.Line(ctx, "rev-parse", "-q", "--verify", "--end-of-options", ref+"^{commit}")
+}
+
+// Contains reports whether a commit is in the history of a ref.
+func (c Command) Contains(ctx context.Context, ref, commit string) bool {
+	_, err := c.Run(ctx, "merge-base", "--is-ancestor", "--end-of-options", commit, ref)
+	return err == nil
+}
+
+// OthersBranches returns the refs that the other working trees of r's history have checked out.
+func (r Repository) OthersBranches() (refs []string) {
+	if r.Common == "" {
+		return nil
+	}
+	dirs := []string{r.Common}
+	linked, _ := os.ReadDir(filepath.Join(r.Common, "worktrees")) // most have none
+	for _, entry := range linked {
+		dirs = append(dirs, filepath.Join(r.Common, "worktrees", entry.Name()))
+	}
+	for _, dir := range dirs {
+		if ref := Branch(dir); dir != r.Dir && ref != "" && ref != Branch(r.Dir) {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
+}
+
+// Branch returns the ref that the HEAD in a folder of git's names, or "".
+func Branch(gitDir string) string {
+	ref, onBranch := strings.CutPrefix(strings.TrimSpace(Read(filepath.Join(gitDir, "HEAD"))), "ref: ")
+	if !onBranch || ref == "refs/heads/.invalid" { // what HEAD says where the refs are in a table
+		return ""
+	}
+	return ref
+}
