@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"math"
 	"reflect"
 	"strings"
 	"testing"
@@ -88,13 +87,6 @@ func TestRawJSONAndHTMLStayAsTheyAre(t *testing.T) {
 		if !bytes.Contains(got, []byte(raw)) {
 			t.Errorf("got %s", got)
 		}
-	}
-}
-
-func TestCostWithNoJSONFormIsUnknown(t *testing.T) {
-	result := &agent.Result{Spend: agent.Spend{Cost: new(math.Inf(1))}}
-	if got := output.AppendResult(nil, result); !json.Valid(got) || !bytes.Contains(got, []byte(`"cost":null`)) {
-		t.Errorf("got %s", got)
 	}
 }
 

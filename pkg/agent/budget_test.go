@@ -3,6 +3,7 @@ package agent_test
 import (
 	"context"
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -36,6 +37,14 @@ func TestUnknownSpendIsNotMadeUp(t *testing.T) {
 
 	script := llmtest.Script(llmtest.Call("echo", "").WithUsage(used), llmtest.Say("ok"))
 	equal(t, "a total with a hole in it", run(t, agent.Config{Model: priced(script), Tools: echo()}, hello).Spend, agent.Spend{})
+}
+
+func TestCostWithNoJSONFormIsUnknown(t *testing.T) {
+	model := llmtest.Script(llmtest.Say("ok").WithUsage(llm.Usage{InputTokens: 1e9})).Model()
+	model.Price = &llm.Price{Input: math.MaxFloat64}
+	tr := run(t, agent.Config{Model: model, Limits: agent.Limits{MaxCost: agent.NoMaxCost}}, hello)
+	tr.wantAnswer(t, "ok")
+	equal(t, "cost", tr.Cost, nil)
 }
 
 func TestBudgets(t *testing.T) {

@@ -1,6 +1,10 @@
 package budget
 
-import "agentctl/pkg/llm"
+import (
+	"math"
+
+	"agentctl/pkg/llm"
+)
 
 // Spend is what model calls have used, failed tries and compaction included.
 type Spend struct {
@@ -14,7 +18,7 @@ func (s Spend) Plus(other Spend) (sum Spend) {
 		sum.Usage = new(s.Usage.Plus(*other.Usage))
 	}
 	if s.Cost != nil && other.Cost != nil {
-		sum.Cost = new(*s.Cost + *other.Cost)
+		sum.Cost = knownCost(*s.Cost + *other.Cost)
 	}
 	return sum
 }
@@ -54,8 +58,17 @@ func (l *Ledger) Total() (spend Spend) {
 	if l.reported && !l.usageMissing {
 		spend.Usage = new(l.usage)
 		if !l.costMissing {
-			spend.Cost = new(l.cost)
+			spend.Cost = knownCost(l.cost)
 		}
 	}
 	return spend
+}
+
+// knownCost returns nil for a cost that an absurd price has made infinite, since JSON
+// has no such number.
+func knownCost(dollars float64) *float64 {
+	if math.IsInf(dollars, 0) || math.IsNaN(dollars) {
+		return nil
+	}
+	return &dollars
 }
