@@ -2,12 +2,16 @@
 //
 //	STATE/runs/START-WORKSPACE-ID/
 //		result.ndjson    a header, then the result so far; the last whole line counts
-//		events.ndjson    its events
+//		events.ndjson    its events, without llm_stream
 //		session.ndjson   its conversation
 //		lock             held while the run goes on
 //
-// The name of a run's folder has all that is needed to sort, filter and find it. A run
-// writes only there, so none can damage another. Package change keeps its change.
+// A run writes its record through [Create]. [List] and [Find] return a [Run], and need only
+// the names of the folders. A run writes only in its own folder, so none can damage another.
+// The run's change is not here: package change keeps it under the same id.
+//
+// Only the user can read a record. It outlasts a kill, but is not synced to the disk, and
+// is removed once it has expired.
 package runs
 
 import (
@@ -16,13 +20,11 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/gofrs/flock"
 	"github.com/tidwall/gjson"
@@ -50,20 +52,20 @@ const Last = "last"
 // ErrNotFound is in the error for a name that no run has.
 var ErrNotFound = errors.New("there is no such run, or it has expired")
 
-// A Run is the record of one.
+// A Run is the record of one run.
 type Run struct {
 	ID    string
 	State string // the state folder that it is in
 
-	name string
+	name string // of its folder
 }
 
-func folder(state string) string { return filepath.Join(state, "runs") }
+func runsDir(state string) string { return filepath.Join(state, "runs") }
 
-func (r Run) path(file string) string { return filepath.Join(folder(r.State), r.name, file) }
+func (r Run) path(file string) string { return filepath.Join(runsDir(r.State), r.name, file) }
 
-// keyOf stands for a workspace in the name of a run's folder.
-func keyOf(workspace string) string {
+// workspaceKey returns the short hash of a workspace's path that is in the name of a run's folder.
+func workspaceKey(workspace string) string {
 	if absolute, err := filepath.Abs(workspace); err == nil {
 		workspace = absolute
 	}
@@ -73,18 +75,19 @@ func keyOf(workspace string) string {
 	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(workspace)))
 }
 
-// List returns the runs in a workspace, or with "" all, the newest first.
+// List returns the runs in a workspace, newest first. An empty workspace means all of them.
 func List(state, workspace string) (all []Run, err error) {
-	dir, err := os.Open(folder(state))
+	dir, err := os.Open(runsDir(state))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer dir.Close()
 	names, err := dir.Readdirnames(-1)
 	slices.Sort(names)
-	key := keyOf(workspace)
+	key := workspaceKey(workspace)
 	for _, name := range slices.Backward(names) {
 		parts := strings.SplitN(name, "-", 3)
 		if len(parts) == 3 && (workspace == "" || parts[1] == key) {
@@ -94,14 +97,18 @@ func List(state, workspace string) (all []Run, err error) {
 	return all, err
 }
 
-// Find returns the run with an id or a unique start of one, wherever it worked, or the [Last] in workspace.
+// Find returns the run that name stands for. An id, or a unique start of one, is looked
+// for in all workspaces. [Last] is the newest run in workspace.
 func Find(state, workspace, name string) (Run, error) {
 	if name == Last {
 		all, err := List(state, workspace)
-		if len(all) > 0 || err != nil {
-			return append(all, Run{})[0], err
+		if err != nil {
+			return Run{}, err
 		}
-		return Run{}, fmt.Errorf("the last run in the workspace %s: %w", workspace, ErrNotFound)
+		if len(all) == 0 {
+			return Run{}, fmt.Errorf("the last run in the workspace %s: %w", workspace, ErrNotFound)
+		}
+		return all[0], nil
 	}
 	all, err := List(state, "")
 	if err != nil {
@@ -117,7 +124,7 @@ func Find(state, workspace, name string) (Run, error) {
 	return Run{}, fmt.Errorf("%d runs start with %q, such as %s and %s; give more of the id", len(all), name, all[0].ID, all[1].ID)
 }
 
-// startsWith takes a start with or without the "run_" that all ids share.
+// startsWith reports whether r's id has this start, which may leave out "run_".
 func (r Run) startsWith(start string) bool {
 	start = strings.TrimPrefix(start, "run_")
 	return start != "" && strings.HasPrefix(strings.TrimPrefix(r.ID, "run_"), start)
@@ -132,7 +139,7 @@ func (r Run) SessionPath() string { return r.path(sessionFile) }
 // A Result is one line of JSON: a run's result, with its task, workspace and startedAt.
 type Result []byte
 
-// Status returns that of the result, or [Running] or [Interrupted].
+// Status returns the run's status, which may also be [Running] or [Interrupted].
 func (r Result) Status() string { return gjson.GetBytes(r, "status").Str }
 
 // IsDelivered reports whether the run itself delivered its change, which may have been empty.
@@ -141,21 +148,28 @@ func (r Result) IsDelivered() bool { return gjson.GetBytes(r, "delivered").Bool(
 // Workspace returns the folder that the run worked on.
 func (r Result) Workspace() string { return gjson.GetBytes(r, "workspace").Str }
 
-// Result returns how the run ended, or how far it has come.
+// Result returns how the run ended, or how far it has come. A run whose result says
+// [Running], but whose lock is free, was killed: its status becomes [Interrupted].
 func (r Run) Result() (Result, error) {
 	result, err := r.readResult()
-	if err != nil || result.Status() != Running || r.isLocked() {
-		return result, err
+	if err != nil {
+		return nil, err
+	}
+	if result.Status() != Running || r.isLocked() {
+		return result, nil
 	}
 	result, err = r.readResult() // it may have ended a moment ago
-	if err != nil || result.Status() != Running {
-		return result, err
+	if err != nil {
+		return nil, err
+	}
+	if result.Status() != Running {
+		return result, nil
 	}
 	return bytes.Replace(result, []byte(`"status":"`+Running), []byte(`"status":"`+Interrupted), 1), nil
 }
 
 func (r Run) readResult() (Result, error) {
-	text, err := readFile(r.path(resultFile))
+	text, err := os.ReadFile(r.path(resultFile))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the record of %s: %w", r.ID, err)
 	}
@@ -166,25 +180,10 @@ func (r Run) readResult() (Result, error) {
 	return result, nil
 }
 
-// readFile takes half the system calls of os.ReadFile, which counts with thousands of runs.
-func readFile(path string) ([]byte, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // Go need not then set that flag and clear it again
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	text := make([]byte, info.Size())
-	_, err = io.ReadFull(file, text)
-	return text, err
-}
-
 var errDamaged = errors.New("it is damaged; remove that folder")
 
-// parseResult passes over a last line that a kill or a full disk has torn.
+// parseResult returns the last whole line of a result file. A kill or a full disk may have
+// torn the line after it.
 func parseResult(text []byte) (Result, error) {
 	header, lines, _ := bytes.Cut(text, []byte("\n"))
 	if gjson.GetBytes(header, "format").Str != format {
@@ -195,7 +194,8 @@ func parseResult(text []byte) (Result, error) {
 	}
 	lines = lines[:max(0, bytes.LastIndexByte(lines, '\n'))]
 	result := Result(lines[bytes.LastIndexByte(lines, '\n')+1:])
-	// The checksum is that of the first result, and much quicker than a look at its syntax.
+	// The header has the checksum of the first result, which is the only one once the run has
+	// ended. Comparing it is much quicker than validating the JSON.
 	isWhole := gjson.GetBytes(header, "crc32").Int() == int64(crc32.ChecksumIEEE(result)) || gjson.ValidBytes(result)
 	if !isWhole || result.Status() == "" {
 		return nil, errDamaged

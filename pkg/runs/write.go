@@ -37,10 +37,11 @@ func Create(state, workspace, id string, started time.Time, result Result) (*Wri
 	if err := history.MakePrivate(state); err != nil {
 		return nil, err
 	}
-	name := started.UTC().Format(startLayout) + "-" + keyOf(workspace) + "-" + id
+	name := started.UTC().Format(startLayout) + "-" + workspaceKey(workspace) + "-" + id
 	w := &Writer{run: Run{ID: id, State: state, name: name}}
 	w.lock = flock.New(w.run.path(lockFile))
-	if w.err = os.MkdirAll(w.run.path(""), 0o700); w.err == nil {
+	w.err = os.MkdirAll(w.run.path(""), 0o700)
+	if w.err == nil {
 		w.err = w.lock.Lock()
 	}
 	w.events = w.create(eventsFile)
@@ -67,13 +68,16 @@ func (w *Writer) write(to io.Writer, text []byte) {
 	}
 }
 
-// replaceResult puts a file with only this result in the place of the earlier ones.
+// replaceResult atomically replaces the result file with one that holds only this result.
 func (w *Writer) replaceResult(result Result) {
 	const draft = "draft"
 	w.result.Close() // a nil file only returns an error
 	file := w.create(draft)
-	w.write(file, fmt.Appendf(nil, `{"format":%q,"version":%d,"crc32":%d}`+"\n%s\n", format, version, crc32.ChecksumIEEE(result), result))
-	if w.err = cmp.Or(w.err, file.Close()); w.err == nil {
+	header := fmt.Sprintf(`{"format":%q,"version":%d,"crc32":%d}`, format, version, crc32.ChecksumIEEE(result))
+	w.write(file, fmt.Appendf(nil, "%s\n%s\n", header, result))
+	closeErr := file.Close()
+	w.err = cmp.Or(w.err, closeErr)
+	if w.err == nil {
 		w.err = os.Rename(w.run.path(draft), w.run.path(resultFile))
 	}
 	if w.err == nil {
@@ -86,8 +90,8 @@ func (w *Writer) Update(result Result) { w.write(w.result, append(result, '\n'))
 
 // AddEvent stores a line, at the latest when Flush is called.
 func (w *Writer) AddEvent(line []byte) {
-	if len(line) > w.pending.Available() { // a kill must not tear it
-		_ = w.Flush() // the next one reports it
+	if len(line) > w.pending.Available() { // never write half a line, in case of a kill
+		_ = w.Flush() // the caller's next Flush reports a failure
 	}
 	w.write(w.pending, line)
 }
@@ -120,9 +124,9 @@ func (w *Writer) release() {
 	w.lock.Close()
 }
 
-// expire looks once an hour.
+// expire removes the records that are older than history.MaxAge, at most once an hour.
 func expire(state string) {
-	marker := filepath.Join(folder(state), "expired")
+	marker := filepath.Join(runsDir(state), "expired")
 	if info, err := os.Stat(marker); err == nil && time.Since(info.ModTime()) < time.Hour {
 		return
 	}
@@ -132,7 +136,8 @@ func expire(state string) {
 	cutoff := time.Now().Add(-history.MaxAge).UTC().Format(startLayout)
 	all, _ := List(state, "")
 	for _, run := range all {
-		if started, _, _ := strings.Cut(run.name, "-"); started < cutoff && !run.isLocked() {
+		started, _, _ := strings.Cut(run.name, "-")
+		if started < cutoff && !run.isLocked() {
 			_ = fsutil.RemoveAll(run.path("")) // it is tried again the next time
 		}
 	}
