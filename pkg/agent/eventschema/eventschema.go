@@ -1,4 +1,7 @@
-// Package eventschema derives the events' JSON Schema from their Go types.
+// Package eventschema derives the events' JSON Schema from their Go types; see [JSON].
+//
+// A new event needs only to be in [agent.BlankEvents]. A type with constants or its own
+// JSON form needs a row in scalars.
 package eventschema
 
 import (
@@ -27,12 +30,15 @@ func JSON() ([]byte, error) {
 		Defs:   map[string]*schema{},
 	}
 	known := scalars()
-	define := func(name string, t reflect.Type) (err error) {
-		if root.Defs[name], err = jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: known}); err == nil {
-			adjust(root.Defs[name])
-			known[t] = ref(name)
+	define := func(name string, t reflect.Type) error {
+		def, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: known})
+		if err != nil {
+			return err
 		}
-		return err
+		adjust(def)
+		root.Defs[name] = def
+		known[t] = ref(name)
+		return nil
 	}
 	if err := define("step", reflect.TypeFor[agent.Step]()); err != nil {
 		return nil, err
@@ -56,11 +62,19 @@ func scalars() map[reflect.Type]*schema {
 	return map[reflect.Type]*schema{
 		reflect.TypeFor[json.RawMessage](): {Description: "Any JSON value"},
 		reflect.TypeFor[agent.Output]():    {Description: "The answer: a string, or with --schema any JSON value"},
-		reflect.TypeFor[agent.Event]():     {Type: "object", Required: []string{"type", "runId"}, Description: "An event of the child, of any of these types"},
-		reflect.TypeFor[agent.Reason]():    {Types: []string{"null", "string"}},
-		reflect.TypeFor[agent.Code]():      {Type: "string", Description: "The class of an error or a warning; later versions may add more"},
+		reflect.TypeFor[agent.Event](): {
+			Type:        "object",
+			Required:    []string{"type", "runId"},
+			Description: "An event of the child, of any of these types",
+		},
+		reflect.TypeFor[agent.Reason](): {Types: []string{"null", "string"}},
+		reflect.TypeFor[agent.Code](): {
+			Type:        "string",
+			Description: "The class of an error or a warning; later versions may add more",
+		},
 		reflect.TypeFor[agent.Status](): enum(agent.StatusCompleted, agent.StatusFailed, agent.StatusMaxSteps,
-			agent.StatusBudgetExceeded, agent.StatusTruncated, agent.StatusCheckFailed, agent.StatusBlocked, agent.StatusTimedOut, agent.StatusCancelled),
+			agent.StatusBudgetExceeded, agent.StatusTruncated, agent.StatusCheckFailed, agent.StatusBlocked,
+			agent.StatusTimedOut, agent.StatusCancelled),
 		reflect.TypeFor[agent.StreamType](): enum(agent.StreamText, agent.StreamReasoning, agent.StreamCallStart,
 			agent.StreamCallArguments, agent.StreamCallEnd, agent.StreamUsage, agent.StreamDone),
 		reflect.TypeFor[workspace.Status](): enum(workspace.Added, workspace.Modified, workspace.Deleted),
@@ -71,15 +85,16 @@ func scalars() map[reflect.Type]*schema {
 	}
 }
 
-// adjust says what holds for all our types: fields may be added, a list is never
+// adjust adds what holds for all our types: fields may be added, a list is never
 // null, and no number is negative.
 func adjust(s *schema) {
 	s.AdditionalProperties = nil
 	if s.Items != nil {
-		s.Type, s.Types = "array", nil
+		setType(s, "array")
 		adjust(s.Items)
 	}
-	if types := append([]string{s.Type}, s.Types...); slices.Contains(types, "integer") || slices.Contains(types, "number") {
+	types := append([]string{s.Type}, s.Types...)
+	if slices.Contains(types, "integer") || slices.Contains(types, "number") {
 		s.Minimum = new(0.0)
 	}
 	for _, property := range s.Properties {
@@ -88,9 +103,9 @@ func adjust(s *schema) {
 }
 
 func narrowResult(s *schema) {
-	s.Properties["changes"].Type, s.Properties["changes"].Types = "", []string{"null", "array"}
+	setNullableType(s.Properties["changes"], "array")
 	s.Required = slices.DeleteFunc(s.Required, func(name string) bool { return name == "changes" }) // early logs lack it
-	s.Properties["code"].Type, s.Properties["code"].Types = "", []string{"null", "string"}
+	setNullableType(s.Properties["code"], "string")
 	s.If = with("status", constant(agent.StatusCompleted))
 	s.Then = &schema{Properties: map[string]*schema{"error": {Type: "null"}, "code": {Type: "null"}}}
 	s.Else = &schema{Properties: map[string]*schema{"error": {Type: "string"}, "code": {Type: "string"}, "output": {Type: "null"}}}
@@ -98,7 +113,7 @@ func narrowResult(s *schema) {
 
 func narrowEvent(s *schema, event agent.Event) {
 	s.Properties["type"] = constant(event.Type())
-	s.Properties["stepIndex"].Type, s.Properties["stepIndex"].Types = "integer", nil
+	setType(s.Properties["stepIndex"], "integer")
 	switch event.(type) {
 	case *agent.RunStart, *agent.Failure, *agent.Done:
 		delete(s.Properties, "stepIndex")
@@ -116,7 +131,8 @@ func narrowEvent(s *schema, event agent.Event) {
 	case *agent.ModelStream:
 		narrowStreamEvent(s.Properties["event"])
 	case *agent.ToolEnd:
-		s.If, s.Then = with("isError", constant(true)), &schema{Required: []string{"code"}}
+		s.If = with("isError", constant(true))
+		s.Then = &schema{Required: []string{"code"}}
 	case *agent.Check:
 		s.Properties["kind"] = enum(agent.CodeSchema, agent.CodeUntil, agent.CodeAssert, agent.CodeProtect, agent.CodeReview)
 	case *agent.Done:
@@ -136,6 +152,16 @@ func narrowStreamEvent(s *schema) {
 	require(agent.StreamCallEnd, "id")
 	require(agent.StreamUsage, "inputTokens", "outputTokens", "cachedTokens")
 	require(agent.StreamDone, "stopReason")
+}
+
+func setType(s *schema, name string) {
+	s.Type = name
+	s.Types = nil
+}
+
+func setNullableType(s *schema, name string) {
+	s.Type = ""
+	s.Types = []string{"null", name}
 }
 
 func ref(name string) *schema { return &schema{Ref: "#/$defs/" + name} }

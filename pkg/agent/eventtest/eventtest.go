@@ -1,4 +1,5 @@
-// Package eventtest checks, for tests, that an event stream is well formed.
+// Package eventtest checks, for tests, that an event stream is well formed; see [Check].
+// The order in which events may come is in grammar.go.
 package eventtest
 
 import (
@@ -80,7 +81,7 @@ func parse(line []byte) (agent.Event, error) {
 	return event, byType[event.Type()].Validate(value)
 }
 
-// schemas has one for each type, whose errors say more than those of a oneOf.
+// schemas returns one schema for each type of event. Their errors say more than those of a oneOf.
 var schemas = sync.OnceValues(func() (map[string]*jsonschema.Resolved, error) {
 	text, err := eventschema.JSON()
 	if err != nil {

@@ -7,11 +7,11 @@ import (
 	"agentctl/pkg/agent"
 )
 
-// A run follows one run through the grammar.
+// A run is the state of one run, as far as its events have been read.
 type run struct {
 	started, inStep, done bool
-	steps                 int             // that have ended
-	running               map[string]bool // has every callId seen
+	steps                 int             // how many have ended
+	running               map[string]bool // by callId; false once the call has ended
 	failure               *agent.Failure
 }
 
@@ -86,14 +86,18 @@ func (r *run) endStep(step agent.Step) error {
 
 func (r *run) end(done *agent.Done) error {
 	r.done = true
-	switch result := done.Result; {
+	result := done.Result
+	// A run whose attempts do the work has no steps, and reports those of one attempt.
+	hasStepsOfChild := r.steps == 0 && len(result.Children) > 0
+	stepsAgree := len(result.Steps) == r.steps || hasStepsOfChild
+	switch {
 	case r.inStep:
 		return errors.New("a step has no step_end")
 	case (r.failure == nil) != (result.Status == agent.StatusCompleted):
 		return errors.New("error must come exactly when the run did not complete")
 	case r.failure != nil && (r.failure.Code != result.Code || r.failure.Error != string(result.Error)):
 		return errors.New("the result disagrees with the error event")
-	case result.RunID != done.RunID || len(result.Steps) != r.steps && (r.steps > 0 || len(result.Children) == 0): // else they are an attempt's
+	case result.RunID != done.RunID || !stepsAgree:
 		return errors.New("the result's runId or steps disagree with the events")
 	}
 	return nil
