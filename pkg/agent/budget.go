@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"context"
+
 	"agentctl/pkg/agent/budget"
 )
 
@@ -22,7 +24,7 @@ type Budget budget.Budget
 // NewBudget returns a Budget of so many US dollars; 0 means no limit.
 func NewBudget(dollars float64) *Budget { return (*Budget)(budget.New(dollars)) }
 
-// inner returns b with the methods that only a run may call.
+// inner returns b as its underlying type, with the methods that only a run may call.
 func (b *Budget) inner() *budget.Budget { return (*budget.Budget)(b) }
 
 // Part returns a Budget inside b with no limit of its own, to count one task's share.
@@ -50,4 +52,18 @@ func checkPrices(b *budget.Budget, config Config) error {
 		return Errorf(CodeUsage, "%w", err)
 	}
 	return nil
+}
+
+// enclosingBudgetKey holds a run's budget in its context, so that a run which one of its tools
+// starts spends from that budget. The context is all that such a tool hands to [Agent.Run].
+type enclosingBudgetKey struct{}
+
+// enclosingBudget returns nil outside any run.
+func enclosingBudget(ctx context.Context) *budget.Budget {
+	enclosing, _ := ctx.Value(enclosingBudgetKey{}).(*budget.Budget)
+	return enclosing
+}
+
+func withEnclosingBudget(ctx context.Context, b *budget.Budget) context.Context {
+	return context.WithValue(ctx, enclosingBudgetKey{}, b)
 }

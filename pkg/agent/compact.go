@@ -18,15 +18,18 @@ const (
 	minTranscriptBytes = 1024
 )
 
-// nearlyFull reports whether to compact before the next call. It is not worth
-// it when the task, which is kept whole, is nearly all that there is.
+// nearlyFull reports whether to compact before the next call.
 func (c *conversation) nearlyFull() bool {
 	window := c.caller.model().ContextWindow
 	if window == 0 || !c.session.Compactable() {
 		return false
 	}
 	tokens := c.nextInputTokens()
-	return float64(tokens) > compactAtShare*float64(window) && tokens-c.fixedTokens() > window/10
+	if float64(tokens) <= compactAtShare*float64(window) {
+		return false
+	}
+	// A summary gains little if the task, which is kept whole, is nearly all that there is.
+	return tokens-c.fixedTokens() > window/10
 }
 
 // fixedTokens is the part of a request that compaction cannot shorten.
@@ -62,8 +65,8 @@ func (c *conversation) compact(ctx context.Context, step *activeStep, window int
 	return interruption(ctx)
 }
 
-// reminders returns what must outlast a summary: the latest, as far as they fit in
-// a quarter of the room that the window has left.
+// reminders returns the notes that tools want repeated after a summary: the latest ones,
+// as far as they fit in a quarter of the room that the window has left.
 func (c *conversation) reminders(window int) (text string) {
 	room := (window - c.fixedTokens()) / 4
 	for _, reminder := range slices.Backward(c.session.Recall(tools.Reminder)) {
@@ -83,7 +86,8 @@ func (c *conversation) summarize(ctx context.Context, step *activeStep, notes, t
 
 	reply, err := c.askForSummary(ctx, step, request)
 	cutShort := err == nil && reply.Stop == llm.StopLength
-	if (failedWith(err, llm.CodeContextOverflow) || cutShort) && len(transcript) > minTranscriptBytes {
+	tooLong := failedWith(err, llm.CodeContextOverflow) || cutShort
+	if tooLong && len(transcript) > minTranscriptBytes {
 		middle := len(clip.Whole(transcript[:len(transcript)/2]))
 		notes, err = c.summarize(ctx, step, notes, transcript[:middle])
 		if err != nil {
@@ -95,7 +99,8 @@ func (c *conversation) summarize(ctx context.Context, step *activeStep, notes, t
 		return "", err
 	}
 	if cutShort || reply.Stop == llm.StopRefusal || strings.TrimSpace(reply.Message.Text) == "" {
-		return "", Errorf(Code(llm.CodeContextOverflow), "the history outgrew the context window, and the model gave no summary of it; use a model with a larger window")
+		return "", Errorf(Code(llm.CodeContextOverflow),
+			"the history outgrew the context window, and the model gave no summary of it; use a model with a larger window")
 	}
 	return reply.Message.Text, nil
 }
@@ -103,9 +108,13 @@ func (c *conversation) summarize(ctx context.Context, step *activeStep, notes, t
 // askForSummary asks again after an empty reply, as far as the run's retries go.
 func (c *conversation) askForSummary(ctx context.Context, step *activeStep, request llm.Request) (llm.Reply, error) {
 	for retries := 0; ; retries++ {
-		reply, err := c.caller.generate(ctx, step, request, &relay{silent: true})
-		if err != nil || retries >= c.caller.maxRetries || reply.Stop == llm.StopLength || strings.TrimSpace(reply.Message.Text) != "" {
+		reply, err := c.caller.generate(ctx, step, request, &replyStream{silent: true})
+		if err != nil {
 			return reply, err
+		}
+		isEmpty := reply.Stop != llm.StopLength && strings.TrimSpace(reply.Message.Text) == ""
+		if !isEmpty || retries >= c.caller.maxRetries {
+			return reply, nil
 		}
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"agentctl/pkg/x/option"
 )
 
-// A Condition is one thing that a task's outcome is held to, such as the Until that
-// runs a certain command. A task cannot be resumed without those that it began with.
+// A Condition is a check or a rule that a task must meet, such as the Until that runs a
+// certain command. A task cannot be resumed without the conditions that it began with.
 type Condition = session.Condition
 
 // Undisclosed returns the Condition for a value that is not to be stored.
@@ -19,7 +19,8 @@ func Undisclosed(option, value string) Condition {
 	return Condition{Option: option, Digest: fmt.Sprintf("%.8x", sha256.Sum256([]byte(value)))}
 }
 
-// Digest stands for Until and Assert, as far as Conditions tell them from others. It is empty without them.
+// Digest is a hash of the checks' commands and Conditions, to tell whether they have changed.
+// It is empty without Commands, Until or Assert.
 func (c Checks) Digest() string {
 	if !c.hasCommands() {
 		return ""
@@ -40,7 +41,7 @@ func (c Checks) named() []Condition {
 	return all
 }
 
-// conditions lists what a task that begins now in w is held to.
+// conditions returns all that a task which begins now in w must meet.
 func (c Checks) conditions(w *workspace.Workspace) []Condition {
 	all := c.named()
 	for i := range all {
@@ -73,11 +74,12 @@ func globConditions(option string, globs []string) (all []Condition) {
 	return all
 }
 
-// keepsConditions refuses to resume an unfinished task, or to deliver its change, on easier terms.
-func (r *run) keepsConditions() error {
+// checkConditions refuses to resume a task, or to deliver its change, without a check or
+// a rule that it began with.
+func (r *run) checkConditions() error {
 	earlier := r.session.Conditions()
 	if _, completed := r.session.Output(); completed {
-		if r.work == nil || r.session.Change().IsEmpty() {
+		if r.change == nil || r.session.Change().IsEmpty() {
 			return nil
 		}
 		earlier = r.session.ChangeConditions()

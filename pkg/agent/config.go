@@ -2,11 +2,7 @@ package agent
 
 import (
 	"context"
-	"encoding/json"
-	"strings"
 
-	"agentctl/pkg/change"
-	"agentctl/pkg/internal/schema"
 	"agentctl/pkg/llm"
 	"agentctl/pkg/tools"
 	"agentctl/pkg/workspace"
@@ -68,57 +64,6 @@ type Config struct {
 	IrrevocableTokens bool
 }
 
-// Checks decide whether an answer counts. A run also fails if it changes what its
-// workspace protects.
-type Checks struct {
-	// Schema is a JSON Schema that the answer must fit.
-	Schema json.RawMessage
-	// Commands are checks that say what they depend on, as those of package check do.
-	// They run before Until, or if they are held out, before Assert.
-	Commands []change.Check
-	// Until judges an answer. One that does not pass goes back to the model
-	// with the detail, and the run goes on.
-	Until CheckFunc
-	// Assert judges, once, the answer that has passed Until. The model learns
-	// nothing of it.
-	Assert CheckFunc
-	// IfFailing completes a writing run with no model call if its checks pass before any change.
-	IfFailing bool
-	// Prove demands of a writing run a test that fails without its change.
-	Prove bool
-	// Reviewer, if set, reads a change that has passed all else, and may object to it.
-	Reviewer *llm.Model
-	// Conditions say what Until and Assert do, so that a Session can tell them from others.
-	Conditions []Condition
-	// FailOn lists the warnings that fail the run; see [FailOnCodes].
-	FailOn []Code
-}
-
-// A CheckFunc judges an answer. An error ends the run. It finds the run's folder
-// with [workspace.FromContext].
-type CheckFunc = func(ctx context.Context, answer string) (passed bool, detail string, err error)
-
-// AllOf returns the check that runs checks in order until one fails, or nil for none.
-func AllOf(checks ...CheckFunc) CheckFunc {
-	if len(checks) == 0 {
-		return nil
-	}
-	return func(ctx context.Context, answer string) (bool, string, error) {
-		var details strings.Builder
-		for _, check := range checks {
-			passed, detail, err := check(ctx, answer)
-			if !passed || err != nil {
-				return false, detail, err
-			}
-			details.WriteString(detail)
-		}
-		return true, details.String(), nil
-	}
-}
-
-// AnswerSchema returns Schema without the wrapper of a vendor's API, if it has one.
-func (c Checks) AnswerSchema() json.RawMessage { return schema.Unwrap(c.Schema) }
-
 // A Hook is called with each event after the reader has had it, and the run
 // waits for it. An error denies the call of a *ToolStart, with the error's text
 // as the reason. After any other event it is a warning, except that nothing can
@@ -161,15 +106,24 @@ func (c Config) validate() error {
 }
 
 func (c Config) validateEvidence() error {
-	for _, asked := range []struct {
-		option.Option
-		isSet, needsUntil bool
-	}{{option.IfFailing, c.IfFailing, true}, {option.Prove, c.Prove, true}, {option.Reviewer, c.Reviewer != nil, false}} {
-		switch {
-		case asked.isSet && asked.needsUntil && !c.hasUntil():
-			return Errorf(CodeUsage, "%s needs a check; add %s", asked.Option, option.Until)
-		case asked.isSet && !c.Writes():
-			return Errorf(CodeUsage, "%s is for a run that can change files; add %s", asked.Option, option.Tools.With("write"))
+	options := []struct {
+		name       option.Option
+		isSet      bool
+		needsUntil bool
+	}{
+		{name: option.IfFailing, isSet: c.IfFailing, needsUntil: true},
+		{name: option.Prove, isSet: c.Prove, needsUntil: true},
+		{name: option.Reviewer, isSet: c.Reviewer != nil},
+	}
+	for _, o := range options {
+		if !o.isSet {
+			continue
+		}
+		if o.needsUntil && !c.hasUntil() {
+			return Errorf(CodeUsage, "%s needs a check; add %s", o.name, option.Until)
+		}
+		if !c.Writes() {
+			return Errorf(CodeUsage, "%s is for a run that can change files; add %s", o.name, option.Tools.With("write"))
 		}
 	}
 	if c.IfFailing && c.Schema != nil {

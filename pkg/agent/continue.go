@@ -35,7 +35,7 @@ func continueRun(ctx context.Context, kept runs.Run) (*session.Session, error) {
 	if s.Task() == nil {
 		return nil, errors.New("it has no conversation; run its task again")
 	}
-	if result.IsDelivered() { // what is kept under its id is the work of attempts that failed
+	if result.IsDelivered() { // any change kept under its id is that of a failed attempt
 		return s, nil
 	}
 	w, err := workspace.Open(result.Workspace(), workspace.Options{StateDir: kept.State})
@@ -46,22 +46,25 @@ func continueRun(ctx context.Context, kept runs.Run) (*session.Session, error) {
 	c, err := change.Open(ctx, w, kept.ID)
 	if errors.Is(err, change.ErrNotFound) { // it changed nothing
 		return s, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer c.Close()
 
-	held := s.Change()
+	stored := s.Change()
+	isWhole := !stored.IsEmpty() && len(stored.Lacks) == 0
 	switch {
 	case c.IsLive():
 		return s, nil
 	case !c.IsKept(): // a person may have accepted it
-		return s, s.Deliver(c.Outline(), nil)
-	case result.Status() != runs.Interrupted && !held.IsEmpty() && len(held.Lacks) == 0:
+		return s, s.MarkDelivered(c.Outline(), nil)
+	case result.Status() != runs.Interrupted && isWhole:
 		return s, nil // of several attempts, this is the change that goes with the conversation
 	}
-	if held, err = c.Export(ctx, held, change.Private); err != nil {
+	stored, err = c.Export(ctx, stored, change.Private)
+	if err != nil {
 		return nil, err
 	}
-	return s, s.SetChange(held)
+	return s, s.SetChange(stored)
 }

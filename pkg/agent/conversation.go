@@ -22,8 +22,8 @@ type conversation struct {
 	rawDeltas bool
 	vault     *secret.Vault
 
-	// briefed is task with the facts. It is made once, since a wire keeps the encoding of a message.
-	task, briefed *llm.Message
+	// taskWithFacts is made once for each task, since a provider caches each message's encoding.
+	task, taskWithFacts *llm.Message
 }
 
 // nextReply asks for the next reply, compacting the history if it does not fit.
@@ -34,9 +34,17 @@ func (c *conversation) nextReply(ctx context.Context, step *activeStep) (llm.Rep
 		}
 	}
 	for {
-		out := &relay{events: c.events, step: step, callIDs: c.callIDs, rawDeltas: c.rawDeltas, vault: c.vault, isJSON: c.base.Schema != nil}
+		out := &replyStream{
+			events:    c.events,
+			step:      step,
+			callIDs:   c.callIDs,
+			rawDeltas: c.rawDeltas,
+			vault:     c.vault,
+			isJSON:    c.base.Schema != nil,
+		}
 		reply, err := c.caller.generate(ctx, step, c.nextRequest(), out)
-		if !failedWith(err, llm.CodeContextOverflow) || out.textSent || !c.session.Compactable() {
+		mayCompact := !out.textSent && c.session.Compactable()
+		if !failedWith(err, llm.CodeContextOverflow) || !mayCompact {
 			return reply, err
 		}
 		if err := c.compact(ctx, step, c.nextInputTokens()); err != nil {
@@ -54,8 +62,8 @@ func (c *conversation) nextRequest() llm.Request {
 	return c.withFacts(request)
 }
 
-// withFacts puts the facts after all that other runs start with too, and a provider may
-// have cached: at the end of the system prompt, or of a task that has a shared start.
+// withFacts adds the facts where they do not spoil the provider's cache, after all that other
+// runs have in common: at the end of the system prompt, or of a task that has a shared start.
 // The session keeps the task without them.
 func (c *conversation) withFacts(request llm.Request) llm.Request {
 	request.Facts = "\n\n" + c.facts
@@ -69,9 +77,9 @@ func (c *conversation) withFacts(request llm.Request) llm.Request {
 	}
 	if c.task != task {
 		c.task = task
-		c.briefed = &llm.Message{Role: task.Role, Text: task.Text + request.Facts, Files: task.Files, Shared: task.Shared}
+		c.taskWithFacts = &llm.Message{Role: task.Role, Text: task.Text + request.Facts, Files: task.Files, Shared: task.Shared}
 	}
-	request.Messages = slices.Concat([]*llm.Message{c.briefed}, request.Messages[1:])
+	request.Messages = slices.Concat([]*llm.Message{c.taskWithFacts}, request.Messages[1:])
 	return request
 }
 

@@ -17,14 +17,14 @@ type emitter struct {
 	hookCtx  context.Context
 	failOn   []Code
 	recorder *recorder // nil unless the run is kept
-	// hider returns what masks the secrets that the run has restored so far, or nil.
-	hider func() *strings.Replacer
+	// remasker returns a replacer that masks again the secrets restored so far, or nil.
+	remasker func() *strings.Replacer
 	// cancelRun is called when the reader leaves, or a warning is one of failOn.
 	cancelRun context.CancelCauseFunc
 
-	stepIndex *int // nil between steps
-	warnings  int
-	refusals  []string // the sandbox's warnings so far
+	stepIndex       *int // nil between steps
+	warnings        int
+	sandboxWarnings []string // those already sent
 }
 
 // emit sends an event, and warns if a hook fails on it.
@@ -47,7 +47,7 @@ func (e *emitter) send(event Event) (hookErr error) {
 	if e.stepIndex != nil {
 		head.StepIndex = e.stepIndex
 	}
-	head.hider = e.hider()
+	head.remasker = e.remasker()
 	e.recorder.add(event)
 	if e.yield != nil && !e.yield(event) {
 		e.dropReader()
@@ -75,11 +75,11 @@ func (e *emitter) warn(code Code, message string) {
 
 // onWarning is warn for providers, tools and checks, whose codes are plain strings.
 func (e *emitter) onWarning(code, message string) {
-	if Code(code) == CodeSandbox { // every run of a check would repeat it
-		if slices.Contains(e.refusals, message) {
+	if Code(code) == CodeSandbox { // send each once: every run of a check would repeat it
+		if slices.Contains(e.sandboxWarnings, message) {
 			return
 		}
-		e.refusals = append(e.refusals, message)
+		e.sandboxWarnings = append(e.sandboxWarnings, message)
 	}
 	e.warn(Code(code), message)
 }
@@ -91,8 +91,8 @@ func (e *emitter) failIfListed(code Code, cause string) {
 	}
 }
 
-// either returns the first of two failures, and then warns of the second.
-func (e *emitter) either(first, second error) error {
+// firstError returns the first error that is not nil. If both are errors, it warns of the second.
+func (e *emitter) firstError(first, second error) error {
 	if first == nil {
 		return second
 	}

@@ -83,7 +83,9 @@ const (
 func FailOnCodes() []Code {
 	return []Code{
 		CodeBudget, CodeCompaction, CodeDenied, CodeEncoding,
-		CodeFallback, CodeHook, CodeInstructions, CodeOptionalServer, CodeOutcomeUnknown, CodeProtect, CodeReplayDiffers, CodeUnchanged, CodeSandbox, CodeSecret, CodeUnmatched, CodeUnsupported,
+		CodeFallback, CodeHook, CodeInstructions, CodeOptionalServer,
+		CodeOutcomeUnknown, CodeProtect, CodeReplayDiffers, CodeUnchanged,
+		CodeSandbox, CodeSecret, CodeUnmatched, CodeUnsupported,
 	}
 }
 

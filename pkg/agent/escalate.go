@@ -15,8 +15,8 @@ import (
 	"agentctl/pkg/x/timeout"
 )
 
-// The models before the last divide these parts of a run's limits, so that the last
-// has the rest however they flounder. They cost less, but are no faster.
+// The models before the last divide these shares of a run's limits, so that the last always
+// has the rest. They get more of the time than of the cost, being cheaper but no faster.
 const (
 	earlyShareOfCost   = 0.25
 	earlyShareOfTokens = 0.5
@@ -31,37 +31,38 @@ func IsTry(childName string) bool {
 	return found && number != "" && strings.Trim(number, "0123456789") == ""
 }
 
-// newLadder returns an agent for c's Model and one for each of Escalate. limits are
+// newTryAgents returns an agent for c's Model and one for each of Escalate. limits are
 // those of the whole run, with their defaults.
-func newLadder(c Config, limits Limits) (ladder []*Agent, err error) {
+func newTryAgents(c Config, limits Limits) (tryAgents []*Agent, err error) {
 	switch name := option.Escalate.String(); {
-	case !c.judgeAnswers():
-		return nil, Errorf(CodeUsage, "%s needs a check to tell when a model has failed; add %s, %s or %s", name, option.Until, option.Assert, option.Schema)
+	case !c.checksAnswers():
+		return nil, Errorf(CodeUsage, "%s needs a check to tell when a model has failed; add %s, %s or %s",
+			name, option.Until, option.Assert, option.Schema)
 	case c.Attempts != 0:
 		return nil, Errorf(CodeUsage, "%s and %s exclude each other; keep one", name, option.Attempts)
 	case c.Apply == ApplyLive:
 		return nil, Errorf(CodeUsage, "%s gives each model a private copy; drop %s", name, option.Apply.With(string(ApplyLive)))
 	case c.mayAct() && !c.Writes():
-		return nil, Errorf(CodeUsage, "a tool is not marked read-only, so no model could start afresh after another; add %s to give each a private copy, or deny it",
-			option.Apply.With(string(ApplyOnSuccess)))
+		return nil, Errorf(CodeUsage, "a tool is not marked read-only, so no model could start afresh after another; "+
+			"add %s to give each a private copy, or deny it", option.Apply.With(string(ApplyOnSuccess)))
 	}
-	early := len(c.Escalate)
+	early := len(c.Escalate) // how many models come before the last
 	for i, model := range append([]llm.Model{c.Model}, c.Escalate...) {
-		rung := c.forChild()
+		config := c.forChild()
 		if i > 0 {
-			rung.Model = model
-			rung.Fallbacks = nil
+			config.Model = model
+			config.Fallbacks = nil
 		}
 		if i < early {
-			rung.Limits = limits.forEarlyTry(early)
+			config.Limits = limits.forEarlyTry(early)
 		}
-		agent, err := New(rung)
+		agent, err := New(config)
 		if err != nil {
 			return nil, err
 		}
-		ladder = append(ladder, agent)
+		tryAgents = append(tryAgents, agent)
 	}
-	return ladder, nil
+	return tryAgents, nil
 }
 
 // forEarlyTry returns the limits of one of so many tries before the last.
@@ -76,56 +77,77 @@ func (l Limits) forEarlyTry(tries int) Limits {
 	return l
 }
 
-// timeForEarlyTry returns 0 for no limit. It asks the context, since the caller may have set the limit there.
-func (d delegation) timeForEarlyTry() time.Duration {
-	left, isLimited := timeout.Left(d.ctx)
+// timeForEarlyTry returns the time limit of each try before the last, or 0 for none. It asks
+// the context and not the Config, since the caller may have set the run's limit there.
+func (p parentRun) timeForEarlyTry() time.Duration {
+	left, isLimited := timeout.Left(p.ctx)
 	if !isLimited {
 		return 0
 	}
-	return time.Duration(float64(left) * earlyShareOfTime / float64(len(d.ladder)-1))
+	return time.Duration(float64(left) * earlyShareOfTime / float64(len(p.tryAgents)-1))
 }
 
-// climb is the loop of a run that gives its task to one model after another.
-func (d delegation) climb(task Task, baseline *change.Baseline) error {
-	session := cmp.Or(task.Session, new(Session))
-	if session.inner().IsOnDisk() {
-		return Errorf(CodeUsage, "a session holds one model's work, and each starts afresh; drop %s or %s", option.Session, option.Escalate)
+// escalate gives the task to one model after another, and takes over the result of the last that ran.
+func (p parentRun) escalate(task Task, baseline *change.Baseline) error {
+	conversation := cmp.Or(task.Session, new(Session))
+	if conversation.inner().IsOnDisk() {
+		return Errorf(CodeUsage, "a session holds one model's work, and each starts afresh; drop %s or %s",
+			option.Session, option.Escalate)
 	}
 	var result *Result
 	var fork *Session
-	earlyTime := d.timeForEarlyTry()
-	for _, index := range d.rungsFor(task) {
-		isLast := index == len(d.ladder)-1
-		isUnsolved := func(failure error) bool {
-			return failure != nil && d.ctx.Err() == nil && (isBeyondModel(failure) || !isLast && hasUsedItsShare(failure))
-		}
-		fork = session.Fork()
-		result = d.tryRung(index, earlyTime, task, fork, &attempt{
-			parentID:   d.result.RunID,
-			baseline:   baseline,
-			hold:       func(context.Context, bool) error { return nil },
-			isReplaced: func(failure error) bool { return !isLast && isUnsolved(failure) },
-		})
-		if !isUnsolved(result.Err()) {
+	earlyTime := p.timeForEarlyTry()
+	for _, index := range p.triesFor(task) {
+		isLast := index == len(p.tryAgents)-1
+		fork = conversation.Fork()
+		result = p.runTry(index, earlyTime, p.childTask(task, fork, &attempt{
+			parentID:    p.result.RunID,
+			baseline:    baseline,
+			awaitChoice: func(context.Context, bool) error { return nil }, // it has no rival
+			isPassedOn:  func(failure error) bool { return !isLast && p.isUnsolved(failure, isLast) },
+		}))
+		if !p.isUnsolved(result.Err(), isLast) {
 			break
 		}
-		d.result.Children[len(d.result.Children)-1].Unsolved = true
+		p.result.Children[len(p.result.Children)-1].Unsolved = true
 	}
-	*session = *fork
-	d.events.warnOfRecord(d.events.recorder.follow(session.inner(), d.config.Profile))
-	d.adopt(result)
+	*conversation = *fork
+	p.adopt(result, conversation)
 	if result.Status == StatusCompleted {
 		return nil
 	}
-	return d.events.either(Errorf(result.Code, "no model passed; %s: %w", result.Model, result.Err()), d.passPatchOn(task))
+	failure := Errorf(result.Code, "no model passed; %s: %w", result.Model, result.Err())
+	return p.events.firstError(failure, p.passPatchOn(task))
 }
 
-// rungsFor returns the indexes in the ladder of the models that are to try task.
-func (d delegation) rungsFor(task Task) (indexes []int) {
+func (p parentRun) runTry(index int, earlyTime time.Duration, task Task) *Result {
+	ctx := p.ctx
+	if earlyTime > 0 && index < len(p.tryAgents)-1 {
+		var stopTimer context.CancelFunc
+		ctx, stopTimer = timeout.With(ctx, earlyTime, classify(context.DeadlineExceeded))
+		defer stopTimer()
+	}
+	name := fmt.Sprint(tryPrefix, index+1)
+	return p.tryAgents[index].watch(ctx, task, func(event Event) { p.emitChild(name, "", event) })
+}
+
+// isUnsolved reports whether a try failed in a way that another model might not.
+func (p parentRun) isUnsolved(failure error, isLast bool) bool {
+	if failure == nil || p.ctx.Err() != nil {
+		return false
+	}
+	if needsBetterModel(failure) {
+		return true
+	}
+	return !isLast && hasUsedItsShare(failure)
+}
+
+// triesFor returns the indexes in tryAgents of the models that are to try task.
+func (p parentRun) triesFor(task Task) (indexes []int) {
 	failed := slices.Clone(task.UnsolvedBy)
-	last := len(d.ladder) - 1
-	for index, rung := range d.ladder[:last] {
-		if at := slices.Index(failed, rung.config.Model.Name); at >= 0 {
+	last := len(p.tryAgents) - 1
+	for index, agent := range p.tryAgents[:last] {
+		if at := slices.Index(failed, agent.config.Model.Name); at >= 0 {
 			failed = slices.Delete(failed, at, at+1) // a model may have several tries
 		} else {
 			indexes = append(indexes, index)
@@ -134,24 +156,8 @@ func (d delegation) rungsFor(task Task) (indexes []int) {
 	return append(indexes, last)
 }
 
-func (d delegation) tryRung(index int, earlyTime time.Duration, task Task, session *Session, attempt *attempt) *Result {
-	ctx := d.ctx
-	if earlyTime > 0 && index < len(d.ladder)-1 {
-		var stopTimer context.CancelFunc
-		ctx, stopTimer = timeout.With(ctx, earlyTime, classify(context.DeadlineExceeded))
-		defer stopTimer()
-	}
-	task.Session = session
-	task.Workspace = d.workspace
-	task.Budget = (*Budget)(d.budget)
-	task.Warnings = nil
-	task.attempt = attempt
-	name := fmt.Sprint(tryPrefix, index+1)
-	return d.ladder[index].watch(ctx, task, func(event Event) { d.emitChild(name, "", event) })
-}
-
-// isBeyondModel reports whether a better model might have done what this one did not.
-func isBeyondModel(failure error) bool {
+// needsBetterModel reports whether a better model might have done what this one did not.
+func needsBetterModel(failure error) bool {
 	code := classify(failure).Code
 	return code.Status() == StatusCheckFailed || slices.Contains([]Code{CodeGaveUp, CodeStuck, CodeMaxSteps}, code)
 }

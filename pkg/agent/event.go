@@ -31,7 +31,7 @@ type Header struct {
 	RunID     string `json:"runId"`
 	StepIndex *int   `json:"stepIndex,omitempty"` // nil outside a step
 
-	hider *strings.Replacer // for Masked; nil unless the run has restored a secret
+	remasker *strings.Replacer // for Masked; nil unless the run has restored a secret
 }
 
 // Head implements Event.
@@ -224,8 +224,9 @@ func ParseEvent(line []byte) (Event, error) {
 			continue
 		}
 		if err := json.Unmarshal(line, event); err != nil {
-			if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok { // its own text names Go's types
-				err = fmt.Errorf("%q cannot be a JSON %s", misfit.Field[strings.LastIndex(misfit.Field, ".")+1:], misfit.Value)
+			if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok { // its message would name Go types
+				field := misfit.Field[strings.LastIndex(misfit.Field, ".")+1:]
+				err = fmt.Errorf("%q cannot be a JSON %s", field, misfit.Value)
 			}
 			return nil, fmt.Errorf("malformed %s event: %w", name, err)
 		}

@@ -38,10 +38,11 @@ func (r *run) maskInputs(task Task) Task {
 		return task
 	}
 	s := task.Session.inner()
-	settled := settledMessages(s)
-	masked := r.fillVault(task, settled)
-	if s != nil && len(settled) < len(s.Messages()) && !s.IsAtWorkOn(masked.digest()) {
-		masked = r.fillVault(task, s.Messages()) // it is another task than the unfinished one
+	finished := finishedMessages(s)
+	masked := r.fillVault(task, finished)
+	endsUnfinished := s != nil && len(finished) < len(s.Messages())
+	if endsUnfinished && !s.HasUnfinishedTask(masked.digest()) {
+		masked = r.fillVault(task, s.Messages()) // a different task must not reuse the unfinished one's masks
 	}
 	if len(r.config.Tools) > 0 || r.config.hasCommands() {
 		r.stopSharing = r.vault.Share()
@@ -49,24 +50,29 @@ func (r *run) maskInputs(task Task) Task {
 	return masked
 }
 
-// fillVault masks task with a new vault, which gives none of the masks in earlier.
+// fillVault masks task with a new vault, which reuses none of the masks in earlier messages.
 func (r *run) fillVault(task Task, earlier []*llm.Message) Task {
 	r.vault = r.workspace.Secrets().NewVault()
 	for _, message := range earlier {
 		r.vault.Avoid(message.Text)
 	}
 	task, texts := r.maskFields(task)
-	// One input may be part of another, which would then no longer be found.
-	slices.SortStableFunc(texts, func(a, b Input) int { return len(b.Text) - len(a.Text) })
+	slices.SortStableFunc(texts, longestFirst)
 	for _, input := range texts {
-		if masked := r.vault.Take(input.Name, input.Text); masked != input.Text {
+		masked := r.vault.Take(input.Name, input.Text)
+		if masked != input.Text {
 			task = task.replace(input.Text, masked)
 		}
 	}
 	return task
 }
 
-// maskFields masks the inputs that are fields, in task and in its other inputs, which it returns.
+// longestFirst is the order in which to mask inputs. One may be part of a longer one, which
+// would no longer be found once the shorter is masked.
+func longestFirst(a, b Input) int { return len(b.Text) - len(a.Text) }
+
+// maskFields masks the inputs that have a Field. It returns the task and its other inputs,
+// both with those masks.
 func (r *run) maskFields(task Task) (_ Task, texts []Input) {
 	isField := func(input Input) bool { return input.Field != "" }
 	texts = slices.DeleteFunc(slices.Clone(task.inputs()), isField)
@@ -74,7 +80,6 @@ func (r *run) maskFields(task Task) (_ Task, texts []Input) {
 		return task, texts
 	}
 	r.vault.Avoid(task.Text)
-	longestFirst := func(a, b Input) int { return len(b.Text) - len(a.Text) }
 	for _, field := range slices.SortedStableFunc(slices.Values(task.inputs()), longestFirst) {
 		mask := r.vault.TakeField(field.Field, field.Text)
 		if mask == field.Text {
@@ -88,7 +93,8 @@ func (r *run) maskFields(task Task) (_ Task, texts []Input) {
 	return task, texts
 }
 
-// titleOf masks a title that is itself input, as a plain line of a batch is.
+// titleOf returns the task's title for the log. It is masked if it is itself input, as a
+// plain line of a batch is.
 func (r *run) titleOf(task Task) string {
 	if slices.Contains(task.Inputs, Input{Text: task.Title}) {
 		task.Title = r.workspace.Secrets().NewVault().Take(secret.Stdin, task.Title)
@@ -96,8 +102,8 @@ func (r *run) titleOf(task Task) string {
 	return task.shortTitle()
 }
 
-// replace returns t with masked for each input in its text. Shared keeps the whole lines that
-// are as they would be in any other task.
+// replace returns t with masked in place of input. Shared shrinks to the whole lines that
+// are still the same in every task.
 func (t Task) replace(input, masked string) Task {
 	before := t.Text
 	t.Text = strings.ReplaceAll(before, input, masked)
@@ -116,8 +122,9 @@ func (t Task) replace(input, masked string) Task {
 	return t
 }
 
-// settledMessages leaves out an unfinished task, which gets the same masks if it is given again.
-func settledMessages(s *session.Session) []*llm.Message {
+// finishedMessages returns the messages before any unfinished task. That task must get the
+// same masks if it is given again, or its digest would differ.
+func finishedMessages(s *session.Session) []*llm.Message {
 	if s == nil || s.Task() == nil {
 		return nil
 	}
@@ -133,8 +140,10 @@ func (l *loop) restore(answer string) string {
 	if len(secret.Masks(answer)) == 0 {
 		return answer
 	}
-	return l.vault.Restore(answer, l.schema != nil || json.Valid([]byte(answer)))
+	isJSON := l.schema != nil || json.Valid([]byte(answer))
+	return l.vault.Restore(answer, isJSON)
 }
 
-// hider returns what masks the secrets that the run, or the attempt that it has adopted, has restored.
-func (s *runState) hider() *strings.Replacer { return cmp.Or(s.result.hider, s.vault.Hider()) }
+// remasker returns a replacer that masks again the secrets which the run, or the child that
+// it has adopted, has restored. It is nil if there are none.
+func (s *runState) remasker() *strings.Replacer { return cmp.Or(s.result.remasker, s.vault.Hider()) }

@@ -9,22 +9,23 @@ import (
 
 // Instructions are what one workspace asks of the model.
 type Instructions struct {
-	Text     string       // follows Config.System
-	Files    []string     // that Text came from
-	Tools    []tools.Tool // that Text speaks of
+	Text     string       // goes after Config.System in the system prompt
+	Files    []string     // the files that Text came from
+	Tools    []tools.Tool // further tools, which Text mentions
 	Warnings []string     // about what was left out
 }
 
-// instruct gives the run an Agent of its own, if its workspace has instructions.
-func (r *run) instruct() (Instructions, error) {
-	if r.config.Instructions == nil || r.tools == nil { // an aborted run has no tools, and needs none
+// loadInstructions finds the instructions of the run's workspace. They change the system
+// prompt and the tools, so a run that has any gets an Agent of its own.
+func (r *run) loadInstructions() (Instructions, error) {
+	if r.config.Instructions == nil || r.isAborted() {
 		return Instructions{}, nil
 	}
 	found, err := r.config.Instructions(r.workspace)
 	if err != nil {
 		return Instructions{}, Errorf(CodeUsage, "%w", err)
 	}
-	if found.Text == "" || r.attempter != nil { // each attempt loads its own
+	if found.Text == "" || r.childAgent != nil { // each attempt loads its own
 		return found, nil
 	}
 	config := r.given

@@ -11,9 +11,9 @@ import (
 // What the zero values of Limits stand for.
 const (
 	DefaultMaxSteps = 50
-	// DefaultMaxStepsUnderCost holds where a limit in dollars stops a run that goes astray.
+	// DefaultMaxStepsUnderCost applies when a limit in dollars can stop a runaway run instead.
 	DefaultMaxStepsUnderCost = 200
-	// DefaultMaxCost holds where any model has a Price and is not free. It counts only calls whose cost is known.
+	// DefaultMaxCost applies when any model has a Price and is not free. It counts only calls whose cost is known.
 	DefaultMaxCost = 10
 	DefaultRetries = 3
 )
@@ -37,7 +37,8 @@ type Limits struct {
 
 func (l Limits) validate() error {
 	hasBadCost := l.MaxCost < 0 && l.MaxCost != NoMaxCost
-	if l.MaxSteps < 0 || l.MaxTotalTokens < 0 || l.Timeout < 0 || hasBadCost {
+	hasBadCount := l.MaxSteps < 0 || l.MaxTotalTokens < 0
+	if hasBadCount || l.Timeout < 0 || hasBadCost {
 		return Errorf(CodeUsage, "a limit is negative; leave it out or make it positive")
 	}
 	return nil

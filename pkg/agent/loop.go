@@ -14,18 +14,18 @@ import (
 type loop struct {
 	*runState
 	conversation *conversation
-	judge        *judge
-	allowance    *allowance
-	progress     progress
+	checker      *checker
+	stepLimit    *stepLimit
+	stuck        stuckDetector
 	emptyReplies int // in a row
 }
 
-// newLoop is told whether an earlier run of the task has delivered its change.
-func newLoop(s *runState, isDelivered bool) *loop {
-	l := &loop{runState: s, allowance: newAllowance(s.config, s.budget)}
+// newLoop returns the loop of a run. wasDelivered says that an earlier run of the task has delivered its change.
+func newLoop(s *runState, wasDelivered bool) *loop {
+	l := &loop{runState: s, stepLimit: newStepLimit(s.config, s.budget)}
 	l.conversation = l.newConversation()
-	l.judge = &judge{runState: s, allowance: l.allowance, progress: &l.progress, offered: l.conversation.base.Tools}
-	l.judge.hearing.isDelivered = isDelivered
+	l.checker = &checker{runState: s, stepLimit: l.stepLimit, stuck: &l.stuck, offered: l.conversation.base.Tools}
+	l.checker.wasDelivered = wasDelivered
 	return l
 }
 
@@ -47,7 +47,7 @@ func (l *loop) newConversation() *conversation {
 		caller:    l.caller,
 		events:    l.events,
 		base:      base,
-		facts:     briefing{l.runState, l.allowance.most}.text(),
+		facts:     runFacts{l.runState, l.stepLimit.maxReplies}.text(),
 		callIDs:   callIDsIn(l.session.Messages()),
 		rawDeltas: l.config.RawDeltas,
 		vault:     l.vault,
@@ -74,13 +74,13 @@ func (l *loop) step() error {
 	}
 	switch reply := l.session.OpenReply(); {
 	case reply == nil: // the provider paused its turn
-		return l.allowance.mayContinue()
+		return l.stepLimit.mayContinue()
 	case len(reply.Calls) > 0:
 		step.StopReason = llm.StopToolCalls
 		return l.actOnCalls(step, reply.Calls)
 	default:
 		step.StopReason = llm.StopEnd
-		return l.judge.check(l.restore(l.session.Answer()))
+		return l.checker.check(l.restore(l.session.Answer()))
 	}
 }
 
@@ -96,7 +96,7 @@ func (l *loop) ask(step *activeStep) error {
 	if err != nil {
 		return err
 	}
-	l.allowance.replies++
+	l.stepLimit.replies++
 	step.StopReason = reply.Stop
 	hasText := strings.TrimSpace(reply.Message.Text) != ""
 	if hasText {
@@ -114,7 +114,8 @@ func (l *loop) ask(step *activeStep) error {
 	return l.session.AddReply(reply.Message, reply.Paused)
 }
 
-// retryEmpty voids a step whose reply holds nothing, while retries are left.
+// retryEmpty discards a step whose reply holds nothing, so that the next step asks again.
+// It ends the run once the retries are used up.
 func (l *loop) retryEmpty(step *activeStep, reply llm.Reply) error {
 	const cause = "the model gave an empty answer"
 	l.emptyReplies++
@@ -122,7 +123,7 @@ func (l *loop) retryEmpty(step *activeStep, reply llm.Reply) error {
 	if l.emptyReplies > l.config.Retries || textIsFinal {
 		return Errorf(CodeEmptyAnswer, cause+"; try again, or use another model")
 	}
-	l.allowance.replies--
+	l.stepLimit.replies--
 	step.StopReason = llm.StopError
 	l.events.emit(&Retry{Attempt: l.emptyReplies, Error: cause, Code: CodeEmptyAnswer, Model: l.caller.model().Name})
 	return errStepVoid
@@ -132,38 +133,42 @@ func (l *loop) retryEmpty(step *activeStep, reply llm.Reply) error {
 func (l *loop) actOnCalls(step *activeStep, calls []llm.ToolCall) error {
 	gaveUp := l.gaveUp(calls)
 	reason, needsNoChange := l.reasonFor(noChangeName, calls)
-	if err := l.allowance.mayContinue(); err != nil && (!needsNoChange || len(calls) > 1) {
+	isOnlyNoChange := needsNoChange && len(calls) == 1 // that is an answer, and needs no further step
+	if err := l.stepLimit.mayContinue(); err != nil && !isOnlyNoChange {
 		return cmp.Or(gaveUp, err) // the model's reason says more than the limit
 	}
-	l.judge.unparsedCalls = 0
-	if err := l.newToolRound(step).run(l.ctx); err != nil {
+	l.checker.callsInText = 0
+	if err := l.newToolRunner(step).run(l.ctx); err != nil {
 		return err
 	}
 	if gaveUp != nil {
 		return gaveUp
 	}
-	if err := l.progress.checkStuck(calls); err != nil || !needsNoChange {
+	if err := l.stuck.checkStuck(calls); err != nil {
 		return err
 	}
-	return l.judge.endWithoutChange(reason)
+	if needsNoChange {
+		return l.checker.endWithoutChange(reason)
+	}
+	return nil
 }
 
-func (l *loop) newToolRound(step *activeStep) *toolRound {
-	return &toolRound{
-		tools:     l.tools,
-		workspace: l.workspace,
-		session:   l.session,
-		carrier:   l.carrier,
-		events:    l.events,
-		step:      step,
-		progress:  &l.progress,
-		model:     l.caller.model(),
-		ownTools:  l.ownTools(),
-		stepsNote: l.allowance.note(),
-		cancelRun: l.cancel,
+func (l *loop) newToolRunner(step *activeStep) *toolRunner {
+	return &toolRunner{
+		tools:         l.tools,
+		workspace:     l.workspace,
+		session:       l.session,
+		saver:         l.saver,
+		events:        l.events,
+		step:          step,
+		stuck:         &l.stuck,
+		model:         l.caller.model(),
+		ownTools:      l.ownTools(),
+		stepLimitNote: l.stepLimit.note(),
+		cancelRun:     l.cancel,
 
-		afterCall: l.judge.noteCall,
-		refusal:   l.judge.standingRefusal,
+		afterCall: l.checker.noteCall,
+		denials:   l.checker.storedDenials,
 		onChild:   l.emitChild,
 	}
 }

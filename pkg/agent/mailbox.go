@@ -6,8 +6,8 @@ import (
 	"agentctl/pkg/x/clip"
 )
 
-// A mailbox lets work on other goroutines have things done on the run's own, which
-// alone may emit. A sender waits until the run takes its callback.
+// A mailbox passes callbacks from a tool's goroutines to the run's own, which is the only
+// one that may emit events. A sender waits until the run takes its callback.
 type mailbox struct {
 	mu        sync.Mutex
 	callbacks chan<- func() // nil once closed

@@ -13,40 +13,41 @@ func Masked(event Event) Event {
 		masked.Event = Masked(child.Event)
 		return &masked
 	}
-	hider := event.Head().hider
-	if hider == nil {
+	remasker := event.Head().remasker
+	if remasker == nil {
 		return event
 	}
 	switch event := event.(type) {
 	case *Token:
-		return &Token{Header: event.Header, Token: hider.Replace(event.Token)}
+		return &Token{Header: event.Header, Token: remasker.Replace(event.Token)}
 	case *ModelStream:
 		masked := *event
-		masked.Event.Content = hider.Replace(event.Event.Content)
+		masked.Event.Content = remasker.Replace(event.Event.Content)
 		return &masked
 	case *Check:
 		masked := *event
-		masked.Detail = hider.Replace(event.Detail)
+		masked.Detail = remasker.Replace(event.Detail)
 		return &masked
 	case *Warning:
-		return &Warning{Header: event.Header, Warning: hider.Replace(event.Warning), Code: event.Code}
+		return &Warning{Header: event.Header, Warning: remasker.Replace(event.Warning), Code: event.Code}
 	case *Failure:
-		return &Failure{Header: event.Header, Error: hider.Replace(event.Error), Code: event.Code}
+		return &Failure{Header: event.Header, Error: remasker.Replace(event.Error), Code: event.Code}
 	case *Done:
 		masked := *event.Result
-		masked.Output = masked.Output.masked(hider)
-		masked.LastText = hider.Replace(masked.LastText)
-		masked.Error = Reason(hider.Replace(string(masked.Error)))
+		masked.Output = masked.Output.masked(remasker)
+		masked.LastText = remasker.Replace(masked.LastText)
+		masked.Error = Reason(remasker.Replace(string(masked.Error)))
 		return &Done{Header: event.Header, Result: &masked}
 	}
 	return event
 }
 
-// masked gives text in place of JSON that had a secret as a number. hider may be nil.
-func (o Output) masked(hider *strings.Replacer) Output {
-	if hider == nil {
+// masked returns o with masks for its secrets. JSON that had a secret as a number is no longer
+// valid then, and becomes plain text. remasker may be nil.
+func (o Output) masked(remasker *strings.Replacer) Output {
+	if remasker == nil {
 		return o
 	}
-	text := hider.Replace(o.Text)
+	text := remasker.Replace(o.Text)
 	return Output{Text: text, IsJSON: o.IsJSON && json.Valid([]byte(text))}
 }

@@ -14,8 +14,8 @@ import (
 	"agentctl/pkg/x/clip"
 )
 
-// These tools are the agent's own. They are in no Set, so that a rule meant for other
-// tools does not close the honest ways out.
+// These tools are the agent's own. They are in no tools.Set, so that a rule meant for other
+// tools cannot keep the model from saying that it has failed, or has nothing to change.
 const (
 	giveUpName    = "give_up"
 	noChangeName  = "no_change"
@@ -23,13 +23,15 @@ const (
 
 	giveUpHint  = "\nIf the task cannot be done without this, call " + giveUpName + "."
 	reasonInput = `{"type":"object","properties":{"reason":{"type":"string"}},"required":["reason"]}`
+	pathsInput  = `{"type":"object","properties":{"paths":{"type":"array","items":{"type":"string"}}},"required":["paths"]}`
 )
 
 var (
 	giveUpSpec = llm.Tool{
-		Name:        giveUpName,
-		Description: "End the run as failed, when the task cannot be done or only by faking it. Bad news that was asked for is an answer, not this.",
-		Input:       json.RawMessage(reasonInput),
+		Name: giveUpName,
+		Description: "End the run as failed, when the task cannot be done or only by faking it. " +
+			"Bad news that was asked for is an answer, not this.",
+		Input: json.RawMessage(reasonInput),
 	}
 	noChangeSpec = llm.Tool{
 		Name:        noChangeName,
@@ -39,7 +41,7 @@ var (
 	keepFilesSpec = llm.Tool{
 		Name:        keepFilesName,
 		Description: "Deliver git-ignored files or folders that a command wrote or removed.",
-		Input:       json.RawMessage(`{"type":"object","properties":{"paths":{"type":"array","items":{"type":"string"}}},"required":["paths"]}`),
+		Input:       json.RawMessage(pathsInput),
 	}
 )
 
@@ -50,22 +52,25 @@ func (c Config) mayOffer(name string) bool {
 }
 
 func (c Config) canGiveUp() bool {
-	return slices.ContainsFunc(c.Tools, func(t tools.Tool) bool { return t.Role != tools.RoleCalculator }) && c.mayOffer(giveUpName)
+	hasMoreThanCalculator := slices.ContainsFunc(c.Tools, func(t tools.Tool) bool { return t.Role != tools.RoleCalculator })
+	return hasMoreThanCalculator && c.mayOffer(giveUpName)
 }
 
-// ownTools returns those that this run offers.
+// ownTools returns those of the agent's own tools that this run offers.
 func (s *runState) ownTools() (specs []llm.Tool) {
 	if s.config.canGiveUp() {
 		specs = append(specs, giveUpSpec)
 	}
-	if s.work == nil {
+	if s.change == nil {
 		return specs
 	}
 	if s.config.mayOffer(noChangeName) {
 		specs = append(specs, noChangeSpec)
 	}
-	writesUnseen := slices.ContainsFunc(s.given.Tools, func(t tools.Tool) bool { return t.Effect() == tools.EffectUnknown || t.RunsCommands })
-	if writesUnseen && !s.work.IsLive() && s.config.mayOffer(keepFilesName) {
+	writesUnseen := slices.ContainsFunc(s.given.Tools, func(t tools.Tool) bool {
+		return t.Effect() == tools.EffectUnknown || t.RunsCommands
+	})
+	if writesUnseen && !s.change.IsLive() && s.config.mayOffer(keepFilesName) {
 		specs = append(specs, keepFilesSpec)
 	}
 	return specs
@@ -75,7 +80,8 @@ func hasTool(specs []llm.Tool, name string) bool {
 	return slices.ContainsFunc(specs, func(spec llm.Tool) bool { return spec.Name == name })
 }
 
-// callOwnTool returns the result of one of them. What it means for the run is decided after the round.
+// callOwnTool returns the result of a call of one of the agent's own tools. The loop acts on
+// give_up and no_change only when all calls of the reply have ended.
 func callOwnTool(call llm.ToolCall, w *workspace.Workspace) tools.Result {
 	switch call.Name {
 	case giveUpName:
@@ -100,7 +106,8 @@ func callOwnTool(call llm.ToolCall, w *workspace.Workspace) tools.Result {
 	return tools.Result{Output: tools.Text("They are part of the change.")}
 }
 
-// reasonFor returns the reason given to an own tool, if one of calls is of it, however that is spelled.
+// reasonFor looks in calls for the own tool of this name, and returns the reason that the
+// model gave it. It accepts a misspelled name, and arguments that are not JSON.
 func (l *loop) reasonFor(name string, calls []llm.ToolCall) (reason string, called bool) {
 	for _, call := range calls {
 		call = l.tools.Resolve(call)
@@ -125,25 +132,27 @@ func (l *loop) gaveUp(calls []llm.ToolCall) error {
 	return Errorf(CodeGaveUp, "%s", clip.String(cmp.Or(reason, "the model gave up, and did not say why")))
 }
 
-// endWithoutChange takes the reason of no_change for the answer, which spares a reply,
-// unless the model has given one already or must give it in a form.
-func (j *judge) endWithoutChange(reason string) error {
-	j.hearing.reason = cmp.Or(reason, "the model did not say why")
-	if answer := j.hearing.unexplained; answer != "" {
-		return j.check(answer)
+// endWithoutChange acts on a call of no_change. Its reason becomes the answer, which saves a
+// step, unless the model has answered already or the answer must fit a schema.
+func (c *checker) endWithoutChange(reason string) error {
+	c.noChangeReason = cmp.Or(reason, "the model did not say why")
+	if answer := c.passedAnswer; answer != "" {
+		return c.check(answer)
 	}
-	if j.schema != nil {
-		return j.allowance.mayContinue()
+	if c.schema != nil {
+		return c.stepLimit.mayContinue()
 	}
-	if err := j.work.Scan(j.ctx); err != nil {
+	if err := c.change.Scan(c.ctx); err != nil {
 		return err
 	}
-	if !j.work.IsEmpty() {
-		j.hearing.reason = ""
-		if err := j.sendBack("But you have changed files or git's state. Take that back and call " + noChangeName + " again, or answer and say what you did."); err != nil {
+	if !c.change.IsEmpty() {
+		c.noChangeReason = ""
+		const feedback = "But you have changed files or git's state. Take that back and call " + noChangeName +
+			" again, or answer and say what you did."
+		if err := c.sendBack(feedback); err != nil {
 			return err
 		}
-		return j.allowance.mayContinue()
+		return c.stepLimit.mayContinue()
 	}
-	return j.check(j.hearing.reason)
+	return c.check(c.noChangeReason)
 }

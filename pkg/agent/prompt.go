@@ -27,10 +27,6 @@ func systemPrompt(config Config, set *tools.Set) string {
 	return strings.Join(parts, "\n\n")
 }
 
-func schemaFeedback(miss error) string {
-	return fmt.Sprintf("Your answer does not fit the JSON Schema: %v\nReply with only the corrected JSON.", miss)
-}
-
 func untilFeedback(detail string) string {
 	return "The task is not done: its check failed. Fix the cause, then answer again. The check said:\n\n" + detail
 }

@@ -10,41 +10,42 @@ import (
 	"agentctl/pkg/runs"
 )
 
-// A recorder keeps a writing run in the state folder of its workspace, for package runs
-// to find. A nil one keeps nothing.
+// A recorder writes the record of a writing run to the state folder of its workspace; see
+// package runs. A nil one writes nothing.
 type recorder struct {
 	writer  *runs.Writer
-	soFar   keptResult
+	soFar   recordedResult
 	spend   func() Spend
-	session *session.Session // that is being copied
+	session *session.Session // the one that follow was given last
 
 	line    bytes.Buffer
 	encoder *json.Encoder
 }
 
-// A keptResult is the line that `agentctl history` prints.
-type keptResult struct {
+// A recordedResult is the line that `agentctl history` prints.
+type recordedResult struct {
 	*Result
 	Task      string `json:"task"`
 	Workspace string `json:"workspace"`
 	StartedAt int64  `json:"startedAt"`
 }
 
-func (k keptResult) line() runs.Result {
+func (k recordedResult) line() runs.Result {
 	line, _ := marshal(k) // it holds nothing that cannot be encoded
 	return line
 }
 
-// startRecord does nothing for an attempt, which is in the events of its parent.
+// startRecord gives a writing run its recorder. An attempt gets none, since its parent records its events.
 func (r *run) startRecord(task Task, started time.Time) error {
 	options := r.workspace.Options()
-	if options.StateDir == "" || options.NoCheckpoint || task.attempt != nil || !r.ownsChange() {
+	keepsRecords := options.StateDir != "" && !options.NoCheckpoint
+	if !keepsRecords || task.attempt != nil || !r.ownsChange() {
 		return nil
 	}
 	running := r.result
 	running.Status = runs.Running
 	running.Model = r.caller.model().Name
-	soFar := keptResult{Result: &running, Task: r.titleOf(task), Workspace: r.workspace.Dir(), StartedAt: started.UnixMilli()}
+	soFar := recordedResult{Result: &running, Task: r.titleOf(task), Workspace: r.workspace.Dir(), StartedAt: started.UnixMilli()}
 	writer, err := runs.Create(options.StateDir, r.workspace.Dir(), running.RunID, started, soFar.line())
 	if err != nil {
 		return err
@@ -56,14 +57,14 @@ func (r *run) startRecord(task Task, started time.Time) error {
 	return nil
 }
 
-// warnOfRecord comes after a failure to keep the run, which does not stop its work.
+// warnOfRecord warns of an error in writing the record, if there is one. The run goes on.
 func (e *emitter) warnOfRecord(err error) {
 	if err != nil {
 		e.warn(CodeDelivery, "cannot keep the record of this run: "+err.Error())
 	}
 }
 
-// follow keeps the conversation of s from now on. One without a profile gets this one.
+// follow copies s to the record from now on, and sets its profile if it has none.
 func (k *recorder) follow(s *session.Session, profile Profile) error {
 	if k == nil {
 		return nil
@@ -76,7 +77,7 @@ func (k *recorder) follow(s *session.Session, profile Profile) error {
 	return s.SetProfile(profile)
 }
 
-// add keeps an event. Those before a wait are written at once, since that is when kills come.
+// add records an event. One that comes before a long wait is flushed, since a kill is most likely then.
 func (k *recorder) add(event Event) {
 	if k == nil {
 		return
@@ -91,7 +92,7 @@ func (k *recorder) add(event Event) {
 	}
 	switch event := event.(type) {
 	case *RunStart, *StepStart, *ToolStart, *Check:
-		_ = k.flush() // the run asks again at its end
+		_ = k.flush() // the last flush of the run reports a failure
 	case *Child:
 		k.noteSpend()
 		if _, waits := event.Event.(*StepStart); waits {
@@ -102,12 +103,13 @@ func (k *recorder) add(event Event) {
 	}
 }
 
-// noteSpend keeps what the run has cost so far, if that is news.
+// noteSpend records what the run has cost so far, if that has changed.
 func (k *recorder) noteSpend() {
 	if k == nil {
 		return
 	}
-	if now := k.spend(); usageOf(now) != usageOf(k.soFar.Spend) {
+	now := k.spend()
+	if usageOf(now) != usageOf(k.soFar.Spend) {
 		k.soFar.Spend = now
 		k.writer.Update(k.soFar.line())
 	}
@@ -127,7 +129,7 @@ func (k *recorder) flush() error {
 	return k.writer.Flush()
 }
 
-// close may be called twice. Without a result, the run counts as interrupted.
+// close stores the result, and may be called twice. With nil, the run shows as interrupted.
 func (k *recorder) close(result *Result) {
 	if k == nil || k.soFar.Result == nil {
 		return

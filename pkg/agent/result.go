@@ -47,10 +47,10 @@ type Result struct {
 	Steps    []Step        `json:"steps"`
 
 	// JSON does not keep these.
-	cause error
-	calls callTally
-	trace change.Trace
-	hider *strings.Replacer // goes with an attempt's result to the run that adopts it
+	cause    error
+	calls    callSummary
+	trace    change.Trace
+	remasker *strings.Replacer // see runState.remasker
 }
 
 // Trace tells later whether a workspace has the run's change. It is empty unless that was delivered to its files.
@@ -152,14 +152,16 @@ func stringOrNull(text string) ([]byte, error) {
 	return marshal(text)
 }
 
-// shortInput keeps a result from repeating every file that its run wrote.
+// shortInput cuts a call's input, so that a result does not repeat every file that its run wrote.
 func shortInput(input json.RawMessage) json.RawMessage {
-	const limit, note = 4 << 10, "… [cut; tool_start has all %d bytes]"
+	const limit = 4 << 10
+	const note = "… [cut; tool_start has all %d bytes]"
 	if len(input) <= limit {
 		return input
 	}
 	for keep := limit; ; keep -= keep / 8 { // escapes make the string longer than its text
-		short, _ := marshal(strings.ToValidUTF8(string(input[:keep]), "") + fmt.Sprintf(note, len(input))) // a string always encodes
+		start := strings.ToValidUTF8(string(input[:keep]), "")
+		short, _ := marshal(start + fmt.Sprintf(note, len(input))) // a string always encodes
 		if len(short) <= limit {
 			return short
 		}

@@ -19,9 +19,6 @@ import (
 // hookGrace is how long hooks may take once a run has been interrupted.
 const hookGrace = time.Second
 
-// longestTitle counts characters.
-const longestTitle = 1000
-
 // A runState is what the parts of one run share. Only the reader's goroutine uses it.
 type runState struct {
 	*Agent
@@ -32,32 +29,32 @@ type runState struct {
 	caller *modelCaller
 	budget *budget.Budget
 
-	workspace *workspace.Workspace // the checkout, in a writing run
-	work      *work                // nil unless the run makes a change of its own
+	workspace *workspace.Workspace // in a writing run, the checkout of its change
+	change    *runChange           // nil unless the run makes a change of its own
 	session   *session.Session
-	carrier   *carrier // nil unless a session outlasts the run's private copy
-	hasInput  bool
+	saver     *changeSaver  // nil unless a session outlasts the run's private copy
+	hasInput  bool          // the task came with data to work on
 	vault     *secret.Vault // the secrets of the task's input
 	masks     knownMasks
-	isNested  bool // in a tool call or a review, so that its answer is not the user's
+	isNested  bool // the run is inside a tool call or a review, so its answer is not for the user
 
 	result Result
 }
 
 // A run is one call of Stream. It opens and closes the events, the change and the session.
-// In between, a [loop] talks to the model, or a [delegation] has other runs do that.
+// In between, a [loop] talks to the model, or a [parentRun] has child runs do that.
 type run struct {
 	*runState
-	resuming bool // the session's last task, and has no new one
-	// isDelivered means that an earlier run of the task has delivered its change.
-	isDelivered bool
-	hasBegun    bool // the task is in the session
-	// stopSharing ends the masking of the input's secrets in other texts.
+	resuming bool // it goes on with the session's last task, and has no new one
+	// wasDelivered means that an earlier run of the task has delivered its change.
+	wasDelivered bool
+	hasBegun     bool // the task is in the session
+	// stopSharing stops the workspace from masking the input's secrets in the output of tools.
 	stopSharing func()
 }
 
-// stream wraps work in the events that open and close every run.
-func (a *Agent) stream(ctx context.Context, task Task, work func(*run) error) iter.Seq[Event] {
+// stream calls body between the events that open and close every run.
+func (a *Agent) stream(ctx context.Context, task Task, body func(*run) error) iter.Seq[Event] {
 	return func(yield func(Event) bool) {
 		started := time.Now()
 		r := a.newRun(ctx, task, yield)
@@ -65,44 +62,50 @@ func (a *Agent) stream(ctx context.Context, task Task, work func(*run) error) it
 		release := r.deriveContexts(ctx)
 		defer release()
 
-		instructions, err := r.instruct()
+		// Errors wait until the *RunStart is out, since that must be the first event.
+		instructions, err := r.loadInstructions()
 		r.caller = r.newModelCaller()
-		unkept := r.startRecord(task, started)
-		defer r.events.recorder.close(nil) // it does work only if the reader panics
-		r.announce(task, instructions, started)
-		r.events.warnOfRecord(unkept)
+		recordErr := r.startRecord(task, started)
+		defer r.events.recorder.close(nil) // the *Done closes it, unless the reader panics
+		r.emitStart(task, instructions, started)
+		r.events.warnOfRecord(recordErr)
 		if err == nil {
-			err = r.carryOut(task, work)
+			err = r.withChange(task, body)
 		}
 		r.events.warnOfRecord(r.events.recorder.flush())
 		r.finish(err, started)
 	}
 }
 
-// carryOut calls work with the run's change open, and then settles that.
-func (r *run) carryOut(task Task, work func(*run) error) error {
-	defer r.endWork() //nolint:errcheck // it does work only after a failure, or if the reader panics
-	if err := r.config.Prepare(r.ctx, r.workspace); err != nil && r.tools != nil {
+// withChange begins the run's change, calls body, and then delivers or keeps the change.
+func (r *run) withChange(task Task, body func(*run) error) error {
+	defer r.closeChange() //nolint:errcheck // for an early return, or a panic of the reader
+	if err := r.config.Prepare(r.ctx, r.workspace); err != nil && !r.isAborted() {
 		return err
 	}
-	if err := r.beginWork(task); err != nil {
+	if err := r.beginChange(task); err != nil {
 		return err
 	}
 	defer func() { r.stopSharing() }()
-	outcome := work(r)
+	err := body(r)
 	switch {
-	case r.work != nil && r.attempter == nil:
-		outcome = r.work.settle(r.ctx, task, &r.result, outcome)
-	case outcome == nil && task.attempt != nil:
-		outcome = task.attempt.hold(r.ctx, true) // the answer is all its work
+	case r.change != nil && r.childAgent == nil:
+		err = r.change.deliverOrKeep(r.ctx, task, &r.result, err)
+	case err == nil && task.attempt != nil:
+		err = task.attempt.awaitChoice(r.ctx, true) // without a change, the answer counts as its work
 	}
-	outcome = r.closeSession(outcome)
-	isLive := r.work != nil && r.work.IsLive()
-	if err := r.endWork(); err != nil && isLive { // it could not be undone
-		return r.events.either(outcome, err)
+	err = r.closeSession(err)
+
+	isLive := r.change != nil && r.change.IsLive()
+	closeErr := r.closeChange()
+	if isLive { // without its record, a change made in place cannot be undone
+		return r.events.firstError(err, closeErr)
 	}
-	return outcome
+	return err
 }
+
+// isAborted reports whether the run comes from [Abort], and so only reports an error.
+func (r *run) isAborted() bool { return r.tools == nil }
 
 func (a *Agent) newRun(ctx context.Context, task Task, yield func(Event) bool) *run {
 	id := newRunID()
@@ -115,11 +118,11 @@ func (a *Agent) newRun(ctx context.Context, task Task, yield func(Event) bool) *
 		isNested:  task.attempt == nil && enclosingBudget(ctx) != nil,
 		Agent:     a,
 		events:    &emitter{runID: id, yield: yield, hooks: a.config.Hooks, failOn: a.config.FailOn},
-		workspace: cmp.Or(task.Workspace, workspace.FromContext(ctx), &a.nowhere),
+		workspace: cmp.Or(task.Workspace, workspace.FromContext(ctx), &a.noFolder),
 		budget:    own,
 		result:    Result{RunID: id, Steps: []Step{}, Children: []ChildResult{}, Denied: []Denial{}, Labels: a.config.Labels},
 	}}
-	r.events.hider = r.hider
+	r.events.remasker = r.remasker
 	r.stopSharing = func() {}
 	return r
 }
@@ -136,6 +139,7 @@ func (r *run) newModelCaller() *modelCaller {
 	}
 }
 
+// deriveContexts makes the contexts of the run and of its hooks.
 func (r *run) deriveContexts(parent context.Context) (release func()) {
 	parent = withEnclosingBudget(parent, r.budget)
 	parent = workspace.NewContext(parent, r.workspace)
@@ -160,8 +164,8 @@ func (r *run) deriveContexts(parent context.Context) (release func()) {
 	}
 }
 
-// announce sends the *RunStart, and the warnings that had to wait for it.
-func (r *run) announce(task Task, instructions Instructions, started time.Time) {
+// emitStart sends the *RunStart, and the warnings that had to wait for it.
+func (r *run) emitStart(task Task, instructions Instructions, started time.Time) {
 	names := make([]string, len(r.config.Tools))
 	for i, tool := range r.config.Tools {
 		names[i] = tool.Name
@@ -184,9 +188,10 @@ func (r *run) announce(task Task, instructions Instructions, started time.Time) 
 	}
 }
 
+// finish completes the result, and sends the last events.
 func (r *run) finish(err error, started time.Time) {
 	if cause := interruption(r.ctx); err != nil && cause != nil {
-		err = cause // whatever else failed, failed because of it
+		err = cause // the interruption caused any other failure
 	}
 	if r.result.Model == "" { // an adopted attempt has named its own
 		r.result.Model = r.caller.model().Name
@@ -202,7 +207,7 @@ func (r *run) finish(err error, started time.Time) {
 		r.result.fail(failure)
 		_ = r.events.send(&Failure{Error: failure.Message, Code: failure.Code}) // no warning may follow
 	}
-	r.result.hider = r.hider()
+	r.result.remasker = r.remasker()
 	result := r.result // a copy, so that keeping it does not keep the history
 	_ = r.events.send(&Done{Result: &result})
 }

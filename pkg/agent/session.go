@@ -20,7 +20,7 @@ func OpenSession(path string) (*Session, error) {
 	return (*Session)(opened), nil
 }
 
-// inner returns s with the methods that only a run may call.
+// inner returns s as its underlying type, with the methods that only a run may call.
 func (s *Session) inner() *session.Session { return (*session.Session)(s) }
 
 // Profile returns the profile that was set last.

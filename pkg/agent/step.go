@@ -7,7 +7,7 @@ import (
 	"agentctl/pkg/llm"
 )
 
-// An activeStep is a Step under way. The model call and the tool round fill it in.
+// An activeStep is a Step under way. The model call and the tool calls fill it in.
 type activeStep struct {
 	Step
 	started time.Time

@@ -24,51 +24,58 @@ const (
 		"Do something else. To wait for something, sleep between tries.]"
 )
 
-// progress tells a run that goes in circles.
-type progress struct {
+// A stuckDetector notices a run that goes in circles.
+type stuckDetector struct {
 	seed    maphash.Seed
-	step    uint64 // the sum of its calls' digests, whatever order they end in
-	waited  bool   // in this step
-	recent  []uint64
-	repeats int // steps in a row
+	step    uint64   // the sum of the digests of this step's calls, in whatever order they end
+	waited  bool     // a call of this step slept or polled
+	recent  []uint64 // the sums of the last few steps
+	repeats int      // steps in a row that were repeats
 
 	failedChecks int // with no call between
 	failedAnswer string
 }
 
-func (p *progress) addCall(call llm.ToolCall, result tools.Result) {
-	if p.seed == (maphash.Seed{}) {
-		p.seed = maphash.MakeSeed()
+func (d *stuckDetector) addCall(call llm.ToolCall, result tools.Result) {
+	if d.seed == (maphash.Seed{}) {
+		d.seed = maphash.MakeSeed()
 	}
 	var digest maphash.Hash
-	digest.SetSeed(p.seed)
+	digest.SetSeed(d.seed)
 	digest.WriteString(call.Name)
 	digest.Write(inputOf(call))
 	writeWithoutTimings(&digest, result.Text)
 	for _, file := range result.Files {
 		digest.Write(file.Data)
 	}
-	p.step += digest.Sum64()
-	p.waited = p.waited || waits(call, result.Duration)
-	if call.Name != noChangeName { // which is an answer, and tries nothing
-		p.failedChecks = 0
+	d.step += digest.Sum64()
+	d.waited = d.waited || waits(call, result.Duration)
+	if call.Name != noChangeName { // no_change is an answer, and tries nothing new
+		d.failedChecks = 0
 	}
 }
 
-// endStep returns what to tell the model.
-func (p *progress) endStep() (note string) {
-	if p.repeats++; p.waited || !slices.Contains(p.recent, p.step) {
-		p.repeats = 0
+// endStep counts the step as a repeat or not, and returns what to tell the model.
+func (d *stuckDetector) endStep() (note string) {
+	if !d.waited && slices.Contains(d.recent, d.step) {
+		d.repeats++
+	} else {
+		d.repeats = 0
 	}
-	p.recent = append(p.recent[max(0, len(p.recent)-longestCycle+1):], p.step)
-	if p.step, p.waited = 0, false; p.repeats >= repeatsToTell {
+	d.recent = append(d.recent, d.step)
+	if len(d.recent) > longestCycle {
+		d.recent = d.recent[1:]
+	}
+	d.step = 0
+	d.waited = false
+	if d.repeats >= repeatsToTell {
 		return stuckNote
 	}
 	return ""
 }
 
-// writeWithoutTimings leaves out the numbers that are times of day or durations, and
-// that in the name of the file where shell keeps a long output.
+// writeWithoutTimings hashes text without the numbers that differ each time a command runs:
+// durations, times of day, and the number in the name of the file where shell saves a long output.
 func writeWithoutTimings(digest *maphash.Hash, text string) {
 	for {
 		start := strings.IndexAny(text, "0123456789")
@@ -76,52 +83,71 @@ func writeWithoutTimings(digest *maphash.Hash, text string) {
 			digest.WriteString(text)
 			return
 		}
+		before := text[:start]
 		rest := strings.TrimLeft(text[start:], "0123456789.,:")
-		number, after := text[start:len(text)-len(rest)], strings.TrimPrefix(rest, " ")
-		unit := after[:len(after)-len(strings.TrimLeft(after, "abcdefghijklmnopqrstuvwxyzµ"))]
-		switch digest.WriteString(text[:start]); unit {
-		case "ns", "µs", "us", "ms", "s", "m", "sec", "secs", "second", "seconds", "milliseconds":
-			rest = after[len(unit):]
-		default:
-			if isClock := len(number) >= 8 && number[2] == ':' && number[5] == ':'; !isClock && !strings.HasSuffix(text[:start], "output-") {
-				digest.WriteString(number)
-			}
+		number := text[start : len(text)-len(rest)]
+		digest.WriteString(before)
+
+		rest, isDuration := cutTimeUnit(rest)
+		isClock := len(number) >= len("15:04:05") && number[2] == ':' && number[5] == ':'
+		isOutputFile := strings.HasSuffix(before, "output-")
+		if !isDuration && !isClock && !isOutputFile {
+			digest.WriteString(number)
 		}
 		text = rest
 	}
 }
 
+// cutTimeUnit returns text without the unit of time that it starts with, if there is one.
+func cutTimeUnit(text string) (rest string, found bool) {
+	word := strings.TrimPrefix(text, " ")
+	rest = strings.TrimLeft(word, "abcdefghijklmnopqrstuvwxyzµ")
+	switch word[:len(word)-len(rest)] {
+	case "ns", "µs", "us", "ms", "s", "m", "sec", "secs", "second", "seconds", "milliseconds":
+		return rest, true
+	}
+	return text, false
+}
+
+// waits reports whether a call sleeps or polls, and so has a reason to be repeated.
+func waits(call llm.ToolCall, took time.Duration) bool {
+	if mentions(call.Name, "sleep", "wait") {
+		return true
+	}
+	if mentions(call.Arguments, "sleep") && sleepCommand().MatchString(call.Arguments) {
+		return true
+	}
+	return took >= time.Second && mentions(call.Name+call.Arguments, "sleep", "wait", "poll", "watch", "status")
+}
+
+func mentions(text string, words ...string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+}
+
 var sleepCommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)sleep[ (]+[-\d.$\\]`) })
 
-// waits tells a poll from a slow call that is merely made again.
-func waits(call llm.ToolCall, took time.Duration) bool {
-	says := func(text string, words ...string) bool {
-		text = strings.ToLower(text)
-		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
-	}
-	return says(call.Name, "sleep", "wait") ||
-		says(call.Arguments, "sleep") && sleepCommand().MatchString(call.Arguments) ||
-		took >= time.Second && says(call.Name+call.Arguments, "sleep", "wait", "poll", "watch", "status")
-}
-
-func (p *progress) checkStuck(calls []llm.ToolCall) error {
-	if p.repeats < repeatsToEnd {
+func (d *stuckDetector) checkStuck(calls []llm.ToolCall) error {
+	if d.repeats < repeatsToEnd {
 		return nil
 	}
-	return Errorf(CodeStuck, "the model kept making the same calls with the same results, last %s %.200s; reword the task or use another model",
-		calls[0].Name, inputOf(calls[0]))
+	return Errorf(CodeStuck, "the model kept making the same calls with the same results, last %s %.200s; "+
+		"reword the task or use another model", calls[0].Name, inputOf(calls[0]))
 }
 
-// failedCheck ends a run whose model has stopped trying. One that cannot write works
-// only through its answer, so it tries for as long as that changes.
-func (j *judge) failedCheck(answer string) error {
-	p := j.progress
-	if answer = strings.TrimSpace(answer); !j.isInCheckout() && answer != p.failedAnswer {
-		p.failedChecks = 0
+// failedCheck counts a failed check, and ends a run whose model has stopped trying. A run that
+// cannot write works only through its answer, so there a new answer counts as trying.
+func (c *checker) failedCheck(answer string) error {
+	d := c.stuck
+	answer = strings.TrimSpace(answer)
+	if !c.isInCheckout() && answer != d.failedAnswer {
+		d.failedChecks = 0
 	}
-	if p.failedChecks, p.failedAnswer = p.failedChecks+1, answer; p.failedChecks < maxFailedChecks {
+	d.failedChecks++
+	d.failedAnswer = answer
+	if d.failedChecks < maxFailedChecks {
 		return nil
 	}
 	return Errorf(CodeUntil, "%s failed %d times, and the model tried nothing new (%s); mend that, or reword the task",
-		option.Until, p.failedChecks, j.allowance.untilSaid)
+		option.Until, d.failedChecks, c.stepLimit.lastFailure)
 }

@@ -28,15 +28,20 @@ type SubAgent struct {
 	MaxSteps int // 0 for its parent's
 }
 
-// configIn starts from all of parent, so that no guard is lost by being forgotten here.
+// configIn returns the sub-agent's Config. It starts from all of parent, so that a rule or a
+// limit that is added to Config later holds for sub-agents too.
 func (s SubAgent) configIn(parent Config) (Config, error) {
 	c := parent.forChild()
-	c.SubAgents, c.Tools, c.System, c.Policy = nil, nil, s.System, parent.Policy.Inherited()
+	c.SubAgents = nil
+	c.Tools = nil
+	c.System = s.System
+	c.Policy = parent.Policy.Inherited()
 	c.Checks = Checks{Schema: s.Schema, FailOn: parent.FailOn}
 	c.Apply = ""
 	c.MaxSteps = cmp.Or(s.MaxSteps, parent.MaxSteps)
 	if s.Model != nil {
-		c.Model, c.Fallbacks = *s.Model, nil
+		c.Model = *s.Model
+		c.Fallbacks = nil
 	}
 	for _, name := range s.Tools {
 		if !slices.ContainsFunc(parent.Tools, func(t tools.Tool) bool { return t.Name == name }) {
@@ -70,6 +75,9 @@ func (s SubAgent) tool(parent Config) (tools.Tool, error) {
 		return tools.Tool{}, err
 	}
 	child, err := New(config)
+	if err != nil {
+		return tools.Tool{}, err
+	}
 	return tools.Tool{
 		Name:        s.Name,
 		Description: s.Description,
@@ -77,11 +85,12 @@ func (s SubAgent) tool(parent Config) (tools.Tool, error) {
 			`"description":"All that it needs to know: it does not see this conversation"}},"required":["task"]}`),
 		MainArgument: "task",
 		ReadOnly:     !slices.ContainsFunc(config.Tools, func(t tools.Tool) bool { return !t.ReadOnly }),
-		Timeout:      math.MaxInt64, // each of its own calls has one
+		Timeout:      math.MaxInt64, // none: each of its own tool calls has a timeout
 		Run:          tools.Typed(child.answerCall),
-	}, err
+	}, nil
 }
 
+// answerCall is the tool of a sub-agent: it runs the task of one call.
 func (a *Agent) answerCall(ctx context.Context, call *tools.Call, in struct{ Task string }) (tools.Output, error) {
 	if strings.TrimSpace(in.Task) == "" {
 		return tools.Output{}, tools.Errorf(tools.CodeInvalidInput, "the task is empty; say what it should do")

@@ -2,7 +2,18 @@
 //
 // Budgets form a tree: a run has one of its own, inside the one that it shares with
 // other runs. A call goes through [Budget.Reserve] before it starts, and through
-// [Budget.Charge] when it ends. Both act on every budget that the call is inside.
+// [Budget.Charge] when it ends. Both act on every budget that the call is inside, under
+// one lock, so that no call waits while it holds a part.
+//
+// A call reserves its input and the longest reply that it may get (reserve.go). Calls that
+// share a budget get equal shares of what is left (share.go), and wait in the order in which
+// their runs began (queue.go). A reply that outgrows its share is paid for, and asked for
+// again with all that is left.
+//
+// A call counts as the cost that the provider reports, or else as the price of the usage
+// that it reports, or else as an estimate (charge.go). So the total can pass the ceiling
+// when a provider bills what cannot be seen beforehand: input that is denser than the
+// estimate, reasoning that is not streamed, or fees beside tokens.
 package budget
 
 import (
@@ -19,15 +30,15 @@ type Budget struct {
 	isRun  bool
 	parent *Budget
 
-	mu         sync.Mutex // only the top budget's is used, for the whole tree
-	counted    amount     // with estimates where a provider reported nothing
-	held       amount     // by calls under way
-	guessed    bool
-	refused    bool // a call did not fit
-	reported   Ledger
-	longReply  int // tokens of the longer replies of late
-	runsInside int // under way, at any depth
-	age        int // of an outermost run: its place among those that made a call
+	mu                sync.Mutex // only the top budget's is used, for the whole tree
+	counted           amount     // with estimates where a provider reported nothing
+	reserved          amount     // set aside by calls under way
+	estimated         bool       // counted holds an estimate
+	refused           bool       // a call did not fit
+	reported          Ledger
+	recentReplyTokens int // the longest recent reply; it decays by a tenth with each new one
+	runsInside        int // runs under way inside this budget, at any depth
+	arrival           int // an outermost run's place in the queue, from 1; 0 before its first call
 
 	// These are used only at the top of a tree.
 	queue
@@ -59,7 +70,7 @@ func (b *Budget) ForRun(limits Limits) *Budget {
 	return run
 }
 
-// EndRun frees what was kept for b's run.
+// EndRun takes b's run out of the queue, so that later runs no longer wait for it.
 func (b *Budget) EndRun(completed bool) {
 	top := b.lock()
 	defer top.serveAndUnlock()
@@ -67,8 +78,8 @@ func (b *Budget) EndRun(completed bool) {
 		level.runsInside--
 	}
 	top.runs = slices.DeleteFunc(top.runs, func(run *Budget) bool { return run == b })
-	if completed && b.age > 0 {
-		top.runCost = max(b.counted.cost, 0.9*top.runCost)
+	if completed && b.arrival > 0 {
+		top.typicalRunCost = max(b.counted.cost, 0.9*top.typicalRunCost)
 	}
 }
 
@@ -84,7 +95,7 @@ func (b *Budget) LimitsCost() bool {
 // its parent's.
 func (b *Budget) RunLimits() Limits { return b.limitedRun().max }
 
-// lock locks b's tree, and returns its top.
+// lock locks b's tree, and returns its top, whose mu the caller must unlock.
 func (b *Budget) lock() *Budget {
 	for b.parent != nil {
 		b = b.parent
@@ -93,7 +104,7 @@ func (b *Budget) lock() *Budget {
 	return b
 }
 
-// limited yields those that have a limit, of b and the budgets that it is inside.
+// limited yields each budget that has a limit, from b up to the top of its tree.
 func (b *Budget) limited(yield func(*Budget) bool) {
 	for level := b; level != nil; level = level.parent {
 		hasLimit := level.max.Cost > 0 || level.max.Tokens > 0

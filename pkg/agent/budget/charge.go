@@ -12,8 +12,9 @@ type Charge struct {
 	Cancelled   bool // by us: by the budget, or because another attempt won
 }
 
-// usage prefers the provider's count. That of a broken reply may date from its start.
-func (c Charge) usage() (usage llm.Usage, guessed bool) {
+// usage prefers the provider's count to the estimate. But the count for a reply that broke
+// off may date from its start, so one far below the estimate is not believed.
+func (c Charge) usage() (usage llm.Usage, estimated bool) {
 	if c.Reported == nil {
 		return c.Estimate, true
 	}
@@ -30,7 +31,7 @@ func (c Charge) usage() (usage llm.Usage, guessed bool) {
 
 // Charge counts a call that has ended, and frees its reservation.
 func (b *Budget) Charge(c Charge) {
-	usage, guessed := c.usage()
+	usage, estimated := c.usage()
 	spent := amountOf(usage, c.Price)
 	top := b.lock()
 	defer top.serveAndUnlock()
@@ -40,16 +41,18 @@ func (b *Budget) Charge(c Charge) {
 	top.learnMarkup(usage, c.Price)
 	for level := b; level != nil; level = level.parent {
 		level.counted = level.counted.plus(spent)
-		if guessed && spent.cost > 0 {
-			level.guessed = true
+		if estimated && spent.cost > 0 {
+			level.estimated = true
 		}
 		level.reported.Add(c)
 		if c.Whole && !c.Cancelled {
-			level.longReply = max(usage.OutputTokens, level.longReply*9/10, 1)
+			level.recentReplyTokens = max(usage.OutputTokens, level.recentReplyTokens*9/10, 1)
 		}
 	}
 }
 
+// learnMarkup notes how far a reported cost is above the list price, as a gateway's may be.
+// Later calls reserve that much more.
 func (b *Budget) learnMarkup(usage llm.Usage, price *llm.Price) {
 	reported := usage.ReportedCost
 	if reported <= 0 || price == nil {
@@ -72,7 +75,7 @@ func (b *Budget) AddEarlier(dollars float64) {
 // Spent returns the cost so far in US dollars, and whether any of it is an estimate.
 func (b *Budget) Spent() (dollars float64, estimated bool) {
 	defer b.lock().mu.Unlock()
-	return b.counted.cost, b.guessed
+	return b.counted.cost, b.estimated
 }
 
 // Reported returns what providers have reported for the calls inside b.

@@ -11,22 +11,22 @@ const (
 // A queue holds the calls that wait for their part of a budget. The top of a tree has
 // the only one. Runs are served in the order of their first calls.
 type queue struct {
-	waiting []*Reservation
-	runs    []*Budget // the outermost ones under way, oldest first
-	begun   int
-	runCost float64 // of the costlier runs that completed lately
+	waiting        []*Reservation
+	runs           []*Budget // the outermost runs under way, oldest first
+	arrivals       int
+	typicalRunCost float64 // the highest recent cost of a completed run; it decays by a tenth
 }
 
 // enqueue puts r behind the calls of its own run and of older ones.
 func (q *queue) enqueue(r *Reservation) {
 	run := r.run.outermostRun()
-	if run.age == 0 {
-		q.begun++
-		run.age = q.begun
+	if run.arrival == 0 {
+		q.arrivals++
+		run.arrival = q.arrivals
 		q.runs = append(q.runs, run)
 	}
-	at, _ := slices.BinarySearchFunc(q.waiting, run.age+1, func(other *Reservation, age int) int {
-		return other.run.outermostRun().age - age
+	at, _ := slices.BinarySearchFunc(q.waiting, run.arrival+1, func(other *Reservation, arrival int) int {
+		return other.run.outermostRun().arrival - arrival
 	})
 	q.waiting = slices.Insert(q.waiting, at, r)
 }
@@ -40,17 +40,18 @@ func (b *Budget) serveAndUnlock() {
 
 // A servingPass remembers what earlier calls wait for, so that no later one overtakes them.
 type servingPass struct {
-	awaited      []*Budget // those with too little free
-	awaitsElders bool      // a run waits for older runs to end
+	awaited         []*Budget // the budgets that have too little free
+	awaitsOlderRuns bool      // a run waits for older runs to end
 }
 
 // serve grants or refuses r, or reports false if r must wait.
-func (p *servingPass) serve(top *Budget, r *Reservation) (answered bool) {
+func (p *servingPass) serve(top *Budget, r *Reservation) (isAnswered bool) {
 	if p.isBehindAnother(r) {
 		return false
 	}
-	if r.err = r.checkFits(); r.err != nil {
-		close(r.settled)
+	r.err = r.checkFits()
+	if r.err != nil {
+		close(r.answered)
 		return true
 	}
 	offer := r.offer()
@@ -58,13 +59,13 @@ func (p *servingPass) serve(top *Budget, r *Reservation) (answered bool) {
 		p.awaited = append(p.awaited, offer.awaits)
 		return false
 	}
-	if r.mayWaitForElders() && top.isNeededByElders(r, offer.least) {
-		p.awaitsElders = true
+	if r.mayWaitForOlderRuns() && top.isNeededByOlderRuns(r, offer.least) {
+		p.awaitsOlderRuns = true
 		return false
 	}
-	r.isAll = offer.isAll
+	r.gotAll = offer.gotAll
 	r.resize(offer.tokens)
-	close(r.settled)
+	close(r.answered)
 	return true
 }
 
@@ -74,28 +75,29 @@ func (p *servingPass) isBehindAnother(r *Reservation) bool {
 			return true
 		}
 	}
-	return p.awaitsElders && r.mayWaitForElders()
+	return p.awaitsOlderRuns && r.mayWaitForOlderRuns()
 }
 
-// mayWaitForElders is false for a nested run, which may hold the workspace that an older run needs.
-func (r *Reservation) mayWaitForElders() bool { return r.run == r.run.outermostRun() }
+// mayWaitForOlderRuns is false for a nested run. It may hold the lock of a workspace that
+// an older run needs, and the two would deadlock.
+func (r *Reservation) mayWaitForOlderRuns() bool { return r.run == r.run.outermostRun() }
 
-// isNeededByElders reports whether so many tokens for r would leave older runs too little
-// to finish. To wait then lets some runs complete, where else all would get half way.
-func (b *Budget) isNeededByElders(r *Reservation, tokens int) bool {
+// isNeededByOlderRuns reports whether giving r so many tokens would leave older runs too little
+// to finish. If r waits then, some runs complete; otherwise all would stop half way.
+func (b *Budget) isNeededByOlderRuns(r *Reservation, tokens int) bool {
 	if b.max.Cost == 0 || b == r.run {
 		return false
 	}
-	taken := b.held
-	for _, elder := range b.runs[:slices.Index(b.runs, r.run)] {
-		taken.cost += max(0, b.expectedCost(elder)-elder.counted.cost-elder.held.cost)
+	taken := b.reserved
+	for _, older := range b.runs[:slices.Index(b.runs, r.run)] {
+		taken.cost += max(0, b.expectedCost(older)-older.counted.cost-older.reserved.cost)
 	}
 	return b.room(r, taken) < tokens
 }
 
 func (q *queue) expectedCost(run *Budget) float64 {
-	if q.runCost == 0 {
+	if q.typicalRunCost == 0 {
 		return growthOfFirstRuns * run.counted.cost
 	}
-	return max(q.runCost, growthOfLongRuns*run.counted.cost)
+	return max(q.typicalRunCost, growthOfLongRuns*run.counted.cost)
 }

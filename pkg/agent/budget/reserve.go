@@ -24,21 +24,21 @@ type Call struct {
 // A Reservation is the part of each budget that one model call has set aside: its
 // input, and so many tokens of reply. [Budget.Charge] frees it.
 type Reservation struct {
-	run   *Budget
-	input amount
-	rate  float64 // dollars for a token of the reply
-	least int     // the shortest reply worth asking for
-	most  int     // the longest that there can be
-	whole bool    // a share will not do
+	run      *Budget
+	input    amount
+	rate     float64 // dollars for a token of the reply
+	least    int     // the shortest reply worth asking for
+	most     int     // the longest that there can be
+	needsAll bool    // the reply cannot be asked for again, so a share is not enough
 
 	truncations int // how often the budget cut this reply short
 	truncatedAt int // the tokens that it had the last time
 
-	tokens  int
-	isAll   bool // no wait could have brought more
-	limiter *Budget
-	err     error
-	settled chan struct{}
+	tokens   int
+	gotAll   bool    // no wait could have brought more
+	limiter  *Budget // the budget with the least room
+	err      error
+	answered chan struct{} // closed once tokens or err is set
 }
 
 // Reserve waits until call has its tokens in b, which is a run's. It returns an
@@ -52,7 +52,7 @@ func (b *Budget) Reserve(ctx context.Context, call Call) (*Reservation, error) {
 	top.serveAndUnlock()
 
 	select {
-	case <-r.settled:
+	case <-r.answered:
 		if r.err != nil {
 			return nil, r.err
 		}
@@ -67,7 +67,7 @@ func (b *Budget) Reserve(ctx context.Context, call Call) (*Reservation, error) {
 }
 
 func newReservation(run *Budget, call Call) *Reservation {
-	r := &Reservation{run: run, whole: call.Final, settled: make(chan struct{})}
+	r := &Reservation{run: run, needsAll: call.Final, answered: make(chan struct{})}
 	r.least = call.shortestReply()
 	r.most = call.longestReply()
 	if call.Truncated != nil {
@@ -86,7 +86,8 @@ func newReservation(run *Budget, call Call) *Reservation {
 	return r
 }
 
-// No vendor takes a cap under 16, and a Claude that reasons none under 1,025.
+// shortestReply returns the lowest cap that every vendor takes: 16 tokens, or 1,025 for a
+// Claude that reasons.
 func (c Call) shortestReply() int {
 	if c.Options.Reasoning != "" && c.Options.Reasoning != llm.EffortOff {
 		return 1025
@@ -112,11 +113,11 @@ func (c Call) longestReply() int {
 // it could have without a budget.
 func (r *Reservation) Cap() (tokens int, lowered bool) { return r.tokens, r.tokens < r.most }
 
-// IsAll reports whether r got all that was left, so that no wait could have brought more.
-func (r *Reservation) IsAll() bool { return r.isAll }
+// GotAll reports whether r got all that was left, so that no wait could have brought more.
+func (r *Reservation) GotAll() bool { return r.gotAll }
 
 // Covers reports whether a reply may be this long, and takes more of the budget if
-// that is needed and free. The length is an estimate, so a little more is let by.
+// that is needed and free. The length is an estimate, so it may be 5% over.
 func (r *Reservation) Covers(tokens int) bool {
 	if tokens <= r.tokens+r.tokens/20 {
 		return true
@@ -124,7 +125,7 @@ func (r *Reservation) Covers(tokens int) bool {
 	defer r.run.lock().mu.Unlock()
 	most := 2 * tokens
 	for level := range r.run.limited {
-		room := level.room(r, level.held.minus(r.input))
+		room := level.room(r, level.reserved.minus(r.input))
 		if r.tokens+room < most {
 			most = r.tokens + room
 			r.limiter = level
@@ -153,15 +154,15 @@ func (r *Reservation) CanGrow() error {
 	return r.checkFits()
 }
 
-// Refuse returns the *ExceededError of a reply that r has cut short, and that will
+// Exceeded returns the *ExceededError of a reply that r has cut short, and that will
 // not be asked for again.
-func (r *Reservation) Refuse() error {
+func (r *Reservation) Exceeded() error {
 	defer r.run.lock().mu.Unlock()
-	return r.refusal()
+	return r.exceededError()
 }
 
-// refusal says why the budget has no room for r.
-func (r *Reservation) refusal() error {
+// exceededError says why the budget has no room for r. The caller holds the lock.
+func (r *Reservation) exceededError() error {
 	needed := r.sizeFor(max(r.least, r.truncatedAt+1))
 	return r.limiter.exceeded(needed, r.truncations > 0)
 }
@@ -171,9 +172,9 @@ func (r *Reservation) resize(tokens int) {
 	before := r.sizeFor(r.tokens)
 	after := r.sizeFor(tokens)
 	for level := r.run; level != nil; level = level.parent {
-		level.held = level.held.plus(after).minus(before)
-		if level.held.tokens == 0 {
-			level.held.cost = 0 // without the errors of rounding
+		level.reserved = level.reserved.plus(after).minus(before)
+		if level.reserved.tokens == 0 {
+			level.reserved.cost = 0 // drop what rounding has left over
 		}
 	}
 	r.tokens = tokens

@@ -13,9 +13,9 @@ const (
 	sharesForEachRun = 2
 
 	// Before the first reply has shown its length, a share is at least firstShare tokens,
-	// and the runs of a batch may reserve only firstStake of their budget.
-	firstShare = 1024
-	firstStake = 0.25
+	// and the runs of a batch may reserve only firstPortion of their budget.
+	firstShare   = 1024
+	firstPortion = 0.25
 
 	smallestShare = 64      // tokens
 	unbounded     = 1 << 30 // tokens
@@ -25,7 +25,7 @@ const (
 type offer struct {
 	tokens int
 	least  int  // with fewer, it is better to wait
-	isAll  bool // no wait could bring more
+	gotAll bool // no wait could bring more
 	// awaits, if set, is a budget that has too little free until other calls end.
 	awaits *Budget
 }
@@ -34,7 +34,7 @@ type offer struct {
 func (r *Reservation) checkFits() error {
 	shortest := min(max(r.least, r.truncatedAt+1), r.most)
 	if r.left() < shortest {
-		return r.refusal()
+		return r.exceededError()
 	}
 	return nil
 }
@@ -69,7 +69,7 @@ func (r *Reservation) offer() offer {
 		}
 		tokens = min(tokens, free, max(least, level.equalShare(r)))
 	}
-	return offer{tokens: tokens, least: least, isAll: tokens == left}
+	return offer{tokens: tokens, least: least, gotAll: tokens == left}
 }
 
 // leastShare returns the fewest tokens of b with which r is worth sending.
@@ -77,12 +77,12 @@ func (b *Budget) leastShare(r *Reservation) int {
 	switch {
 	case b == r.run: // it shares this one with nobody
 		return r.least
-	case r.whole || r.truncations > 0:
+	case r.needsAll || r.truncations > 0:
 		return unbounded
-	case b.longReply == 0:
+	case b.recentReplyTokens == 0:
 		return max(r.least, firstShare)
 	}
-	return max(r.least, 2*b.longReply, smallestShare)
+	return max(r.least, 2*b.recentReplyTokens, smallestShare)
 }
 
 // equalShare returns the tokens of one share of b.
@@ -96,21 +96,23 @@ func (b *Budget) equalShare(r *Reservation) int {
 		fewest = fewestSharesOfRun
 	}
 	share := left / max(fewest, sharesForEachRun*b.runsInside)
-	// A power of two lets a model's own limit be found in few refusals.
-	return 1 << bits.Len(uint(share)) / 2
+	// Round down to a power of two. A model refuses a cap above its own limit, and with
+	// few distinct caps that limit is learned in few refusals.
+	return (1 << bits.Len(uint(share))) / 2
 }
 
 // free returns the tokens of b that r may take beside the calls under way.
 func (b *Budget) free(r *Reservation) int {
-	taken := b.held
-	isUntried := !b.isRun && b.longReply == 0
-	if isUntried && b.held != (amount{}) {
-		taken.cost += (1 - firstStake) * (b.max.Cost - b.counted.cost)
+	taken := b.reserved
+	hasNoReplyYet := !b.isRun && b.recentReplyTokens == 0
+	if hasNoReplyYet && b.reserved != (amount{}) {
+		taken.cost += (1 - firstPortion) * (b.max.Cost - b.counted.cost)
 	}
 	return b.room(r, taken)
 }
 
-// room returns how many tokens of r's reply fit in b beside its input and taken.
+// room returns how many tokens of r's reply fit in b, after r's input and the amount taken.
+// It is negative if even the input does not fit.
 func (b *Budget) room(r *Reservation, taken amount) int {
 	used := b.counted.plus(taken).plus(r.input)
 	room := unbounded

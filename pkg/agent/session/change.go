@@ -7,13 +7,13 @@ import (
 	"agentctl/pkg/change"
 )
 
-// Change returns what the conversation has changed, and has not reached the workspace.
+// Change returns what the conversation has changed and not yet delivered.
 func (s *Session) Change() change.Portable { return s.change }
 
-// ChangeConditions returns those of the task that has last added to the Change.
+// ChangeConditions returns the conditions of the task that last added to the Change.
 func (s *Session) ChangeConditions() []Condition { return s.changeConditions }
 
-// Deliveries returns the outlines of the changes that have, the oldest first.
+// Deliveries returns the files, without patches, of each delivered change, oldest first.
 func (s *Session) Deliveries() [][]change.PortableFile { return s.deliveries }
 
 // SetChange stores the undelivered change, if it is new.
@@ -25,14 +25,14 @@ func (s *Session) SetChange(now change.Portable) error {
 	return s.store(record{Kind: recordChange, Change: update})
 }
 
-// Deliver notes that the change has reached the workspace. With an output it completes the
-// task in the same record, so that no kill can part the two.
-func (s *Session) Deliver(outline []change.PortableFile, output *Output) error {
+// MarkDelivered records that the change has reached the workspace. If output is not nil,
+// the same record completes the task, so that a kill cannot store one without the other.
+func (s *Session) MarkDelivered(outline []change.PortableFile, output *Output) error {
 	return s.store(record{Kind: recordDelivered, Delivered: outline, Output: output})
 }
 
-// updateTo returns now without the patches and the pack that the session has already,
-// so that a step adds to the journal only what it changed. It is nil if nothing is new.
+// updateTo returns the change now, without the patches and git's pack that the session has
+// already, so that a step adds to the journal only what it changed. It is nil if nothing is new.
 func (s *Session) updateTo(now *change.Portable) *change.Portable {
 	if now == nil || reflect.DeepEqual(*now, s.change) {
 		return nil

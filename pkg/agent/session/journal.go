@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 
 	"agentctl/pkg/x/linefile"
 )
@@ -48,13 +49,13 @@ func (j *journal) read(line []byte, session *Session) error {
 	if j.version == 0 {
 		return j.readHeader(line)
 	}
-	var change record
-	err := json.Unmarshal(line, &change)
-	if change.Kind == recordVersion && change.Version > j.version {
-		return j.setVersion(change.Version)
+	var r record
+	err := json.Unmarshal(line, &r)
+	if r.Kind == recordVersion && r.Version > j.version {
+		return j.setVersion(r.Version)
 	}
 	if err == nil {
-		err = session.apply(change)
+		err = session.apply(r)
 	}
 	if err != nil {
 		return fmt.Errorf("%w; the session is damaged, so restore it or start another", err)
@@ -71,7 +72,8 @@ func (j *journal) readHeader(line []byte) error {
 		Format  string `json:"format"`
 		Version int    `json:"version"`
 	}
-	if json.Unmarshal(line, &header) != nil || header.Format != journalFormat || header.Version < 1 {
+	err := json.Unmarshal(line, &header)
+	if err != nil || header.Format != journalFormat || header.Version < 1 {
 		return errors.New("this is not an agentctl session; name a new file")
 	}
 	return j.setVersion(header.Version)
@@ -85,7 +87,7 @@ func (j *journal) setVersion(version int) error {
 	return nil
 }
 
-func (j *journal) append(change record) error {
+func (j *journal) append(r record) error {
 	var lines bytes.Buffer
 	switch {
 	case j.version == 0:
@@ -93,7 +95,7 @@ func (j *journal) append(change record) error {
 	case j.version < journalVersion: // an older release must stop here, and not skip what it does not know
 		fmt.Fprintf(&lines, `{"type":%q,"version":%d}`+"\n", recordVersion, journalVersion)
 	}
-	if err := encode(&lines, change); err != nil {
+	if err := encode(&lines, r); err != nil {
 		return err
 	}
 	if err := j.file.Append(lines.Bytes()); err != nil {
@@ -107,4 +109,23 @@ func encode(lines *bytes.Buffer, r record) error {
 	encoder := json.NewEncoder(lines)
 	encoder.SetEscapeHTML(false) // escapes would change the bytes of signed state
 	return encoder.Encode(r)
+}
+
+// Read returns a session in memory that goes on from the journal at path, which it leaves alone.
+func Read(path string) (*Session, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	s := new(Session)
+	j := new(journal)
+	for line := range bytes.Lines(text) {
+		if !bytes.HasSuffix(line, []byte("\n")) { // a kill tore it
+			break
+		}
+		if err := j.read(line, s); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return s, nil
 }

@@ -21,7 +21,7 @@ type record struct {
 	CallID     string                `json:"callId,omitempty"`
 	Result     *llm.ToolResult       `json:"result,omitempty"`
 	Notes      []tools.Note          `json:"notes,omitempty"`
-	Refusal    Refusal               `json:"refusal,omitzero"`
+	Denials    Denials               `json:"refusal,omitzero"`
 	Output     *Output               `json:"output,omitempty"`
 	Digest     string                `json:"digest,omitempty"`
 	Change     *change.Portable      `json:"change,omitempty"`
@@ -32,22 +32,22 @@ type record struct {
 type recordKind string
 
 const (
-	recordVersion   recordKind = "version"
-	recordProfile   recordKind = "profile"
-	recordTask      recordKind = "task"
-	recordRejected  recordKind = "rejected"
-	recordBaseline  recordKind = "baseline"
-	recordReply     recordKind = "reply"
-	recordCall      recordKind = "call"
-	recordResult    recordKind = "result"
-	recordFeedback  recordKind = "feedback"
-	recordSummary   recordKind = "summary"
-	recordOutput    recordKind = "output"
-	recordChange    recordKind = "change"
-	recordDelivered recordKind = "delivered"
+	recordVersion   recordKind = "version"   // the lines after it are of Version
+	recordProfile   recordKind = "profile"   // what carries over to the next run; no credentials
+	recordTask      recordKind = "task"      // a new task, with its Digest and Conditions
+	recordRejected  recordKind = "rejected"  // the provider would not take the task
+	recordBaseline  recordKind = "baseline"  // only in version 1
+	recordReply     recordKind = "reply"     // a whole reply of the model
+	recordCall      recordKind = "call"      // a tool call is about to start
+	recordResult    recordKind = "result"    // a tool call has ended
+	recordFeedback  recordKind = "feedback"  // what a failed check told the model
+	recordSummary   recordKind = "summary"   // replaces all messages but the task
+	recordOutput    recordKind = "output"    // the answer has passed its checks
+	recordChange    recordKind = "change"    // the undelivered change; see updateTo
+	recordDelivered recordKind = "delivered" // the change has reached the workspace
 )
 
-// A baseline is how version 1 noted what a task protects.
+// A baseline is how version 1 stored the globs that a task protects.
 type baseline struct {
 	Patterns []string `json:"patterns"`
 }
@@ -88,8 +88,8 @@ func (s *Session) store(r record) error {
 
 // apply is the only code that changes a session, live or from its journal.
 func (s *Session) apply(r record) error {
-	if !s.isPassing {
-		s.past = append(s.past, r)
+	if !s.isTemporary {
+		s.records = append(s.records, r)
 	}
 	switch kind, message := r.Kind, r.Message; {
 	case kind == recordProfile && r.Profile != nil:
@@ -103,23 +103,19 @@ func (s *Session) apply(r record) error {
 		s.rejected = true
 	case kind == recordBaseline && r.Baseline != nil:
 		s.conditions = r.Baseline.conditions()
-	case kind == recordReply && message != nil && (message.Text != "" || len(message.Calls) > 0 || r.Paused):
-		s.messages = append(s.messages, message)
-		s.notes.markShown()
-		s.paused = r.Paused && len(message.Calls) == 0
-		s.started = map[string]bool{}
-		s.results = map[string]llm.ToolResult{}
+	case kind == recordReply && r.hasReply():
+		s.applyReply(message, r.Paused)
 	case kind == recordCall && s.started != nil:
 		s.started[r.CallID] = true
 	case kind == recordResult && r.Result != nil:
 		s.notes.add(r.Notes)
-		s.refusal = r.Refusal
+		s.denials = r.Denials
 		s.applyUpdate(r.Change)
 		return s.applyResult(*r.Result)
 	case kind == recordFeedback && message != nil:
 		s.messages = append(s.messages, message)
 		s.output = nil
-		s.refusal = r.Refusal
+		s.denials = r.Denials
 	case kind == recordSummary && message != nil:
 		if s.Unanswered() {
 			s.messages = []*llm.Message{message, s.task}
@@ -139,19 +135,35 @@ func (s *Session) apply(r record) error {
 	return nil
 }
 
+// hasReply reports whether r has a message that a run can go on from.
+func (r record) hasReply() bool {
+	if r.Message == nil {
+		return false
+	}
+	return r.Message.Text != "" || len(r.Message.Calls) > 0 || r.Paused
+}
+
+func (s *Session) applyReply(reply *llm.Message, paused bool) {
+	s.messages = append(s.messages, reply)
+	s.notes.markShown()
+	s.paused = paused && len(reply.Calls) == 0
+	s.started = map[string]bool{}
+	s.results = map[string]llm.ToolResult{}
+}
+
 func (s *Session) applyTask(task *llm.Message, conditions []Condition) {
-	if s.rejected && s.Unanswered() { // it would spoil every later request
+	if s.rejected && s.Unanswered() { // the provider would refuse every later request too
 		s.messages = slices.Clip(s.messages[:len(s.messages)-1])
 	}
 	if s.notes == nil {
-		s.notes = new(notebook)
+		s.notes = new(toolNotes)
 	}
 	s.messages = append(s.messages, task)
 	s.task = task
 	s.conditions = conditions
 	s.output = nil
 	s.rejected = false
-	s.refusal = Refusal{}
+	s.denials = Denials{}
 }
 
 // applyResult collects the results of a reply's calls into one message, in the

@@ -2,7 +2,20 @@
 //
 // A session is a fold over records. Each method that changes one makes a record,
 // writes it to the journal, and only then applies it. Reading a journal applies the
-// same records again.
+// same records again. So a resumed run is the ordinary loop on a longer session.
+//
+// Start with [Open], [Read] or the zero [Session]. The methods that add records are in
+// write.go and change.go. A new kind of record goes in record.go, and needs a new
+// journalVersion and a sample in testdata/formats.
+//
+// A journal has one JSON object a line, and is only ever appended to. Its first line is
+// {"format":"agentctl-session","version":N}. A last line that a crash has torn is
+// dropped. When a file of an older version is continued, a "version" record follows its
+// lines, so that an older release refuses the file and does not misread it.
+//
+// Version 2 has no "change" or "delivered" records and no digest of a task, so only a
+// run without a task resumes it. Version 1 also lacks conditions, and a result's notes
+// and files.
 package session
 
 import (
@@ -20,24 +33,24 @@ type Session struct {
 	journal *journal // nil in memory
 	profile Profile
 
-	// These are for CopyTo.
-	past      []record
-	copy      func(lines []byte)
-	isPassing bool // and so has no past
+	// CopyTo replays records, and then passes each new one to copy.
+	records     []record
+	copy        func(lines []byte)
+	isTemporary bool // if set, records stays empty
 
 	messages   []*llm.Message // what the model sees
 	task       *llm.Message   // the latest, which is among messages
 	digest     string         // of the task as it was given
 	summary    *llm.Message   // the latest, if any
 	rejected   bool           // the provider would not take the task
-	conditions []Condition    // that the task began with
-	refusal    Refusal        // that stands against the task
+	conditions []Condition    // the checks and rules that the task began with
+	denials    Denials        // those that keep the task from completing
 	output     *Output        // nil until the task is completed
 
-	change           change.Portable // that was not delivered
+	change           change.Portable // made, and not yet delivered
 	changeConditions []Condition
 	deliveries       [][]change.PortableFile
-	notes            *notebook // nil before the first task
+	notes            *toolNotes // nil before the first task
 
 	// The state of the last reply.
 	paused  bool
@@ -63,7 +76,7 @@ func (s *Session) Fork() *Session {
 	fork := *s
 	fork.journal = nil
 	fork.copy = nil
-	fork.past = slices.Clip(s.past)
+	fork.records = slices.Clip(s.records)
 	fork.messages = s.Messages()
 	fork.started = maps.Clone(s.started)
 	fork.results = maps.Clone(s.results)
@@ -73,11 +86,14 @@ func (s *Session) Fork() *Session {
 
 // IsEmpty reports whether the next task will be the first of the conversation. A
 // task that the provider would not take is forgotten.
-func (s *Session) IsEmpty() bool { return len(s.messages) == 0 || len(s.messages) == 1 && s.rejected }
+func (s *Session) IsEmpty() bool {
+	hasOnlyRejectedTask := len(s.messages) == 1 && s.rejected
+	return len(s.messages) == 0 || hasOnlyRejectedTask
+}
 
 // Size returns roughly how many bytes the conversation takes in memory.
 func (s *Session) Size() (bytes int) {
-	for _, r := range s.past {
+	for _, r := range s.records {
 		bytes += r.size()
 	}
 	return bytes
@@ -100,16 +116,16 @@ func (s *Session) Messages() []*llm.Message { return slices.Clip(s.messages) }
 // Task returns the latest task, which is among the Messages, or nil before the first.
 func (s *Session) Task() *llm.Message { return s.task }
 
-// IsAtWorkOn reports whether the latest task is unfinished, and has this digest.
-func (s *Session) IsAtWorkOn(digest string) bool {
+// HasUnfinishedTask reports whether the latest task is unfinished, and has this digest.
+func (s *Session) HasUnfinishedTask(digest string) bool {
 	return s.digest == digest && s.output == nil && !s.rejected
 }
 
-// Conditions returns those that the task began with.
+// Conditions returns the checks and rules that the latest task began with.
 func (s *Session) Conditions() []Condition { return s.conditions }
 
-// Refusal returns what stands against the task.
-func (s *Session) Refusal() Refusal { return s.refusal }
+// Denials returns the denied calls that keep the latest task from completing.
+func (s *Session) Denials() Denials { return s.denials }
 
 // Output returns the task's answer, if the task is completed.
 func (s *Session) Output() (output Output, completed bool) {
@@ -148,7 +164,7 @@ func (s *Session) Answer() (text string) {
 	return text
 }
 
-// OpenCalls returns the calls that have no result.
+// OpenCalls returns the calls of the open reply that have no result yet.
 func (s *Session) OpenCalls() []llm.ToolCall {
 	reply := s.OpenReply()
 	if reply == nil {

@@ -1,7 +1,7 @@
 package session
 
-// A Condition is one thing that a task's outcome is held to, such as the Until that
-// runs a certain command. A task cannot be resumed without those that it began with.
+// A Condition is a check or a rule that a task must meet, such as the Until that runs a
+// certain command. A task cannot be resumed without the conditions that it began with.
 type Condition struct {
 	Option string `json:"option"` // the name of its field, such as "Until"
 	Value  string `json:"value,omitempty"`
@@ -9,11 +9,11 @@ type Condition struct {
 	Digest string `json:"digest,omitempty"`
 }
 
-// A Refusal is what a task was not allowed to do. It is kept so that a resumed task
+// Denials say what a task was not allowed to do. They are stored so that a resumed task
 // does not pass merely because the model does not try again.
-type Refusal struct {
-	Change string `json:"change,omitempty"` // the first that was refused, if none can have been made
-	Call   string `json:"call,omitempty"`   // the first that was denied, if all were
+type Denials struct {
+	Change string `json:"change,omitempty"` // the first denied change, if nothing can have changed
+	Call   string `json:"call,omitempty"`   // the first denied call, if every call was denied
 }
 
 // An Output is the answer of a completed task.

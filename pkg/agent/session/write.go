@@ -14,7 +14,7 @@ func (s *Session) SetProfile(profile Profile) error {
 	return s.store(record{Kind: recordProfile, Profile: &profile})
 }
 
-// AddTask begins a new task. The digest tells it from others.
+// AddTask begins a new task. The digest identifies its text and files.
 func (s *Session) AddTask(task *llm.Message, digest string, conditions []Condition) error {
 	return s.store(record{Kind: recordTask, Message: task, Digest: digest, Conditions: conditions})
 }
@@ -34,16 +34,17 @@ func (s *Session) StartCall(callID string) error {
 	return s.store(record{Kind: recordCall, CallID: callID})
 }
 
-// AddResult stores how a call of the last reply ended. It may be given the undelivered
-// change as the call left it, which no kill can then part from the result.
-func (s *Session) AddResult(result llm.ToolResult, notes []tools.Note, refusal Refusal, now *change.Portable) error {
-	return s.store(record{Kind: recordResult, Result: &result, Notes: notes, Refusal: refusal, Change: s.updateTo(now)})
+// AddResult stores how a call of the last reply ended. If now is not nil, it is the
+// undelivered change as the call left it. One record holds both, so that a kill
+// cannot store one without the other.
+func (s *Session) AddResult(result llm.ToolResult, notes []tools.Note, denials Denials, now *change.Portable) error {
+	return s.store(record{Kind: recordResult, Result: &result, Notes: notes, Denials: denials, Change: s.updateTo(now)})
 }
 
-// AddFeedback tells the model why its answer does not count.
-func (s *Session) AddFeedback(text string, refusal Refusal) error {
+// AddFeedback adds a message that tells the model why its answer was rejected.
+func (s *Session) AddFeedback(text string, denials Denials) error {
 	message := &llm.Message{Role: llm.RoleUser, Text: text}
-	return s.store(record{Kind: recordFeedback, Message: message, Refusal: refusal})
+	return s.store(record{Kind: recordFeedback, Message: message, Denials: denials})
 }
 
 // Compact replaces every message but the task with summary.

@@ -9,17 +9,18 @@ import (
 	"agentctl/pkg/llm"
 )
 
-// errTruncated is the end of a reply that was cut by what its call had reserved.
+// errTruncated ends a reply that grew longer than its reservation.
 var errTruncated = errors.New("the reply outgrew its share of the budget, and is asked for again with a larger one")
 
-// try makes one model call within the budget, and pays for it.
-func (c *modelCaller) try(ctx context.Context, step *activeStep, request llm.Request, out *relay) (llm.Reply, error) {
+// callOnce makes one model call within the budget, and pays for it.
+func (c *modelCaller) callOnce(ctx context.Context, step *activeStep, request llm.Request, out *replyStream) (llm.Reply, error) {
 	model := c.model()
 	request.Model = model.Name
 	step.Model = model.Name
 	estimate := request.EstimateTokens()
 	input := estimate + c.undercount
-	reservation, err := c.reserve(ctx, request.Options, input, c.irrevocable && !out.silent)
+	isFinal := c.irrevocable && !out.silent
+	reservation, err := c.reserve(ctx, request.Options, input, isFinal)
 	if err != nil {
 		return llm.Reply{}, err
 	}
@@ -35,10 +36,10 @@ func (c *modelCaller) try(ctx context.Context, step *activeStep, request llm.Req
 		c.undercount = max(0, reply.Usage.InputTokens-estimate)
 	}
 
-	outdone := err != nil && errors.Is(context.Cause(ctx), errOtherAttemptWon)
+	lostToOtherAttempt := err != nil && errors.Is(context.Cause(ctx), errOtherAttemptWon)
 	charge.Reported = reply.Usage
 	charge.Whole = err == nil
-	charge.Cancelled = cut || outdone
+	charge.Cancelled = cut || lostToOtherAttempt
 	if charge.Whole || out.received > 0 || ctx.Err() != nil {
 		charge.Estimate = llm.Usage{InputTokens: input, OutputTokens: out.tokens()}
 	}
@@ -55,7 +56,7 @@ func (c *modelCaller) try(ctx context.Context, step *activeStep, request llm.Req
 	return reply, err
 }
 
-// reserve returns nil if no budget has a limit.
+// reserve sets aside the call's part of the budget. It returns nil if no budget has a limit.
 func (c *modelCaller) reserve(ctx context.Context, options llm.Options, input int, final bool) (*budget.Reservation, error) {
 	if !c.budget.IsLimited() {
 		return nil, nil
@@ -85,7 +86,9 @@ func (c *modelCaller) pay(step *activeStep, charge budget.Charge) {
 }
 
 // callWithin asks for a reply no longer than reservation allows, and stops one that is.
-func (c *modelCaller) callWithin(ctx context.Context, reservation *budget.Reservation, request llm.Request, out *relay) (reply llm.Reply, cut bool, err error) {
+func (c *modelCaller) callWithin(
+	ctx context.Context, reservation *budget.Reservation, request llm.Request, out *replyStream,
+) (reply llm.Reply, cut bool, err error) {
 	provider := c.model().Provider
 	if reservation == nil {
 		reply, err = provider.Generate(ctx, request, out.delta)
@@ -115,7 +118,7 @@ func (c *modelCaller) callWithin(ctx context.Context, reservation *budget.Reserv
 	case capped.OwnMaxTokens == nil:
 		return reply, false, err
 	case out.received == 0 && mayBlameCap(err):
-		// If the cap was at fault, the model's own limit is lower and does as well.
+		// Ask again without the cap. If it was too high, the model's own limit is lower, and enough.
 		tooLong := failedWith(err, llm.CodeBadRequest)
 		reply, err = provider.Generate(ctx, request, watch)
 		if cut {
@@ -127,11 +130,12 @@ func (c *modelCaller) callWithin(ctx context.Context, reservation *budget.Reserv
 	case err == nil && reply.Stop == llm.StopLength:
 		// A reply far short of the cap was stopped by the provider's own limit.
 		nearCap := reply.Usage == nil || reply.Usage.OutputTokens >= capped.MaxTokens/2
-		cut = nearCap || !reservation.IsAll()
+		cut = nearCap || !reservation.GotAll()
 	}
 	return reply, cut, err
 }
 
+// mayBlameCap reports whether the provider may have refused a request for its limit on tokens.
 func mayBlameCap(err error) bool {
 	return isRejection(err) && strings.Contains(strings.ToLower(err.Error()), "token")
 }

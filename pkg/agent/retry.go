@@ -19,7 +19,8 @@ const (
 	longestWait  = 2 * time.Minute
 )
 
-// errStepVoid ends a step whose text broke off. The next step is the retry.
+// errStepVoid ends a step whose reply failed after some of its text was sent. Readers drop that
+// text, and the next step is the retry.
 var errStepVoid = errors.New("the step's text broke off")
 
 // A modelCaller makes the model calls of one run: within its budget, with retries,
@@ -27,13 +28,13 @@ var errStepVoid = errors.New("the step's text broke off")
 type modelCaller struct {
 	events      *emitter
 	budget      *budget.Budget
-	secrets     *secret.Masker // for providers to tell their credentials
+	secrets     *secret.Masker // providers add their credentials to it
 	maxRetries  int
 	irrevocable bool      // see Config.IrrevocableTokens
 	refusedCaps *sync.Map // shared by the runs of an Agent
 
 	models   []llm.Model // the one in use, then the fallbacks that are left
-	failures int         // in a row
+	failures int         // failed calls in a row
 	// undercount is how far the estimate of the last request fell short.
 	undercount int
 	// truncated is the reservation that last cut the current reply short, if any.
@@ -51,15 +52,15 @@ func (c *modelCaller) inputTokens(request llm.Request) int {
 	return request.EstimateTokens() + c.undercount
 }
 
-// resetEstimate drops that correction, for a history that has been replaced.
+// resetEstimate drops the correction of inputTokens, once compaction has replaced the history.
 func (c *modelCaller) resetEstimate() { c.undercount = 0 }
 
-// generate gets one reply, in as many tries as that takes.
-func (c *modelCaller) generate(ctx context.Context, step *activeStep, request llm.Request, out *relay) (llm.Reply, error) {
+// generate gets one reply, with as many retries and fallbacks as that takes.
+func (c *modelCaller) generate(ctx context.Context, step *activeStep, request llm.Request, out *replyStream) (llm.Reply, error) {
 	request.Secrets = c.secrets
 	request.OnWarning = c.events.onWarning
 	for {
-		reply, err := c.try(ctx, step, request, out)
+		reply, err := c.callOnce(ctx, step, request, out)
 		if err == nil {
 			c.failures = 0
 			return reply, nil
@@ -69,11 +70,11 @@ func (c *modelCaller) generate(ctx context.Context, step *activeStep, request ll
 		case ctx.Err() != nil:
 			return llm.Reply{}, err
 		case errors.Is(err, errTruncated) && textIsFinal:
-			return llm.Reply{}, c.truncated.Refuse()
+			return llm.Reply{}, c.truncated.Exceeded()
 		case textIsFinal:
 			return llm.Reply{}, err
 		case errors.Is(err, errTruncated):
-			err = c.prepareLongerTry()
+			err = c.prepareLongerRetry()
 		default:
 			err = c.prepareRetry(ctx, err)
 		}
@@ -86,8 +87,8 @@ func (c *modelCaller) generate(ctx context.Context, step *activeStep, request ll
 	}
 }
 
-// prepareLongerTry returns an error unless the budget could hold more of a reply that it cut.
-func (c *modelCaller) prepareLongerTry() error {
+// prepareLongerRetry returns an error unless the budget could hold more of a reply that it cut.
+func (c *modelCaller) prepareLongerRetry() error {
 	if err := c.truncated.CanGrow(); err != nil {
 		return err
 	}

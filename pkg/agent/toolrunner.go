@@ -15,40 +15,40 @@ import (
 // maxParallelCalls keeps one reply from using up the process's descriptors.
 const maxParallelCalls = 32
 
-// A toolRound runs the tool calls of one reply. Each call has a goroutine of its own,
+// A toolRunner runs the tool calls of one reply. Each call has a goroutine of its own,
 // and everything else happens on the goroutine that called run.
-type toolRound struct {
-	tools     *tools.Set
-	workspace *workspace.Workspace
-	session   *session.Session
-	carrier   *carrier // may be nil
-	events    *emitter
-	step      *activeStep
-	progress  *progress
-	model     llm.Model // that will read the results
-	ownTools  []llm.Tool
-	stepsNote string // follows the last result
-	cancelRun context.CancelCauseFunc
+type toolRunner struct {
+	tools         *tools.Set
+	workspace     *workspace.Workspace
+	session       *session.Session
+	saver         *changeSaver // may be nil
+	events        *emitter
+	step          *activeStep
+	stuck         *stuckDetector
+	model         llm.Model // the model that will read the results
+	ownTools      []llm.Tool
+	stepLimitNote string // is added to the last result
+	cancelRun     context.CancelCauseFunc
 
 	// afterCall is told how a call ended, and returns what to add to its result.
 	afterCall func(llm.ToolCall, tools.Result) (hint string)
-	// refusal returns what stands against the task, to be stored with each result.
-	refusal func() session.Refusal
+	// denials returns those that keep the task from completing, to be stored with each result.
+	denials func() session.Denials
 	// onChild gets the events of the runs that a call starts.
 	onChild func(name, callID string, event Event)
 
 	runEnded   <-chan struct{}
-	history    []*llm.Message    // that the calls were made on
+	history    []*llm.Message    // what the model had seen when it made the calls
 	askedAs    map[string]string // by call id, the name that the model used and its result must repeat
 	callbacks  chan func()       // from the calls' goroutines
-	running    int
-	unfinished int
-	err        error // the first failure to store a call or its result
+	running    int               // calls that have started and not ended
+	unfinished int               // calls that have not ended, started or not
+	err        error             // the first failure to store a call or its result
 }
 
 // run runs the open calls in order: the read-only ones side by side, the others
 // alone. After an interruption it starts no more, and waits for the rest.
-func (t *toolRound) run(runCtx context.Context) error {
+func (t *toolRunner) run(runCtx context.Context) error {
 	t.runEnded = runCtx.Done()
 	t.history = t.session.Messages()
 	t.callbacks = make(chan func())
@@ -56,7 +56,7 @@ func (t *toolRound) run(runCtx context.Context) error {
 	t.unfinished = len(queue)
 
 	ctx, cancel := context.WithCancel(runCtx)
-	defer func() { // does work only if the reader panics
+	defer func() { // calls are still running here only if the reader has panicked
 		cancel()
 		for t.running > 0 {
 			t.events.dropReader()
@@ -85,7 +85,7 @@ func (t *toolRound) run(runCtx context.Context) error {
 	}
 }
 
-func (t *toolRound) resolveOpenCalls() []llm.ToolCall {
+func (t *toolRunner) resolveOpenCalls() []llm.ToolCall {
 	calls := t.session.OpenCalls()
 	t.askedAs = map[string]string{}
 	for i, call := range calls {
@@ -95,24 +95,25 @@ func (t *toolRound) resolveOpenCalls() []llm.ToolCall {
 	return calls
 }
 
-func (t *toolRound) hasRoomFor(call llm.ToolCall, exclusive bool) bool {
+func (t *toolRunner) hasRoomFor(call llm.ToolCall, exclusive bool) bool {
 	if t.running == 0 {
 		return true
 	}
 	return !exclusive && t.running < maxParallelCalls && t.tools.ReadOnly(call.Name)
 }
 
-func (t *toolRound) runNextCallback() {
+func (t *toolRunner) runNextCallback() {
 	callback := <-t.callbacks
 	callback()
 }
 
-func (t *toolRound) start(ctx context.Context, call llm.ToolCall) {
-	call.Arguments = t.tools.Mend(call.Name, call.Arguments) // hooks must judge what the tool will get
+// start sends the *ToolStart, and runs the call on a new goroutine unless a hook denies it.
+func (t *toolRunner) start(ctx context.Context, call llm.ToolCall) {
+	call.Arguments = t.tools.Mend(call.Name, call.Arguments) // hooks must see what the tool will get
 	input := inputOf(call)
 	index := len(t.step.ToolCalls)
 	t.step.ToolCalls = append(t.step.ToolCalls, ToolCall{CallID: call.ID, ToolName: call.Name, Input: shortInput(input)})
-	veto := t.events.send(&ToolStart{CallID: call.ID, ToolName: call.Name, Input: input})
+	hookErr := t.events.send(&ToolStart{CallID: call.ID, ToolName: call.Name, Input: input})
 
 	t.running++
 	go func() {
@@ -121,23 +122,23 @@ func (t *toolRound) start(ctx context.Context, call llm.ToolCall) {
 		switch {
 		case hasTool(t.ownTools, call.Name):
 			result = callOwnTool(call, t.workspace)
-		case veto != nil && ctx.Err() == nil:
+		case hookErr != nil && ctx.Err() == nil:
 			result.Code = tools.CodeDenied
-			result.Text = clip.String(t.workspace.Secrets().Mask(veto.Error()))
+			result.Text = clip.String(t.workspace.Secrets().Mask(hookErr.Error()))
 		default:
 			result = t.call(ctx, call, box)
 		}
 		box.close(func() {
 			t.running--
-			t.progress.addCall(call, result)
+			t.stuck.addCall(call, result)
 			result.Text += t.afterCall(call, result)
 			t.end(ctx, &t.step.ToolCalls[index], result)
 		})
 	}()
 }
 
-// call runs on a goroutine of its own, and so changes the round only through box.
-func (t *toolRound) call(ctx context.Context, call llm.ToolCall, box *mailbox) tools.Result {
+// call runs on a goroutine of its own, and so changes t only through box.
+func (t *toolRunner) call(ctx context.Context, call llm.ToolCall, box *mailbox) tools.Result {
 	live := &liveOutput{send: func(text string) {
 		box.post(func() { t.events.emit(&ToolOutput{CallID: call.ID, ToolName: call.Name, Output: text}) })
 	}}
@@ -168,23 +169,24 @@ func (t *toolRound) call(ctx context.Context, call llm.ToolCall, box *mailbox) t
 	})
 }
 
-// storeStart comes only when the call has its turn. One that is stopped before, in
-// its hook or while it waits, can safely run when the session is resumed.
-func (t *toolRound) storeStart(call llm.ToolCall) error {
-	if t.err == nil && !t.carrier.mayRepeat(t.tools.Effect(call.Name)) {
+// storeStart notes in the session that a call may now take effect. It is called as late as
+// possible: a call that is stopped earlier, in a hook or at a lock, can run when the session resumes.
+func (t *toolRunner) storeStart(call llm.ToolCall) error {
+	if t.err == nil && !t.saver.mayRepeat(t.tools.Effect(call.Name)) {
 		t.err = t.session.StartCall(call.ID)
 	}
 	return t.err
 }
 
-func (t *toolRound) keepFirst(err error) {
+func (t *toolRunner) keepFirst(err error) {
 	if t.err == nil {
 		t.err = err
 	}
 }
 
-func (t *toolRound) end(ctx context.Context, call *ToolCall, result tools.Result) {
-	result.Output = onlyTakenBy(t.model, result.Output)
+// end stores the result of a call, and sends its *ToolEnd.
+func (t *toolRunner) end(ctx context.Context, call *ToolCall, result tools.Result) {
+	result.Output = withoutUnsupportedFiles(t.model, result.Output)
 	call.IsError = result.Code != ""
 	call.Duration = result.Duration.Milliseconds()
 	t.storeResult(ctx, call, result)
@@ -204,7 +206,7 @@ func (t *toolRound) end(ctx context.Context, call *ToolCall, result tools.Result
 	}
 }
 
-func (t *toolRound) storeResult(ctx context.Context, call *ToolCall, result tools.Result) {
+func (t *toolRunner) storeResult(ctx context.Context, call *ToolCall, result tools.Result) {
 	stored := llm.ToolResult{
 		CallID:  call.CallID,
 		Name:    t.askedAs[call.CallID],
@@ -214,8 +216,8 @@ func (t *toolRound) storeResult(ctx context.Context, call *ToolCall, result tool
 	}
 	t.unfinished--
 	if t.unfinished == 0 {
-		// Notes ride on a step's last result, as some servers refuse a user's message after a tool's.
-		stored.Text += t.progress.endStep() + t.stepsNote
+		// Notes go at the end of a step's last result, as some servers refuse a user's message after a tool's.
+		stored.Text += t.stuck.endStep() + t.stepLimitNote
 	}
 	if t.err != nil && !t.session.Started(call.CallID) {
 		return // it did not run, and can when the session is resumed
@@ -223,11 +225,11 @@ func (t *toolRound) storeResult(ctx context.Context, call *ToolCall, result tool
 	if result.Code == tools.CodeCancelled && t.runHasEnded() {
 		return // it stays open: if it had started, its outcome is as unknown as after a kill
 	}
-	changed := t.carrier.afterCall(ctx, t.tools.Effect(call.ToolName))
-	t.keepFirst(t.session.AddResult(stored, result.Notes, t.refusal(), changed))
+	changed := t.saver.afterCall(ctx, t.tools.Effect(call.ToolName))
+	t.keepFirst(t.session.AddResult(stored, result.Notes, t.denials(), changed))
 }
 
-func (t *toolRound) runHasEnded() bool {
+func (t *toolRunner) runHasEnded() bool {
 	select {
 	case <-t.runEnded:
 		return true

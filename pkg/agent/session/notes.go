@@ -7,27 +7,27 @@ import (
 	"agentctl/pkg/tools"
 )
 
-// A notebook holds what tools remember for a conversation. Unlike the rest of a
-// session, it is read from their goroutines.
-type notebook struct {
+// toolNotes holds what tools remember for a conversation, such as the files that they
+// have read. Unlike the rest of a session, it is read from the tools' goroutines.
+type toolNotes struct {
 	mu    sync.Mutex
 	notes []tools.Note
 	shown int // how many came with results that the model has had
 }
 
-func (n *notebook) add(notes []tools.Note) {
+func (n *toolNotes) add(notes []tools.Note) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.notes = append(n.notes, notes...)
 }
 
-func (n *notebook) markShown() {
+func (n *toolNotes) markShown() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.shown = len(n.notes)
 }
 
-func (n *notebook) recall(key string) (found []tools.Note) {
+func (n *toolNotes) recall(key string) (found []tools.Note) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for i, note := range n.notes {
@@ -39,11 +39,11 @@ func (n *notebook) recall(key string) (found []tools.Note) {
 	return found
 }
 
-func (n *notebook) clone() *notebook {
+func (n *toolNotes) clone() *toolNotes {
 	if n == nil {
 		return nil
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return &notebook{notes: slices.Clip(n.notes), shown: n.shown}
+	return &toolNotes{notes: slices.Clip(n.notes), shown: n.shown}
 }
