@@ -34,7 +34,7 @@ func (f runFacts) text() string {
 		facts = append(facts, fact(f.workspace))
 	}
 	facts = append(facts, f.limits(), "[secret:KIND:N] hides a real value; edit around it.",
-		"Nobody can answer questions. Only your last message is delivered.")
+		"Nobody can answer questions. Only your last message is passed on.")
 	facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
 
 	text := "About this run:\n- " + strings.Join(facts, "\n- ")
