@@ -74,7 +74,8 @@ func assignments(text []byte) iter.Seq[assignment] {
 	}
 }
 
-// isCursor tells the tokens by which APIs page and tell requests apart from credentials.
+// isCursor reports whether name is like next_page_token: a token by which an API pages or
+// tells requests apart, and not a credential.
 func isCursor(name string) bool {
 	return matchesAny(strings.ToLower(name), strings.Contains,
 		"next", "page", "pagination", "continuation", "request", "idempotency", "output", "input")
@@ -192,7 +193,8 @@ func (a assignment) nameEndsIn(endings []string) bool {
 	return matchesAny(strings.ToLower(a.name), strings.HasSuffix, endings...)
 }
 
-// isLiteral is false for prose, a place, and what refers to a value that is elsewhere.
+// isLiteral reports whether the value could be a secret itself. Prose, a path, a URL and
+// a reference such as ${TOKEN} could not.
 func (a assignment) isLiteral() bool {
 	if len(a.value) < minPasswordLength || strings.ContainsFunc(a.value, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return false
@@ -205,7 +207,7 @@ func (a assignment) isLiteral() bool {
 	return !isReference && !isCall
 }
 
-// isIdentifier reports a name as programs have them, such as oauth2Token or self.sha256_hash.
+// isIdentifier reports whether text looks like a name in a program, such as oauth2Token or self.sha256_hash.
 func isIdentifier(text string) bool {
 	raw := []byte(text)
 	if runLength(raw, "_-.*&:", len(raw)) < len(raw) {

@@ -60,7 +60,7 @@ func readFolder(dir, origin string, reveal []string) *folder {
 			}
 		case IsDotenv(name), path.Base(name) == ".npmrc", path.Base(name) == ".pypirc":
 			f.settings = append(f.settings, settingsIn(f.read(file))...)
-		case isKeyFile(name) && !isTest(name): // grep and tail print a key's lines without its header
+		case isKeyFile(name) && !mayHoldFakeSecrets(name): // grep and tail print a key's lines without its header
 			for _, key := range formsIn(f.read(file)) {
 				f.settings = append(f.settings, setting{"private-key", key})
 			}

@@ -157,7 +157,7 @@ func isPlainWord(word []byte) bool {
 	return len(word) < 16 && (isLowerCase || isUpperCase)
 }
 
-// isLocation reports a path or an address that holds no credential.
+// isLocation reports whether value is a path or a URL that holds no credential.
 func isLocation(value string) bool {
 	if isPath(value) {
 		return true

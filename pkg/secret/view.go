@@ -36,13 +36,15 @@ func (m *Masker) File(name string, tracked func() bool) View {
 		return View{masker: m, dotenv: !tracked()}
 	case isSettings(name) && m.isUntrackedSettings(name):
 		return View{masker: m, isSecret: assignment.isSecretSetting}
-	case isTest(name):
+	case mayHoldFakeSecrets(name):
 		return View{masker: m, withForms: sync.OnceValue(func() bool { return !tracked() })}
 	}
 	return View{masker: m}
 }
 
-func isTest(name string) bool {
+// mayHoldFakeSecrets reports whether name is that of a test or a fixture, whose tokens and keys are
+// usually made up. It does not ask package testfiles, where a new row would then unmask more files.
+func mayHoldFakeSecrets(name string) bool {
 	for word := range strings.FieldsFuncSeq(name, oneOf("/._-")) {
 		switch strings.ToLower(word) {
 		case "test", "tests", "testdata", "testing", "conftest", "spec", "specs", "fixture", "fixtures", "snapshots", "mocks", "cassettes":

@@ -34,7 +34,7 @@ type pinTable struct {
 
 type pinnedFile struct {
 	path        string
-	isFixed     bool // it may never change, as code; a data file may while a command that names it runs
+	isFixed     bool // true for code; a data file may change while a command that names it runs
 	users       int  // how many commands that name it are running
 	fingerprint fingerprint
 }

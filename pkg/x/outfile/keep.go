@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-// maxBackup bounds the private copy, as the temporary folder may be memory.
+// maxBackup bounds the backup of a kept file, as the temporary folder may be memory.
 const maxBackup = 64 << 20
 
 // Keep makes each later write, and Close, first restore the file if it was removed,

@@ -29,7 +29,7 @@ type File struct {
 	file   *os.File
 	size   int64
 	kept   bool
-	backup *os.File // a private copy of a kept file; may be nil
+	backup *os.File // of a kept file; may be nil
 }
 
 // A Kind is what a file may already hold.
