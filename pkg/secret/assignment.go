@@ -2,7 +2,7 @@ package secret
 
 import (
 	"bytes"
-	"iter"
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -43,35 +43,37 @@ func (a assignment) span() span {
 
 // assignments finds name=value, "name": "value", <name>value and the other layouts, under the
 // names of secrets. It knows no format, so it also reads logs and files that do not parse.
-func assignments(text []byte) iter.Seq[assignment] {
-	return func(yield func(assignment) bool) {
-		for at := 0; at < len(text); at++ {
-			if c := text[at]; c != ':' && c != '=' && c != '>' {
-				continue
-			}
-			before := trimGap(text[:at])
-			if !mayNameSecret(before) {
-				continue
-			}
-			a := valueAfter(text, at)
-			if len(a.value) < minPasswordLength {
-				continue
-			}
-			a.name = string(nameAtEnd(before))
-			if !holdsSecret(a.name) || isCursor(a.name) {
-				continue
-			}
-			if !yield(a) {
-				return
-			}
-			at = a.start + len(a.value)
-		}
-		for _, a := range layoutAssignments(text) {
-			if !yield(a) {
-				return
-			}
+func assignments(text []byte) []assignment {
+	var plain, laidOut []assignment
+	valueEnd := 0 // what looks like an assignment inside a value is none
+	for nameEnd := range possibleNameEnds(text) {
+		laidOut = append(laidOut, layoutAssignments(text, nameEnd)...)
+		if a, found := plainAssignment(text, nameEnd, valueEnd); found {
+			plain = append(plain, a)
+			valueEnd = a.start + len(a.value)
 		}
 	}
+	slices.SortFunc(laidOut, func(a, b assignment) int { return cmp.Or(a.start-b.start, cmp.Compare(a.name, b.name)) })
+	return append(plain, laidOut...)
+}
+
+// plainAssignment returns the assignment whose name ends at nameEnd, if its separator comes after valueEnd.
+func plainAssignment(text []byte, nameEnd, valueEnd int) (_ assignment, found bool) {
+	rest := bytes.TrimLeft(text[nameEnd:], " \t\"'")
+	if len(rest) == 0 || strings.IndexByte(":=>", rest[0]) < 0 {
+		return assignment{}, false
+	}
+	separator := len(text) - len(rest)
+	endsName := func(ending string) bool { return endsInFold(text[:nameEnd], ending) }
+	if separator <= valueEnd || !slices.ContainsFunc(nameEndings, endsName) {
+		return assignment{}, false
+	}
+	a := valueAfter(text, separator)
+	if len(a.value) < minPasswordLength {
+		return assignment{}, false
+	}
+	a.name = string(nameAtEnd(text[:nameEnd]))
+	return a, holdsSecret(a.name) && !isCursor(a.name)
 }
 
 // isCursor reports whether name is like next_page_token: a token by which an API pages or
@@ -79,19 +81,6 @@ func assignments(text []byte) iter.Seq[assignment] {
 func isCursor(name string) bool {
 	return matchesAny(strings.ToLower(name), strings.Contains,
 		"next", "page", "pagination", "continuation", "request", "idempotency", "output", "input")
-}
-
-// trimGap drops what may stand between a name and its separator.
-func trimGap(text []byte) []byte {
-	end := len(text)
-	for ; end > 0; end-- {
-		switch text[end-1] {
-		case ' ', '\t', '"', '\'':
-		default:
-			return text[:end]
-		}
-	}
-	return nil
 }
 
 func nameAtEnd(text []byte) []byte {
@@ -105,24 +94,6 @@ func nameAtEnd(text []byte) []byte {
 		return nil
 	}
 	return text[start:]
-}
-
-// mayNameSecret rules most names out by how they end, which is quick enough for a large log.
-func mayNameSecret(text []byte) bool {
-	if len(text) < 3 {
-		return false
-	}
-	ending := [3]byte(text[len(text)-3:])
-	for i, c := range ending {
-		if isUpper(c) {
-			ending[i] += 'a' - 'A'
-		}
-	}
-	switch string(ending[:]) {
-	case "ord", "swd", "pwd", "ass", "ase", "ret", "ken", "key", "uth", "ial", "als", "alt", "pat", "_pw":
-		return true
-	}
-	return false
 }
 
 // valueAfter reads the value that follows the separator at an offset.
@@ -226,7 +197,7 @@ func isIdentifier(text string) bool {
 
 // spansOf returns the assignments of text, after from, that isSecret holds for.
 func spansOf(text []byte, from int, isSecret func(assignment) bool) (spans []span) {
-	for a := range assignments(text) {
+	for _, a := range assignments(text) {
 		if a.start >= from && isSecret(a) {
 			spans = append(spans, a.span())
 		}

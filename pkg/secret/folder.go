@@ -55,7 +55,7 @@ func readFolder(dir, origin string, reveal []string) *folder {
 				examples[s.value] = true
 			}
 		case isExample(name) && isSettings(withoutExample(name)):
-			for a := range assignments(f.read(file)) {
+			for _, a := range assignments(f.read(file)) {
 				examples[a.value] = true
 			}
 		case IsDotenv(name), path.Base(name) == ".npmrc", path.Base(name) == ".pypirc":
@@ -81,7 +81,7 @@ func (f *folder) readSettings(dir, name string, examples map[string]bool) {
 	if info, err := os.Stat(file); err != nil || info.Size() > maxSettingsSize {
 		return
 	}
-	for a := range assignments(f.read(file)) {
+	for _, a := range assignments(f.read(file)) {
 		if a.isSecretSetting() && !examples[a.value] {
 			f.untracked = append(f.untracked, setting{a.name, a.value})
 			f.withSecrets[name] = true

@@ -1,11 +1,8 @@
 package secret
 
 import (
-	"bytes"
 	"cmp"
-	"iter"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 )
@@ -61,50 +58,34 @@ type matcher struct {
 	value, member *regexp.Regexp
 }
 
-// matchersByWord compiles the patterns of a word when a text first holds it.
-var matchersByWord = sync.OnceValue(func() map[string][]func() matcher {
-	byWord := map[string][]func() matcher{}
+// A wordMatcher is one word of a layout. The patterns are compiled when a text first holds the word.
+type wordMatcher struct {
+	word    string
+	compile func() matcher
+}
+
+var wordMatchers = sync.OnceValue(func() map[trigram][]wordMatcher {
+	byEnding := map[trigram][]wordMatcher{}
 	for _, l := range layouts {
 		compile := sync.OnceValue(func() matcher {
 			return matcher{l, regexp.MustCompile("^" + l.pattern), regexp.MustCompile(l.members)}
 		})
 		for _, word := range l.words {
-			byWord[word] = append(byWord[word], compile)
+			ending := endingOf([]byte(word))
+			byEnding[ending] = append(byEnding[ending], wordMatcher{word, compile})
 		}
 	}
-	return byWord
+	return byEnding
 })
 
-// layoutAssignments finds the assignments that have one of the layouts, in the order of the text.
-func layoutAssignments(text []byte) (found []assignment) {
-	lower := bytes.Clone(text)
-	for i, c := range lower { // bytes.ToLower may change the offsets
-		if isUpper(c) {
-			lower[i] += 'a' - 'A'
+// layoutAssignments finds the assignments of the layouts that have a word which ends at an offset.
+func layoutAssignments(text []byte, end int) (found []assignment) {
+	for _, m := range wordMatchers()[endingOf(text[:end])] {
+		if endsInFold(text[:end], m.word) {
+			found = append(found, m.compile().after(text, end)...)
 		}
 	}
-	for word, matchers := range matchersByWord() {
-		for end := range endsOf(lower, word) {
-			for _, compiled := range matchers {
-				found = append(found, compiled().after(text, end)...)
-			}
-		}
-	}
-	slices.SortFunc(found, func(a, b assignment) int { return cmp.Or(a.start-b.start, cmp.Compare(a.name, b.name)) })
 	return found
-}
-
-// endsOf yields the offset after each word in text.
-func endsOf(text []byte, word string) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for end := 0; ; {
-			next := bytes.Index(text[end:], []byte(word))
-			end += next + len(word)
-			if next < 0 || !yield(end) {
-				return
-			}
-		}
-	}
 }
 
 // after returns the values that follow a name which ends at an offset.

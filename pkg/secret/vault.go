@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unsafe"
 )
 
 // Stdin is the name of input that comes from no file.
@@ -59,7 +60,7 @@ func (v *Vault) Take(name, text string) string {
 	if isSettings(name) && !isExample(name) {
 		view.isSecret = assignment.isSecretSetting
 	}
-	raw := []byte(text)
+	raw := unsafe.Slice(unsafe.StringData(text), len(text)) // it is only read, and may be 32 MiB
 	spans, _ := view.find(raw, 0, false)
 	if len(spans) == 0 {
 		return text
