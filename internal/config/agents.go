@@ -20,37 +20,51 @@ type SubAgent struct {
 func (c configFile) loadAgents(list *yaml.Node) error {
 	var agents []SubAgent
 	err := eachItem(list, func(row *yaml.Node) error {
-		var a SubAgent
-		keys := []string{"name", "description", "tools", "model", "system", "schema", "max-steps"}
-		err := eachEntry(row, keys, func(key string, value *yaml.Node) (err error) {
-			switch key {
-			case "tools":
-				if value.Decode(&a.Tools) != nil {
-					return errors.New("tools takes a list; write it as [read, shell]")
-				}
-			case "schema":
-				a.Schema, err = c.schemaOf(value)
-			case "max-steps":
-				if value.Decode(&a.MaxSteps) != nil || a.MaxSteps <= 0 {
-					return errors.New("max-steps takes a positive whole number")
-				}
-			default:
-				err = value.Decode(map[string]*string{"name": &a.Name, "description": &a.Description, "model": &a.Model, "system": &a.System}[key])
-			}
-			return err
-		})
-		if err == nil && (a.Name == "" || a.Description == "") {
-			err = errors.New("a sub-agent needs a name and a description, by which the model chooses it")
-		}
-		agents = append(agents, a)
+		agent, err := c.readAgent(row)
+		agents = append(agents, agent)
 		return err
 	})
-	if s := c.settings; !s.Sources.Has("agents") {
-		s.Tools.Agents, s.Sources.byKey["agents"] = agents, c.source
+	if c.claim("agents") {
+		c.settings.Tools.Agents = agents
 	}
 	return err
 }
 
+func (c configFile) readAgent(row *yaml.Node) (agent SubAgent, err error) {
+	keys := []string{"name", "description", "tools", "model", "system", "schema", "max-steps"}
+	err = eachEntry(row, keys, func(key string, value *yaml.Node) (err error) {
+		switch key {
+		case "name":
+			err = value.Decode(&agent.Name)
+		case "description":
+			err = value.Decode(&agent.Description)
+		case "tools":
+			if value.Decode(&agent.Tools) != nil {
+				return errors.New("tools takes a list; write it as [read, shell]")
+			}
+		case "model":
+			err = value.Decode(&agent.Model)
+		case "system":
+			err = value.Decode(&agent.System)
+		case "schema":
+			agent.Schema, err = c.schemaOf(value)
+		case "max-steps":
+			if value.Decode(&agent.MaxSteps) != nil || agent.MaxSteps <= 0 {
+				return errors.New("max-steps takes a positive whole number")
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return agent, err
+	}
+	if agent.Name == "" || agent.Description == "" {
+		return agent, errors.New("a sub-agent needs a name and a description, by which the model chooses it")
+	}
+	return agent, nil
+}
+
+// schemaOf returns a schema as JSON, or the path of its file.
 func (c configFile) schemaOf(value *yaml.Node) (string, error) {
 	switch {
 	case value.Kind != yaml.ScalarNode:

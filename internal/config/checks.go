@@ -31,7 +31,8 @@ func (c *Checks) declare(f *pflag.FlagSet) {
 	f.StringArrayVar(&c.Assert, "assert", nil, "judge the final answer once by this `COMMAND`, unseen by the model (repeatable)")
 	f.StringArrayVar(&c.Protect, "protect", nil, "fail if a file that matches `GLOB` changes (repeatable)")
 	f.StringArrayVar(&c.OnlyChange, "only-change", nil, "fail if a file changes that matches no such `GLOB` (repeatable)")
-	f.StringArrayVar(&c.Unprotect, "unprotect", nil, "judge by the run's own version of a `GLOB`, or of tests, snapshots, settings or script; or let counts fall (repeatable)")
+	f.StringArrayVar(&c.Unprotect, "unprotect", nil,
+		"judge by the run's own version of a `GLOB`, or of tests, snapshots, settings or script; or let counts fall (repeatable)")
 	f.BoolVar(&c.IfFailing, "if-failing", false, "call no model if --until passes before any change")
 	f.BoolVar(&c.Prove, "prove", false, "demand a test that fails without the change")
 	f.StringVar(&c.Reviewer, "reviewer", "", "have `MODEL` read the checked change, and approve it or object")

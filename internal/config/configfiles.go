@@ -1,6 +1,12 @@
 package config
 
-import "github.com/spf13/pflag"
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/pflag"
+)
 
 // Files says which files settings are read from.
 type Files struct {
@@ -15,4 +21,33 @@ func (c *Files) declare(f *pflag.FlagSet) {
 
 func (c *Files) validate(given Sources) error {
 	return given.NotEmpty("config", c.Named...)
+}
+
+// strongestFirst returns the files to read.
+func (c *Files) strongestFirst() (files []source) {
+	for _, path := range slices.Backward(c.Named) {
+		if path != "" { // validate refuses an empty one
+			files = append(files, source{name: path, named: true, endpoint: new(endpoint)})
+		}
+	}
+	if c.SkipUser {
+		return files
+	}
+	if path := userFile(); path != "" {
+		files = append(files, source{name: path, endpoint: new(endpoint)})
+	}
+	return files
+}
+
+// userFile returns the path of the user's config file, or "" if there is none.
+func userFile() string {
+	folder, err := os.UserConfigDir()
+	if err != nil || !filepath.IsAbs(folder) { // a relative one could lead into a cloned repository
+		return ""
+	}
+	path := filepath.Join(folder, "agentctl", "config.yaml")
+	if _, err := os.Stat(path); err != nil {
+		return ""
+	}
+	return path
 }

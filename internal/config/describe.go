@@ -32,17 +32,18 @@ func (s Settings) Describe(flags *pflag.FlagSet) (rows []Row) {
 			add(flag.Name, s.shownValue(flag))
 		}
 	})
-	names := []string{}
+	commands := []string{} // not nil, which would print as null
 	for _, command := range s.Tools.Commands {
-		names = append(names, command.Name)
+		commands = append(commands, command.Name)
 	}
-	add("commands", names)
-	names = []string{}
+	add("commands", commands)
+	agents := []string{}
 	for _, sub := range s.Tools.Agents {
-		names = append(names, sub.Name)
+		agents = append(agents, sub.Name)
 	}
-	add("agents", names)
-	rows = append(rows, Row{"withheld", append([]string{}, secret.Withheld(s.Tools.PassEnv, s.Model.Vendors().KeyVariables())...), "environment"})
+	add("agents", agents)
+	withheld := secret.Withheld(s.Tools.PassEnv, s.Model.Vendors().KeyVariables())
+	rows = append(rows, Row{"withheld", append([]string{}, withheld...), "environment"})
 	for _, vendor := range s.Model.Providers {
 		add("providers."+vendor.Name, shownVendor(vendor))
 	}
@@ -74,18 +75,31 @@ func (s Settings) shownValue(flag *pflag.Flag) any {
 
 // mask hides the part of a setting that may be a secret.
 func mask(key, value string) string {
-	separator := map[string]string{"header": ":", "param": "=", "key-command": " "}[key]
-	switch start, _, cut := strings.Cut(value, separator); {
-	case key == "base-url" && WithoutCredentials(value) != value:
-		return WithoutCredentials(value) + " " + masked
-	case key == "header" && !cut, key == "key-command" && strings.Contains(start, "="):
-		return masked
-	case key == "until", key == "assert", key == "hook": // a shell may have put a token in the command
+	switch key {
+	case "base-url":
+		if bare := WithoutCredentials(value); bare != value {
+			return bare + " " + masked
+		}
+	case "header":
+		name, _, found := strings.Cut(value, ":")
+		if !found {
+			return masked
+		}
+		return name + ":" + masked
+	case "param":
+		if name, _, found := strings.Cut(value, "="); found && secret.IsName(name) {
+			return name + "=" + masked
+		}
+	case "key-command":
+		program, _, hasArguments := strings.Cut(value, " ")
+		if strings.Contains(program, "=") { // it starts by setting a variable
+			return masked
+		}
+		if hasArguments {
+			return program + " " + masked
+		}
+	case "until", "assert", "hook": // a shell may have put a token in the command
 		return secret.NewMasker("", secret.Options{}).Mask(value)
-	case key == "param" && !secret.IsName(start):
-		return value
-	case separator != "" && cut:
-		return start + separator + masked
 	}
 	return value
 }
@@ -105,8 +119,14 @@ func shownVendor(vendor catalog.Vendor) any {
 		Model      string             `json:"model,omitempty"`
 		Models     []catalog.ModelRow `json:"models,omitempty"`
 	}{
-		vendor.API, mask("base-url", vendor.BaseURL), vendor.KeyEnv,
-		mask("key-command", vendor.KeyCommand), headers, vendor.Price, vendor.Model, vendor.Models,
+		API:        vendor.API,
+		BaseURL:    mask("base-url", vendor.BaseURL),
+		KeyEnv:     vendor.KeyEnv,
+		KeyCommand: mask("key-command", vendor.KeyCommand),
+		Headers:    headers,
+		Price:      vendor.Price,
+		Model:      vendor.Model,
+		Models:     vendor.Models,
 	}
 }
 

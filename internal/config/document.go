@@ -18,7 +18,8 @@ const (
 	maxDepth     = 200
 )
 
-var errTooLarge = errors.New("it is over the limit of 4 MiB or 50,000 values, with aliases written out; move long text into a system-file")
+var errTooLarge = errors.New("it is over the limit of 4 MiB or 50,000 values, with aliases written out; " +
+	"move long text into a system-file")
 
 // parseDocument returns the top node of a config file, or nil if it is empty.
 func parseDocument(text []byte) (*yaml.Node, error) {
@@ -30,21 +31,26 @@ func parseDocument(text []byte) (*yaml.Node, error) {
 	}
 	var document, second yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+	err := decoder.Decode(&document)
+	if errors.Is(err, io.EOF) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%w; correct the YAML", err)
 	}
-	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || !isNull(second.Content[0])) {
+	err = decoder.Decode(&second)
+	isAlone := errors.Is(err, io.EOF) || err == nil && isNull(second.Content[0])
+	if !isAlone {
 		return nil, errors.New("it holds more than one YAML document; remove the --- between them")
 	}
-	if top := document.Content[0]; !isNull(top) {
-		return top, new(extent).add(top, 0)
+	top := document.Content[0]
+	if isNull(top) {
+		return nil, nil
 	}
-	return nil, nil
+	return top, new(documentSize).add(top, 0)
 }
 
-// jsonAsYAML mends the two things of JSON that the YAML reader refuses: some
+// jsonAsYAML rewrites the two features of JSON that the YAML reader refuses: some
 // escapes, such as \/ and surrogate pairs, and tabs. Lines keep their numbers.
 func jsonAsYAML(valid []byte) (converted []byte) {
 	for {
@@ -61,17 +67,20 @@ func jsonAsYAML(valid []byte) (converted []byte) {
 		var text string
 		_ = json.Unmarshal(valid[start:end+1], &text) // it is valid
 		converted = append(converted, bytes.ReplaceAll(valid[:start], []byte("\t"), nil)...)
-		converted, valid = strconv.AppendQuote(converted, text), valid[end+1:]
+		converted = strconv.AppendQuote(converted, text)
+		valid = valid[end+1:]
 	}
 }
 
-// An extent is the size of a document as its readers will walk it.
-type extent struct{ bytes, values int }
+// A documentSize is the size of a document with each alias written out.
+type documentSize struct{ bytes, values int }
 
-// add refuses repeated keys, and aliases that loop or multiply.
-func (e *extent) add(node *yaml.Node, depth int) error {
+// add counts node and all below it. It refuses repeated keys, and aliases that loop or multiply.
+func (size *documentSize) add(node *yaml.Node, depth int) error {
 	node = resolveAlias(node)
-	if e.bytes, e.values = e.bytes+len(node.Value), e.values+1; e.bytes > maxFileBytes || e.values > maxValues {
+	size.bytes += len(node.Value)
+	size.values++
+	if size.bytes > maxFileBytes || size.values > maxValues {
 		return errTooLarge
 	}
 	if depth > maxDepth {
@@ -85,7 +94,7 @@ func (e *extent) add(node *yaml.Node, depth int) error {
 			}
 			lineOf[child.Value] = child.Line
 		}
-		if err := e.add(child, depth+1); err != nil {
+		if err := size.add(child, depth+1); err != nil {
 			return err
 		}
 	}

@@ -2,7 +2,6 @@ package config
 
 import (
 	"errors"
-	"math"
 	"strconv"
 
 	"agentctl/pkg/agent"
@@ -17,7 +16,7 @@ func (c *costLimit) Set(text string) error {
 		return nil
 	}
 	dollars, err := strconv.ParseFloat(text, 64)
-	if err != nil || dollars <= 0 || math.IsInf(dollars, 0) || math.IsNaN(dollars) {
+	if err != nil || !isPositive(dollars) {
 		return errors.New("not a positive number, or none")
 	}
 	*c = costLimit(dollars)

@@ -2,8 +2,8 @@ package config
 
 import "cmp"
 
-// An endpoint is the server that one source of settings had in mind, whether
-// or not a stronger source has overridden it.
+// An endpoint is the provider, model and address that one source of settings names, even if
+// a stronger source overrides them. That source's headers and key command are for this server.
 type endpoint struct{ provider, model, baseURL string }
 
 func (e *endpoint) note(key, value string) {
@@ -20,8 +20,10 @@ func (e *endpoint) note(key, value string) {
 // dropOutrankedProvider lets `-m provider/model` replace both halves of the
 // model that a weaker source named.
 func (s *Settings) dropOutrankedProvider() {
-	provider, model := s.Sources.byKey["provider"], s.Sources.byKey["model"]
-	if provider.meant != nil && provider.meant.model != "" && provider.meant != model.meant && s.Model.VendorOf(s.Model.Name) != "" {
+	ofProvider := s.Sources.byKey["provider"].endpoint
+	ofModel := s.Sources.byKey["model"].endpoint
+	isOutranked := ofProvider != nil && ofProvider.model != "" && ofProvider != ofModel
+	if isOutranked && s.Model.VendorOf(s.Model.Name) != "" {
 		s.Model.Provider = ""
 		delete(s.Sources.byKey, "provider")
 	}
@@ -41,18 +43,29 @@ func (s Settings) ForVendor(vendor string) Settings {
 		{"price", func() { s.Model.Price = "" }},
 		{"service-tier", func() { s.Model.ServiceTier = "" }},
 	} {
-		meant := s.Sources.byKey[setting.key].meant
-		if meant == nil {
-			continue
-		}
-		owner := cmp.Or(meant.provider, s.Model.VendorOf(meant.model))
-		otherVendor := owner != "" && vendor != "" && vendor != owner && vendor != "custom"
-		if otherVendor || meant.baseURL != "" && meant.baseURL != s.Model.BaseURL {
+		if s.isForOtherServer(setting.key, vendor) {
 			setting.forget()
 			s.Sources = s.Sources.without(setting.key)
 		}
 	}
 	return s
+}
+
+// isForOtherServer reports whether the source of key names another provider or address than
+// the one in use.
+func (s Settings) isForOtherServer(key, vendor string) bool {
+	named := s.Sources.byKey[key].endpoint
+	if named == nil {
+		return false
+	}
+	if named.baseURL != "" && named.baseURL != s.Model.BaseURL {
+		return true
+	}
+	if vendor == "" || vendor == "custom" {
+		return false
+	}
+	owner := cmp.Or(named.provider, s.Model.VendorOf(named.model))
+	return owner != "" && owner != vendor
 }
 
 // WithModel returns the settings for another model than the one that they name.

@@ -29,10 +29,11 @@ func (s *Settings) loadFile(cmd *cobra.Command, from source) error {
 		return fmt.Errorf("cannot read the config file: %w", err)
 	}
 	folder, err := filepath.Abs(filepath.Dir(from.name))
-	if err == nil {
-		err = configFile{s, cmd, from, configFolder(folder)}.load(text)
-	}
 	if err != nil {
+		return fmt.Errorf("%s: %w", from.name, err)
+	}
+	file := configFile{settings: s, cmd: cmd, source: from, folder: configFolder(folder)}
+	if err := file.load(text); err != nil {
 		return fmt.Errorf("%s: %w", from.name, err)
 	}
 	return nil
@@ -40,8 +41,11 @@ func (s *Settings) loadFile(cmd *cobra.Command, from source) error {
 
 func (c configFile) load(text []byte) error {
 	top, err := parseDocument(text)
-	if top == nil || err != nil {
+	if err != nil {
 		return err
+	}
+	if top == nil {
+		return nil
 	}
 	return eachEntry(top, c.settings.knownKeys(), c.loadEntry)
 }
@@ -65,7 +69,7 @@ func (c configFile) loadEntry(key string, value *yaml.Node) error {
 		return c.loadProviders(value)
 	}
 	flag := c.cmd.Flags().Lookup(key)
-	if flag == nil {
+	if flag == nil { // a key of another command
 		return nil
 	}
 	values, err := flagValues(flag, value)
@@ -105,6 +109,11 @@ func flagValues(flag *pflag.Flag, node *yaml.Node) (values []string, err error) 
 		schema, err := toJSON(node)
 		return []string{string(schema)}, err
 	}
+	return mapValues(flag, node)
+}
+
+// mapValues spells each entry of a YAML map as one value of a repeatable flag.
+func mapValues(flag *pflag.Flag, node *yaml.Node) (values []string, err error) {
 	err = eachEntry(node, nil, func(name string, value *yaml.Node) error {
 		switch {
 		case flag.Name == "param":

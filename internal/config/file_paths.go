@@ -12,6 +12,7 @@ import (
 // A configFolder makes the paths in a config file relative to that file.
 type configFolder string
 
+// anchorSetting anchors the paths in the value of a flag.
 func (f configFolder) anchorSetting(flag *pflag.Flag, value string) string {
 	if placeholder, _ := pflag.UnquoteUsage(flag); placeholder == "FILE" || placeholder == "DIR" {
 		return f.anchor(value)
@@ -31,13 +32,15 @@ func (f configFolder) anchorSetting(flag *pflag.Flag, value string) string {
 	return value
 }
 
+// anchor makes a relative path start from the folder, and ~/ from the user's home.
 func (f configFolder) anchor(path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		if home, err := os.UserHomeDir(); err == nil {
 			return filepath.Join(home, rest)
 		}
 	}
-	if path == "" || path == "-" || strings.HasPrefix(path, "{{") || filepath.IsAbs(path) {
+	isNoPath := path == "" || path == "-" || strings.HasPrefix(path, "{{") // "{{" starts a batch's placeholder
+	if isNoPath || filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(string(f), path)
@@ -47,7 +50,9 @@ func (f configFolder) anchor(path string) string {
 // that names a file beside the config, as the script of an interpreter does.
 func (f configFolder) anchorArgs(args []string) []string {
 	for i, arg := range args {
-		if i == 0 && filepath.Base(arg) != arg || i > 0 && f.holds(arg) {
+		isProgramPath := i == 0 && filepath.Base(arg) != arg
+		isScript := i > 0 && f.holds(arg)
+		if isProgramPath || isScript {
 			args[i] = f.anchor(arg)
 		}
 	}
@@ -62,8 +67,12 @@ func (f configFolder) anchorLine(line string) string {
 	}
 	words := strings.SplitN(line, " ", 3)
 	for i, word := range words[:min(len(words), 2)] {
-		plain := !strings.ContainsAny(word, "$~='\"`(<>") && !filepath.IsAbs(word)
-		if plain && (i == 0 && strings.Contains(word, "/") || i > 0 && f.holds(word)) {
+		if strings.ContainsAny(word, "$~='\"`(<>") || filepath.IsAbs(word) {
+			continue
+		}
+		isProgramPath := i == 0 && strings.Contains(word, "/")
+		isScript := i > 0 && f.holds(word)
+		if isProgramPath || isScript {
 			words[i] = quote + folder + quote + "/" + word
 		}
 	}

@@ -3,32 +3,15 @@ package config
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
 	"unicode/utf8"
-
-	"github.com/spf13/cobra"
 )
 
 func loadText(t *testing.T, text string) (Settings, error) {
-	path := filepath.Join(t.TempDir(), "agent.yaml")
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	root, run := new(cobra.Command), new(cobra.Command)
-	flags := NewFlags(func() *cobra.Command { return root })
-	root.AddCommand(run)
-	run.SetContext(t.Context())
-	run.Flags().AddFlagSet(flags.Model)
-	run.Flags().AddFlagSet(flags.Prompt)
-	run.Flags().AddFlagSet(flags.ConfigFiles)
-	if err := run.ParseFlags([]string{"--no-config", "-c", path}); err != nil {
-		t.Fatal(err)
-	}
-	return flags.Load(run)
+	s, _, err := load(t, "-c", writeConfig(t, text))
+	return s, err
 }
 
 func TestBadFilesAreRefusedInPlainWords(t *testing.T) {

@@ -8,7 +8,8 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// No second use of a flag, and no second source, drops a guard in silence.
+// A guard is a setting that restricts a run, such as --deny or --max-cost. This file keeps
+// a repeated flag or a second source from dropping one silently.
 
 // addsUp reports whether the values of all sources count, and not only the strongest's.
 func addsUp(key string) bool {
@@ -41,7 +42,7 @@ func toolOf(rule string) string {
 	return strings.TrimSpace(tool)
 }
 
-// A singleValue is a guard that has room for one value. It remembers all it was given.
+// A singleValue wraps a guard that takes one value, and remembers every value that it was given.
 type singleValue struct {
 	pflag.Value
 	given []string
@@ -52,6 +53,7 @@ func (v *singleValue) Set(text string) error {
 	return v.Value.Set(text)
 }
 
+// watchRepeats lets refuseRepeats see the guards of group that take one value.
 func watchRepeats(group *pflag.FlagSet) {
 	for _, key := range []string{"schema", "sandbox", "apply", "mcp-config", "max-cost", "max-total-tokens", "budget"} {
 		if flag := group.Lookup(key); flag != nil {
@@ -60,6 +62,7 @@ func watchRepeats(group *pflag.FlagSet) {
 	}
 }
 
+// refuseRepeats returns an error if such a guard was given twice, with different values.
 func refuseRepeats(flags *pflag.FlagSet) (err error) {
 	flags.Visit(func(flag *pflag.Flag) {
 		if v, ok := flag.Value.(*singleValue); ok && len(slices.Compact(slices.Clone(v.given))) > 1 {

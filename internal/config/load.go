@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -24,24 +23,25 @@ func (f *Flags) Load(cmd *cobra.Command) (Settings, error) {
 	s := &f.values
 	s.Sources = Sources{map[string]source{}}
 	cmd.Flags().Visit(func(flag *pflag.Flag) { s.Sources.byKey[flag.Name] = source{name: fromFlag, named: true} })
-	err := cmp.Or(refuseRepeats(cmd.Flags()), s.loadVariables(cmd.Flags()), s.refuseMistypedVariables(cmd))
-	for _, path := range slices.Backward(s.ConfigFiles.Named) {
-		if path != "" { // validate refuses that
-			err = cmp.Or(err, s.loadFile(cmd, source{name: path, named: true, meant: new(endpoint)}))
-		}
-	}
-	if folder, unknown := os.UserConfigDir(); unknown == nil && !s.ConfigFiles.SkipUser {
-		path := filepath.Join(folder, "agentctl", "config.yaml")
-		if _, missing := os.Stat(path); missing == nil && filepath.IsAbs(path) {
-			err = cmp.Or(err, s.loadFile(cmd, source{name: path, meant: new(endpoint)}))
-		}
+
+	var errs []error
+	errs = append(errs, refuseRepeats(cmd.Flags()))
+	errs = append(errs, s.loadVariables(cmd.Flags()))
+	errs = append(errs, s.refuseMistypedVariables(cmd))
+	for _, file := range s.ConfigFiles.strongestFirst() {
+		errs = append(errs, s.loadFile(cmd, file))
 	}
 	s.dropOutrankedProvider()
 	*s = s.ForVendor(cmp.Or(s.Model.Provider, s.Model.VendorOf(s.Model.Name)))
-	err = cmp.Or(context.Cause(cmd.Context()), err, s.validate())
-	return *s, err
+	errs = append(errs, s.validate())
+
+	if interrupted := context.Cause(cmd.Context()); interrupted != nil {
+		return *s, interrupted
+	}
+	return *s, cmp.Or(errs...)
 }
 
+// loadVariables reads the AGENTCTL_* variable of each flag.
 func (s *Settings) loadVariables(flags *pflag.FlagSet) (err error) {
 	if !slices.ContainsFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, variablePrefix) }) {
 		return nil
@@ -50,7 +50,7 @@ func (s *Settings) loadVariables(flags *pflag.FlagSet) (err error) {
 	variables.SetEnvPrefix("agentctl")
 	variables.SetEnvKeyReplacer(strings.NewReplacer("-", "_"))
 	variables.AutomaticEnv()
-	meant := new(endpoint)
+	named := new(endpoint)
 	flags.VisitAll(func(flag *pflag.Flag) {
 		value := variables.GetString(flag.Name)
 		if value == "" || flag.Name == "help" {
@@ -61,7 +61,8 @@ func (s *Settings) loadVariables(flags *pflag.FlagSet) (err error) {
 			values = strings.FieldsFunc(value, func(r rune) bool { return r == '\n' || r == '\r' })
 		}
 		name := variableFor(flag.Name)
-		if failed := s.set(flag, values, source{name: name, meant: meant}); failed != nil && err == nil {
+		failed := s.set(flag, values, source{name: name, endpoint: named})
+		if failed != nil && err == nil {
 			err = fmt.Errorf("%s: %w", name, failed)
 		}
 	})
@@ -72,7 +73,7 @@ func (s *Settings) loadVariables(flags *pflag.FlagSet) (err error) {
 // through the flag's own parser, so every source has the same syntax.
 func (s *Settings) set(flag *pflag.Flag, values []string, from source) error {
 	if len(values) == 1 {
-		from.meant.note(flag.Name, values[0])
+		from.endpoint.note(flag.Name, values[0])
 	}
 	earlier, taken := s.Sources.byKey[flag.Name]
 	switch {
@@ -97,8 +98,12 @@ func (s *Settings) set(flag *pflag.Flag, values []string, from source) error {
 // InvalidValue explains that flag cannot take value.
 func InvalidValue(flag *pflag.Flag, value string) error {
 	wanted := map[string]string{
-		"int": "a whole number", "float64": "a number", "bool": "true or false",
-		"duration": "a time such as 90s or 10m", "stringSlice": "a list with commas", "dollars": "a positive number, or none",
+		"int":         "a whole number",
+		"float64":     "a number",
+		"bool":        "true or false",
+		"duration":    "a time such as 90s or 10m",
+		"stringSlice": "a list with commas",
+		"dollars":     "a positive number, or none",
 	}
 	return fmt.Errorf("%.40q is not a value for --%s; give %s", value, flag.Name, wanted[flag.Value.Type()])
 }

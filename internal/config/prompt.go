@@ -32,8 +32,11 @@ func (p *Prompt) declare(f *pflag.FlagSet) {
 }
 
 func (p *Prompt) validate(given Sources) error {
-	if err := given.notNegative("temperature", p.Temperature); err != nil || p.Reasoning == "" {
+	if err := given.notNegative("temperature", p.Temperature); err != nil {
 		return err
+	}
+	if p.Reasoning == "" {
+		return nil
 	}
 	return OneOf("--reasoning level", p.Reasoning, ReasoningLevels())
 }

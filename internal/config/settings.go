@@ -1,8 +1,3 @@
-// Package config turns flags, variables and config files into Settings.
-//
-// Each topic has a file with its struct, its flags and their validation. A flag
-// that is declared there is at once a variable and a key of the config file,
-// and one whose usage names a `FILE` or `DIR` is relative to that file.
 package config
 
 import (
@@ -30,7 +25,7 @@ type Settings struct {
 
 	Sources Sources
 
-	knownKeys func() []string
+	knownKeys func() []string // the keys that a config file may have
 }
 
 // Flags are the flags that commands share, in the groups that help shows.
@@ -86,7 +81,8 @@ func (s *Settings) validate() error {
 
 // FilesRead returns the paths that the settings name as input. Some may be empty.
 func (s Settings) FilesRead() []string {
-	return slices.Concat([]string{s.State.Replay, s.Checks.Schema, s.Tools.MCPConfig}, s.ConfigFiles.Named, s.Input.Files, s.Prompt.SystemFiles)
+	single := []string{s.State.Replay, s.Checks.Schema, s.Tools.MCPConfig}
+	return slices.Concat(single, s.ConfigFiles.Named, s.Input.Files, s.Prompt.SystemFiles)
 }
 
 // FilesWritten returns the paths that a run writes to. Some may be empty.

@@ -11,8 +11,8 @@ type Sources struct{ byKey map[string]source }
 type source struct {
 	name string // fromFlag, a variable's name, or a file's path
 	// named means that this very command line gave it, by a flag or by -c.
-	named bool
-	meant *endpoint // nil for flags, which nothing overrides
+	named    bool
+	endpoint *endpoint // nil for flags, which nothing overrides
 }
 
 // Has reports whether any source gave key.

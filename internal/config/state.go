@@ -27,5 +27,11 @@ func (s *State) validate(given Sources) error {
 	if s.Continue != "" && s.Session != "" {
 		return errors.New("--continue and --session each name a conversation; keep one")
 	}
-	return cmp.Or(given.NotEmpty("session", s.Session), given.NotEmpty("continue", s.Continue), given.NotEmpty("patch", s.Patch), given.NotEmpty("record", s.Record), given.NotEmpty("replay", s.Replay))
+	return cmp.Or(
+		given.NotEmpty("session", s.Session),
+		given.NotEmpty("continue", s.Continue),
+		given.NotEmpty("patch", s.Patch),
+		given.NotEmpty("record", s.Record),
+		given.NotEmpty("replay", s.Replay),
+	)
 }

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"agentctl/pkg/tools/command"
-
 	"github.com/spf13/pflag"
+
+	"agentctl/pkg/tools/command"
 )
 
 // Tools says what the model may do, and where.

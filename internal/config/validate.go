@@ -14,21 +14,28 @@ const maxChoicesListed = 20
 
 // Positive refuses a number that was given for key and is not above 0.
 func (given Sources) Positive(key string, value float64) error {
-	if given.Has(key) && (value <= 0 || math.IsInf(value, 0) || math.IsNaN(value)) {
+	if given.Has(key) && !isPositive(value) {
 		return fmt.Errorf("--%s cannot be %g; give a positive number, or leave it out", key, value)
 	}
 	return nil
 }
 
+// isPositive is false for infinity and NaN too.
+func isPositive(number float64) bool { return number > 0 && !math.IsInf(number, 0) }
+
 // notNegative is Positive for a number that may also be 0.
 func (given Sources) notNegative(key string, value float64) error {
-	return given.Positive(key, cmp.Or(value, 1))
+	if value == 0 {
+		return nil
+	}
+	return given.Positive(key, value)
 }
 
 // NotEmpty refuses blank text that was given for key. An unset shell variable
 // must not switch a check off, or send data elsewhere.
 func (given Sources) NotEmpty(key string, values ...string) error {
-	if given.Has(key) && slices.ContainsFunc(values, func(value string) bool { return strings.TrimSpace(value) == "" }) {
+	isBlank := func(value string) bool { return strings.TrimSpace(value) == "" }
+	if given.Has(key) && slices.ContainsFunc(values, isBlank) {
 		return fmt.Errorf("--%s is empty; give it a value, or leave it out", key)
 	}
 	return nil

@@ -26,8 +26,11 @@ func (w *Work) validate(given Sources) error {
 	if err := given.NotEmpty("escalate", w.Escalate...); err != nil {
 		return err
 	}
-	if err := given.Positive("attempts", float64(w.Attempts)); err != nil || !given.Has("apply") {
+	if err := given.Positive("attempts", float64(w.Attempts)); err != nil {
 		return err
+	}
+	if !given.Has("apply") {
+		return nil
 	}
 	return OneOf("--apply value", w.Apply, ApplyValues())
 }

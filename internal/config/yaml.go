@@ -18,6 +18,7 @@ type lineError struct {
 
 func (e *lineError) Error() string { return fmt.Sprintf("line %d: %v", e.line, e.err) }
 
+// atLine adds the line of node to err, unless err is nil or has a line already.
 func atLine(node *yaml.Node, err error) error {
 	if err == nil || errors.As(err, new(*lineError)) {
 		return err
@@ -72,6 +73,7 @@ func eachEntry(node *yaml.Node, known []string, visit func(key string, value *ya
 	return first
 }
 
+// eachItem visits the items of a list, up to the first error.
 func eachItem(node *yaml.Node, visit func(item *yaml.Node) error) error {
 	if node.Kind != yaml.SequenceNode {
 		return atLine(node, errors.New("expected a list; start each item with `- `"))
@@ -117,9 +119,9 @@ func toJSON(node *yaml.Node) (json.RawMessage, error) {
 		return []byte(node.Value), nil
 	}
 	var scalar any
-	unread := node.Decode(&scalar)
-	data, err := json.Marshal(scalar)
-	if unread != nil || err != nil {
+	decodeErr := node.Decode(&scalar)
+	data, encodeErr := json.Marshal(scalar)
+	if decodeErr != nil || encodeErr != nil {
 		return nil, fmt.Errorf("JSON has no value %.40s; put quotes around it if it is text", node.Value)
 	}
 	return data, nil
