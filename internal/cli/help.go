@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,9 +17,14 @@ func addAgentFlags(cmd *cobra.Command, flags *config.Flags) {
 	addFlagGroups(cmd, flags.Model, flags.Prompt, flags.Tools, flags.Limits, flags.Checks, flags.Work, flags.ConfigFiles)
 }
 
-// groupKey is the annotation that names a flag's group.
-const groupKey = "groups"
+const (
+	// groupKey is the annotation of a flag that names its group.
+	groupKey = "groups"
+	// commonKey is the annotation of a command that lists the flags which its help shows first.
+	commonKey = "commonFlags"
+)
 
+// addFlagGroups gives cmd the flags of each group. Help shows them in this order.
 func addFlagGroups(cmd *cobra.Command, groups ...*pflag.FlagSet) {
 	cmd.Flags().SortFlags = false
 	for _, group := range groups {
@@ -41,14 +47,35 @@ func flagGroups(cmd *cobra.Command) (groups []*pflag.FlagSet) {
 			title = named[0]
 		}
 		if len(groups) == 0 || groups[len(groups)-1].Name() != title {
-			groups = append(groups, config.NewGroup(title, func(*pflag.FlagSet) {}))
+			groups = append(groups, emptyGroup(title))
 		}
 		groups[len(groups)-1].AddFlag(flag)
 	})
 	return groups
 }
 
-// helpText wraps to width, unless that is 0.
+func emptyGroup(title string) *pflag.FlagSet { return config.NewGroup(title, func(*pflag.FlagSet) {}) }
+
+// helpGroups is flagGroups with the command's common flags moved into a first group of their own.
+func helpGroups(cmd *cobra.Command) []*pflag.FlagSet {
+	common := emptyGroup("Common flags")
+	for name := range strings.FieldsSeq(cmd.Annotations[commonKey]) {
+		common.AddFlag(cmd.Flags().Lookup(name))
+	}
+	groups := []*pflag.FlagSet{common}
+	for _, group := range flagGroups(cmd) {
+		rest := emptyGroup(group.Name())
+		group.VisitAll(func(flag *pflag.Flag) {
+			if common.Lookup(flag.Name) == nil {
+				rest.AddFlag(flag)
+			}
+		})
+		groups = append(groups, rest)
+	}
+	return slices.DeleteFunc(groups, func(group *pflag.FlagSet) bool { return !group.HasFlags() })
+}
+
+// helpText returns the help of cmd, wrapped to width columns. A width of 0 means no wrapping.
 func helpText(cmd *cobra.Command, width int) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s\n", cmp.Or(cmd.Long, cmd.Short+"."))
@@ -66,7 +93,7 @@ func helpText(cmd *cobra.Command, width int) string {
 			}
 		}
 	}
-	for _, group := range flagGroups(cmd) {
+	for _, group := range helpGroups(cmd) {
 		fmt.Fprintf(&text, "\n%s:\n%s", group.Name(), group.FlagUsagesWrapped(width))
 	}
 	if cmd.HasAvailableSubCommands() {

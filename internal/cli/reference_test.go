@@ -38,6 +38,9 @@ func reference(root *cobra.Command) string {
 		if cmd.Example != "" {
 			fmt.Fprintf(&page, "\n```sh\n%s\n```\n", strings.ReplaceAll(cmd.Example, "\n  ", "\n")[2:])
 		}
+		if common := strings.Fields(cmd.Annotations[commonKey]); len(common) > 0 {
+			fmt.Fprintf(&page, "\nMost jobs need only `--%s`.\n", strings.Join(common, "`, `--"))
+		}
 		var shared []string
 		var tables strings.Builder
 		for _, group := range flagGroups(cmd) {

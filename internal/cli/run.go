@@ -18,6 +18,9 @@ import (
 	"agentctl/pkg/x/timeout"
 )
 
+// commonRunFlags are the flags that most jobs need, in the order of docs/guide.md.
+const commonRunFlags = "model file schema tools workspace stream format until timeout allow-host max-cost continue"
+
 func newRunCommand(flags *config.Flags, std Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] [TASK...]",
@@ -28,6 +31,7 @@ Print the answer, or with --stream one JSON event a line.`,
   git diff | agentctl run -f - "Write a commit message for this diff"
   agentctl run --schema verdict.json -f build.log "Why did it fail?" | jq .
   agentctl run --tools write,shell --until 'go test ./...' "Fix the build"`,
+		Annotations:       map[string]string{commonKey: commonRunFlags},
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, args []string) error { return run(cmd, args, flags, std) },
 	}
