@@ -9,94 +9,117 @@ import (
 
 	"agentctl/internal/config"
 	"agentctl/pkg/agent"
+	"agentctl/pkg/llm"
 	"agentctl/pkg/llm/catalog"
-	"agentctl/pkg/tools"
 )
 
-// addSubAgents comes after the models and the tools, of which they take their own.
-func (u *Setup) addSubAgents(ctx context.Context) error {
-	models := u.subAgentModels
-	for _, row := range u.settings.Tools.Agents {
-		sub := agent.SubAgent{Name: row.Name, Description: row.Description, System: row.System, MaxSteps: row.MaxSteps}
-		if row.Model != "" && len(models) > 0 {
-			sub.Model, models = &models[0], models[1:]
-		}
-		var err error
-		if sub.Tools, err = u.toolNames(row.Tools); err == nil {
-			sub.Schema, err = readSchema(ctx, row.Schema)
-		}
+// addSubAgents adds the sub-agents, the models of --escalate and the reviewer. It must run
+// after the stages that find the models and the tools.
+func (s *Setup) addSubAgents(ctx context.Context) error {
+	for _, row := range s.settings.Tools.Agents {
+		sub, err := s.subAgent(ctx, row)
 		if err != nil {
 			return fmt.Errorf("the sub-agent %q: %w", row.Name, err)
 		}
-		u.Config.SubAgents = append(u.Config.SubAgents, sub)
+		s.Config.SubAgents = append(s.Config.SubAgents, sub)
 	}
-	for range u.settings.Work.Escalate {
-		next := u.Config.Model // in a replay
-		if len(models) > 0 {
-			next, models = models[0], models[1:]
-		}
-		u.Config.Escalate = append(u.Config.Escalate, next)
+	for range s.settings.Work.Escalate {
+		s.Config.Escalate = append(s.Config.Escalate, *s.nextExtraOrMain())
 	}
-	if u.settings.Checks.Reviewer != "" {
-		u.Config.Reviewer = &u.Config.Model // in a replay
-		if len(models) > 0 {
-			u.Config.Reviewer = &models[0]
-		}
+	if s.settings.Checks.Reviewer != "" {
+		s.Config.Reviewer = s.nextExtraOrMain()
 	}
 	return nil
 }
 
+func (s *Setup) subAgent(ctx context.Context, row config.SubAgent) (sub agent.SubAgent, err error) {
+	sub = agent.SubAgent{Name: row.Name, Description: row.Description, System: row.System, MaxSteps: row.MaxSteps}
+	if row.Model != "" {
+		sub.Model = s.nextExtraModel()
+	}
+	sub.Tools, err = s.toolNames(row.Tools)
+	if err != nil {
+		return sub, err
+	}
+	sub.Schema, err = readSchema(ctx, row.Schema)
+	return sub, err
+}
+
 // toolNames returns the tools that groups and patterns stand for.
-func (u *Setup) toolNames(wanted []string) (names []string, err error) {
+func (s *Setup) toolNames(wanted []string) (names []string, err error) {
 	for _, word := range wanted {
-		var found []tools.Tool
 		if slices.Contains(config.ToolGroups(), word) {
-			found = u.builtIns(func(group string) bool { return group == word })
-		} else if found = slices.DeleteFunc(slices.Clone(u.Config.Tools), func(tool tools.Tool) bool {
-			matches, _ := path.Match(word, tool.Name) // a bad pattern matches nothing
-			return !matches
-		}); len(found) == 0 {
-			return nil, fmt.Errorf("%q is neither a tool of its parent nor a group; see `agentctl tools`", word)
+			for _, tool := range s.builtIns(func(group string) bool { return group == word }) {
+				names = append(names, tool.Name)
+			}
+			continue
 		}
-		for _, tool := range found {
-			names = append(names, tool.Name)
+		before := len(names)
+		for _, tool := range s.Config.Tools {
+			if matches, _ := path.Match(word, tool.Name); matches { // a bad pattern matches nothing
+				names = append(names, tool.Name)
+			}
+		}
+		if len(names) == before {
+			return nil, fmt.Errorf("%q is neither a tool of its parent nor a group; see `agentctl tools`", word)
 		}
 	}
 	return names, nil
 }
 
-// ownModels returns the model of each sub-agent that names one, those of --escalate, and then that of the reviewer.
-func (u *Setup) ownModels() (names []string) {
-	for _, row := range u.settings.Tools.Agents {
+// extraModelNames returns the models besides the main one and its fallbacks: that of each
+// sub-agent that names one, then those of --escalate, then the reviewer's.
+func (s *Setup) extraModelNames() (names []string) {
+	for _, row := range s.settings.Tools.Agents {
 		if row.Model != "" {
 			names = append(names, row.Model)
 		}
 	}
-	names = append(names, u.settings.Work.Escalate...)
-	if reviewer := u.settings.Checks.Reviewer; reviewer != "" {
+	names = append(names, s.settings.Work.Escalate...)
+	if reviewer := s.settings.Checks.Reviewer; reviewer != "" {
 		names = append(names, reviewer)
 	}
 	return names
 }
 
-// resolveBeside finds a sub-agent's model: at its parent's server, unless the name
+// nextExtraModel hands out the extra models in order. It returns nil once there are none
+// left, as when a recording holds fewer than the settings name.
+func (s *Setup) nextExtraModel() *llm.Model {
+	if len(s.extraModels) == 0 {
+		return nil
+	}
+	next := &s.extraModels[0]
+	s.extraModels = s.extraModels[1:]
+	return next
+}
+
+func (s *Setup) nextExtraOrMain() *llm.Model {
+	if next := s.nextExtraModel(); next != nil {
+		return next
+	}
+	return &s.Config.Model
+}
+
+// resolveExtra finds an extra model at the main model's server, unless the name
 // starts with another provider.
-func (u *Setup) resolveBeside(ctx context.Context, vendors catalog.Catalog, name string) (catalog.Resolved, error) {
-	parent := u.models[0].Model
-	if vendor := u.settings.Model.VendorOf(name); vendor != "" && vendor != parent.Vendor {
+func (s *Setup) resolveExtra(ctx context.Context, vendors catalog.Catalog, name string) (catalog.Resolved, error) {
+	parent := s.models[0].Model
+	if vendor := s.settings.Model.VendorOf(name); vendor != "" && vendor != parent.Vendor {
 		return vendors.Resolve(ctx, catalog.Choice{Model: name})
 	}
-	choice, err := modelChoice(u.settings)
+	choice, err := modelChoice(s.settings)
 	if err != nil {
 		return catalog.Resolved{}, err
 	}
-	given := choice.Price
-	choice.Provider, choice.Model, choice.Price = parent.Vendor, strings.TrimPrefix(name, parent.Vendor+"/"), nil
+	hasPriceFlag := choice.Price != nil
+	choice.Provider = parent.Vendor
+	choice.Model = strings.TrimPrefix(name, parent.Vendor+"/")
+	choice.Price = nil // --price stands in only if the catalog has none
 	if parent.Vendor == "custom" {
 		choice.Provider = ""
 	}
 	resolved, err := vendors.Resolve(ctx, choice)
-	if resolved.Model.Price == nil && given != nil {
+	if resolved.Model.Price == nil && hasPriceFlag {
 		resolved.Model.Price = parent.Price
 	}
 	return resolved, err

@@ -1,4 +1,11 @@
-// Package assemble turns Settings into the config of an agent, one file a stage.
+// Package assemble turns [config.Settings] into an [agent.Config] and a workspace.
+//
+// Call [New], then one of [Setup.BuildForOne], [Setup.BuildForMany] and [Setup.BuildWithoutModel],
+// and at the end [Setup.Close]. A single run also calls [Setup.Begin] and [Setup.Finish].
+//
+// The build is a list of stages, in Setup.build, and each file holds the stages of one topic.
+// A new setting is read in the stage of its topic. The rules of a run belong in pkg, where a Go
+// program gets them too; this package only translates settings, and refuses those that clash.
 package assemble
 
 import (
@@ -28,70 +35,86 @@ type Setup struct {
 	// Warnings are for each run to pass on.
 	Warnings []agent.Warning
 
-	settings       config.Settings
-	complain       func(ctx context.Context, message string)
-	models         []catalog.Resolved // the first, the fallbacks, then the sub-agents' own; none in a replay
-	subAgentModels []llm.Model
-	launcher       *command.Launcher
-	shell          *shell.Shell
-	saved          savedState
-	closers        []func()
+	settings    config.Settings
+	complain    func(ctx context.Context, message string)
+	models      []catalog.Resolved // the main model, its fallbacks, then the extra ones; none in a replay
+	extraModels []llm.Model        // in the order of extraModelNames
+	launcher    *command.Launcher
+	shell       *shell.Shell
+	saved       savedState
+	closers     []func()
 
-	group         string   // see UndoTogether
-	own           []string // see AddOwn
-	folderForEach bool     // each task has its own, and Workspace none
-	callsNoModel  bool
+	undoGroup     string   // see UndoTogether
+	ownFiles      []string // see AddOwn
+	folderPerTask bool     // see LeaveWorkspaceToTasks
+	callsNoModel  bool     // see CallNoModel
 }
 
-// New returns a Setup that is yet to be built. It tells complain of what
-// goes wrong when no event can.
-func New(s config.Settings, complain func(ctx context.Context, message string)) *Setup {
-	model := llm.Model{Vendor: s.Model.Provider, Name: s.Model.Name}
-	if vendor, name, ok := strings.Cut(s.Model.Name, "/"); ok && s.Model.Provider == "" {
-		model.Vendor, model.Name = vendor, name
-	}
-	retries := s.Limits.Retries
-	if retries == 0 {
-		retries = -1 // 0 is the default there
-	}
-	secrets := s.Model.Vendors().KeyVariables()
-	u := &Setup{
-		settings: s, complain: complain, Workspace: new(workspace.Workspace),
-		launcher: &command.Launcher{PassEnv: s.Tools.PassEnv, Secrets: secrets}, shell: newShell(s.Tools, s.Prompt.Skills, secrets),
-	}
-	u.Config = agent.Config{
-		Model:  model,
-		Labels: s.Output.LabelsByKey(), Version: version.Name(),
-		NoNarration: !s.Prompt.Narrate,
-		RawDeltas:   s.Prompt.RawDeltas,
-		Limits: agent.Limits{
-			MaxSteps: s.Limits.MaxSteps, MaxTotalTokens: s.Limits.MaxTotalTokens, MaxCost: s.Limits.MaxCost,
-			Timeout: s.Limits.Timeout, Retries: retries,
+// New returns a Setup that is yet to be built. It calls complain for failures that come too
+// late for an event, such as that of a hook on the last one.
+func New(settings config.Settings, complain func(ctx context.Context, message string)) *Setup {
+	secrets := settings.Model.Vendors().KeyVariables()
+	return &Setup{
+		Config: agent.Config{
+			Model:       unresolvedModel(settings.Model),
+			Labels:      settings.Output.LabelsByKey(),
+			Version:     version.Name(),
+			NoNarration: !settings.Prompt.Narrate,
+			RawDeltas:   settings.Prompt.RawDeltas,
+			Limits:      limitsOf(settings.Limits),
 		},
+		Workspace: new(workspace.Workspace),
+		settings:  settings,
+		complain:  complain,
+		launcher:  &command.Launcher{PassEnv: settings.Tools.PassEnv, Secrets: secrets},
+		shell:     newShell(settings.Tools, settings.Prompt.Skills, secrets),
 	}
-	return u
+}
+
+// unresolvedModel names the model in the events of a run whose build fails.
+func unresolvedModel(given config.Model) llm.Model {
+	if vendor, name, ok := strings.Cut(given.Name, "/"); ok && given.Provider == "" {
+		return llm.Model{Vendor: vendor, Name: name}
+	}
+	return llm.Model{Vendor: given.Provider, Name: given.Name}
+}
+
+func limitsOf(given config.Limits) agent.Limits {
+	limits := agent.Limits{
+		MaxSteps:       given.MaxSteps,
+		MaxTotalTokens: given.MaxTotalTokens,
+		MaxCost:        given.MaxCost,
+		Timeout:        given.Timeout,
+		Retries:        given.Retries,
+	}
+	if given.Retries == 0 {
+		limits.Retries = -1 // to the agent, 0 means its default
+	}
+	return limits
 }
 
 // BuildForOne builds the config of a single run, which may have saved state.
-func (u *Setup) BuildForOne(ctx context.Context) error { return u.build(ctx, u.openSavedState) }
+func (s *Setup) BuildForOne(ctx context.Context) error { return s.build(ctx, s.openSavedState) }
 
 // BuildForMany builds the config that many runs share. It returns what each task gets besides its own text.
-func (u *Setup) BuildForMany(ctx context.Context) (attached agent.Task, err error) {
-	if slices.Contains(u.settings.Input.Files, "-") {
+func (s *Setup) BuildForMany(ctx context.Context) (attached agent.Task, err error) {
+	if slices.Contains(s.settings.Input.Files, "-") {
 		return attached, errors.New("-f - is for one run; name a file to attach to every task")
 	}
-	if attached, err = input.Await(ctx, input.Start(input.Sources{Files: u.settings.Input.Files, Encoding: u.settings.Input.Encoding, Strict: true}.Task)); err != nil {
+	files := input.Sources{Files: s.settings.Input.Files, Encoding: s.settings.Input.Encoding, Strict: true}
+	attached, err = input.Interruptible(ctx, files.Task)
+	if err != nil {
 		return attached, err
 	}
-	err = u.build(ctx, u.addModels)
-	attached.Warnings = append(attached.Warnings, u.Warnings...)
+	err = s.build(ctx, s.addModels)
+	attached.Warnings = append(attached.Warnings, s.Warnings...)
 	return attached, err
 }
 
 // BuildWithoutModel builds the rest of the config, for a caller that only uses the tools.
-func (u *Setup) BuildWithoutModel(ctx context.Context) error {
-	u.Config.Model.Provider = noModel{}
-	return u.build(ctx, func(context.Context) error { return nil })
+func (s *Setup) BuildWithoutModel(ctx context.Context) error {
+	s.Config.Model.Provider = noModel{}
+	return s.build(ctx, func(context.Context) error { return nil })
 }
 
 // noModel lets sub-agents be listed, though not called.
@@ -103,8 +126,25 @@ func (noModel) Generate(context.Context, llm.Request, func(llm.Delta)) (llm.Repl
 
 // build fills in the whole config. What can fail at once comes first, and the
 // connection to the model opens while the tools start.
-func (u *Setup) build(ctx context.Context, findModels func(context.Context) error) error {
-	for _, stage := range []func(context.Context) error{u.openWorkspace, u.addWork, u.addHooks, u.addPrompt, u.addInstructions, u.addSchema, u.addFailOn, findModels, u.addProfile, u.addCommandChecks, u.addFacts, u.addTools, u.addSubAgents, u.refuseIdleWork, u.markGroup} {
+func (s *Setup) build(ctx context.Context, findModels func(context.Context) error) error {
+	stages := []func(context.Context) error{
+		s.openWorkspace,
+		s.addWork,
+		s.addHooks,
+		s.addPrompt,
+		s.addInstructions,
+		s.addSchema,
+		s.addFailOn,
+		findModels,
+		s.addProfile,
+		s.addCommandChecks,
+		s.addFacts,
+		s.addTools,
+		s.addSubAgents,
+		s.refuseUnlessWriting,
+		s.markGroup,
+	}
+	for _, stage := range stages {
 		if err := stage(ctx); err != nil {
 			return err
 		}
@@ -113,8 +153,8 @@ func (u *Setup) build(ctx context.Context, findModels func(context.Context) erro
 }
 
 // Close releases what the config holds open.
-func (u *Setup) Close() {
-	for _, release := range slices.Backward(u.closers) {
+func (s *Setup) Close() {
+	for _, release := range slices.Backward(s.closers) {
 		release()
 	}
 }

@@ -13,8 +13,9 @@ import (
 	"agentctl/pkg/workspace"
 )
 
-func (u *Setup) addSchema(ctx context.Context) (err error) {
-	if u.Config.Schema, err = readSchema(ctx, u.settings.Checks.Schema); err != nil {
+func (s *Setup) addSchema(ctx context.Context) (err error) {
+	s.Config.Schema, err = readSchema(ctx, s.settings.Checks.Schema)
+	if err != nil {
 		return fmt.Errorf("--schema: %w", err)
 	}
 	return nil
@@ -33,42 +34,48 @@ func readSchema(ctx context.Context, given string) (json.RawMessage, error) {
 }
 
 // addCommandChecks adds --until and --assert.
-func (u *Setup) addCommandChecks(ctx context.Context) error {
-	checks := u.settings.Checks
-	options := check.Options{Shell: u.shell, Timeout: u.settings.Limits.ToolTimeout}
+func (s *Setup) addCommandChecks(ctx context.Context) error {
+	checks := s.settings.Checks
+	options := check.Options{Shell: s.shell, Timeout: s.settings.Limits.ToolTimeout}
 	for _, line := range checks.Until {
-		u.Config.Commands = append(u.Config.Commands, options.Command(line))
+		s.Config.Commands = append(s.Config.Commands, options.Command(line))
 	}
 	options.HeldOut = true
 	for _, line := range checks.Assert {
-		u.Config.Commands = append(u.Config.Commands, options.Command(line))
+		s.Config.Commands = append(s.Config.Commands, options.Command(line))
 	}
-	u.Config.IfFailing, u.Config.Prove = checks.IfFailing, checks.Prove
-	if len(u.Config.Commands) == 0 || u.folderForEach {
+	s.Config.IfFailing = checks.IfFailing
+	s.Config.Prove = checks.Prove
+	if len(s.Config.Commands) == 0 || s.folderPerTask {
 		return nil
 	}
 	// Each run does this too, but a batch should fail before it starts any.
-	if err := u.Config.Prepare(ctx, u.Workspace); err != nil {
+	if err := s.Config.Prepare(ctx, s.Workspace); err != nil {
 		return err
 	}
-	return u.shell.Prepare(ctx, u.Workspace)
+	return s.shell.Prepare(ctx, s.Workspace)
 }
 
 // protectOptions adds what runs must leave alone.
-func (u *Setup) protectOptions(options workspace.Options) workspace.Options {
-	checks := u.settings.Checks
-	options.Protect, options.OnlyChange, options.Unprotect = checks.Protect, checks.OnlyChange, checks.Unprotect
-	for _, path := range append([]string{checks.Schema}, u.settings.ConfigFiles.Named...) {
-		if absolute, err := filepath.Abs(path); err == nil && path != "" && !config.IsInlineJSON(path) {
+func (s *Setup) protectOptions(options workspace.Options) workspace.Options {
+	checks := s.settings.Checks
+	options.Protect = checks.Protect
+	options.OnlyChange = checks.OnlyChange
+	options.Unprotect = checks.Unprotect
+	for _, path := range append([]string{checks.Schema}, s.settings.ConfigFiles.Named...) {
+		if path == "" || config.IsInlineJSON(path) {
+			continue
+		}
+		if absolute, err := filepath.Abs(path); err == nil {
 			options.Settings = append(options.Settings, absolute)
 		}
 	}
 	return options
 }
 
-func (u *Setup) addFailOn(context.Context) error {
-	for _, code := range u.settings.Checks.FailOn {
-		u.Config.FailOn = append(u.Config.FailOn, agent.Code(code))
+func (s *Setup) addFailOn(context.Context) error {
+	for _, code := range s.settings.Checks.FailOn {
+		s.Config.FailOn = append(s.Config.FailOn, agent.Code(code))
 	}
 	return nil
 }

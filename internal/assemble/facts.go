@@ -10,15 +10,15 @@ import (
 )
 
 // addFacts tells the model what only the settings know.
-func (u *Setup) addFacts(context.Context) error {
-	if u.settings.Tools.Grants("shell") {
-		u.Config.Facts = append(u.Config.Facts, u.shell.Reach, u.withheld)
+func (s *Setup) addFacts(context.Context) error {
+	if s.settings.Tools.Grants("shell") {
+		s.Config.Facts = append(s.Config.Facts, s.shell.Reach, s.withheld)
 	}
 	return nil
 }
 
-func (u *Setup) withheld(*workspace.Workspace) string {
-	names := secret.Withheld(u.settings.Tools.PassEnv, u.settings.Model.Vendors().KeyVariables())
+func (s *Setup) withheld(*workspace.Workspace) string {
+	names := secret.Withheld(s.settings.Tools.PassEnv, s.settings.Model.Vendors().KeyVariables())
 	if len(names) == 0 {
 		return ""
 	}

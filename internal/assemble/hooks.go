@@ -17,8 +17,8 @@ import (
 	"agentctl/pkg/x/clip"
 )
 
-func (u *Setup) addHooks(context.Context) error {
-	for _, hook := range u.settings.Tools.Hooks {
+func (s *Setup) addHooks(context.Context) error {
+	for _, hook := range s.settings.Tools.Hooks {
 		eventType, line, _ := strings.Cut(hook, "=")
 		if strings.TrimSpace(line) == "" {
 			return fmt.Errorf("--hook %q has no command; write it as EVENT=COMMAND", hook)
@@ -26,25 +26,27 @@ func (u *Setup) addHooks(context.Context) error {
 		if err := config.OneOf("--hook event", eventType, eventTypes()); err != nil {
 			return err
 		}
-		u.Config.Hooks = append(u.Config.Hooks, u.commandHook(eventType, line))
+		s.Config.Hooks = append(s.Config.Hooks, s.commandHook(eventType, line))
 	}
 	return nil
 }
 
-func (u *Setup) commandHook(eventType, line string) agent.Hook {
+// commandHook returns the hook that runs a line of shell for each event of one type.
+func (s *Setup) commandHook(eventType, line string) agent.Hook {
 	args := process.ShellArgs(line)
 	return func(ctx context.Context, event agent.Event) error {
 		w := workspace.FromContext(ctx)
 		switch event.(type) {
-		case *agent.StepStart, *agent.Warning: // before the model acts, or a session's change comes in
-			u.launcher.Pin(w, args)
+		case *agent.StepStart, *agent.Warning:
+			// Pin the hook's files before the model, or a session's saved change, can edit them.
+			s.launcher.Pin(w, args)
 		}
 		if event.Type() != eventType {
 			return nil
 		}
-		command := u.launcher.Pin(w, args)
+		command := s.launcher.Pin(w, args)
 		command.Stdin = bytes.NewReader(append(output.AppendEvent(nil, event), '\n'))
-		printed, err := u.capture(ctx, w, command)
+		printed, err := s.capture(ctx, w, command)
 		if err == nil {
 			return nil
 		}
@@ -54,7 +56,7 @@ func (u *Setup) commandHook(eventType, line string) agent.Hook {
 		case *agent.ToolStart:
 			reason = cmp.Or(printed, "a hook refused the call: "+err.Error())
 		case *agent.Failure, *agent.Done: // too late for a warning event
-			u.complain(ctx, fmt.Sprintf("the hook on %s failed: %s", eventType, reason))
+			s.complain(ctx, fmt.Sprintf("the hook on %s failed: %s", eventType, reason))
 		}
 		return errors.New(reason)
 	}
@@ -63,8 +65,8 @@ func (u *Setup) commandHook(eventType, line string) agent.Hook {
 var errToolTimeout = errors.New("not finished within --tool-timeout")
 
 // capture runs a command of the user's and returns all that it printed, clipped.
-func (u *Setup) capture(ctx context.Context, w *workspace.Workspace, command process.Command) (string, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, u.settings.Limits.ToolTimeout, errToolTimeout)
+func (s *Setup) capture(ctx context.Context, w *workspace.Workspace, command process.Command) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, s.settings.Limits.ToolTimeout, errToolTimeout)
 	defer cancel()
 	env, remove, err := taskinput.Expose(ctx, w)
 	if err != nil {
@@ -73,8 +75,12 @@ func (u *Setup) capture(ctx context.Context, w *workspace.Workspace, command pro
 	defer remove()
 	var printed clip.Buffer
 	masked := w.Secrets().Printed(&printed)
-	command.Stdout, command.Combined, command.Env = masked, true, env
-	err = cmp.Or(u.launcher.Runner(w).Run(ctx, command), masked.Close())
+	command.Stdout = masked
+	command.Combined = true
+	command.Env = env
+	runErr := s.launcher.Runner(w).Run(ctx, command)
+	closeErr := masked.Close()
+	err = cmp.Or(runErr, closeErr)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}

@@ -16,44 +16,50 @@ import (
 )
 
 // addModels finds the model and its fallbacks, and starts to connect.
-func (u *Setup) addModels(ctx context.Context) error { return u.addModelsThrough(ctx, nil) }
+func (s *Setup) addModels(ctx context.Context) error { return s.addModelsThrough(ctx, nil) }
 
-func (u *Setup) addModelsThrough(ctx context.Context, through http.RoundTripper) error {
-	vendors := reachableVendors(u.settings)
+// addModelsThrough is addModels with a transport for all calls, or nil for the default one.
+func (s *Setup) addModelsThrough(ctx context.Context, through http.RoundTripper) error {
+	vendors := reachableVendors(s.settings)
 	vendors.Transport = through
-	vendors.KeyOptional = u.callsNoModel
-	first, err := u.resolve(ctx, vendors)
+	vendors.KeyOptional = s.callsNoModel
+	first, err := s.resolve(ctx, vendors)
 	if err != nil {
 		return err
 	}
-	u.models = []catalog.Resolved{first}
-	models := []llm.Model{first.Model}
-	for _, name := range u.settings.Model.Fallbacks {
+	s.models = []catalog.Resolved{first}
+	for _, name := range s.settings.Model.Fallbacks {
 		fallback, err := vendors.Resolve(ctx, catalog.Choice{Model: name})
 		if err != nil {
 			return fmt.Errorf("--fallback %s: %w", name, err)
 		}
-		u.models, models = append(u.models, fallback), append(models, fallback.Model)
+		s.models = append(s.models, fallback)
 	}
-	for _, name := range u.ownModels() {
-		own, err := u.resolveBeside(ctx, vendors, name)
+	for _, name := range s.extraModelNames() {
+		extra, err := s.resolveExtra(ctx, vendors, name)
 		if err != nil {
 			return fmt.Errorf("the model %s: %w", name, err)
 		}
-		u.models, models = append(u.models, own), append(models, own.Model)
+		s.models = append(s.models, extra)
 	}
-	u.useModels(models)
-	if !u.callsNoModel {
+	var models []llm.Model
+	for _, resolved := range s.models {
+		models = append(models, resolved.Model)
+	}
+	s.useModels(models)
+	if !s.callsNoModel {
 		first.Prepare(ctx)
 	}
 	return nil
 }
 
-// CallNoModel has the models only named: no key is needed, and no connection is opened.
-func (u *Setup) CallNoModel() { u.callsNoModel = true }
+// CallNoModel makes the build look the models up without needing a key or opening a connection.
+// Call it before the build.
+func (s *Setup) CallNoModel() { s.callsNoModel = true }
 
-func (u *Setup) resolve(ctx context.Context, vendors catalog.Catalog) (catalog.Resolved, error) {
-	choice, err := modelChoice(u.settings)
+// resolve finds the main model.
+func (s *Setup) resolve(ctx context.Context, vendors catalog.Catalog) (catalog.Resolved, error) {
+	choice, err := modelChoice(s.settings)
 	if err != nil {
 		return catalog.Resolved{}, err
 	}
@@ -61,31 +67,40 @@ func (u *Setup) resolve(ctx context.Context, vendors catalog.Catalog) (catalog.R
 	if err != nil {
 		return resolved, err
 	}
-	// A bare name tells its vendor only now.
-	if own := u.settings.ForVendor(resolved.Model.Vendor); !reflect.DeepEqual(own.Model, u.settings.Model) {
-		u.settings = own
-		return u.resolve(ctx, vendors)
+	// The vendor of a bare name is known only now. If some settings were for another, start again without them.
+	if own := s.settings.ForVendor(resolved.Model.Vendor); !reflect.DeepEqual(own.Model, s.settings.Model) {
+		s.settings = own
+		return s.resolve(ctx, vendors)
 	}
 	return resolved, nil
 }
 
-func (u *Setup) useModels(models []llm.Model) {
-	shared := max(1, len(models)-len(u.ownModels()))
-	u.Config.Model, u.Config.Fallbacks, u.subAgentModels = models[0], models[1:shared], models[shared:]
+// useModels divides a list that is in the order of Setup.models.
+func (s *Setup) useModels(models []llm.Model) {
+	firstExtra := max(1, len(models)-len(s.extraModelNames()))
+	s.Config.Model = models[0]
+	s.Config.Fallbacks = models[1:firstExtra]
+	s.extraModels = models[firstExtra:]
 }
 
 // reachableVendors returns a catalog that can make calls.
-func reachableVendors(s config.Settings) catalog.Catalog {
-	vendors := s.Model.Vendors()
-	vendors.IdleTimeout = s.Limits.IdleTimeout
-	vendors.ExpectKeyCommand, vendors.RunKeyCommand = keyCommands(s)
+func reachableVendors(settings config.Settings) catalog.Catalog {
+	vendors := settings.Model.Vendors()
+	vendors.IdleTimeout = settings.Limits.IdleTimeout
+	vendors.ExpectKeyCommand, vendors.RunKeyCommand = keyCommands(settings)
 	return vendors
 }
 
-func modelChoice(s config.Settings) (choice catalog.Choice, err error) {
-	choice = catalog.Choice{Provider: s.Model.Provider, Model: s.Model.Name, BaseURL: s.Model.BaseURL, API: s.Model.API, KeyCommand: s.Model.KeyCommand}
-	choice.ServiceTier = llm.ServiceTier(s.Model.ServiceTier)
-	for _, header := range s.Model.Headers {
+func modelChoice(settings config.Settings) (choice catalog.Choice, err error) {
+	choice = catalog.Choice{
+		Provider:    settings.Model.Provider,
+		Model:       settings.Model.Name,
+		BaseURL:     settings.Model.BaseURL,
+		API:         settings.Model.API,
+		KeyCommand:  settings.Model.KeyCommand,
+		ServiceTier: llm.ServiceTier(settings.Model.ServiceTier),
+	}
+	for _, header := range settings.Model.Headers {
 		name, value, ok := strings.Cut(header, ":")
 		if !ok || strings.Contains(name, " ") {
 			// The text is left out, since it may hold a key.
@@ -96,19 +111,20 @@ func modelChoice(s config.Settings) (choice catalog.Choice, err error) {
 		}
 		choice.Header.Add(name, strings.TrimSpace(value))
 	}
-	if s.Model.Price != "" {
-		choice.Price, err = catalog.ParsePrice(s.Model.Price)
+	if settings.Model.Price != "" {
+		choice.Price, err = catalog.ParsePrice(settings.Model.Price)
 	}
 	return choice, err
 }
 
-// keyCommands returns the functions that prepare and run them. They may run again
-// after the model has written files, so theirs are pinned before the run.
-func keyCommands(s config.Settings) (expect func(string), run func(context.Context, string) (string, error)) {
-	runner, pins := &process.Runner{}, map[string]*process.Pins{}
+// keyCommands returns the functions that prepare and run a command which prints a key. Such a
+// command may run again after the model has written files, so its own files are pinned first.
+func keyCommands(settings config.Settings) (expect func(string), run func(context.Context, string) (string, error)) {
+	runner := &process.Runner{}
+	pins := map[string]*process.Pins{}
 	expect = func(line string) { pins[line] = runner.Pin(process.ShellArgs(line)) }
 	return expect, func(ctx context.Context, line string) (string, error) {
-		ctx, cancel := context.WithTimeout(ctx, s.Limits.IdleTimeout)
+		ctx, cancel := context.WithTimeout(ctx, settings.Limits.IdleTimeout)
 		defer cancel()
 		var key, complaint clip.Buffer
 		err := runner.Run(ctx, process.Command{
@@ -122,10 +138,10 @@ func keyCommands(s config.Settings) (expect func(string), run func(context.Conte
 }
 
 // ListModels asks the provider of the settings for its models.
-func ListModels(ctx context.Context, s config.Settings) ([]catalog.ModelInfo, error) {
-	choice, err := modelChoice(s)
+func ListModels(ctx context.Context, settings config.Settings) ([]catalog.ModelInfo, error) {
+	choice, err := modelChoice(settings)
 	if err != nil {
 		return nil, err
 	}
-	return reachableVendors(s).Models(ctx, choice)
+	return reachableVendors(settings).Models(ctx, choice)
 }

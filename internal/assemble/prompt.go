@@ -12,9 +12,10 @@ import (
 	"agentctl/pkg/llm"
 )
 
-func (u *Setup) addPrompt(ctx context.Context) error {
-	parts := slices.Clone(u.settings.Prompt.System)
-	for _, path := range u.settings.Prompt.SystemFiles {
+// addPrompt adds the system prompt and the options of each request.
+func (s *Setup) addPrompt(ctx context.Context) error {
+	parts := slices.Clone(s.settings.Prompt.System)
+	for _, path := range s.settings.Prompt.SystemFiles {
 		text, err := input.ReadText(ctx, path)
 		if err != nil {
 			return fmt.Errorf("--system-file: %w", err)
@@ -24,19 +25,23 @@ func (u *Setup) addPrompt(ctx context.Context) error {
 		}
 		parts = append(parts, strings.TrimRight(string(text), "\n"))
 	}
-	u.Config.System = strings.Join(parts, "\n\n")
+	s.Config.System = strings.Join(parts, "\n\n")
 
-	options := llm.Options{MaxTokens: u.settings.Limits.MaxTokens, Reasoning: llm.Effort(u.settings.Prompt.Reasoning), Params: map[string]json.RawMessage{}}
-	if u.settings.Sources.Has("temperature") {
-		options.Temperature = &u.settings.Prompt.Temperature
+	options := llm.Options{
+		MaxTokens: s.settings.Limits.MaxTokens,
+		Reasoning: llm.Effort(s.settings.Prompt.Reasoning),
+		Params:    map[string]json.RawMessage{},
 	}
-	for _, param := range u.settings.Prompt.Params {
+	if s.settings.Sources.Has("temperature") {
+		options.Temperature = &s.settings.Prompt.Temperature
+	}
+	for _, param := range s.settings.Prompt.Params {
 		key, value, _ := strings.Cut(param, "=")
 		if key == "" || !json.Valid([]byte(value)) {
 			return fmt.Errorf(`--param %s needs the form KEY=JSON; a string takes double quotes, as in 'user="me"'`, key)
 		}
 		options.Params[key] = json.RawMessage(value)
 	}
-	u.Config.Options = options
+	s.Config.Options = options
 	return nil
 }

@@ -24,42 +24,56 @@ type savedState struct {
 }
 
 // openSavedState opens the files, and finds the models that they or the flags name.
-func (u *Setup) openSavedState(ctx context.Context) (err error) {
-	if u.saved.conversation, err = u.openConversation(ctx); err != nil {
+func (s *Setup) openSavedState(ctx context.Context) error {
+	conversation, err := s.openConversation(ctx)
+	if err != nil {
 		return err
 	}
-	if u.saved.conversation != nil {
-		u.closers = append(u.closers, func() { u.saved.conversation.Close() })
-		if err := u.carryOver(u.saved.conversation.Profile()); err != nil {
+	if conversation != nil {
+		s.saved.conversation = conversation
+		s.closers = append(s.closers, func() { conversation.Close() })
+		if err := s.carryOver(conversation.Profile()); err != nil {
 			return err
 		}
 	}
-	switch {
-	case u.settings.State.Replay != "" && u.settings.State.Record != "":
+	switch state := s.settings.State; {
+	case state.Replay != "" && state.Record != "":
 		return errors.New("--record and --replay exclude each other; keep one")
-	case u.settings.State.Replay != "":
-		if u.saved.player, err = input.Await(ctx, input.Start(func() (*replay.Player, error) { return replay.Open(u.settings.State.Replay) })); err != nil {
-			return err
-		}
-		u.closers = append(u.closers, func() { u.saved.player.Close() })
-		u.useModels(u.saved.player.Models())
-		return nil
-	case u.settings.State.Record != "":
-		if u.saved.recorder, err = input.Await(ctx, input.Start(func() (*replay.Recorder, error) { return replay.Create(u.settings.State.Record, nil) })); err != nil {
-			return err
-		}
-		return u.addModelsThrough(ctx, u.saved.recorder)
+	case state.Replay != "":
+		return s.replayFrom(ctx, state.Replay)
+	case state.Record != "":
+		return s.recordTo(ctx, state.Record)
 	}
-	return u.addModels(ctx)
+	return s.addModels(ctx)
 }
 
-// openConversation returns nil if the run begins one that no file is to keep.
-func (u *Setup) openConversation(ctx context.Context) (*agent.Session, error) {
-	switch state := u.settings.State; {
+func (s *Setup) replayFrom(ctx context.Context, path string) error {
+	player, err := input.Interruptible(ctx, func() (*replay.Player, error) { return replay.Open(path) })
+	if err != nil {
+		return err
+	}
+	s.saved.player = player
+	s.closers = append(s.closers, func() { player.Close() })
+	s.useModels(player.Models())
+	return nil
+}
+
+func (s *Setup) recordTo(ctx context.Context, path string) error {
+	recorder, err := input.Interruptible(ctx, func() (*replay.Recorder, error) { return replay.Create(path, nil) })
+	if err != nil {
+		return err
+	}
+	s.saved.recorder = recorder
+	return s.addModelsThrough(ctx, recorder)
+}
+
+// openConversation opens the conversation of --session or --continue. Without either it returns nil.
+func (s *Setup) openConversation(ctx context.Context) (*agent.Session, error) {
+	switch state := s.settings.State; {
 	case state.Session != "":
 		return agent.OpenSession(state.Session)
 	case state.Continue != "":
-		kept, err := runs.Find(workspace.DefaultStateDir(), u.settings.Tools.Workspace, state.Continue)
+		kept, err := runs.Find(workspace.DefaultStateDir(), s.settings.Tools.Workspace, state.Continue)
 		if err != nil {
 			return nil, err
 		}
@@ -69,81 +83,101 @@ func (u *Setup) openConversation(ctx context.Context) (*agent.Session, error) {
 }
 
 // addProfile notes what a later command needs to go on with the same model.
-func (u *Setup) addProfile(context.Context) error {
-	profile := agent.Profile{Provider: u.Config.Model.Vendor, Model: u.Config.Model.Name, API: u.settings.Model.API, System: u.Config.System}
-	if len(u.models) > 0 && u.addressGiven(profile.Provider) {
-		profile.BaseURL = config.WithoutCredentials(u.models[0].BaseURL)
+func (s *Setup) addProfile(context.Context) error {
+	profile := agent.Profile{
+		Provider: s.Config.Model.Vendor,
+		Model:    s.Config.Model.Name,
+		API:      s.settings.Model.API,
+		System:   s.Config.System,
 	}
-	u.Config.Profile = profile
+	if len(s.models) > 0 && s.addressGiven(profile.Provider) {
+		profile.BaseURL = config.WithoutCredentials(s.models[0].BaseURL)
+	}
+	s.Config.Profile = profile
 	return nil
 }
 
 // carryOver applies a session's model and system prompt, unless this command
 // line has its own.
-func (u *Setup) carryOver(last agent.Profile) error {
-	named := u.settings.Sources.Named
+func (s *Setup) carryOver(last agent.Profile) error {
+	named := s.settings.Sources.Named
 	if last.Model == "" {
 		return nil
 	}
 	if !named("system") && !named("system-file") {
-		u.Config.System = last.System
+		s.Config.System = last.System
 	}
-	provider, model := last.Provider, last.Model
-	if named("model") {
-		model = u.settings.Model.Name
-	}
-	if vendor := u.settings.Model.VendorOf(model); named("provider") {
-		provider = u.settings.Model.Provider
-	} else if named("model") && (vendor != "" || last.BaseURL == "") {
-		provider, model = vendor, strings.TrimPrefix(model, vendor+"/")
-	}
+	provider, model := s.modelAfter(last)
 	if provider != last.Provider {
 		return nil
 	}
 	// Even another model of this provider is looked for at the session's server.
-	u.settings = u.settings.WithModel(provider, model)
-	if !u.settings.Sources.Has("api") {
-		u.settings.Model.API = last.API
+	s.settings = s.settings.WithModel(provider, model)
+	if !s.settings.Sources.Has("api") {
+		s.settings.Model.API = last.API
 	}
-	if last.BaseURL == "" || u.addressGiven(u.settings.Model.Provider) {
+	if last.BaseURL == "" || s.addressGiven(s.settings.Model.Provider) {
 		return nil
 	}
-	// A session may come from a cache or from a model's hands.
+	// The address is not trusted: the session may come from a shared cache, or a model may have edited it.
 	if !isLoopback(last.BaseURL) {
-		return fmt.Errorf("the session was held with %s, and no key goes to a host that only a session names; give that --base-url again", last.BaseURL)
+		return fmt.Errorf("the session was held with %s, and no key goes to a host that only a session names; give that --base-url again",
+			last.BaseURL)
 	}
-	u.settings.Model.BaseURL = last.BaseURL
+	s.settings.Model.BaseURL = last.BaseURL
 	return nil
 }
 
-func (u *Setup) addressGiven(provider string) bool {
-	return u.settings.Model.BaseURL != "" || u.settings.Model.Vendors().Moved(provider)
+// modelAfter returns the provider and model with which a session goes on: its last ones,
+// but for what this command line names.
+func (s *Setup) modelAfter(last agent.Profile) (provider, model string) {
+	given, named := s.settings.Model, s.settings.Sources.Named
+	switch {
+	case named("provider") && named("model"):
+		return given.Provider, given.Name
+	case named("provider"):
+		return given.Provider, last.Model
+	case !named("model"):
+		return last.Provider, last.Model
+	}
+	vendor := given.VendorOf(given.Name)
+	if vendor == "" && last.BaseURL != "" { // a bare name is looked for at the session's own server
+		return last.Provider, given.Name
+	}
+	return vendor, strings.TrimPrefix(given.Name, vendor+"/")
+}
+
+// addressGiven reports whether a setting or a variable gives provider an address other than its default.
+func (s *Setup) addressGiven(provider string) bool {
+	return s.settings.Model.BaseURL != "" || s.settings.Model.Vendors().Moved(provider)
 }
 
 // Begin gives the task of a single run its workspace and its saved state.
-func (u *Setup) Begin(ctx context.Context, task *agent.Task) (err error) {
-	task.Workspace = u.Workspace
-	if task.Patch, err = u.openPatch(ctx); err != nil {
+func (s *Setup) Begin(ctx context.Context, task *agent.Task) (err error) {
+	task.Workspace = s.Workspace
+	task.Patch, err = s.openPatch(ctx)
+	if err != nil {
 		return err
 	}
-	if u.saved.player != nil {
-		u.saved.player.Begin(task.Text, task.Files)
+	if s.saved.player != nil {
+		s.saved.player.Begin(task.Text, task.Files)
 	}
-	if u.saved.recorder != nil {
-		u.saved.recorder.Begin(task.Text, task.Files, u.models...)
+	if s.saved.recorder != nil {
+		s.saved.recorder.Begin(task.Text, task.Files, s.models...)
 	}
-	if task.Session = u.saved.conversation; task.Session == nil {
+	task.Session = s.saved.conversation
+	if task.Session == nil {
 		return nil
 	}
-	return task.Session.SetProfile(u.Config.Profile)
+	return task.Session.SetProfile(s.Config.Profile)
 }
 
-// Finish reports whether the recording is whole.
-func (u *Setup) Finish() error {
-	if u.saved.recorder == nil {
+// Finish closes the file of --record, and returns an error if the recording is not whole.
+func (s *Setup) Finish() error {
+	if s.saved.recorder == nil {
 		return nil
 	}
-	return u.saved.recorder.Close()
+	return s.saved.recorder.Close()
 }
 
 func isLoopback(address string) bool {

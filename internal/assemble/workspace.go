@@ -11,34 +11,43 @@ import (
 	"agentctl/pkg/workspace"
 )
 
-func (u *Setup) openWorkspace(ctx context.Context) error {
-	if u.folderForEach {
+func (s *Setup) openWorkspace(ctx context.Context) error {
+	if s.folderPerTask {
 		return nil
 	}
-	u.Config.Folder, _ = filepath.Abs(u.settings.Tools.Workspace) // only a log goes without it
-	w, warnings, err := u.OpenWorkspace(ctx, u.settings.Tools.Workspace)
+	s.Config.Folder, _ = filepath.Abs(s.settings.Tools.Workspace) // only a log goes without it
+	w, warnings, err := s.OpenWorkspace(ctx, s.settings.Tools.Workspace)
 	if err != nil {
 		return err
 	}
-	u.Workspace, u.Warnings, u.closers = w, append(u.Warnings, warnings...), append(u.closers, func() { w.Close() })
+	s.Workspace = w
+	s.Warnings = append(s.Warnings, warnings...)
+	s.closers = append(s.closers, func() { w.Close() })
 	return nil
 }
 
-// LeaveWorkspaceToTasks makes the Setup open no folder of its own. It comes before the build.
-func (u *Setup) LeaveWorkspaceToTasks() { u.folderForEach = true }
+// LeaveWorkspaceToTasks makes the Setup open no folder of its own. Call it before the build.
+func (s *Setup) LeaveWorkspaceToTasks() { s.folderPerTask = true }
+
+// needsFolder reports whether anything that the settings ask for uses the workspace's folder.
+func (s *Setup) needsFolder() bool {
+	t, checks := s.settings.Tools, s.settings.Checks
+	hasTools := len(t.Groups) > 0 || len(t.Commands) > 0 || t.MCPConfig != ""
+	hasGuards := len(t.Hooks) > 0 || len(checks.Protect) > 0 || len(checks.Commands()) > 0
+	return hasTools || hasGuards || s.settings.Prompt.AgentsMD
+}
 
 // OpenWorkspace opens dir as the settings ask, and returns what its runs should be warned of.
-func (u *Setup) OpenWorkspace(ctx context.Context, dir string) (*workspace.Workspace, []agent.Warning, error) {
-	t, checks := u.settings.Tools, u.settings.Checks
+func (s *Setup) OpenWorkspace(ctx context.Context, dir string) (*workspace.Workspace, []agent.Warning, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, nil, fmt.Errorf("the workspace %q is not a folder; check -C", dir)
 	}
-	secrets := secret.Options{Variables: u.settings.Model.Vendors().KeyVariables(), Reveal: t.Reveal}
-	if len(t.Groups)+len(t.Commands)+len(t.Hooks)+len(t.MCPConfig)+len(checks.Protect)+len(checks.Commands()) == 0 && !u.settings.Prompt.AgentsMD {
+	secrets := secret.Options{Variables: s.settings.Model.Vendors().KeyVariables(), Reveal: s.settings.Tools.Reveal}
+	if !s.needsFolder() {
 		w, err := workspace.WithoutFolder(secrets) // a folder that nothing uses need not be readable
 		return w, nil, err
 	}
-	w, err := workspace.Open(dir, u.protectOptions(u.workOptions(workspace.Options{Secrets: secrets})))
+	w, err := workspace.Open(dir, s.protectOptions(s.workOptions(workspace.Options{Secrets: secrets})))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -7,8 +7,8 @@ import (
 	"agentctl/pkg/agent"
 )
 
-// An actionResult saves the last event for the GitHub action, whose output needs the
-// secrets that --log leaves out of the answer.
+// An actionResult saves the done event for the GitHub action. The action cannot take the answer
+// from --log, where secrets of the input are masked.
 type actionResult struct {
 	display *display
 	path    string

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"agentctl/internal/assemble"
 	"agentctl/internal/batch"
 	"agentctl/internal/config"
 	"agentctl/internal/input"
@@ -25,9 +26,11 @@ type batchOptions struct{ batch.Options }
 func (o *batchOptions) declare(f *pflag.FlagSet) {
 	f.StringVar(&o.Instruction, "task", "", "put `TEXT` before each line or row, which may then hold anything")
 	f.StringVar(&o.Template, "template", "", "make each task from `TEXT` with {{field}} in it; -f and -C take these too")
-	f.StringVar((*string)(&o.InputFormat), "input-format", "", "the `FORMAT` of the tasks: csv, tsv, json or lines (default by the file's name)")
+	f.StringVar((*string)(&o.InputFormat), "input-format", "",
+		"the `FORMAT` of the tasks: csv, tsv, json or lines (default by the file's name)")
 	f.StringVar(&o.IDColumn, "id-column", "", "the `NAME` of the column or field with each task's id (default id)")
-	f.StringVarP(&o.StorePath, "output", "o", "", "store results in a `FILE`, or a DIR/ that shards share, and skip the ids that are completed there")
+	f.StringVarP(&o.StorePath, "output", "o", "",
+		"store results in a `FILE`, or a DIR/ that shards share, and skip the ids that are completed there")
 	f.BoolVar(&o.NoRun, "no-run", false, "print what -o holds for each task, and run none")
 	f.IntVarP(&o.Jobs, "jobs", "j", batch.DefaultJobs, "have `N` runs under way at once")
 	f.Float64Var(&o.Rate, "rate", 0, "send at most `N` requests a minute, over all shards")
@@ -100,7 +103,7 @@ a line, a table or a JUnit report. Limits are for each run.`,
 	addFlagGroups(cmd, config.NewGroup("Batch", options.declare), flags.Output, flags.Input)
 	addAgentFlags(cmd, flags)
 	addFlagsToRefuse(cmd, flags)
-	_ = cmd.RegisterFlagCompletionFunc("input-format", cobra.FixedCompletions(inputFormats(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	offerValues(cmd, "input-format", inputFormats)
 	return cmd
 }
 
@@ -125,40 +128,19 @@ func runBatch(ctx context.Context, d *display, s config.Settings, options batchO
 		options.Report = s.Output.Format
 	}
 	options.Encoding = s.Input.Encoding
-	u := d.std.newSetup(options.takePlaceholders(s), batch.StoreFiles(options.StorePath)...)
-	defer u.Close()
-	u.UndoTogether("batch_" + strings.ToLower(rand.Text()[:12]))
-	if options.Folder != "" {
-		u.LeaveWorkspaceToTasks()
-	}
-	if options.NoRun {
-		u.CallNoModel()
-	}
-	if options.Attached, err = u.BuildForMany(ctx); err != nil {
+	setup := d.std.newSetup(options.takePlaceholders(s), batch.StoreFiles(options.StorePath)...)
+	defer setup.Close()
+	if err := options.build(ctx, setup); err != nil {
 		return err
 	}
-	options.Workspace, options.OpenWorkspace = u.Workspace, u.OpenWorkspace
-
-	var width func() int
-	if view(d.std.Err).Terminal {
-		width = func() int { return cmp.Or(view(d.std.Err).Width, 80) }
-	}
-	bar := batch.NewBar(d.std.stderr(ctx), width)
-	options.Stream, options.Print = s.Output.Stream, printTo(d.stdout, "stdout")
-	if view(d.std.Out).Terminal {
-		show := printTo(bar.Above(interruptible{ctx, d.std.Out}), "stdout")
-		options.Print = func(text []byte) error { return show(withoutControls(text)) }
-	}
-	d.addTracing()
-	options.Observe = d.trace
-	options.Complain = func(message string) { output.Diagnose(bar.Above(d.std.stderr(ctx)), message) }
+	bar := options.showOn(ctx, d, s)
 
 	// The log is opened last, so that a batch that is locked out leaves it alone.
 	var log *output.Writer
 	if s.Output.Log != "" {
 		options.Log = func(line []byte) error { return printTo(log, s.Output.Log)(line) }
 	}
-	b, err := batch.New(u.Config, options.Options)
+	b, err := batch.New(setup.Config, options.Options)
 	if err != nil {
 		return err
 	}
@@ -167,12 +149,13 @@ func runBatch(ctx context.Context, d *display, s config.Settings, options batchO
 		if err := b.RefuseAmongResults(s.Output.Log); err != nil {
 			return err
 		}
-		if log, err = d.openSharedLog(s, b.Resumes(), tasks, batch.StoreFiles(options.StorePath)...); err != nil {
+		log, err = d.openSharedLog(s, b.Resumes(), tasks, batch.StoreFiles(options.StorePath)...)
+		if err != nil {
 			return err
 		}
 	}
 	hideBar := func() {}
-	if !s.Output.Quiet && (s.Output.Verbose || width != nil) {
+	if !s.Output.Quiet && (s.Output.Verbose || view(d.std.Err).Terminal) {
 		hideBar = bar.Show(b.Tally)
 	}
 	err = b.Run(ctx, tasks)
@@ -183,6 +166,42 @@ func runBatch(ctx context.Context, d *display, s config.Settings, options batchO
 	return err
 }
 
+// build builds the config that the tasks share, and gives o its attachments and workspace.
+func (o *batchOptions) build(ctx context.Context, setup *assemble.Setup) (err error) {
+	setup.UndoTogether("batch_" + strings.ToLower(rand.Text()[:12]))
+	if o.Folder != "" {
+		setup.LeaveWorkspaceToTasks()
+	}
+	if o.NoRun {
+		setup.CallNoModel()
+	}
+	o.Attached, err = setup.BuildForMany(ctx)
+	o.Workspace = setup.Workspace
+	o.OpenWorkspace = setup.OpenWorkspace
+	return err
+}
+
+// showOn sends the batch's results, messages and spans to d. It returns the progress bar,
+// above which all of those are printed.
+func (o *batchOptions) showOn(ctx context.Context, d *display, s config.Settings) *batch.Bar {
+	var width func() int
+	if view(d.std.Err).Terminal {
+		width = func() int { return cmp.Or(view(d.std.Err).Width, 80) }
+	}
+	bar := batch.NewBar(d.std.stderr(ctx), width)
+	o.Stream = s.Output.Stream
+	o.Print = printTo(d.stdout, "stdout")
+	if view(d.std.Out).Terminal {
+		show := printTo(bar.Above(interruptible{ctx, d.std.Out}), "stdout")
+		o.Print = func(text []byte) error { return show(withoutControls(text)) }
+	}
+	d.addTracing()
+	o.Observe = d.trace
+	o.Complain = func(message string) { output.Diagnose(bar.Above(d.std.stderr(ctx)), message) }
+	return bar
+}
+
+// openTasks returns the file that args name, or stdin.
 func openTasks(ctx context.Context, std Streams, s config.Settings, args []string) (*os.File, error) {
 	switch {
 	case len(args) > 1:
@@ -195,7 +214,7 @@ func openTasks(ctx context.Context, std Streams, s config.Settings, args []strin
 	if info, err := os.Stat(args[0]); err == nil && info.IsDir() {
 		return nil, usageErrorf("%s is a folder; name a file with one task a line", args[0])
 	}
-	file, err := input.Await(ctx, input.Start(func() (*os.File, error) { return os.Open(args[0]) }))
+	file, err := input.Interruptible(ctx, func() (*os.File, error) { return os.Open(args[0]) })
 	if err != nil {
 		return nil, fmt.Errorf("%w; name a file with one task a line", err)
 	}

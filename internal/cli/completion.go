@@ -48,18 +48,7 @@ func newCompletionCommand(std Streams) *cobra.Command {
 // addCompletions offers the values of flags. The commands share their flags,
 // so doing it for run does it for all.
 func addCompletions(run *cobra.Command, flags *config.Flags) {
-	offer := func(flag string, values func() []string) {
-		// It fails only for an unknown flag, which the tests would show.
-		_ = run.RegisterFlagCompletionFunc(flag, func(_ *cobra.Command, _ []string, typed string) (matches []string, _ cobra.ShellCompDirective) {
-			earlier := typed[:strings.LastIndex(typed, ",")+1] // of a list
-			for _, value := range values() {
-				if strings.HasPrefix(earlier+value, typed) {
-					matches = append(matches, earlier+value)
-				}
-			}
-			return matches, cobra.ShellCompDirectiveNoFileComp
-		})
-	}
+	offer := func(flag string, values func() []string) { offerValues(run, flag, values) }
 	_ = run.RegisterFlagCompletionFunc("continue", completeRun)
 	offer("model", catalog.KnownModels)
 	offer("fallback", catalog.KnownModels)
@@ -73,6 +62,20 @@ func addCompletions(run *cobra.Command, flags *config.Flags) {
 	offer("unprotect", workspace.Kinds)
 	offer("fail-on", config.FailOnCodes)
 	offer("format", func() []string { return append(output.Formats(), batch.ReportFormats()...) })
+}
+
+// offerValues completes a flag from values, also after a comma in a list.
+func offerValues(cmd *cobra.Command, flag string, values func() []string) {
+	complete := func(_ *cobra.Command, _ []string, typed string) (matches []string, _ cobra.ShellCompDirective) {
+		earlier := typed[:strings.LastIndex(typed, ",")+1]
+		for _, value := range values() {
+			if strings.HasPrefix(earlier+value, typed) {
+				matches = append(matches, earlier+value)
+			}
+		}
+		return matches, cobra.ShellCompDirectiveNoFileComp
+	}
+	_ = cmd.RegisterFlagCompletionFunc(flag, complete) // it fails only for an unknown flag
 }
 
 func providerNames(cmd *cobra.Command, flags *config.Flags) []string {

@@ -55,7 +55,10 @@ func runDemo(ctx context.Context, std Streams, name string) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if err := errors.Join(os.CopyFS(dir, examples.Demos), os.Symlink(self, filepath.Join(dir, "agentctl"))); err != nil {
+	if err := os.CopyFS(dir, examples.Demos); err != nil {
+		return err
+	}
+	if err := os.Symlink(self, filepath.Join(dir, "agentctl")); err != nil {
 		return err
 	}
 	// A Runner withholds AGENTCTL_*, so the user's settings do not reach the demo.

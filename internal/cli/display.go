@@ -46,6 +46,7 @@ func newDisplay(ctx context.Context, std Streams) (context.Context, *display) {
 	return ctx, d
 }
 
+// writeTo returns a Writer to file that d closes, and whose failure cancels the work.
 func (d *display) writeTo(name string, file io.Writer) *output.Writer {
 	explain := func(err error) error {
 		if errors.Is(err, output.ErrAbandoned) {
@@ -58,6 +59,7 @@ func (d *display) writeTo(name string, file io.Writer) *output.Writer {
 	return w
 }
 
+// watchReader cancels the work once nobody reads stdout.
 func (d *display) watchReader() {
 	ticks := time.Tick(readerCheckInterval)
 	for {
@@ -78,7 +80,8 @@ func (d *display) addFormat(format string, stream bool) error {
 	if path := os.Getenv("GITHUB_STEP_SUMMARY"); format == "github" && path != "" {
 		// The summary is an extra, which a job can do without.
 		if summary, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
-			v.Summary, d.closers = summary, append(d.closers, summary.Close)
+			v.Summary = summary
+			d.closers = append(d.closers, summary.Close)
 		}
 	}
 	printer, err := output.New(format, stream, d.stdout, v)
@@ -89,12 +92,12 @@ func (d *display) addFormat(format string, stream bool) error {
 	return err
 }
 
-// openLog opens --log, and empties it unless it goesOn. A failure to write it cancels the work.
-func (d *display) openLog(s config.Settings, goesOn bool) (*output.Writer, error) {
+// openLog opens --log, and empties it unless appends is set. A failure to write it cancels the work.
+func (d *display) openLog(s config.Settings, appends bool) (*output.Writer, error) {
 	path := s.Output.Log
-	file, err := input.Await(d.ctx, input.Start(func() (*outfile.File, error) {
+	file, err := input.Interruptible(d.ctx, func() (*outfile.File, error) {
 		return outfile.Open(path, outfile.Kind{Name: "a log of events", Start: `{"type":"run_start"`})
-	}))
+	})
 	if _, unopened := errors.AsType[*fs.PathError](err); unopened {
 		return nil, fmt.Errorf("--log: %w; check the path", err)
 	} else if err != nil {
@@ -105,7 +108,7 @@ func (d *display) openLog(s config.Settings, goesOn bool) (*output.Writer, error
 	}
 	log := d.writeTo(path, file)
 	d.closers = append(d.closers, func() error { return writeError(path, file.Close()) })
-	if goesOn {
+	if appends {
 		return log, writeError(path, file.DropPartLine())
 	}
 	return log, writeError(path, file.Replace())
@@ -162,18 +165,20 @@ func (d *display) close(work error) error {
 	defer d.endTracing()
 	var lost error
 	for _, closer := range d.closers {
-		lost = cmp.Or(lost, closer())
+		err := closer()
+		lost = cmp.Or(lost, err)
 	}
-	if errors.Is(lost, errStdoutClosed) || work != nil && errors.Is(context.Cause(d.ctx), errStdoutClosed) {
+	wasCancelledByReader := work != nil && errors.Is(context.Cause(d.ctx), errStdoutClosed)
+	if wasCancelledByReader || errors.Is(lost, errStdoutClosed) {
 		return errStdoutClosed
 	}
 	return cmp.Or(work, lost)
 }
 
-// openSharedLog opens --log for many runs, unless it is a file that is needed.
-func (d *display) openSharedLog(s config.Settings, goesOn bool, in *os.File, needed ...string) (*output.Writer, error) {
+// openSharedLog is openLog for batch and serve. It refuses a log that is also in, stdout or one of needed.
+func (d *display) openSharedLog(s config.Settings, appends bool, in *os.File, needed ...string) (*output.Writer, error) {
 	if err := refuseOverwrite(s, []*os.File{in, d.std.Out}, needed...); err != nil {
 		return nil, err
 	}
-	return d.openLog(s, goesOn)
+	return d.openLog(s, appends)
 }

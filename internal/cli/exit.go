@@ -75,8 +75,8 @@ func exitCode(err error) (code int, silent bool) {
 	return exitFailed, false
 }
 
-// coded gives err a code. What has none is a mistake in the command line, a
-// file or a setting.
+// coded returns err as an *agent.Error. An error without a code is taken for a mistake in
+// the command line, a file or a setting.
 func coded(err error) *agent.Error {
 	if failure, ok := errors.AsType[*agent.Error](err); ok {
 		return failure

@@ -9,10 +9,11 @@ import (
 	"agentctl/internal/output"
 )
 
+// flagsForOneRun returns the flags that batch and serve refuse.
 func flagsForOneRun() []string { return []string{"record", "replay", "patch"} }
 
-// addFlagsToRefuse makes a command of many runs see flagsForOneRun from every source.
-// Passed over, a replay would turn into calls that cost money.
+// addFlagsToRefuse gives cmd hidden copies of flagsForOneRun, so that it also sees them in
+// variables and config files. If --replay were ignored there, the calls would cost money.
 func addFlagsToRefuse(cmd *cobra.Command, flags *config.Flags) {
 	for _, name := range flagsForOneRun() {
 		hidden := *flags.State.Lookup(name)
@@ -21,7 +22,7 @@ func addFlagsToRefuse(cmd *cobra.Command, flags *config.Flags) {
 	}
 }
 
-// refuseWhatIsForOneRun lets through the command's own formats, besides JSON.
+// refuseWhatIsForOneRun refuses flagsForOneRun, and any --format but JSON and the given formats.
 func refuseWhatIsForOneRun(s config.Settings, formats ...string) error {
 	for _, key := range flagsForOneRun() {
 		if s.Sources.Has(key) {

@@ -17,17 +17,23 @@ import (
 func refuseOverwrite(s config.Settings, open []*os.File, named ...string) error {
 	written := s.FilesWritten()
 	for i, path := range written {
-		if info, err := os.Stat(path); path == "" || err == nil && !info.Mode().IsRegular() {
+		if path == "" {
 			continue
 		}
-		if slices.ContainsFunc(open, func(file *os.File) bool { return isFile(path, file) }) ||
-			slices.ContainsFunc(slices.Concat(written[i+1:], s.FilesRead(), named), func(other string) bool { return samePath(path, other) }) {
+		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // such as /dev/null
+			continue
+		}
+		others := slices.Concat(written[i+1:], s.FilesRead(), named)
+		isOpen := slices.ContainsFunc(open, func(file *os.File) bool { return isFile(path, file) })
+		isNamed := slices.ContainsFunc(others, func(other string) bool { return samePath(path, other) })
+		if isOpen || isNamed {
 			return fmt.Errorf("%s would be written while the run uses it for something else; give each output a file of its own", path)
 		}
 	}
 	return nil
 }
 
+// isFile reports whether path names the open file.
 func isFile(path string, file *os.File) bool {
 	if path == "" {
 		return false
@@ -43,12 +49,13 @@ func samePath(a, b string) bool {
 	return os.SameFile(first, second) || filepath.Clean(a) == filepath.Clean(b)
 }
 
-// newSetup returns a Setup to which the files of stdout and stderr are the run's own.
+// newSetup returns a Setup that keeps others, and the files that stdout and stderr are redirected
+// to, out of a run's change. If the model could remove a redirected file, it is put back at exit.
 func (std Streams) newSetup(s config.Settings, others ...string) *assemble.Setup {
-	u := assemble.New(s, std.complain)
-	u.AddOwn(others...)
+	setup := assemble.New(s, std.complain)
+	setup.AddOwn(others...)
 	if len(s.Tools.Groups)+len(s.Checks.Protect) == 0 {
-		return u
+		return setup
 	}
 	for _, file := range []*os.File{std.Out, std.Err} {
 		if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
@@ -58,18 +65,19 @@ func (std Streams) newSetup(s config.Settings, others ...string) *assemble.Setup
 		if !isFile(path, file) {
 			continue
 		}
-		if u.AddOwn(path); !isExposed(s, path) {
+		setup.AddOwn(path)
+		if !isExposed(s, path) {
 			continue
 		}
 		if putBack, err := outfile.KeepStream(path); err == nil { // we may be allowed only to write it
 			*std.atExit = append(*std.atExit, putBack)
 		}
 	}
-	return u
+	return setup
 }
 
-// isExposed reports whether the model's commands could remove a file. Elsewhere
-// only its owner does, as to rotate a log, and it must not come back.
+// isExposed reports whether the model's commands could remove a file. Any other file is removed
+// only by its owner, for example to rotate a log, and must not be put back.
 func isExposed(s config.Settings, path string) bool {
 	if !s.Tools.Writes() {
 		return false

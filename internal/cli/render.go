@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -33,7 +32,10 @@ run, or 1 if the stream has no end.` + runHelp,
 			return offers, cobra.ShellCompDirectiveDefault
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			path := append(args, "-")[0]
+			path := "-"
+			if len(args) > 0 {
+				path = args[0]
+			}
 			if path == "-" && view(std.In).Terminal {
 				return usageErrorf("there are no events to show; name a file, or pipe in `agentctl run --stream`")
 			}
@@ -41,7 +43,7 @@ run, or 1 if the stream has no end.` + runHelp,
 			if err := d.addFormat(format, true); err != nil {
 				return d.close(err)
 			}
-			result, err := input.Await(ctx, input.Start(func() (*agent.Result, error) { return render(path, std.In, d) }))
+			result, err := input.Interruptible(ctx, func() (*agent.Result, error) { return render(path, std.In, d) })
 			if err == nil {
 				err = reported(result.Err())
 			}
@@ -70,12 +72,12 @@ func openEvents(name string) (*os.File, error) {
 	if err == nil {
 		return file, nil
 	}
-	run, _, unknown := findRun(cmp.Or(os.Getenv("AGENTCTL_WORKSPACE"), "."), name)
+	run, _, findErr := findRun(defaultWorkspace(), name)
 	switch {
-	case unknown == nil:
+	case findErr == nil:
 		return os.Open(run.EventsPath())
-	case errors.Is(unknown, runs.ErrNotFound):
+	case errors.Is(findErr, runs.ErrNotFound):
 		return nil, fmt.Errorf("%w; check the path, or give a run of `agentctl history`", err)
 	}
-	return nil, unknown
+	return nil, findErr
 }

@@ -1,5 +1,11 @@
-// Package cli is the command line: one file a command, the display, and the
-// exit codes.
+// Package cli is the command line. [Execute] runs it, and [NewRootCommand] returns the tree of
+// commands for the reference and the man pages.
+//
+// Each command has a file of its name, and is listed in newRootCommand. A flag of one command is
+// declared in that file. To add a flag that commands share, see package config.
+//
+// The other files serve all commands: display.go sends events to stdout, stderr and --log,
+// exit.go turns an outcome into an exit code, and help.go prints help.
 package cli
 
 import (
@@ -27,7 +33,8 @@ func Execute(args []string, std Streams) int {
 	defer cancel(nil)
 	cancelOnSignal(cancel)
 
-	std.errAbandoned, std.atExit = new(atomic.Bool), new([]func() error)
+	std.errAbandoned = new(atomic.Bool)
+	std.atExit = new([]func() error)
 	root := newRootCommand(std, len(args) > 0 && args[0] == "run")
 	var helpLost error // cobra's help function returns none
 	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) {
@@ -36,7 +43,7 @@ func Execute(args []string, std Streams) int {
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	err = cmp.Or(err, helpLost)
-	if err != nil && ctx.Err() != nil && !errors.As(err, new(exitStatus)) && !errors.Is(err, errStdoutClosed) {
+	if _, silent := exitCode(err); !silent && ctx.Err() != nil { // the signal is what made it fail
 		err = context.Cause(ctx)
 	}
 	code, silent := exitCode(err)
@@ -55,8 +62,8 @@ func Execute(args []string, std Streams) int {
 // NewRootCommand returns the tree of commands.
 func NewRootCommand(std Streams) *cobra.Command { return newRootCommand(std, false) }
 
-// newRootCommand can leave out all but run, whose start would else wait for the
-// flags of every other command.
+// newRootCommand leaves out all commands but run if onlyRun is set, so that a run does not
+// wait while the flags of the others are declared.
 func newRootCommand(std Streams, onlyRun bool) *cobra.Command {
 	var wantsVersion bool
 	root := &cobra.Command{
@@ -87,7 +94,8 @@ what was asked for.`,
 	cobra.EnableCommandSorting = false // run comes first
 	flags := config.NewFlags(func() *cobra.Command { return NewRootCommand(std) })
 	run := newRunCommand(flags, std)
-	if root.AddCommand(run); onlyRun {
+	root.AddCommand(run)
+	if onlyRun {
 		return root
 	}
 	addCompletions(run, flags)

@@ -59,20 +59,23 @@ func run(cmd *cobra.Command, args []string, flags *config.Flags, std Streams) er
 		defer cancel()
 	}
 	ctx, d := newDisplay(ctx, std)
-	err = cmp.Or(err, d.arrange(s))
+	outputErr := d.addOutputs(s) // even after an error, which they are to show
+	err = cmp.Or(err, outputErr)
 	d.addTracing()
 
-	u := std.newSetup(s)
-	defer u.Close()
+	setup := std.newSetup(s)
+	defer setup.Close()
 	var events iter.Seq[agent.Event]
 	if err == nil {
-		events, err = prepare(ctx, u, s, std, args)
+		events, err = prepare(ctx, setup, s, args, std)
 	}
 	if err != nil {
-		events = agent.Abort(ctx, u.Config, agent.Task{Title: strings.Join(args, " "), Workspace: u.Workspace}, coded(err))
+		task := agent.Task{Title: strings.Join(args, " "), Workspace: setup.Workspace}
+		events = agent.Abort(ctx, setup.Config, task, coded(err))
 	}
 	failure := reported(d.show(events))
-	return d.close(cmp.Or(failure, u.Finish()))
+	recordErr := setup.Finish()
+	return d.close(cmp.Or(failure, recordErr))
 }
 
 // inWorkspaceOfRun returns the settings for --continue: by default it works where that run did.
@@ -88,29 +91,43 @@ func inWorkspaceOfRun(s config.Settings) (config.Settings, error) {
 	return s, nil
 }
 
-// arrange gives d the outputs that the settings ask for.
-func (d *display) arrange(s config.Settings) error {
-	onTerminal := view(d.std.Err).Terminal
-	if !s.Output.Quiet && (s.Output.Verbose || onTerminal && !s.Output.Stream) {
+// addOutputs gives d the outputs that the settings ask for. It adds all that it can, and
+// returns the first error.
+func (d *display) addOutputs(s config.Settings) error {
+	errIsTerminal := view(d.std.Err).Terminal
+	wantsProgress := s.Output.Verbose || errIsTerminal && !s.Output.Stream
+	if wantsProgress && !s.Output.Quiet {
 		d.addProgress(!s.Output.Stream)
 	}
-	err := d.addFormat(s.Output.Format, s.Output.Stream)
-	if shownAlready := err == nil && s.Output.Format == "pretty" && onTerminal && view(d.std.Out).Terminal; !shownAlready {
+	formatErr := d.addFormat(s.Output.Format, s.Output.Stream)
+	isPretty := formatErr == nil && s.Output.Format == "pretty"
+	viewShowsErrors := isPretty && errIsTerminal && view(d.std.Out).Terminal
+	if !viewShowsErrors {
 		d.addDiagnostics()
 	}
 	d.addActionResult()
-	if clash := refuseOverwrite(s, []*os.File{d.std.In, d.std.Out}); clash != nil || s.Output.Log == "" {
-		return cmp.Or(err, clash)
+	logErr := d.addLog(s)
+	return cmp.Or(formatErr, logErr)
+}
+
+// addLog checks that the run's files are distinct, and then opens --log if that is given.
+func (d *display) addLog(s config.Settings) error {
+	if err := refuseOverwrite(s, []*os.File{d.std.In, d.std.Out}); err != nil {
+		return err
 	}
-	log, unopened := d.openLog(s, false)
-	if unopened == nil {
-		d.printers = append(d.printers, output.NewLog(log))
+	if s.Output.Log == "" {
+		return nil
 	}
-	return cmp.Or(err, unopened)
+	log, err := d.openLog(s, false)
+	if err != nil {
+		return err
+	}
+	d.printers = append(d.printers, output.NewLog(log))
+	return nil
 }
 
 // prepare builds the agent while the task is still being read.
-func prepare(ctx context.Context, u *assemble.Setup, s config.Settings, std Streams, args []string) (iter.Seq[agent.Event], error) {
+func prepare(ctx context.Context, setup *assemble.Setup, s config.Settings, args []string, std Streams) (iter.Seq[agent.Event], error) {
 	sources := input.Sources{Args: args, Files: s.Input.Files, Encoding: s.Input.Encoding, OnSlowStdin: func() {
 		std.complain(ctx, "still waiting for stdin; pass -n if no input is coming")
 	}}
@@ -121,22 +138,22 @@ func prepare(ctx context.Context, u *assemble.Setup, s config.Settings, std Stre
 	}
 	reading := input.Start(sources.Task)
 
-	if err := u.BuildForOne(ctx); err != nil {
+	if err := setup.BuildForOne(ctx); err != nil {
 		return nil, err
 	}
-	u.Config.Timeout = 0 // ctx has it
-	u.Config.IrrevocableTokens = s.Output.Stream && s.Output.Format == "text"
-	a, err := agent.New(u.Config)
+	setup.Config.Timeout = 0 // ctx has it
+	setup.Config.IrrevocableTokens = s.Output.Stream && s.Output.Format == "text"
+	a, err := agent.New(setup.Config)
 	if err != nil {
 		return nil, err
 	}
-	task, err := input.Await(ctx, reading)
+	task, err := reading.Await(ctx)
 	if err != nil {
 		return nil, err
 	}
 	task.Title = strings.Join(args, " ")
-	task.Warnings = append(task.Warnings, u.Warnings...)
-	if err := u.Begin(ctx, &task); err != nil {
+	task.Warnings = append(task.Warnings, setup.Warnings...)
+	if err := setup.Begin(ctx, &task); err != nil {
 		return nil, err
 	}
 	return a.Stream(ctx, task), nil

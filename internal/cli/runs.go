@@ -22,8 +22,11 @@ import (
 const runHelp = `
 RUN is an id, a unique start of one, or last: the newest in this workspace.`
 
+// defaultWorkspace is for the commands about past runs, which load no settings.
+func defaultWorkspace() string { return cmp.Or(os.Getenv("AGENTCTL_WORKSPACE"), ".") }
+
 func declareWorkspace(f *pflag.FlagSet, dir *string) {
-	f.StringVarP(dir, "workspace", "C", cmp.Or(os.Getenv("AGENTCTL_WORKSPACE"), "."), "the `DIR` that the run worked in")
+	f.StringVarP(dir, "workspace", "C", defaultWorkspace(), "the `DIR` that the run worked in")
 }
 
 // runName returns the RUN among a command's arguments.
@@ -55,17 +58,17 @@ func findRun(dir, name string) (runs.Run, runs.Result, error) {
 // errNoChange is in the error for a run that changed nothing.
 var errNoChange = errors.New("changed nothing")
 
-// withChange calls use with the change of a run. One that has no record, as of an earlier
-// release, is looked for in dir.
+// withChange calls use with the change of the run that name stands for. A run of an earlier
+// release has no record, so its change is looked for in the workspace dir.
 func withChange(ctx context.Context, dir, name string, use func(*change.Change) error) error {
-	run, result, unknown := findRun(dir, name)
+	run, result, findErr := findRun(dir, name)
 	switch {
-	case unknown == nil && result.Status() == runs.Running:
+	case findErr == nil && result.Status() == runs.Running:
 		return usageErrorf("%s is still under way; wait for it to end", run.ID)
-	case unknown == nil:
+	case findErr == nil:
 		dir, name = result.Workspace(), run.ID
-	case !errors.Is(unknown, runs.ErrNotFound):
-		return unknown
+	case !errors.Is(findErr, runs.ErrNotFound):
+		return findErr
 	}
 	w, err := workspace.Open(dir, workspace.Options{StateDir: workspace.DefaultStateDir()})
 	if err != nil {
@@ -74,8 +77,8 @@ func withChange(ctx context.Context, dir, name string, use func(*change.Change) 
 	defer w.Close()
 	c, err := change.Open(ctx, w, name)
 	switch isMissing := errors.Is(err, change.ErrNotFound); {
-	case isMissing && unknown != nil:
-		return unknown
+	case isMissing && findErr != nil:
+		return findErr
 	case isMissing && !gjson.GetBytes(result, "changes.0").Exists():
 		return fmt.Errorf("%s %w", run.ID, errNoChange)
 	case err != nil:
@@ -96,7 +99,8 @@ func completeRun(cmd *cobra.Command, _ []string, typed string) (offers []string,
 	for _, run := range all {
 		if len(offers) < most && strings.HasPrefix(run.ID, typed) {
 			result, _ := run.Result()
-			offers = append(offers, fmt.Sprintf("%s\t%s: %.60s", run.ID, result.Status(), output.Inert(gjson.GetBytes(result, "task").Str)))
+			task := output.Inert(gjson.GetBytes(result, "task").Str)
+			offers = append(offers, fmt.Sprintf("%s\t%s: %.60s", run.ID, result.Status(), task))
 		}
 	}
 	return offers, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder

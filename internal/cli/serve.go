@@ -34,7 +34,11 @@ func (o *serveOptions) declare(f *pflag.FlagSet) {
 }
 
 func (o *serveOptions) validate(s config.Settings) error {
-	return cmp.Or(s.Sources.Positive("max-runs", float64(o.MaxRuns)), s.Sources.Positive("budget", o.budget), refuseWhatIsForOneRun(s))
+	return cmp.Or(
+		s.Sources.Positive("max-runs", float64(o.MaxRuns)),
+		s.Sources.Positive("budget", o.budget),
+		refuseWhatIsForOneRun(s),
+	)
 }
 
 func newServeCommand(flags *config.Flags, std Streams) *cobra.Command {
@@ -51,7 +55,10 @@ is not set, one is made and printed.`,
 		Args: noSubcommand,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			s, err := flags.Load(cmd)
-			if err = cmp.Or(err, options.validate(s)); err != nil {
+			if err != nil {
+				return err
+			}
+			if err := options.validate(s); err != nil {
 				return err
 			}
 			// Not newDisplay: a server outlives the reader of a stdout that it does not use.
@@ -67,17 +74,19 @@ is not set, one is made and printed.`,
 }
 
 func serve(ctx context.Context, d *display, s config.Settings, options serveOptions) error {
-	u := d.std.newSetup(s)
-	defer u.Close()
-	var err error
-	if options.Attached, err = u.BuildForMany(ctx); err != nil {
+	setup := d.std.newSetup(s)
+	defer setup.Close()
+	attached, err := setup.BuildForMany(ctx)
+	if err != nil {
 		return err
 	}
-	options.Workspace, options.Budget = u.Workspace, agent.NewBudget(options.budget)
-	if err := options.Budget.CanCount(u.Config); err != nil {
+	options.Attached = attached
+	options.Workspace = setup.Workspace
+	options.Budget = agent.NewBudget(options.budget)
+	if err := options.Budget.CanCount(setup.Config); err != nil {
 		return err
 	}
-	a, err := agent.New(u.Config)
+	a, err := agent.New(setup.Config)
 	if err != nil {
 		return err
 	}
@@ -88,7 +97,8 @@ func serve(ctx context.Context, d *display, s config.Settings, options serveOpti
 	if !given {
 		token = rand.Text()
 	}
-	options.Token, options.Observe = strings.TrimSpace(token), watcher.observe
+	options.Token = strings.TrimSpace(token)
+	options.Observe = watcher.observe
 	options.ErrorLog = log.New(d.std.stderr(ctx), "agentctl: ", 0)
 	service, err := server.New(a, options.Options)
 	if err != nil {

@@ -27,7 +27,8 @@ func kebabCase(field string) string {
 	isLower := func(i int) bool { return i < len(field) && unicode.IsLower(rune(field[i])) }
 	var name strings.Builder
 	for i, r := range field {
-		if i > 0 && unicode.IsUpper(r) && (isLower(i-1) || isLower(i+1)) {
+		isInnerCapital := i > 0 && unicode.IsUpper(r)
+		if isInnerCapital && (isLower(i-1) || isLower(i+1)) {
 			name.WriteByte('-')
 		}
 		name.WriteRune(unicode.ToLower(r))

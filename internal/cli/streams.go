@@ -53,6 +53,7 @@ func (i interruptible) Write(p []byte) (int, error) {
 	return n, w.Close()
 }
 
+// stderr is an interruptible that stays silent once it has given up on its reader.
 type stderr struct {
 	interruptible
 	abandoned *atomic.Bool
@@ -73,6 +74,7 @@ func (std Streams) stderr(ctx context.Context) io.Writer {
 	return stderr{interruptible{ctx, std.Err}, std.errAbandoned}
 }
 
+// complain prints message on stderr, as one line.
 func (std Streams) complain(ctx context.Context, message string) {
 	output.Diagnose(std.stderr(ctx), message)
 }
@@ -108,6 +110,7 @@ func printLines[Row any](ctx context.Context, std Streams, rows []Row) error {
 	return std.print(ctx, lines.Bytes())
 }
 
+// writeError explains a failed write to the file called name. It returns nil for nil.
 func writeError(name string, err error) error {
 	switch {
 	case err == nil:

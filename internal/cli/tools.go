@@ -45,9 +45,12 @@ print its result. A failed call is exit 1, with its text on stderr.`,
 		Example: `  agentctl tools call --tools calculator calculator '{"expression": "0.1 + 0.2"}'`,
 		Args:    cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			name, arguments := args[0], append(args, "{}")[1]
-			return withTools(cmd, flags, std, func(u *assemble.Setup, set *tools.Set) error {
-				return callTool(cmd.Context(), std, u, set, name, arguments)
+			name, arguments := args[0], "{}"
+			if len(args) > 1 {
+				arguments = args[1]
+			}
+			return withTools(cmd, flags, std, func(setup *assemble.Setup, set *tools.Set) error {
+				return callTool(cmd.Context(), std, setup, set, name, arguments)
 			})
 		},
 	}
@@ -65,34 +68,35 @@ func withTools(cmd *cobra.Command, flags *config.Flags, std Streams, use func(*a
 	if err != nil {
 		return err
 	}
-	u := assemble.New(s, std.complain)
-	defer u.Close()
-	if err := u.BuildWithoutModel(cmd.Context()); err != nil {
+	setup := assemble.New(s, std.complain)
+	defer setup.Close()
+	if err := setup.BuildWithoutModel(cmd.Context()); err != nil {
 		return err
 	}
-	all, err := u.Config.AllTools()
+	all, err := setup.Config.AllTools()
 	if err != nil {
 		return err
 	}
-	set, err := tools.NewSet(all, u.Config.Policy)
+	set, err := tools.NewSet(all, setup.Config.Policy)
 	if err != nil {
 		return err
 	}
-	return use(u, set)
+	return use(setup, set)
 }
 
-func callTool(ctx context.Context, std Streams, u *assemble.Setup, set *tools.Set, name, arguments string) error {
+func callTool(ctx context.Context, std Streams, setup *assemble.Setup, set *tools.Set, name, arguments string) error {
 	if !json.Valid([]byte(arguments)) {
 		return errors.New(`the arguments are not JSON; quote them as in '{"path": "README.md"}'`)
 	}
 	start := &agent.ToolStart{ToolName: name, Input: json.RawMessage(set.Mend(name, arguments))}
 	start.EventType = start.Type()
-	for _, hook := range u.Config.Hooks {
-		if veto := hook(workspace.NewContext(ctx, u.Workspace), start); veto != nil {
+	for _, hook := range setup.Config.Hooks {
+		if veto := hook(workspace.NewContext(ctx, setup.Workspace), start); veto != nil {
 			return agent.Errorf(agent.Code(tools.CodeFailed), "%s: %v", tools.CodeDenied, veto)
 		}
 	}
-	switch result := set.Call(ctx, tools.Call{Name: name, Input: start.Input, Workspace: u.Workspace}); result.Code {
+	result := set.Call(ctx, tools.Call{Name: name, Input: start.Input, Workspace: setup.Workspace})
+	switch result.Code {
 	case "":
 		return std.print(ctx, []byte(strings.TrimSuffix(result.Text, "\n")+"\n"))
 	case tools.CodeUnknownTool:

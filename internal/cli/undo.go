@@ -81,7 +81,8 @@ func undo(ctx context.Context, std Streams, options undoOptions, name string) er
 	}
 	switch {
 	case undone.SavedID != "":
-		std.complain(ctx, fmt.Sprintf("undid %s: %s; `agentctl undo %s` brings back what this replaced", undone.ID, summarize(undone), undone.SavedID))
+		std.complain(ctx, fmt.Sprintf("undid %s: %s; `agentctl undo %s` brings back what this replaced",
+			undone.ID, summarize(undone), undone.SavedID))
 	case undone.RolledBack:
 		std.complain(ctx, "took back the part of a delivery that a kill had left; `agentctl accept` delivers the whole change")
 	case err == nil:

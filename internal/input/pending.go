@@ -20,12 +20,18 @@ func Start[T any](call func() (T, error)) *Pending[T] {
 	return p
 }
 
-// Await returns the outcome of the call, or gives it up when ctx ends.
-func Await[T any](ctx context.Context, p *Pending[T]) (value T, err error) {
+// Await returns the outcome of the call. If ctx ends first, it returns the cause and
+// leaves the call blocked.
+func (p *Pending[T]) Await(ctx context.Context) (value T, err error) {
 	select {
 	case <-p.done:
 		return p.value, p.err
 	case <-ctx.Done():
 		return value, context.Cause(ctx)
 	}
+}
+
+// Interruptible makes a call that may block, and stops waiting for it when ctx ends.
+func Interruptible[T any](ctx context.Context, call func() (T, error)) (T, error) {
+	return Start(call).Await(ctx)
 }

@@ -74,16 +74,17 @@ func (s Sources) Task() (agent.Task, error) {
 type attachment struct {
 	name string
 	raw  []byte
-	// required keeps a gate from approving a diff that never came.
+	// required refuses empty content, so that a review cannot approve a diff that never came.
 	required bool
-	labelled bool
+	labelled bool // the text is put in a <file> tag
 }
 
+// A builder collects the parts of a task.
 type builder struct {
 	Sources
 	task  agent.Task
 	parts []string
-	room  int
+	room  int // how many bytes may still be read
 }
 
 func (b *builder) add(a attachment) error {
@@ -100,8 +101,11 @@ func (b *builder) add(a attachment) error {
 	}
 	b.task.HasInput = b.task.HasInput || len(bytes.TrimSpace(text)) > 0
 	content, err := b.validText(a.name, text)
-	if err != nil || content == "" {
+	if err != nil {
 		return err
+	}
+	if content == "" {
+		return nil
 	}
 	if !a.labelled {
 		b.task.Inputs = append(b.task.Inputs, agent.Input{Text: content})

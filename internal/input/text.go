@@ -1,5 +1,8 @@
-// Package input reads what a user gives the command: stdin, attachments and
-// files of settings.
+// Package input reads what a user gives the command.
+//
+// [Sources.Task] joins the arguments, stdin and the attached files into one task, and
+// [ReadText] reads a file of settings. Any path may be a pipe that never ends, so open
+// one through [Interruptible] or [Start].
 package input
 
 import (
@@ -19,7 +22,8 @@ const Limit = 32 << 20
 
 var (
 	errTooLarge = errors.New("input is over the limit of 32 MiB; send less, or let the model page through files with --tools read")
-	errBinary   = errors.New("it has NUL bytes, so it is not text, an image or a PDF; convert it to text, or for UTF-16 pass --encoding utf-16le")
+	errBinary   = errors.New("it has NUL bytes, so it is not text, an image or a PDF; " +
+		"convert it to text, or for UTF-16 pass --encoding utf-16le")
 )
 
 // decode turns text as people save it into clean text: no byte-order mark, and
@@ -41,7 +45,7 @@ func decode(raw []byte, from Encoding) ([]byte, error) {
 // ReadText returns the clean text of a file of settings, in which no byte may
 // be lost. It returns when ctx ends, even if path is a pipe that never does.
 func ReadText(ctx context.Context, path string) ([]byte, error) {
-	return Await(ctx, Start(func() ([]byte, error) {
+	return Interruptible(ctx, func() ([]byte, error) {
 		raw, err := readFile(path, Limit)
 		if err != nil {
 			return nil, err
@@ -54,7 +58,7 @@ func ReadText(ctx context.Context, path string) ([]byte, error) {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		return text, nil
-	}))
+	})
 }
 
 func readFile(path string, limit int) ([]byte, error) {
