@@ -43,6 +43,7 @@ add_lines() {
 # setting KEY prints a value of `agentctl config` as JSON, or nothing if there is no such key.
 setting() { sed -n 's/^{"key":"'"$1"'","value":\(.*\),"source":.*/\1/p' <<<"$settings"; }
 
+# can_write says whether the settings alone show a writing run. Any other run would refuse --patch.
 can_write() {
 	[[ $(setting tools) == *'"write"'* || $(setting tools) == *'"shell"'* && $(setting sandbox) != '"read-only"' ]]
 }
@@ -85,6 +86,12 @@ supervise() {
 	done
 }
 
+# save_diff BINARY RESULT FILE is for a run that wrote through its commands or MCP tools, and so had no --patch.
+save_diff() {
+	local run_id='^\{"type":"done","runId":"([^"]*)"'
+	[[ $2 =~ $run_id ]] && "$1" diff "${BASH_REMATCH[1]}" >"$3" && [[ -s $3 ]]
+}
+
 # write_outputs BINARY EVENTS PATCH RESULT does without jq, which rounds big integers and
 # refuses some JSON that a model can write.
 write_outputs() {
@@ -123,6 +130,8 @@ write_outputs() {
 	fi
 	if [[ $changed == true && -s $3 ]]; then
 		patch=$3
+	elif [[ $changed == true && -z $3 ]] && save_diff "$1" "$last" "${2%/*}/changes.patch" 2>/dev/null; then
+		patch=${2%/*}/changes.patch
 	fi
 	# Drawn after the run, so that no answer can hold it.
 	delimiter=end_$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')

@@ -51,6 +51,13 @@ func testWriting(t *testing.T, use func(*testing.T, http.HandlerFunc, values) *j
 		j.shell("checkout", `grep red state && git apply "$PATCH" && grep green state`, "PATCH="+j.output("patch"))
 	})
 
+	t.Run("a patch is made of what a command tool wrote", func(t *testing.T) {
+		j, _ := inCheckout(t, values{"config": "command.yaml", "apply": "never"}, "call fix {}", "say ok")
+		j.shell("checkout", `echo 'commands: [{name: fix, description: Fix it, run: [sh, -c, "echo green >state"]}]' >command.yaml`)
+		j.expect(0, j.run(), values{"changed": "true"})
+		j.shell("checkout", `grep red state && git apply "$PATCH" && grep green state`, "PATCH="+j.output("patch"))
+	})
+
 	t.Run("the caller's own patch is the output", func(t *testing.T) {
 		j, _ := inCheckout(t, values{"tools": "write", "args": "--patch=../my fix"}, fix, "say ok")
 		if j.expect(0, j.run(), values{"changed": "true"}); j.read(j.output("patch")) != j.read(filepath.Join(j.temp, "my fix")) {
