@@ -21,7 +21,12 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"agentctl": m
 
 // isolation is the environment of every agentctl under test. The address of
 // Ollama is one that cannot be dialled, so that no test finds a real one.
-var isolation = []string{"GORACE=atexit_sleep_ms=0", "OLLAMA_HOST=127.0.0.1:0"}
+var isolation = []string{
+	"GORACE=atexit_sleep_ms=0",
+	"OLLAMA_HOST=127.0.0.1:0",
+	// Without this, a program built with -cover warns on stderr as it exits, and hangs if that is a full pipe.
+	"GOCOVERDIR=" + os.Getenv("GOCOVERDIR"),
+}
 
 func TestScripts(t *testing.T) { runScripts(t, "script") }
 
