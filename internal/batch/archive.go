@@ -16,12 +16,12 @@ import (
 	"agentctl/pkg/agent"
 )
 
-// An archive gives back the results of a store without holding them in memory.
+// An archive finds the line of a stored result by its key, without holding the lines in memory.
 type archive struct {
 	files []archivedFile
-	// The indexes are sorted by key, in half the memory of a map.
-	completed []located
-	failed    []located // only if they were asked for
+	// These are sorted by key, which takes half the memory of a map.
+	completed []position
+	failed    []position // only if they were asked for
 }
 
 type archivedFile struct {
@@ -29,7 +29,8 @@ type archivedFile struct {
 	start int64 // the size of all files before it
 }
 
-type located struct {
+// A position says where the line of one result starts.
+type position struct {
 	key    key
 	offset int64 // as if the files were joined
 }
@@ -46,22 +47,22 @@ func openArchive(s *store, withFailed bool) (*archive, error) {
 		}
 		if err == nil {
 			a.files = append(a.files, archivedFile{file, size})
-			size, err = a.index(s, file, size, withFailed)
+			size, err = a.scan(s, file, size, withFailed)
 		}
 		if err != nil {
 			a.close()
 			return nil, err
 		}
 	}
-	// An id may have several. The last counts, as in the store.
-	lastFirst := func(a, b located) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(b.offset, a.offset)) }
+	// An id may have several lines. The last one counts, as in the store.
+	lastFirst := func(a, b position) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(b.offset, a.offset)) }
 	slices.SortFunc(a.completed, lastFirst)
 	slices.SortFunc(a.failed, lastFirst)
 	return a, nil
 }
 
-// index adds the lines of a file that starts at offset, and returns where it ends.
-func (a *archive) index(s *store, file io.Reader, offset int64, withFailed bool) (end int64, err error) {
+// scan adds the lines of a file that starts at offset, and returns where it ends.
+func (a *archive) scan(s *store, file io.Reader, offset int64, withFailed bool) (end int64, err error) {
 	reader := bufio.NewReader(file)
 	for err == nil {
 		var line []byte
@@ -71,12 +72,14 @@ func (a *archive) index(s *store, file io.Reader, offset int64, withFailed bool)
 		start := offset - int64(len(line))
 		isTorn := err != nil && !gjson.ValidBytes(line)
 		fields := gjson.GetManyBytes(line, "id", "toolsHash", "status")
-		if isTorn || !fields[0].Exists() || !s.terms.admits(fields[1].Str) {
+		id, toolsHash, status := fields[0], fields[1].Str, fields[2].Str
+		if isTorn || !id.Exists() || !s.fingerprint.matchesTools(toolsHash) {
 			continue
 		}
-		switch at := (located{keyOf(fields[0]), start}); {
+		at := position{keyOf(id), start}
+		switch {
 		case !s.shard.has(at.key):
-		case fields[2].Str == string(agent.StatusCompleted):
+		case status == string(agent.StatusCompleted):
 			a.completed = append(a.completed, at)
 		case withFailed:
 			a.failed = append(a.failed, at)
@@ -88,16 +91,18 @@ func (a *archive) index(s *store, file io.Reader, offset int64, withFailed bool)
 	return offset, err
 }
 
-// line returns the last one for k in an index, or errGone.
-func (a *archive) line(index []located, k key) ([]byte, error) {
-	at, found := slices.BinarySearchFunc(index, k, func(l located, k key) int { return cmp.Compare(l.key, k) })
+// line returns the last line for k among a.completed or a.failed, or errGone.
+func (a *archive) line(index []position, k key) ([]byte, error) {
+	at, found := slices.BinarySearchFunc(index, k, func(l position, k key) int { return cmp.Compare(l.key, k) })
 	if !found {
 		return nil, errGone
 	}
 	offset := index[at].offset
-	next, _ := slices.BinarySearchFunc(a.files, offset+1, func(f archivedFile, offset int64) int { return cmp.Compare(f.start, offset) })
+	byStart := func(f archivedFile, offset int64) int { return cmp.Compare(f.start, offset) }
+	next, _ := slices.BinarySearchFunc(a.files, offset+1, byStart)
 	file := a.files[next-1]
-	line, err := bufio.NewReaderSize(io.NewSectionReader(file, offset-file.start, math.MaxInt64), 1<<10).ReadBytes('\n')
+	rest := io.NewSectionReader(file, offset-file.start, math.MaxInt64)
+	line, err := bufio.NewReaderSize(rest, 1<<10).ReadBytes('\n')
 	if errors.Is(err, io.EOF) && gjson.ValidBytes(line) {
 		err = nil
 	}

@@ -51,11 +51,12 @@ func (b *Bar) Show(tally func() Tally) (stop func()) {
 			b.draw(last, time.Since(started), true)
 			_, _ = io.WriteString(b.Above(b.out), last.passes()+"\n")
 		} else {
-			_, _ = b.Above(io.Discard).Write(nil)
+			_, _ = b.Above(io.Discard).Write(nil) // only erases the bar
 		}
 	}
 }
 
+// draw shows the tally. A lasting line ends in a newline, and is not erased later.
 func (b *Bar) draw(tally Tally, elapsed time.Duration, lasting bool) {
 	line := tally.Line(elapsed, 0)
 	if b.width != nil {

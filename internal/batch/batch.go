@@ -1,5 +1,3 @@
-// Package batch runs many tasks side by side on one agent, and keeps their
-// results so that a batch can be resumed.
 package batch
 
 import (
@@ -81,24 +79,24 @@ type Options struct {
 
 // A Batch is one pass over a list of tasks.
 type Batch struct {
-	options Options
-	config  agent.Config
-	agent   *agent.Agent
-	parser  parser
-	terms   terms
-	report  report // nil for JSON
-	folders folders
-	// alone is held by a task that runs again after a conflict, and shared by all others.
-	alone   sync.RWMutex
-	budget  *agent.Budget
-	shared  *llm.Prefix // nil if the tasks have too little in common to cache
-	warmUp  *warmUp     // nil without shared
-	pacer   *pacer      // of the first model
-	store   *store      // nil without StorePath
-	archive *archive    // nil unless stored results are printed or looked at again
-	// reasonsGiven holds why stored results did not count. Only the plan uses it.
+	options     Options
+	config      agent.Config
+	agent       *agent.Agent
+	parser      parser
+	fingerprint fingerprint
+	report      report // nil for JSON
+	folders     folders
+	// exclusive is held by a task that runs again after a conflict, and shared by all others.
+	exclusive sync.RWMutex
+	budget    *agent.Budget
+	shared    *llm.Prefix // nil if the tasks have too little in common to cache
+	warmUp    *warmUp     // nil without shared
+	pacer     *pacer      // of the first model
+	store     *store      // nil without StorePath
+	archive   *archive    // nil unless stored results are printed or looked at again
+	// reasonsGiven holds the warnings about stored results that have been printed. Only plan uses it.
 	reasonsGiven map[string]bool
-	// lostWork holds the workspaces from which a stored change is gone. Only the plan uses it.
+	// lostWork holds the workspaces from which a stored change is gone. Only plan uses it.
 	lostWork map[string]bool
 
 	halt   context.CancelCauseFunc // lets no more runs start
@@ -111,6 +109,7 @@ type Batch struct {
 }
 
 func (o Options) validate() error {
+	hasField := HasPlaceholder(o.Template) || o.Folder != "" || len(o.Files) > 0
 	switch {
 	case o.Stream && o.Report != "":
 		return badInput("--stream prints events as they happen, so it cannot --format=%s; drop it, or send the events to --log", o.Report)
@@ -120,7 +119,7 @@ func (o Options) validate() error {
 		return badInput("--no-run prints stored results; name their file or folder with -o")
 	case o.NoRun && o.Stream:
 		return badInput("--no-run has no events to --stream; drop one of the two")
-	case o.Template != "" && !HasPlaceholder(o.Template) && o.Folder == "" && len(o.Files) == 0:
+	case o.Template != "" && !hasField:
 		return badInput("--template names no field, so all tasks would be the same; write one as {{name}}")
 	}
 	return nil
@@ -137,47 +136,69 @@ func New(config agent.Config, options Options) (*Batch, error) {
 		options.Jobs = 1 // they take turns anyway, and would spend their time limit on waiting
 	}
 	b := &Batch{
-		options: options, parser: newParser(options, config), terms: termsOf(config),
-		budget: agent.NewBudget(options.Shard.share(options.Budget)), reasonsGiven: map[string]bool{},
-		scores: newScoreboard(config), lostWork: map[string]bool{},
+		options:      options,
+		parser:       newParser(options, config),
+		fingerprint:  fingerprintOf(config),
+		report:       newReport(options.Report, config.AnswerSchema(), options.Complain),
+		budget:       agent.NewBudget(options.Shard.share(options.Budget)),
+		scores:       newScoreboard(config),
+		reasonsGiven: map[string]bool{},
+		lostWork:     map[string]bool{},
 	}
-	b.report = newReport(options.Report, config.AnswerSchema(), options.Complain)
-
 	err := b.budget.CanCount(config)
 	if err != nil {
 		return nil, err
 	}
-	for i, model := range modelsOf(&config) {
-		patience := math.MaxInt
-		if i < len(config.Fallbacks) {
-			patience = max(cmp.Or(config.Retries, agent.DefaultRetries), 0)
-		}
-		paced := newPacer(model.Provider, options.Shard.share(options.Rate), patience)
-		model.Provider, b.pacer = paced, cmp.Or(b.pacer, paced)
-	}
-	if b.shared = sharedStart(options, b.parser, config.System); b.shared != nil {
-		b.warmUp = newWarmUp(config.Model.Provider)
-		config.Model.Provider = b.warmUp
-	}
-	b.config = config
-	if b.agent, err = agent.New(config); err != nil {
+	b.config = b.withPacing(config)
+	b.agent, err = agent.New(b.config)
+	if err != nil {
 		return nil, err
 	}
 	if options.StorePath == "" {
 		return b, nil
 	}
-	if b.store, err = openStore(options, config); err != nil {
+	if err := b.loadStore(); err != nil {
+		b.Close()
 		return nil, err
 	}
-	b.scores = b.store.scores
-	b.budget.AddEarlier(options.Shard.spentOfShare(options.Budget, b.store.spent))
-	if options.KeepOrder || len(b.store.unjudged) > 0 || b.terms.usesFiles {
-		if b.archive, err = openArchive(b.store, options.NoRun); err != nil {
-			b.Close()
-			return nil, err
+	return b, nil
+}
+
+// withPacing returns config with a pacer around each model, and a warm-up around the main one
+// if the tasks share enough to cache.
+func (b *Batch) withPacing(config agent.Config) agent.Config {
+	for i, model := range modelsOf(&config) {
+		maxRefusals := math.MaxInt
+		if hasFallback := i < len(config.Fallbacks); hasFallback {
+			maxRefusals = max(cmp.Or(config.Retries, agent.DefaultRetries), 0)
+		}
+		paced := newPacer(model.Provider, b.options.Shard.share(b.options.Rate), maxRefusals)
+		model.Provider = paced
+		if i == 0 {
+			b.pacer = paced
 		}
 	}
-	return b, nil
+	b.shared = sharedStart(b.options, b.parser, config.System)
+	if b.shared != nil {
+		b.warmUp = newWarmUp(config.Model.Provider)
+		config.Model.Provider = b.warmUp
+	}
+	return config
+}
+
+// loadStore reads what earlier batches have completed and spent.
+func (b *Batch) loadStore() (err error) {
+	b.store, err = openStore(b.options, b.config)
+	if err != nil {
+		return err
+	}
+	b.scores = b.store.scores
+	b.budget.AddEarlier(b.options.Shard.spentOfShare(b.options.Budget, b.store.spent))
+	readsResultsAgain := b.options.KeepOrder || len(b.store.needsRecheck) > 0 || b.fingerprint.usesFiles
+	if readsResultsAgain {
+		b.archive, err = openArchive(b.store, b.options.NoRun)
+	}
+	return err
 }
 
 // Close releases the store.
@@ -216,7 +237,10 @@ func (b *Batch) Run(ctx context.Context, in io.Reader) error {
 	if b.report != nil {
 		b.print(b.report.end(stopped))
 	}
-	return cmp.Or(context.Cause(ctx), stopped, b.verdict())
+	if err := cmp.Or(context.Cause(ctx), stopped); err != nil { // printing the report may have failed
+		return err
+	}
+	return b.failuresError()
 }
 
 // dispatch starts a run for each task while admitting lasts, and waits for all.
@@ -270,7 +294,7 @@ func (b *Batch) dispatch(ctx, admitting context.Context, in io.Reader) error {
 
 // admit waits until t may start, and returns the context for its run.
 func (b *Batch) admit(ctx, admitting context.Context, t task) (context.Context, error) {
-	if t.refusal != nil {
+	if t.invalid != nil {
 		return ctx, context.Cause(admitting)
 	}
 	ctx = b.pacer.reserve(admitting, ctx)
@@ -291,24 +315,26 @@ func (b *Batch) outOfBudget() error {
 	return agent.Errorf(agent.CodeMaxCost, "%s is not enough for every task; raise it to go on", what)
 }
 
-// note enters the result of a run that was not interrupted.
-func (b *Batch) note(t task, result *agent.Result) {
+// countResult counts the result of a run that was not interrupted, and halts the batch if
+// all further runs would fail too.
+func (b *Batch) countResult(t task, result *agent.Result) {
 	b.count(func(*Tally) { b.scores.add(result.Children) })
 	if result.Status == agent.StatusCompleted {
 		b.count(func(tally *Tally) { tally.Completed++ })
 		return
 	}
-	b.noteFailure(t, result.Code, string(result.Error))
+	b.countFailure(t, result.Code, string(result.Error))
 	if errors.Is(result.Err(), agent.ErrBudgetSpent) {
 		b.halt(b.outOfBudget())
 	}
 	switch result.Code {
 	case agent.Code(llm.CodeAuth), agent.Code(llm.CodeQuota), agent.CodeMCP:
-		b.halt(agent.Errorf(codeSomeFailed, "the batch stopped early, because every task would fail with %q; mend that and run it again", result.Code))
+		b.halt(agent.Errorf(codeSomeFailed,
+			"the batch stopped early, because every task would fail with %q; mend that and run it again", result.Code))
 	}
 }
 
-func (b *Batch) noteFailure(t task, code agent.Code, message string) {
+func (b *Batch) countFailure(t task, code agent.Code, message string) {
 	b.count(func(tally *Tally) {
 		tally.Failed++
 		if !code.Temporary() {
@@ -319,7 +345,8 @@ func (b *Batch) noteFailure(t task, code agent.Code, message string) {
 	b.options.Complain(t.name() + ": " + message)
 }
 
-func (b *Batch) verdict() error {
+// failuresError returns nil if no task has failed.
+func (b *Batch) failuresError() error {
 	tally := b.Tally()
 	if tally.Failed == 0 {
 		return nil

@@ -63,7 +63,8 @@ func (w *warmUp) Generate(ctx context.Context, request llm.Request, emit func(ll
 	})
 }
 
-// wait comes after a run has started, and returns when the next may. ended is closed when that run is over.
+// wait blocks, after a run has started, until the next run may start. ended is closed when the
+// first is over. A nil warmUp never blocks.
 func (w *warmUp) wait(ctx context.Context, ended <-chan struct{}) {
 	if w == nil {
 		return

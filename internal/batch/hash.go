@@ -65,6 +65,7 @@ func commonDigest(options Options, config agent.Config, spell spelling) []byte {
 	return sum.Sum(nil)
 }
 
+// hashOf returns the inputHash of t. common is a commonDigest.
 func hashOf(t task, common []byte, spell spelling) inputHash {
 	sum := sha256.New()
 	sum.Write(common)

@@ -26,10 +26,12 @@ func newHeader(names, wanted []string) (*header, error) {
 			return nil, badInput("the table has %d columns named %q; give each its own name", count, name)
 		}
 	}
-	h, uses := &header{names: names}, map[string]int{}
+	h := &header{names: names}
+	uses := map[string]int{}
 	for i, name := range names {
 		key := strings.TrimSpace(name)
-		if uses[key]++; key == "" || uses[key] > 1 {
+		uses[key]++
+		if key == "" || uses[key] > 1 {
 			key = fmt.Sprintf("%s %d", cmp.Or(key, "column"), i+1)
 		}
 		h.keys = append(h.keys, key)
@@ -37,7 +39,8 @@ func newHeader(names, wanted []string) (*header, error) {
 	return h, nil
 }
 
-// columnsNamed counts as record.field finds: another letter case only if it must.
+// columnsNamed counts the columns of a name. Like record.field, it takes another letter case
+// only if there is no exact match.
 func columnsNamed(names []string, wanted string) int {
 	exact, folded := 0, 0
 	for _, name := range names {
@@ -50,18 +53,20 @@ func columnsNamed(names []string, wanted string) int {
 	return cmp.Or(exact, folded)
 }
 
-// fit returns one cell for each column. A row may leave out its last cells, unless
-// it looks like the rest of the row before, which had so many, after a line break.
+// fit returns one cell for each column. A row may leave out its last cells, unless it looks like
+// the rest of the row above after an unquoted line break. before is the number of cells in that row.
 func (h *header) fit(cells []string, before, line int) ([]string, error) {
 	shared, columns := min(len(cells), len(h.names)), width(h.names)
 	isRest := len(cells) < columns && (len(cells) == 1 || before+len(cells) == columns+1)
 	if isRest || width(cells) > shared {
-		return nil, badInput("line %d has %d cell(s), but the header has %d; put quotes around a cell with a separator or a line break, and leave nothing above the header or below the rows",
+		return nil, badInput("line %d has %d cell(s), but the header has %d; "+
+			"put quotes around a cell with a separator or a line break, and leave nothing above the header or below the rows",
 			line, len(cells), len(h.names))
 	}
 	return append(cells[:shared], make([]string, len(h.names)-shared)...), nil
 }
 
+// appendRecord appends a row as a JSON object.
 func (h *header) appendRecord(dst []byte, cells []string) []byte {
 	dst = append(dst, '{')
 	for i, cell := range cells {
@@ -91,7 +96,8 @@ func misplacedHeader(sample []byte, separators string, wanted []string) error {
 		for i := 1; i < len(rows); i++ {
 			widerFromHere := fillsUnnamed(rows[i], own[0]) && i+1 < len(rows) && len(rows[i+1]) == len(rows[i])
 			if hasWanted(rows[i]) || widerFromHere {
-				return badInput("line %d looks like a title, and line %d like the header; remove what is above the header, or else name every column and put quotes around cells with a separator",
+				return badInput("line %d looks like a title, and line %d like the header; "+
+					"remove what is above the header, or else name every column and put quotes around cells with a separator",
 					lines[0], lines[i])
 			}
 		}

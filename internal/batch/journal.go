@@ -14,7 +14,7 @@ import (
 	"agentctl/pkg/x/linefile"
 )
 
-// journalStart is the first line that each try writes to a journal.
+// journalStart is the first line that each batch writes to a journal.
 const journalStart = `{"journal":1}`
 
 // A journal lies beside a file of results while a batch runs. For each run under way
@@ -24,7 +24,7 @@ const journalStart = `{"journal":1}`
 type journal struct {
 	path string
 	file *linefile.File
-	left runsUnderWay // by the last try
+	left runsUnderWay // by the last batch, if that was killed
 
 	mu       sync.Mutex
 	hasBegun bool
@@ -51,7 +51,7 @@ func openJournal(results string, left runsUnderWay) (*journal, error) {
 	return &journal{path: journalPath(results), file: file, left: left, open: map[string]struct{}{}}, nil
 }
 
-// readJournal is openJournal for one that is another process's, if there is any.
+// readJournal reads the journal of another shard, if it has one, without locking it.
 func readJournal(results string, into runsUnderWay) error {
 	err := linefile.Read(journalPath(results), into.read, mayBeTornEntry)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -61,7 +61,7 @@ func readJournal(results string, into runsUnderWay) error {
 }
 
 func (u runsUnderWay) read(line []byte) error {
-	if string(line) == journalStart { // that try has stored all that came before
+	if string(line) == journalStart { // that batch has stored all earlier entries
 		clear(u)
 		return nil
 	}
@@ -79,7 +79,8 @@ func (u runsUnderWay) read(line []byte) error {
 
 func mayBeTornEntry(line []byte) bool {
 	const entryStart = `{"runId":`
-	return bytes.HasPrefix([]byte(journalStart), line) || bytes.HasPrefix([]byte(entryStart), line[:min(len(line), len(entryStart))])
+	return bytes.HasPrefix([]byte(journalStart), line) ||
+		bytes.HasPrefix([]byte(entryStart), line[:min(len(line), len(entryStart))])
 }
 
 func (u runsUnderWay) lines() (lines []byte) {
@@ -89,7 +90,7 @@ func (u runsUnderWay) lines() (lines []byte) {
 	return lines
 }
 
-// begin comes once the runs that the last try left are stored.
+// begin marks all earlier entries as stored. The caller must have stored j.left.
 func (j *journal) begin() error {
 	j.hasBegun = true
 	return j.file.Write([]byte(journalStart + "\n"))
@@ -103,8 +104,8 @@ func (j *journal) note(runID string, resultLine []byte) error {
 	return j.file.Write(fmt.Appendf(nil, `{"runId":%q,"result":%s}`+"\n", runID, bytes.TrimSpace(resultLine)))
 }
 
-// strike comes once the line of a run is no longer needed.
-func (j *journal) strike(runID string) error {
+// drop marks the line of a run as no longer needed.
+func (j *journal) drop(runID string) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if _, isOpen := j.open[runID]; !isOpen {
@@ -114,10 +115,10 @@ func (j *journal) strike(runID string) error {
 	return j.file.Write(fmt.Appendf(nil, `{"runId":%q}`+"\n", runID))
 }
 
-// close removes a journal that has nothing to tell.
+// close also removes the journal if every run in it has a stored result.
 func (j *journal) close() {
 	j.file.Close()
 	if j.hasBegun && len(j.open) == 0 {
-		os.Remove(j.path) // if it stays, the next try finds nothing in it
+		os.Remove(j.path) // if it stays, the next batch finds nothing in it
 	}
 }

@@ -49,7 +49,8 @@ func findLayout(options Options) (l layout, err error) {
 	}
 	l.isFolder = true
 	l.dir = realPath(path)
-	if l.files, err = listResults(path); err != nil {
+	l.files, err = listResults(path)
+	if err != nil {
 		return l, err
 	}
 	if l.own != "" && !slices.Contains(l.files, l.own) {
@@ -89,7 +90,10 @@ func belongsToSystem(name string) bool { return strings.HasPrefix(name, ".") || 
 
 // RefuseAmongResults returns an error if a file at path would keep the batch from resuming.
 func (b *Batch) RefuseAmongResults(path string) error {
-	if b.store == nil || !b.store.isFolder || belongsToSystem(filepath.Base(path)) || realPath(filepath.Dir(path)) != b.store.dir {
+	if b.store == nil || !b.store.isFolder {
+		return nil
+	}
+	if belongsToSystem(filepath.Base(path)) || realPath(filepath.Dir(path)) != b.store.dir {
 		return nil
 	}
 	return badInput("%s is in the folder of -o, which may hold only results; put it elsewhere", path)

@@ -33,7 +33,8 @@ type lineHead struct {
 	Shard     Shard  `json:"shard,omitzero"`
 	// Trace is that of a change which reached the workspace.
 	Trace change.Trace `json:"trace,omitempty"`
-	// Workspace leads there from the results. It is for a run that used files and left no portable Trace.
+	// Workspace is the path from the results to the workspace. It is set for a run that used
+	// files and left no portable Trace.
 	Workspace     string  `json:"workspace,omitempty"`
 	EstimatedCost float64 `json:"estimatedCost,omitempty"`
 	LimitsHash    string  `json:"limitsHash,omitempty"`
@@ -61,10 +62,15 @@ type storedResult struct {
 
 // resultLine returns the line for a result of t. share has counted what t cost.
 func (b *Batch) resultLine(t task, result *agent.Result, share *agent.Budget) []byte {
-	head := lineHead{ChecksHash: b.terms.checksHash, ToolsHash: b.terms.toolsHash, LimitsHash: b.terms.limitsHash, Shard: b.options.Shard}
+	head := lineHead{
+		ChecksHash: b.fingerprint.checksHash,
+		ToolsHash:  b.fingerprint.toolsHash,
+		LimitsHash: b.fingerprint.limitsHash,
+		Shard:      b.options.Shard,
+	}
 	if b.store != nil && result.Status == agent.StatusCompleted {
 		head.Trace = result.Trace()
-		if !head.Trace.IsPortable() && result.Commit == "" && b.terms.usesFiles {
+		if !head.Trace.IsPortable() && result.Commit == "" && b.fingerprint.usesFiles {
 			head.Workspace = b.store.pathTo(b.folderOf(t))
 		}
 	}
@@ -77,7 +83,7 @@ func (b *Batch) resultLine(t task, result *agent.Result, share *agent.Budget) []
 	return append(line, "}\n"...)
 }
 
-// appendMembers adds those of a JSON object to another that is still open.
+// appendMembers appends the members of a JSON object to another object that lacks its closing brace.
 func appendMembers(open, object []byte) []byte {
 	return append(append(open, ','), object[1:len(object)-1]...)
 }

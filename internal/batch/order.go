@@ -27,7 +27,7 @@ func newSequencer(window int, emit func(t task, result []byte)) *sequencer {
 	return s
 }
 
-// reserve takes the next turn, which must be filled once, if only with nil.
+// reserve takes the next turn. The caller must call fill exactly once, with nil if there is no result.
 func (s *sequencer) reserve(t task) (fill func(result []byte)) {
 	t.Task = agent.Task{} // its attachments need not wait with it
 	result := make(chan []byte, 1)

@@ -30,21 +30,21 @@ type pacer struct {
 	llm.Provider
 	interval  time.Duration // the least time between two calls
 	turnstile chan struct{} // full while a call waits for its time
-	// patience is how many 429s in a row are sat out. Without a limit, each run
+	// maxRefusals is how many 429s in a row are sat out. Without a limit, each run
 	// would use up its retries in turn before it reached a fallback.
-	patience int
+	maxRefusals int
 
 	mu       sync.Mutex
 	next     time.Time
 	gap      time.Duration
 	slowedAt time.Time
-	refusals int        // in a row
-	refusal  *llm.Error // what calls get until banEnd
+	refusals int        // the number of 429s in a row
+	banErr   *llm.Error // what calls get until banEnd
 	banEnd   time.Time
 }
 
-func newPacer(provider llm.Provider, perMinute float64, patience int) *pacer {
-	p := &pacer{Provider: provider, turnstile: make(chan struct{}, 1), patience: patience}
+func newPacer(provider llm.Provider, perMinute float64, maxRefusals int) *pacer {
+	p := &pacer{Provider: provider, turnstile: make(chan struct{}, 1), maxRefusals: maxRefusals}
 	if perMinute > 0 {
 		p.interval = time.Duration(min(float64(time.Minute)/perMinute, 1<<62))
 	}
@@ -78,6 +78,7 @@ func (p *pacer) Generate(ctx context.Context, req llm.Request, emit func(llm.Del
 	return reply, err
 }
 
+// wait blocks until the next call may go out. It fails at once while the model is banned.
 func (p *pacer) wait(ctx context.Context) error {
 	select {
 	case p.turnstile <- struct{}{}:
@@ -104,7 +105,7 @@ func (p *pacer) claim() (time.Duration, error) {
 	defer p.mu.Unlock()
 	now := time.Now()
 	if now.Before(p.banEnd) {
-		return 0, p.refusal
+		return 0, p.banErr
 	}
 	if now.Before(p.next) {
 		return p.next.Sub(now), nil
@@ -113,36 +114,46 @@ func (p *pacer) claim() (time.Duration, error) {
 	return 0, nil
 }
 
+// adapt speeds up after a success, and slows down after a 429.
 func (p *pacer) adapt(sent time.Time, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if err == nil {
+		p.gap = (p.gap * 9 / 10).Truncate(100 * time.Microsecond)
+		p.refusals = 0
+		return
+	}
+	failure, ok := errors.AsType[*llm.Error](err)
+	if !ok || failure.Code != llm.CodeRateLimit {
+		return
+	}
 	now := time.Now()
-	switch failure, _ := errors.AsType[*llm.Error](err); {
-	case err == nil:
-		p.gap, p.refusals = (p.gap * 9 / 10).Truncate(100*time.Microsecond), 0
-	case failure == nil || failure.Code != llm.CodeRateLimit:
-	case failure.RetryAfter > longestPause:
-		p.refusal, p.banEnd = failure, now.Add(failure.RetryAfter)
-	default:
-		if resume := now.Add(max(failure.RetryAfter, defaultPause)); resume.After(p.next) {
-			p.next = resume
-		}
-		if sent.After(p.slowedAt) { // calls that were refused together count once
-			p.gap, p.slowedAt = min(max(2*p.gap, firstGap), longestGap), now
-			p.refusals++
-		}
-		if p.refusals > p.patience {
-			final := *failure
-			final.RetryAfter = 2 * longestPause // which no run waits for
-			p.refusal, p.banEnd = &final, now.Add(max(failure.RetryAfter, shortestBan))
-		}
+	if failure.RetryAfter > longestPause {
+		p.banErr = failure
+		p.banEnd = now.Add(failure.RetryAfter)
+		return
+	}
+	if resume := now.Add(max(failure.RetryAfter, defaultPause)); resume.After(p.next) {
+		p.next = resume
+	}
+	if sent.After(p.slowedAt) { // calls that were refused together count once
+		p.gap = min(max(2*p.gap, firstGap), longestGap)
+		p.slowedAt = now
+		p.refusals++
+	}
+	if p.refusals > p.maxRefusals {
+		final := *failure
+		final.RetryAfter = 2 * longestPause // no run waits that long, so each goes to its fallback
+		p.banErr = &final
+		p.banEnd = now.Add(max(failure.RetryAfter, shortestBan))
 	}
 }
 
-// modelsOf returns the models of config to be changed in place, in lists that
-// config shares with nobody.
+// modelsOf returns pointers to all models of config: the main one, its fallbacks, then the rest.
+// It first copies the lists that hold them, so the caller may change the models.
 func modelsOf(config *agent.Config) []*llm.Model {
-	config.Fallbacks, config.SubAgents = slices.Clone(config.Fallbacks), slices.Clone(config.SubAgents)
+	config.Fallbacks = slices.Clone(config.Fallbacks)
+	config.SubAgents = slices.Clone(config.SubAgents)
 	models := []*llm.Model{&config.Model}
 	for i := range config.Fallbacks {
 		models = append(models, &config.Fallbacks[i])

@@ -18,7 +18,7 @@ import (
 	"agentctl/pkg/agent"
 )
 
-// The fields of a record that mean something unasked.
+// The fields of a record that have a meaning without any flag.
 const (
 	idField   = "id"
 	taskField = "task"
@@ -69,7 +69,7 @@ func (p parser) named() []string {
 	return names
 }
 
-// columns returns those that a table must have.
+// columns returns the columns that a table must have.
 func (p parser) columns() []string {
 	if p.instruction == "" && p.template == nil {
 		return append(p.named(), taskField)
@@ -77,6 +77,7 @@ func (p parser) columns() []string {
 	return p.named()
 }
 
+// parse makes a task of an entry. If the entry is faulty, the task says so in its invalid field.
 func (p parser) parse(e entry) task {
 	t := task{place: e.place, id: strconv.Itoa(e.number), row: e.row}
 	canonical, isJSON := e.text, true
@@ -89,19 +90,20 @@ func (p parser) parse(e entry) task {
 		t.record = record(text)
 	case isJSON && text[0] == '"' && e.place.unit == "item":
 		text, isJSON = gjson.Parse(text).Str, false
-		fallthrough
+		t.record = recordOfText(text)
 	default:
 		t.record = recordOfText(text)
 	}
 
 	switch {
 	case e.tooLong:
-		t.refusal = errors.New("the line is over the limit of 32 MiB; split it, or let the model page through a file with --tools read")
-	case strings.Contains(text, "\x00") || e.row != nil && slices.ContainsFunc(e.row.cells, hasNUL):
-		t.refusal = errors.New("it has NUL bytes, so it is not text; save the input as UTF-8")
+		t.invalid = errors.New("the line is over the limit of 32 MiB; split it, or let the model page through a file with --tools read")
+	case hasNUL(text), e.row != nil && slices.ContainsFunc(e.row.cells, hasNUL):
+		t.invalid = errors.New("it has NUL bytes, so it is not text; save the input as UTF-8")
 	default:
-		if t.refusal = p.identify(&t); t.refusal == nil {
-			t.Text, t.refusal = p.textOf(t, text, isJSON)
+		t.invalid = p.identify(&t)
+		if t.invalid == nil {
+			t.Text, t.invalid = p.textOf(t, text, isJSON)
 		}
 		t.Title = cmp.Or(p.instruction, p.template.String(), t.Text)
 		t.HasInput = t.Title != t.Text
@@ -113,7 +115,8 @@ func (p parser) parse(e entry) task {
 	return t
 }
 
-// inputsOf also names the fields that a template has taken out from under their names.
+// inputsOf returns the task's text, and each field of the template with its name. The text
+// has only the values, and a name such as "password" is what shows a value to be a secret.
 func (p parser) inputsOf(t task) []agent.Input {
 	inputs := []agent.Input{{Text: t.Text}}
 	for _, name := range p.template.fields() {
@@ -137,7 +140,8 @@ func ownField(t task, name string) gjson.Result {
 func (p parser) identify(t *task) error {
 	id := ownField(*t, idField)
 	if p.idColumn != "" {
-		if id = t.record.field(p.idColumn); !id.Exists() {
+		id = t.record.field(p.idColumn)
+		if !id.Exists() {
 			return t.record.lacks(p.idColumn)
 		}
 	}
@@ -150,7 +154,7 @@ func (p parser) identify(t *task) error {
 	case id.Type == gjson.String && id.Str != "":
 		t.id = quote(id.Str)
 	case id.Type != gjson.Null || p.idColumn != "":
-		// Its number could be the id of another task, which it must not stand in for.
+		// The line's number is no substitute: it could be the id of another task.
 		return fmt.Errorf("%q must be a number or text that is not empty; correct it", cmp.Or(p.idColumn, idField))
 	}
 	return nil
@@ -167,7 +171,8 @@ func (p parser) textOf(t task, whole string, isJSON bool) (text string, err erro
 	case p.instruction != "":
 		text = whole
 	case isJSON && whole[0] == '{':
-		if text = ownField(t, taskField).Str; strings.TrimSpace(text) == "" {
+		text = ownField(t, taskField).Str
+		if strings.TrimSpace(text) == "" {
 			return "", errors.New(`it has no "task" with text; add one, or say what to do with it by --task or --template`)
 		}
 	case isJSON && !onLine:

@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -30,16 +29,18 @@ func (b *Batch) plan(ctx context.Context, in io.Reader) iter.Seq2[task, error] {
 					return
 				}
 			}
-			if unchecked = nil; !b.options.Shard.has(t.key) {
+			unchecked = nil
+			if !b.options.Shard.has(t.key) {
 				continue
 			}
-			if t.refusal == nil {
-				t.refusal = b.parser.locate(&t)
+			if t.invalid == nil {
+				t.invalid = b.parser.locate(&t)
 			}
-			if t.refusal == nil && !seen.add(t.key) {
-				t.refusal = errors.New("an earlier task has the same id; give each task its own")
+			if t.invalid == nil && !seen.add(t.key) {
+				t.invalid = errors.New("an earlier task has the same id; give each task its own")
 			}
-			if t.isDone, err = b.isDone(ctx, t); err != nil {
+			t.isDone, err = b.isDone(ctx, t)
+			if err != nil {
 				yield(task{}, err)
 				return
 			}
@@ -66,15 +67,21 @@ func (b *Batch) preview(ctx context.Context, in io.Reader) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := b.refuseResultsOfLines(io.NewSectionReader(file, start, info.Size()-start)); err != nil {
+	fromStart := func() io.Reader { return io.NewSectionReader(file, start, info.Size()-start) }
+	if err := b.refuseResultsOfLines(fromStart()); err != nil {
 		return nil, err
 	}
-	again, total := &unchanged{Reader: in}, 0
-	for t, err := range b.plan(ctx, io.TeeReader(io.NewSectionReader(file, start, info.Size()-start), &again.want)) {
-		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+	again := &rereader{Reader: in}
+	total := 0
+	for t, err := range b.plan(ctx, io.TeeReader(fromStart(), &again.want)) {
+		if err != nil {
 			return nil, err
 		}
-		if total++; b.report != nil {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		total++
+		if b.report != nil {
 			b.report.expect(t)
 		}
 	}
@@ -86,7 +93,8 @@ func (b *Batch) preview(ctx context.Context, in io.Reader) (io.Reader, error) {
 // again. Its rows may have other ids, so that nothing else would clash.
 func (b *Batch) refuseResultsOfLines(table io.Reader) error {
 	const linesTried = 1000
-	if format := b.options.InputFormat; b.store == nil || len(b.store.completed) == 0 || format != CSV && format != TSV {
+	isTable := b.options.InputFormat == CSV || b.options.InputFormat == TSV
+	if !isTable || b.store == nil || len(b.store.completed) == 0 {
 		return nil
 	}
 	for line, err := range entries(table, Options{Encoding: b.options.Encoding}, nil) {
@@ -95,7 +103,8 @@ func (b *Batch) refuseResultsOfLines(table io.Reader) error {
 		}
 		t := b.parser.parse(line)
 		if hash, ok := b.store.completed[t.key]; ok && hash == t.hash {
-			return badInput("%s has the answers for this file's lines, and not for its rows; give --input-format lines to go on with that, or name a new file with -o", b.options.StorePath)
+			return badInput("%s has the answers for this file's lines, and not for its rows; "+
+				"give --input-format lines to go on with that, or name a new file with -o", b.options.StorePath)
 		}
 	}
 	return nil
@@ -114,7 +123,8 @@ func (b *Batch) feed(ctx context.Context, in io.Reader) (<-chan task, *error) {
 		total := 0
 		for t, err := range b.plan(ctx, in) {
 			silence.Stop()
-			if *failure = err; err != nil {
+			if err != nil {
+				*failure = err
 				return
 			}
 			select {

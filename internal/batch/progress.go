@@ -2,17 +2,17 @@ package batch
 
 import "agentctl/pkg/agent"
 
-// A progress follows one task for the journal.
+// A progress is what one task has done so far, as the journal needs to know it.
 type progress struct {
-	// standIn is the result to store if the batch is killed.
-	standIn agent.Result
-	share   *agent.Budget
-	noted   float64            // what the journal knows of share
-	lastTry *agent.ChildResult // the latest that has ended
+	// ifKilled is the result to store if the batch is killed.
+	ifKilled agent.Result
+	share    *agent.Budget      // counts what this task spends
+	noted    float64            // the dollars that the journal last recorded
+	lastTry  *agent.ChildResult // the latest try of --escalate that has ended
 }
 
 func newProgress(share *agent.Budget, model string) *progress {
-	return &progress{share: share, standIn: agent.Result{
+	return &progress{share: share, ifKilled: agent.Result{
 		Status: agent.StatusCancelled, Code: agent.CodeSignal, Error: "the batch was killed during this run",
 		Model: model, Steps: []agent.Step{},
 	}}
@@ -24,17 +24,18 @@ func (b *Batch) follow(t task, p *progress, event agent.Event) {
 		return
 	}
 	if start, ok := event.(*agent.RunStart); ok { // after a conflict, the second run stands for both
-		b.strike(p)
-		p.standIn.RunID = start.RunID
+		b.dropFromJournal(p)
+		p.ifKilled.RunID = start.RunID
 		p.lastTry = nil
 	}
 	dollars, _ := p.share.Spent()
-	if hasEscalated := p.followTries(event); !hasEscalated && dollars == p.noted {
+	hasEscalated := p.followTries(event)
+	if !hasEscalated && dollars == p.noted {
 		return
 	}
 	p.noted = dollars
-	line := b.resultLine(t, &p.standIn, p.share)
-	b.check(storeError(b.store.journal.note(p.standIn.RunID, line)))
+	line := b.resultLine(t, &p.ifKilled, p.share)
+	b.cancelOn(storeError(b.store.journal.note(p.ifKilled.RunID, line)))
 }
 
 // followTries reports whether event starts the try of a further model, so that the one before has failed.
@@ -45,21 +46,23 @@ func (p *progress) followTries(event agent.Event) (hasEscalated bool) {
 	}
 	if done, isDone := child.Event.(*agent.Done); isDone {
 		try := done.Result
-		p.lastTry = &agent.ChildResult{RunID: try.RunID, Name: child.Name, Model: try.Model, Status: try.Status, Cost: try.Cost, Unsolved: true}
+		p.lastTry = &agent.ChildResult{
+			RunID: try.RunID, Name: child.Name, Model: try.Model, Status: try.Status, Cost: try.Cost, Unsolved: true,
+		}
 		return false
 	}
 	if p.lastTry == nil {
 		return false
 	}
-	p.standIn.Children = append(p.standIn.Children, *p.lastTry)
+	p.ifKilled.Children = append(p.ifKilled.Children, *p.lastTry)
 	p.lastTry = nil
 	return true
 }
 
-// strike takes a run out of the journal.
-func (b *Batch) strike(p *progress) {
+// dropFromJournal takes a run out of the journal.
+func (b *Batch) dropFromJournal(p *progress) {
 	if b.store != nil && b.store.journal != nil {
 		p.noted = 0
-		b.check(storeError(b.store.journal.strike(p.standIn.RunID)))
+		b.cancelOn(storeError(b.store.journal.drop(p.ifKilled.RunID)))
 	}
 }

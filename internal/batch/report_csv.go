@@ -41,7 +41,8 @@ func (r *csvReport) expect(t task) {
 	}
 	for _, name := range t.record.names() {
 		if _, known := r.columns[name]; !known {
-			r.columns[name], r.fields = len(r.fields), append(r.fields, name)
+			r.columns[name] = len(r.fields)
+			r.fields = append(r.fields, name)
 		}
 	}
 }
@@ -61,12 +62,19 @@ func (r *csvReport) add(t task, result gjson.Result) []byte {
 	for _, name := range r.answerFields {
 		cells = append(cells, textOf(answer.Get(gjson.Escape(name))))
 	}
-	cost := ""
-	if dollars := cmp.Or(result.Get("estimatedCost").Num, result.Get("cost").Num); dollars > 0 || result.Get("cost").Type == gjson.Number {
-		cost = strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(dollars, 'f', 10, 64), "0"), ".")
-	}
-	r.write(append(cells, cost))
+	r.write(append(cells, costCell(result)))
 	return r.out.Bytes()
+}
+
+// costCell gives the cost without an exponent, or "" if it is unknown.
+func costCell(result gjson.Result) string {
+	cost := result.Get("cost")
+	dollars := cmp.Or(result.Get("estimatedCost").Num, cost.Num)
+	if dollars <= 0 && cost.Type != gjson.Number {
+		return ""
+	}
+	digits := strconv.FormatFloat(dollars, 'f', 10, 64)
+	return strings.TrimSuffix(strings.TrimRight(digits, "0"), ".")
 }
 
 func (*csvReport) end(error) []byte { return nil }
@@ -98,7 +106,8 @@ func (r *csvReport) inputCells(t task) []string {
 		column, known := r.columns[key.Str]
 		if !known {
 			r.columns[key.Str] = -1
-			r.complain(fmt.Sprintf("%s: warning: %.80q has no column, since the first task lacks it; name a file instead of a pipe", t.name(), key.Str))
+			r.complain(fmt.Sprintf("%s: warning: %.80q has no column, since the first task lacks it; name a file instead of a pipe",
+				t.name(), key.Str))
 		} else if column >= 0 {
 			cells[column] = textOf(value)
 		}
@@ -127,11 +136,13 @@ func opensFormula(cell string) bool {
 		return true
 	}
 	digits := strings.Map(func(r rune) rune {
-		if r == ',' || r == '.' || r == '%' || unicode.Is(unicode.Sc, r) {
+		if strings.ContainsRune(",.%", r) || unicode.Is(unicode.Sc, r) { // Sc holds the currency signs
 			return -1
 		}
 		return r
 	}, text[1:])
 	mantissa, exponent, _ := strings.Cut(strings.ToLower(strings.TrimSpace(digits)), "e")
-	return strings.Trim(mantissa+strings.TrimLeft(exponent, "+-"), "0123456789") != "" || mantissa == "" && digits != ""
+	hasNonDigit := strings.Trim(mantissa+strings.TrimLeft(exponent, "+-"), "0123456789") != ""
+	lacksMantissa := mantissa == "" && digits != ""
+	return hasNonDigit || lacksMantissa
 }

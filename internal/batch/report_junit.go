@@ -37,8 +37,10 @@ func (r *junitReport) add(t task, result gjson.Result) []byte {
 }
 
 func (r *junitReport) addCase(name string, seconds float64, body string) {
-	r.tests, r.seconds = r.tests+1, r.seconds+seconds
-	r.cases = fmt.Appendf(r.cases, `    <testcase classname="agentctl" name="%s" time="%.3f">%s</testcase>`+"\n", xmlText(name), seconds, body)
+	r.tests++
+	r.seconds += seconds
+	r.cases = fmt.Appendf(r.cases, `    <testcase classname="agentctl" name="%s" time="%.3f">%s</testcase>`+"\n",
+		xmlText(name), seconds, body)
 }
 
 func (r *junitReport) end(stopped error) []byte {

@@ -22,29 +22,30 @@ const (
 	wasSkipped     = "--if-failing skipped them, and is now off or has other checks"
 )
 
-// Resumes reports whether an earlier try has left results in the store.
+// Resumes reports whether an earlier batch has left results in the store.
 func (b *Batch) Resumes() bool { return b.store != nil && b.store.hasResults }
 
 // isDone reports whether a stored result counts for t. It returns an error if t
 // must neither be skipped nor be paid for again.
 func (b *Batch) isDone(ctx context.Context, t task) (bool, error) {
-	if b.store == nil || t.refusal != nil {
+	if b.store == nil || t.invalid != nil {
 		return false, nil
 	}
 	hash, isCompleted := b.store.completed[t.key]
 	if !isCompleted {
-		if _, found := b.store.elsewhere[t.key]; found {
-			b.discount(t, otherTools)
+		if _, found := b.store.underOtherTools[t.key]; found {
+			b.invalidate(t, otherTools)
 		}
 		return false, nil
 	}
 	if !b.parser.hasHash(t, hash) {
 		return false, agent.Errorf(agent.CodeUsage,
-			"%s: %s has its answer for another line, task, template, attachment or path of one, system prompt, schema or model; restore that, or name a new file with -o",
+			"%s: %s has its answer for another line, task, template, attachment or path of one, system prompt, schema or model; "+
+				"restore that, or name a new file with -o",
 			t.name(), b.options.StorePath)
 	}
-	_, isUnjudged := b.store.unjudged[t.key]
-	if !isUnjudged && !b.terms.usesFiles {
+	_, needsRecheck := b.store.needsRecheck[t.key]
+	if !needsRecheck && !b.fingerprint.usesFiles {
 		return true, nil
 	}
 	line, err := b.completedLine(t)
@@ -56,24 +57,25 @@ func (b *Batch) isDone(ctx context.Context, t task) (bool, error) {
 		return false, b.cannotReread(err)
 	}
 	reason := b.whyNotInWorkspace(ctx, t, stored)
-	if b.hasNoAnswer(stored) && (isUnjudged || !b.config.IfFailing) {
+	if b.hasNoAnswer(stored) && (needsRecheck || !b.config.IfFailing) {
 		reason = wasSkipped
 	}
-	if reason == "" && isUnjudged {
-		reason, err = b.rejudge(ctx, t, stored)
+	if reason == "" && needsRecheck {
+		reason, err = b.recheck(ctx, t, stored)
 	}
 	if reason != "" {
-		b.discount(t, reason)
+		b.invalidate(t, reason)
 	}
 	return reason == "", err
 }
 
-// hasNoAnswer reports whether --if-failing completed a task. That excludes a schema, which null may fit.
+// hasNoAnswer reports whether --if-failing completed a task without calling a model. Under a
+// schema it is always false, because null may be a real answer there.
 func (b *Batch) hasNoAnswer(stored storedResult) bool {
 	return string(stored.Output) == "null" && b.config.Schema == nil && stored.ToolsHash != ""
 }
 
-// whyNotInWorkspace returns nothing if the stored result is true of t's workspace.
+// whyNotInWorkspace returns why a stored result does not hold for t's workspace, or "" if it does.
 func (b *Batch) whyNotInWorkspace(ctx context.Context, t task, stored storedResult) string {
 	dir := b.folderOf(t)
 	switch {
@@ -91,10 +93,10 @@ func (b *Batch) whyNotInWorkspace(ctx context.Context, t task, stored storedResu
 	return ""
 }
 
-// discount forgets that t was completed, and gives each reason once.
-func (b *Batch) discount(t task, reason string) {
+// invalidate forgets that t was completed, and warns once of each reason.
+func (b *Batch) invalidate(t task, reason string) {
 	delete(b.store.completed, t.key)
-	delete(b.store.elsewhere, t.key)
+	delete(b.store.underOtherTools, t.key)
 	if reason == changeIsGone {
 		b.lostWork[realPath(b.folderOf(t))] = true
 	}
@@ -104,29 +106,42 @@ func (b *Batch) discount(t task, reason string) {
 	}
 }
 
-// rejudge holds a stored answer that passed other checks to today's. If they
-// cannot judge it, it returns why the task is to be done again.
-func (b *Batch) rejudge(ctx context.Context, t task, stored storedResult) (reason string, err error) {
+// recheck runs today's checks on a stored answer that passed other ones. If they cannot
+// be run on it, it returns why the task is to be done again.
+func (b *Batch) recheck(ctx context.Context, t task, stored storedResult) (reason string, err error) {
+	err = b.verifyStored(ctx, t, stored)
+	if errors.Is(err, change.ErrNotFound) || errors.Is(err, change.ErrConflict) {
+		return keptIsGone, nil
+	}
+	if err != nil && ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
+	if err != nil {
+		return "", badInput("%s: the answer for id %.80s in %s was stored under other checks, and %v; "+
+			"remove its line, or name a new file with -o", t.place, t.id, b.options.StorePath, err)
+	}
+	delete(b.store.needsRecheck, t.key)
+	return "", nil
+}
+
+func (b *Batch) verifyStored(ctx context.Context, t task, stored storedResult) error {
 	output := gjson.ParseBytes(stored.Output)
 	answer := output.String()
 	if b.config.Schema != nil {
 		answer = output.Raw
 	}
 	w, _, release, err := b.workspaceOf(ctx, t)
-	if err == nil {
-		defer release()
-		earlier := &agent.Result{RunID: stored.RunID, Output: agent.Output{Text: answer}, Branch: stored.Branch, Delivered: stored.Delivered, Changes: stored.Changes}
-		err = b.agent.VerifyResult(taskinput.NewContext(ctx, string(t.record)), w, earlier)
-	}
-	if errors.Is(err, change.ErrNotFound) || errors.Is(err, change.ErrConflict) {
-		return keptIsGone, nil
-	}
 	if err != nil {
-		return "", cmp.Or(context.Cause(ctx), agent.Errorf(agent.CodeUsage,
-			"%s: the answer for id %.80s in %s was stored under other checks, and %v; remove its line, or name a new file with -o", t.place, t.id, b.options.StorePath, err))
+		return err
 	}
-	delete(b.store.unjudged, t.key)
-	return "", nil
+	defer release()
+	return b.agent.VerifyResult(taskinput.NewContext(ctx, string(t.record)), w, &agent.Result{
+		RunID:     stored.RunID,
+		Output:    agent.Output{Text: answer},
+		Branch:    stored.Branch,
+		Delivered: stored.Delivered,
+		Changes:   stored.Changes,
+	})
 }
 
 // skip passes over a task that an earlier batch completed, and returns its
@@ -137,7 +152,7 @@ func (b *Batch) skip(t task) (resultLine []byte) {
 		return nil
 	}
 	line, err := b.completedLine(t)
-	b.check(err)
+	b.cancelOn(err)
 	return line
 }
 
@@ -145,15 +160,15 @@ func (b *Batch) skip(t task) (resultLine []byte) {
 func (b *Batch) leaveUndone(t task) (resultLine []byte) {
 	line, err := b.archive.line(b.archive.failed, t.key)
 	if errors.Is(err, errGone) {
-		cause := cmp.Or(t.refusal, errors.New("it has no result that counts; run the batch to get one"))
+		cause := cmp.Or(t.invalid, errors.New("it has no result that counts; run the batch to get one"))
 		missing := agent.Result{Status: agent.StatusFailed, Code: agent.CodeUsage, Error: agent.Reason(cause.Error()), Steps: []agent.Step{}}
 		line, err = b.resultLine(t, &missing, new(agent.Budget)), nil
 	}
 	if err != nil {
-		b.check(b.cannotReread(err))
+		b.cancelOn(b.cannotReread(err))
 		return nil
 	}
-	b.noteFailure(t, agent.Code(gjson.GetBytes(line, "code").Str), gjson.GetBytes(line, "error").Str)
+	b.countFailure(t, agent.Code(gjson.GetBytes(line, "code").Str), gjson.GetBytes(line, "error").Str)
 	return line
 }
 

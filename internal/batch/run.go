@@ -15,19 +15,20 @@ import (
 // run carries out one task, and returns its result as a line, already stored.
 func (b *Batch) run(ctx context.Context, t task) (resultLine []byte) {
 	p := newProgress(b.budget.Part(), b.config.Model.Name)
-	b.alone.RLock()
+	b.exclusive.RLock()
 	resultLine, conflicting := b.try(ctx, t, p, nil)
-	b.alone.RUnlock()
+	b.exclusive.RUnlock()
 	if conflicting != nil {
 		b.options.Complain(t.name() + ": warning: its changes conflict with others, so it runs again, alone")
-		b.alone.Lock()
-		defer b.alone.Unlock()
+		b.exclusive.Lock()
+		defer b.exclusive.Unlock()
 		resultLine, _ = b.try(ctx, t, p, conflicting)
 	}
 	return resultLine
 }
 
-// try makes one run. If a first one ends in a conflict, it returns that result instead of a line.
+// try makes one run. first is nil, or the result of an earlier run of t that ended in a conflict.
+// If it is nil and this run ends in a conflict, try returns that result instead of a line.
 func (b *Batch) try(ctx context.Context, t task, p *progress, first *agent.Result) (resultLine []byte, conflicting *agent.Result) {
 	var line []byte
 	id := t.plainID()
@@ -52,7 +53,7 @@ func (b *Batch) try(ctx context.Context, t task, p *progress, first *agent.Resul
 		}
 		if b.options.Log != nil {
 			line = appendEvent(line[:0], t, agent.Masked(event))
-			b.check(b.options.Log(line))
+			b.cancelOn(b.options.Log(line))
 		}
 		if b.options.Stream {
 			line = appendEvent(line[:0], t, event)
@@ -70,10 +71,11 @@ func (b *Batch) concernsAll(warning string) bool {
 func (b *Batch) events(ctx context.Context, t task, share *agent.Budget) iter.Seq[agent.Event] {
 	ctx = taskinput.NewContext(ctx, string(t.record))
 	abort := func(err error) iter.Seq[agent.Event] {
-		return agent.Abort(ctx, b.config, agent.Task{Title: t.Title, Workspace: b.options.Workspace}, agent.Errorf(agent.CodeUsage, "%v", err))
+		aborted := agent.Task{Title: t.Title, Workspace: b.options.Workspace}
+		return agent.Abort(ctx, b.config, aborted, agent.Errorf(agent.CodeUsage, "%v", err))
 	}
-	if t.refusal != nil {
-		return abort(t.refusal)
+	if t.invalid != nil {
+		return abort(t.invalid)
 	}
 	return func(yield func(agent.Event) bool) {
 		w, warnings, release, err := b.workspaceOf(ctx, t)
@@ -84,7 +86,8 @@ func (b *Batch) events(ctx context.Context, t task, share *agent.Budget) iter.Se
 		defer release()
 		own := t.After(b.options.Attached).Plus(agent.Task{Warnings: warnings})
 		own.Shared = b.shared
-		own.Workspace, own.Budget = w, share
+		own.Workspace = w
+		own.Budget = share
 		own.UnsolvedBy = b.unsolvedBy(t)
 		b.agent.Stream(ctx, own)(yield)
 	}
@@ -99,12 +102,13 @@ func (b *Batch) finish(ctx context.Context, t task, p *progress, result *agent.R
 	hasPaid := dollars > 0 || slices.ContainsFunc(result.Children, func(child agent.ChildResult) bool { return child.Unsolved })
 	if b.store != nil && (!wasInterrupted || hasPaid) {
 		err := b.store.append(resultLine)
-		if b.check(err); err == nil {
-			b.strike(p)
+		b.cancelOn(err)
+		if err == nil {
+			b.dropFromJournal(p)
 		}
 	}
 	if !wasInterrupted {
-		b.note(t, result)
+		b.countResult(t, result)
 	}
 	return resultLine
 }
@@ -125,17 +129,18 @@ func (b *Batch) printInOrder(t task, line []byte) {
 
 func (b *Batch) print(text []byte) {
 	if len(text) > 0 {
-		b.check(b.options.Print(text))
+		b.cancelOn(b.options.Print(text))
 	}
 }
 
-// check cancels the batch on an error: more runs would be paid for and lost.
-func (b *Batch) check(err error) {
+// cancelOn cancels the batch unless err is nil. After a failed write, more runs would be paid for and lost.
+func (b *Batch) cancelOn(err error) {
 	if err != nil {
 		b.cancel(err)
 	}
 }
 
+// appendEvent appends event as a line, with the id of its task.
 func appendEvent(dst []byte, t task, event agent.Event) []byte {
 	dst = output.AppendEvent(dst, event)
 	dst = append(append(dst[:len(dst)-1], `,"id":`...), t.id...)

@@ -54,7 +54,7 @@ func (s Shard) describeCount() string {
 func (s Shard) share(whole float64) float64 { return whole / float64(s.count()) }
 
 // spentOfShare returns how much of its share of budget s is to take as gone, given
-// what each shard of each try has spent. The shards need no word from each other:
+// what each shard of each earlier batch has spent. The shards do not communicate:
 // each bears its own spend, and an equal part of that from other numbers of shards.
 func (s Shard) spentOfShare(budget float64, spent map[Shard]float64) float64 {
 	var byOtherCounts float64
@@ -70,7 +70,8 @@ func (s Shard) spentOfShare(budget float64, spent map[Shard]float64) float64 {
 	if budget == 0 {
 		return gone
 	}
-	// Back at an earlier number, some may be past their share. The others make up for that.
+	// If this number of shards was used before, some may have spent more than their new share.
+	// The others give up that excess, in proportion to what they have left.
 	each := s.share(budget - byOtherCounts)
 	var excess, left float64
 	for _, dollars := range byIndex {

@@ -62,13 +62,15 @@ func entries(in io.Reader, options Options, wanted []string) iter.Seq2[entry, er
 		empty := true
 		var garbled error
 		err := readEntries(in, options, wanted, func(e entry) bool {
-			if empty = false; !utf8.Valid(e.text) {
+			empty = false
+			if !utf8.Valid(e.text) {
 				garbled = notUTF8(e.place)
 				return false
 			}
 			return yield(e, nil)
 		})
-		switch err = cmp.Or(err, garbled); {
+		err = cmp.Or(err, garbled)
+		switch {
 		case err == nil && empty:
 			yield(entry{}, badInput("the input has no tasks; give them in a file or on stdin"))
 		case errors.As(err, new(*agent.Error)):
@@ -81,6 +83,7 @@ func entries(in io.Reader, options Options, wanted []string) iter.Seq2[entry, er
 	}
 }
 
+// readEntries decodes in, and hands it to the reader of its format.
 func readEntries(in io.Reader, options Options, wanted []string, yield func(entry) bool) error {
 	raw := bufio.NewReader(in)
 	if err := refuseOtherFiles(raw); err != nil {
@@ -102,7 +105,8 @@ func readEntries(in io.Reader, options Options, wanted []string, yield func(entr
 		case bytes.HasPrefix(start, []byte("[")):
 			return readItems(text, yield)
 		case len(start) > 0 && start[0] != '{':
-			return badInput("the input starts with %.20q, so it is no JSON array; remove what is before the [, or give --input-format lines", firstLine(start))
+			return badInput("the input starts with %.20q, so it is no JSON array; "+
+				"remove what is before the [, or give --input-format lines", firstLine(start))
 		}
 	}
 	return readLines(text, yield)
@@ -161,7 +165,8 @@ func (w *window) Read(p []byte) (int, error) {
 // advance returns the input up to offset, and lets go of it.
 func (w *window) advance(offset int64) (passed []byte) {
 	size := offset - w.offset
-	passed, w.kept, w.offset = w.kept[:size], w.kept[size:], offset
+	passed, w.kept = w.kept[:size], w.kept[size:]
+	w.offset = offset
 	return passed
 }
 

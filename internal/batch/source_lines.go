@@ -17,13 +17,15 @@ func readLines(in *bufio.Reader, yield func(entry) bool) error {
 	for number, atEnd := 1, false; !atEnd; number++ {
 		var err error
 		raw, err = readLine(in, raw[:0])
-		if atEnd = errors.Is(err, io.EOF); err != nil && !atEnd {
+		atEnd = errors.Is(err, io.EOF)
+		if err != nil && !atEnd {
 			return err
 		}
 		next := entry{place: place{"line", number}, number: number, tooLong: len(bytes.TrimRight(raw, "\r\n")) > input.Limit}
 		if !next.tooLong {
 			// Files that were joined have byte-order marks in the middle.
-			if next.text = bytes.TrimSpace(bytes.TrimPrefix(raw, []byte("\uFEFF"))); len(next.text) == 0 {
+			next.text = bytes.TrimSpace(bytes.TrimPrefix(raw, []byte("\uFEFF")))
+			if len(next.text) == 0 {
 				continue
 			}
 		}
@@ -32,7 +34,8 @@ func readLines(in *bufio.Reader, yield func(entry) bool) error {
 				return err
 			}
 		}
-		if first = false; !yield(next) {
+		first = false
+		if !yield(next) {
 			break
 		}
 	}
@@ -54,8 +57,14 @@ func checkLayout(first []byte, only bool) error {
 
 // opensJSON reports whether line is an object or array that goes on in the next.
 func opensJSON(line []byte) bool {
-	return len(line) > 0 && bytes.ContainsAny(line[:1], "{[") && bytes.ContainsAny(line[len(line)-1:], "{[,") &&
-		errors.Is(json.NewDecoder(bytes.NewReader(line)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF)
+	if len(line) == 0 {
+		return false
+	}
+	if !bytes.ContainsAny(line[:1], "{[") || !bytes.ContainsAny(line[len(line)-1:], "{[,") {
+		return false
+	}
+	err := json.NewDecoder(bytes.NewReader(line)).Decode(new(json.RawMessage))
+	return errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 // readLine reads a whole line, but stops keeping it once it is past the limit.

@@ -3,7 +3,6 @@ package batch
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"encoding/csv"
 	"errors"
 	"io"
@@ -33,20 +32,25 @@ func readRows(in *bufio.Reader, separators string, wanted []string, yield func(e
 		return err
 	}
 	var text io.Reader = in
-	if end := bytes.IndexAny(sample, "\r\n"); end >= 0 && sample[end] == '\r' && !bytes.HasPrefix(sample[end:], []byte("\r\n")) {
-		text, sample = endsInCR{in}, bytes.ReplaceAll(sample, []byte("\r"), []byte("\n"))
+	if firstLineEndsInCR(sample) {
+		text = endsInCR{in}
+		sample = bytes.ReplaceAll(sample, []byte("\r"), []byte("\n"))
 	}
 	if err := checkLayout(firstLine(sample), false); err != nil {
 		return err
 	}
-	titled := misplacedHeader(sample, separators, wanted)
+	titleErr := misplacedHeader(sample, separators, wanted)
 
 	rows := newRowReader(text, sample, separatorOf(sample, separators))
 	names, err := rows.next()
 	if errors.Is(err, io.EOF) {
 		return nil
-	} else if err != nil || titled != nil {
-		return cmp.Or(titled, err)
+	}
+	if titleErr != nil {
+		return titleErr
+	}
+	if err != nil {
+		return err
 	}
 	head, err := newHeader(names, wanted)
 	if err != nil {
@@ -74,7 +78,8 @@ func readRows(in *bufio.Reader, separators string, wanted []string, yield func(e
 		if !yield(entry{place: place{"line", rows.line}, number: number, text: record, row: &row{head, cells}}) {
 			return nil
 		}
-		number, before = number+1, count
+		number++
+		before = count
 	}
 }
 
@@ -84,6 +89,11 @@ func isTotal(cells []string) bool {
 	hasLetter := func(cell string) bool { return strings.ContainsFunc(cell, unicode.IsLetter) }
 	return slices.ContainsFunc([]string{"total", "totals", "subtotal", "grand total", "sum"}, isWord) &&
 		slices.Contains(cells, "") && !slices.ContainsFunc(cells[1:], hasLetter)
+}
+
+func firstLineEndsInCR(sample []byte) bool {
+	end := bytes.IndexAny(sample, "\r\n")
+	return end >= 0 && sample[end] == '\r' && !bytes.HasPrefix(sample[end:], []byte("\r\n"))
 }
 
 // endsInCR reads a table of Excel for the Mac, whose lines end in CR alone.
@@ -112,10 +122,12 @@ type rowReader struct {
 func newRowReader(in io.Reader, sample []byte, separator rune) *rowReader {
 	r := &rowReader{recent: &window{Reader: in}}
 	r.csv = csv.NewReader(r.recent)
-	r.csv.Comma, r.csv.FieldsPerRecord = separator, -1
+	r.csv.Comma = separator
+	r.csv.FieldsPerRecord = -1 // header.fit checks the number of cells
 	// A header such as "id, text" shows that the space belongs to the separator.
 	first, mark := string(firstLine(sample)), string(separator)
-	r.csv.TrimLeadingSpace = separator != '\t' && strings.Contains(first, mark) && strings.Count(first, mark) == strings.Count(first, mark+" ")
+	all, spaced := strings.Count(first, mark), strings.Count(first, mark+" ")
+	r.csv.TrimLeadingSpace = separator != '\t' && all > 0 && all == spaced
 	return r
 }
 
@@ -144,17 +156,10 @@ func (r *rowReader) read() ([]string, error) {
 	malformed, _ := errors.AsType[*csv.ParseError](err)
 	switch {
 	case malformed != nil:
-		if cells = r.withoutPadding(raw); cells != nil {
-			r.line = malformed.StartLine
-			break
-		}
-		// A quote inside a cell, as in 5" disk, is plain text if no cell of the row opens with one.
-		r.line, cells = malformed.StartLine, strings.Split(strings.Trim(string(raw), "\r\n"), string(r.csv.Comma))
-		if slices.ContainsFunc(cells, func(cell string) bool { return strings.HasPrefix(strings.TrimSpace(cell), `"`) }) {
-			return nil, badInput(`line %d: its quotes do not pair up; put a cell that has " in quotes, with "" for each, and no space before it`, r.line)
-		}
-		for i := 0; i < len(cells) && r.csv.TrimLeadingSpace; i++ {
-			cells[i] = strings.Trim(cells[i], " ")
+		r.line = malformed.StartLine
+		cells, err = r.readMalformed(raw)
+		if err != nil {
+			return nil, err
 		}
 	case errors.Is(err, errTooLong):
 		return nil, badInput("the row after line %d is over the limit of 32 MiB; look for a quote that is not closed", r.line)
@@ -170,6 +175,25 @@ func (r *rowReader) read() ([]string, error) {
 	}
 	if !utf8.Valid(raw) {
 		return nil, notUTF8(place{"line", r.line})
+	}
+	return cells, nil
+}
+
+// readMalformed reads a row that encoding/csv has refused, if it has only one meaning.
+func (r *rowReader) readMalformed(raw []byte) ([]string, error) {
+	if cells := r.withoutPadding(raw); cells != nil {
+		return cells, nil
+	}
+	// A quote inside a cell, as in 5" disk, is plain text if no cell of the row opens with one.
+	cells := strings.Split(strings.Trim(string(raw), "\r\n"), string(r.csv.Comma))
+	for i, cell := range cells {
+		if strings.HasPrefix(strings.TrimSpace(cell), `"`) {
+			return nil, badInput(`line %d: its quotes do not pair up; `+
+				`put a cell that has " in quotes, with "" for each, and no space before it`, r.line)
+		}
+		if r.csv.TrimLeadingSpace {
+			cells[i] = strings.Trim(cell, " ")
+		}
 	}
 	return cells, nil
 }

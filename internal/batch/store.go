@@ -13,24 +13,24 @@ import (
 	"agentctl/pkg/x/linefile"
 )
 
-// A store is the file or folder of -o: the results of all tries at a batch so far.
+// A store is the file or folder of -o: the results of this batch and of earlier ones over the same tasks.
 type store struct {
 	layout
 	file    *linefile.File // nil if the batch only reads
 	journal *journal       // nil unless interrupted runs are to be known later
 
-	shard Shard
-	terms terms
-	price *llm.Price // may be nil
+	shard       Shard
+	fingerprint fingerprint
+	price       *llm.Price // may be nil
 
 	// These hold only the tasks of this shard.
 	completed map[key]inputHash
-	// unjudged holds the completed tasks that passed other checks than today's.
-	unjudged map[key]struct{}
-	// elsewhere holds the tasks that were completed under other tools.
-	elsewhere map[key]struct{}
-	unsolved  map[key]unsolvedTries
-	scores    scoreboard // nil without --escalate
+	// needsRecheck holds the completed tasks that passed other checks than today's.
+	needsRecheck map[key]struct{}
+	// underOtherTools holds the tasks that were completed under other tools.
+	underOtherTools map[key]struct{}
+	unsolved        map[key]unsolvedTries
+	scores          scoreboard // nil without --escalate
 
 	// counted holds the runs that are in spent, while the files are read. Without
 	// a budget it leaves out those of other shards, to save their memory.
@@ -44,11 +44,19 @@ type store struct {
 // openStore reads all results, and locks the file that takes new ones. It changes nothing.
 func openStore(options Options, config agent.Config) (_ *store, err error) {
 	s := &store{
-		shard: options.Shard, terms: termsOf(config), price: config.Model.Price,
-		unsolved: map[key]unsolvedTries{}, scores: newScoreboard(config), counted: keySet{}, hasBudget: options.Budget > 0,
-		completed: map[key]inputHash{}, unjudged: map[key]struct{}{}, elsewhere: map[key]struct{}{}, spent: map[Shard]float64{},
+		shard:           options.Shard,
+		fingerprint:     fingerprintOf(config),
+		price:           config.Model.Price,
+		completed:       map[key]inputHash{},
+		needsRecheck:    map[key]struct{}{},
+		underOtherTools: map[key]struct{}{},
+		unsolved:        map[key]unsolvedTries{},
+		scores:          newScoreboard(config),
+		counted:         keySet{},
+		hasBudget:       options.Budget > 0,
+		spent:           map[Shard]float64{},
 	}
-	// Only these need to know later what a killed run has paid for.
+	// Only --budget and --escalate need to know later what a killed run has paid for.
 	needsJournal := s.hasBudget || len(config.Escalate) > 0
 	if err := s.open(options, needsJournal); err != nil {
 		s.close()
@@ -107,7 +115,7 @@ func (s *store) readOther(path string) error {
 	return s.loadAll(underWay)
 }
 
-// loader returns the function that takes in a file's lines. It strikes their runs from underWay.
+// loader returns the function that takes in a file's lines. It removes their runs from underWay.
 func (s *store) loader(underWay runsUnderWay) func(line []byte) error {
 	return func(line []byte) error {
 		r, err := parseResult(line)
@@ -129,13 +137,15 @@ func (s *store) loadAll(underWay runsUnderWay) error {
 	return nil
 }
 
+// load takes in one stored result.
 func (s *store) load(r storedResult) error {
 	s.hasResults = true
 	if !s.isFolder && r.ToolsHash == "" { // the first version did not say
 		r.Shard = s.shard
 	}
 	if !s.isFolder && r.Shard.count() != s.shard.count() {
-		return fmt.Errorf("it was written with %s, and another number would pay for tasks again; keep that number, or move the files of all shards into a folder and give -o FOLDER/", r.Shard.describeCount())
+		return fmt.Errorf("it was written with %s, and another number would pay for tasks again; "+
+			"keep that number, or move the files of all shards into a folder and give -o FOLDER/", r.Shard.describeCount())
 	}
 	isCopy := s.isCopy(r)
 	if !isCopy {
@@ -151,14 +161,14 @@ func (s *store) load(r storedResult) error {
 	if r.Status != agent.StatusCompleted {
 		return nil
 	}
-	if !s.terms.admits(r.ToolsHash) {
-		s.elsewhere[r.key] = struct{}{}
+	if !s.fingerprint.matchesTools(r.ToolsHash) {
+		s.underOtherTools[r.key] = struct{}{}
 		return nil
 	}
 	s.completed[r.key] = r.hash
-	delete(s.unjudged, r.key)
-	if s.terms.checksHash != "" && s.terms.checksHash != r.ChecksHash {
-		s.unjudged[r.key] = struct{}{}
+	delete(s.needsRecheck, r.key)
+	if s.fingerprint.checksHash != "" && s.fingerprint.checksHash != r.ChecksHash {
+		s.needsRecheck[r.key] = struct{}{}
 	}
 	return nil
 }
@@ -198,7 +208,7 @@ func storeError(err error) error {
 	return nil
 }
 
-// pathTo leads from the results to dir, so that the two can move together.
+// pathTo returns dir relative to the results, so that the two can be moved together.
 func (s *store) pathTo(dir string) string {
 	relative, err := filepath.Rel(s.dir, realPath(dir))
 	if err != nil { // it is on another drive

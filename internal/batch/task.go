@@ -25,8 +25,8 @@ type task struct {
 	row        *row   // nil unless the input is a table
 	folder     string // empty unless each task has its own
 
-	refusal error // why it cannot be run
-	isDone  bool  // by an earlier try
+	invalid error // why it cannot be run, or nil
+	isDone  bool  // by an earlier batch
 }
 
 // A key stands for an id in 8 bytes. It decides the shard, so it never changes.
@@ -51,7 +51,8 @@ type keySet map[[8]byte]bool
 func (s keySet) add(k key) (isNew bool) {
 	var packed [8]byte
 	binary.BigEndian.PutUint64(packed[:], uint64(k))
-	isNew, s[packed] = !s[packed], true
+	isNew = !s[packed]
+	s[packed] = true
 	return isNew
 }
 

@@ -66,7 +66,10 @@ func (t template) fillPath(r record) (string, error) {
 		}
 	}
 	path, err := t.fill(r)
-	if folder, _ := filepath.Split(t[0]); err == nil && folder != "" {
+	if err != nil {
+		return "", err
+	}
+	if folder, _ := filepath.Split(t[0]); folder != "" {
 		if inside, err := filepath.Rel(folder, path); err != nil || !filepath.IsLocal(inside) {
 			return "", fmt.Errorf("%.200q leads out of %s; correct it, or name a folder that holds it before the placeholder", path, folder)
 		}
@@ -74,15 +77,18 @@ func (t template) fillPath(r record) (string, error) {
 	if path == "-" { // a name like any other here, and not stdin
 		path = "./-"
 	}
-	return path, err
+	return path, nil
 }
 
 // fillFile is fillPath for an attachment. With no folder before the placeholder, it must
 // be in the current one: a table is data, and must not choose what is sent away.
 func (t template) fillFile(r record) (string, error) {
 	path, err := t.fillPath(r)
-	if folder, _ := filepath.Split(t[0]); err != nil || folder != "" {
-		return path, err
+	if err != nil {
+		return "", err
+	}
+	if folder, _ := filepath.Split(t[0]); folder != "" { // fillPath has kept it in there
+		return path, nil
 	}
 	inside := path
 	if filepath.IsAbs(path) {

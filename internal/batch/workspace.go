@@ -14,9 +14,15 @@ import (
 type folder struct {
 	info  os.FileInfo
 	users int
-	open  func() (agent.Task, error)
+	open  func() (openedFolder, error) // opens it on the first call
 }
 
+type openedFolder struct {
+	workspace *workspace.Workspace
+	warnings  []agent.Warning
+}
+
+// folders are the workspaces of the tasks under way, if each task names its own.
 type folders struct {
 	mu    sync.Mutex
 	inUse []*folder
@@ -24,7 +30,7 @@ type folders struct {
 
 // workspaceOf returns where t works, and what its run should be warned of.
 // Unless there is an error, release must be called.
-func (b *Batch) workspaceOf(ctx context.Context, t task) (w *workspace.Workspace, warnings []agent.Warning, release func(), err error) {
+func (b *Batch) workspaceOf(ctx context.Context, t task) (_ *workspace.Workspace, _ []agent.Warning, release func(), err error) {
 	if t.folder == "" {
 		return b.options.Workspace, nil, func() {}, nil
 	}
@@ -32,21 +38,21 @@ func (b *Batch) workspaceOf(ctx context.Context, t task) (w *workspace.Workspace
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	f := b.folders.join(info, func() (opened agent.Task, err error) {
-		opened.Workspace, opened.Warnings, err = b.options.OpenWorkspace(ctx, t.folder)
+	f := b.folders.join(info, func() (opened openedFolder, err error) {
+		opened.workspace, opened.warnings, err = b.options.OpenWorkspace(ctx, t.folder)
 		return opened, err
 	})
 	opened, err := f.open()
 	release = func() {
 		if b.folders.leave(f) && err == nil {
-			opened.Workspace.Close()
+			opened.workspace.Close()
 		}
 	}
 	if err != nil {
 		release()
 		return nil, nil, nil, err
 	}
-	return opened.Workspace, opened.Warnings, release, nil
+	return opened.workspace, opened.warnings, release, nil
 }
 
 // folderOf returns the path of t's workspace.
@@ -57,7 +63,7 @@ func (b *Batch) folderOf(t task) string {
 	return t.folder
 }
 
-func (fs *folders) join(info os.FileInfo, open func() (agent.Task, error)) *folder {
+func (fs *folders) join(info os.FileInfo, open func() (openedFolder, error)) *folder {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	for _, f := range fs.inUse {
@@ -74,7 +80,8 @@ func (fs *folders) join(info os.FileInfo, open func() (agent.Task, error)) *fold
 func (fs *folders) leave(f *folder) (last bool) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	if f.users--; f.users == 0 {
+	f.users--
+	if f.users == 0 {
 		fs.inUse = slices.DeleteFunc(fs.inUse, func(other *folder) bool { return other == f })
 	}
 	return f.users == 0

@@ -11,8 +11,9 @@ import (
 	"agentctl/pkg/change"
 )
 
-// terms are what, besides its input, a stored result must share with today's batch.
-type terms struct {
+// A fingerprint sums up the checks, tools and limits of a batch. A stored result with other
+// ones may not count, even for the same input.
+type fingerprint struct {
 	checksHash string // empty without checks
 	// toolsHash stands for what a run can do, and for where its change goes.
 	toolsHash string
@@ -23,8 +24,8 @@ type terms struct {
 	hasUntil   bool
 }
 
-func termsOf(config agent.Config) terms {
-	t := terms{checksHash: config.Digest(), usesFiles: config.Writes()}
+func fingerprintOf(config agent.Config) fingerprint {
+	t := fingerprint{checksHash: config.Digest(), usesFiles: config.Writes()}
 	var names []string
 	for _, tool := range config.Tools {
 		if !slices.Contains(config.Policy.Deny, tool.Name) {
@@ -57,13 +58,15 @@ func shortHash(text []byte) string {
 }
 
 // mayBeFromLimit reports whether a run may have ended so for want of steps, money or time.
-func (t terms) mayBeFromLimit(status agent.Status) bool {
+func (t fingerprint) mayBeFromLimit(status agent.Status) bool {
 	if status == agent.StatusCheckFailed {
 		return t.hasUntil // which sends the model back for as long as it has steps
 	}
 	return status == agent.StatusMaxSteps || status == agent.StatusBudgetExceeded || status == agent.StatusTimedOut
 }
 
-// admits reports whether a line with this toolsHash may count. The first version
+// matchesTools reports whether a line with this toolsHash may count. The first version
 // of the format has none, and counts under any tools.
-func (t terms) admits(toolsHash string) bool { return toolsHash == "" || toolsHash == t.toolsHash }
+func (t fingerprint) matchesTools(toolsHash string) bool {
+	return toolsHash == "" || toolsHash == t.toolsHash
+}

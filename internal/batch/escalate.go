@@ -30,7 +30,7 @@ func newScoreboard(config agent.Config) (board scoreboard) {
 	return board
 }
 
-// of returns the score of a model, which it adds if that is new, as a fallback is.
+// of returns the score of a model. It adds one for a model that it has not seen, such as a fallback.
 func (s *scoreboard) of(model string) *score {
 	at := slices.IndexFunc(*s, func(one score) bool { return one.model == model })
 	if at < 0 {
@@ -71,7 +71,7 @@ func (s scoreboard) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// unsolvedTries are the models that have failed at a task, and at which input.
+// unsolvedTries are the models that have failed at a task, and the hash of the input that they had.
 type unsolvedTries struct {
 	hash   inputHash
 	models []string
@@ -83,16 +83,16 @@ func (s *store) noteUnsolved(r storedResult) {
 		delete(s.unsolved, r.key)
 		return
 	}
-	if r.ToolsHash != s.terms.toolsHash || r.ChecksHash != s.terms.checksHash {
+	if r.ToolsHash != s.fingerprint.toolsHash || r.ChecksHash != s.fingerprint.checksHash {
 		return
 	}
 	known := s.unsolved[r.key]
 	if known.hash != r.hash {
 		known = unsolvedTries{hash: r.hash}
 	}
-	hasOtherLimits := r.LimitsHash != "" && r.LimitsHash != s.terms.limitsHash
+	hasOtherLimits := r.LimitsHash != "" && r.LimitsHash != s.fingerprint.limitsHash
 	for _, child := range r.Children {
-		mayNowPass := hasOtherLimits && s.terms.mayBeFromLimit(child.Status)
+		mayNowPass := hasOtherLimits && s.fingerprint.mayBeFromLimit(child.Status)
 		if child.Unsolved && !mayNowPass {
 			known.models = append(known.models, child.Model)
 			s.unsolved[r.key] = known
