@@ -127,10 +127,15 @@ func (d *display) addLog(s config.Settings) error {
 }
 
 // prepare builds the agent while the task is still being read.
-func prepare(ctx context.Context, setup *assemble.Setup, s config.Settings, args []string, std Streams) (iter.Seq[agent.Event], error) {
-	sources := input.Sources{Args: args, Files: s.Input.Files, Encoding: s.Input.Encoding, OnSlowStdin: func() {
-		std.complain(ctx, "still waiting for stdin; pass -n if no input is coming")
-	}}
+func prepare(
+	ctx context.Context, setup *assemble.Setup, s config.Settings, args []string, std Streams,
+) (iter.Seq[agent.Event], error) {
+	sources := input.Sources{
+		Args:        args,
+		Files:       s.Input.Files,
+		Encoding:    s.Input.Encoding,
+		OnSlowStdin: func() { std.complain(ctx, "still waiting for stdin; pass -n if no input is coming") },
+	}
 	// As with --system-file /dev/stdin, a flag may have taken stdin for itself.
 	taken := slices.ContainsFunc(s.FilesRead(), func(path string) bool { return isFile(path, std.In) })
 	if !s.Input.NoStdin && !taken {

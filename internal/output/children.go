@@ -40,28 +40,30 @@ func (t *transcript) addChild(child *agent.Child) {
 	}
 }
 
-// standings say how far each running child has come.
-type standings []standing
+// childStatuses say how far each running child has come.
+type childStatuses []childStatus
 
-type standing struct {
+type childStatus struct {
 	runID, name, activity string
 	steps                 int
 }
 
 // update takes in an event, and reports whether that changed anything.
-func (s *standings) update(child *agent.Child) bool {
+func (s *childStatuses) update(child *agent.Child) bool {
 	if child.Event == nil {
 		return false
 	}
 	runID := child.Event.Head().RunID
-	i := slices.IndexFunc(*s, func(one standing) bool { return one.runID == runID })
+	i := slices.IndexFunc(*s, func(one childStatus) bool { return one.runID == runID })
 	if i < 0 {
-		i, *s = len(*s), append(*s, standing{runID: runID, name: child.Name})
+		i = len(*s)
+		*s = append(*s, childStatus{runID: runID, name: child.Name})
 	}
 	one := &(*s)[i]
 	switch e := child.Event.(type) {
 	case *agent.StepStart:
-		one.steps, one.activity = one.steps+1, ""
+		one.steps++
+		one.activity = ""
 	case *agent.ToolStart:
 		one.activity = e.ToolName
 	case *agent.Check:
@@ -75,9 +77,10 @@ func (s *standings) update(child *agent.Child) bool {
 }
 
 // String puts the child that is furthest first, where a narrow line still has room.
-func (s standings) String() string {
+func (s childStatuses) String() string {
 	var parts []string
-	for _, one := range slices.SortedStableFunc(slices.Values(s), func(a, b standing) int { return b.steps - a.steps }) {
+	furthestFirst := func(a, b childStatus) int { return b.steps - a.steps }
+	for _, one := range slices.SortedStableFunc(slices.Values(s), furthestFirst) {
 		parts = append(parts, strings.TrimSpace(fmt.Sprintf("%s step %d %s", one.name, one.steps, one.activity)))
 	}
 	return strings.Join(parts, " · ")

@@ -55,7 +55,8 @@ func describeCheck(check *agent.Check) string {
 		change.OriginalTests: " with the original tests",
 		change.OldCode:       " on the old code",
 	}
-	return fmt.Sprintf("%s check %s", check.Kind, describeFinding(change.Finding{Passed: check.Passed, Tests: check.Tests}, where[check.Stage]))
+	finding := change.Finding{Passed: check.Passed, Tests: check.Tests}
+	return fmt.Sprintf("%s check %s", check.Kind, describeFinding(finding, where[check.Stage]))
 }
 
 func describeFinding(finding change.Finding, where string) string {

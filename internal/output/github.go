@@ -68,7 +68,7 @@ func (g *github) start(start *agent.RunStart, id string) {
 func (g *github) finish(result *agent.Result) {
 	g.endGroup()
 	if result.Status == agent.StatusCompleted {
-		g.paragraph(g.text, result.Output.Text) // again, for groups start out folded
+		g.paragraph(g.text, result.Output.Text) // again, because groups start out folded
 	} else {
 		g.command("error title=agentctl", string(result.Error))
 	}
@@ -83,6 +83,7 @@ func (g *github) endGroup() {
 	g.inGroup = false
 }
 
+// command writes one of GitHub's workflow commands.
 func (g *github) command(name, message string) {
 	g.end()
 	g.out = fmt.Appendf(g.out, "::%s::%s\n", name, strings.ReplaceAll(Inert(message), "%", "%25"))
@@ -101,8 +102,10 @@ func (g *github) summarize(result *agent.Result) {
 			body += "\n\nThe model last said:\n" + result.LastText
 		}
 	}
-	text := fmt.Sprintf("\n### %s\n\n%s\n%s", heading, codeBlock(body), codeBlock(strings.Join(append([]string{g.title, describeResult(result)}, describeWork(result)...), "\n")))
-	if g.summarySize += len(text); g.summarySize > summaryLimit {
+	facts := append([]string{g.title, describeResult(result)}, describeWork(result)...)
+	text := fmt.Sprintf("\n### %s\n\n%s\n%s", heading, codeBlock(body), codeBlock(strings.Join(facts, "\n")))
+	g.summarySize += len(text)
+	if g.summarySize > summaryLimit {
 		text = "\nThe other runs are in the log only.\n"
 	}
 	_, _ = io.WriteString(g.summary, text)

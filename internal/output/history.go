@@ -27,7 +27,8 @@ func HistoryTable(results [][]byte, withWorkspace bool) []byte {
 		result := gjson.ParseBytes(line)
 		cell := func(key string) string { return Inert(strings.Join(strings.Fields(result.Get(key).Str), " ")) }
 		started := time.UnixMilli(result.Get("startedAt").Int()).Format("Jan _2 15:04")
-		addRow(cell("workspace"), fmt.Sprintf("%.50s", cell("task")), cell("runId"), started, statusCell(result), filesCell(result), costCell(result))
+		task := fmt.Sprintf("%.50s", cell("task"))
+		addRow(cell("workspace"), task, cell("runId"), started, statusCell(result), filesCell(result), costCell(result))
 	}
 	_ = table.Flush() // a buffer takes all
 	return text.Bytes()

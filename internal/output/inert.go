@@ -64,7 +64,8 @@ func opensCommand(line string) bool {
 
 func invisible(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.P, unicode.S) }
 
-// appendUnmarked appends text with a space inside each marker.
+// appendUnmarked appends text with a space inside each marker, such as "##[", that a CI runner
+// would take for the start of a command.
 func appendUnmarked(dst []byte, text string) []byte {
 	for {
 		before, after, found := strings.Cut(text, "[")

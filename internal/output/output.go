@@ -1,4 +1,14 @@
 // Package output turns a run's events into bytes, for programs and for people.
+//
+// [New] returns the [Printer] of a --format; a new format is a case there and a name in [Formats].
+// [AppendEvent] and [AppendResult] write JSON, and [Render] reads events back. Printers ignore
+// write errors, so give them a [Writer], which keeps the first error and cannot block a signal.
+//
+// The views for people are pretty.go, github.go and progress.go. They word events through
+// describe.go and lay them out through page.go.
+//
+// Text from a model or a tool is untrusted. "Inert" text is text that neither a terminal nor a
+// CI runner takes for a command: see [Inert].
 package output
 
 import (
@@ -103,7 +113,7 @@ func Diagnose(w io.Writer, message string) {
 	_, _ = io.WriteString(w, "agentctl: "+Inert(message)+"\n")
 }
 
-// NewLog is NewNDJSON for a file that is kept, which gets no secret that an answer has back.
+// NewLog is NewNDJSON for --log. Secrets of the input that an answer repeats stay masked in it.
 func NewLog(w io.Writer) Printer {
 	lines := NewNDJSON(w)
 	return printFunc(func(event agent.Event) { lines.Print(agent.Masked(event)) })

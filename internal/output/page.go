@@ -39,12 +39,12 @@ type page struct {
 	filter controlFilter
 	clean  []byte
 
-	word              []byte // waits for its end, which decides its line
+	word              []byte // held until it ends, since its width decides its line
 	wordWidth, spaces int
 	column, indent    int  // of the open line; 0 if there is none
 	newlines          int  // owed, if more text follows
 	started           bool // the block has a line
-	wrapped           bool // the text's own line has taken one of ours already
+	wrapped           bool // the current line of the text already has a line on the page
 	visible           bool // the open line has more than blanks
 }
 
@@ -108,7 +108,8 @@ func (p *page) flow(b block, text string) {
 func (p *page) end() {
 	p.placeWord()
 	p.endLine()
-	p.filter, p.newlines, p.indent = controlFilter{}, 0, 0
+	p.filter = controlFilter{}
+	p.newlines, p.indent = 0, 0
 	p.started, p.wrapped = false, false
 }
 
@@ -124,6 +125,7 @@ func (p *page) addRune(r rune) {
 	p.wordWidth += width
 }
 
+// placeWord writes the word that is held, on a new line if it does not fit the open one.
 func (p *page) placeWord() {
 	if len(p.word) == 0 {
 		return
@@ -145,11 +147,13 @@ func (p *page) placeWord() {
 	p.visible = p.visible || strings.TrimLeftFunc(word, invisible) != ""
 	p.paint(p.block.style, strings.Repeat(" ", p.spaces)+word)
 	p.column += p.spaces + max(1, p.wordWidth)
-	p.word, p.wordWidth, p.spaces = p.word[:0], 0, 0
+	p.word = p.word[:0]
+	p.wordWidth, p.spaces = 0, 0
 }
 
 func isBullet(word string) bool {
-	return word == "-" || word == "*" || 1 < len(word) && len(word) <= 3 && strings.TrimLeft(word, "0123456789") == "."
+	isNumber := 1 < len(word) && len(word) <= len("99.") && strings.TrimLeft(word, "0123456789") == "."
+	return word == "-" || word == "*" || isNumber
 }
 
 // startLine writes the margin. A wrapped line keeps the indent of its start.
@@ -163,12 +167,15 @@ func (p *page) startLine() {
 		margin = p.block.first
 	}
 	p.paint(p.block.style, margin)
-	p.column, p.started, p.visible = textWidth(margin), true, strings.TrimSpace(margin) != ""
+	p.column = textWidth(margin)
+	p.started = true
+	p.visible = strings.TrimSpace(margin) != ""
 	p.spaces = max(p.spaces, p.indent)
 	if p.width > 0 {
 		p.spaces = max(0, min(p.spaces, p.width/2, p.width-p.column-p.wordWidth))
 	}
-	p.indent, p.wrapped = p.spaces, true
+	p.indent = p.spaces
+	p.wrapped = true
 }
 
 func (p *page) endLine() {
@@ -189,7 +196,8 @@ func (p *page) row(spans ...span) {
 	for _, s := range spans {
 		text, cut := shorten(s.text, room, p.width == 0)
 		p.paint(s.style, text)
-		if room -= textWidth(text); cut || room <= 0 {
+		room -= textWidth(text)
+		if cut || room <= 0 {
 			break
 		}
 	}
@@ -215,7 +223,8 @@ func shorten(text string, room int, wholeWords bool) (short string, cut bool) {
 		if width < room && (!wholeWords || strings.ContainsRune(` ,"`, r)) {
 			fits = i
 		}
-		if width += runeWidth(r); width > room {
+		width += runeWidth(r)
+		if width > room {
 			return text[:fits] + "…", true
 		}
 	}

@@ -10,7 +10,7 @@ import (
 type pretty struct {
 	transcript
 	w io.Writer
-	// A blank line parts what has been written from the next step or run.
+	// Once something is written, a blank line is owed before the next step or run.
 	written, gapOwed bool
 }
 
@@ -38,7 +38,8 @@ func (p *pretty) Print(event agent.Event) {
 }
 
 func (p *pretty) start(start *agent.RunStart, id string) {
-	p.gapOwed, p.stepText = p.written, false
+	p.gapOwed = p.written
+	p.stepText = false
 	p.note("●", dim, describeRun(start, id))
 }
 
@@ -63,5 +64,7 @@ func (p *pretty) flush() {
 		p.out = append([]byte{'\n'}, p.out...)
 	}
 	_, _ = p.w.Write(p.out)
-	p.out, p.written, p.gapOwed = p.out[:0], true, false
+	p.out = p.out[:0]
+	p.written = true
+	p.gapOwed = false
 }

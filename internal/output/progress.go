@@ -17,7 +17,7 @@ type progress struct {
 
 	step, shown string
 	calls       []*agent.ToolStart // the running ones
-	children    standings
+	children    childStatuses
 }
 
 // NewProgress returns a Printer of what the run is doing: on a terminal one line
@@ -38,7 +38,8 @@ func NewProgress(w io.Writer, view View) Printer {
 func (p *progress) Print(event agent.Event) {
 	switch e := event.(type) {
 	case *agent.StepStart:
-		p.step, p.calls = describeStep(e), nil
+		p.step = describeStep(e)
+		p.calls = nil
 		p.show("waiting for the model")
 	case *agent.Reasoning:
 		p.show("thinking")
@@ -81,7 +82,8 @@ func (p *progress) show(activity string) {
 	if activity == p.shown {
 		return
 	}
-	p.shown, p.out = activity, p.out[:0]
+	p.shown = activity
+	p.out = p.out[:0]
 	if p.step != "" {
 		activity = p.step + ": " + activity
 	}

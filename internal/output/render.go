@@ -34,7 +34,7 @@ func Render(r io.Reader, p Printer) (*agent.Result, error) {
 	runs := sequencer{printer: p, byID: map[string]*openRun{}, conflicts: map[string]*agent.Result{}}
 	err := readEvents(r, runs.add)
 	for _, result := range runs.conflicts {
-		runs.judge(result)
+		runs.keepResult(result)
 	}
 	switch {
 	case err != nil:
@@ -62,10 +62,12 @@ func readEvents(r io.Reader, yield func(agent.Event)) error {
 	var line []byte
 	for number := 1; ; number++ {
 		var readErr error
-		if line, readErr = readLine(lines, line[:0]); readErr != nil && !errors.Is(readErr, io.EOF) {
+		line, readErr = readLine(lines, line[:0])
+		if readErr != nil && !errors.Is(readErr, io.EOF) {
 			return fmt.Errorf("line %d: %w", number, readErr)
 		}
-		if line = bytes.TrimSpace(line); len(line) > 0 {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 {
 			event, err := agent.ParseEvent(line)
 			if err != nil {
 				return fmt.Errorf("line %d: %w; give render only what --stream or --log writes", number, err)
@@ -89,7 +91,8 @@ func readEvents(r io.Reader, yield func(agent.Event)) error {
 func readLine(r *bufio.Reader, line []byte) ([]byte, error) {
 	for len(line) <= longestLine || bytes.HasPrefix(line, []byte(`{"type":"`)) {
 		piece, err := r.ReadSlice('\n')
-		if line = append(line, piece...); !errors.Is(err, bufio.ErrBufferFull) {
+		line = append(line, piece...)
+		if !errors.Is(err, bufio.ErrBufferFull) {
 			return line, err
 		}
 	}

@@ -6,9 +6,9 @@ import "agentctl/pkg/agent"
 type sequencer struct {
 	printer Printer
 	queue   []*openRun          // the first is live
-	byID    map[string]*openRun // those without their done
+	byID    map[string]*openRun // the runs whose done event is yet to come
 	result  *agent.Result
-	// conflicts holds, by a task's id, those that a batch may yet mend with another run.
+	// conflicts holds, by a task's id, the results that ended in a conflict. A batch may run those tasks again.
 	conflicts map[string]*agent.Result
 }
 
@@ -24,7 +24,8 @@ func (s *sequencer) add(event agent.Event) {
 	run := s.byID[id]
 	if run == nil {
 		run = &openRun{id: id}
-		s.byID[id], s.queue = run, append(s.queue, run)
+		s.byID[id] = run
+		s.queue = append(s.queue, run)
 	}
 	run.held = append(run.held, event)
 	switch e := event.(type) {
@@ -33,10 +34,11 @@ func (s *sequencer) add(event agent.Event) {
 		delete(s.conflicts, e.ID)
 	case *agent.Done:
 		run.done = true
-		if delete(s.byID, id); run.task != "" && e.Result.Code == agent.CodeConflict {
+		delete(s.byID, id)
+		if run.task != "" && e.Result.Code == agent.CodeConflict {
 			s.conflicts[run.task] = e.Result
 		} else {
-			s.judge(e.Result)
+			s.keepResult(e.Result)
 		}
 	}
 	for len(s.queue) > 0 {
@@ -52,8 +54,8 @@ func (s *sequencer) add(event agent.Event) {
 	}
 }
 
-// judge keeps the first result that did not complete, or else the last.
-func (s *sequencer) judge(result *agent.Result) {
+// keepResult keeps the first result that did not complete, or else the last.
+func (s *sequencer) keepResult(result *agent.Result) {
 	if s.result == nil || s.result.Status == agent.StatusCompleted {
 		s.result = result
 	}

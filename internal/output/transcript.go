@@ -7,7 +7,7 @@ import (
 	"agentctl/pkg/llm"
 )
 
-// A transcript lays out what happens within steps, for both views.
+// A transcript lays out what happens within steps, for the pretty and github views.
 type transcript struct {
 	page
 	text        block // of the model
@@ -23,7 +23,8 @@ func (t *transcript) add(event agent.Event) {
 	before, lastCall := len(t.out), t.lastCall
 	switch e := event.(type) {
 	case *agent.StepStart:
-		t.calls, t.stepText = map[string]string{}, false
+		t.calls = map[string]string{}
+		t.stepText = false
 	case *agent.Token:
 		t.stepText = true
 		if t.block == reasoning && (t.started || len(t.word) > 0) {
@@ -83,10 +84,11 @@ func (t *transcript) endCall(call *agent.ToolEnd, adjacent bool) {
 	sign.text = "  " + sign.text
 	spans := []span{sign, {dim, strings.TrimSpace(duration(call.Duration) + " " + string(call.Code))}}
 	result := strings.TrimSpace(call.Result)
+	fitsOnTheLine := result != "" && len(result) <= 40 && !strings.Contains(result, "\n")
 	switch {
 	case !adjacent:
 		spans = append(spans, span{dim, " · " + t.calls[call.CallID]})
-	case result != "" && !call.IsError && !strings.Contains(result, "\n") && len(result) <= 40:
+	case fitsOnTheLine && !call.IsError:
 		t.row(append(spans, span{dim, " · "}, span{plain, result})...)
 		return
 	}

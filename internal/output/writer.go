@@ -26,7 +26,7 @@ var ErrAbandoned = errors.New("some output was lost: its reader was still blocke
 // shares system calls and a blocked reader cannot hold up a signal. It holds
 // nothing back, and is safe for concurrent use.
 type Writer struct {
-	disarm func() bool
+	disarm func() bool // stops watching the context
 
 	mu      sync.Mutex
 	work    sync.Cond // wakes the goroutine
@@ -67,7 +67,7 @@ func (w *Writer) Write(p []byte) (n int, err error) {
 	defer w.mu.Unlock()
 	for {
 		part := p[n:min(len(p), n+longestCopy)]
-		for w.err == nil && (w.inParts && n == 0 || len(w.waiting) > 0 && len(w.waiting)+len(part) > bufferSize) {
+		for w.err == nil && w.mustWait(len(part), n == 0) {
 			w.changed.Wait()
 		}
 		if w.err != nil {
@@ -78,19 +78,37 @@ func (w *Writer) Write(p []byte) (n int, err error) {
 			w.changed.Broadcast()
 			return n, io.ErrClosedPipe
 		}
-		w.waiting, n = append(w.waiting, part...), n+len(part)
+		w.waiting = append(w.waiting, part...)
+		n += len(part)
 		w.work.Signal()
-		if w.inParts = n < len(p); !w.inParts {
+		w.inParts = n < len(p)
+		if !w.inParts {
 			return n, nil
 		}
 	}
+}
+
+// mustWait reports whether a part of so many bytes cannot be queued yet.
+func (w *Writer) mustWait(size int, isFirstPart bool) bool {
+	if isFirstPart && w.inParts { // it would split another call's bytes
+		return true
+	}
+	return len(w.waiting) > 0 && len(w.waiting)+size > bufferSize
+}
+
+// hasUnwritten reports whether some bytes may yet be written.
+func (w *Writer) hasUnwritten() bool {
+	if w.busy {
+		return !errors.Is(w.err, ErrAbandoned)
+	}
+	return w.err == nil && len(w.waiting) > 0
 }
 
 // Flush waits until all that is queued has been written, and returns the first error.
 func (w *Writer) Flush() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for w.busy && !errors.Is(w.err, ErrAbandoned) || w.err == nil && len(w.waiting) > 0 {
+	for w.hasUnwritten() {
 		w.changed.Wait()
 	}
 	return w.err
@@ -106,14 +124,19 @@ func (w *Writer) Close() error {
 	return w.Flush()
 }
 
+// drain is the goroutine that writes.
 func (w *Writer) drain(to io.Writer, onError func(error)) {
 	var batch []byte
 	for {
-		if batch = w.swap(batch); len(batch) == 0 {
+		batch = w.swap(batch)
+		if len(batch) == 0 {
 			return
 		}
-		if err := writeLines(to, batch); err != nil && w.fail(err) && onError != nil {
-			onError(err)
+		if err := writeLines(to, batch); err != nil {
+			isFirst := w.fail(err)
+			if isFirst && onError != nil {
+				onError(err)
+			}
 		}
 		if cap(batch) > 2*bufferSize { // grown for one long line
 			batch = nil
@@ -140,21 +163,26 @@ func (w *Writer) swap(written []byte) []byte {
 	return next
 }
 
+// setBusy also starts or stops the clock that counts how long an interrupted Writer is blocked.
 func (w *Writer) setBusy(busy bool) {
 	w.busy = busy
 	if w.clock != nil {
 		w.clock.Stop()
-		w.clock, w.blocked = nil, w.blocked+time.Since(w.clockStart)
+		w.clock = nil
+		w.blocked += time.Since(w.clockStart)
 	}
 	if busy && w.interrupted {
-		w.clock, w.clockStart = time.AfterFunc(grace-w.blocked, func() { w.fail(ErrAbandoned) }), time.Now()
+		w.clock = time.AfterFunc(grace-w.blocked, func() { w.fail(ErrAbandoned) })
+		w.clockStart = time.Now()
 	}
 }
 
+// fail keeps err if it is the first error, and reports whether it was.
 func (w *Writer) fail(err error) (first bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if first = w.err == nil; first {
+	first = w.err == nil
+	if first {
 		w.err = err
 		w.changed.Broadcast()
 		w.work.Signal()

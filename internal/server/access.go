@@ -29,6 +29,7 @@ func sameSecret(a, b string) bool {
 	return subtle.ConstantTimeCompare(x[:], y[:]) == 1
 }
 
+// withToken refuses a request that lacks the bearer token.
 func (s *Server) withToken(next handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) *refusal {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
@@ -50,6 +51,7 @@ func (s *Server) withTokenOrSecret(next handler) handler {
 	}
 }
 
+// secretOf returns the secret that lets a client read the events of one run, and nothing else.
 func (s *Server) secretOf(runID string) string {
 	mac := hmac.New(sha256.New, s.secret)
 	mac.Write([]byte(runID))
@@ -59,19 +61,27 @@ func (s *Server) secretOf(runID string) string {
 // parseOrigins spells each origin as a browser does.
 func parseOrigins(origins []string) (parsed []string, err error) {
 	for _, given := range origins {
-		origin := strings.ToLower(strings.TrimSuffix(strings.TrimSpace(given), "/"))
-		if origin != "*" {
-			u, err := url.Parse(origin)
-			if err != nil || u.Host == "" || origin != u.Scheme+"://"+u.Host || strings.Contains(origin, "*") {
-				return nil, agent.Errorf(agent.CodeUsage, "--allow-origin %q is not an origin; write it as https://example.com or http://localhost:3000", given)
-			}
-			if port := u.Port(); u.Scheme == "http" && port == "80" || u.Scheme == "https" && port == "443" {
-				origin = strings.TrimSuffix(origin, ":"+port)
-			}
+		origin, ok := parseOrigin(given)
+		if !ok {
+			return nil, agent.Errorf(agent.CodeUsage,
+				"--allow-origin %q is not an origin; write it as https://example.com or http://localhost:3000", given)
 		}
 		parsed = append(parsed, origin)
 	}
 	return parsed, nil
+}
+
+func parseOrigin(given string) (origin string, ok bool) {
+	origin = strings.ToLower(strings.TrimSuffix(strings.TrimSpace(given), "/"))
+	if strings.Contains(origin, "*") {
+		return origin, origin == "*"
+	}
+	u, err := url.Parse(origin)
+	if err != nil || u.Host == "" || origin != u.Scheme+"://"+u.Host {
+		return "", false
+	}
+	defaultPorts := map[string]string{"http": ":80", "https": ":443"}
+	return strings.TrimSuffix(origin, defaultPorts[u.Scheme]), true
 }
 
 // withOriginRule turns away the pages of other origins, and answers the

@@ -21,7 +21,8 @@ type backlog struct {
 func (b *backlog) add(event []byte, last bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.events, b.ended = append(b.events, event), last
+	b.events = append(b.events, event)
+	b.ended = last
 	if b.grown != nil {
 		close(b.grown)
 		b.grown = nil
@@ -40,7 +41,8 @@ func (b *backlog) follow(ctx context.Context, from int) iter.Seq[[][]byte] {
 	return func(yield func([][]byte) bool) {
 		for {
 			events, last, grown := b.since(from)
-			if from += len(events); !yield(events) || last {
+			from += len(events)
+			if !yield(events) || last {
 				return
 			}
 			if grown != nil {
@@ -58,7 +60,8 @@ func (b *backlog) follow(ctx context.Context, from int) iter.Seq[[][]byte] {
 func (b *backlog) since(from int) (events [][]byte, last bool, grown <-chan struct{}) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if events = b.events[from:]; len(events) > maxEventsAtOnce {
+	events = b.events[from:]
+	if len(events) > maxEventsAtOnce {
 		return events[:maxEventsAtOnce], false, nil
 	}
 	if b.grown == nil {

@@ -14,7 +14,7 @@ const (
 	keepFinished = 10 * time.Minute
 	// maxKeptBytes covers all backlogs and the conversations of finished runs.
 	maxKeptBytes = 128 << 20
-	// One run gets a share of that, so as not to take the room of all others.
+	// One backlog may take a quarter of that, so that it leaves room for the others.
 	backlogShares = 4
 
 	// What a run and an event take in memory, beside their text.
@@ -22,6 +22,7 @@ const (
 	eventOverhead = 48
 )
 
+// A run is the server's record of one run of the agent.
 type run struct {
 	cancel  context.CancelCauseFunc
 	session *agent.Session // the run's own until it has finished
@@ -53,34 +54,34 @@ func newRegistry(maxRuns, maxBytes int) *registry {
 }
 
 // beginReading refuses a request that would find no slot, before its body takes memory.
-func (g *registry) beginReading() *refusal {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.running+g.reading >= g.maxRuns {
-		return g.full()
+func (reg *registry) beginReading() *refusal {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
+	if reg.running+reg.reading >= reg.maxRuns {
+		return reg.full()
 	}
-	g.reading++
+	reg.reading++
 	return nil
 }
 
-func (g *registry) endReading() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.reading--
+func (reg *registry) endReading() {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
+	reg.reading--
 }
 
-func (g *registry) full() *refusal {
-	return refuse(http.StatusTooManyRequests, "%d runs are under way, which is --max-runs; try again soon", g.maxRuns)
+func (reg *registry) full() *refusal {
+	return refuse(http.StatusTooManyRequests, "%d runs are under way, which is --max-runs; try again soon", reg.maxRuns)
 }
 
 // admit gives a run a slot, and a conversation: a new one, or a copy of that of
 // an earlier run.
-func (g *registry) admit(r *run, earlierID *string) *refusal {
-	g.mu.Lock()
-	defer g.mu.Unlock()
+func (reg *registry) admit(r *run, earlierID *string) *refusal {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
 	r.session = new(agent.Session)
 	if earlierID != nil {
-		earlier, refused := g.lookUp(*earlierID)
+		earlier, refused := reg.lookUp(*earlierID)
 		if refused != nil {
 			return refused
 		}
@@ -89,49 +90,51 @@ func (g *registry) admit(r *run, earlierID *string) *refusal {
 		}
 		r.session = earlier.session.Fork()
 	}
-	if g.closed {
+	if reg.closed {
 		return refuse(http.StatusServiceUnavailable, "the server is stopping; try again when it is back")
 	}
-	if g.running >= g.maxRuns {
-		return g.full()
+	if reg.running >= reg.maxRuns {
+		return reg.full()
 	}
-	g.running++
-	g.active.Add(1)
+	reg.running++
+	reg.active.Add(1)
 	return nil
 }
 
 // close admits no more runs.
-func (g *registry) close() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.closed = true
+func (reg *registry) close() {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
+	reg.closed = true
 }
 
-// cancel leaves a finished run alone, whose last hooks may still be at work.
-func (g *registry) cancel(r *run, why string) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
+// cancel ends a run. It leaves a finished one alone, because its last hooks may still be running.
+func (reg *registry) cancel(r *run, why string) {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
 	if r.finishedAt.IsZero() {
 		r.cancel(agent.Errorf(agent.CodeCancelled, "%s", why))
 	}
 }
 
-func (g *registry) find(id string) (*run, *refusal) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.lookUp(id)
+func (reg *registry) find(id string) (*run, *refusal) {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
+	return reg.lookUp(id)
 }
 
-func (g *registry) lookUp(id string) (*run, *refusal) {
-	g.prune()
-	if r, ok := g.byID[id]; ok {
+// lookUp is find for a caller that holds the lock.
+func (reg *registry) lookUp(id string) (*run, *refusal) {
+	reg.prune()
+	if r, ok := reg.byID[id]; ok {
 		return r, nil
 	}
 	return nil, refuse(http.StatusNotFound, "there is no run %.40q, or it is no longer kept; start a new one", id)
 }
 
-// enter takes note of one of a run's events.
-func (g *registry) enter(r *run, event agent.Event) {
+// record takes in an event of a run. The first makes the run known by its id, the last frees
+// its slot, and each goes to the backlog of a detached run.
+func (reg *registry) record(r *run, event agent.Event) {
 	_, first := event.(*agent.RunStart)
 	_, last := event.(*agent.Done)
 	if r.backlog == nil && !first && !last {
@@ -144,39 +147,43 @@ func (g *registry) enter(r *run, event agent.Event) {
 		grown = cap(line) + eventOverhead
 	}
 
-	g.mu.Lock()
-	defer g.mu.Unlock()
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
 	if first {
 		r.id = event.Head().RunID
-		g.byID[r.id] = r
+		reg.byID[r.id] = r
 	}
 	if last {
 		grown += r.session.Size() + runOverhead
-		r.finishedAt, g.finished = time.Now(), append(g.finished, r)
-		g.running--
+		r.finishedAt = time.Now()
+		reg.finished = append(reg.finished, r)
+		reg.running--
 	}
 	r.bytes += grown
-	g.bytes += grown
-	g.prune()
+	reg.bytes += grown
+	reg.prune()
 	if r.backlog == nil {
 		return
 	}
+	r.backlog.add(line, last)
 	// An event is never dropped. The run ends instead, and its last events say why.
-	switch r.backlog.add(line, last); {
+	switch {
 	case last: // to cancel now would only cut its hooks short
-	case r.bytes > g.maxBytes/backlogShares:
+	case r.bytes > reg.maxBytes/backlogShares:
 		r.cancel(agent.Errorf(agent.CodeIO, `the run's events outgrew what is kept of one detached run; stream it without "detach"`))
-	case g.bytes > g.maxBytes:
-		r.cancel(agent.Errorf(agent.CodeIO, `the events of all detached runs outgrew what is kept; start fewer at once, or stream without "detach"`))
+	case reg.bytes > reg.maxBytes:
+		r.cancel(agent.Errorf(agent.CodeIO,
+			`the events of all detached runs outgrew what is kept; start fewer at once, or stream without "detach"`))
 	}
 }
 
 // prune forgets the finished runs that are too old, or for which there is no room.
-func (g *registry) prune() {
-	for len(g.finished) > 0 && (g.bytes > g.maxBytes || time.Since(g.finished[0].finishedAt) > keepFinished) {
-		oldest := g.finished[0]
-		g.finished[0], g.finished = nil, g.finished[1:]
-		g.bytes -= oldest.bytes
-		delete(g.byID, oldest.id)
+func (reg *registry) prune() {
+	for len(reg.finished) > 0 && (reg.bytes > reg.maxBytes || time.Since(reg.finished[0].finishedAt) > keepFinished) {
+		oldest := reg.finished[0]
+		reg.finished[0] = nil // so that it can be collected
+		reg.finished = reg.finished[1:]
+		reg.bytes -= oldest.bytes
+		delete(reg.byID, oldest.id)
 	}
 }

@@ -30,7 +30,8 @@ func readRequest(w http.ResponseWriter, r *http.Request) (request runRequest, _ 
 	if r.ContentLength > maxBodyBytes {
 		return request, tooLarge
 	}
-	body, err := io.ReadAll(transform.NewReader(http.MaxBytesReader(w, r.Body, maxBodyBytes), unicode.BOMOverride(transform.Nop)))
+	limited := http.MaxBytesReader(w, r.Body, maxBodyBytes)
+	body, err := io.ReadAll(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
 	switch {
 	case errors.As(err, new(*http.MaxBytesError)):
 		return request, tooLarge
@@ -46,7 +47,7 @@ func readRequest(w http.ResponseWriter, r *http.Request) (request runRequest, _ 
 	decoder.DisallowUnknownFields()
 	const usage = `send one object with "task", and "continue" or "detach" if need be`
 	err = decoder.Decode(&request)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok { // whose own text speaks of Go's types
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok { // its own message names Go's types
 		return request, refuse(http.StatusBadRequest, "%s cannot be a JSON %s; %s", cmp.Or(wrong.Field, "the body"), wrong.Value, usage)
 	} else if err != nil {
 		return request, refuse(http.StatusBadRequest, "cannot use the body: %.200v; %s", err, usage)

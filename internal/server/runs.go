@@ -14,6 +14,7 @@ import (
 	"agentctl/pkg/agent"
 )
 
+// postRun starts a run, which lasts no longer than the serving context.
 func (s *Server) postRun(serving context.Context, w http.ResponseWriter, r *http.Request) *refusal {
 	if refused := s.runs.beginReading(); refused != nil {
 		return refused
@@ -37,7 +38,13 @@ func (s *Server) postRun(serving context.Context, w http.ResponseWriter, r *http
 		cancel(nil)
 		return refused
 	}
-	task := agent.Task{Text: request.Task, Title: request.Task, Session: run.session, Workspace: s.options.Workspace, Budget: s.options.Budget}
+	task := agent.Task{
+		Text:      request.Task,
+		Title:     request.Task,
+		Session:   run.session,
+		Workspace: s.options.Workspace,
+		Budget:    s.options.Budget,
+	}
 	if run.session.IsEmpty() {
 		task = task.Plus(s.options.Attached)
 	}
@@ -61,8 +68,8 @@ func (s *Server) postRun(serving context.Context, w http.ResponseWriter, r *http
 }
 
 // execute returns the events of an admitted run, which must be read. Each has
-// been entered in the registry, so a client can act on what it sees at once.
-// A reader that leaves cancels the run, whose last events are still entered.
+// been recorded in the registry, so a client can act on what it sees at once.
+// A reader that leaves cancels the run, whose last events are still recorded.
 func (s *Server) execute(ctx context.Context, run *run, task agent.Task) iter.Seq[agent.Event] {
 	return func(yield func(agent.Event) bool) {
 		defer s.runs.active.Done()
@@ -72,7 +79,7 @@ func (s *Server) execute(ctx context.Context, run *run, task agent.Task) iter.Se
 			if s.options.Observe != nil {
 				s.options.Observe(event)
 			}
-			s.runs.enter(run, event)
+			s.runs.record(run, event)
 			if reading && !yield(event) {
 				reading = false
 				s.runs.cancel(run, "the client has stopped reading")
@@ -86,7 +93,8 @@ func relay(out *stream, events iter.Seq[agent.Event]) {
 	defer out.close()
 	var line []byte
 	for event := range events {
-		if line = output.AppendEvent(line[:0], event); out.send(line) != nil {
+		line = output.AppendEvent(line[:0], event)
+		if err := out.send(line); err != nil {
 			return
 		}
 	}
@@ -117,7 +125,8 @@ func (s *Server) detach(w http.ResponseWriter, r *http.Request, events iter.Seq[
 	respond(w, http.StatusAccepted, body)
 }
 
-// forwarded returns what the proxy nearest to the client saw. Later ones append.
+// forwarded returns the first value of an X-Forwarded header, which is what the proxy nearest
+// to the client saw.
 func forwarded(r *http.Request, what string) string {
 	first, _, _ := strings.Cut(r.Header.Get("X-Forwarded-"+what), ",")
 	return strings.TrimSpace(first)

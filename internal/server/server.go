@@ -1,5 +1,11 @@
 // Package server offers an agent's runs over HTTP, as Server-Sent Events, as
-// NDJSON or as one result.
+// NDJSON or as one result. Call [New] and then [Server.Serve].
+//
+// A new endpoint is a row in Server.routes. The handlers are in runs.go, tokens and origins are
+// checked in access.go, and registry.go keeps the runs in memory; nothing outlasts a restart.
+//
+// A run that streams to its client goes at that client's pace, and is cancelled if the client
+// leaves. A detached run never waits: its events go to a backlog that any number of clients read.
 package server
 
 import (
@@ -47,7 +53,7 @@ type Options struct {
 	// ErrorLog takes the faults of connections.
 	ErrorLog *log.Logger
 
-	keptBytes int // 0 means maxKeptBytes
+	keptBytes int // for tests; 0 means maxKeptBytes
 }
 
 // A Server serves the runs of one agent.

@@ -27,7 +27,8 @@ func negotiate(r *http.Request) string {
 		if err != nil {
 			quality = 1
 		}
-		if (name == sseType || name == ndjsonType || name == jsonType) && quality > bestQuality {
+		isOurs := name == sseType || name == ndjsonType || name == jsonType
+		if isOurs && quality > bestQuality {
 			best, bestQuality = name, quality
 		}
 	}
@@ -60,16 +61,18 @@ func openStream(w http.ResponseWriter, mediaType string, lastID int) *stream {
 func (s *stream) send(events ...[]byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	isSSE := s.heartbeat != nil
 	s.frames = s.frames[:0]
 	for _, event := range events {
-		if s.lastID++; s.heartbeat != nil {
+		s.lastID++
+		if isSSE {
 			s.frames = strconv.AppendInt(append(s.frames, "id: "...), int64(s.lastID), 10)
 			s.frames = append(append(append(s.frames, "\ndata: "...), event...), "\n\n"...)
 		} else {
 			s.frames = append(append(s.frames, event...), '\n')
 		}
 	}
-	if s.heartbeat != nil {
+	if isSSE {
 		defer s.heartbeat.Reset(heartbeatEvery)
 	}
 	return write(s.w, s.frames)
@@ -90,9 +93,10 @@ func (s *stream) beat() {
 func (s *stream) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// For the end of the response, which a slow hook may have put off.
+	// net/http has yet to write the end of the response, and a slow hook may have outlasted the deadline.
 	_ = http.NewResponseController(s.w).SetWriteDeadline(time.Now().Add(writeTimeout))
-	if s.w = nil; s.heartbeat != nil {
+	s.w = nil
+	if s.heartbeat != nil {
 		s.heartbeat.Stop()
 	}
 }

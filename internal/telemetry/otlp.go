@@ -44,7 +44,13 @@ type span struct {
 }
 
 func startSpan(parent spanContext, kind spanKind, operation, subject string) *span {
-	s := &span{spanContext: parent, parent: parent.span, kind: kind, name: strings.TrimSpace(operation + " " + subject), start: time.Now()}
+	s := &span{
+		spanContext: parent,
+		parent:      parent.span,
+		kind:        kind,
+		name:        strings.TrimSpace(operation + " " + subject),
+		start:       time.Now(),
+	}
 	if s.trace == (traceID{}) {
 		rand.Read(s.trace[:])
 	}
@@ -72,23 +78,33 @@ func (s *span) addEvent(name string, with attributes) {
 	}
 }
 
+// encode returns the span as a Span message.
 func (s *span) encode() message {
 	m := message{}.bytes(1, s.trace[:]).bytes(2, s.span[:])
 	if s.parent != (spanID{}) {
 		m = m.bytes(4, s.parent[:])
 	}
-	m = m.text(5, s.name).varint(6, uint64(s.kind)).time(7, s.start).time(8, s.end).each(9, s.attributes).each(11, s.events)
+	m = m.text(5, s.name)
+	m = m.varint(6, uint64(s.kind))
+	m = m.time(7, s.start)
+	m = m.time(8, s.end)
+	m = m.each(9, s.attributes)
+	m = m.each(11, s.events)
 	if s.failure != "" {
 		const statusError = 2
-		m = m.bytes(15, message{}.text(2, s.failure).varint(3, statusError))
+		status := message{}.text(2, s.failure).varint(3, statusError)
+		m = m.bytes(15, status)
 	}
 	return m
 }
 
 // exportRequest encodes an ExportTraceServiceRequest.
-func exportRequest(resource attributes, spans []message) message {
-	scopeSpans := message{}.bytes(1, message{}.text(1, "agentctl")).each(2, spans)
-	return message{}.bytes(1, message{}.bytes(1, message{}.each(1, resource)).bytes(2, scopeSpans))
+func exportRequest(resourceAttributes attributes, spans []message) message {
+	scope := message{}.text(1, "agentctl")
+	scopeSpans := message{}.bytes(1, scope).each(2, spans)
+	resource := message{}.each(1, resourceAttributes)
+	resourceSpans := message{}.bytes(1, resource).bytes(2, scopeSpans)
+	return message{}.bytes(1, resourceSpans)
 }
 
 // attributes are encoded KeyValues.
@@ -148,7 +164,7 @@ func (m message) bytes(field uint64, value []byte) message {
 	return append(binary.AppendUvarint(m.tag(field, 2), uint64(len(value))), value...)
 }
 
-// text mends value, since a collector refuses a whole request for one bad byte.
+// text replaces invalid UTF-8, since a collector refuses a whole request for one bad byte.
 func (m message) text(field uint64, value string) message {
 	return m.bytes(field, []byte(strings.ToValidUTF8(value, "\uFFFD")))
 }

@@ -16,8 +16,8 @@ type run struct {
 	provider, model string
 
 	root  *span
-	chat  *span // nil between steps
-	said  clip.Buffer
+	chat  *span       // nil between steps
+	said  clip.Buffer // the model's text in this step, if content is exported
 	calls map[string]*span
 }
 
@@ -48,7 +48,8 @@ func (r *run) observe(event agent.Event) {
 	var with attributes
 	switch event := event.(type) {
 	case *agent.StepStart:
-		r.chat, r.said = startSpan(r.root.spanContext, kindClient, "chat", ""), clip.Buffer{}
+		r.chat = startSpan(r.root.spanContext, kindClient, "chat", "")
+		r.said = clip.Buffer{}
 	case *agent.Token:
 		if r.sender.content {
 			_, _ = r.said.Write([]byte(event.Token))
@@ -83,9 +84,10 @@ func (r *run) observe(event agent.Event) {
 
 func (r *run) endChat(step agent.Step) {
 	chat := r.chat
-	if r.chat = nil; chat == nil {
+	if chat == nil {
 		return
 	}
+	r.chat = nil
 	chat.name += " " + step.Model
 	a := &chat.attributes
 	if step.Model == r.model { // events do not name a fallback's provider
@@ -115,9 +117,10 @@ func (r *run) startCall(start *agent.ToolStart) {
 
 func (r *run) endCall(end *agent.ToolEnd) {
 	call := r.calls[end.CallID]
-	if delete(r.calls, end.CallID); call == nil {
+	if call == nil {
 		return
 	}
+	delete(r.calls, end.CallID)
 	if end.IsError {
 		call.fail(string(end.Code), r.content(end.Result))
 	} else {
@@ -158,10 +161,13 @@ func (r *run) content(text string) string {
 
 // message is content in the conventions' JSON form of a conversation.
 func (r *run) message(role, text, finishReason string) string {
-	if text = r.content(text); text == "" {
+	text = r.content(text)
+	if text == "" {
 		return ""
 	}
-	encoded := append(jsontext.AppendString([]byte(`[{"role":"`+role+`","parts":[{"type":"text","content":`), text), "}]"...)
+	encoded := []byte(`[{"role":"` + role + `","parts":[{"type":"text","content":`)
+	encoded = jsontext.AppendString(encoded, text)
+	encoded = append(encoded, "}]"...)
 	if finishReason != "" {
 		encoded = jsontext.AppendString(append(encoded, `,"finish_reason":`...), finishReason)
 	}

@@ -41,24 +41,39 @@ type sender struct {
 
 func startSender(to settings) *sender {
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &sender{settings: to, due: make(chan struct{}, 1), closing: make(chan struct{}), closed: make(chan struct{}), giveUp: cancel}
-	go func() {
-		defer close(s.closed)
-		for last, due, tick := false, s.due, time.Tick(sendEvery); !last; {
-			select {
-			case <-tick:
-			case <-due:
-			case <-s.closing:
-				last = true
-			}
-			if due = s.due; !s.flush(ctx) {
-				due = nil // a collector in trouble is left alone until the next tick
-			}
-		}
-	}()
+	s := &sender{
+		settings: to,
+		due:      make(chan struct{}, 1),
+		closing:  make(chan struct{}),
+		closed:   make(chan struct{}),
+		giveUp:   cancel,
+	}
+	go s.loop(ctx)
 	return s
 }
 
+// loop sends the queue at each tick, whenever it fills a request, and a last time on close.
+func (s *sender) loop(ctx context.Context) {
+	defer close(s.closed)
+	tick := time.Tick(sendEvery)
+	due := s.due
+	for {
+		select {
+		case <-tick:
+		case <-due:
+		case <-s.closing:
+			s.flush(ctx)
+			return
+		}
+		if s.flush(ctx) {
+			due = s.due
+		} else {
+			due = nil // a collector in trouble is left alone until the next tick
+		}
+	}
+}
+
+// add queues an encoded span, or drops it if the queue is full.
 func (s *sender) add(span message) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -66,7 +81,8 @@ func (s *sender) add(span message) {
 		s.lost++
 		return
 	}
-	s.queue, s.queued = append(s.queue, span), s.queued+len(span)
+	s.queue = append(s.queue, span)
+	s.queued += len(span)
 	if s.queued >= requestBytes {
 		select {
 		case s.due <- struct{}{}:
@@ -89,7 +105,8 @@ func (s *sender) flush(ctx context.Context) bool {
 			if err != nil {
 				s.lost += len(spans)
 			}
-			s.queue, s.queued = s.queue[len(spans):], s.queued-size
+			s.queue = s.queue[len(spans):]
+			s.queued -= size
 		}
 		s.mu.Unlock()
 		if temporary {
@@ -117,8 +134,11 @@ func (s *sender) post(ctx context.Context, body []byte) (temporary bool, err err
 		return false, err
 	}
 	request.Header = s.header.Clone()
-	// A redirect would take the headers, and the key in them, to another host.
-	client := http.Client{Transport: transport.Shared(), CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{
+		Transport: transport.Shared(),
+		// A redirect would take the headers, and the key in them, to another host.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	response, err := client.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		if ctx.Err() != nil {

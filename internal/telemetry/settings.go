@@ -18,7 +18,7 @@ type settings struct {
 	parent   spanContext // zero without TRACEPARENT
 	// content lets prompts, answers and the arguments and results of tools into spans.
 	content bool
-	// caveat says what is exported otherwise than was asked.
+	// caveat is a warning that spans are exported in another way than the variables ask.
 	caveat error
 }
 
@@ -26,7 +26,8 @@ func readSettings(getenv func(string) string, version string) (s settings, err e
 	forTraces := func(name string) string {
 		return cmp.Or(getenv("OTEL_EXPORTER_OTLP_TRACES_"+name), getenv("OTEL_EXPORTER_OTLP_"+name))
 	}
-	if forTraces("ENDPOINT") == "" || strings.EqualFold(getenv("OTEL_SDK_DISABLED"), "true") || getenv("OTEL_TRACES_EXPORTER") == "none" {
+	isDisabled := strings.EqualFold(getenv("OTEL_SDK_DISABLED"), "true") || getenv("OTEL_TRACES_EXPORTER") == "none"
+	if isDisabled || forTraces("ENDPOINT") == "" {
 		return s, nil
 	}
 	parent, sampled := parseTraceparent(getenv("TRACEPARENT"))
@@ -34,10 +35,11 @@ func readSettings(getenv func(string) string, version string) (s settings, err e
 		return s, nil
 	}
 	if forTraces("PROTOCOL") == "grpc" {
-		return s, errors.New("OTLP over gRPC is not supported; set OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=http/protobuf, and name the collector's HTTP port, usually 4318")
+		return s, errors.New("OTLP over gRPC is not supported; " +
+			"set OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=http/protobuf, and name the collector's HTTP port, usually 4318")
 	}
 	endpoint, err := url.Parse(strings.TrimSpace(forTraces("ENDPOINT")))
-	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || endpoint.Host == "" {
+	if err != nil || !isHTTP(endpoint) {
 		return s, errors.New("the OTLP endpoint is no URL; write it as http://localhost:4318")
 	}
 	if getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") == "" {
@@ -45,7 +47,8 @@ func readSettings(getenv func(string) string, version string) (s settings, err e
 	}
 	s = settings{url: endpoint.String(), header: http.Header{}, parent: parent}
 	if forTraces("PROTOCOL") == "http/json" {
-		s.caveat = errors.New("http/json is not supported, so spans go out as protobuf; set OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=http/protobuf")
+		s.caveat = errors.New("http/json is not supported, so spans go out as protobuf; " +
+			"set OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=http/protobuf")
 	}
 
 	if err := eachPair(forTraces("HEADERS"), s.header.Set); err != nil {
@@ -68,6 +71,10 @@ func readSettings(getenv func(string) string, version string) (s settings, err e
 	return s, nil
 }
 
+func isHTTP(address *url.URL) bool {
+	return (address.Scheme == "http" || address.Scheme == "https") && address.Host != ""
+}
+
 // eachPair reads a list such as a=1,b=two%20words. Its error quotes nothing,
 // since a header holds a key.
 func eachPair(list string, visit func(key, value string)) error {
@@ -77,7 +84,8 @@ func eachPair(list string, visit func(key, value string)) error {
 		}
 		key, escaped, found := strings.Cut(pair, "=")
 		value, err := url.PathUnescape(strings.TrimSpace(escaped))
-		if key = strings.TrimSpace(key); !found || key == "" || err != nil {
+		key = strings.TrimSpace(key)
+		if !found || key == "" || err != nil {
 			return errors.New("cannot be read; write them as KEY=VALUE,KEY=VALUE, with %2C for a comma and %25 for a percent sign")
 		}
 		visit(key, value)

@@ -1,5 +1,9 @@
 // Package telemetry exports runs as OpenTelemetry spans over OTLP/HTTP. It is one
 // more reader of the events, and follows the conventions for generative AI.
+//
+// Call [Start], give each event to [Tracer.Observe], and end with [Tracer.Close]. A new attribute
+// goes in run.go, and a new variable in settings.go. A run's usage and cost include those of its
+// children, so add up either the chat spans or the top runs, and not both.
 package telemetry
 
 import (
@@ -34,7 +38,7 @@ func (t *Tracer) Observe(taskID string, event agent.Event) {
 	t.observe(event, origin{parent: t.sender.parent, agent: "agentctl", taskID: taskID})
 }
 
-// An origin is what a run's own events do not tell of it.
+// An origin holds the facts for a run's span that its own events lack.
 type origin struct {
 	parent        spanContext
 	agent, taskID string
