@@ -21,7 +21,8 @@ func Attach[T any](w *Workspace, key any, open func() (value T, release func() e
 	if err != nil {
 		return value, err
 	}
-	s.value, s.filled = value, true
+	s.value = value
+	s.filled = true
 	if release != nil {
 		w.resources.mu.Lock()
 		defer w.resources.mu.Unlock()
@@ -43,7 +44,7 @@ type resources struct {
 	releases []func() error
 }
 
-// close goes backwards, since a resource may stand on an earlier one.
+// close releases in reverse order, since a resource may depend on an earlier one.
 func (r *resources) close() (err error) {
 	r.mu.Lock()
 	releases := r.releases

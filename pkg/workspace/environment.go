@@ -8,14 +8,14 @@ import (
 	"strings"
 )
 
-// Environment returns what adapts the NAME=value pairs of a program that runs in w, or nil.
-// In a private copy that is seen at its own path, those that led into the original lead
-// into the copy, so that a check does not pass on the wrong code.
+// Environment returns a function that adapts the NAME=value pairs of a program that runs in w, or
+// nil if none is needed. In a private copy that is not mounted, it points the paths that lead into
+// the original at the copy, so that a check does not pass on the wrong code.
 func (w *Workspace) Environment() (adapt func(pairs []string) []string, err error) {
 	if w.view.Copy == nil || w.view.Copy.Mounted {
 		return nil, nil
 	}
-	hook, err := w.pythonHook()
+	hook, err := w.pythonHook() // without the hook, adapt still points the other paths at the copy
 	return func(pairs []string) (adapted []string) {
 		pythonPath := []string{hook}
 		for _, pair := range pairs {
@@ -49,6 +49,6 @@ func (w *Workspace) pythonHook() (string, error) {
 			return "", nil, err
 		}
 		script := fmt.Sprintf("ORIGINAL, COPY = %+q, %+q\n%s", w.view.Copy.OriginTop, w.view.Copy.Top, siteCustomize)
-		return dir, func() error { return nil }, os.WriteFile(filepath.Join(dir, "sitecustomize.py"), []byte(script), 0o600)
+		return dir, nil, os.WriteFile(filepath.Join(dir, "sitecustomize.py"), []byte(script), 0o600)
 	})
 }

@@ -25,7 +25,7 @@ func (w *Workspace) Go(job func(ctx context.Context)) {
 	w.jobs.running.Go(func() { job(ctx) })
 }
 
-// StopJobs ends those that were given to Go, and waits for them.
+// StopJobs ends the jobs that were given to Go, and waits for them.
 func (w *Workspace) StopJobs() {
 	w.jobs.mu.Lock()
 	defer w.jobs.mu.Unlock()

@@ -23,20 +23,20 @@ const (
 // Work under the returned context is part of that turn. When it locks again, as a
 // run that a tool starts will, it waits only for other work under that context.
 func (w *Workspace) Lock(ctx context.Context, access Access) (turn context.Context, unlock func(), err error) {
-	queue, nested := ctx.Value(turnKey{w}).(*turns)
+	queue, nested := ctx.Value(lockKey{w}).(*lockQueue)
 	if !nested {
-		queue = &w.turns
+		queue = &w.queue
 	}
 	queue.once.Do(func() { queue.shares = semaphore.NewWeighted(int64(Write)) })
 	if err := queue.shares.Acquire(ctx, int64(access)); err != nil {
 		return nil, nil, err
 	}
-	return context.WithValue(ctx, turnKey{w}, new(turns)), func() { queue.shares.Release(int64(access)) }, nil
+	return context.WithValue(ctx, lockKey{w}, new(lockQueue)), func() { queue.shares.Release(int64(access)) }, nil
 }
 
-type turnKey struct{ *Workspace }
+type lockKey struct{ *Workspace }
 
-type turns struct {
+type lockQueue struct {
 	once   sync.Once
 	shares *semaphore.Weighted
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/glob"
 )
 
@@ -18,17 +19,17 @@ const MaxPath = 4096
 
 const maxLinks = 40
 
-// ErrOffLimits is what every refusal to reach or change a path wraps.
+// ErrOffLimits is wrapped by every refusal to reach or change a path.
 var ErrOffLimits = errors.New("off limits")
 
-type refusal string
+type offLimitsError string
 
-func (r refusal) Error() string { return string(r) }
-func (refusal) Unwrap() error   { return ErrOffLimits }
+func (r offLimitsError) Error() string { return string(r) }
+func (offLimitsError) Unwrap() error   { return ErrOffLimits }
 
-func refuse(format string, args ...any) error { return refusal(fmt.Sprintf(format, args...)) }
+func refuse(format string, args ...any) error { return offLimitsError(fmt.Sprintf(format, args...)) }
 
-func outside(name string) error {
+func errOutside(name string) error {
 	return refuse("%.200q leads outside the workspace; use a relative path inside it", name)
 }
 
@@ -38,14 +39,15 @@ type Path struct {
 	Real  string // with symbolic links followed; it need not exist
 }
 
-// Locate finds what name means, unless that is outside the workspace.
+// Locate resolves a name that a model gave. The error is an [ErrOffLimits] if it leads outside the
+// workspace.
 func (w *Workspace) Locate(name string) (Path, error) {
 	if w.root == nil {
 		return Path{}, ErrNoFolder
 	}
 	named, inside := w.relative(name)
 	if !inside {
-		return Path{}, outside(name)
+		return Path{}, errOutside(name)
 	}
 	target, err := w.follow(named)
 	return Path{Named: named, Real: target}, err
@@ -62,8 +64,8 @@ func (w *Workspace) relative(name string) (_ string, inside bool) {
 		if !filepath.IsAbs(name) {
 			whole = filepath.Join(dir, name)
 		}
-		if local, err := filepath.Rel(dir, whole); err == nil && filepath.IsLocal(local) && !isWindowsAlias(local) {
-			return filepath.ToSlash(local), true
+		if local, inside := fsutil.Below(dir, whole); inside && !isWindowsAlias(local) {
+			return local, true
 		}
 	}
 	return "", false
@@ -72,14 +74,19 @@ func (w *Workspace) relative(name string) (_ string, inside bool) {
 // isWindowsAlias reports whether name is a second spelling, such as GIT~1 or
 // ".git.", that a glob would not match.
 func isWindowsAlias(name string) bool {
-	return runtime.GOOS == "windows" && name != "." && slices.ContainsFunc(strings.Split(name, `\`), func(part string) bool {
+	if runtime.GOOS != "windows" || name == "." {
+		return false
+	}
+	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
 		_, suffix, _ := strings.Cut(part, "~")
-		return strings.TrimRight(part, ". ") != part || strings.Contains(part, ":") || strings.IndexAny(suffix, "123456789") == 0
+		isShortName := strings.IndexAny(suffix, "123456789") == 0
+		isPadded := strings.TrimRight(part, ". ") != part
+		return isShortName || isPadded || strings.Contains(part, ":")
 	})
 }
 
-// follow resolves the symbolic links in name, dangling ones too, so that the
-// path which is judged is the path which is opened.
+// follow resolves the symbolic links in name, dangling ones too, so that the rules are applied to
+// the path that will really be opened.
 func (w *Workspace) follow(name string) (string, error) {
 	done, rest := ".", name
 	for links := 0; rest != ""; {
@@ -94,7 +101,8 @@ func (w *Workspace) follow(name string) (string, error) {
 			done = next
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", fmt.Errorf("%s is a loop of symbolic links; use another path", name)
 		}
 		if !filepath.IsAbs(target) {
@@ -102,7 +110,7 @@ func (w *Workspace) follow(name string) (string, error) {
 		}
 		target, inside := w.relative(target)
 		if !inside {
-			return "", outside(name)
+			return "", errOutside(name)
 		}
 		done, rest = ".", path.Join(target, rest)
 	}
@@ -122,8 +130,9 @@ func (w *Workspace) CutExisting(pattern string) (existing, rest string) {
 	return "", pattern
 }
 
-// Spellings returns each reading of a pattern that forbids something, and the same
-// from the top of the workspace where it is absolute or begins with a symbolic link.
+// Spellings returns the globs to match for a pattern that forbids something: each way to read the
+// pattern, and, if it is absolute or begins with a symbolic link, the same from the top of the
+// workspace.
 func (w *Workspace) Spellings(pattern string) []string {
 	all := glob.Readings(pattern)
 	fixed, rest := glob.Split(pattern)

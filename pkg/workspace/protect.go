@@ -13,7 +13,7 @@ import (
 	"agentctl/pkg/x/option"
 )
 
-// These can make git run a command.
+// These paths can make git run a command.
 const (
 	gitHooks  = ".git/hooks"
 	gitConfig = ".git/config"
@@ -92,27 +92,29 @@ func (w *Workspace) Unprotects(path string, kinds ...string) bool {
 		if slices.Contains(Kinds(), pattern) {
 			return slices.Contains(kinds, pattern)
 		}
-		return path != "" && grants(pattern, path)
+		return path != "" && globCovers(pattern, path)
 	})
 }
 
-// grants matches a path and all below it, and at any depth a name with a wildcard, as *.go.
-func grants(pattern, name string) bool {
+// globCovers reports whether pattern surely matches name or a folder above it. A bare wildcard,
+// such as *.go, matches at any depth.
+func globCovers(pattern, name string) bool {
 	if strings.ContainsAny(pattern, "*?") {
 		pattern = glob.Anchor(pattern)
 	}
 	return path.Clean(pattern) == "." || glob.SurelyCovers(pattern, name) || glob.SurelyCovers(path.Join(pattern, "**"), name)
 }
 
-// Forbids says why Protect, OnlyChange or Settings keep a run from changing a file,
-// in words that follow its path, or else returns "".
+// Forbids says why Protect, OnlyChange or Settings keep a run from changing a file, in words that
+// follow its path in a message. It returns "" if they do not. Ignored says whether git ignores the
+// file.
 func (w *Workspace) Forbids(name string, ignored bool) (why string) {
 	for _, pattern := range w.rules.protect {
 		if glob.MayCover(pattern, name) {
 			return fmt.Sprintf("is protected by %q and must stay as it is; change other files", pattern)
 		}
 	}
-	inBounds := slices.ContainsFunc(w.rules.onlyChange, func(pattern string) bool { return grants(pattern, name) })
+	inBounds := slices.ContainsFunc(w.rules.onlyChange, func(pattern string) bool { return globCovers(pattern, name) })
 	if len(w.rules.onlyChange) > 0 && !inBounds && !ignored {
 		return fmt.Sprintf("is outside %s and must stay as it is; change other files", option.OnlyChange.With(w.rules.onlyChange[0]))
 	}
@@ -122,7 +124,7 @@ func (w *Workspace) Forbids(name string, ignored bool) (why string) {
 	return ""
 }
 
-// CheckWritable returns a refusal if the file belongs to git or is protected.
+// CheckWritable returns an [ErrOffLimits] if the file belongs to git or is protected.
 func (w *Workspace) CheckWritable(file Path) error {
 	covers := func(pattern string) bool {
 		return slices.ContainsFunc(w.Spellings(pattern), func(spelling string) bool {
@@ -139,7 +141,7 @@ func (w *Workspace) CheckWritable(file Path) error {
 		return refuse("%s is protected by %q and must stay as it is; change other files", file.Named, w.options.Protect[i])
 	}
 	if info, err := w.root.Lstat(file.Real); err == nil && info.IsDir() {
-		return nil // its files are judged
+		return nil // the rules apply to its files
 	}
 	ignored := w.view.Ignores != nil && w.view.Ignores(file.Real)
 	if why := w.Forbids(file.Real, ignored); why != "" {
@@ -151,7 +153,8 @@ func (w *Workspace) CheckWritable(file Path) error {
 // Protection tells a model, in a sentence or two, what it must leave alone. It may be empty.
 func (w *Workspace) Protection() string {
 	var said []string
-	if protected := slices.Concat(w.options.Protect, slices.Compact(slices.Clone(w.rules.settings))); len(protected) > 0 {
+	settings := slices.Compact(slices.Clone(w.rules.settings))
+	if protected := slices.Concat(w.options.Protect, settings); len(protected) > 0 {
 		said = append(said, fmt.Sprintf("Do not change: %.500s.", strings.Join(protected, "; ")))
 	}
 	if len(w.options.OnlyChange) > 0 {
@@ -192,8 +195,8 @@ func (w *Workspace) LinkedHooks() (folder string, isLinked bool) {
 	return folder, err == nil && folder != gitHooks
 }
 
-// Guarded returns a function that picks the protected files, git's settings and hooks,
-// and the folders that may hold one of those.
+// Guarded returns a function that picks the protected files, git's settings and hooks, and the
+// folders that may hold any of them.
 func (w *Workspace) Guarded() func(name string, isFolder bool) bool {
 	patterns := slices.Clone(w.rules.protect)
 	for _, name := range w.rules.settings {
@@ -209,9 +212,12 @@ func (w *Workspace) Guarded() func(name string, isFolder bool) bool {
 	}
 	return func(name string, isFolder bool) bool {
 		if fsutil.Within(name, ".git") {
-			return name == ".git" || name == gitConfig || name == ".git/commondir" || fsutil.Within(name, gitHooks)
+			return slices.Contains([]string{".git", gitConfig, ".git/commondir"}, name) || fsutil.Within(name, gitHooks)
 		}
-		return isFolder && slices.ContainsFunc(starts, func(start string) bool { return fsutil.Within(start, name) || fsutil.Within(name, start) }) ||
-			slices.ContainsFunc(patterns, func(pattern string) bool { return glob.MayCover(pattern, name) })
+		mayHoldMatch := func(start string) bool { return fsutil.Within(start, name) || fsutil.Within(name, start) }
+		if isFolder && slices.ContainsFunc(starts, mayHoldMatch) {
+			return true
+		}
+		return slices.ContainsFunc(patterns, func(pattern string) bool { return glob.MayCover(pattern, name) })
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/git"
 )
 
@@ -24,6 +25,10 @@ func (w *Workspace) Tracks(ctx context.Context, name string) bool {
 	}
 	file := filepath.Join(w.Original().dir, name)
 	repository, found := git.Around(filepath.Dir(file))
-	inside, err := filepath.Rel(repository.Top, file)
-	return found && err == nil && git.Find(w.Original().dir).In(repository.Dir).Line(ctx, "ls-files", "--", ":(top,literal)"+filepath.ToSlash(inside)) != ""
+	inside, isInside := fsutil.Below(repository.Top, file)
+	if !found || !isInside {
+		return false
+	}
+	command := git.Find(w.Original().dir).In(repository.Dir)
+	return command.Line(ctx, "ls-files", "--", ":(top,literal)"+inside) != ""
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/history"
@@ -27,7 +26,10 @@ func DefaultStateDir() string {
 func (w *Workspace) AddOwn(paths ...string) {
 	w.own.Lock()
 	defer w.own.Unlock()
-	for _, path := range slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return path == "" }) {
+	for _, path := range paths {
+		if path == "" {
+			continue
+		}
 		path, _ = filepath.Abs(path)
 		if folder, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
 			path = filepath.Join(folder, filepath.Base(path))
@@ -37,7 +39,7 @@ func (w *Workspace) AddOwn(paths ...string) {
 	}
 }
 
-// OwnBelow returns the own files that are below dir, as paths from there.
+// OwnBelow returns the paths of Options.Own that lie in dir, relative to dir.
 func (w *Workspace) OwnBelow(dir string) map[string]bool {
 	w.own.Lock()
 	defer w.own.Unlock()

@@ -13,7 +13,7 @@ import (
 // A View says where one run, or one stage of its checks, sees a workspace. Each has a
 // $TMPDIR, a sandbox and servers of its own. Package change makes them.
 type View struct {
-	// Copy is nil for the workspace's own folder.
+	// Copy is nil if the view is of the workspace's own folder.
 	Copy *Copy
 	// ForChecks keeps it from sharing a build cache with the model's commands.
 	ForChecks bool
@@ -23,7 +23,8 @@ type View struct {
 	Ignores func(path string) bool
 }
 
-// A Copy is a folder that stands for the one that holds a workspace: the top of its repository.
+// A Copy describes a private copy of the folder OriginTop, which holds the workspace and is
+// normally the top of its repository.
 type Copy struct {
 	Top, OriginTop string
 	// Mounted means that commands see it at OriginTop, and that none runs outside a
@@ -34,7 +35,8 @@ type Copy struct {
 	Clone func() (*os.File, error)
 }
 
-// OpenView returns a workspace with w's rules. Close it before w.
+// OpenView returns a workspace that has w's rules, and its files where view says. Close it before
+// w.
 func (w *Workspace) OpenView(view View) (*Workspace, error) {
 	v := &Workspace{options: w.options, rules: w.rules, dir: w.dir, opened: w.opened, origin: w, view: view}
 	root, inside := w.root, "."

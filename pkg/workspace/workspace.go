@@ -10,6 +10,10 @@
 //	result, err := fixer.Run(ctx, agent.Task{Text: "Fix the build", Workspace: w})
 //
 // A run that can write works in a [View] of it, which is by default a private copy.
+//
+// A tool resolves a name with [Workspace.Locate], asks [Workspace.CheckWritable] before it writes,
+// and opens files through [Workspace.Root]. What it needs for longer than one call, such as a
+// sandbox or a server, it keeps with [Attach].
 package workspace
 
 import (
@@ -44,7 +48,7 @@ type Workspace struct {
 	origin *Workspace // of a view
 	view   View
 
-	turns     turns
+	queue     lockQueue
 	resources resources
 	jobs      jobs
 	kept      sync.Map // has paths as its keys
@@ -55,7 +59,7 @@ type Options struct {
 	// Protect holds globs of the files that must stay as they are. Git's own
 	// folder always must.
 	Protect []string
-	// OnlyChange, if set, protects all that git does not ignore but these globs.
+	// OnlyChange, if set, holds globs of the only files that may change, apart from those that git ignores.
 	OnlyChange []string
 	// Settings are files that configure the runs here, and so are protected too.
 	Settings []string
@@ -82,23 +86,29 @@ type Options struct {
 func Open(dir string, options Options) (*Workspace, error) {
 	w := &Workspace{options: options}
 	w.AddOwn(options.Own...)
-	err := options.Secrets.Check()
-	if err != nil {
+	if err := options.Secrets.Check(); err != nil {
 		return nil, err
 	}
-	if w.opened, err = filepath.Abs(dir); err == nil {
-		w.dir, err = filepath.EvalSymlinks(w.opened)
-	}
-	if err == nil {
-		w.root, err = os.OpenRoot(w.dir)
-	}
-	if err != nil {
+	if err := w.openFolder(dir); err != nil {
 		return nil, fmt.Errorf("cannot open the workspace %s: %w; name an existing folder", dir, fsutil.WithoutPath(err))
 	}
 	if err := w.readRules(); err != nil {
 		return nil, errors.Join(err, w.Close())
 	}
 	return w, nil
+}
+
+func (w *Workspace) openFolder(dir string) (err error) {
+	w.opened, err = filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	w.dir, err = filepath.EvalSymlinks(w.opened)
+	if err != nil {
+		return err
+	}
+	w.root, err = os.OpenRoot(w.dir)
+	return err
 }
 
 // Close releases the folder and all that is attached to it.
@@ -118,10 +128,10 @@ func (w *Workspace) Dir() string { return w.dir }
 // Opened returns the folder's absolute path as it was spelled, which may lead through links.
 func (w *Workspace) Opened() string { return w.opened }
 
-// Options returns those that it was opened with. The caller must not change their lists.
+// Options returns the options that w was opened with. The caller must not change their lists.
 func (w *Workspace) Options() Options { return w.options }
 
-// Root gives access to the folder that no link can lead out of.
+// Root gives access to the folder in such a way that no link can lead out of it.
 func (w *Workspace) Root() *os.Root { return w.root }
 
 // TempDir returns the $TMPDIR of the commands that run here. It is made at the
