@@ -21,11 +21,12 @@ import (
 // ErrBranch is in the error of a change that cannot be made on the branch of its Options.
 var ErrBranch = errors.New("cannot work on the branch")
 
-// A branch is where a change goes in place of the workspace's files. All its copies show
-// a clean checkout of the commit Base, so that commit plus the change is what is checked.
+// A branch is the git branch that a change goes to, instead of the workspace's files. All copies
+// then show a clean checkout of the commit Base, so the checks see exactly that commit plus the
+// change.
 type branch struct {
 	history.Branch
-	commit string // that was delivered
+	commit string // the one that was delivered
 
 	// spare holds the files that the workspace lacks to be such a checkout.
 	spare       string
@@ -76,7 +77,8 @@ func (c *Change) findStart(ctx context.Context, name string) (start history.Bran
 			return start, fmt.Errorf("git cannot have it beside %s; choose another name", other)
 		}
 	}
-	if start = (history.Branch{Name: name, Base: command.Resolve(ctx, "HEAD")}); start.Base == "" {
+	start = history.Branch{Name: name, Base: command.Resolve(ctx, "HEAD")}
+	if start.Base == "" {
 		return start, errors.New("the repository has no commit to start from; make one")
 	}
 	return start, nil
@@ -97,11 +99,14 @@ func (b *branch) stored() *history.Branch {
 	return &b.Branch
 }
 
-// listNow returns what a copy that is made now is to hold.
+// listNow lists what a copy that is made now must hold.
 func (c *Change) listNow(ctx context.Context) (*mirror.Source, error) {
 	source, err := c.state.originAt(c.top).List(ctx)
-	if err != nil || c.branch == nil {
-		return source, err
+	if err != nil {
+		return nil, err
+	}
+	if c.branch == nil {
+		return source, nil
 	}
 	spare, err := os.MkdirTemp(c.branch.spare, "")
 	if err != nil {
@@ -111,8 +116,9 @@ func (c *Change) listNow(ctx context.Context) (*mirror.Source, error) {
 	return source, source.Switch(ctx, repository, spare, c.branch.Name, c.branch.Base, operationFiles)
 }
 
-// restrictToBranch leaves behind what no commit holds, and notes what cannot go to a branch.
-// Installed dependencies stay for the checks, as whoever checks the branch out installs them too.
+// restrictToBranch takes the ignored files out of found, since no commit can hold them, and notes
+// as faults whatever else cannot go to a branch. Installed dependencies stay in for the checks, as
+// whoever checks the branch out will install them too.
 func (c *Change) restrictToBranch(found *scan) {
 	b := c.branch
 	if b == nil {
@@ -134,15 +140,18 @@ func (c *Change) restrictToBranch(found *scan) {
 	}
 	for _, version := range found.versions {
 		if !version.Deleted && c.wasIgnored(version.Path) && c.site.original(version.Path).Exists() {
-			found.faults = append(found.faults, c.inWorkspace(version.Path)+" is the user's, and git ignores it; take it out of the commits and the index")
+			const why = " is the user's, and git ignores it; take it out of the commits and the index"
+			found.faults = append(found.faults, c.inWorkspace(version.Path)+why)
 		}
 	}
 }
 
 func (b *branch) fault() string {
-	return "only commits on the branch " + b.Name + " can be delivered; be on it, and leave no other branch, tag, stash, merge or repository changed"
+	return "only commits on the branch " + b.Name + " can be delivered; " +
+		"be on it, and leave no other branch, tag, stash, merge or repository changed"
 }
 
+// canTake reports whether contents do nothing to git but commit on b, stage and fetch.
 func (b *branch) canTake(contents history.Contents) bool {
 	isElsewhere := func(u git.Update) bool {
 		isFetched := strings.HasPrefix(string(u.Name), "refs/remotes/")
@@ -156,7 +165,7 @@ func (b *branch) canTake(contents history.Contents) bool {
 	return !slices.ContainsFunc(contents.Files, tree.Change.InGit)
 }
 
-// Branch returns the name of the one that the change goes to, or "".
+// Branch returns the name of the branch that the change goes to, or "".
 func (c *Change) Branch() string {
 	if c.branch == nil {
 		return ""
@@ -171,7 +180,7 @@ func (c *Change) Describe(message string) {
 	}
 }
 
-// Commit returns the one that Deliver has moved the Branch to, or "".
+// Commit returns the commit that Deliver has moved the Branch to, or "".
 func (c *Change) Commit() string {
 	if c.branch == nil {
 		return ""
@@ -179,8 +188,8 @@ func (c *Change) Commit() string {
 	return c.branch.commit
 }
 
-// IsOnBranch reports whether a branch of the repository around dir has a commit, or
-// else what is checked out there, as after a merge.
+// IsOnBranch reports whether commit is in the history of branch, in the repository around dir. It
+// also looks in HEAD, since the branch may have been merged and deleted.
 func IsOnBranch(ctx context.Context, dir, branch, commit string) bool {
 	dir, _ = filepath.Abs(dir)
 	repository, found := git.Around(dir)

@@ -15,8 +15,8 @@ import (
 	"agentctl/pkg/internal/tree"
 )
 
-// deliverToBranch moves the branch to a commit with the change. If the workspace has that
-// branch checked out, its files and index follow. The caller has its turn in the queue.
+// deliverToBranch moves the branch to a commit with the change. If the workspace has that branch
+// checked out, its files and index follow. The caller holds the delivery queue.
 func (c *Change) deliverToBranch(ctx context.Context) error {
 	b := c.branch
 	if !b.canTake(c.contents()) {
@@ -34,7 +34,7 @@ func (c *Change) deliverToBranch(ctx context.Context) error {
 		return nil
 	}
 	wanted := contents.Repositories[0].Refs
-	plan, err := c.planHere(ctx, contents)
+	plan, err := c.planForWorkspace(ctx, contents)
 	if err != nil {
 		return err
 	}
@@ -45,17 +45,20 @@ func (c *Change) deliverToBranch(ctx context.Context) error {
 	if err := c.Keep(); err != nil { // the record of the delivery may have no files to show
 		return err
 	}
-	if err := c.write(ctx, plan); errors.Is(err, tree.ErrChanged) {
+	err = c.write(ctx, plan)
+	if errors.Is(err, tree.ErrChanged) {
 		return fmt.Errorf("%w: %w", ErrConflict, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	b.commit = wanted[0].New
 	return nil
 }
 
-// commitChange returns what the workspace must be given, which is nothing if there is no new
-// commit. It works in a scratch folder, so that the repository gains no objects yet.
+// commitChange commits the change, and returns what to write to the workspace for it. That is empty
+// if there is no new commit. It works in a scratch folder, so that the repository gains no objects
+// yet.
 func (c *Change) commitChange(ctx context.Context, repository git.Repository) (contents history.Contents, err error) {
 	scratch, remove, err := tempdir.Make()
 	if err != nil {
@@ -71,15 +74,21 @@ func (c *Change) commitChange(ctx context.Context, repository git.Repository) (c
 	command.Objects = filepath.Join(scratch, "objects")
 	command.Alternates = []string{filepath.Join(repository.Common, "objects")}
 	draft, made := c.draft(filepath.Join(scratch, "files"))
-	if err := errors.Join(os.Mkdir(command.Objects, 0o700), c.writeDraft(draft)); err != nil {
+	if err := os.Mkdir(command.Objects, 0o700); err != nil {
+		return contents, err
+	}
+	if err := c.writeNewFiles(draft.Dir); err != nil {
 		return contents, err
 	}
 	if err := unpack(ctx, c.store, command, made.Objects); err != nil {
 		return contents, err
 	}
 	commit, err := command.Commit(ctx, draft)
-	if err != nil || commit == c.branch.Base {
+	if err != nil {
 		return contents, err
+	}
+	if commit == c.branch.Base {
+		return contents, nil
 	}
 
 	ref := git.BranchRef(c.branch.Name)
@@ -87,9 +96,11 @@ func (c *Change) commitChange(ctx context.Context, repository git.Repository) (c
 	if c.branch.Existed {
 		move.Old = c.branch.Base
 	}
-	r := history.Repository{Top: ".", Change: git.Change{Refs: []git.Update{move}, Head: now.Refs["HEAD"], Commit: now.Commit()}}
+	r := history.Repository{Top: "."}
+	r.Change = git.Change{Refs: []git.Update{move}, Head: now.Refs["HEAD"], Commit: now.Commit()}
 	if git.Branch(repository.Dir) == ref {
-		contents.Files = slices.DeleteFunc(slices.Clone(c.contents().Files), func(change tree.Change) bool { return change.Class() != tree.Plain })
+		isIgnored := func(change tree.Change) bool { return change.Class() != tree.Plain }
+		contents.Files = slices.DeleteFunc(slices.Clone(c.contents().Files), isIgnored)
 		if r.Index, err = command.IndexUpdates(ctx, c.branch.Base, commit); err != nil {
 			return contents, err
 		}
@@ -99,8 +110,9 @@ func (c *Change) commitChange(ctx context.Context, repository git.Repository) (c
 	return contents, err
 }
 
-// draft returns the last commit, whose files are to be in dir, and what the model did to git.
-// Its tree is made from the files that were checked, whatever the model has committed or staged.
+// draft describes the final commit, whose files are to be written to dir. It also returns what the
+// model did to git. The commit's tree is made from the files that were checked, whatever the model
+// has committed or staged.
 func (c *Change) draft(dir string) (draft git.Draft, made history.Repository) {
 	b := c.branch
 	draft = git.Draft{Base: b.Base, Parent: b.Base, Dir: dir, Message: cmp.Or(b.Message, "Apply the change of "+c.ID()) + "\n"}
@@ -125,17 +137,4 @@ func (c *Change) draft(dir string) (draft git.Draft, made history.Repository) {
 		}
 	}
 	return draft, made
-}
-
-func (c *Change) writeDraft(draft git.Draft) error {
-	if err := os.Mkdir(draft.Dir, 0o700); err != nil {
-		return err
-	}
-	var files []tree.Change
-	for _, change := range c.patched() {
-		if change.New.IsFile() {
-			files = append(files, tree.Change{Path: change.Path, New: change.New})
-		}
-	}
-	return c.state.writeFiles(draft.Dir, files)
 }

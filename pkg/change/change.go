@@ -4,10 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"agentctl/pkg/internal/fsutil"
@@ -20,7 +18,7 @@ import (
 
 // Options say how a change is made and judged.
 type Options struct {
-	// ID is what [Open] and [Undo] know it by. If it is empty, one is made up.
+	// ID is the id by which [Open] and [Undo] find the change. If it is empty, one is made up.
 	ID string
 	// Live edits the workspace in place, as does a workspace with NoCheckpoint. The
 	// checks then give a verdict, but nothing is held back.
@@ -47,21 +45,22 @@ type Options struct {
 type Change struct {
 	options Options
 	origin  *workspace.Workspace
-	state   *state // nil if nothing is kept
+	state   *state // nil under NoCheckpoint, if the history cannot be opened
 	store   *tree.Store
 	// top is the folder that its paths lead from, and prefix the workspace as seen from there.
 	top, prefix string
-	end         func()
+	end         func() // marks the change as no longer under way
 
-	branch *branch              // nil without Options.Branch
-	source *mirror.Source       // the workspace as it was; nil if Live
-	site   site                 // where the work is done; nil until Checkout
-	work   *workspace.Workspace // the view of site
+	branch    *branch                // nil without Options.Branch
+	source    *mirror.Source         // the workspace as it was; nil if Live
+	isIgnored func(name string) bool // by the rules of source
+	site      site                   // where the work is done; nil until Checkout
+	work      *workspace.Workspace   // the view of site
 
 	isKept      bool     // see IsKept
 	uncommitted []string // see Uncommitted
 
-	found *scan // by the last look at site
+	found *scan // by the last Scan
 	// delivered is what Deliver did to the workspace's repositories.
 	delivered []history.Repository
 	// byChecks holds the files that only checks have changed, as they left them.
@@ -69,9 +68,10 @@ type Change struct {
 	judge    judge
 }
 
-// A site is where a change is made: a private copy, or the workspace itself.
+// A site is the folder where the work on a change is done: a privateCopy, or the workspace itself
+// (inPlace).
 type site interface {
-	// scan reads the change. It takes in the ignored paths at and below those of kept.
+	// scan reads the change. Ignored paths are part of it if they are at or below one of kept.
 	scan(ctx context.Context, kept []string) (*scan, error)
 	// original returns the state that a path had before the change.
 	original(name string) tree.Entry
@@ -104,25 +104,28 @@ func Begin(ctx context.Context, w *workspace.Workspace, options Options) (*Chang
 	return c, nil
 }
 
-func (c *Change) begin(ctx context.Context) (err error) {
-	c.state, err = stateOf(ctx, c.origin)
-	if err != nil && c.origin.Options().NoCheckpoint {
-		return nil
-	} else if err != nil {
+// begin opens the history, and notes there that the change is under way.
+func (c *Change) begin(ctx context.Context) error {
+	s, err := stateOf(ctx, c.origin)
+	if err != nil {
+		if c.origin.Options().NoCheckpoint { // it needs no history
+			return nil
+		}
 		return err
 	}
-	c.store = c.state.Store
-	if err := c.state.recover(ctx); err != nil {
+	c.state = s
+	c.store = s.Store
+	if err := s.recover(ctx); err != nil {
 		return err
 	}
-	if c.end, err = c.state.begin(c.ID()); err != nil {
-		c.end = func() {}
+	end, err := s.begin(c.ID())
+	if err != nil {
 		return err
 	}
-	if c.options.Live {
-		return nil
+	c.end = end
+	if !c.options.Live {
+		c.setTop(s.top(ctx))
 	}
-	c.setTop(c.state.top(ctx))
 	return nil
 }
 
@@ -133,33 +136,34 @@ func (c *Change) setTop(top string) {
 
 func newID(prefix string) string { return prefix + strings.ToLower(rand.Text()[:12]) }
 
-// ID returns what [Open] and [Undo] know it by.
+// ID returns the id by which [Open] and [Undo] find the change.
 func (c *Change) ID() string { return c.options.ID }
 
-// IsLive reports whether it is made in the workspace itself.
+// IsLive reports whether the change is made in the workspace itself.
 func (c *Change) IsLive() bool { return c.options.Live }
 
 // Checkout returns the workspace to work in, which is valid until Close.
-func (c *Change) Checkout(ctx context.Context) (_ *workspace.Workspace, err error) {
+func (c *Change) Checkout(ctx context.Context) (*workspace.Workspace, error) {
 	if c.work != nil {
 		return c.work, nil
 	}
-	var view workspace.View
+	open := c.openCopy
 	if c.options.Live {
-		view, err = c.openInPlace(ctx)
-	} else {
-		view, err = c.openCopy(ctx)
+		open = c.openInPlace
 	}
-	if err == nil {
-		c.work, err = c.origin.OpenView(view)
+	view, err := open(ctx)
+	if err != nil {
+		return nil, c.cannotBegin(ctx, err)
 	}
+	c.work, err = c.origin.OpenView(view)
 	if err != nil {
 		return nil, c.cannotBegin(ctx, err)
 	}
 	return c.work, nil
 }
 
-// Close ends all that runs for the change. What was neither delivered nor kept is discarded.
+// Close stops everything that runs for the change. Work that was neither delivered nor kept is
+// discarded.
 func (c *Change) Close() (err error) {
 	if c.work != nil {
 		err = c.work.Close()
@@ -169,7 +173,9 @@ func (c *Change) Close() (err error) {
 	}
 	err = errors.Join(err, c.branch.close())
 	c.end()
-	c.work, c.site, c.end = nil, nil, func() {}
+	c.work = nil
+	c.site = nil
+	c.end = func() {}
 	return err
 }
 
@@ -182,7 +188,8 @@ func (c *Change) inWorkspace(name string) string {
 	return filepath.ToSlash(relative)
 }
 
-// fromTop reverses inWorkspace.
+// fromTop turns a path in the workspace into a path of the change. It is the reverse of
+// inWorkspace.
 func (c *Change) fromTop(name string) string { return path.Join(c.prefix, name) }
 
 func (c *Change) newRecord(contents history.Contents) *history.Record {
@@ -192,14 +199,4 @@ func (c *Change) newRecord(contents history.Contents) *history.Record {
 		record.Top = git.Name(c.top)
 	}
 	return record
-}
-
-// someOf names the first few of paths.
-func someOf(paths []string) string {
-	const most = 5
-	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
-	if len(paths) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(paths[:most], ", "), len(paths)-most)
-	}
-	return strings.Join(paths, ", ")
 }

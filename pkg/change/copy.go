@@ -7,7 +7,6 @@ import (
 
 	"agentctl/pkg/internal/history"
 	"agentctl/pkg/internal/mirror"
-	"agentctl/pkg/internal/tempdir"
 	"agentctl/pkg/internal/tree"
 	"agentctl/pkg/workspace"
 )
@@ -16,11 +15,11 @@ import (
 type privateCopy struct {
 	*mirror.Copy
 	slot   *history.Slot
-	source *mirror.Source // that it was made from
+	source *mirror.Source // what the copy was made from
 	made   time.Time
 }
 
-// newCopy brings a kept copy up to date. The caller has the turn to read.
+// newCopy takes a free slot, and brings the copy in it up to date. The caller holds a turn to read.
 func (s *state) newCopy(ctx context.Context, source *mirror.Source, mounted bool) (*privateCopy, error) {
 	kind := "moved"
 	if mounted {
@@ -31,7 +30,8 @@ func (s *state) newCopy(ctx context.Context, source *mirror.Source, mounted bool
 		return nil, cannotCopy(err)
 	}
 	p := &privateCopy{Copy: mirror.Open(slot.Dir, source.Origin, mounted), slot: slot, source: source, made: time.Now()}
-	if err = p.Update(ctx, source); err == nil {
+	err = p.Update(ctx, source)
+	if err == nil {
 		err = p.Mount()
 	}
 	switch {
@@ -43,14 +43,22 @@ func (s *state) newCopy(ctx context.Context, source *mirror.Source, mounted bool
 	return nil, cannotCopy(errors.Join(err, p.Close(), slot.Discard())) // it may have filled the disk
 }
 
-// listSource returns the workspace as the change found it. The caller has the turn to read.
-func (c *Change) listSource(ctx context.Context) (_ *mirror.Source, err error) {
-	if c.source == nil {
-		c.source, err = c.listNow(ctx)
+// listSource lists the workspace at its first call, and returns that listing from then on. The
+// caller holds a turn to read.
+func (c *Change) listSource(ctx context.Context) (*mirror.Source, error) {
+	if c.source != nil {
+		return c.source, nil
 	}
-	return c.source, err
+	source, err := c.listNow(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.source = source
+	c.isIgnored = source.IgnoredFunc()
+	return source, nil
 }
 
+// openCopy makes the private copy that the model works in.
 func (c *Change) openCopy(ctx context.Context) (view workspace.View, err error) {
 	release, err := c.state.turn(ctx, workspace.Read)
 	if err != nil {
@@ -67,15 +75,9 @@ func (c *Change) openCopy(ctx context.Context) (view workspace.View, err error) 
 	}
 	c.site = p
 	view = p.view()
-	view.Ignores = func(name string) bool { return isIgnored(source.Snapshot, c.fromTop(name)) }
-	return view, p.slot.Own(history.Owner{ID: c.ID(), Group: c.origin.Options().Group, Mounted: p.Mounted, Branch: c.branch.stored()})
-}
-
-func isIgnored(snapshot tree.Snapshot, name string) bool {
-	if entry := snapshot.Entries[name]; entry.Exists() {
-		return entry.IsIgnored()
-	}
-	return snapshot.Rules.Matcher()(name)
+	view.Ignores = func(name string) bool { return c.wasIgnored(c.fromTop(name)) }
+	owner := history.Owner{ID: c.ID(), Group: c.origin.Options().Group, Mounted: p.Mounted, Branch: c.branch.stored()}
+	return view, p.slot.Own(owner)
 }
 
 func (p *privateCopy) view() workspace.View {
@@ -88,51 +90,6 @@ func (p *privateCopy) originals(yield func(string, tree.Entry) bool) { p.Origina
 
 func (p *privateCopy) close() error {
 	defer p.slot.Release()
-	_ = p.slot.Disown() // a check's has no owner
+	_ = p.slot.Disown() // the copy of a check has no owner
 	return p.Close()
-}
-
-// Scratch calls use with a private copy of w, and then discards all that was done there.
-func Scratch(ctx context.Context, w *workspace.Workspace, use func(*workspace.Workspace) error) error {
-	return ScratchOn(ctx, w, "", use)
-}
-
-// ScratchOn is Scratch with the files that a change with this Options.Branch would start from.
-func ScratchOn(ctx context.Context, w *workspace.Workspace, branch string, use func(*workspace.Workspace) error) error {
-	s, err := stateOf(ctx, w)
-	if err != nil {
-		return cannotCopy(err)
-	}
-	c := &Change{options: Options{Branch: branch}, origin: w, state: s, end: func() {}}
-	defer c.Close()
-	c.setTop(s.top(ctx))
-	if err := c.openBranch(ctx); err != nil {
-		return err
-	}
-	scratch, err := c.Checkout(ctx)
-	if err != nil {
-		return err
-	}
-	return use(scratch)
-}
-
-// ScratchWith is Scratch with the change that [Open] finds for id made in the copy. The
-// error is an [ErrConflict] if that no longer fits the workspace.
-func ScratchWith(ctx context.Context, w *workspace.Workspace, id string, use func(*workspace.Workspace) error) error {
-	c, err := Open(ctx, w, id)
-	if err != nil {
-		return err
-	}
-	defer c.Close()
-	if b := c.branch; b != nil {
-		if b.spare, b.removeSpare, err = tempdir.Make(); err != nil {
-			return cannotCopy(err)
-		}
-	}
-	scratch, err := c.openBench(ctx, After, nil)
-	if err != nil {
-		return err
-	}
-	defer scratch.close()
-	return use(scratch.workspace)
 }

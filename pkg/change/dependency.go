@@ -2,21 +2,14 @@ package change
 
 import (
 	"bytes"
-	"io/fs"
-	"iter"
-	"os"
-	"path"
-	"path/filepath"
 	"slices"
-	"strings"
 
-	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/testfiles"
 	"agentctl/pkg/internal/tree"
 	"agentctl/pkg/workspace"
 )
 
-// A dependency is a part of the change that a check's verdict depends on.
+// A dependency is a changed file that a check's verdict depends on, such as a test or its settings.
 type dependency struct {
 	Dependency
 	path   string // from the workspace
@@ -48,7 +41,8 @@ type studiedCheck struct {
 	found []dependency
 }
 
-// study returns what check makes of the original files. It must have Dependencies.
+// study returns what check makes of the original files, and works that out once for each scan. The
+// check must have Dependencies.
 func (c *Change) study(check *studiedCheck) Dependencies {
 	if check.study == nil || check.scan != c.found {
 		check.scan = c.found
@@ -69,10 +63,12 @@ func (c *Change) dependenciesOf(check *studiedCheck) []dependency {
 
 func (c *Change) findDependencies(studied Dependencies) (found []dependency) {
 	files := c.contents().Files
-	links, edited := c.links(), handEdited(files, c.store)
+	links := c.links()
+	edited := handEdited(files, c.store)
 	for _, change := range files {
 		d := dependency{path: c.inWorkspace(change.Path), change: change}
 		folder, _ := dependencyFolder(change.Path)
+		// A check uses these as it finds them, so they could make it pass without the source being right.
 		isTrusted := edited[change.Path] || change.Class() == tree.Ignored && isBuildOutput(d.path)
 		if !isTrusted && folder == "" && !change.InGit() {
 			d.Dependency = c.askUnderEachName(studied, change, links)
@@ -84,7 +80,8 @@ func (c *Change) findDependencies(studied Dependencies) (found []dependency) {
 	return found
 }
 
-// askUnderEachName also asks about the links that lead to a file, since a test may be one.
+// askUnderEachName asks a check about a changed file, under its own name and that of each link to
+// it, since a test may be a link.
 func (c *Change) askUnderEachName(studied Dependencies, change tree.Change, links linkTable) Dependency {
 	edit := Edit{Status: statusOf(change), IsFolder: !isOfFile(change)}
 	if edit.IsFolder && edit.Status != workspace.Added {
@@ -110,12 +107,13 @@ func (c *Change) committedDependencies(check *studiedCheck) (found []dependency)
 	}
 	studied := c.study(check)
 	for _, version := range c.unseenVersions() {
-		edit := Edit{Path: c.inWorkspace(version.Path), Status: workspace.Modified, Read: func() ([]byte, error) { return version.Content, nil }}
 		if !version.Final || !c.site.original(version.Path).IsFile() {
 			continue
 		}
-		if version.Deleted {
-			edit.Status, edit.Read = workspace.Deleted, nil
+		edit := Edit{Path: c.inWorkspace(version.Path), Status: workspace.Deleted}
+		if !version.Deleted {
+			edit.Status = workspace.Modified
+			edit.Read = func() ([]byte, error) { return version.Content, nil }
 		}
 		if d := studied.Of(edit); len(d.Kinds) > 0 {
 			found = append(found, dependency{Dependency: d, path: edit.Path})
@@ -124,17 +122,23 @@ func (c *Change) committedDependencies(check *studiedCheck) (found []dependency)
 	return found
 }
 
-// onlyAddsTests reports whether files are tests that keep every line that they had.
+// onlyAddsTests reports whether all of files are tests that keep every line that they had.
 func (c *Change) onlyAddsTests(files []dependency) bool {
-	return !slices.ContainsFunc(files, func(d dependency) bool {
+	for _, d := range files {
+		if !d.isTest() {
+			return false
+		}
 		old, oldErr := readOrEmpty(c.store, d.change.Old)
 		now, newErr := readOrEmpty(c.store, d.change.New)
-		return !d.isTest() || oldErr != nil || newErr != nil || !keepsLines(old, now)
-	})
+		if oldErr != nil || newErr != nil || !keepsLines(old, now) {
+			return false
+		}
+	}
+	return true
 }
 
-// keepsLines reports whether each line of old is in now, in order, if only as the start of
-// a longer one, as an import may be.
+// keepsLines reports whether each line of old is still in now, in the same order. A line may have
+// grown at its end, as an import does.
 func keepsLines(old, now []byte) bool {
 	rest := bytes.Split(now, []byte("\n"))
 	for line := range bytes.Lines(old) {
@@ -148,86 +152,6 @@ func keepsLines(old, now []byte) bool {
 		}
 	}
 	return true
-}
-
-// originalFiles are those of the workspace before the change.
-type originalFiles struct{ *Change }
-
-func (f originalFiles) Paths() iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for name, entry := range f.site.originals {
-			isListed := entry.Class == tree.Plain && entry.IsFile() && fsutil.Within(name, f.prefix)
-			if isListed && !yield(f.inWorkspace(name)) {
-				return
-			}
-		}
-	}
-}
-
-func (f originalFiles) Has(name string) bool { return f.site.original(f.fromTop(name)).IsFile() }
-
-func (f originalFiles) ReadFile(name string) ([]byte, error) {
-	const maxRead = 16 << 20
-	name = f.follow(f.fromTop(name))
-	entry := f.site.original(name)
-	if entry.IsFile() && entry.IsRestorable() && entry.Size <= maxRead {
-		return f.store.Read(entry)
-	}
-	// A live change may have made it since.
-	if f.options.Live && !entry.IsFile() {
-		return nil, fs.ErrNotExist
-	}
-	file := filepath.Join(f.top, name)
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > maxRead {
-		return nil, fs.ErrNotExist
-	}
-	return os.ReadFile(file)
-}
-
-// follow returns where a link led before the change.
-func (c *Change) follow(name string) string {
-	const maxLinks = 40
-	for range maxLinks {
-		entry := c.site.original(name)
-		if !entry.IsLink() {
-			break
-		}
-		target, err := c.store.Read(entry)
-		if err != nil {
-			break
-		}
-		if !filepath.IsAbs(string(target)) {
-			name = path.Join(path.Dir(name), string(target))
-		} else if inside, found := fsutil.Below(c.top, string(target)); found {
-			name = inside
-		}
-	}
-	return name
-}
-
-// A linkTable maps a path to the links that led to it before the change.
-type linkTable map[string][]string
-
-func (c *Change) links() linkTable {
-	links := linkTable{}
-	for name, entry := range c.site.originals {
-		if entry.IsLink() && (entry.Class == tree.Plain || entry.Class == tree.Ignored) {
-			target := c.follow(name)
-			links[target] = append(links[target], name)
-		}
-	}
-	return links
-}
-
-// namesOf returns a path, and what it is called through each link to it or to a folder above it.
-func (l linkTable) namesOf(name string) []string {
-	names := []string{name}
-	for above := name; len(l) > 0 && above != "." && !strings.HasSuffix(above, ".."); above = path.Dir(above) {
-		for _, link := range l[above] {
-			names = append(names, link+name[len(above):])
-		}
-	}
-	return names
 }
 
 // ByName is the Dependencies of a check that cannot say what it runs, such as a function.

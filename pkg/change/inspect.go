@@ -13,15 +13,13 @@ import (
 	"agentctl/pkg/internal/tree"
 )
 
-// maxInspected is the size of the largest file that is searched for masks and secrets.
-const maxInspected = 4 << 20
-
-// inspect is the last look at the change, whatever tool made it.
+// inspect rejects a change that touches protected files or leaks a secret, whichever tool made it.
 func (c *Change) inspect() error {
 	if c.found == nil {
 		return nil
 	}
-	if faults := slices.Concat(c.found.faults, c.breaches(), c.plantedHooks(), c.plantedCommands()); len(faults) > 0 {
+	faults := slices.Concat(c.found.faults, c.breaches(), c.plantedHooks(), c.plantedCommands())
+	if len(faults) > 0 {
 		return rejectFor(Breach, faults)
 	}
 	if faults := c.leaks(); len(faults) > 0 {
@@ -32,13 +30,17 @@ func (c *Change) inspect() error {
 
 func rejectFor(reason Reason, faults []string) *Rejection {
 	const most = 10
-	faults = slices.Compact(slices.Sorted(slices.Values(faults)))
+	faults = sortedSet(faults)
 	message := faults[0]
 	if len(faults) > 1 {
 		message += fmt.Sprintf(" (and %d more)", len(faults)-1)
 	}
 	listed := strings.Join(faults[:min(len(faults), most)], "\n- ")
-	return &Rejection{Reason: reason, Message: message, Feedback: "Your change cannot be delivered as it is:\n- " + listed + "\nMend that, then answer again."}
+	return &Rejection{
+		Reason:   reason,
+		Message:  message,
+		Feedback: "Your change cannot be delivered as it is:\n- " + listed + "\nMend that, then answer again.",
+	}
 }
 
 // breaches says which files, commits and entries of the index break the workspace's rules.
@@ -77,18 +79,25 @@ func (c *Change) breaches() (faults []string) {
 
 // unseenVersions returns the committed and staged files that differ both from the
 // original and from what the change leaves in the workspace.
-func (c *Change) unseenVersions() []git.Version {
+func (c *Change) unseenVersions() (unseen []git.Version) {
 	now := tree.Entries{}
 	for _, change := range c.found.Files {
 		now[change.Path] = change.New
 	}
-	return slices.DeleteFunc(slices.Clone(c.found.versions), func(version git.Version) bool {
-		changed, isChanged := now[version.Path]
-		return version.Path == "" || c.holds(c.site.original(version.Path), version) || isChanged && c.holds(changed, version)
-	})
+	for _, version := range c.found.versions {
+		if version.Path == "" || c.holds(c.site.original(version.Path), version) {
+			continue
+		}
+		if changed, isChanged := now[version.Path]; isChanged && c.holds(changed, version) {
+			continue
+		}
+		unseen = append(unseen, version)
+	}
+	return unseen
 }
 
-// holds reports whether entry is version, but for its line ends. Of large files and LFS content that is not known.
+// holds reports whether entry has the content of version, apart from line ends. It assumes so for
+// large files and LFS pointers, which it cannot compare.
 func (c *Change) holds(entry tree.Entry, version git.Version) bool {
 	if version.Deleted || !entry.IsFile() {
 		return version.Deleted == !entry.IsFile()
@@ -115,7 +124,8 @@ func (c *Change) plantedHooks() (faults []string) {
 	return faults
 }
 
-// plantedCommands says where a rebase under way would run a command when the user goes on with it.
+// plantedCommands finds steps that the model added to a rebase under way, and that would run a
+// command when the user continues it.
 func (c *Change) plantedCommands() (faults []string) {
 	for _, r := range c.found.Repositories {
 		for _, change := range r.Operation {
@@ -141,76 +151,23 @@ func runsCommand(file, line string) bool {
 	return false
 }
 
-// leaks says where the change saves a mask, or puts a known secret where git would publish it.
-func (c *Change) leaks() (faults []string) {
-	_, inRepository := git.Around(c.top)
-	judge := func(name string, original tree.Entry, content []byte, isPublic bool) {
-		hasMask := c.secrets().HasMask(string(content))
-		var kinds []string
-		if isPublic {
-			kinds = c.origin.Secrets().Known(string(content))
-		}
-		if isPublic && !original.Exists() && len(c.origin.Secrets().Known(name)) > 0 {
-			faults = append(faults, "the name of a new file would publish a secret through git; rename it")
-			return
-		}
-		if !hasMask && len(kinds) == 0 {
-			return
-		}
-		old, _ := readOrEmpty(c.store, original) // what was not kept held neither
-		if hasMask && !c.secrets().HasMask(string(old)) {
-			faults = append(faults, name+" holds a mask such as [secret:KIND:N] in place of the value that it hides; restore that line, and edit around it")
-		}
-		for _, kind := range kinds {
-			if !c.wasPublic(kind, old) {
-				faults = append(faults, fmt.Sprintf("%s would publish a secret (%s) through git; refer to it by name", name, kind))
-			}
+// checkpoint lists the workspace and stores its files. It reads no file whose stamp is as in earlier.
+func (l *inPlace) checkpoint(ctx context.Context, earlier tree.Entries) (err error) {
+	l.before, err = l.listing.List(ctx)
+	if err != nil {
+		return err
+	}
+	unread := l.unread(l.before.Entries, earlier)
+	size := int64(0)
+	for _, name := range unread {
+		if entry := l.before.Entries[name]; entry.Class != tree.Object { // objects are hard-linked
+			size += entry.Size
 		}
 	}
-	for _, change := range c.found.Files {
-		class := change.Class()
-		if !change.New.IsFile() || change.New.Size > maxInspected || class != tree.Plain && class != tree.Ignored {
-			continue
-		}
-		content, err := c.store.Read(change.New)
-		if err != nil { // a live change keeps no ignored content
-			content, _ = c.origin.Root().ReadFile(change.Path)
-		}
-		judge(c.inWorkspace(change.Path), change.Old, content, class == tree.Plain && inRepository)
+	if size > maxStateSize {
+		return fmt.Errorf("that would take %.1f GiB, and the limit is %d", float64(size)/(1<<30), maxStateSize>>30)
 	}
-	for _, version := range c.found.versions {
-		if version.Path == "" {
-			judge("the message of a commit or tag", tree.Entry{}, version.Content, true)
-		} else {
-			judge("the committed or staged "+c.inWorkspace(version.Path), c.publicOriginal(version.Path), version.Content, true)
-		}
-	}
-	return faults
-}
-
-// publicOriginal returns the original of a path, if git tracked it.
-func (c *Change) publicOriginal(name string) tree.Entry {
-	entry := c.site.original(name)
-	if entry.Class != tree.Plain || c.source != nil && !c.source.Tracks(name) {
-		return tree.Entry{}
-	}
-	return entry
-}
-
-// wasPublic reports whether a kind of secret stood in old, or in a tracked file, before the
-// change, as the password of a test database may.
-func (c *Change) wasPublic(kind string, old []byte) bool {
-	has := func(content []byte) bool { return slices.Contains(c.origin.Secrets().Known(string(content)), kind) }
-	if has(old) {
-		return true
-	}
-	for name, entry := range c.site.originals {
-		if entry.Class != tree.Plain || !entry.Mode.IsRegular() || entry.Size > tree.MaxPacked {
-			continue
-		}
-		if content, _ := c.store.Read(entry); has(content) && c.origin.Tracks(context.Background(), c.inWorkspace(name)) {
-			return true
-		}
-	}
-	return false
+	l.listing.Base = &l.before
+	l.now = l.before.Entries
+	return l.store.Keep(ctx, l.listing.Folder, l.before.Entries, unread)
 }

@@ -16,8 +16,8 @@ type ecosystem struct {
 	declarations testfiles.Globs
 	// records are the files that an installer writes when it has changed a package.
 	records testfiles.Globs
-	// fittings are the other files and folders that it writes, which belong to no package.
-	fittings testfiles.Globs
+	// supportFiles are the other files and folders that it writes, which belong to no package.
+	supportFiles testfiles.Globs
 }
 
 var ecosystems = []ecosystem{
@@ -25,13 +25,13 @@ var ecosystems = []ecosystem{
 		folders:      []string{"node_modules"},
 		declarations: "package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml yarn.lock bun.lock*",
 		records:      ".package-lock.json .modules.yaml .yarn-integrity .yarn-state.yml",
-		fittings:     ".bin lock.yaml .pnpm-workspace-state*",
+		supportFiles: ".bin lock.yaml .pnpm-workspace-state*",
 	},
 	{
 		folders:      []string{".venv", "venv", "site-packages"},
 		declarations: "pyproject.toml *requirements*.txt requirements*.in setup.py setup.cfg Pipfile* uv.lock poetry.lock pdm.lock",
 		records:      "RECORD",
-		fittings:     "*.dist-info pyvenv.cfg [aA]ctivate* _virtualenv.* easy-install.pth",
+		supportFiles: "*.dist-info pyvenv.cfg [aA]ctivate* _virtualenv.* easy-install.pth",
 	},
 	{
 		folders:      []string{"vendor"},
@@ -99,8 +99,8 @@ func inToolCache(name string) bool {
 	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return slices.Contains(caches, part) })
 }
 
-// handEdited returns the changes among installed dependencies that no installer made.
-// A pass that rests on one would not outlast the next install.
+// handEdited returns the paths of the changes to installed dependencies that no installer made. A
+// check that passes because of one would fail after the next install.
 func handEdited(changes []tree.Change, store *tree.Store) map[string]bool {
 	edited := map[string]bool{}
 	for folder, inside := range byDependencyFolder(changes) {
@@ -212,27 +212,28 @@ func (i install) explains(change tree.Change) bool {
 		return true
 	case isCode && change.New.Changed > i.ended+slack:
 		return false
-	case covers(i.renewed, change.Path):
+	case hasSelfOrParent(i.renewed, change.Path):
 		return true
 	case !isCode && !change.Old.Exists():
 		return true
 	case len(i.renewed) == 0:
 		return false
 	}
-	return change.New.IsLink() || i.isFitting(change.Path)
+	return change.New.IsLink() || i.isSupportFile(change.Path)
 }
 
-func (e *ecosystem) isFitting(name string) bool {
+func (e *ecosystem) isSupportFile(name string) bool {
 	folder, _ := dependencyFolder(name)
 	inside := strings.TrimPrefix(name, folder)
-	return slices.ContainsFunc(strings.Split(inside, "/"), e.fittings.Match)
+	return slices.ContainsFunc(strings.Split(inside, "/"), e.supportFiles.Match)
 }
 
 func isSource(name string) bool {
 	return slices.Contains([]string{".js", ".cjs", ".mjs", ".ts", ".py", ".pth", ".go", ".rs", ".php", ".rb"}, path.Ext(name))
 }
 
-// isBuildOutput reports whether an ignored path is one that a check would take on trust, in place of building it.
+// isBuildOutput reports whether an ignored path is something that a build tool would reuse without
+// building it again.
 func isBuildOutput(name string) bool {
 	folders := []string{"target", "build", "dist", "obj", ".build", ".next", "__pycache__"}
 	inFolder := slices.ContainsFunc(strings.Split(path.Dir(name), "/"), func(part string) bool { return slices.Contains(folders, part) })

@@ -2,26 +2,22 @@ package change
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"path"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/git"
-	"agentctl/pkg/internal/gitdir"
 	"agentctl/pkg/internal/history"
 	"agentctl/pkg/internal/tempdir"
 	"agentctl/pkg/internal/tree"
 	"agentctl/pkg/workspace"
 )
 
-// inPlace is the site of a live change: the workspace itself, and a checkpoint of how it
-// was. That has the tracked and untracked files, the small ignored ones outside ignored
+// inPlace is the site of a live change: the workspace itself, and a checkpoint of how it was. The
+// checkpoint holds the files that git does not ignore, the small ignored ones outside ignored
 // folders, the protected ones, and git's own folder.
 type inPlace struct {
 	workspace *workspace.Workspace
@@ -49,9 +45,9 @@ func (c *Change) openInPlace(ctx context.Context) (view workspace.View, err erro
 	// Installed dependencies are watched, if a check could pass because of an edit there.
 	l.listing.Deep = slices.ContainsFunc(c.options.Checks, func(check Check) bool { return check.Dependencies != nil })
 	if w.Options().NoCheckpoint {
-		err = l.takeForChecks(ctx)
+		err = l.checkpointForChecks(ctx)
 	} else {
-		err = l.takeForUndo(ctx, c.state, c.ID())
+		err = l.checkpointForUndo(ctx, c.state, c.ID())
 	}
 	if err != nil {
 		return view, err
@@ -62,7 +58,7 @@ func (c *Change) openInPlace(ctx context.Context) (view workspace.View, err erro
 			l.gitBefore = &state
 		}
 	}
-	return workspace.View{Secrets: w.Secrets(), Ignores: func(name string) bool { return isIgnored(l.before, name) }}, nil
+	return workspace.View{Secrets: w.Secrets(), Ignores: l.before.IgnoredFunc()}, nil
 }
 
 func listingOf(w *workspace.Workspace) tree.Listing {
@@ -74,12 +70,14 @@ func listingOf(w *workspace.Workspace) tree.Listing {
 	return l
 }
 
-func (l *inPlace) takeForUndo(ctx context.Context, s *state, id string) (err error) {
-	l.state, l.store = s, s.Store
+// checkpointForUndo takes a checkpoint in the history, which outlasts the process.
+func (l *inPlace) checkpointForUndo(ctx context.Context, s *state, id string) (err error) {
+	l.state = s
+	l.store = s.Store
 	l.isKept = func(string, tree.Entry) bool { return true }
 	latest, name := s.Latest()
 	maps.DeleteFunc(latest.Entries, func(_ string, entry tree.Entry) bool { return entry.Pack != "" && !s.Has(entry) })
-	if err := l.take(ctx, latest.Entries); err != nil {
+	if err := l.checkpoint(ctx, latest.Entries); err != nil {
 		return err
 	}
 	if name == "" || !l.before.Equal(latest) {
@@ -88,17 +86,19 @@ func (l *inPlace) takeForUndo(ctx context.Context, s *state, id string) (err err
 		}
 	}
 	record := s.newRecord(id)
-	record.Snapshot, record.GitDir = name, l.listing.GitDir
+	record.Snapshot = name
+	record.GitDir = l.listing.GitDir
 	release, err := s.Begin(record)
 	if err != nil {
 		return err
 	}
-	l.record, l.release = record, release
+	l.record = record
+	l.release = release
 	return nil
 }
 
-// takeForChecks keeps, until close, only what a verdict needs.
-func (l *inPlace) takeForChecks(ctx context.Context) error {
+// checkpointForChecks takes a temporary checkpoint of only the files that a verdict needs.
+func (l *inPlace) checkpointForChecks(ctx context.Context) error {
 	dir, remove, err := tempdir.Make()
 	if err != nil {
 		return err
@@ -112,27 +112,7 @@ func (l *inPlace) takeForChecks(ctx context.Context) error {
 		mayJudge := l.listing.Deep && entry.Class == tree.Plain && entry.Size <= tree.MaxPacked
 		return mayJudge || l.listing.Wanted(name, false)
 	}
-	return l.take(ctx, nil)
-}
-
-// take reads no file whose stamp is as it was in earlier.
-func (l *inPlace) take(ctx context.Context, earlier tree.Entries) (err error) {
-	if l.before, err = l.listing.List(ctx); err != nil {
-		return err
-	}
-	unread := l.unread(l.before.Entries, earlier)
-	size := int64(0)
-	for _, name := range unread {
-		if entry := l.before.Entries[name]; entry.Class != tree.Object { // those are linked
-			size += entry.Size
-		}
-	}
-	if size > maxStateSize {
-		return fmt.Errorf("that would take %.1f GiB, and the limit is %d", float64(size)/(1<<30), maxStateSize>>30)
-	}
-	l.listing.Base = &l.before
-	l.now = l.before.Entries
-	return l.store.Keep(ctx, l.listing.Folder, l.before.Entries, unread)
+	return l.checkpoint(ctx, nil)
 }
 
 func (l *inPlace) unread(entries, earlier tree.Entries) []string {
@@ -141,8 +121,15 @@ func (l *inPlace) unread(entries, earlier tree.Entries) []string {
 
 // reopen returns the checkpoint of a run that was killed.
 func reopen(s *state, record *history.Record) (_ *inPlace, err error) {
-	l := &inPlace{workspace: s.workspace, state: s, store: s.Store, listing: listingOf(s.workspace), record: record, release: func() {}}
-	l.isKept = func(string, tree.Entry) bool { return true }
+	l := &inPlace{
+		workspace: s.workspace,
+		state:     s,
+		store:     s.Store,
+		listing:   listingOf(s.workspace),
+		isKept:    func(string, tree.Entry) bool { return true },
+		record:    record,
+		release:   func() {},
+	}
 	if l.before, err = s.Snapshot(record.Snapshot); err != nil {
 		return nil, fmt.Errorf("the checkpoint of %s is lost: %w", record.ID, err)
 	}
@@ -154,7 +141,8 @@ func reopen(s *state, record *history.Record) (_ *inPlace, err error) {
 	// What that run protected in ignored folders is watched as it was then.
 	wanted := l.listing.Wanted
 	l.listing.Wanted = func(name string, isFolder bool) bool {
-		return l.before.Entries[name].Class == tree.Ignored || l.before.Entered[name] || wanted(name, isFolder) && !isFolder
+		wasWatched := l.before.Entries[name].Class == tree.Ignored || l.before.Entered[name]
+		return wasWatched || !isFolder && wanted(name, false)
 	}
 	return l, nil
 }
@@ -172,24 +160,10 @@ func (l *inPlace) compare(ctx context.Context) error {
 	others := sync.OnceValue(l.othersRefs)
 	l.now = now.Entries
 	l.changes = slices.DeleteFunc(tree.Compare(l.before.Entries, l.now), func(change tree.Change) bool {
-		return own[change.Path] || change.Class() == tree.Git && change.New.Exists() && covers(others(), change.Path)
+		isOthersCommit := change.Class() == tree.Git && change.New.Exists() && hasSelfOrParent(others(), change.Path)
+		return own[change.Path] || isOthersCommit
 	})
 	return nil
-}
-
-// othersRefs returns the paths of the branches that other working trees have checked
-// out. The history is shared with those, and what they commit is not the run's doing.
-func (l *inPlace) othersRefs() map[string]bool {
-	prefix := ".git/"
-	if l.listing.GitDir != "" {
-		prefix = "/"
-	}
-	paths := map[string]bool{}
-	for _, branch := range l.listing.Repository.OthersBranches() {
-		paths[prefix+branch] = true
-		paths[prefix+"logs/"+branch] = true
-	}
-	return paths
 }
 
 func (l *inPlace) scan(ctx context.Context, kept []string) (*scan, error) {
@@ -208,7 +182,7 @@ func (l *inPlace) scan(ctx context.Context, kept []string) (*scan, error) {
 		case change.InGit():
 		case change.Class() == tree.Plain && (change.Old.Exists() || !isHidden(change.Path)):
 			found.Files = append(found.Files, change)
-		case covers(named, change.Path) || l.listing.Wanted(change.Path, false):
+		case hasSelfOrParent(named, change.Path) || l.listing.Wanted(change.Path, false):
 			found.Files = append(found.Files, withClass(change, tree.Ignored))
 		case folder != "" && change.New.IsFile() && !inToolCache(change.Path):
 			found.Files = append(found.Files, withClass(change, tree.Bulk))
@@ -220,31 +194,8 @@ func (l *inPlace) scan(ctx context.Context, kept []string) (*scan, error) {
 	return found, nil
 }
 
-// scanRepository finds nothing in a repository that is gone or broken, which undo can mend.
-func (l *inPlace) scanRepository(ctx context.Context, found *scan) {
-	repository := l.listing.Repository
-	command := l.listing.Git.In(repository.Dir)
-	now, err := command.State(ctx)
-	if err != nil {
-		return
-	}
-	top, _ := filepath.Rel(l.workspace.Dir(), repository.Top)
-	r := history.Repository{Top: git.Name(filepath.ToSlash(top)), Change: git.Compare(*l.gitBefore, now)}
-	others := repository.OthersBranches()
-	r.Refs = slices.DeleteFunc(r.Refs, func(u git.Update) bool { return slices.Contains(others, string(u.Name)) })
-	if r.IsEmpty() {
-		return
-	}
-	versions, _ := command.NewVersions(ctx, *l.gitBefore, r.Change)
-	found.addRepository(r, versions)
-	for i, version := range found.versions { // those in the workspace lead out of it and back in
-		if inside, isInside := fsutil.Below(l.workspace.Dir(), filepath.Join(l.workspace.Dir(), version.Path)); isInside && version.Path != "" {
-			found.versions[i].Path = inside
-		}
-	}
-}
-
-// newRules returns what is ignored after the changes.
+// newRules returns a function that reports whether git ignores a path under the changed .gitignore
+// files.
 func (l *inPlace) newRules() func(string) bool {
 	rules := l.before.Rules
 	rules.Ignores = maps.Clone(rules.Ignores)
@@ -254,48 +205,6 @@ func (l *inPlace) newRules() func(string) bool {
 		}
 	}
 	return rules.Matcher()
-}
-
-// restoreGitSettings puts back the settings and hooks that could make the user's git run
-// the model's code. In a copy they would have stayed behind.
-func (l *inPlace) restoreGitSettings(ctx context.Context) error {
-	if l.listing.Repository.Dir != "" && !l.now[".git"].Exists() && l.listing.GitDir == "" {
-		return nil // there is no repository left to obey them
-	}
-	tampered := slices.DeleteFunc(slices.Clone(l.changes), func(change tree.Change) bool { return !l.tampers(change) })
-	if len(tampered) == 0 {
-		return nil
-	}
-	back := l.listing.WithDisplaced(tree.Reversed(tampered))
-	if l.state != nil {
-		record := &history.Record{ID: newID("saved_"), Contents: history.Contents{Files: back}}
-		if err := l.state.saveReplaced(ctx, l.listing.Folder, record); err != nil {
-			return err
-		}
-	}
-	if err := l.store.Write(l.listing.Folder, back); err != nil {
-		return err
-	}
-	for _, change := range tampered {
-		l.restored = append(l.restored, ".git"+strings.TrimPrefix(change.Path, ".git"))
-	}
-	return l.compare(ctx)
-}
-
-// tampers reports whether a change in git's own folder could run code or redirect a push.
-func (l *inPlace) tampers(change tree.Change) bool {
-	name, inGit := strings.CutPrefix(strings.TrimPrefix(change.Path, ".git"), "/")
-	switch {
-	case !isOfFile(change) || !change.InGit():
-		return false
-	case !inGit || change.Old.IsLink() || change.New.IsLink():
-		return inGit || change.Path == ".git" && change.New.Exists() // either says where the real thing is
-	}
-	return gitdir.Tampers(name, func() (before, after string, known bool) {
-		old, oldErr := readOrEmpty(l.store, change.Old)
-		now, newErr := readOrEmpty(l.store, change.New)
-		return string(old), string(now), errors.Join(oldErr, newErr) == nil
-	})
 }
 
 func readOrEmpty(store *tree.Store, entry tree.Entry) ([]byte, error) {

@@ -19,23 +19,25 @@ func openFolder(dir string) (tree.Folder, error) {
 	return tree.Folder{Root: root}, err
 }
 
-// look returns the present state of the paths of changes, with their content in the store.
-func look(ctx context.Context, store *tree.Store, folder tree.Folder, changes []tree.Change) (tree.Entries, error) {
+// readPresent returns the present state of the paths of changes, and puts their content in the
+// store.
+func readPresent(ctx context.Context, store *tree.Store, folder tree.Folder, changes []tree.Change) (tree.Entries, error) {
 	now := folder.Look(changes)
 	return now, store.Keep(ctx, folder, now, slices.Collect(maps.Keys(now)))
 }
 
-// plan returns what to write for the workspace, as it is now, to have contents. It writes
-// nothing there. The checks and the delivery get the same plan.
+// plan returns what must be written to the workspace, as it is now, to give it contents. It writes
+// nothing itself. The checks' copies and the delivery get the same plan.
 func (c *Change) plan(ctx context.Context, contents history.Contents) (history.Contents, error) {
 	if c.branch != nil { // each copy shows the commit that it was made on
 		return contents, nil
 	}
-	return c.planHere(ctx, contents)
+	return c.planForWorkspace(ctx, contents)
 }
 
-// planHere is plan for the workspace itself, whatever copies show.
-func (c *Change) planHere(ctx context.Context, contents history.Contents) (plan history.Contents, err error) {
+// planForWorkspace merges contents with the workspace's present files and repositories. The error
+// is an ErrConflict if they do not merge.
+func (c *Change) planForWorkspace(ctx context.Context, contents history.Contents) (plan history.Contents, err error) {
 	var conflicts []string
 	if plan.Files, conflicts, err = c.planFiles(ctx, c.top, contents.Files); err != nil {
 		return plan, err
@@ -54,6 +56,8 @@ func (c *Change) planHere(ctx context.Context, contents history.Contents) (plan 
 	return plan, nil
 }
 
+// planFiles merges our changes with the files that are now in dir. The Old side of each step of the
+// plan is the file as it was found, so that a later edit is noticed.
 func (c *Change) planFiles(ctx context.Context, dir string, ours []tree.Change) (plan []tree.Change, conflicts []string, err error) {
 	if len(ours) == 0 {
 		return nil, nil, nil
@@ -63,7 +67,7 @@ func (c *Change) planFiles(ctx context.Context, dir string, ours []tree.Change) 
 		return nil, nil, err
 	}
 	defer folder.Root.Close()
-	now, err := look(ctx, c.store, folder, ours)
+	now, err := readPresent(ctx, c.store, folder, ours)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -75,10 +79,12 @@ func (c *Change) planFiles(ctx context.Context, dir string, ours []tree.Change) 
 			continue
 		case !theirs.IsRestorable():
 			return nil, nil, fmt.Errorf("%s cannot be read, and so is not replaced", change.Path)
-		case theirs.Same(change.Old), change.Old.Mode.IsDir() && theirs.Mode.IsDir():
+		case theirs.Same(change.Old), change.Old.Mode.IsDir() && theirs.Mode.IsDir(): // there is nothing to merge
 		case change.Class() == tree.Bulk: // dependencies are replaced whole
-		case !c.merge(ctx, change.Old, &step):
-			conflicts = append(conflicts, change.Path)
+		default:
+			if merged := c.merge(ctx, change.Old, &step); !merged {
+				conflicts = append(conflicts, change.Path)
+			}
 		}
 		plan = append(plan, step)
 	}
@@ -97,7 +103,7 @@ func isSettledFolder(change tree.Change, theirs tree.Entry) bool {
 	return !theirs.Mode.IsDir()
 }
 
-// merge adds to the New side of step what its Old side changed since base.
+// merge does a three-way merge of step.New and step.Old from base, and puts the result in step.New.
 func (c *Change) merge(ctx context.Context, base tree.Entry, step *tree.Change) (merged bool) {
 	var texts [][]byte
 	for _, entry := range []tree.Entry{step.New, base, step.Old} {
@@ -157,7 +163,8 @@ func (c *Change) planRepository(ctx context.Context, r history.Repository) (plan
 			return plan, nil, checkedOutError(update.Name)
 		}
 	}
-	if conflicts = append(conflicts, unmerged...); len(conflicts) == 0 && !clashing.IsEmpty() {
+	conflicts = append(conflicts, unmerged...)
+	if len(conflicts) == 0 && !clashing.IsEmpty() {
 		plan.Objects, err = storePack(ctx, c.store, command, now, plan)
 	}
 	return plan, conflicts, err

@@ -3,7 +3,6 @@ package change
 import (
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -53,7 +52,8 @@ const (
 	lacksGit    = "its commits, index or stashes"
 )
 
-// stateName is the same for two entries that git does not tell apart.
+// stateName sums up the kind and content of a file. It is the same for two entries that git does
+// not tell apart.
 func stateName(entry tree.Entry) string {
 	switch {
 	case !entry.IsFile():
@@ -108,7 +108,7 @@ func (c *Change) Export(ctx context.Context, earlier Portable, audience Audience
 		case stateName(change.Old) == stateName(change.New):
 		case audience == Public && c.secrets().Mask(change.Path) != change.Path:
 			p.Lacks = append(p.Lacks, c.secrets().Mask(c.partName(change)))
-		case change.Class() != tree.Plain, c.wasIgnored(change.Path), max(change.Old.Size, change.New.Size) > maxPortable, !CanPatch(c.origin):
+		case !c.canExport(change):
 			p.Lacks = append(p.Lacks, c.partName(change))
 		default:
 			changes = append(changes, change)
@@ -126,28 +126,33 @@ func (c *Change) Export(ctx context.Context, earlier Portable, audience Audience
 			p.Files = append(p.Files, file)
 		}
 	}
-	if p.Commits = c.exportCommits(ctx, found, audience); p.Commits == nil && len(found.Repositories) > 0 {
+	p.Commits = c.exportCommits(ctx, found, audience)
+	if p.Commits == nil && len(found.Repositories) > 0 {
 		p.Lacks = append(p.Lacks, lacksGit)
 	}
-	p.Lacks = slices.Compact(slices.Sorted(slices.Values(p.Lacks)))
+	p.Lacks = sortedSet(p.Lacks)
 	return p, nil
+}
+
+// canExport reports whether the change to a file can travel as a patch.
+func (c *Change) canExport(change tree.Change) bool {
+	if change.Class() != tree.Plain || c.wasIgnored(change.Path) {
+		return false
+	}
+	return max(change.Old.Size, change.New.Size) <= maxPortable && CanPatch(c.origin)
 }
 
 // wasIgnored reports whether git ignored a path before the change, which may have added it by force.
 func (c *Change) wasIgnored(name string) bool {
-	return c.source != nil && name != "" && isIgnored(c.source.Snapshot, name)
+	return c.source != nil && name != "" && c.isIgnored(name)
 }
 
-// peek is Scan without its effects.
+// peek reads the change like Scan, but stops no jobs and does not remember the result.
 func (c *Change) peek(ctx context.Context) (*scan, error) {
 	if c.work == nil {
 		return &scan{Contents: c.contents()}, nil
 	}
-	var kept []string
-	for _, name := range c.work.Kept() {
-		kept = append(kept, c.fromTop(name))
-	}
-	found, err := c.site.scan(ctx, kept)
+	found, err := c.site.scan(ctx, c.keptPaths())
 	if err != nil {
 		return nil, err
 	}
@@ -169,7 +174,7 @@ func (c *Change) partName(change tree.Change) string {
 	return c.inWorkspace(name)
 }
 
-// addPatches gives known those that it lacks for the sorted changes.
+// addPatches adds to known the patches that it lacks for the sorted changes.
 func (c *Change) addPatches(ctx context.Context, known map[PortableFile]git.Name, changes []tree.Change) error {
 	var before, after []git.File
 	var files []PortableFile
@@ -194,14 +199,6 @@ func (c *Change) addPatches(ctx context.Context, known map[PortableFile]git.Name
 		known[file] = git.Name(patches[i])
 	}
 	return nil
-}
-
-func (c *Change) appendFile(files []git.File, name string, entry tree.Entry) []git.File {
-	if !entry.IsFile() {
-		return files
-	}
-	writeTo := func(w io.Writer) error { return c.store.CopyTo(w, entry) }
-	return append(files, git.File{Path: name, Mode: entry.Mode, Size: entry.Size, WriteTo: writeTo})
 }
 
 // showsSecret reports whether a secret can be read from the patch of a change.
@@ -240,7 +237,10 @@ func (c *Change) exportCommits(ctx context.Context, found *scan, audience Audien
 		return nil
 	}
 	r := found.Repositories[0]
-	if r.Top != "." || len(r.Operation)+len(r.LFS) > 0 || r.Objects.Size > maxPortable || !r.IsPortable() {
+	if r.Top != "." || len(r.Operation) > 0 || len(r.LFS) > 0 {
+		return nil
+	}
+	if r.Objects.Size > maxPortable || !r.IsPortable() {
 		return nil
 	}
 	if slices.ContainsFunc(found.versions, func(v git.Version) bool { return c.wasIgnored(v.Path) }) {

@@ -28,24 +28,31 @@ type scan struct {
 }
 
 // Scan stops the jobs that run in the Checkout, and reads the change as it is now.
-func (c *Change) Scan(ctx context.Context) (err error) {
+func (c *Change) Scan(ctx context.Context) error {
 	if c.site == nil {
 		return nil
 	}
-	var kept []string
 	if c.work != nil {
 		c.work.StopJobs()
-		for _, name := range c.work.Kept() {
-			kept = append(kept, c.fromTop(name))
-		}
 	}
-	found, err := c.site.scan(ctx, kept)
+	found, err := c.site.scan(ctx, c.keptPaths())
 	if err != nil {
 		return fmt.Errorf("cannot tell what the run has changed: %w", err)
 	}
 	c.restrictToBranch(found)
 	c.found = found
 	return nil
+}
+
+// keptPaths returns the paths that tools have made part of the change, even if git ignores them.
+func (c *Change) keptPaths() (kept []string) {
+	if c.work == nil {
+		return nil
+	}
+	for _, name := range c.work.Kept() {
+		kept = append(kept, c.fromTop(name))
+	}
+	return kept
 }
 
 // contents returns what the last Scan found.
@@ -63,12 +70,7 @@ func (c *Change) IsEmpty() bool {
 	return len(contents.Repositories) == 0 && !slices.ContainsFunc(contents.Files, isWork)
 }
 
-func (c *Change) isByChecks(change tree.Change) bool {
-	left, found := c.byChecks[change.Path]
-	return found && left.Same(change.New)
-}
-
-// Files returns those that the last Scan found, sorted by path.
+// Files returns the files that the last Scan found, sorted by path.
 func (c *Change) Files() []workspace.Change {
 	files := []workspace.Change{}
 	for _, change := range c.contents().Files {
@@ -76,7 +78,11 @@ func (c *Change) Files() []workspace.Change {
 		case class == tree.Bulk:
 			files = c.appendInstalled(files, change)
 		case !change.InGit() && isOfFile(change):
-			files = append(files, workspace.Change{Path: c.inWorkspace(change.Path), Status: statusOf(change), Ignored: class == tree.Ignored})
+			files = append(files, workspace.Change{
+				Path:    c.inWorkspace(change.Path),
+				Status:  statusOf(change),
+				Ignored: class == tree.Ignored,
+			})
 		}
 	}
 	return files
@@ -107,8 +113,8 @@ func statusOf(change tree.Change) workspace.Status {
 	return workspace.Modified
 }
 
-// Left returns what the model changed in its copy that is no part of the change, each
-// by its top folder that git ignores. Notable leaves out the caches among them.
+// Left returns what the model changed in its copy that is no part of the change. A path in an
+// ignored folder is named by that folder. Notable is the same without caches.
 func (c *Change) Left() (all, notable []string) {
 	if c.found == nil {
 		return nil, nil
@@ -122,7 +128,8 @@ func (c *Change) Left() (all, notable []string) {
 	return all, notable
 }
 
-// Stashes returns the subjects of those that the change adds. One may hold the user's uncommitted work.
+// Stashes returns the subjects of the stashes that the change adds. One may hold the user's
+// uncommitted work.
 func (c *Change) Stashes() (subjects []string) {
 	for _, r := range c.contents().Repositories {
 		for _, stash := range r.Stashed {
@@ -134,9 +141,14 @@ func (c *Change) Stashes() (subjects []string) {
 
 func isInCache(name string) bool { return slices.ContainsFunc(strings.Split(name, "/"), isCache) }
 
+// isCache reports whether a file or folder of this name is a tool's cache. Leaving one behind needs no warning.
 func isCache(name string) bool {
-	others := []string{".coverage", ".gradle", ".hypothesis", ".nyc_output", ".turbo", ".vite", ".vite-temp"}
-	return strings.Contains(strings.ToLower(name), "cache") || slices.Contains(others, name) || slices.Contains([]string{".pyc", ".tsbuildinfo"}, path.Ext(name))
+	if strings.Contains(strings.ToLower(name), "cache") {
+		return true
+	}
+	names := []string{".coverage", ".gradle", ".hypothesis", ".nyc_output", ".turbo", ".vite", ".vite-temp"}
+	extensions := []string{".pyc", ".tsbuildinfo"}
+	return slices.Contains(names, name) || slices.Contains(extensions, path.Ext(name))
 }
 
 // fingerprint is the same for two contents that lead to the same files and refs.

@@ -31,7 +31,8 @@ func (p *privateCopy) scan(ctx context.Context, kept []string) (*scan, error) {
 	ordinary := slices.DeleteFunc(slices.Clone(diff.Changes), tree.Change.InGit)
 	installed := replacedDependencies(ordinary, p.source.Entries)
 	staged := stagedPaths(found.Repositories)
-	if ordinary, err = p.addOverlaid(ctx, ordinary, slices.Concat(kept, installed, staged)); err != nil {
+	ordinary, err = p.addOverlaid(ctx, ordinary, slices.Concat(kept, installed, staged))
+	if err != nil {
 		return nil, err
 	}
 
@@ -55,7 +56,8 @@ func (p *privateCopy) scan(ctx context.Context, kept []string) (*scan, error) {
 		}
 	}
 
-	if files, err = p.read(ctx, files); errors.Is(err, mirror.ErrUnreadable) {
+	files, err = p.read(ctx, files)
+	if errors.Is(err, mirror.ErrUnreadable) {
 		found.faults = append(found.faults, err.Error())
 	} else if err != nil {
 		return nil, err
@@ -68,34 +70,15 @@ func (p *privateCopy) scan(ctx context.Context, kept []string) (*scan, error) {
 // parts holds the ignored paths that are part of a change, with all that is below them.
 type parts struct{ kept, installed, staged map[string]bool }
 
-func setOf(names []string) map[string]bool {
-	set := make(map[string]bool, len(names))
-	for _, name := range names {
-		set[name] = true
-	}
-	return set
-}
-
-// covers reports whether set has name, or a folder above it.
-func covers(set map[string]bool, name string) bool {
-	for len(set) > 0 && !set[name] {
-		if name == "." || name == "/" {
-			return false
-		}
-		name = path.Dir(name)
-	}
-	return len(set) > 0
-}
-
 func (p parts) classOf(change tree.Change) (_ tree.Class, isPart bool) {
 	switch {
 	case change.Old.Class == tree.Plain, change.New.Class == tree.Plain, p.staged[change.Path]:
 		return tree.Plain, true
 	case slices.Contains(strings.Split(change.Path, "/"), ".git"): // its settings could run code
 		return 0, false
-	case covers(p.installed, change.Path): // Python trusts bytecode over its source, and makes it anew
+	case hasSelfOrParent(p.installed, change.Path): // Python trusts bytecode over its source, and makes it anew
 		return tree.Bulk, !change.New.IsFile() || path.Base(path.Dir(change.Path)) != "__pycache__"
-	case covers(p.kept, change.Path):
+	case hasSelfOrParent(p.kept, change.Path):
 		return tree.Ignored, true
 	}
 	return 0, false
@@ -115,8 +98,8 @@ func withClass(change tree.Change, class tree.Class) tree.Change {
 // anything in it is, and stays behind if it all does.
 func sortOutFolders(files, behind []tree.Change) (newFiles, newBehind []tree.Change) {
 	isNewFolder := func(change tree.Change) bool { return !change.Old.Exists() && change.New.Mode.IsDir() }
-	withLitter := foldersAbove(behind)
-	mayStay := func(change tree.Change) bool { return isNewFolder(change) && withLitter[change.Path] }
+	withLeftovers := foldersAbove(behind)
+	mayStay := func(change tree.Change) bool { return isNewFolder(change) && withLeftovers[change.Path] }
 	withFiles := foldersAbove(slices.DeleteFunc(slices.Clone(files), mayStay))
 	for _, change := range files {
 		if !mayStay(change) || withFiles[change.Path] {
@@ -133,16 +116,6 @@ func sortOutFolders(files, behind []tree.Change) (newFiles, newBehind []tree.Cha
 	return newFiles, newBehind
 }
 
-func foldersAbove(changes []tree.Change) map[string]bool {
-	folders := map[string]bool{}
-	for _, change := range changes {
-		for folder := path.Dir(change.Path); !folders[folder]; folder = path.Dir(folder) {
-			folders[folder] = true
-		}
-	}
-	return folders
-}
-
 // addOverlaid replaces what changes says of overlaid paths by a true comparison, for
 // those that are wanted or that git no longer ignores.
 func (p *privateCopy) addOverlaid(ctx context.Context, changes []tree.Change, wanted []string) ([]tree.Change, error) {
@@ -156,7 +129,7 @@ func (p *privateCopy) addOverlaid(ctx context.Context, changes []tree.Change, wa
 	compared := map[string]bool{}
 	var found []tree.Change
 	for _, name := range p.OverlaidParts(wanted) {
-		if covers(compared, name) {
+		if hasSelfOrParent(compared, name) {
 			continue
 		}
 		compared[name] = true
@@ -173,7 +146,7 @@ func (p *privateCopy) addOverlaid(ctx context.Context, changes []tree.Change, wa
 	}
 	changes = slices.DeleteFunc(changes, func(change tree.Change) bool {
 		// A folder is made in the copy as soon as anything in it is written.
-		return covers(compared, change.Path) || change.New.Mode.IsDir() && p.IsOverlaid(change.Path)
+		return hasSelfOrParent(compared, change.Path) || change.New.Mode.IsDir() && p.IsOverlaid(change.Path)
 	})
 	return append(changes, found...), nil
 }
@@ -191,7 +164,8 @@ func (p *privateCopy) ignoredTop(name string, now tree.Entries) string {
 	return top
 }
 
-// read stores both sides of changes as far as they can be had, and drops those that were only touched.
+// read stores both sides of changes, as far as they can be read, and drops the files whose content
+// is the same.
 func (p *privateCopy) read(ctx context.Context, changes []tree.Change) ([]tree.Change, error) {
 	if err := p.Keep(ctx, changes); err != nil {
 		return nil, err
@@ -213,7 +187,7 @@ func (p *privateCopy) readOriginals(ctx context.Context, changes []tree.Change) 
 		return err
 	}
 	defer folder.Root.Close()
-	now, err := look(ctx, p.Store, folder, unread)
+	now, err := readPresent(ctx, p.Store, folder, unread)
 	if err != nil {
 		return fmt.Errorf("cannot read the workspace: %w", err)
 	}

@@ -82,7 +82,8 @@ func (p *privateCopy) gitDirOf(dotGit string) string {
 }
 
 func (p *privateCopy) scanRepository(ctx context.Context, dotGit string, diff mirror.Diff, found *scan) error {
-	top, dir := path.Dir(dotGit), p.gitDirOf(dotGit)
+	top := path.Dir(dotGit)
+	dir := p.gitDirOf(dotGit)
 	if !diff.Now[dotGit].Exists() || !diff.Now[dir+"/HEAD"].IsFile() {
 		// A submodule's pointer goes with its folder. A history is never deleted.
 		if pointer := p.Original(dotGit); pointer.IsFile() && top != "." && !diff.Now[dotGit].Exists() {
@@ -121,8 +122,8 @@ func (p *privateCopy) scanRepository(ctx context.Context, dotGit string, diff mi
 	return p.compareStates(ctx, r, dir, diff.Now, found)
 }
 
-// compareStates fills in r. Git runs in scratch folders that have the original's
-// settings, and so obeys none that the model wrote.
+// compareStates fills in r, and adds it to found. Git runs in scratch folders that have the
+// original's settings, and so obeys none that the model wrote.
 func (p *privateCopy) compareStates(ctx context.Context, r history.Repository, dir string, now tree.Entries, found *scan) error {
 	scratch, remove, err := tempdir.Make()
 	if err != nil {
@@ -130,7 +131,8 @@ func (p *privateCopy) compareStates(ctx context.Context, r history.Repository, d
 	}
 	defer remove() //nolint:errcheck // a later run removes it
 	original, _ := git.At(filepath.Join(p.Top, string(r.Top)))
-	old, current := p.Git.In(filepath.Join(scratch, "old")), p.Git.In(filepath.Join(scratch, "new"))
+	old := p.Git.In(filepath.Join(scratch, "old"))
+	current := p.Git.In(filepath.Join(scratch, "new"))
 	old.Alternates = []string{filepath.Join(original.Common, "objects"), p.Objects(dir + "/objects")}
 	current.Alternates = old.Alternates
 	if err := p.writeStates(old.GitDir, current.GitDir, dir, now); err != nil {
@@ -172,12 +174,14 @@ func (s *scan) addRepository(r history.Repository, versions []git.Version) {
 	}
 }
 
-// writeStates makes two folders of git's without objects: one as dir was, and one as it is.
+// writeStates makes two git folders without objects: old as dir was when it was copied, and current
+// as it is now.
 func (p *privateCopy) writeStates(old, current, dir string, now tree.Entries) error {
 	files := map[string][]byte{}
 	for name, entry := range p.Originals {
 		inside, found := strings.CutPrefix(name, dir+"/")
-		if !found || !entry.Mode.IsRegular() || !isState(inside) && inside != "config" {
+		isNeeded := found && (isState(inside) || inside == "config")
+		if !isNeeded || !entry.Mode.IsRegular() {
 			continue
 		}
 		content, err := p.Store.Read(entry)
@@ -214,7 +218,9 @@ func (p *privateCopy) writeStates(old, current, dir string, now tree.Entries) er
 }
 
 // storePack keeps the objects that r needs and a repository in the state before lacks.
-func storePack(ctx context.Context, store *tree.Store, from git.Command, before git.State, r history.Repository) (pack tree.Entry, err error) {
+func storePack(
+	ctx context.Context, store *tree.Store, from git.Command, before git.State, r history.Repository,
+) (pack tree.Entry, err error) {
 	var named []string
 	for _, change := range r.Operation {
 		text, _ := store.Read(change.New) // a folder names nothing
@@ -273,7 +279,7 @@ func (p *privateCopy) scanNewRepository(ctx context.Context, dotGit string, foun
 	}
 	var files []tree.Change
 	err := tree.Folder{Root: p.Root()}.Walk(ctx, dir, tree.Git, func(name string, entry tree.Entry) error {
-		if !isPortable(strings.TrimPrefix(name, dir+"/")) || entry.IsLink() {
+		if !isHistoryFile(strings.TrimPrefix(name, dir+"/")) || entry.IsLink() {
 			return fs.SkipDir
 		}
 		files = append(files, tree.Change{Path: name, New: entry})
@@ -286,10 +292,12 @@ func (p *privateCopy) scanNewRepository(ctx context.Context, dotGit string, foun
 		return err
 	}
 	config := tree.Change{Path: dotGit + "/config", New: tree.Entry{Class: tree.Git, Mode: 0o644}}
-	if err := p.Store.Put(&config.New, []byte(gitdir.Harmless(git.Read(filepath.Join(repository.Dir, "config"))))); err != nil {
+	settings := gitdir.Harmless(git.Read(filepath.Join(repository.Dir, "config")))
+	if err := p.Store.Put(&config.New, []byte(settings)); err != nil {
 		return err
 	}
-	found.Files = append(found.Files, config, tree.Change{Path: dotGit, New: tree.Entry{Class: tree.Git, Mode: fs.ModeDir | 0o755}})
+	folder := tree.Change{Path: dotGit, New: tree.Entry{Class: tree.Git, Mode: fs.ModeDir | 0o755}}
+	found.Files = append(found.Files, config, folder)
 	for _, file := range files {
 		file.Path = dotGit + strings.TrimPrefix(file.Path, dir)
 		found.Files = append(found.Files, file)
@@ -297,13 +305,14 @@ func (p *privateCopy) scanNewRepository(ctx context.Context, dotGit string, foun
 	return nil
 }
 
-// isPortable reports whether a path in a new folder of git's is history, and no setting.
-func isPortable(name string) bool {
+// isHistoryFile reports whether a path in a new git folder is part of its history, rather than a
+// setting or a hook.
+func isHistoryFile(name string) bool {
 	isHistory := slices.Contains([]string{"objects", "logs", "lfs"}, firstName(name)) && name != "objects/info/alternates"
 	return (isState(name) || isHistory) && path.Ext(name) != ".lock"
 }
 
-// stagedPaths returns those that the repositories' indexes gain or change.
+// stagedPaths returns the paths that the repositories' indexes gain or change.
 func stagedPaths(repositories []history.Repository) (names []string) {
 	for _, r := range repositories {
 		for _, update := range r.Index {

@@ -127,7 +127,8 @@ func (c *Change) openCopyWithout(ctx context.Context, omit func(tree.Change) boo
 }
 
 func (c *Change) openCopyWith(ctx context.Context, source *mirror.Source, plan history.Contents) (*bench, error) {
-	isMounted := !slices.ContainsFunc(c.options.Checks, func(check Check) bool { return check.Mounted == nil || !check.Mounted(c.origin) })
+	needsFullCopy := func(check Check) bool { return check.Mounted == nil || !check.Mounted(c.origin) }
+	isMounted := !slices.ContainsFunc(c.options.Checks, needsFullCopy)
 	p, err := c.state.newCopy(ctx, source, isMounted)
 	if err != nil {
 		return nil, err
@@ -136,7 +137,8 @@ func (c *Change) openCopyWith(ctx context.Context, source *mirror.Source, plan h
 	view := p.view()
 	view.ForChecks = true
 	view.Secrets = c.secrets()
-	if err = c.writeToCopy(ctx, p, plan); err == nil {
+	err = c.writeToCopy(ctx, p, plan)
+	if err == nil {
 		b.workspace, err = c.origin.OpenView(view)
 	}
 	if err != nil {
@@ -191,65 +193,5 @@ func (c *Change) run(ctx context.Context, b *bench, check *studiedCheck, answer 
 func (c *Change) report(check *studiedCheck, stage Stage, outcome Outcome) {
 	if c.options.OnCheck != nil {
 		c.options.OnCheck(Verdict{check.Check, stage, outcome})
-	}
-}
-
-// joinWrites makes what the checks on b did to tracked files part of the change, as a
-// formatter's work should be. It reports whether there was any.
-func (c *Change) joinWrites(ctx context.Context, b *bench) (joined bool, err error) {
-	if b.copy == nil {
-		return false, c.noteWritesInPlace(ctx)
-	}
-	diff, err := b.copy.Diff(ctx, b.source, false)
-	if err != nil {
-		return false, err
-	}
-	planned := tree.Entries{}
-	for _, step := range b.plan.Files {
-		planned[step.Path] = step.New
-	}
-	isRepository := b.source.Entries[".git"].Exists()
-	var written []tree.Change
-	for _, change := range diff.Changes {
-		given, isPlanned := planned[change.Path]
-		if isPlanned {
-			change.Old = given
-		}
-		isTracked := func() bool { return isPlanned || !isRepository || b.source.Tracks(change.Path) }
-		if change.Old.Class == tree.Plain && change.Old.IsFile() && !change.New.Mode.IsDir() && isTracked() {
-			written = append(written, change)
-		}
-	}
-	if written, err = b.copy.read(ctx, written); err != nil || len(written) == 0 {
-		return false, err
-	}
-	model := c.site.(*privateCopy)
-	if err := model.Write(written); err != nil {
-		return false, err
-	}
-	c.noteByChecks(c.contents(), written)
-	return true, c.Scan(ctx)
-}
-
-// noteWritesInPlace finds what checks have just written to the workspace of a live change.
-func (c *Change) noteWritesInPlace(ctx context.Context) error {
-	earlier := c.contents()
-	if err := c.Scan(ctx); err != nil {
-		return err
-	}
-	c.noteByChecks(earlier, c.contents().Files)
-	return nil
-}
-
-// noteByChecks remembers those of written whose paths the model had left alone in earlier.
-func (c *Change) noteByChecks(earlier history.Contents, written []tree.Change) {
-	byModel := map[string]bool{}
-	for _, change := range earlier.Files {
-		byModel[change.Path] = !c.isByChecks(change)
-	}
-	for _, change := range written {
-		if !byModel[change.Path] {
-			c.byChecks[change.Path] = change.New
-		}
 	}
 }

@@ -18,7 +18,8 @@ import (
 // maxStateSize is the room that what is kept between runs may take.
 const maxStateSize = 10 << 30
 
-// A state is what the changes to one workspace keep outside it. It is safe for concurrent use.
+// A state is what all changes to one workspace share: its history, its store and its git. It is
+// safe for concurrent use.
 type state struct {
 	*history.History
 	workspace *workspace.Workspace
@@ -91,13 +92,16 @@ func (s *state) begin(id string) (end func(), err error) {
 	if s.recorded == record.Key() {
 		return s.Begin(nil)
 	}
-	if end, err = s.Begin(record); err == nil {
-		s.recorded = record.Key()
+	end, err = s.Begin(record)
+	if err != nil {
+		return nil, err
 	}
-	return end, err
+	s.recorded = record.Key()
+	return end, nil
 }
 
-// turn keeps those who write the workspace, in any process, apart from each other and from those who copy it.
+// turn waits for a turn to read or write the workspace. A writer excludes other writers and those
+// who copy the workspace, in any process.
 func (s *state) turn(ctx context.Context, access workspace.Access) (release func(), err error) {
 	_, unlock, err := s.workspace.Lock(ctx, access)
 	if err != nil {
@@ -114,7 +118,8 @@ func (s *state) turn(ctx context.Context, access workspace.Access) (release func
 	}, nil
 }
 
-// top returns the folder to copy: that of the repository which the workspace is part of.
+// top returns the folder to copy: the top of the repository that the workspace is part of, or else
+// the workspace.
 func (s *state) top(ctx context.Context) string {
 	dir := s.workspace.Dir()
 	repository, found := git.Around(dir)

@@ -61,9 +61,9 @@ const (
 	markIndex       MarkKind = "index"
 )
 
-// Trace returns that of a change which is delivered or live. It samples the first of
-// these that the change has, since a checkout of it may lack the later ones: the files
-// that git sees, refs, the index, ignored files, and modes and folders.
+// Trace returns the Trace of a change that is delivered or live. It samples only the first of these
+// kinds that the change has, since another checkout may lack the later ones: files that git sees,
+// refs, the index, ignored files, and modes and folders.
 func (c *Change) Trace() Trace {
 	var plain, ignored []tree.Change
 	for _, change := range c.contents().Files {

@@ -16,8 +16,9 @@ func (c *Change) Uncommitted(ctx context.Context) []string {
 	return c.uncommitted
 }
 
-// Discarded returns those of Uncommitted that the delivered change has put back to the last
-// commit, or removed, as `git reset --hard` and `git clean` do. Only [Undo] still has them.
+// Discarded returns the paths of Uncommitted that the delivered change has put back to the last
+// commit, or removed, as `git reset --hard` and `git clean` do. Only [Undo] still has their
+// content.
 func (c *Change) Discarded(ctx context.Context) (paths []string) {
 	savesWork := func(r history.Repository) bool { return len(r.Refs)+len(r.Stashed) > 0 }
 	if slices.ContainsFunc(c.contents().Repositories, savesWork) {
@@ -25,7 +26,7 @@ func (c *Change) Discarded(ctx context.Context) (paths []string) {
 	}
 	earlier := setOf(c.uncommitted)
 	for _, change := range c.contents().Files {
-		if name := c.inWorkspace(change.Path); change.Old.IsFile() && covers(earlier, name) {
+		if name := c.inWorkspace(change.Path); change.Old.IsFile() && hasSelfOrParent(earlier, name) {
 			paths = append(paths, name)
 		}
 	}
@@ -33,7 +34,7 @@ func (c *Change) Discarded(ctx context.Context) (paths []string) {
 		return nil
 	}
 	now := setOf(c.listUncommitted(ctx))
-	return slices.DeleteFunc(paths, func(name string) bool { return covers(now, name) })
+	return slices.DeleteFunc(paths, func(name string) bool { return hasSelfOrParent(now, name) })
 }
 
 func (c *Change) listUncommitted(ctx context.Context) (paths []string) {

@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -72,7 +70,7 @@ func Undo(ctx context.Context, w *workspace.Workspace, id string, force bool) (U
 	savedID := newID("saved_")
 	for _, plan := range plans {
 		undone.Lost = append(undone.Lost, plan.lost...)
-		if err := plan.carryOut(ctx, savedID, len(plans) > 1, &undone); err != nil {
+		if err := plan.execute(ctx, savedID, len(plans) > 1, &undone); err != nil {
 			return undone, err
 		}
 	}
@@ -87,15 +85,15 @@ type undo struct {
 	folder  tree.Folder
 	release func()
 
-	made  map[string]tree.Change // by all the records together
-	back  history.Contents
-	newer []string // what somebody else has changed since
+	made  map[string]tree.Change // what all the records together did to each path
+	back  history.Contents       // what to write
+	newer []string               // what somebody else has changed since
 	lost  []string
 
 	rolledBack bool
 }
 
-// planUndo has the turn to write until its result is closed.
+// planUndo plans the undo in one workspace. It holds the turn to write until its result is closed.
 func planUndo(ctx context.Context, w *workspace.Workspace, id string, force bool) (*undo, error) {
 	s, err := stateOf(ctx, w)
 	if err != nil {
@@ -113,7 +111,8 @@ func planUndo(ctx context.Context, w *workspace.Workspace, id string, force bool
 	if u.release, err = s.turn(ctx, workspace.Write); err != nil {
 		return nil, err
 	}
-	if err = u.plan(ctx, id); err == nil && len(u.newer) > 0 && !force {
+	err = u.plan(ctx, id)
+	if err == nil && len(u.newer) > 0 && !force {
 		err = fmt.Errorf("%s changed after %s did; nothing was undone; add %s to undo it all the same, which saves what it replaces",
 			someOf(u.newer), u.id, option.Force)
 	}
@@ -176,7 +175,8 @@ func (u *undo) find(id string) error {
 		}
 	}
 	dir := u.workspace.Dir()
-	if u.id = cmp.Or(id, u.id); u.id == "" {
+	u.id = cmp.Or(id, u.id)
+	if u.id == "" {
 		return fmt.Errorf("no run has written in %s, or its checkpoint has expired; undo it in the workspace of that run", dir)
 	}
 	records = slices.DeleteFunc(records, func(r *history.Record) bool { return r.ID != u.id && r.Group != u.id })
@@ -187,7 +187,7 @@ func (u *undo) find(id string) error {
 	return nil
 }
 
-// add takes in the files of the next record.
+// add adds the files of the next record to u.made.
 func (u *undo) add(record *history.Record) error {
 	if err := u.Load(record); err != nil {
 		return err
@@ -219,13 +219,13 @@ func (u *undo) add(record *history.Record) error {
 			}
 			change.Old = tree.Entry{} // the file in its place can go all the same
 		}
-		u.follow(u.made, change)
+		u.accumulate(u.made, change)
 	}
 	return nil
 }
 
-// follow adds a later change to made.
-func (u *undo) follow(made map[string]tree.Change, change tree.Change) {
+// accumulate adds a later change to made, so that made leads from the first Old state to the last New one.
+func (u *undo) accumulate(made map[string]tree.Change, change tree.Change) {
 	if earlier, again := made[change.Path]; again {
 		if change.Class() == tree.Plain && !earlier.New.Same(change.Old) { // between two runs of a group
 			u.newer = append(u.newer, change.Path)
@@ -239,7 +239,7 @@ func (u *undo) follow(made map[string]tree.Change, change tree.Change) {
 func (u *undo) planFiles(ctx context.Context, folder tree.Folder, made map[string]tree.Change) (back []tree.Change, err error) {
 	changes := slices.Collect(maps.Values(made))
 	tree.Sort(changes)
-	now, err := look(ctx, u.Store, folder, changes)
+	now, err := readPresent(ctx, u.Store, folder, changes)
 	if err != nil {
 		return nil, err
 	}
@@ -252,10 +252,12 @@ func (u *undo) planFiles(ctx context.Context, folder tree.Folder, made map[strin
 		case u.same(ctx, change.Path, present, change.Old), u.same(ctx, change.Path, change.New, change.Old):
 			continue
 		case change.Class() == tree.Object:
-			if repository, touched := made[dotGitOf(change.Path)]; !change.Old.Exists() && (!touched || repository.Old.Exists()) {
+			repository, touched := made[dotGitOf(change.Path)]
+			isNewRepository := touched && !repository.Old.Exists()
+			if !change.Old.Exists() && !isNewRepository {
 				continue // the history keeps what it has gained
 			}
-		case u.same(ctx, change.Path, present, change.New), isHalfway(change, present):
+		case u.same(ctx, change.Path, present, change.New), isHalfway(change, present): // as the change left it
 		case change.Class() == tree.Bulk: // a cache that has moved on
 			continue
 		default:
@@ -266,128 +268,16 @@ func (u *undo) planFiles(ctx context.Context, folder tree.Folder, made map[strin
 	return folder.WithDisplaced(back), nil
 }
 
-// wasPacked reports whether a ref that a live change wrote has since moved into packed-refs,
-// where putting files back would not reach it.
-func (u *undo) wasPacked(change tree.Change, present tree.Entry, made map[string]tree.Change) bool {
-	dotGit := dotGitOf(change.Path)
-	ref, isRef := strings.CutPrefix(strings.TrimPrefix(change.Path[min(len(dotGit), len(change.Path)):], "/"), "refs/")
-	if !isRef || change.Class() != tree.Git || present.Exists() || change.Old.Exists() || !change.New.IsFile() {
-		return false
-	}
-	if _, restored := made[path.Join(dotGit, "packed-refs")]; restored {
-		return false
-	}
-	value, _ := u.Read(change.New) // what cannot be read names no commit
-	packed := git.Read(filepath.Join(u.diskPath(dotGit), "packed-refs"))
-	return strings.Contains(packed, strings.TrimSpace(string(value))+" refs/"+ref+"\n")
-}
-
-// dotGitOf returns the folder of git's that a path is in. That is "/" for one outside the workspace.
-func dotGitOf(name string) string {
-	if strings.HasPrefix(name, "/") {
-		return "/"
-	}
-	before, _, _ := strings.Cut("/"+name+"/", "/.git/")
-	return path.Join(".", before, ".git")
-}
-
-func (u *undo) diskPath(name string) string {
-	if strings.HasPrefix(name, "/") {
-		return filepath.Join(u.folder.GitDir, name)
-	}
-	return filepath.Join(u.folder.Root.Name(), name)
-}
-
-// same also holds for two indexes that stage the same.
-func (u *undo) same(ctx context.Context, name string, a, b tree.Entry) bool {
-	isIndex := path.Base(name) == "index" && a.Class == tree.Git && a.IsFile() && b.IsFile()
-	if a.Same(b) || !isIndex {
-		return a.Same(b)
-	}
-	first, _ := u.Read(a) // what cannot be read is no index
-	second, _ := u.Read(b)
-	return u.git.SameIndex(ctx, u.diskPath(path.Dir(name)), first, second)
-}
-
-func (u *undo) planRepositories(ctx context.Context, top string) error {
-	byTop := map[git.Name][]history.Repository{}
-	for _, record := range u.records {
-		for _, r := range record.Repositories {
-			byTop[r.Top] = append(byTop[r.Top], r)
-		}
-	}
-	for name, changes := range byTop {
-		repository, found := git.At(filepath.Join(top, string(name)))
-		if !found {
-			return fmt.Errorf("%s is no longer a repository, so nothing was undone", filepath.Join(top, string(name)))
-		}
-		back, err := u.planRepository(ctx, repository, changes)
-		if err != nil {
-			return err
-		}
-		if back.Top = name; !back.IsEmpty() || len(back.Operation) > 0 {
-			u.back.Repositories = append(u.back.Repositories, back)
-		}
-	}
-	return nil
-}
-
-func (u *undo) planRepository(ctx context.Context, repository git.Repository, changes []history.Repository) (back history.Repository, err error) {
-	now, err := u.git.In(repository.Dir).State(ctx)
-	if err != nil {
-		return back, err
-	}
-	var net git.Change
-	for _, r := range changes {
-		net = net.Then(r.Change)
-	}
-	_, clashing := net.Reversed().Remaining(now)
-	u.newer = append(u.newer, clashing.Names()...)
-	back.Change = net.Reversed().Forced(now)
-	if branch := checkedOutSince(repository, now, changes[len(changes)-1].Head, back.Change); branch != "" {
-		return back, fmt.Errorf("%s has been checked out since %s ran, so nothing was undone; switch to another branch first", branch, u.id)
-	}
-
-	operation := map[string]tree.Change{}
-	for _, r := range changes {
-		for _, change := range r.Operation {
-			u.follow(operation, change)
-		}
-	}
-	folder, err := openFolder(repository.Dir)
-	if err != nil {
-		return back, err
-	}
-	defer folder.Root.Close()
-	back.Operation, err = u.planFiles(ctx, folder, operation)
-	return back, err
-}
-
-// checkedOutSince returns a branch that back would move under files which it leaves alone.
-// HEAD was head when the change was delivered.
-func checkedOutSince(repository git.Repository, now git.State, head string, back git.Change) string {
-	inUse := repository.OthersBranches()
-	movesHead := slices.ContainsFunc(back.Refs, func(u git.Update) bool { return u.Name == "HEAD" })
-	if !movesHead && head != "" && head != now.Refs["HEAD"] {
-		inUse = append(inUse, git.Branch(repository.Dir))
-	}
-	for _, u := range back.Refs {
-		if slices.Contains(inUse, string(u.Name)) {
-			return string(u.Name)
-		}
-	}
-	return ""
-}
-
-// carryOut saves what it replaces under savedID, and adds what it did to undone.
-func (u *undo) carryOut(ctx context.Context, savedID string, isPartOfMore bool, undone *Undone) error {
+// execute saves what it replaces under savedID, writes the plan, and adds what it did to undone.
+func (u *undo) execute(ctx context.Context, savedID string, isPartOfMore bool, undone *Undone) error {
 	u.folder.RemoveScratch(slices.Collect(maps.Values(u.made)))
 	if u.back.IsEmpty() && !isPartOfMore {
 		return nil
 	}
 	record := &history.Record{ID: savedID, Contents: u.back}
 	if isPartOfMore {
-		record.Group, record.Elsewhere = savedID, true
+		record.Group = savedID
+		record.Elsewhere = true
 	}
 	if err := u.saveReplaced(ctx, u.folder, record); err != nil {
 		return err
@@ -416,20 +306,30 @@ func (s *state) saveReplaced(ctx context.Context, folder tree.Folder, record *hi
 	if top := folder.Root.Name(); top != s.workspace.Dir() {
 		record.Top = git.Name(top)
 	}
-	now, err := look(ctx, s.Store, folder, slices.DeleteFunc(slices.Clone(record.Files), func(c tree.Change) bool { return c.Old.IsRestorable() }))
-	for i, change := range record.Files {
-		if !change.Old.IsRestorable() {
-			record.Files[i].Old = now[change.Path]
-		}
-		if err == nil && !record.Files[i].Old.IsRestorable() {
-			err = fmt.Errorf("%s cannot be read", change.Path)
-		}
-	}
+	err := s.storeOldSides(ctx, folder, record.Files)
 	if err == nil {
 		err = s.Save(record)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot save what would be replaced: %w", err)
+	}
+	return nil
+}
+
+// storeOldSides reads from folder the Old content of the changes that lack it.
+func (s *state) storeOldSides(ctx context.Context, folder tree.Folder, changes []tree.Change) error {
+	unread := slices.DeleteFunc(slices.Clone(changes), func(change tree.Change) bool { return change.Old.IsRestorable() })
+	now, err := readPresent(ctx, s.Store, folder, unread)
+	if err != nil {
+		return err
+	}
+	for i, change := range changes {
+		if !change.Old.IsRestorable() {
+			changes[i].Old = now[change.Path]
+		}
+		if !changes[i].Old.IsRestorable() {
+			return fmt.Errorf("%s cannot be read", change.Path)
+		}
 	}
 	return nil
 }

@@ -31,8 +31,11 @@ func Watch(ctx context.Context, w *workspace.Workspace, id string, act func() er
 			return err
 		}
 	}
-	if err := act(); err != nil || isIntact(w, watched.Entries) {
+	if err := act(); err != nil {
 		return err
+	}
+	if isIntact(w, watched.Entries) {
+		return nil
 	}
 	now, err := listWithContent(ctx, s, listing)
 	if err != nil {
@@ -63,7 +66,8 @@ func listWithContent(ctx context.Context, s *state, listing tree.Listing) (tree.
 	return snapshot, s.Keep(ctx, listing.Folder, snapshot.Entries, slices.Collect(maps.Keys(snapshot.Entries)))
 }
 
-// isIntact reads no folder, and so sees no new file.
+// isIntact reports whether the files of entries have the same stamps. It reads no folder, and so
+// sees no new file.
 func isIntact(w *workspace.Workspace, entries tree.Entries) bool {
 	for name, entry := range entries {
 		if entry.IsFile() && tree.StampAt(w.Root(), name) != entry.Stamp {

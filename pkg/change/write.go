@@ -16,8 +16,8 @@ import (
 	"agentctl/pkg/workspace"
 )
 
-// write carries out a plan in the workspace: all of it, or after an error none. It is
-// recorded first, so that the next command can take back what a kill leaves.
+// write carries out a plan in the workspace: all of it, or after an error none. The plan is
+// recorded first, so that the next command can roll back what a kill leaves.
 func (c *Change) write(ctx context.Context, plan history.Contents) error {
 	release, err := c.state.turn(ctx, workspace.Write)
 	if err != nil {
@@ -33,21 +33,27 @@ func (c *Change) write(ctx context.Context, plan history.Contents) error {
 		return fmt.Errorf("cannot record the delivery: %w", err)
 	}
 	defer end()
-	if err = c.state.replace(ctx, c.top, plan); err == nil {
-		record.Delivering = false
-		err = c.state.Save(record)
+	if err := c.state.replace(ctx, c.top, plan); err != nil {
+		return c.abortWrite(ctx, record, err)
 	}
-	if err == nil {
-		c.delivered = plan.Repositories
-		return nil
+	record.Delivering = false
+	if err := c.state.Save(record); err != nil {
+		return c.abortWrite(ctx, record, err)
 	}
-	if failed := c.state.rollBack(ctx, record); failed != nil {
-		return fmt.Errorf("%s; part of the change is in place (%w), so undo the run %s", err.Error(), failed, c.ID())
+	c.delivered = plan.Repositories
+	return nil
+}
+
+// abortWrite rolls back a delivery that failed with cause, and returns the error to report.
+func (c *Change) abortWrite(ctx context.Context, record *history.Record, cause error) error {
+	if err := c.state.rollBack(ctx, record); err != nil {
+		// The cause is not wrapped, or the caller might try again on top of half a delivery.
+		return fmt.Errorf("%s; part of the change is in place (%w), so undo the run %s", cause.Error(), err, c.ID())
 	}
-	if errors.Is(err, fs.ErrExist) {
-		return obstacleError{err}
+	if errors.Is(cause, fs.ErrExist) {
+		return obstacleError{cause}
 	}
-	return err
+	return cause
 }
 
 // replace writes contents below top, and stops if a file or ref is no longer in its Old state.
@@ -118,8 +124,8 @@ func unpack(ctx context.Context, store *tree.Store, command git.Command, pack tr
 	return command.Unpack(ctx, bytes.NewReader(content), pack.Size)
 }
 
-// rollBack takes back as much of a delivery as was made, and leaves what others have
-// changed since. The record then is that of a change that was kept.
+// rollBack undoes as much of a delivery as was made, and leaves alone what others have changed
+// since. The record then counts as that of a kept change.
 func (s *state) rollBack(ctx context.Context, record *history.Record) error {
 	top := s.topOf(record)
 	for _, r := range slices.Backward(record.Repositories) {
@@ -156,7 +162,7 @@ func (s *state) rollBackFiles(ctx context.Context, dir string, changes []tree.Ch
 	defer folder.Root.Close()
 	folder.RemoveScratch(changes)
 	for {
-		now, err := look(ctx, s.Store, folder, changes)
+		now, err := readPresent(ctx, s.Store, folder, changes)
 		if err != nil {
 			return err
 		}
@@ -173,7 +179,8 @@ func (s *state) rollBackFiles(ctx context.Context, dir string, changes []tree.Ch
 	}
 }
 
-// isHalfway reports a state that only a kill leaves: between a file and a folder, or a folder without its mode.
+// isHalfway reports whether present is a state that only a kill leaves: a file was removed to make
+// way for a folder or the reverse, or a folder does not have its mode yet.
 func isHalfway(change tree.Change, present tree.Entry) bool {
 	return !present.IsFile() && (change.Old.Mode.IsDir() || change.New.Mode.IsDir())
 }

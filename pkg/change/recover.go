@@ -1,0 +1,78 @@
+package change
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"agentctl/pkg/internal/history"
+	"agentctl/pkg/internal/mirror"
+	"agentctl/pkg/internal/tree"
+)
+
+// recover cleans up after killed runs. It rolls back half a delivery, ends the checkpoint of a live
+// run, and keeps the change in an abandoned copy.
+func (s *state) recover(ctx context.Context) error {
+	if _, abandoned, _ := s.Survey(); len(abandoned) > 0 {
+		if err := s.recoverRecords(ctx); err != nil {
+			return err
+		}
+	}
+	for _, slot := range s.AbandonedSlots() {
+		s.keepAbandoned(ctx, slot)
+	}
+	return ctx.Err()
+}
+
+func (s *state) recoverRecords(ctx context.Context) error {
+	release, err := s.Turn(ctx, true)
+	if err != nil {
+		return err
+	}
+	defer release()
+	_, abandoned, err := s.Survey() // another may have been first
+	for _, record := range abandoned {
+		if record.Delivering {
+			if err := s.rollBack(ctx, record); err != nil {
+				return fmt.Errorf("cannot take back the half of %s that a kill left: %w", record.ID, err)
+			}
+		} else if l, err := reopen(s, record); err == nil {
+			_ = l.close() // Undo tries again, and says why it cannot
+		}
+	}
+	return err
+}
+
+// keepAbandoned records the change in a killed run's copy as a kept one. If it cannot, it leaves
+// the copy as it is.
+func (s *state) keepAbandoned(ctx context.Context, slot *history.Slot) {
+	defer slot.Release()
+	owner, _ := slot.Owner()
+	c := &Change{options: Options{ID: owner.ID}, origin: s.workspace, state: s, store: s.Store}
+	c.setTop(s.top(ctx))
+	source, err := c.listSource(ctx)
+	if err != nil {
+		return
+	}
+	p := &privateCopy{Copy: mirror.Open(slot.Dir, source.Origin, owner.Mounted), source: source}
+	if err := p.Mount(); err != nil {
+		return
+	}
+	defer p.Close()
+	found, err := p.scan(ctx, nil)
+	if err != nil {
+		return
+	}
+	// Without its mounts, the copy shows only a part of what was installed.
+	found.Files = slices.DeleteFunc(found.Files, func(change tree.Change) bool { return change.Class() == tree.Bulk })
+	record := c.newRecord(found.Contents)
+	record.Group = owner.Group
+	record.Kept = true
+	record.Branch = owner.Branch
+	if owner.ID != "" && !record.IsEmpty() {
+		if err := s.Save(record); err != nil {
+			return
+		}
+	}
+	_ = slot.Disown() // if this fails the change is kept twice, which does no harm
+}
