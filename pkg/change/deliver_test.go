@@ -372,3 +372,17 @@ func TestAChangeTravelsWhole(t *testing.T) {
 		})
 	}
 }
+
+func TestOnlyARealEditToGitsSettingsIsReportedAsLeft(t *testing.T) {
+	for script, left := range map[string]string{
+		"git branch old; git branch -qd old": "[]",
+		"git config user.name b":             "[.git/config]",
+	} {
+		onEachSystem(t, script, func(s system) {
+			c := s.begin(repository(s.T, workspace.Options{}), change.Options{}, script)
+			must(s, c.Scan(s.Context()))
+			all, _ := c.Left()
+			want(s.T, "left", fmt.Sprint(all), left)
+		})
+	}
+}

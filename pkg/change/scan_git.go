@@ -100,7 +100,9 @@ func (p *privateCopy) scanRepository(ctx context.Context, dotGit string, diff mi
 		switch {
 		case !inside:
 		case slices.Contains(settingsFiles, firstName(name)):
-			found.left[path.Join(dotGit, firstName(name))] = true
+			if !p.IsAsCopied(change) {
+				found.left[path.Join(dotGit, firstName(name))] = true
+			}
 		case slices.Contains(operationFiles, firstName(name)) && !change.New.IsLink():
 			operation = append(operation, change)
 		case isState(name):

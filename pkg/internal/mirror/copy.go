@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/overlay"
 	"agentctl/pkg/internal/tree"
 )
@@ -164,6 +165,21 @@ func (c *Copy) Keep(ctx context.Context, changes []tree.Change) error {
 		}
 	}
 	return nil
+}
+
+// IsAsCopied reports whether a small file that was copied has been rewritten with the same
+// mode and content. Git does that to its config for as little as `git branch -d`.
+func (c *Copy) IsAsCopied(change tree.Change) bool {
+	if !change.Old.Mode.IsRegular() || change.Old.Mode != change.New.Mode {
+		return false
+	}
+	original, err := c.Store.Read(change.Old)
+	if err != nil || change.New.Size > tree.MaxPacked {
+		return false
+	}
+	now := strings.TrimSuffix(fsutil.ReadSmall(c.root, change.Path), graftSettings)
+	now = strings.TrimSuffix(now, copySettings)
+	return change.New.Exists() && now == string(c.pointedAtCopy(change.Path, change.Old, original))
 }
 
 // ErrUnreadable is why a file that was changed in the copy cannot be kept.

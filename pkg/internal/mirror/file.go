@@ -163,10 +163,15 @@ func (u *update) configSuffix(name string) string {
 	if !u.wants(path.Join(path.Dir(name), "HEAD")).IsFile() {
 		return ""
 	}
-	// Copies keep their dates but not their inodes. With these settings git still trusts the index.
-	suffix := "\n[core]\n\tcheckStat = minimal\n\ttrustctime = false\n"
 	if _, grafted := u.source.grafts[name]; grafted {
-		suffix += "\tbare = false\n\tworktree = ..\n"
+		return copySettings + graftSettings
 	}
-	return suffix
+	return copySettings
 }
+
+const (
+	// copySettings make git trust its index, though copies keep only their dates and not their inodes.
+	copySettings = "\n[core]\n\tcheckStat = minimal\n\ttrustctime = false\n"
+	// graftSettings turn a grafted git folder into that of the working tree around it.
+	graftSettings = "\tbare = false\n\tworktree = ..\n"
+)
