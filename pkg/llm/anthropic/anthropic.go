@@ -4,6 +4,15 @@
 //	model := llm.Model{Name: name, Provider: provider}
 //
 // Package catalog does this from a name, and adds the window and the price.
+//
+// # What is sent
+//
+//   - Reasoning is an effort. Models before Claude 4.6 get a budget of tokens, for
+//     which the limit on the reply must be above 1024.
+//   - The system prompt and the tools are always marked for the cache. So is the
+//     conversation, unless it is one question without tools.
+//   - An answer's schema is sent only if the API can enforce it. Its objects get
+//     "additionalProperties": false if every answer then still fits the original.
 package anthropic
 
 import (
@@ -14,7 +23,7 @@ import (
 	"agentctl/pkg/llm/internal/wire"
 )
 
-// VertexPath ends a base URL that is spoken to as Vertex AI.
+// VertexPath is the end of a base URL on Vertex AI, which has its own paths and fields.
 const VertexPath = "/publishers/anthropic"
 
 // Options hold what the wire cannot learn from the server.
@@ -46,13 +55,13 @@ func New(endpoint llm.Endpoint, options Options) *Provider {
 	}
 	vertex := wire.PathEndsWith(endpoint.BaseURL, VertexPath)
 	if !vertex {
-		protocol.Root = func(path string) string { return wire.Without("/v1/messages", "/v1")(path) + "/v1" }
+		protocol.Root = func(path string) string { return wire.TrimSuffixes("/v1/messages", "/v1")(path) + "/v1" }
 		protocol.Header = http.Header{"Anthropic-Version": {"2023-06-01"}}
 	}
 	if !vertex && !options.BearerKey {
 		protocol.KeyHeader = "X-Api-Key"
 	}
-	return &Provider{wire.NewClient(endpoint, protocol), options, vertex}
+	return &Provider{client: wire.NewClient(endpoint, protocol), options: options, vertex: vertex}
 }
 
 // Generate implements llm.Provider.

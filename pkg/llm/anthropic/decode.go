@@ -29,7 +29,7 @@ type block struct {
 	call  *wire.Call // for tool_use
 
 	text, thinking wire.Span
-	strings        map[string]*strings.Builder // any other, by the member that they make up
+	strings        map[string]*strings.Builder // other streamed members, such as the signature, by name
 	input          strings.Builder             // of a tool that the server runs
 	citations      wire.JSON
 }
@@ -92,7 +92,8 @@ func (d *decoder) message(message gjson.Result) {
 func (d *decoder) start(index int, start gjson.Result) *block {
 	d.reply.CountItem(start)
 	b := &block{start: start, kind: start.Get("type").Str, strings: map[string]*strings.Builder{}}
-	d.blocks, d.byIndex[index] = append(d.blocks, b), b
+	d.blocks = append(d.blocks, b)
+	d.byIndex[index] = b
 	switch b.kind {
 	case "text":
 		d.reply.Text(start.Get("text"), &b.text)
@@ -171,8 +172,11 @@ func (d *decoder) countUsage(report gjson.Result) {
 	// Some servers write zeros for the counts that they mean to leave out.
 	full := wire.Int(report, "input_tokens") > 0
 	update := func(count *int, name string) {
-		if n := wire.Int(report, name); n > 0 || full && report.Get(name).Type == gjson.Number {
-			*count, d.reported = n, true
+		n := wire.Int(report, name)
+		isTrueZero := full && report.Get(name).Type == gjson.Number
+		if n > 0 || isTrueZero {
+			*count = n
+			d.reported = true
 		}
 	}
 	update(&d.input, "input_tokens")
@@ -193,7 +197,8 @@ func (d *decoder) Usage() *llm.Usage {
 	}
 }
 
-// Close returns the list of blocks, unless the text and the calls say it all.
+// Close returns the list of blocks, or nil if all are text and calls, which the
+// message holds already.
 func (d *decoder) Close() wire.JSON {
 	plain := true
 	for _, b := range d.blocks {
@@ -211,6 +216,7 @@ func (d *decoder) Close() wire.JSON {
 	return state
 }
 
+// addTo writes the block as a reply that was not streamed would have held it.
 func (b *block) addTo(state *wire.JSON) {
 	if b.call != nil {
 		state.Add(`?`, wire.CallPlaceholder(nil))

@@ -10,12 +10,13 @@ import (
 	"agentctl/pkg/llm/internal/wire"
 )
 
-// cacheMark asks for everything up to its block to be cached. Of the four that
-// a request may have, the tools and the system prompt take one each.
-// A start that other conversations share takes that of the system prompt.
+// cacheMark asks for everything up to its block to be cached. A request may have
+// four: one each for the tools, the system prompt and the last two user messages.
+// If other conversations share the start of the first message, the system prompt's
+// mark moves to the end of that start.
 const cacheMark = `"cache_control":{"type":"ephemeral"}`
 
-// A message is the turns that one side takes in a row.
+// A message joins the turns of one side in a row, since the API wants roles to alternate.
 type message struct {
 	assistant bool
 	blocks    []wire.JSON
@@ -31,8 +32,13 @@ func (p *Provider) encode(req *wire.Request) (wire.Body, error) {
 		body.Path = "/models/" + req.Model + ":streamRawPredict"
 	}
 	messages, err := encodeMessages(req)
-	goesOn := req.GoesOn() && req.Try(wire.CacheHints)
-	user, assistant, end := wire.JSON(`{"role":"user","content":[`), wire.JSON(`{"role":"assistant","content":[`), wire.JSON(`]}`)
+	if err != nil {
+		return wire.Body{}, err
+	}
+	cachesHistory := req.WillContinue() && req.Try(wire.CacheHints)
+	user := wire.JSON(`{"role":"user","content":[`)
+	assistant := wire.JSON(`{"role":"assistant","content":[`)
+	end := wire.JSON(`]}`)
 	for i, message := range messages {
 		if message.assistant {
 			body.Add(assistant)
@@ -44,15 +50,17 @@ func (p *Provider) encode(req *wire.Request) (wire.Body, error) {
 			body.Add(blocks)
 		}
 		// Of the last two user messages, one reads the cache and one extends it.
-		if blocks := message.blocks[last]; goesOn && !message.assistant && i >= len(messages)-3 {
-			body.Add(blocks[:len(blocks)-1])
+		isRecentUser := !message.assistant && i >= len(messages)-3
+		blocks := message.blocks[last]
+		if cachesHistory && isRecentUser {
+			body.Add(blocks[:len(blocks)-1]) // leaves the last block open
 			body.Add(wire.JSON(cacheMark + "}"))
 		} else {
 			body.Add(blocks)
 		}
 		body.Add(end)
 	}
-	return body, err
+	return body, nil
 }
 
 func encodeMessages(req *wire.Request) ([]message, error) {
@@ -66,7 +74,8 @@ func encodeMessages(req *wire.Request) ([]message, error) {
 		if len(blocks) == 0 {
 			continue
 		}
-		if assistant := turn.Role == llm.RoleAssistant; len(messages) == 0 || messages[len(messages)-1].assistant != assistant {
+		assistant := turn.Role == llm.RoleAssistant
+		if len(messages) == 0 || messages[len(messages)-1].assistant != assistant {
 			messages = append(messages, message{assistant: assistant})
 		}
 		last := &messages[len(messages)-1]
@@ -84,7 +93,7 @@ func encodeBlocks(turn wire.Turn, marksShared bool) (wire.JSON, error) {
 	}
 	var out wire.JSON
 	for _, file := range turn.Files {
-		if !wire.AnyFile(file) {
+		if !wire.IsImageOrPDF(file) {
 			return nil, wire.Unsupported(file)
 		}
 	}
@@ -130,7 +139,7 @@ func addText(out *wire.JSON, text string) {
 
 func resultBlocks(turn wire.Turn) (out wire.JSON) {
 	for i := range turn.Results {
-		result := turn.Result(i, wire.AnyFile)
+		result := turn.Result(i, wire.IsImageOrPDF)
 		out.Add(`{"type":"tool_result","tool_use_id":?,"content":`, turn.CallID(i))
 		switch {
 		case len(result.Files) > 0:

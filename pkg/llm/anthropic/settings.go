@@ -15,7 +15,8 @@ const (
 	// defaultMaxTokens is within the limit of every model since Claude 4.
 	defaultMaxTokens = 32000
 	// safeMaxTokens is within the limit of every model.
-	safeMaxTokens  = 4096
+	safeMaxTokens = 4096
+	// smallestBudget is the fewest tokens of thinking that the API takes.
 	smallestBudget = 1024
 )
 
@@ -27,26 +28,9 @@ func (p *Provider) settings(req *wire.Request) (wire.JSON, error) {
 	maxTokens := p.maxTokens(req)
 	out.Add(`"stream":true,"max_tokens":?`, maxTokens)
 	req.AddTemperature(&out)
-	var output wire.JSON
-	// Asked first, so that a refused level is lowered before adaptive thinking is given up.
-	effort := req.Form(wire.Effort, req.Efforts()...)
-	switch off := req.Reasoning == llm.EffortOff; {
-	case req.Reasoning == "":
-	case off && req.Try(wire.ReasoningOff):
-		out.Add(`"thinking":{"type":"disabled"}`)
-	case !needsBudget(req.Model) && req.Try(wire.AdaptiveThinking):
-		if off {
-			effort = string(llm.EffortLow)
-		}
-		out.Add(`"thinking":{"type":"adaptive","display":"summarized"}`)
-		output.Add(`"effort":?`, effort)
-	case off, turnBeganWithoutThinking(req):
-	case maxTokens <= smallestBudget:
-		return nil, llm.Errorf(llm.CodeBadRequest, "%q needs at least %d tokens to reason in, and the reply is limited to %d; "+
-			"raise %s above %d, or use %s", req.Model, smallestBudget, maxTokens,
-			option.MaxTokens, smallestBudget, option.Reasoning.With("off"))
-	default:
-		out.Add(`"thinking":{"type":"enabled","budget_tokens":?}`, max(min(req.ThinkingBudget(), maxTokens/2), smallestBudget))
+	var output wire.JSON // the members of output_config
+	if err := addThinking(&out, &output, req, maxTokens); err != nil {
+		return nil, err
 	}
 	if schema, ok := wire.Enforceable(req.Schema, enforceable); ok && req.Try(wire.Schema) {
 		output.Add(`"format":{"type":"json_schema","schema":?}`, schema)
@@ -65,6 +49,35 @@ func (p *Provider) settings(req *wire.Request) (wire.JSON, error) {
 	return out, nil
 }
 
+// addThinking adds "thinking" to out, and any effort to output.
+func addThinking(out, output *wire.JSON, req *wire.Request, maxTokens int) error {
+	// Asked first, so that a refused level is lowered before adaptive thinking is given up.
+	effort := req.Form(wire.Effort, req.Efforts()...)
+	off := req.Reasoning == llm.EffortOff
+	switch {
+	case req.Reasoning == "":
+	case off && req.Try(wire.ReasoningOff):
+		out.Add(`"thinking":{"type":"disabled"}`)
+	case !needsBudget(req.Model) && req.Try(wire.AdaptiveThinking):
+		if off { // which the server has refused
+			effort = string(llm.EffortLow)
+		}
+		out.Add(`"thinking":{"type":"adaptive","display":"summarized"}`)
+		output.Add(`"effort":?`, effort)
+	case off, turnBeganWithoutThinking(req):
+		// A model that needs a budget does not think without one.
+	case maxTokens <= smallestBudget:
+		return llm.Errorf(llm.CodeBadRequest,
+			"%q needs at least %d tokens to reason in, and the reply is limited to %d; raise %s above %d, or use %s",
+			req.Model, smallestBudget, maxTokens, option.MaxTokens, smallestBudget, option.Reasoning.With("off"))
+	default:
+		budget := min(req.ThinkingBudget(), maxTokens/2)
+		out.Add(`"thinking":{"type":"enabled","budget_tokens":?}`, max(budget, smallestBudget))
+	}
+	return nil
+}
+
+// maxTokens returns the limit on the reply, which the API demands.
 func (p *Provider) maxTokens(req *wire.Request) int {
 	if req.MaxTokens > 0 {
 		return req.MaxTokens
@@ -83,10 +96,15 @@ func (p *Provider) maxTokens(req *wire.Request) int {
 // needsBudget reports whether model is older than adaptive thinking, which
 // came with Claude 4.6.
 func needsBudget(model string) bool {
-	_, name, _ := strings.Cut(strings.NewReplacer(".", "-", "@", "-").Replace(model)+"-", "claude-")
+	// Gateways write claude-sonnet-4-5 as claude-sonnet-4.5, and Vertex AI adds @DATE.
+	dashed := strings.NewReplacer(".", "-", "@", "-").Replace(model) + "-"
+	_, name, _ := strings.Cut(dashed, "claude-")
+	if strings.HasPrefix(name, "3-") {
+		return true
+	}
 	_, version, _ := strings.Cut(name, "-")
-	minor, four := strings.CutPrefix(version, "4-")
-	return strings.HasPrefix(name, "3-") || four && minor < "6" // a date or nothing is 4.0
+	minor, isFour := strings.CutPrefix(version, "4-")
+	return isFour && minor < "6" // a date or nothing in the minor's place means 4.0
 }
 
 // turnBeganWithoutThinking reports whether a tool loop is under way that has
@@ -130,7 +148,8 @@ func addTools(out *wire.JSON, req *wire.Request) {
 	}
 	out.Add(`"tools":[`)
 	for i, tool := range tools {
-		out.Add(`{"name":?,"description":?,"input_schema":?`, wire.ToolName(tool.Name), tool.Description, wire.ToolSchema(tool.Input))
+		out.Add(`{"name":?,"description":?,"input_schema":?`,
+			wire.ToolName(tool.Name), tool.Description, wire.ToolSchema(tool.Input))
 		if i == len(tools)-1 && req.Try(wire.CacheHints) {
 			out.Add(cacheMark)
 		}

@@ -116,7 +116,8 @@ func (d *decoder) part(part gjson.Result) {
 	default:
 		d.reply.Text(text, &d.text)
 	}
-	if signed || !text.Exists() && len(part.Map()) > 0 && !thought {
+	isOtherKind := !text.Exists() && !thought && len(part.Map()) > 0
+	if signed || isOtherKind {
 		d.keep(part, wire.Format(`?`, wire.Raw(part.Raw)))
 	}
 }
@@ -136,6 +137,7 @@ func (d *decoder) call(part, function gjson.Result) {
 	d.keep(part, wire.CallPlaceholder(members))
 }
 
+// keep adds a part to the state in the given form, after the text that came before it.
 func (d *decoder) keep(part gjson.Result, form wire.JSON) {
 	d.reply.CountItem(part)
 	d.keepText()
@@ -160,7 +162,8 @@ func (d *decoder) Usage() *llm.Usage {
 	}
 }
 
-// Close returns the list of parts, unless the text says it all.
+// Close returns the list of parts, or nil if all are plain text, which the
+// message holds already.
 func (d *decoder) Close() wire.JSON {
 	if d.parts == nil {
 		return nil

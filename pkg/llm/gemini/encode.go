@@ -19,8 +19,10 @@ func (p *Provider) encode(req *wire.Request) (wire.Body, error) {
 	} else if req.ServiceTier != "" {
 		body.Settings.Add(`"serviceTier":?`, string(req.ServiceTier))
 	}
-	user, model, end := wire.JSON(`{"role":"user","parts":[`), wire.JSON(`{"role":"model","parts":[`), wire.JSON(`]}`)
-	var open llm.Role // turns of one role in a row share a content
+	user := wire.JSON(`{"role":"user","parts":[`)
+	model := wire.JSON(`{"role":"model","parts":[`)
+	end := wire.JSON(`]}`)
+	var open llm.Role // the role of the entry of "contents" that is open; its turns in a row share it
 	for turn := range req.Turns() {
 		parts, err := turn.Encode(encodeParts)
 		if err != nil {
@@ -30,7 +32,8 @@ func (p *Provider) encode(req *wire.Request) (wire.Body, error) {
 			if open != "" {
 				body.Add(end)
 			}
-			if open = turn.Role; open == llm.RoleAssistant {
+			open = turn.Role
+			if open == llm.RoleAssistant {
 				body.Add(model)
 			} else {
 				body.Add(user)
@@ -65,14 +68,16 @@ func settings(req *wire.Request) wire.JSON {
 	default:
 		out.Add(`"thinkingConfig":{"includeThoughts":true,"thinkingBudget":?}`, req.ThinkingBudget())
 	}
-	if len(req.Schema) > 0 && (len(req.Tools) == 0 || !beforeGemini3(req.Model)) && req.Try(wire.Schema) {
+	takesSchema := len(req.Tools) == 0 || !beforeGemini3(req.Model)
+	if len(req.Schema) > 0 && takesSchema && req.Try(wire.Schema) {
 		out.Add(`"responseMimeType":"application/json","responseJsonSchema":?`, wire.JSON(req.Schema))
 	}
 	out.Add(`}`)
 	if len(req.Tools) > 0 {
 		out.Add(`"tools":[{"functionDeclarations":[`)
 		for _, tool := range req.Tools {
-			out.Add(`{"name":?,"description":?,"parametersJsonSchema":?}`, wire.ToolName(tool.Name), tool.Description, wire.ToolSchema(tool.Input))
+			out.Add(`{"name":?,"description":?,"parametersJsonSchema":?}`,
+				wire.ToolName(tool.Name), tool.Description, wire.ToolSchema(tool.Input))
 		}
 		out.Add(`]}]`)
 	}
@@ -133,13 +138,15 @@ func modelParts(turn wire.Turn) (out wire.JSON) {
 }
 
 func responseParts(turn wire.Turn) (out wire.JSON) {
-	places := slices.DeleteFunc(turn.State().Array(), func(part gjson.Result) bool { return !wire.IsCallPlaceholder(part) })
+	placeholders := slices.DeleteFunc(turn.State().Array(), func(part gjson.Result) bool {
+		return !wire.IsCallPlaceholder(part)
+	})
 	var after wire.JSON // files that a response cannot hold
 	for i := range turn.Results {
 		result := turn.Result(i, takesInResult)
 		out.Add(`{"functionResponse":{`)
-		if i < len(places) {
-			addID(&out, turn, i, wire.CallMembers(places[i]))
+		if i < len(placeholders) {
+			addID(&out, turn, i, wire.CallMembers(placeholders[i]))
 		}
 		key := "output"
 		if result.IsError {
@@ -157,13 +164,15 @@ func responseParts(turn wire.Turn) (out wire.JSON) {
 		out.Add(`}}`)
 	}
 	if after != nil {
-		// A content of their own: that of the responses has one part for each call.
+		// The files need an entry of their own: the responses' must have one part for each call.
 		out.Add(`]},{"role":"user","parts":[?`, after)
 	}
 	return out
 }
 
-func takesInResult(file llm.File) bool { return wire.AnyFile(file) && file.MediaType != "image/gif" }
+func takesInResult(file llm.File) bool {
+	return wire.IsImageOrPDF(file) && file.MediaType != "image/gif"
+}
 
 // addID sends an id only for a call that came with one: Vertex AI refuses others.
 func addID(out *wire.JSON, turn wire.Turn, i int, members gjson.Result) {

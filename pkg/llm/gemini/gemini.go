@@ -4,6 +4,12 @@
 //	model := llm.Model{Name: name, Provider: provider}
 //
 // Package catalog does this from a name, and adds the window and the price.
+//
+// # What is sent
+//
+// Reasoning is a thinking level, of which high is the highest. Models before
+// Gemini 3 get a budget of tokens instead. They also get no schema beside tools,
+// and get the files from tools in a user message after the results.
 package gemini
 
 import (
@@ -41,7 +47,7 @@ func New(endpoint llm.Endpoint) *Provider {
 	if vertex {
 		protocol.KeyHeader = ""
 	}
-	return &Provider{wire.NewClient(endpoint, protocol), vertex}
+	return &Provider{client: wire.NewClient(endpoint, protocol), vertex: vertex}
 }
 
 func root(base string) string {
@@ -63,7 +69,8 @@ func (p *Provider) Models(ctx context.Context) ([]string, error) {
 	var names []string
 	for _, model := range list.Get("models").Array() {
 		methods := model.Get("supportedGenerationMethods").Array()
-		if len(methods) == 0 || slices.ContainsFunc(methods, func(method gjson.Result) bool { return method.Str == "generateContent" }) {
+		chats := slices.ContainsFunc(methods, func(method gjson.Result) bool { return method.Str == "generateContent" })
+		if chats || len(methods) == 0 {
 			names = append(names, bareName(model.Get("name").Str))
 		}
 	}

@@ -27,9 +27,9 @@ const (
 
 // modelState is what is known of one model.
 type modelState struct {
-	lock chan struct{} // one that a context can give up on
+	lock chan struct{} // a channel, so that a wait for it can be cancelled
 
-	shown        bool
+	shown        bool // /api/show has answered
 	capabilities []model.Capability
 	limit        int // of the context; 0 if unknown
 	// context only grows, because each change reloads the model.
@@ -42,20 +42,28 @@ func (p *Provider) Prepare(ctx context.Context, name string) {
 	_ = p.withState(ctx, name, func(*modelState) error { return nil })
 }
 
-// plan returns the tokens of context to ask for and whether the model sees
-// images, if it can take req.
-func (p *Provider) plan(ctx context.Context, req llm.Request) (numCtx int, vision bool, err error) {
-	err = p.withState(ctx, req.Model, func(state *modelState) (err error) {
-		if err = state.checkCapabilities(req); err == nil {
-			vision = !lacks(state.capabilities, model.CapabilityVision)
-			numCtx, err = state.fit(req)
-		}
-		return err
-	})
-	return numCtx, vision, err
+// A setup is what encoding a request needs to know of the model.
+type setup struct {
+	numCtx int  // the tokens of context to ask for
+	vision bool // the model can see images
 }
 
-// withState calls use with what is known of a model, which it holds alone.
+// setupFor returns an error if the model cannot take req.
+func (p *Provider) setupFor(ctx context.Context, req llm.Request) (setup, error) {
+	var s setup
+	err := p.withState(ctx, req.Model, func(state *modelState) (err error) {
+		if err := state.checkCapabilities(req); err != nil {
+			return err
+		}
+		s.vision = !lacks(state.capabilities, model.CapabilityVision)
+		s.numCtx, err = state.contextFor(req)
+		return err
+	})
+	return s, err
+}
+
+// withState locks a model's state, asks the server about the model if that has
+// not been done, and calls use.
 func (p *Provider) withState(ctx context.Context, name string, use func(*modelState) error) error {
 	p.mu.Lock()
 	state := p.models[name]
@@ -83,14 +91,19 @@ func (p *Provider) show(ctx context.Context, name string, state *modelState) err
 	shown, err := wire.WithHTTPClient(ctx, p.client, func(httpClient *http.Client) (*api.ShowResponse, error) {
 		return apiClient(httpClient).Show(ctx, &api.ShowRequest{Model: name})
 	})
-	if failure, ok := errors.AsType[*llm.Error](err); ok && (failure.Code == llm.CodeBadRequest || failure.Code == llm.CodeProtocol) {
-		return nil // a gateway may pass only the chat, which reports a missing model too
-	} else if err != nil {
+	failure, ok := errors.AsType[*llm.Error](err)
+	if ok && (failure.Code == llm.CodeBadRequest || failure.Code == llm.CodeProtocol) {
+		// A gateway may serve only /api/chat. If the model is missing, that call says so too.
+		return nil
+	}
+	if err != nil {
 		return err
 	}
 	architecture, _ := shown.ModelInfo["general.architecture"].(string)
 	limit, _ := shown.ModelInfo[architecture+".context_length"].(float64)
-	state.shown, state.capabilities, state.limit = true, shown.Capabilities, int(min(max(limit, 0), math.MaxInt32))
+	state.shown = true
+	state.capabilities = shown.Capabilities
+	state.limit = int(min(max(limit, 0), math.MaxInt32))
 	return nil
 }
 
@@ -98,17 +111,20 @@ func (s *modelState) checkCapabilities(req llm.Request) error {
 	hasImage := func(message *llm.Message) bool { return slices.ContainsFunc(message.Files, wire.IsImage) }
 	switch {
 	case len(req.Tools) > 0 && lacks(s.capabilities, model.CapabilityTools):
-		return llm.Errorf(llm.CodeBadRequest, "the model %q lacks the tools capability; choose one that has it, or run without tools", req.Model)
+		return llm.Errorf(llm.CodeBadRequest,
+			"the model %q lacks the tools capability; choose one that has it, or run without tools", req.Model)
 	case lacks(s.capabilities, model.CapabilityVision) && slices.ContainsFunc(req.Messages, hasImage):
-		return llm.Errorf(llm.CodeBadRequest, "the model %q lacks the vision capability; choose one that has it, or attach no image", req.Model)
+		return llm.Errorf(llm.CodeBadRequest,
+			"the model %q lacks the vision capability; choose one that has it, or attach no image", req.Model)
 	}
 	return nil
 }
 
-// fit chooses a context that holds the prompt however dense it is. Where that
-// is more than the model has, but the prompt may well fit, the server decides.
-func (s *modelState) fit(req llm.Request) (int, error) {
-	chosen := wire.Int(gjson.ParseBytes(wire.WithParams(wire.JSON("{}"), req.Params)), "options.num_ctx")
+// contextFor chooses a context that holds the prompt however dense it is. If that is
+// more than the model has, but the usual estimate fits, the server is left to decide.
+func (s *modelState) contextFor(req llm.Request) (int, error) {
+	params := gjson.ParseBytes(wire.WithParams(wire.JSON("{}"), req.Params))
+	chosen := wire.Int(params, "options.num_ctx")
 	limit := cmp.Or(chosen, s.limit, math.MaxInt32)
 	if req.EstimateTokens() > limit {
 		return 0, overflow(req.Model, limit)
@@ -120,14 +136,19 @@ func (s *modelState) fit(req llm.Request) (int, error) {
 	if slices.Contains(s.capabilities, model.CapabilityThinking) && req.Reasoning != llm.EffortOff {
 		room += thinkingRoom
 	}
-	for needed := min(mostTokens(req)+cmp.Or(min(req.WantedTokens(), limit), room), limit); s.context < needed; {
+	if wanted := req.WantedTokens(); wanted != 0 {
+		room = min(wanted, limit)
+	}
+	needed := min(mostTokens(req)+room, limit)
+	for s.context < needed {
 		s.context *= 2
 	}
 	return min(s.context, limit), nil
 }
 
 func overflow(name string, tokens int) error {
-	return llm.Errorf(llm.CodeContextOverflow, "the conversation does not fit the %d-token context of %q; %s", tokens, name, wire.OverflowAdvice())
+	return llm.Errorf(llm.CodeContextOverflow,
+		"the conversation does not fit the %d-token context of %q; %s", tokens, name, wire.OverflowAdvice())
 }
 
 // mostTokens is an estimate of the prompt's size that errs on the high side.

@@ -7,13 +7,13 @@ import (
 	"agentctl/pkg/llm/internal/wire"
 )
 
-func encode(req *wire.Request, numCtx int, vision bool) (wire.Body, error) {
-	body := wire.Body{Path: "/api/chat", Settings: settings(req, numCtx)}
+func (s setup) encode(req *wire.Request) (wire.Body, error) {
+	body := wire.Body{Path: "/api/chat", Settings: settings(req, s.numCtx)}
 	if req.System != "" {
 		body.Add(wire.Format(`{"role":"system","content":?}`, req.System))
 	}
 	for turn := range req.Turns() {
-		message, err := turn.Encode(func(turn wire.Turn) (wire.JSON, error) { return encodeMessage(turn, vision) })
+		message, err := turn.Encode(func(turn wire.Turn) (wire.JSON, error) { return encodeMessage(turn, s.vision) })
 		if err != nil {
 			return body, err
 		}
@@ -23,7 +23,7 @@ func encode(req *wire.Request, numCtx int, vision bool) (wire.Body, error) {
 }
 
 func settings(req *wire.Request, numCtx int) wire.JSON {
-	// Without these two the server drops the start of what does not fit.
+	// Without "truncate" and "shift", the server drops the start of what does not fit.
 	out := wire.Format(`"model":?,"stream":true,"truncate":false,"shift":false`, req.Model)
 	out.Add(`"options":{"num_ctx":?`, numCtx)
 	req.AddTemperature(&out)
@@ -59,7 +59,8 @@ func encodeMessage(turn wire.Turn, vision bool) (wire.JSON, error) {
 	case llm.RoleTool:
 		for i := range turn.Results {
 			result := turn.Result(i, func(file llm.File) bool { return vision && wire.IsImage(file) })
-			out.Add(`{"role":"tool","tool_name":?,"tool_call_id":?,"content":?`, wire.ToolName(result.Name), turn.CallID(i), result.Text)
+			out.Add(`{"role":"tool","tool_name":?,"tool_call_id":?,"content":?`,
+				wire.ToolName(result.Name), turn.CallID(i), result.Text)
 			addImages(&out, result.Files)
 			out.Add(`}`)
 		}
@@ -73,7 +74,8 @@ func encodeMessage(turn wire.Turn, vision bool) (wire.JSON, error) {
 	if len(turn.Calls) > 0 {
 		out.Add(`"tool_calls":[`)
 		for i, call := range turn.Calls {
-			out.Add(`{"id":?,"function":{"index":?,"name":?,"arguments":?}}`, turn.CallID(i), i, wire.ToolName(call.Name), wire.Arguments(call))
+			out.Add(`{"id":?,"function":{"index":?,"name":?,"arguments":?}}`,
+				turn.CallID(i), i, wire.ToolName(call.Name), wire.Arguments(call))
 		}
 		out.Add(`]`)
 	}

@@ -5,6 +5,15 @@
 //	model := llm.Model{Name: name, Provider: provider}
 //
 // Package catalog does this from a name, and adds the window and the price.
+//
+// # What is sent
+//
+// num_ctx starts at 8192 and doubles until the conversation fits, up to the model's
+// limit; past that, the call fails with llm.CodeContextOverflow. The parameter
+// options.num_ctx fixes it. Reasoning has no level above high.
+//
+// Ollama's own library lists and describes the models. It is not used to chat: it
+// takes a stream that was cut for one that is whole, and allocates 8 MB for each call.
 package ollama
 
 import (
@@ -35,7 +44,7 @@ type Provider struct {
 func New(endpoint llm.Endpoint) *Provider {
 	return &Provider{models: map[string]*modelState{}, client: wire.NewClient(endpoint, wire.Protocol{
 		Name:         "ollama",
-		Root:         wire.Without("/v1", "/api/chat", "/api"),
+		Root:         wire.TrimSuffixes("/v1", "/api/chat", "/api"),
 		HistoryKey:   "messages",
 		MissingModel: func(name string) string { return fmt.Sprintf("install it with `ollama pull %s`", name) },
 		NewDecoder:   newDecoder,
@@ -44,16 +53,19 @@ func New(endpoint llm.Endpoint) *Provider {
 
 // Generate implements llm.Provider.
 func (p *Provider) Generate(ctx context.Context, req llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
-	numCtx, vision, err := p.plan(ctx, req)
+	setup, err := p.setupFor(ctx, req)
 	if err != nil {
 		return llm.Reply{}, err
 	}
-	reply, err := p.client.Generate(ctx, req, func(req *wire.Request) (wire.Body, error) { return encode(req, numCtx, vision) }, emit)
-	if err == nil && reply.Usage != nil && reply.Usage.InputTokens >= numCtx {
-		// A server too old to know "truncate" has cut the prompt to fit.
-		return llm.Reply{Usage: reply.Usage}, overflow(req.Model, numCtx)
+	reply, err := p.client.Generate(ctx, req, setup.encode, emit)
+	if err != nil {
+		return reply, err
 	}
-	return reply, err
+	if reply.Usage != nil && reply.Usage.InputTokens >= setup.numCtx {
+		// A server too old to know "truncate" has cut the prompt to fit.
+		return llm.Reply{Usage: reply.Usage}, overflow(req.Model, setup.numCtx)
+	}
+	return reply, nil
 }
 
 // Models returns the names of the installed models that can chat.
@@ -73,11 +85,12 @@ func (p *Provider) Models(ctx context.Context) ([]string, error) {
 	return names, nil
 }
 
+// apiClient has a made-up address, which the client of [wire.WithHTTPClient] replaces.
 func apiClient(httpClient *http.Client) *api.Client {
 	return api.NewClient(&url.URL{Scheme: "http", Host: "endpoint", Path: "/"}, httpClient)
 }
 
-// lacks gives the benefit of the doubt where a server lists no capabilities.
+// lacks reports whether wanted is known to be missing. Old servers list no capabilities.
 func lacks(capabilities []model.Capability, wanted model.Capability) bool {
 	return len(capabilities) > 0 && !slices.Contains(capabilities, wanted)
 }

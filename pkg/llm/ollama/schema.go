@@ -32,8 +32,8 @@ func (in *inliner) schema(schema gjson.Result) {
 	in.out.Add(`}`)
 }
 
-// keywords writes those of schema, and then of the schemas that it includes,
-// that have not been written.
+// keywords writes the keywords of schema, and then those of the schemas that it
+// includes by allOf or $ref. Of two with the same name, the first wins.
 func (in *inliner) keywords(schema gjson.Result, written map[string]bool) {
 	if !schema.IsObject() {
 		return
@@ -75,7 +75,7 @@ func (in *inliner) keyword(keyword string, value gjson.Result) {
 			in.schema(property)
 		}
 		in.out.Add(`}`)
-	case value.IsArray() && (keyword == "anyOf" || keyword == "items" || keyword == "prefixItems"):
+	case value.IsArray() && slices.Contains([]string{"anyOf", "items", "prefixItems"}, keyword):
 		in.out.Add(`[`)
 		for _, branch := range value.ForEach {
 			in.schema(branch)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 
 	goopenai "github.com/sashabaranov/go-openai"
@@ -15,16 +14,16 @@ import (
 	"agentctl/pkg/x/option"
 )
 
-// noted stands between tool results and a user message, where a vendor demands it.
-const noted = `{"role":"assistant","content":"Noted."}`
+// fillerMessage goes between tool results and a user message, for [Dialect.NoUserAfterTool].
+const fillerMessage = `{"role":"assistant","content":"Noted."}`
 
 // Chat is an llm.Provider for the chat completions API.
 type Chat struct {
 	client  *wire.Client
 	dialect Dialect
 
-	responses *Responses
-	moved     sync.Map // the models that are asked through responses
+	responses      *Responses
+	needsResponses sync.Map // the names of the models that the server has sent to that API
 }
 
 // errUseResponses ends the encoding of a request that only Responses takes.
@@ -42,13 +41,14 @@ func NewChat(endpoint llm.Endpoint, dialect Dialect) *Chat {
 		EndsWithDone: true,
 		NewDecoder:   dialect.newChatDecoder,
 	})
-	return &Chat{client: client, dialect: dialect, responses: &Responses{client.Speaking(responsesProtocol(dialect)), dialect}}
+	responses := &Responses{client: client.WithProtocol(responsesProtocol(dialect)), dialect: dialect}
+	return &Chat{client: client, dialect: dialect, responses: responses}
 }
 
 // Generate implements llm.Provider. If the server says that a model needs the
 // Responses API, this call and later ones go there.
 func (c *Chat) Generate(ctx context.Context, req llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
-	if _, moved := c.moved.Load(req.Model); moved {
+	if _, ok := c.needsResponses.Load(req.Model); ok {
 		return c.responses.Generate(ctx, req, emit)
 	}
 	reply, err := c.client.Generate(ctx, req, c.encode, emit)
@@ -59,7 +59,7 @@ func (c *Chat) Generate(ctx context.Context, req llm.Request, emit func(llm.Delt
 	if failure, ok := errors.AsType[*llm.Error](err); ok && failure.Code == llm.CodeBadRequest {
 		return reply, llm.Errorf(failure.Code, "%v, but there %w, or try %s", errUseResponses, err, option.Reasoning.With("off"))
 	}
-	c.moved.Store(req.Model, true)
+	c.needsResponses.Store(req.Model, true)
 	return reply, err
 }
 
@@ -85,7 +85,7 @@ func (c *Chat) encode(req *wire.Request) (wire.Body, error) {
 			continue
 		}
 		if c.dialect.NoUserAfterTool && previous == llm.RoleTool && turn.Role == llm.RoleUser {
-			body.Add(wire.JSON(noted))
+			body.Add(wire.JSON(fillerMessage))
 		}
 		body.Add(message)
 		previous = turn.Role
@@ -106,7 +106,8 @@ func (c *Chat) settings(req *wire.Request) wire.JSON {
 		}
 		out.Add(`?:?`, req.Form(wire.MaxTokensField, fields...), req.MaxTokens)
 	}
-	c.dialect.addService(&out, req)
+	addServiceTier(&out, req)
+	c.dialect.addCacheHint(&out, req)
 	if req.Reasoning != "" {
 		c.dialect.addReasoning(&out, req)
 	}
@@ -122,40 +123,18 @@ func (c *Chat) settings(req *wire.Request) wire.JSON {
 	if c.dialect.sendsSchema(req) {
 		schema, strict := wire.Enforceable(req.Schema, isStrict)
 		out.Add(`"response_format":?`, goopenai.ChatCompletionResponseFormat{
-			Type:       goopenai.ChatCompletionResponseFormatTypeJSONSchema,
-			JSONSchema: &goopenai.ChatCompletionResponseFormatJSONSchema{Name: schemaName, Schema: json.RawMessage(schema), Strict: strict},
+			Type: goopenai.ChatCompletionResponseFormatTypeJSONSchema,
+			JSONSchema: &goopenai.ChatCompletionResponseFormatJSONSchema{
+				Name: schemaName, Schema: json.RawMessage(schema), Strict: strict,
+			},
 		})
 	}
 	return out
 }
 
-func (d Dialect) addReasoning(out *wire.JSON, req *wire.Request) {
-	addEffort := func(template string) {
-		if level := d.effort(req); level != "" {
-			out.Add(template, level)
-		}
-	}
-	switch style, on := d.Reasoning, req.Reasoning != llm.EffortOff; {
-	case style == ReasoningEffort:
-		addEffort(`"reasoning_effort":?`)
-	case style == ReasoningObject:
-		addEffort(`"reasoning":{"effort":?}`)
-	case style == ReasoningThinking && strings.HasPrefix(req.Model, "kimi-k3"):
-		// Unlike Moonshot's older models it always thinks, and has no medium level.
-		if on && req.Reasoning != llm.EffortLow {
-			out.Add(`"reasoning_effort":"high"`)
-		} else {
-			out.Add(`"reasoning_effort":"low"`)
-		}
-	case !on && !req.Try(wire.ReasoningOff):
-	case style == ReasoningEnableThinking:
-		out.Add(`"enable_thinking":?`, on)
-	case on:
-		out.Add(`"thinking":{"type":"enabled"}`)
-		if d.Efforts[0] != "" {
-			addEffort(`"reasoning_effort":?`)
-		}
-	default:
-		out.Add(`"thinking":{"type":"disabled"}`)
+// addServiceTier serves both wires.
+func addServiceTier(out *wire.JSON, req *wire.Request) {
+	if req.ServiceTier != "" {
+		out.Add(`"service_tier":?`, string(req.ServiceTier))
 	}
 }

@@ -24,17 +24,19 @@ type callKey struct {
 	id    string
 }
 
+// A chatCall is what is known so far of one call.
 type chatCall struct {
 	id, name     string
 	call         *wire.Call     // nil until the name is known
 	early        []gjson.Result // arguments that came before the name
 	extraContent string
-	nesting      nesting
-	// announced means that the name came again after the arguments: as an echo,
-	// or for a next call.
-	announced bool
+	braces       braceCounter
+	// nameRepeated means that the name came again after the arguments. It was
+	// either an echo or the start of a next call; what follows tells which.
+	nameRepeated bool
 }
 
+// A callPiece is one entry of tool_calls. Its index is -1 if it has none.
 type callPiece struct {
 	callKey
 	name                    string
@@ -82,15 +84,15 @@ func (a *callAssembler) add(raw gjson.Result, whole bool) {
 	switch {
 	case c == nil || whole:
 		c = a.open(piece)
-	case piece.id != "" && piece.id == c.id && c.complete() && piece.arguments.String() == c.call.Arguments():
-		piece.arguments = gjson.Result{} // a summary of what was streamed
+	case c.repeatedBy(piece):
+		piece.arguments = gjson.Result{}
 	case c.endedBy(piece):
-		if c.announced {
+		if c.nameRepeated {
 			piece.name = cmp.Or(piece.name, c.name)
 		}
 		c = a.open(piece)
 	case piece.id == "" && piece.name != "" && c.complete():
-		c.announced = true
+		c.nameRepeated = true
 	}
 	a.byIndex[piece.index] = c
 	if piece.extraContent.IsObject() {
@@ -98,7 +100,8 @@ func (a *callAssembler) add(raw gjson.Result, whole bool) {
 		c.extraContent = piece.extraContent.Raw
 	}
 	if c.call == nil {
-		c.id, c.name = cmp.Or(c.id, piece.id), piece.name
+		c.id = cmp.Or(c.id, piece.id)
+		c.name = piece.name
 		if c.name == "" {
 			a.reply.CountItem(raw)
 			if piece.arguments.String() != "" {
@@ -111,19 +114,31 @@ func (a *callAssembler) add(raw gjson.Result, whole bool) {
 	c.call.Add(piece.arguments)
 }
 
-// endedBy reports whether piece, which came in c's place, starts another call.
+// repeatedBy reports whether piece only sums up a call that has been streamed.
+func (c *chatCall) repeatedBy(piece callPiece) bool {
+	sameID := piece.id != "" && piece.id == c.id
+	return sameID && c.complete() && piece.arguments.String() == c.call.Arguments()
+}
+
+// endedBy reports whether piece, which has c's index or id, starts another call.
 func (c *chatCall) endedBy(piece callPiece) bool {
 	newID := piece.id != "" && c.id != "" && piece.id != c.id
-	opens := strings.HasPrefix(piece.arguments.String(), "{")
+	opensObject := strings.HasPrefix(piece.arguments.String(), "{")
 	if piece.name == "" {
-		return (newID || opens && c.announced) && c.complete()
+		looksNew := newID || opensObject && c.nameRepeated
+		return looksNew && c.complete()
 	}
-	return newID || c.name != "" && piece.name != c.name || opens && c.complete()
+	newName := c.name != "" && piece.name != c.name
+	if newID || newName {
+		return true
+	}
+	return opensObject && c.complete()
 }
 
 func (a *callAssembler) open(piece callPiece) *chatCall {
 	if a.byIndex == nil {
-		a.byIndex, a.byID = map[int]*chatCall{}, map[callKey]*chatCall{}
+		a.byIndex = map[int]*chatCall{}
+		a.byID = map[callKey]*chatCall{}
 	}
 	c := &chatCall{}
 	a.calls = append(a.calls, c)
@@ -145,7 +160,7 @@ func (a *callAssembler) start(c *chatCall) {
 func (a *callAssembler) close() wire.JSON {
 	for _, c := range a.calls {
 		if c.call == nil && len(c.early) > 0 {
-			a.start(c) // nameless, so that the model hears of its mistake
+			a.start(c) // it has no name, but the model must hear of that mistake
 		}
 	}
 	var extras wire.JSON
@@ -165,15 +180,15 @@ func (a *callAssembler) close() wire.JSON {
 }
 
 // complete reports whether the arguments have closed the object that they opened.
-func (c *chatCall) complete() bool { return c.call != nil && c.nesting.closed(c.call.Arguments()) }
+func (c *chatCall) complete() bool { return c.call != nil && c.braces.closed(c.call.Arguments()) }
 
-// nesting follows a growing JSON text, and reads each byte of it once.
-type nesting struct {
+// A braceCounter tells when a growing JSON object has closed. It reads each byte once.
+type braceCounter struct {
 	read, depth               int
 	opened, inString, escaped bool
 }
 
-func (n *nesting) closed(text string) bool {
+func (n *braceCounter) closed(text string) bool {
 	for ; n.read < len(text); n.read++ {
 		switch c := text[n.read]; {
 		case n.escaped:

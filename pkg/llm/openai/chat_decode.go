@@ -13,7 +13,7 @@ type chatDecoder struct {
 	reply    *wire.Builder
 	calls    callAssembler
 	usage    gjson.Result
-	streamed bool
+	streamed bool // a delta has come, so a whole message would only repeat the deltas
 	echo     EchoStyle
 
 	// What the vendor needs back.
@@ -125,7 +125,8 @@ func (d *chatDecoder) delta(delta gjson.Result, whole bool) {
 	}
 	if details.IsArray() {
 		for _, detail := range details.ForEach {
-			if text := d.details.add(d.reply, detail); reasoningContent.Str == "" && reasoning.Str == "" {
+			text := d.details.add(d.reply, detail)
+			if reasoningContent.Str == "" && reasoning.Str == "" {
 				d.reply.Reasoning(text, nil)
 			}
 		}
@@ -142,7 +143,7 @@ func (d *chatDecoder) delta(delta gjson.Result, whole bool) {
 	}
 }
 
-// reasoning takes a piece that goes back only to a vendor that has a place for it.
+// reasoning takes a piece, and keeps it if the vendor wants such reasoning back.
 func (d *chatDecoder) reasoning(piece gjson.Result) {
 	if d.echo == EchoReasoning || d.echo == EchoThinkingPart {
 		d.reply.Reasoning(piece, &d.otherReasoning)

@@ -19,8 +19,8 @@ const (
 type chatHistory struct {
 	dialect          Dialect
 	parts            partForms
-	reasoningContent string
-	noContent        wire.Raw
+	reasoningContent string   // one of the forms above
+	noContent        wire.Raw // the content of an assistant message without text
 }
 
 func newChatHistory(dialect Dialect, req *wire.Request) chatHistory {
@@ -79,7 +79,8 @@ func (h chatHistory) assistantMessage(turn wire.Turn) wire.JSON {
 	default:
 		out.Add(`?`, h.noContent)
 	}
-	if given := state.Get("reasoning_content"); h.reasoningContent == contentAlways || h.reasoningContent == contentAsGiven && given.Exists() {
+	given := state.Get("reasoning_content")
+	if h.reasoningContent == contentAlways || h.reasoningContent == contentAsGiven && given.Exists() {
 		out.Add(`"reasoning_content":?`, given.Str)
 	}
 	out.AddMembers(state, "calls", "thinking", "reasoning_content")
@@ -102,11 +103,12 @@ func (h chatHistory) assistantMessage(turn wire.Turn) wire.JSON {
 	return out
 }
 
-// toolMessages hold only text, so the results' files follow in a user message.
+// toolMessages writes a message for each result. Those hold only text, so the
+// results' files follow in a user message.
 func (h chatHistory) toolMessages(turn wire.Turn) (out wire.JSON) {
 	var files wire.JSON
 	for i := range turn.Results {
-		result := turn.Result(i, wire.AnyFile)
+		result := turn.Result(i, wire.IsImageOrPDF)
 		out.Add(`{"role":"tool","tool_call_id":?,"content":?}`, h.callID(turn, i), result.Text)
 		if len(result.Files) > 0 {
 			h.parts.addParts(&files, wire.FilesCaption(i, result), result.Files)
@@ -114,7 +116,7 @@ func (h chatHistory) toolMessages(turn wire.Turn) (out wire.JSON) {
 	}
 	if files != nil {
 		if h.dialect.NoUserAfterTool {
-			out.Add(noted)
+			out.Add(fillerMessage)
 		}
 		out.Add(`{"role":"user","content":[?]}`, files)
 	}

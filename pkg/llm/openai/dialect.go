@@ -1,10 +1,3 @@
-// Package openai speaks OpenAI's two wires: chat completions, which many other
-// vendors and servers copy, and Responses.
-//
-//	provider := openai.NewChat(llm.Endpoint{BaseURL: "http://localhost:8080/v1"}, openai.Dialect{})
-//	model := llm.Model{Name: name, Provider: provider}
-//
-// Package catalog does this from a name, and adds the window and the price.
 package openai
 
 // A Dialect is how one vendor departs from the common ground. The zero value

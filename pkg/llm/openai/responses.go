@@ -70,7 +70,8 @@ func (r *Responses) settings(req *wire.Request) wire.JSON {
 		}
 		out.Add(`}`)
 	}
-	r.dialect.addService(&out, req)
+	addServiceTier(&out, req)
+	r.dialect.addCacheHint(&out, req)
 	if r.dialect.sendsSchema(req) {
 		schema, strict := wire.Enforceable(req.Schema, isStrict)
 		out.Add(`"text":{"format":{"type":"json_schema","name":?,"schema":?,"strict":?}}`, schemaName, schema, strict)
@@ -102,7 +103,7 @@ func encodeItems(turn wire.Turn) (wire.JSON, error) {
 	case llm.RoleTool:
 		var out wire.JSON
 		for i := range turn.Results {
-			result := turn.Result(i, wire.AnyFile)
+			result := turn.Result(i, wire.IsImageOrPDF)
 			out.Add(`{"type":"function_call_output","call_id":?,"output":`, turn.CallID(i))
 			parts.addContent(&out, result.Text, result.Files)
 			out.Add(`}`)
@@ -117,7 +118,8 @@ func assistantItems(turn wire.Turn) (out wire.JSON) {
 	// The server refuses reasoning that nothing follows.
 	for len(items) > 0 {
 		last := items[len(items)-1]
-		if last.Get("type").Str != "reasoning" && (len(turn.Calls) > 0 || !wire.IsCallPlaceholder(last)) {
+		isDroppedCall := len(turn.Calls) == 0 && wire.IsCallPlaceholder(last)
+		if last.Get("type").Str != "reasoning" && !isDroppedCall {
 			break
 		}
 		items = items[:len(items)-1]
@@ -127,7 +129,8 @@ func assistantItems(turn wire.Turn) (out wire.JSON) {
 	}
 	turn.AddItems(&out, items, func(i int, members gjson.Result) {
 		call := turn.Calls[i]
-		out.Add(`{"type":"function_call","call_id":?,"name":?,"arguments":?`, turn.CallID(i), wire.ToolName(call.Name), string(wire.Arguments(call)))
+		out.Add(`{"type":"function_call","call_id":?,"name":?,"arguments":?`,
+			turn.CallID(i), wire.ToolName(call.Name), string(wire.Arguments(call)))
 		out.AddMembers(members)
 		out.Add(`}`)
 	})

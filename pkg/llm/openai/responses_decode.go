@@ -83,6 +83,7 @@ func (d *responsesDecoder) Decode(event gjson.Result) error {
 	return nil
 }
 
+// other takes a payload of no known type. One with no type may be a whole response.
 func (d *responsesDecoder) other(kind string, event gjson.Result) error {
 	switch {
 	case kind == "" && event.Get("output").IsArray():
@@ -95,6 +96,7 @@ func (d *responsesDecoder) other(kind string, event gjson.Result) error {
 	return nil
 }
 
+// at returns the item with this index, and adds it if no event has announced it.
 func (d *responsesDecoder) at(index int) *item {
 	if d.byIndex[index] == nil {
 		d.byIndex[index] = d.add()
@@ -132,7 +134,8 @@ func (d *responsesDecoder) done(it *item, raw gjson.Result) {
 		it = d.add()
 	}
 	d.reply.CountItem(raw)
-	it.done, it.kind = raw, raw.Get("type").Str
+	it.done = raw
+	it.kind = raw.Get("type").Str
 	d.startCall(it, raw)
 	if it.call != nil {
 		if it.call.Arguments() == "" {
@@ -156,6 +159,7 @@ func (d *responsesDecoder) done(it *item, raw gjson.Result) {
 	}
 }
 
+// end takes the final response. implied is the status that its event's type stands for.
 func (d *responsesDecoder) end(response gjson.Result, implied string) error {
 	d.usage = response.Get("usage")
 	status := cmp.Or(response.Get("status").Str, implied)

@@ -5,8 +5,8 @@ import (
 	"net/http"
 )
 
-// A Body is a request in pieces, so that the history, which is encoded once,
-// is sent from where it lies.
+// A Body is a request's body, kept as a list of byte slices. Each message of the
+// history is encoded once in a run, and every later request sends it without a copy.
 type Body struct {
 	// Path is added to the base URL. It may have a query.
 	Path string
@@ -16,7 +16,6 @@ type Body struct {
 	Settings JSON
 
 	history net.Buffers
-	comma   JSON // one allocation for all of them
 }
 
 // Add appends items to the history, after a comma if one is due.
@@ -24,23 +23,32 @@ func (b *Body) Add(items JSON) {
 	if len(items) == 0 {
 		return
 	}
-	if b.comma == nil {
-		b.comma = JSON(",")
-	}
-	if n := len(b.history); n > 0 && items[0] != ']' {
-		if last := b.history[n-1]; last[len(last)-1] != '[' {
-			b.history = append(b.history, b.comma)
-		}
+	if b.needsComma(items) {
+		b.history = append(b.history, comma)
 	}
 	b.history = append(b.history, items)
 }
 
-// pieces puts the history last, so that each request of a run starts with the
-// bytes of the one before.
+var comma = []byte(",")
+
+// needsComma is false at the start of a list and before the end of one.
+func (b *Body) needsComma(next JSON) bool {
+	if len(b.history) == 0 || next[0] == ']' {
+		return false
+	}
+	last := b.history[len(b.history)-1]
+	return last[len(last)-1] != '['
+}
+
+// pieces returns the whole body. The history comes last, so that each request of
+// a run starts with the bytes of the one before.
 func (b *Body) pieces(req *Request) net.Buffers {
 	head := WithParams(Format(`{?}`, b.Settings), req.Params)
-	head = head[:len(head)-1]
+	head = head[:len(head)-1] // reopens the object
 	head.Add(`?:[`, req.client.protocol.HistoryKey)
-	pieces := append(make(net.Buffers, 0, len(b.history)+2), head)
-	return append(append(pieces, b.history...), []byte("]}"))
+
+	pieces := make(net.Buffers, 0, len(b.history)+2)
+	pieces = append(pieces, head)
+	pieces = append(pieces, b.history...)
+	return append(pieces, []byte("]}"))
 }

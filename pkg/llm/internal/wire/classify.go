@@ -12,23 +12,24 @@ import (
 
 // words returns what the error itself says, in lower case. It leaves out what
 // the server echoes of the request or the reply, which may say anything.
-func (r *report) words() string {
+func (e *serverError) words() string {
 	var words strings.Builder
-	if document := r.document(); document.IsObject() {
+	if document := e.document(); document.IsObject() {
 		addWords(&words, document, 0)
 	} else {
-		addWords(&words, gjson.Result{Type: gjson.String, Str: r.message()}, 0)
+		addWords(&words, gjson.Result{Type: gjson.String, Str: e.message()}, 0)
 	}
 	return strings.ToLower(words.String())
 }
 
+// addWords collects the text in the members that error formats are known to have.
 func addWords(words *strings.Builder, value gjson.Result, depth int) {
 	const deepest = 8
 	if text := strings.TrimSpace(value.Str); strings.HasPrefix(text, "{") && isJSON(text) {
 		value = gjson.Parse(text) // a gateway's copy of the vendor's error
 	}
 	if value.Type != gjson.JSON {
-		// Python servers print their validation errors, input and all.
+		// The validation errors of Python servers end with the input that they refused.
 		text, _, _ := strings.Cut(value.String(), "'input': ")
 		text, _, _ = strings.Cut(text, "input_value=")
 		words.WriteString(text + " ")
@@ -48,19 +49,21 @@ func addWords(words *strings.Builder, value gjson.Result, depth int) {
 }
 
 // impliedStatus returns the status, or the one that an error in a stream stands for.
-func (r *report) impliedStatus() int {
-	if r.status != 0 {
-		return r.status
+func (e *serverError) impliedStatus() int {
+	if e.status != 0 {
+		return e.status
 	}
-	document := r.document()
+	document := e.document()
 	var kinds []string
-	for _, path := range []string{"error.code", "error.status_code", "error.status", "error.type", "code", "status_code", "status", "type"} {
+	paths := []string{"error.code", "error.status_code", "error.status", "error.type", "code", "status_code", "status", "type"}
+	for _, path := range paths {
 		if status := Int(document, path); status >= 400 && status < 600 {
 			return status
 		}
 		kinds = append(kinds, document.Get(path).Str)
 	}
-	switch kind := strings.ToLower(strings.Join(kinds, " ")); {
+	kind := strings.ToLower(strings.Join(kinds, " "))
+	switch {
 	case mentions(kind, "rate_limit", "resource_exhausted", "too_many_requests"):
 		return http.StatusTooManyRequests
 	case mentions(kind, "authentication", "unauthenticated", "permission"):
@@ -71,15 +74,16 @@ func (r *report) impliedStatus() int {
 	return http.StatusInternalServerError
 }
 
-// A class is a row of [classes]. It fits an error with any of its statuses or phrases.
-type class struct {
+// An errorClass is a row of [errorClasses]. It fits an error with any of its statuses or phrases.
+type errorClass struct {
 	code     llm.Code
 	statuses []int
 	phrases  []string
 }
 
-// classes are tried in order.
-var classes = []class{
+// errorClasses are tried in order, and the first that fits gives the code. To
+// classify a new wording, add it here in lower case.
+var errorClasses = []errorClass{
 	{llm.CodeAuth, []int{401}, nil},
 	{llm.CodeRateLimit, nil, []string{"#token-limit"}}, // DashScope words its limit for a minute as a quota
 	{llm.CodeQuota, []int{402}, []string{
@@ -87,10 +91,12 @@ var classes = []class{
 		"credit balance", "out of credit", "available credits", "credits are depleted", "billing_hard_limit",
 		"billing_error", "spending limit", "spend limit", "api usage limits", "exceeded_current_quota", "arrearage",
 	}},
-	{llm.CodeAuth, []int{403}, []string{"api_key_invalid", "api key not valid", "api key expired", "incorrect api key", "invalid_api_key"}},
+	{llm.CodeAuth, []int{403}, []string{
+		"api_key_invalid", "api key not valid", "api key expired", "incorrect api key", "invalid_api_key",
+	}},
 	{llm.CodeContextOverflow, []int{413}, []string{"request too large", "request_too_large"}},
 	{llm.CodeRateLimit, []int{429}, nil},
-	// The model's slip, which the server reports as the request's.
+	// The model wrote a bad call. The server blames the request, but a retry may work.
 	{llm.CodeUnavailable, nil, []string{"tool_use_failed", "output_parse_failed", "json_validate_failed"}},
 	{llm.CodeContextOverflow, nil, []string{
 		"context_length", "context length", "context window", "context size", "context limit",
@@ -105,27 +111,34 @@ var classes = []class{
 	{llm.CodeUnavailable, []int{408, 409}, nil},
 }
 
-func (r *report) code() llm.Code {
-	status, words := r.impliedStatus(), r.words()
+// code classifies the error by what the caller can do next.
+func (e *serverError) code() llm.Code {
+	status := e.impliedStatus()
+	words := e.words()
 	if status != http.StatusUnauthorized && usedUpQuota(words) {
 		return llm.CodeQuota
 	}
-	for _, c := range classes {
+	for _, c := range errorClasses {
 		if slices.Contains(c.statuses, status) || mentions(words, c.phrases...) {
 			return c.code
 		}
 	}
-	if status >= 500 || r.header.Get("X-Should-Retry") == "true" {
+	if status >= 500 || e.header.Get("X-Should-Retry") == "true" {
 		return llm.CodeUnavailable
 	}
 	return llm.CodeBadRequest
 }
 
-// usedUpQuota sorts out a phrase that Gemini says of every limit. It names the
-// period in the details.
+// usedUpQuota tells a spent quota from a rate limit. Gemini says "exceeded your
+// current quota" of both, and names the period only in the details.
 func usedUpQuota(words string) bool {
-	return mentions(words, "exceeded your current quota") &&
-		(mentions(words, "perday", "limit: 0,") || !mentions(words, "perminute", "retrydelay", "retry in", "#token-limit"))
+	if !mentions(words, "exceeded your current quota") {
+		return false
+	}
+	if mentions(words, "perday", "limit: 0,") {
+		return true
+	}
+	return !mentions(words, "perminute", "retrydelay", "retry in", "#token-limit")
 }
 
 func mentions(text string, phrases ...string) bool {
@@ -134,12 +147,21 @@ func mentions(text string, phrases ...string) bool {
 
 // refusesContent reports whether another body might have been accepted. Some
 // servers answer 404 for a model that is not there in the form asked for.
-func (r *report) refusesContent() bool {
-	switch r.status {
+func (e *serverError) refusesContent() bool {
+	switch e.status {
 	case http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError:
-		return r.code() == llm.CodeBadRequest
+		return e.code() == llm.CodeBadRequest
 	case http.StatusNotFound:
-		return mentions(r.words(), "support")
+		return mentions(e.words(), "support")
 	}
 	return false
+}
+
+// refusesKey reports whether a new key might be accepted. Bedrock answers 403
+// for a key that has expired.
+func (e *serverError) refusesKey() bool {
+	if e.status == http.StatusForbidden {
+		return strings.Contains(strings.ToLower(e.message()), "expired")
+	}
+	return e.status == http.StatusUnauthorized
 }

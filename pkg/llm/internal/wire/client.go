@@ -1,10 +1,6 @@
-// Package wire is what all the wires share: the HTTP exchange, the framing of
-// a stream, the classes of errors and the assembly of a reply. A wire adds a
-// [Protocol], a function that encodes a request, and a [Decoder].
 package wire
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"sync"
@@ -14,7 +10,7 @@ import (
 	"agentctl/pkg/llm"
 )
 
-// A Protocol is the part of a wire that is its own.
+// A Protocol holds the facts in which one wire differs from the others.
 type Protocol struct {
 	// Name is the wire's name in an llm.Native.
 	Name string
@@ -30,14 +26,15 @@ type Protocol struct {
 	// SignsState means that the server may refuse the state in an llm.Native,
 	// as after the history before it has changed.
 	SignsState bool
-	// SendsStateAlone means that a reply with neither text nor calls goes back
-	// for the sake of its state.
+	// SendsStateAlone keeps a reply with neither text nor calls in the history,
+	// because the server needs its state.
 	SendsStateAlone bool
-	// EndsWithDone means that "[DONE]" vouches for a whole reply.
+	// EndsWithDone means that "[DONE]" is the wire's end marker.
 	EndsWithDone bool
 	// MissingModel, if set, says what to do about a model that is not there.
 	MissingModel func(model string) string
 
+	// NewDecoder is called once for each reply.
 	NewDecoder func(*Builder) Decoder
 }
 
@@ -60,27 +57,36 @@ type Client struct {
 	keys     *keyring
 
 	mu      sync.Mutex
-	refused map[requestKind][]refusal
+	refused map[requestKind][]refusal // what later requests go without from the start
 }
 
 // NewClient returns a Client. It does no I/O.
 func NewClient(endpoint llm.Endpoint, protocol Protocol) *Client {
-	endpoint.IdleTimeout = cmp.Or(max(endpoint.IdleTimeout, 0), llm.DefaultIdleTimeout)
+	if endpoint.IdleTimeout <= 0 {
+		endpoint.IdleTimeout = llm.DefaultIdleTimeout
+	}
 	return &Client{endpoint: endpoint, protocol: &protocol, keys: newKeyring(endpoint), refused: map[requestKind][]refusal{}}
 }
 
-// Speaking returns a Client for another Protocol at the same endpoint, with the same key.
-func (c *Client) Speaking(protocol Protocol) *Client {
+// WithProtocol returns a Client for another Protocol at the same endpoint, with the same key.
+func (c *Client) WithProtocol(protocol Protocol) *Client {
 	other := NewClient(c.endpoint, protocol)
 	other.keys = c.keys
 	return other
 }
 
+// An EncodeFunc writes a request in one wire's format. It is called again after
+// each refused [Feature].
+type EncodeFunc func(*Request) (Body, error)
+
 // Generate implements llm.Provider, given the wire's way to encode a request.
-func (c *Client) Generate(ctx context.Context, request llm.Request, encode func(*Request) (Body, error), emit func(llm.Delta)) (llm.Reply, error) {
+func (c *Client) Generate(ctx context.Context, request llm.Request, encode EncodeFunc, emit func(llm.Delta)) (llm.Reply, error) {
 	req := &Request{Request: request, client: c}
 	names, err := req.toolNames()
-	if err = cmp.Or(err, req.check()); err != nil {
+	if err != nil {
+		return llm.Reply{}, err
+	}
+	if err := req.check(); err != nil {
 		return llm.Reply{}, err
 	}
 	response, err := c.post(ctx, req, encode)
@@ -88,21 +94,31 @@ func (c *Client) Generate(ctx context.Context, request llm.Request, encode func(
 		return llm.Reply{}, c.explain(ctx, req.Model, err)
 	}
 	defer response.Close()
-	c.tellCredentials(req.Secrets)
+	c.addCredentialsTo(req.Secrets)
 
-	builder := &Builder{emit: emit, toolNames: names}
+	reply, err := c.readReply(ctx, req, response, &Builder{emit: emit, toolNames: names})
+	if err != nil {
+		return reply, c.explain(ctx, req.Model, err)
+	}
+	return reply, nil
+}
+
+// readReply decodes a response. With an error, the Reply holds only the usage.
+func (c *Client) readReply(ctx context.Context, req *Request, body *response, builder *Builder) (llm.Reply, error) {
 	decoder := c.protocol.NewDecoder(builder)
-	stream := stream{body: response, builder: builder, decoder: decoder, endsWithDone: c.protocol.EndsWithDone}
+	stream := stream{body: body, builder: builder, decoder: decoder, endsWithDone: c.protocol.EndsWithDone}
 	if err := stream.read(ctx); err != nil {
-		return llm.Reply{Usage: decoder.Usage()}, c.explain(ctx, req.Model, err)
+		return llm.Reply{Usage: decoder.Usage()}, err
 	}
 	state := decoder.Close()
 	reply := builder.reply()
 	reply.Usage = decoder.Usage()
-	if builder.promisedCalls && reply.Stop == llm.StopEnd && !reply.Paused && len(req.Tools) > 0 {
-		return llm.Reply{Usage: reply.Usage}, c.explain(ctx, req.Model, FinishError("tool_calls, but holds no call"))
+
+	endsTurn := reply.Stop == llm.StopEnd && !reply.Paused
+	if endsTurn && builder.promisedCalls && len(req.Tools) > 0 {
+		return llm.Reply{Usage: reply.Usage}, FinishError("tool_calls, but holds no call")
 	}
-	if !builder.reasoned && len(reply.Message.Calls) == 0 {
+	if !builder.sawReasoning && len(reply.Message.Calls) == 0 {
 		reply.Message.Text = withoutUnopenedThought(reply.Message.Text, req.Request)
 	}
 	if state == nil && len(reply.Message.Calls) > 0 {

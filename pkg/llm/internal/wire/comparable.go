@@ -12,18 +12,21 @@ import (
 
 type comparableKey struct{}
 
-// withComparable lets a transport ask for the body that req would have without
-// its facts. Nothing is encoded unless one does.
-func withComparable(ctx context.Context, req *Request, encode func(*Request) (Body, error)) context.Context {
+// withComparable returns a context through which [ComparableBody] can encode req
+// without its Facts and without a budget's limit on tokens. Only a recording or a
+// replay asks for that, so the work is put off until then.
+func withComparable(ctx context.Context, req *Request, encode EncodeFunc) context.Context {
 	if req.Facts == "" && req.OwnMaxTokens == nil {
 		return ctx
 	}
 	return context.WithValue(ctx, comparableKey{}, func() (io.ReadCloser, error) {
 		plain := *req
-		plain.System, plain.tried = strings.TrimSuffix(req.System, req.Facts), slices.Clone(req.tried)
+		plain.System = strings.TrimSuffix(req.System, req.Facts)
+		plain.tried = slices.Clone(req.tried)
 		if _, isShared := req.Shared(); isShared {
 			first := req.Messages[0]
-			bare := &llm.Message{Role: first.Role, Text: strings.TrimSuffix(first.Text, req.Facts), Files: first.Files, Shared: first.Shared}
+			text := strings.TrimSuffix(first.Text, req.Facts)
+			bare := &llm.Message{Role: first.Role, Text: text, Files: first.Files, Shared: first.Shared}
 			plain.Messages = slices.Concat([]*llm.Message{bare}, req.Messages[1:])
 		}
 		plain.MaxTokens = req.WantedTokens()
@@ -36,8 +39,8 @@ func withComparable(ctx context.Context, req *Request, encode func(*Request) (Bo
 	})
 }
 
-// ComparableBody returns the part of a request's body that is the same on every
-// day and in every folder, and leaves the request to be sent.
+// ComparableBody returns a request's body without what changes from run to run,
+// such as the date and the folder. It does not consume the request's own body.
 func ComparableBody(request *http.Request) (io.ReadCloser, error) {
 	if body, ok := request.Context().Value(comparableKey{}).(func() (io.ReadCloser, error)); ok {
 		return body()

@@ -17,7 +17,7 @@ import (
 func (c *Client) Get(ctx context.Context, path string) (gjson.Result, error) {
 	data, err := c.fetch(ctx, http.MethodGet, path, nil)
 	if err == nil && !isJSON(string(data)) {
-		err = malformed(data)
+		err = malformedError(data)
 	}
 	if err != nil {
 		return gjson.Result{}, c.explain(ctx, "", err)
@@ -26,7 +26,7 @@ func (c *Client) Get(ctx context.Context, path string) (gjson.Result, error) {
 }
 
 func (c *Client) fetch(ctx context.Context, method, path string, body net.Buffers) ([]byte, error) {
-	response, err := c.send(ctx, method, path, nil, body)
+	response, err := c.send(ctx, httpCall{method: method, path: path, body: body})
 	if err != nil {
 		return nil, err
 	}
@@ -38,15 +38,16 @@ func (c *Client) fetch(ctx context.Context, method, path string, body net.Buffer
 	return data, err
 }
 
-// WithHTTPClient calls use with an HTTP client for a vendor's library, whose requests
-// take this Client's path, key and limits. Only the path of their URL counts.
+// WithHTTPClient calls use with an HTTP client to give to a vendor's library. Its
+// requests go to c's endpoint, with c's key and limits. Of the URL that the library
+// asks for, only the path is used.
 func WithHTTPClient[T any](ctx context.Context, c *Client, use func(*http.Client) (T, error)) (T, error) {
 	result, err := use(&http.Client{Transport: clientTransport{c}})
 	if failure, ok := errors.AsType[*llm.Error](err); ok {
 		return result, failure
 	}
 	if err != nil {
-		return result, c.explain(ctx, "", malformed(err.Error()))
+		return result, c.explain(ctx, "", malformedError(err.Error()))
 	}
 	return result, nil
 }

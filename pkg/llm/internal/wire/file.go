@@ -15,11 +15,13 @@ func IsPDF(file llm.File) bool { return file.MediaType == "application/pdf" }
 
 // Unsupported is the error for a file that a wire cannot carry.
 func Unsupported(file llm.File) error {
-	return llm.Errorf(llm.CodeBadRequest, "this provider does not take %s files such as %q; convert it to text or an image, or use another provider", file.MediaType, file.Name)
+	return llm.Errorf(llm.CodeBadRequest,
+		"this provider does not take %s files such as %q; convert it to text or an image, or use another provider",
+		file.MediaType, file.Name)
 }
 
-// AnyFile takes what most wires do.
-func AnyFile(file llm.File) bool { return IsImage(file) || IsPDF(file) }
+// IsImageOrPDF reports whether file is of a kind that most wires take.
+func IsImageOrPDF(file llm.File) bool { return IsImage(file) || IsPDF(file) }
 
 // Result returns the turn's tool result number i, with only the files that the
 // wire takes. The model is told of the others, as the call itself has worked.

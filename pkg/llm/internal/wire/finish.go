@@ -9,7 +9,7 @@ import (
 
 // StopFor returns what a finish reason means, or "" for a word that stands for
 // none. All wires share the list, as gateways pass each other's words through.
-// Any other word is an error, since it does not vouch for the reply.
+// Any other word is an error, since the reply may not be whole.
 func StopFor(reason string) (llm.StopReason, error) {
 	if reason == "" {
 		return "", nil
@@ -38,18 +38,21 @@ func StopFor(reason string) (llm.StopReason, error) {
 type ending struct {
 	stop          llm.StopReason // length, refusal or empty
 	paused        bool
-	promisedCalls bool // by the last finish reason
+	promisedCalls bool // the last finish reason was tool_calls
 
-	finished   bool // no model data has followed the last finish reason
-	ended      bool // by the wire's end marker
+	finished   bool // a finish reason has come, and no model data after it
+	ended      bool // the wire's end marker has come
 	answering  bool // the latest model data is text or a call
 	distrusted bool // this stream's finish reasons may come in mid-reply
 }
 
-// final reports whether a finish reason vouches for the reply, however the body
-// goes on. Any other needs the end marker or a clean end of the body.
-func (e *ending) final() bool {
-	return e.finished && (e.stop != "" || e.answering && !e.distrusted)
+// hasTrustedFinish reports whether the finish reason alone proves that the reply is
+// whole. If not, the reply needs the end marker or a clean end of the body.
+func (e *ending) hasTrustedFinish() bool {
+	if !e.finished {
+		return false
+	}
+	return e.stop != "" || e.answering && !e.distrusted
 }
 
 // FinishWith records the finish reason that a server gave, if it gave one.
@@ -61,15 +64,17 @@ func (b *Builder) FinishWith(reason string) error {
 	return err
 }
 
-// Finish records a finish reason, which an error or more model data takes back.
-// Whether there are calls is for the Builder to see.
+// Finish records a finish reason. A later error or more model data takes it back.
+// Only length and refusal are kept: whether there are calls, the Builder can see.
 func (b *Builder) Finish(stop llm.StopReason) {
 	before := b.ending
-	b.finished, b.promisedCalls = true, stop == llm.StopToolCalls
-	if b.stop != llm.StopLength && stop != llm.StopEnd && stop != llm.StopToolCalls {
+	b.finished = true
+	b.promisedCalls = stop == llm.StopToolCalls
+	isNormal := stop == llm.StopEnd || stop == llm.StopToolCalls
+	if !isNormal && b.stop != llm.StopLength {
 		b.stop = stop
 	}
-	if b.ending != before {
+	if b.ending != before { // a repeated finish reason is only a keep-alive
 		b.NoteProgress()
 	}
 }
@@ -77,15 +82,16 @@ func (b *Builder) Finish(stop llm.StopReason) {
 // UndoFinish takes back the finish reason, if there is one, as more is to come.
 func (b *Builder) UndoFinish() {
 	if b.finished {
-		b.finished, b.distrusted = false, true
+		b.finished = false
+		b.distrusted = true
 	}
 }
 
 // DistrustFinish notes that this stream's finish reasons may come in mid-reply.
 func (b *Builder) DistrustFinish() { b.distrusted = true }
 
-// NoteServerTool notes a part that belongs to a tool that the server runs, which is
-// no likely end of a reply.
+// NoteServerTool notes a part that belongs to a tool that the server runs. A reply
+// is unlikely to end there, so a finish reason right after it is not trusted.
 func (b *Builder) NoteServerTool() { b.answering = false }
 
 // End records the wire's end marker.

@@ -29,26 +29,18 @@ type Turn struct {
 // Turns returns the history, without the assistant messages that hold nothing.
 func (r *Request) Turns() iter.Seq[Turn] {
 	return func(yield func(Turn) bool) {
-		protocol := r.client.protocol
 		turn := Turn{Model: r.Model, request: r, variant: r.variant()}
 		for _, message := range r.Messages {
 			turn.Message = message
-			for _, result := range message.Results {
-				for _, file := range result.Files {
-					r.Try(featureOf(file)) // even if the turn's encoding is at hand
-				}
-			}
-			if message.Role != llm.RoleTool {
-				native := message.Native
-				turn.SameModel = native != nil && native.Wire == protocol.Name && native.Model == r.Model &&
-					(!protocol.SignsState || r.Try(signedState))
+			r.tryResultFiles(message)
+			if message.Role != llm.RoleTool { // results keep the state of the calls that they answer
+				turn.SameModel = r.takesBack(message.Native)
 				turn.state = nil
 				if turn.SameModel {
-					turn.state = native.State
+					turn.state = message.Native.State
 				}
 			}
-			if message.Role == llm.RoleAssistant && len(message.Calls) == 0 && Blank(message.Text) &&
-				(!turn.SameModel || !protocol.SendsStateAlone) {
+			if turn.isEmptyReply() {
 				continue
 			}
 			if !yield(turn) {
@@ -56,6 +48,32 @@ func (r *Request) Turns() iter.Seq[Turn] {
 			}
 		}
 	}
+}
+
+// tryResultFiles notes that the request holds files from tools, so that a refusal
+// can be blamed on them. [Turn.Result] does too, but a cached encoding skips it.
+func (r *Request) tryResultFiles(message *llm.Message) {
+	for _, result := range message.Results {
+		for _, file := range result.Files {
+			r.Try(featureOf(file))
+		}
+	}
+}
+
+// takesBack reports whether a reply's state, which may be nil, goes back to the server.
+func (r *Request) takesBack(native *llm.Native) bool {
+	protocol := r.client.protocol
+	if native == nil || native.Wire != protocol.Name || native.Model != r.Model {
+		return false
+	}
+	return !protocol.SignsState || r.Try(signedState)
+}
+
+func (t Turn) isEmptyReply() bool {
+	if t.SameModel && t.request.client.protocol.SendsStateAlone {
+		return false
+	}
+	return t.Role == llm.RoleAssistant && len(t.Calls) == 0 && Blank(t.Text)
 }
 
 // State returns what [Decoder.Close] gave for the reply, if it is SameModel.
@@ -75,30 +93,32 @@ func (t Turn) CallID(i int) string {
 	return toolname.Fit(cmp.Or(id, "call_"+strconv.Itoa(i)), maxIDLength)
 }
 
-// Encode returns the result of encode, which it calls once for a whole run.
-// So a [Feature] that encode obeys must also be asked for outside it.
+// Encode returns the result of encode, and caches it on the message for later
+// requests. A refusal is blamed only on the features that its request tried, so
+// a [Feature] that encode depends on must also be tried outside encode.
 func (t Turn) Encode(encode func(Turn) (JSON, error)) (JSON, error) {
 	type key struct {
 		client         *Client
 		model, variant string
 		sameModel      bool
 	}
-	return t.Encoded(key{t.request.client, t.Model, t.variant, t.SameModel}, func() ([]byte, error) { return encode(t) })
+	cacheKey := key{t.request.client, t.Model, t.variant, t.SameModel}
+	return t.Encoded(cacheKey, func() ([]byte, error) { return encode(t) })
 }
 
-// CallPlaceholder returns what stands for a call in a state that lists the items of
-// a reply. The call itself is in the message, where its id may be replaced;
-// members are whatever else must go back with it.
+// CallPlaceholder marks a call's position in a state that lists the items of a
+// reply. The call itself is kept in the llm.Message, where the caller may replace
+// its id. members are whatever else the server needs back with the call.
 func CallPlaceholder(members JSON) JSON { return Format(`{"$call":{?}}`, members) }
 
 // IsCallPlaceholder reports whether item was made by [CallPlaceholder].
 func IsCallPlaceholder(item gjson.Result) bool { return CallMembers(item).Exists() }
 
 // CallMembers returns the object of members that [CallPlaceholder] was given.
-func CallMembers(place gjson.Result) gjson.Result { return place.Get("$call") }
+func CallMembers(placeholder gjson.Result) gjson.Result { return placeholder.Get("$call") }
 
-// AddItems adds items to out, and has addCall add each of the turn's calls: in
-// its place and with its members if it has them, or else at the end.
+// AddItems adds a state's items to out. For each placeholder it calls addCall with
+// the number of the turn's next call. Calls that have no placeholder come last.
 func (t Turn) AddItems(out *JSON, items []gjson.Result, addCall func(i int, members gjson.Result)) {
 	next := 0
 	for _, item := range items {

@@ -18,72 +18,41 @@ import (
 const (
 	maxRedirects = 5
 	maxErrorBody = 64 << 10
-	// errorBodyWait bounds the wait for details once a status has told the worst.
+	// errorBodyWait is the longest wait for the body of a response with an error status.
 	errorBodyWait = 2 * time.Second
 )
 
-var errIdle = errors.New("idle")
-
-// A response is a body whose reads share an allowance of waiting time. Its
-// timer runs only during a read, so a slow consumer never trips it.
-type response struct {
-	body      io.ReadCloser
-	ctx       context.Context
-	cancel    context.CancelCauseFunc
-	timer     *time.Timer
-	idle      time.Duration
-	allowance time.Duration
+// An httpCall is a request before it has the endpoint's address, key and headers.
+type httpCall struct {
+	method string
+	path   string // is added to the base URL, and may have a query
+	header http.Header
+	body   net.Buffers
 }
 
-func (r *response) Read(p []byte) (int, error) {
-	if r.allowance <= 0 {
-		return 0, errIdle
-	}
-	start := time.Now()
-	r.timer.Reset(r.allowance)
-	n, err := r.body.Read(p)
-	r.timer.Stop()
-	r.allowance -= time.Since(start)
-	return n, r.cause(err)
-}
-
-func (r *response) cause(err error) error {
-	if err != nil && r.ctx.Err() != nil {
-		return context.Cause(r.ctx)
-	}
-	return err
-}
-
-func (r *response) Close() {
-	r.body.Close()
-	r.cancel(nil)
-}
-
-// send makes a request, with a new key if the old one is refused. A response has status 2xx.
-func (c *Client) send(ctx context.Context, method, path string, header http.Header, body net.Buffers) (*response, error) {
-	key, err := c.keys.after(ctx, "")
+// send makes a request, and once more with a new key if the old one is refused.
+// A status other than 2xx is a *serverError.
+func (c *Client) send(ctx context.Context, call httpCall) (*response, error) {
+	key, err := c.keys.get(ctx, "")
 	if err != nil {
 		return nil, err
 	}
-	response, err := c.exchange(ctx, method, path, key, header, body)
-	if report, ok := errors.AsType[*report](err); !ok || !report.refusesKey() || c.keys.renew == nil {
+	response, err := c.exchange(ctx, call, key)
+	failure, ok := errors.AsType[*serverError](err)
+	if !ok || !failure.refusesKey() || c.keys.renew == nil {
 		return response, err
 	}
-	if key, err = c.keys.after(ctx, key); err != nil {
+	key, err = c.keys.get(ctx, key)
+	if err != nil {
 		return nil, err
 	}
-	return c.exchange(ctx, method, path, key, header, body)
+	return c.exchange(ctx, call, key)
 }
 
-// refusesKey also knows Bedrock's 403 for a key that has expired.
-func (r *report) refusesKey() bool {
-	return r.status == http.StatusUnauthorized || r.status == http.StatusForbidden && strings.Contains(strings.ToLower(r.message()), "expired")
-}
-
-func (c *Client) exchange(ctx context.Context, method, path, key string, header http.Header, body net.Buffers) (*response, error) {
-	r := &response{idle: c.endpoint.IdleTimeout, allowance: c.endpoint.IdleTimeout}
+func (c *Client) exchange(ctx context.Context, call httpCall, key string) (*response, error) {
+	r := &response{idleTimeout: c.endpoint.IdleTimeout, waitLeft: c.endpoint.IdleTimeout}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
-	request, err := c.newRequest(r.ctx, method, path, key, header, body)
+	request, err := c.newRequest(r.ctx, call, key)
 	if err != nil {
 		r.cancel(nil)
 		return nil, err
@@ -92,7 +61,7 @@ func (c *Client) exchange(ctx context.Context, method, path, key string, header 
 	if client.Transport == nil {
 		client.Transport = transport.Shared()
 	}
-	r.timer = time.AfterFunc(r.idle, func() { r.cancel(errIdle) })
+	r.timer = time.AfterFunc(r.idleTimeout, func() { r.cancel(errIdle) })
 	answer, err := client.Do(request) //nolint:bodyclose // response.Close does
 	r.timer.Stop()
 	if err != nil {
@@ -104,50 +73,21 @@ func (c *Client) exchange(ctx context.Context, method, path, key string, header 
 		return r, nil
 	}
 	defer r.Close()
-	r.allowance = min(r.idle, errorBodyWait)
-	details, _ := io.ReadAll(io.LimitReader(r, maxErrorBody)) // the status stands without them
-	return nil, &report{status: answer.StatusCode, header: answer.Header, body: string(details)}
+	r.waitLeft = min(r.idleTimeout, errorBodyWait)
+	details, _ := io.ReadAll(io.LimitReader(r, maxErrorBody)) // the status alone is enough
+	return nil, &serverError{status: answer.StatusCode, header: answer.Header, body: string(details)}
 }
 
-func (c *Client) newRequest(ctx context.Context, method, path, key string, header http.Header, body net.Buffers) (*http.Request, error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.endpoint.BaseURL, nil)
-	if err != nil || request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
+func (c *Client) newRequest(ctx context.Context, call httpCall, key string) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, call.method, c.endpoint.BaseURL, nil)
+	if err != nil || !isHTTP(request.URL) {
 		return nil, llm.Errorf(llm.CodeBadRequest, "the base URL is not an HTTP URL; give one such as https://host/v1")
 	}
-	target := request.URL
-	target.Path = strings.TrimRight(target.Path, "/")
-	if c.protocol.Root != nil {
-		target.Path = c.protocol.Root(target.Path)
+	c.addPath(request.URL, call.path)
+	if call.body != nil {
+		setBody(request, call.body)
 	}
-	path, query, _ := strings.Cut(path, "?")
-	target.Path += path
-	target.RawQuery = strings.Trim(target.RawQuery+"&"+query, "&")
-
-	request.Header.Set("User-Agent", "agentctl")
-	if body != nil {
-		request.Header.Set("Content-Type", "application/json")
-		request.GetBody = func() (io.ReadCloser, error) {
-			pieces := slices.Clone(body) // reading uses the list up
-			return io.NopCloser(&pieces), nil
-		}
-		request.Body, _ = request.GetBody()
-		for _, piece := range body {
-			request.ContentLength += int64(len(piece))
-		}
-	}
-	if key != "" && c.protocol.KeyHeader != "" {
-		request.Header.Set(c.protocol.KeyHeader, key)
-	} else if key != "" {
-		request.Header.Set("Authorization", "Bearer "+key)
-	}
-	for _, header := range []http.Header{c.protocol.Header, header, c.endpoint.Header} {
-		for name, values := range header {
-			request.Header[http.CanonicalHeaderKey(name)] = values
-		}
-	}
-	if host := request.Header.Get("Host"); host != "" {
-		request.Host = host
-	}
+	c.setHeaders(request, call.header, key)
 	if c.endpoint.Sign != nil {
 		if err := c.endpoint.Sign(request); err != nil {
 			return nil, llm.Errorf(llm.CodeAuth, "the request could not be signed: %w", err)
@@ -156,18 +96,64 @@ func (c *Client) newRequest(ctx context.Context, method, path, key string, heade
 	return request, nil
 }
 
-// stayOnHost keeps the key and the conversation from going anywhere else.
-func stayOnHost(next *http.Request, via []*http.Request) error {
-	first := via[0]
-	if next.URL.Scheme == first.URL.Scheme && next.URL.Host == first.URL.Host && next.Method == first.Method && len(via) <= maxRedirects {
-		return nil
-	}
-	return &redirect{url.URL{Scheme: next.URL.Scheme, Host: next.URL.Host, Path: next.URL.Path}}
+func isHTTP(address *url.URL) bool {
+	return address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
 }
 
-type redirect struct{ to url.URL }
+// addPath extends the base URL, and keeps any query that it has.
+func (c *Client) addPath(base *url.URL, pathAndQuery string) {
+	base.Path = strings.TrimRight(base.Path, "/")
+	if c.protocol.Root != nil {
+		base.Path = c.protocol.Root(base.Path)
+	}
+	path, query, _ := strings.Cut(pathAndQuery, "?")
+	base.Path += path
+	base.RawQuery = strings.Trim(base.RawQuery+"&"+query, "&")
+}
 
-func (r *redirect) Error() string { return "a redirect to " + r.to.String() }
+func setBody(request *http.Request, body net.Buffers) {
+	request.Header.Set("Content-Type", "application/json")
+	request.GetBody = func() (io.ReadCloser, error) {
+		pieces := slices.Clone(body) // reading uses the list up
+		return io.NopCloser(&pieces), nil
+	}
+	request.Body, _ = request.GetBody()
+	for _, piece := range body {
+		request.ContentLength += int64(len(piece))
+	}
+}
+
+// setHeaders sets the endpoint's headers last, so that the user can replace any other.
+func (c *Client) setHeaders(request *http.Request, extra http.Header, key string) {
+	request.Header.Set("User-Agent", "agentctl")
+	if key != "" && c.protocol.KeyHeader != "" {
+		request.Header.Set(c.protocol.KeyHeader, key)
+	} else if key != "" {
+		request.Header.Set("Authorization", "Bearer "+key)
+	}
+	for _, header := range []http.Header{c.protocol.Header, extra, c.endpoint.Header} {
+		for name, values := range header {
+			request.Header[http.CanonicalHeaderKey(name)] = values
+		}
+	}
+	if host := request.Header.Get("Host"); host != "" {
+		request.Host = host
+	}
+}
+
+// stayOnHost refuses a redirect that would take the key or the conversation elsewhere.
+func stayOnHost(next *http.Request, via []*http.Request) error {
+	first := via[0]
+	sameOrigin := next.URL.Scheme == first.URL.Scheme && next.URL.Host == first.URL.Host
+	if sameOrigin && next.Method == first.Method && len(via) <= maxRedirects {
+		return nil
+	}
+	return &redirectError{url.URL{Scheme: next.URL.Scheme, Host: next.URL.Host, Path: next.URL.Path}}
+}
+
+type redirectError struct{ to url.URL }
+
+func (r *redirectError) Error() string { return "a redirect to " + r.to.String() }
 
 // PathEndsWith reports whether the path of baseURL ends with suffix.
 func PathEndsWith(baseURL, suffix string) bool {
@@ -175,8 +161,8 @@ func PathEndsWith(baseURL, suffix string) bool {
 	return strings.HasSuffix(strings.TrimRight(base, "/"), suffix)
 }
 
-// Without returns a [Protocol.Root] that takes any of suffixes off a path, in order.
-func Without(suffixes ...string) func(string) string {
+// TrimSuffixes returns a [Protocol.Root] that takes any of suffixes off a path, in order.
+func TrimSuffixes(suffixes ...string) func(string) string {
 	return func(path string) string {
 		for _, suffix := range suffixes {
 			path = strings.TrimSuffix(path, suffix)

@@ -29,8 +29,7 @@ type DataURL llm.File
 // the next of values, encoded as by encoding/json.
 func (j *JSON) Add(template string, values ...any) {
 	out := *j
-	if n := len(out); n > 0 && out[n-1] != '{' && out[n-1] != '[' && out[n-1] != ':' &&
-		template[0] != '}' && template[0] != ']' {
+	if out.endsInValue() && template[0] != '}' && template[0] != ']' {
 		out = append(out, ',')
 	}
 	for _, value := range values {
@@ -42,6 +41,14 @@ func (j *JSON) Add(template string, values ...any) {
 	*j = out
 }
 
+func (j JSON) endsInValue() bool {
+	if len(j) == 0 {
+		return false
+	}
+	last := j[len(j)-1]
+	return last != '{' && last != '[' && last != ':'
+}
+
 // Format returns the JSON that template and values stand for in [JSON.Add].
 func Format(template string, values ...any) JSON {
 	var j JSON
@@ -49,7 +56,8 @@ func Format(template string, values ...any) JSON {
 	return j
 }
 
-// closingRoom lets what follows a large value fit without moving it.
+// closingRoom is spare capacity after a file, so that appending the closing
+// brackets does not copy it.
 const closingRoom = 64
 
 func appendValue(out []byte, value any) []byte {

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -36,8 +35,9 @@ func (k *keyring) current() string {
 	return k.keys[len(k.keys)-1]
 }
 
-// after returns the key in use, renewed if it is stale and can be.
-func (k *keyring) after(ctx context.Context, stale string) (string, error) {
+// get returns the key in use. If that is stale, the key that the server has just
+// refused or "", it is first renewed where the endpoint has a way to do so.
+func (k *keyring) get(ctx context.Context, stale string) (string, error) {
 	if k.renew != nil && k.current() == stale {
 		if err := k.replace(ctx, stale); err != nil {
 			return "", err
@@ -58,12 +58,13 @@ func (k *keyring) replace(ctx context.Context, stale string) error {
 		return context.Cause(ctx)
 	}
 	if k.current() != stale {
-		return nil
+		return nil // another call renewed it while this one waited
 	}
 	key, err := k.renew(ctx)
-	if _, classified := errors.AsType[*llm.Error](err); classified {
+	if is[*llm.Error](err) {
 		return err
-	} else if err != nil {
+	}
+	if err != nil {
 		return llm.Errorf(llm.CodeAuth, "no API key could be had: %w", err)
 	}
 	k.mu.Lock()

@@ -16,7 +16,7 @@ const (
 // so that history reads the same whichever tools a later request has.
 func ToolName(name string) string {
 	if name != "" && strings.IndexByte("0123456789-", name[0]) >= 0 {
-		name = "." + name // Gemini wants a letter or "_" first, which this becomes
+		name = "." + name // Gemini wants a letter or "_" first, and Fit turns the dot into "_"
 	}
 	return toolname.Fit(name, toolname.MaxLength)
 }

@@ -21,7 +21,8 @@ func WithParams(object JSON, params map[string]json.RawMessage) JSON {
 	return object
 }
 
-// merge lays over on base. Objects merge; anything else replaces.
+// merge returns base with the members of over. Objects are merged, and any other
+// value of over replaces that of base.
 func merge(base, over gjson.Result) JSON {
 	if !base.IsObject() || !over.IsObject() {
 		return JSON(over.Raw)

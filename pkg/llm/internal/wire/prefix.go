@@ -2,7 +2,7 @@ package wire
 
 import "agentctl/pkg/llm"
 
-// A Part is some of a user message.
+// A Part is some of the text and files of a user message.
 type Part struct {
 	Text  string
 	Files []llm.File
@@ -23,8 +23,9 @@ func split(m *llm.Message) (shared, own Part) {
 	return Part{m.Text[:bytes], m.Files[:files]}, Part{m.Text[bytes:], m.Files[files:]}
 }
 
-// Shared reports whether other conversations start as this one does, and returns how
-// much of the first message they have. If that is empty, they have the system prompt.
+// Shared reports whether other conversations start as this one does, as in a batch.
+// part is how much of the first message they have in common. If it is empty, they
+// share only the tools and the system prompt.
 func (r *Request) Shared() (part Part, isShared bool) {
 	if len(r.Messages) == 0 || r.Messages[0].Shared == nil {
 		return Part{}, false
@@ -33,7 +34,7 @@ func (r *Request) Shared() (part Part, isShared bool) {
 	return part, true
 }
 
-// EndsShared reports whether the turn is the one whose Parts end what Shared returns.
+// EndsShared reports whether the start that conversations share ends inside this turn.
 func (t Turn) EndsShared() bool {
 	part, _ := t.request.Shared()
 	return !part.IsEmpty() && t.Message == t.request.Messages[0]

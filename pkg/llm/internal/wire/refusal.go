@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,32 +33,46 @@ func (r *Request) Form(feature *Feature, forms ...string) string {
 	return forms[refusals]
 }
 
-// A refusal is a server's no to one form of a feature.
+// A refusal records that a server refused one form of a feature.
 type refusal struct {
 	feature *Feature
-	lasting bool
-	report  *report
+	lasting bool // it holds for later requests too
+	cause   *serverError
 }
 
-// blame finds the feature that a report points at. The longest phrase is the
-// surest sign. The feature is nil if there is none.
-func blame(features []*Feature, report *report) refusal {
-	words, longest, found := report.words(), 0, refusal{report: report}
+// blame finds which of features an error is about: the one with the longest phrase
+// in it, or else the one of the highest blameRank. The feature is nil if there is none.
+func blame(features []*Feature, cause *serverError) refusal {
+	words := cause.words()
+	found := refusal{feature: likeliestToBlame(features), cause: cause}
+	longest := 0
 	for _, feature := range features {
-		if longest == 0 && feature.suspicion > 0 && (found.feature == nil || feature.suspicion > found.feature.suspicion) {
-			found.feature = feature
-		}
-		for i, phrase := range slices.Concat(feature.signs, feature.hints) {
+		for i, phrase := range slices.Concat(feature.phrases, feature.oneOffPhrases) {
 			if len(phrase) > longest && strings.Contains(words, phrase) {
-				longest, found.feature, found.lasting = len(phrase), feature, i < len(feature.signs)
+				longest = len(phrase)
+				found.feature = feature
+				found.lasting = i < len(feature.phrases)
 			}
 		}
 	}
 	return found
 }
 
+// likeliestToBlame returns nil if none of features has a blameRank.
+func likeliestToBlame(features []*Feature) *Feature {
+	var likeliest *Feature
+	highest := 0
+	for _, feature := range features {
+		if feature.blameRank > highest {
+			likeliest = feature
+			highest = feature.blameRank
+		}
+	}
+	return likeliest
+}
+
 // post sends req, and sends it again in the next form of each refused Feature.
-func (c *Client) post(ctx context.Context, req *Request, encode func(*Request) (Body, error)) (*response, error) {
+func (c *Client) post(ctx context.Context, req *Request, encode EncodeFunc) (*response, error) {
 	c.mu.Lock()
 	req.refused = slices.Clone(c.refused[req.kind()])
 	c.mu.Unlock()
@@ -70,46 +83,54 @@ func (c *Client) post(ctx context.Context, req *Request, encode func(*Request) (
 		if err != nil {
 			return nil, err
 		}
-		response, err := c.send(withComparable(ctx, req, encode), http.MethodPost, body.Path, body.Header, body.pieces(req))
+		call := httpCall{method: http.MethodPost, path: body.Path, header: body.Header, body: body.pieces(req)}
+		response, err := c.send(withComparable(ctx, req, encode), call)
 		if err == nil && len(req.refused) > known {
-			c.learn(req, req.refused[known:])
+			c.remember(req, req.refused[known:])
 		}
-		report, ok := errors.AsType[*report](err)
-		if !ok || !report.refusesContent() {
+		failure, ok := errors.AsType[*serverError](err)
+		if !ok || !failure.refusesContent() {
 			return response, err
 		}
-		next := blame(req.tried, report)
+		next := blame(req.tried, failure)
 		if next.feature == nil {
-			return nil, firstComplaint(req.refused[known:], report)
+			return nil, firstComplaint(req.refused[known:], failure)
 		}
 		req.refused = append(req.refused, next)
 	}
 }
 
-// firstComplaint returns last, unless that only objects to a form which took
-// the place of another. Then the first refusal says what is really wrong.
-func firstComplaint(refusals []refusal, last *report) *report {
+// firstComplaint picks the error to show when no form is left to try. If the last
+// only objects to a form that replaced another, the earlier error says what is wrong.
+func firstComplaint(refusals []refusal, last *serverError) *serverError {
 	for _, earlier := range refusals {
 		if blame([]*Feature{earlier.feature}, last).lasting {
-			return earlier.report
+			return earlier.cause
 		}
 	}
 	return last
 }
 
-// learn follows the server's acceptance of a request that it had refused.
-func (c *Client) learn(req *Request, fresh []refusal) {
-	for i, r := range fresh {
-		if r.feature.warning != "" && !slices.ContainsFunc(fresh[:i], func(e refusal) bool { return e.feature == r.feature }) {
-			req.Warn(llm.WarningUnsupported, fmt.Sprintf("%s, because the server of %s said: %s", r.feature.warning, req.Model, c.quote(r.report.message())))
+// remember is called when a request was accepted after the fresh refusals. It warns
+// once of each feature that was lost, and keeps the lasting refusals for later requests.
+func (c *Client) remember(req *Request, fresh []refusal) {
+	warned := map[*Feature]bool{}
+	for _, r := range fresh {
+		if r.feature.warning == "" || warned[r.feature] {
+			continue
 		}
+		warned[r.feature] = true
+		said := c.quote(r.cause.message())
+		req.Warn(llm.WarningUnsupported, fmt.Sprintf("%s, because the server of %s said: %s", r.feature.warning, req.Model, said))
 	}
+	lasting := slices.DeleteFunc(slices.Clone(req.refused), func(r refusal) bool { return !r.lasting })
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.refused[req.kind()] = slices.DeleteFunc(slices.Clone(req.refused), func(r refusal) bool { return !r.lasting })
+	c.refused[req.kind()] = lasting
 }
 
-// A requestKind is what requests share if a server refuses the same in them.
+// A requestKind holds the settings that a refusal may depend on. A refusal is
+// remembered only for requests of the same kind.
 type requestKind struct {
 	model, schema string
 	reasoning     llm.Effort
@@ -118,10 +139,15 @@ type requestKind struct {
 }
 
 func (r *Request) kind() requestKind {
-	return requestKind{r.Model, string(r.Schema), r.Reasoning, *cmp.Or(r.Temperature, new(0.0)), len(r.Tools) > 0}
+	kind := requestKind{model: r.Model, schema: string(r.Schema), reasoning: r.Reasoning, tools: len(r.Tools) > 0}
+	if r.Temperature != nil {
+		kind.temperature = *r.Temperature
+	}
+	return kind
 }
 
-// variant tells apart the encodings of a message that refusals may bring about.
+// variant names the refusals so far. They change how a message is encoded, so they
+// are part of the key of its cached encoding.
 func (r *Request) variant() (names string) {
 	for _, refusal := range r.refused {
 		names += refusal.feature.name + " "

@@ -89,6 +89,6 @@ func (r *Request) AddTemperature(out *JSON) {
 	}
 }
 
-// GoesOn reports whether a later request is likely to start with this one. A
+// WillContinue reports whether a later request is likely to start with this one. A
 // write to a vendor's cache costs extra, so a lone question is not worth it.
-func (r *Request) GoesOn() bool { return len(r.Tools) > 0 || len(r.Messages) > 1 }
+func (r *Request) WillContinue() bool { return len(r.Tools) > 0 || len(r.Messages) > 1 }

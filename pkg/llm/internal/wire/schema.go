@@ -15,8 +15,7 @@ import (
 func ToolSchema(input json.RawMessage) JSON {
 	root := gjson.ParseBytes(input)
 	refused := []string{"anyOf", "oneOf", "allOf", "$ref", "not", "enum"}
-	if root.Get("type").Str == "object" && root.Get("properties").IsObject() &&
-		!slices.ContainsFunc(refused, func(key string) bool { return root.Get(key).Exists() }) {
+	if root.Get("type").Str == "object" && root.Get("properties").IsObject() && !hasAny(root, refused...) {
 		return JSON(input)
 	}
 	flat := flattener{root: root, seen: map[string]bool{}, forms: map[string][]string{}}
@@ -40,13 +39,16 @@ func ToolSchema(input json.RawMessage) JSON {
 
 // A flattener gathers the properties of a schema and of its branches.
 type flattener struct {
-	root            gjson.Result
-	seen            map[string]bool // references
-	names, required []string
-	forms           map[string][]string
+	root     gjson.Result
+	seen     map[string]bool // references
+	names    []string        // of the properties, in order
+	required []string
+	forms    map[string][]string // each property's distinct schemas
 }
 
-func (f *flattener) add(schema gjson.Result, binding bool) {
+// add gathers the properties of schema. Its required ones stay so only if
+// alwaysApplies, which is false below anyOf and oneOf.
+func (f *flattener) add(schema gjson.Result, alwaysApplies bool) {
 	for name, form := range schema.Get("properties").ForEach {
 		if f.forms[name.Str] == nil {
 			f.names = append(f.names, name.Str)
@@ -56,17 +58,17 @@ func (f *flattener) add(schema gjson.Result, binding bool) {
 		}
 	}
 	for _, name := range schema.Get("required").Array() {
-		if binding && !slices.Contains(f.required, name.Str) {
+		if alwaysApplies && !slices.Contains(f.required, name.Str) {
 			f.required = append(f.required, name.Str)
 		}
 	}
 	if ref := schema.Get("$ref").Str; ref != "" && !f.seen[ref] {
 		f.seen[ref] = true
-		f.add(Resolve(f.root, ref), binding)
+		f.add(Resolve(f.root, ref), alwaysApplies)
 	}
 	for _, keyword := range []string{"allOf", "anyOf", "oneOf"} {
 		for _, branch := range schema.Get(keyword).Array() {
-			f.add(branch, binding && keyword == "allOf")
+			f.add(branch, alwaysApplies && keyword == "allOf")
 		}
 	}
 }
@@ -109,9 +111,15 @@ func EverySchema(schema gjson.Result, ok func(gjson.Result) bool) bool {
 // Closed reports whether schema forbids unknown properties, if it describes an
 // object, and uses none of the given keywords.
 func Closed(schema gjson.Result, without ...string) bool {
-	object := schema.Get("properties").Exists() || strings.Contains(schema.Get("type").Raw, `"object"`)
-	return (!object || schema.Get("additionalProperties").Type == gjson.False) &&
-		!slices.ContainsFunc(without, func(keyword string) bool { return schema.Get(keyword).Exists() })
+	isObject := schema.Get("properties").Exists() || strings.Contains(schema.Get("type").Raw, `"object"`)
+	if isObject && schema.Get("additionalProperties").Type != gjson.False {
+		return false
+	}
+	return !hasAny(schema, without...)
+}
+
+func hasAny(schema gjson.Result, keywords ...string) bool {
+	return slices.ContainsFunc(keywords, func(keyword string) bool { return schema.Get(keyword).Exists() })
 }
 
 // Enforceable returns a form of an answer's schema for which takes holds, if
@@ -128,14 +136,28 @@ func Enforceable(schema []byte, takes func(gjson.Result) bool) (_ JSON, ok bool)
 	return schema, false
 }
 
-// closeObjects reports false for a schema in which closing one object could
-// rule out what another part demands.
-func closeObjects(out *JSON, schema gjson.Result) bool {
+// canClose reports whether forbidding unknown properties in schema is sure not to
+// rule out a property that another of its keywords demands.
+func canClose(schema gjson.Result) bool {
+	if !schema.IsObject() {
+		return false
+	}
+	if hasAny(schema, "allOf", "oneOf", "not", "if", "minProperties", "patternProperties",
+		"dependentRequired", "dependentSchemas", "dependencies") {
+		return false
+	}
+	if hasAny(schema, "properties") && hasAny(schema, "anyOf", "$ref") {
+		return false
+	}
 	properties := schema.Get("properties").Map()
-	has := func(keyword string) bool { return schema.Get(keyword).Exists() }
-	undeclared := func(name gjson.Result) bool { return !properties[name.Str].Exists() }
-	if !schema.IsObject() || slices.ContainsFunc([]string{"allOf", "oneOf", "not", "if", "minProperties", "patternProperties", "dependentRequired", "dependentSchemas", "dependencies"}, has) ||
-		has("properties") && (has("anyOf") || has("$ref")) || slices.ContainsFunc(schema.Get("required").Array(), undeclared) {
+	isUndeclared := func(name gjson.Result) bool { return !properties[name.Str].Exists() }
+	return !slices.ContainsFunc(schema.Get("required").Array(), isUndeclared)
+}
+
+// closeObjects writes schema with "additionalProperties": false in each object. It
+// reports false, and leaves out unusable, if any of them cannot be closed.
+func closeObjects(out *JSON, schema gjson.Result) bool {
+	if !canClose(schema) {
 		return false
 	}
 	ok := true
@@ -162,7 +184,8 @@ func closeObjects(out *JSON, schema gjson.Result) bool {
 			out.Add(`?`, Raw(value.Raw))
 		}
 	}
-	if len(properties) > 0 && !has("additionalProperties") { // one with no properties is meant to hold any
+	// An object that lists no properties is meant to hold any.
+	if len(schema.Get("properties").Map()) > 0 && !hasAny(schema, "additionalProperties") {
 		out.Add(`"additionalProperties":false`)
 	}
 	out.Add(`}`)

@@ -7,21 +7,77 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// A shape is a line that held one piece of text or reasoning and nothing else
-// new. Most lines of a stream differ from the last such line only in that piece
-// and in a counter or a time, and comparing is several times faster than decoding.
+// A shape is the fast path for tokens. Most lines of a stream repeat the line
+// before, but for one piece of text and perhaps a counter or a time. A shape is the
+// template of such a line. A line that matches it skips the [Decoder], and its piece
+// goes where the decoder put the piece of the line that the shape was learned from.
+//
+// This about halves the CPU time of a whole process that streams 50,000 tokens, on
+// every wire. The "tokens" load of BenchmarkPeer in cmd/agentctl is such a run.
 type shape struct {
-	fixed   []string // what lies round the values that vary
+	fixed   []string // the text before, between and after the values that vary; nil if there is no shape
 	pieceAt int      // which of those values is the piece
 	use     pieceUse
 }
 
-// A pieceUse is what a decoder did with a piece.
+// A pieceUse records a decoder's call of [Builder.Text] or [Builder.Reasoning].
 type pieceUse struct {
 	piece     gjson.Result
-	bytes     int
+	bytes     int // that the piece added to the reply
 	reasoning bool
 	into      *Span
+}
+
+// takeRepeat takes a line without decoding it, if it matches the shape or is
+// one of the lines that frame each event.
+func (s *stream) takeRepeat(line []byte) (taken bool, err error) {
+	if s.shape.fixed == nil || s.builder.ended {
+		return false, nil
+	}
+	if s.pending.Len() > 0 || s.inErrorEvent {
+		return false, nil
+	}
+	if string(line) == "\n" {
+		s.inEvent = false
+		return true, nil
+	}
+	if s.eventLine != "" && string(line) == s.eventLine {
+		s.inEvent = true
+		return true, nil
+	}
+	quoted := s.shape.match(line)
+	if quoted == nil {
+		return false, nil
+	}
+	piece := gjson.Parse(string(quoted))
+	if s.shape.use.reasoning {
+		s.builder.Reasoning(piece, s.shape.use.into)
+	} else {
+		s.builder.Text(piece, s.shape.use.into)
+	}
+	s.decoded = 0
+	s.inEvent = false
+	return true, s.afterModelData()
+}
+
+// learnShape is called after each decoded payload, which added growth bytes to the
+// reply. Any payload may change what the old shape means, so that is dropped.
+func (s *stream) learnShape(payload gjson.Result, growth int) {
+	s.shape.fixed = nil
+	s.decoded++
+	heldOnlyPiece := growth > 0 && growth == s.builder.lastUse.bytes
+	// Learning takes time, so it is tried less and less often while no line matches.
+	isPowerOfTwo := s.decoded&(s.decoded-1) == 0
+	if !heldOnlyPiece || s.builder.finished || !isPowerOfTwo {
+		return
+	}
+	before, after, _ := strings.Cut(s.line, payload.Raw)
+	field := strings.TrimSpace(before)
+	startsLine := field == "" || field == "data:"
+	endsLine := after == "\n" || after == "\r\n"
+	if startsLine && endsLine {
+		s.shape.learn(s.line, len(before)-payload.Index, s.builder.lastUse, payload)
+	}
 }
 
 // learn takes the shape of line, whose payload starts at offset.
@@ -45,7 +101,8 @@ func (s *shape) learn(line string, offset int, use pieceUse, payload gjson.Resul
 		if value.Index == use.piece.Index {
 			s.pieceAt = i
 		}
-		s.fixed, end = append(s.fixed, line[end:start]), start+len(value.Raw)
+		s.fixed = append(s.fixed, line[end:start])
+		end = start + len(value.Raw)
 	}
 	s.fixed = append(s.fixed, line[end:])
 }
@@ -56,16 +113,18 @@ func (s *shape) match(line []byte) (quoted []byte) {
 		if len(line) < len(fixed) || string(line[:len(fixed)]) != fixed {
 			return nil
 		}
-		if line = line[len(fixed):]; i < len(s.fixed)-1 {
-			n := scalarLength(line)
-			if n == 0 {
-				return nil
-			}
-			if i == s.pieceAt {
-				quoted = line[:n]
-			}
-			line = line[n:]
+		line = line[len(fixed):]
+		if i == len(s.fixed)-1 {
+			break
 		}
+		n := scalarLength(line)
+		if n == 0 {
+			return nil
+		}
+		if i == s.pieceAt {
+			quoted = line[:n]
+		}
+		line = line[n:]
 	}
 	if len(line) > 0 || len(quoted) <= len(`""`) || quoted[0] != '"' {
 		return nil
@@ -75,23 +134,36 @@ func (s *shape) match(line []byte) (quoted []byte) {
 
 // scalarLength returns the length of the valid string or whole number that data
 // starts with, or 0.
-func scalarLength(data []byte) (n int) {
-	if len(data) == 0 || data[0] != '"' {
-		for n < len(data) && data[n]-'0' <= 9 && (n == 0 || data[0] != '0') {
-			n++
-		}
-		return n
+func scalarLength(data []byte) int {
+	if len(data) == 0 {
+		return 0
 	}
-	escapes := false
-	for n = 1; n < len(data) && data[n] >= ' '; n++ {
-		if data[n] == '\\' {
-			escapes = true
-			n++
-		} else if data[n] == '"' {
-			if escapes && !gjson.ValidBytes(data[:n+1]) {
-				break
+	switch data[0] {
+	case '"':
+		return stringLength(data)
+	case '0':
+		return 1 // JSON allows no digit after a leading zero
+	}
+	n := 0
+	for n < len(data) && '0' <= data[n] && data[n] <= '9' {
+		n++
+	}
+	return n
+}
+
+// stringLength is scalarLength for data that starts with a quote.
+func stringLength(data []byte) int {
+	hasEscapes := false
+	for i := 1; i < len(data) && data[i] >= ' '; i++ {
+		switch data[i] {
+		case '\\':
+			hasEscapes = true
+			i++
+		case '"':
+			if hasEscapes && !gjson.ValidBytes(data[:i+1]) {
+				return 0
 			}
-			return n + 1
+			return i + 1
 		}
 	}
 	return 0

@@ -6,8 +6,10 @@ import "strings"
 // back, such as one block. It points into the Builder's copy.
 type Span struct {
 	source *strings.Builder
-	ranges [][2]int
+	ranges []byteRange
 }
+
+type byteRange struct{ start, end int }
 
 // add notes that the last n bytes of source belong to the span, which may be nil.
 func (s *Span) add(source *strings.Builder, n int) {
@@ -15,10 +17,11 @@ func (s *Span) add(source *strings.Builder, n int) {
 		return
 	}
 	s.source = source
-	if last := len(s.ranges) - 1; last >= 0 && s.ranges[last][1] == source.Len()-n {
-		s.ranges[last][1] += n
+	added := byteRange{start: source.Len() - n, end: source.Len()}
+	if last := len(s.ranges) - 1; last >= 0 && s.ranges[last].end == added.start {
+		s.ranges[last].end = added.end
 	} else {
-		s.ranges = append(s.ranges, [2]int{source.Len() - n, source.Len()})
+		s.ranges = append(s.ranges, added)
 	}
 }
 
@@ -28,7 +31,7 @@ func (s *Span) Empty() bool { return len(s.ranges) == 0 }
 func (s *Span) String() string {
 	parts := make([]string, len(s.ranges))
 	for i, r := range s.ranges {
-		parts[i] = s.source.String()[r[0]:r[1]]
+		parts[i] = s.source.String()[r.start:r.end]
 	}
 	return strings.Join(parts, "")
 }

@@ -16,7 +16,7 @@ import (
 const (
 	// maxLine leaves room for what surrounds a value of 32 MiB.
 	maxLine = 33 << 20
-	// finishWait is how long more may take to follow a final finish reason.
+	// finishWait is how long more may take to follow a trusted finish reason.
 	finishWait = 2 * time.Second
 	// drainWait is how long the end of the body may take to follow the end
 	// marker. Reading that far keeps the connection for the next call.
@@ -35,21 +35,24 @@ type stream struct {
 	decoder      Decoder
 	endsWithDone bool
 
-	pending    strings.Builder // the lines of a payload that is not yet whole
-	document   bool            // pending is a bare document, which ends with the body
-	errorEvent bool
-	unfinished bool   // an event has begun, and has given no payload yet
-	remark     string // what the server has said in words since the last model data
-	first      string // payload
-	stray      string // the first line that is no part of a stream
+	line         string          // the line being read, with its line ending
+	pending      strings.Builder // the lines of a payload that is not yet whole
+	isDocument   bool            // pending is a bare JSON document, which ends with the body
+	inErrorEvent bool
+	inEvent      bool // an event has begun, and has given no payload yet
+	sawPayload   bool
 
+	// These two explain a stream that ends without a reply.
+	notice    string // the last message that came without model data after it
+	strayLine string // the first line that is neither JSON nor a field of an event
+
+	// The state of the fast path in shape.go.
 	shape     shape
-	decoded   int    // payloads since one last had the shape
-	current   string // the line being read, with its end
-	eventLine string // the last that named an event other than an error
+	decoded   int    // payloads decoded since a line last matched the shape
+	eventLine string // the last "event:" line, unless it named an error
 }
 
-// read returns nil if the reply is whole.
+// read passes every payload to the decoder, and returns nil if the reply is whole.
 func (s *stream) read(ctx context.Context) error {
 	reader := readers.Get().(*bufio.Reader)
 	reader.Reset(s.body)
@@ -59,14 +62,18 @@ func (s *stream) read(ctx context.Context) error {
 	}()
 	for first := true; ; first = false {
 		start, readErr := reader.ReadSlice('\n')
-		known, err := s.familiar(start)
-		if !known {
-			if s.current, readErr = restOfLine(reader, start, readErr); first {
-				s.current = strings.TrimPrefix(s.current, "\uFEFF")
+		taken, err := s.takeRepeat(start)
+		if !taken {
+			s.line, readErr = restOfLine(reader, start, readErr)
+			if first {
+				s.line = strings.TrimPrefix(s.line, "\uFEFF")
 			}
-			err = s.lines(s.current)
+			err = s.takeLines(s.line)
 		}
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
 			return err
 		}
 		if readErr != nil {
@@ -92,126 +99,94 @@ func restOfLine(reader *bufio.Reader, piece []byte, err error) (string, error) {
 	return strings.Join(append(start, string(piece)), ""), err
 }
 
-// lines takes text up to a line feed, in which a carriage return also ends a line.
-func (s *stream) lines(text string) error {
+// takeLines takes text up to a line feed, in which a carriage return also ends a line.
+func (s *stream) takeLines(text string) error {
 	for more := text != ""; more; {
 		var line string
 		line, text, _ = strings.Cut(text, "\r")
 		more = text != "" && text != "\n"
-		if err := s.line(strings.TrimSuffix(line, "\n")); err != nil {
+		if err := s.takeLine(strings.TrimSuffix(line, "\n")); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// familiar takes the lines that make up most of a stream, with no decoding: it
-// does with a piece what the decoder did with that of the shape.
-func (s *stream) familiar(line []byte) (known bool, err error) {
-	switch {
-	case s.shape.fixed == nil || s.pending.Len() > 0 || s.errorEvent || s.builder.ended:
-		return false, nil
-	case string(line) == "\n":
-		s.unfinished = false
-		return true, nil
-	case s.eventLine != "" && string(line) == s.eventLine:
-		s.unfinished = true
-		return true, nil
-	}
-	quoted := s.shape.match(line)
-	if quoted == nil {
-		return false, nil
-	}
-	piece := gjson.Parse(string(quoted))
-	if use := &s.shape.use; use.reasoning {
-		s.builder.Reasoning(piece, use.into)
-	} else {
-		s.builder.Text(piece, use.into)
-	}
-	s.decoded, s.unfinished = 0, false
-	return true, s.progress()
-}
-
-// learnShape follows the decoding of any payload, as that may have changed the
-// meaning of the old shape. It tries less and less often while none fits.
-func (s *stream) learnShape(payload gjson.Result, growth int) {
-	s.shape.fixed = nil
-	s.decoded++
-	if b := s.builder; growth > 0 && growth == b.lastUse.bytes && !b.finished && s.decoded&(s.decoded-1) == 0 {
-		before, after, _ := strings.Cut(s.current, payload.Raw)
-		if field := strings.TrimSpace(before); (field == "" || field == "data:") && (after == "\n" || after == "\r\n") {
-			s.shape.learn(s.current, len(before)-payload.Index, b.lastUse, payload)
-		}
-	}
-}
-
-func (s *stream) line(line string) error {
-	if s.document {
+func (s *stream) takeLine(line string) error {
+	if s.isDocument {
 		return s.hold(line)
 	}
 	if data, ok := strings.CutPrefix(line, "data:"); ok {
-		return s.data(strings.TrimSpace(data))
+		return s.takeData(strings.TrimSpace(data))
 	}
-	if line = strings.TrimSpace(line); line == "" {
+	line = strings.TrimSpace(line)
+	if line == "" {
 		return s.endEvent()
 	}
 	if line[0] == '{' || line[0] == '[' {
 		if isJSON(line) {
-			return s.payload(line)
+			return s.takePayload(line)
 		}
-		s.document = s.first == ""
+		s.isDocument = !s.sawPayload
 		return s.hold(line)
 	}
-	switch field, value, _ := strings.Cut(line, ":"); field {
+	field, value, _ := strings.Cut(line, ":")
+	switch field {
 	case "event":
-		s.unfinished, s.errorEvent = true, strings.TrimSpace(value) == "error"
-		if !s.errorEvent && strings.TrimSpace(s.current) == line {
-			s.eventLine = s.current
+		s.inEvent = true
+		s.inErrorEvent = strings.TrimSpace(value) == "error"
+		if !s.inErrorEvent && strings.TrimSpace(s.line) == line {
+			s.eventLine = s.line
 		}
 	case "error":
-		return &report{body: value}
-	case "", "id", "retry":
+		return &serverError{body: value}
+	case "", "id", "retry": // a comment, or a field that no wire uses
 	default:
-		s.unfinished, s.stray = true, cmp.Or(s.stray, line)
+		s.inEvent = true
+		s.strayLine = cmp.Or(s.strayLine, line)
 	}
 	return nil
 }
 
-// data hands a payload over at once, without waiting for the end of its event.
-func (s *stream) data(data string) error {
-	s.builder.framed, s.unfinished = true, true
+// takeData takes the value of a "data:" line. It decodes a whole payload at once,
+// without waiting for the end of its event.
+func (s *stream) takeData(data string) error {
+	s.builder.isEventStream = true
+	s.inEvent = true
 	switch {
 	case s.pending.Len() > 0:
 		return s.hold(data)
 	case data == "[DONE]":
-		return s.done()
+		return s.takeDone()
 	case data == "":
 		return nil
-	case data[0] != '{' && data[0] != '[' && !s.errorEvent:
+	case data[0] != '{' && data[0] != '[' && !s.inErrorEvent:
 		if strings.Contains(strings.ToLower(data), "error") {
-			return &report{body: data}
+			return &serverError{body: data}
 		}
-		s.remark = data // a keep-alive, if the reply goes on
+		s.notice = data // a keep-alive, if the reply goes on
 		return nil
 	case isJSON(data):
-		return s.payload(data)
+		return s.takePayload(data)
 	}
 	return s.hold(data)
 }
 
-func (s *stream) done() error {
-	s.unfinished = false
+// takeDone takes "[DONE]", which is the end marker on the chat wire.
+func (s *stream) takeDone() error {
+	s.inEvent = false
 	if !s.endsWithDone || s.builder.ended {
 		return nil
 	}
-	if s.remark != "" && !s.builder.finished {
-		return &report{body: s.remark} // gateways send the marker after a failure too
+	if s.notice != "" && !s.builder.finished {
+		return &serverError{body: s.notice} // gateways send the marker after a failure too
 	}
 	s.builder.End()
-	s.pace()
+	s.resetWait()
 	return nil
 }
 
+// hold keeps a line of a payload that spans several.
 func (s *stream) hold(line string) error {
 	if s.pending.Len()+len(line) > maxLine {
 		return errLineTooLong
@@ -221,28 +196,32 @@ func (s *stream) hold(line string) error {
 	return nil
 }
 
+// endEvent takes the payload that the held lines make up, if there are any.
 func (s *stream) endEvent() (err error) {
 	if s.pending.Len() > 0 {
 		text := s.pending.String()
 		s.pending.Reset()
-		if s.errorEvent || isJSON(text) {
-			err = s.payload(text)
+		if s.inErrorEvent || isJSON(text) {
+			err = s.takePayload(text)
 		} else if !s.builder.ended {
-			err = malformed(text)
+			err = malformedError(text)
 		}
 	}
-	s.errorEvent, s.unfinished = false, false
+	s.inErrorEvent = false
+	s.inEvent = false
 	return err
 }
 
-func (s *stream) payload(text string) error {
+// takePayload decodes an object, or each object of a list.
+func (s *stream) takePayload(text string) error {
 	if s.pending.Len() > 0 && !s.builder.ended {
-		return malformed(s.pending.String()) // to go on would leave a hole in the reply
+		return malformedError(s.pending.String()) // to go on would leave a hole in the reply
 	}
-	if s.errorEvent {
-		return &report{body: text}
+	if s.inErrorEvent {
+		return &serverError{body: text}
 	}
-	s.first, s.unfinished = cmp.Or(s.first, text), false
+	s.sawPayload = true
+	s.inEvent = false
 	payload := gjson.Result{Type: gjson.JSON, Raw: text}
 	if text[0] == '{' {
 		return s.decode(payload)
@@ -257,6 +236,7 @@ func (s *stream) payload(text string) error {
 	return nil
 }
 
+// decode gives the decoder one object. After the end marker, only an error still counts.
 func (s *stream) decode(payload gjson.Result) error {
 	if s.builder.ended {
 		for _, part := range []gjson.Result{payload, payload.Get("response")} {
@@ -274,58 +254,64 @@ func (s *stream) decode(payload gjson.Result) error {
 	s.learnShape(payload, s.builder.size-before)
 	switch {
 	case s.builder.size > before:
-		return s.progress()
+		return s.afterModelData()
 	case isFailure(payload):
 		return PayloadError(payload)
 	case payload.Get("message").Str != "":
-		s.remark = payload.Raw
+		s.notice = payload.Raw
 	}
 	return nil
 }
 
-// progress follows model data.
-func (s *stream) progress() error {
+// afterModelData checks the size of the reply, and restarts the idle timeout.
+func (s *stream) afterModelData() error {
 	if s.builder.size > maxReply {
 		return errReplyTooLong
 	}
-	s.remark = ""
-	s.pace()
+	s.notice = ""
+	s.resetWait()
 	return nil
 }
 
-// pace renews the allowance of waiting time after model data.
-func (s *stream) pace() {
+// resetWait sets how long the next model data, or the end of the body, may take.
+func (s *stream) resetWait() {
 	switch {
 	case s.builder.ended:
-		s.body.allowance = min(s.body.allowance, drainWait)
-	case s.builder.final():
-		s.body.allowance = min(s.body.idle, finishWait)
+		s.body.waitLeft = min(s.body.waitLeft, drainWait)
+	case s.builder.hasTrustedFinish():
+		s.body.waitLeft = min(s.body.idleTimeout, finishWait)
 	default:
-		s.body.allowance = s.body.idle
+		s.body.waitLeft = s.body.idleTimeout
 	}
 }
 
-// end judges a stream whose reading stopped with readErr.
+// end returns nil if the reply was whole when reading stopped with readErr.
 func (s *stream) end(readErr error) error {
-	torn := s.pending.Len() > 0 && !s.errorEvent && !isJSON(s.pending.String())
-	cutInEvent := torn || s.unfinished && s.pending.Len() == 0 // it may have been an error, or more
-	if !torn {
+	hasPending := s.pending.Len() > 0
+	cutInPayload := hasPending && !s.inErrorEvent && !isJSON(s.pending.String())
+	// The lost part of an event may have held an error, or more of the reply.
+	cutInEvent := cutInPayload || s.inEvent && !hasPending
+	if !cutInPayload {
 		if err := s.endEvent(); err != nil {
 			return err
 		}
 	}
-	switch b := s.builder; {
-	case b.ended:
+
+	cleanEnd := errors.Is(readErr, io.EOF)
+	isFinished := s.builder.hasTrustedFinish() || s.builder.finished && cleanEnd
+	switch {
+	case s.builder.ended:
 		return nil
 	case errors.Is(readErr, errLineTooLong):
 		return readErr
-	case !cutInEvent && (b.final() || b.finished && errors.Is(readErr, io.EOF)):
+	case isFinished && !cutInEvent:
 		return nil
-	case !errors.Is(readErr, io.EOF):
-	case b.size == 0 && isJSON(s.remark):
-		return &report{body: s.remark} // an error with neither a status nor an envelope
-	case s.first == "" && len(s.stray) > len("event"): // not a field cut short
-		return malformed(s.stray)
+	case !cleanEnd:
+		return readErr
+	case s.builder.size == 0 && isJSON(s.notice):
+		return &serverError{body: s.notice} // an error with neither a status nor an "error" member
+	case !s.sawPayload && len(s.strayLine) > len("event"): // a shorter one may be a field that was cut
+		return malformedError(s.strayLine)
 	}
 	return readErr
 }

@@ -8,13 +8,13 @@ import (
 	"agentctl/pkg/x/clip"
 )
 
-// A joiner decodes the JSON strings that are the pieces of one text. A piece
+// A pieceJoiner decodes the JSON strings that are the pieces of one text. A piece
 // may end inside a character, which then waits for the next.
-type joiner struct {
+type pieceJoiner struct {
 	held string // as it was in the JSON
 }
 
-func (j *joiner) next(piece gjson.Result) string {
+func (j *pieceJoiner) next(piece gjson.Result) string {
 	if piece.Type != gjson.String {
 		return ""
 	}
@@ -28,7 +28,7 @@ func (j *joiner) next(piece gjson.Result) string {
 }
 
 // rest returns what stands for a character that was never completed.
-func (j *joiner) rest() string {
+func (j *pieceJoiner) rest() string {
 	if j.held == "" {
 		return ""
 	}
@@ -39,11 +39,18 @@ func (j *joiner) rest() string {
 // wholeLength returns the length of raw without the first half of a surrogate
 // pair, or the first bytes of a UTF-8 sequence, at its end.
 func wholeLength(raw string) int {
-	if at := len(raw) - len(`\ud83d`); at >= 0 && raw[at] == '\\' && raw[at+1] == 'u' &&
-		raw[at+2]|0x20 == 'd' && strings.IndexByte("89abAB", raw[at+3]) >= 0 {
-		if backslashes := at - len(strings.TrimRight(raw[:at], `\`)); backslashes%2 == 0 {
+	at := len(raw) - len(`\ud83d`)
+	if at >= 0 && isHighSurrogate(raw[at:]) {
+		backslashesBefore := at - len(strings.TrimRight(raw[:at], `\`))
+		if backslashesBefore%2 == 0 { // so this backslash is not itself escaped
 			return at
 		}
 	}
 	return len(clip.Whole(raw))
+}
+
+// isHighSurrogate reports whether six bytes are an escape from \ud800 to \udbff.
+func isHighSurrogate(escape string) bool {
+	isInDRange := strings.HasPrefix(escape, `\ud`) || strings.HasPrefix(escape, `\uD`)
+	return isInDRange && strings.IndexByte("89abAB", escape[3]) >= 0
 }

@@ -23,48 +23,60 @@ var thoughtMarks = [...]struct{ open, close string }{
 	{"<|start|>assistant", "final<|message|>"}, // the same
 }
 
-// A thinkSplitter tells a thought that opens a reply from the text after it.
+// A thinkSplitter separates a block of reasoning at the start of a streamed text
+// from the answer after it.
 type thinkSplitter struct {
-	place thinkPlace
+	state thinkState
 	close string // the mark that ends the thought
 	held  string // what may yet turn out to be a mark
 }
 
-type thinkPlace int
+type thinkState int
 
 const (
-	beforeThink thinkPlace = iota
+	beforeThink thinkState = iota
 	insideThink
 	afterThink
 	inText
 )
 
+// next splits a piece. It holds back an end that may be the start of a mark.
 func (t *thinkSplitter) next(piece string) (reasoning, text string) {
-	if t.place == inText {
+	if t.state == inText {
 		return "", piece
 	}
-	piece, t.held = t.held+piece, ""
-	if t.place == beforeThink {
+	piece = t.held + piece
+	t.held = ""
+	if t.state == beforeThink {
 		piece = t.open(piece)
 	}
-	if t.place == insideThink {
+	if t.state == insideThink {
 		var closed bool
-		if reasoning, piece, closed = strings.Cut(piece, t.close); !closed {
-			at := max(0, len(reasoning)-len(t.close))
-			for !strings.HasPrefix(t.close, reasoning[at:]) {
-				at++
-			}
+		reasoning, piece, closed = strings.Cut(piece, t.close)
+		if !closed {
+			at := startOfPartialMark(reasoning, t.close)
 			t.held = reasoning[at:]
 			return reasoning[:at], ""
 		}
-		t.place = afterThink
+		t.state = afterThink
 	}
-	if t.place == afterThink {
-		if piece = strings.TrimLeft(piece, space); piece != "" {
-			t.place = inText
+	if t.state == afterThink {
+		piece = strings.TrimLeft(piece, space)
+		if piece != "" {
+			t.state = inText
 		}
 	}
 	return reasoning, piece
+}
+
+// startOfPartialMark returns where the longest end of text that starts mark
+// begins, which is len(text) if there is none.
+func startOfPartialMark(text, mark string) int {
+	at := max(0, len(text)-len(mark))
+	for !strings.HasPrefix(mark, text[at:]) {
+		at++
+	}
+	return at
 }
 
 // open returns what follows the opening mark, if piece starts with one.
@@ -72,7 +84,8 @@ func (t *thinkSplitter) open(piece string) string {
 	start := strings.TrimLeft(piece, space)
 	for _, marks := range thoughtMarks {
 		if rest, ok := strings.CutPrefix(start, marks.open); ok {
-			t.place, t.close = insideThink, marks.close
+			t.state = insideThink
+			t.close = marks.close
 			return rest
 		}
 		if strings.HasPrefix(marks.open, start) && len(piece) <= maxSpaceBeforeThink {
@@ -80,7 +93,7 @@ func (t *thinkSplitter) open(piece string) string {
 			return ""
 		}
 	}
-	t.place = inText
+	t.state = inText
 	return piece
 }
 
@@ -88,11 +101,11 @@ func (t *thinkSplitter) open(piece string) string {
 func (t *thinkSplitter) rest() (reasoning, text string) {
 	held := t.held
 	t.held = ""
-	if t.place == insideThink {
+	if t.state == insideThink {
 		return held, ""
 	}
 	if held != "" {
-		t.place = inText
+		t.state = inText
 	}
 	return "", held
 }
@@ -100,6 +113,7 @@ func (t *thinkSplitter) rest() (reasoning, text string) {
 // withoutUnopenedThought drops all up to a line that holds only the closing
 // tag. The opening one was then in the server's template. The text stays whole
 // if it may be about the tag: in a code block, or when the request has one too.
+// What it drops has already been emitted as text.
 func withoutUnopenedThought(text string, req llm.Request) string {
 	thought, rest, found := strings.Cut(text, thinkClose)
 	if !found {
@@ -107,7 +121,11 @@ func withoutUnopenedThought(text string, req llm.Request) string {
 	}
 	restOfLine, _, _ := strings.Cut(rest, "\n")
 	aloneOnLine := Blank(thought[strings.LastIndexByte(thought, '\n')+1:]) && Blank(restOfLine)
-	if !aloneOnLine || strings.Contains(thought, thinkOpen) || strings.Count(thought, "```")%2 == 1 || mentionsThinkTag(req) {
+	if !aloneOnLine || strings.Contains(thought, thinkOpen) {
+		return text
+	}
+	inCodeBlock := strings.Count(thought, "```")%2 == 1
+	if inCodeBlock || mentionsThinkTag(req) {
 		return text
 	}
 	return strings.TrimLeft(rest, space)

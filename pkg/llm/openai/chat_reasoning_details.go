@@ -21,7 +21,7 @@ type reasoningDetail struct {
 	signature string
 }
 
-// add returns the readable text in piece.
+// add joins piece to the last entry or starts a new one, and returns its readable text.
 func (r *reasoningDetails) add(reply *wire.Builder, piece gjson.Result) gjson.Result {
 	next := &reasoningDetail{first: piece, kind: piece.Get("type").Str, index: wire.Int(piece, "index")}
 	switch next.kind {
@@ -48,7 +48,9 @@ func (r *reasoningDetails) add(reply *wire.Builder, piece gjson.Result) gjson.Re
 }
 
 func (d *reasoningDetail) continuedBy(next *reasoningDetail, text string) bool {
-	return d.textKey != "" && d.kind == next.kind && d.index == next.index && (d.signature == "" || text == "")
+	sameEntry := d.textKey != "" && d.kind == next.kind && d.index == next.index
+	textAfterSignature := d.signature != "" && text != ""
+	return sameEntry && !textAfterSignature
 }
 
 func (r reasoningDetails) encode() wire.JSON {
