@@ -15,7 +15,7 @@ import (
 
 const awsKeyIDEnv = "AWS_ACCESS_KEY_ID"
 
-// signWithAWSKeys has requests signed with the keys that a role leaves in the
+// signWithAWSKeys makes s sign its requests with the keys that a role leaves in the
 // environment. No profile is read, and no metadata service asked.
 func (c Catalog) signWithAWSKeys(s *server) error {
 	keys := aws.Credentials{
@@ -27,7 +27,8 @@ func (c Catalog) signWithAWSKeys(s *server) error {
 		return errors.New(awsKeyIDEnv + " is set without its secret; set AWS_SECRET_ACCESS_KEY")
 	}
 	if hasControl(keys.AccessKeyID + keys.SessionToken) {
-		return errors.New(awsKeyIDEnv + " or AWS_SESSION_TOKEN has a line break or another control character inside it; set each to its value alone")
+		return errors.New(awsKeyIDEnv + " or AWS_SESSION_TOKEN has a line break or another control character inside it; " +
+			"set each to its value alone")
 	}
 	scope, err := c.awsScope(s)
 	if err != nil {
@@ -47,12 +48,16 @@ func (c Catalog) signWithAWSKeys(s *server) error {
 	return nil
 }
 
-// A signingScope is what a signature holds for.
+// A signingScope is the service and the region in which a signature is valid.
 type signingScope struct{ service, region string }
 
 // awsScope reads the scope from one of AWS's hosts. At any other, it is that of the model's usual host.
 func (c Catalog) awsScope(s *server) (signingScope, error) {
-	services := map[string]string{"bedrock-runtime": "bedrock", "bedrock-runtime-fips": "bedrock", "bedrock-mantle": "bedrock-mantle"}
+	services := map[string]string{
+		"bedrock-runtime":      "bedrock",
+		"bedrock-runtime-fips": "bedrock",
+		"bedrock-mantle":       "bedrock-mantle",
+	}
 	labels := strings.Split(s.host, ".")
 	for i, label := range labels[:len(labels)-1] {
 		if service, ok := services[label]; ok {
@@ -67,7 +72,7 @@ func (c Catalog) awsScope(s *server) (signingScope, error) {
 }
 
 func (c Catalog) awsRegion() (string, error) {
-	return c.place("a region", "AWS_REGION", "AWS_DEFAULT_REGION")
+	return c.cloudID("a region", "AWS_REGION", "AWS_DEFAULT_REGION")
 }
 
 func hashOfBody(request *http.Request) (string, error) {

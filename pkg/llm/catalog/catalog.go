@@ -1,8 +1,3 @@
-// Package catalog knows the vendors, their models and their prices, and turns
-// a name such as "anthropic/claude-sonnet-4-6" into a model that can be called.
-//
-// An error from this package is an *llm.Error if a server failed, the cause of
-// the context if that ended, and otherwise a mistake in the caller's settings.
 package catalog
 
 import (
@@ -14,21 +9,21 @@ import (
 	"strings"
 	"time"
 
+	"agentctl/pkg/llm"
 	"agentctl/pkg/llm/ollama"
 	"agentctl/pkg/llm/transport"
-
-	"agentctl/pkg/llm"
 )
 
 // A Catalog resolves names. The zero value knows the built-in vendors and
 // reads the process's environment.
 type Catalog struct {
-	Custom []Vendor
+	Custom []Vendor            // adds vendors, or changes built-in ones
 	Getenv func(string) string // nil means os.Getenv
 	// RunKeyCommand returns what a key command printed. It is first called when
 	// a request needs the key. Nil refuses key commands.
 	RunKeyCommand func(ctx context.Context, command string) (string, error)
-	// ExpectKeyCommand, if set, hears of each command while its model is resolved.
+	// ExpectKeyCommand, if set, is called by Resolve with each key command that
+	// RunKeyCommand may later be given.
 	ExpectKeyCommand func(command string)
 	// KeyOptional lets Resolve do without a key, for a caller that will not call the model.
 	KeyOptional bool
@@ -63,7 +58,7 @@ type Resolved struct {
 	BaseURL     string // as the user gave it, so it may hold credentials
 	ServiceTier llm.ServiceTier
 
-	hasKeyCommand bool // which must not run before a call needs it
+	hasKeyCommand bool // Prepare must then send no request, which would run it early
 }
 
 // Prepare starts what the first call would have to wait for, and returns at
@@ -92,7 +87,8 @@ func (c Catalog) Resolve(ctx context.Context, choice Choice) (Resolved, error) {
 		return Resolved{}, err
 	}
 	if name == "" {
-		if name, err = server.onlyModel(ctx); err != nil {
+		name, err = server.onlyModel(ctx)
+		if err != nil {
 			return Resolved{}, err
 		}
 	}
@@ -114,7 +110,8 @@ func Offline(r Resolved, transport http.RoundTripper) (llm.Model, error) {
 		return llm.Model{}, err
 	}
 	vendor, _ := find(builtIn, r.Model.Vendor)
-	server := server{vendor: vendor, api: r.API, tier: r.ServiceTier, endpoint: llm.Endpoint{BaseURL: r.BaseURL, Transport: transport}}
+	endpoint := llm.Endpoint{BaseURL: r.BaseURL, Transport: transport}
+	server := server{vendor: vendor, api: r.API, tier: r.ServiceTier, endpoint: endpoint}
 	r.Model.MaxOutputTokens = cmp.Or(r.Model.MaxOutputTokens, server.describe(r.Model.Name).MaxOutputTokens)
 	r.Model.Provider = server.provider(r.Model)
 	return r.Model, nil
@@ -136,8 +133,11 @@ func (c Catalog) Models(ctx context.Context, choice Choice) ([]ModelInfo, error)
 		return nil, err
 	}
 	server := server{vendor: vendor, listedAs: vendor.Name, price: choice.Price, tier: choice.ServiceTier}
-	if vendor.route == nil || vendor.BaseURL != "" || choice.BaseURL != "" { // a cloud's table needs no region or project
-		if server, err = c.locate(vendor, choice, vendor.Model); err != nil {
+	// Locating a cloud takes a region or a project, which listing its models does not need.
+	isUsualCloud := vendor.route != nil && vendor.BaseURL == "" && choice.BaseURL == ""
+	if !isUsualCloud {
+		server, err = c.locate(vendor, choice, vendor.Model)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -154,7 +154,8 @@ func (c Catalog) Models(ctx context.Context, choice Choice) ([]ModelInfo, error)
 		if err := server.checkKey(); err != nil {
 			return nil, err
 		}
-		if names, err = server.connect(llm.Model{}).Models(ctx); err != nil {
+		names, err = server.connect(llm.Model{}).Models(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}

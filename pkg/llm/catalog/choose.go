@@ -13,7 +13,7 @@ import (
 	"agentctl/pkg/x/suggest"
 )
 
-// The longest wait for a list of models that the user did not ask for.
+// discoveryTimeout is the longest wait for a list of models that the user did not ask for.
 const discoveryTimeout = 10 * time.Second
 
 // choose returns the vendor and the model's name, which is empty if the vendor
@@ -22,14 +22,15 @@ func (c Catalog) choose(ctx context.Context, choice Choice) (Vendor, string, err
 	if err := c.checkRows(); err != nil {
 		return Vendor{}, "", err
 	}
-	provider, model := trim(choice.Provider), trim(choice.Model)
+	provider := trim(choice.Provider)
+	model := trim(choice.Model)
 	if hasControl(model) {
 		return Vendor{}, "", fmt.Errorf("the model name %q has a control character; remove it", model)
 	}
 	prefix, rest, hasSlash := strings.Cut(model, "/")
 	var err error
 	switch {
-	case provider != "":
+	case provider != "": // then a slash is part of the model's name
 	case slices.Contains(c.VendorNames(), prefix) && hasSlash:
 		provider, model = prefix, rest
 	case choice.BaseURL != "":
@@ -67,9 +68,9 @@ func (c Catalog) checkRows() error {
 
 // vendorOf finds the vendor of a bare model name.
 func (c Catalog) vendorOf(ctx context.Context, model string) (string, error) {
-	if !strings.Contains(model, ":") { // a tag is Ollama's
+	if !strings.Contains(model, ":") { // only Ollama's names have a tag
 		for _, v := range builtIn {
-			if v.made(model) {
+			if v.ownsModel(model) {
 				return v.Name, nil
 			}
 		}
@@ -82,15 +83,17 @@ func (c Catalog) vendorOf(ctx context.Context, model string) (string, error) {
 		return vendorOllama, nil
 	}
 	if slices.Contains(c.VendorNames(), model) {
-		return "", fmt.Errorf("%q is a provider, not a model; use %s, or %s", model, option.Provider.With(model), option.Model.With(model+"/MODEL"))
+		return "", fmt.Errorf("%q is a provider, not a model; use %s, or %s",
+			model, option.Provider.With(model), option.Model.With(model+"/MODEL"))
 	}
+	candidates := installed
 	for _, v := range builtIn {
 		// A name that only starts a hosted one, as "qwen3" does, is more likely an open model.
-		unlikely := func(name string) bool { return !v.made(name) || strings.HasPrefix(name, model) }
-		installed = append(installed, slices.DeleteFunc(modelsInTable(v.Name), unlikely)...)
+		unlikely := func(name string) bool { return !v.ownsModel(name) || strings.HasPrefix(name, model) }
+		candidates = append(candidates, slices.DeleteFunc(modelsInTable(v.Name), unlikely)...)
 	}
 	return "", fmt.Errorf("the model %q is neither well known nor installed in a local Ollama; %s", model,
-		suggest.Hint(model, installed, "name its provider, as in "+option.Model.With("PROVIDER/"+model)))
+		suggest.Hint(model, candidates, "name its provider, as in "+option.Model.With("PROVIDER/"+model)))
 }
 
 // discover picks the one vendor that has a key, or else a local model.
@@ -98,8 +101,10 @@ func (c Catalog) discover(ctx context.Context) (provider, model string, err erro
 	var providers, variables []string
 	for _, name := range c.VendorNames() {
 		v, _ := c.vendor(name)
-		if variable := c.firstSet(v.keyVariables()); variable != "" && !v.onlyByName && variable != v.tokenEnv {
-			providers, variables = append(providers, name), append(variables, variable)
+		variable := c.firstSet(v.keyVariables())
+		if variable != "" && !v.onlyByName && variable != v.tokenEnv {
+			providers = append(providers, name)
+			variables = append(variables, variable)
 		}
 	}
 	if len(providers) == 1 {
@@ -116,7 +121,8 @@ func (c Catalog) discover(ctx context.Context) (provider, model string, err erro
 	if i := slices.IndexFunc(installed, chatsLocally); i >= 0 {
 		return vendorOllama, installed[i], nil
 	}
-	return "", "", errors.New("no model is named and none was found; set a key such as OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY, " +
+	return "", "", errors.New("no model is named and none was found; " +
+		"set a key such as OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY, " +
 		"or start Ollama and run `ollama pull qwen3`, or give a server with " + option.BaseURL.String())
 }
 
@@ -127,7 +133,7 @@ func (c Catalog) installed(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	names, _ := server.offered(ctx)
+	names, _ := server.listModels(ctx)
 	return names, context.Cause(ctx)
 }
 
@@ -136,7 +142,7 @@ func (s server) onlyModel(ctx context.Context) (string, error) {
 	if s.vendor.Name == vendorAzure { // it lists what could be deployed, not what is
 		return "", errors.New("no model is named; name your deployment, as in " + option.Model.With("azure/DEPLOYMENT"))
 	}
-	names, err := s.offered(ctx)
+	names, err := s.listModels(ctx)
 	switch {
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
@@ -154,7 +160,7 @@ func (s server) onlyModel(ctx context.Context) (string, error) {
 	return "", fmt.Errorf("no model is named, and the server has %d; name one with %s, from `agentctl models`", len(names), option.Model)
 }
 
-func (s server) offered(ctx context.Context) ([]string, error) {
+func (s server) listModels(ctx context.Context) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
 	defer cancel()
 	return s.connect(llm.Model{}).Models(ctx)
@@ -163,7 +169,7 @@ func (s server) offered(ctx context.Context) ([]string, error) {
 // chatsLocally rules out, by name, Ollama's embedding models and those that it
 // forwards to its cloud.
 func chatsLocally(name string) bool {
-	return !slices.ContainsFunc([]string{"embed", "minilm", "bge-", "paraphrase-", ":cloud", "-cloud"}, func(mark string) bool {
-		return strings.Contains(strings.ToLower(name), mark)
-	})
+	name = strings.ToLower(name)
+	marks := []string{"embed", "minilm", "bge-", "paraphrase-", ":cloud", "-cloud"}
+	return !slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(name, mark) })
 }

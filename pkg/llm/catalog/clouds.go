@@ -13,32 +13,35 @@ type route struct{ api, origin, path string }
 
 const gcloudToken = "gcloud auth print-access-token"
 
-// bedrockRoute needs a region only if there is no address.
+// bedrockRoute picks one of Bedrock's two hosts. It needs no region if the user gave an address.
 func bedrockRoute(c Catalog, model string, hasAddress bool) (route, error) {
 	region, err := c.awsRegion()
 	if err != nil && !hasAddress {
 		return route{}, err
 	}
-	r := route{apiChat, "https://bedrock-mantle." + region + ".api.aws", "/openai/v1"}
+	r := route{api: apiChat, origin: "https://bedrock-mantle." + region + ".api.aws", path: "/openai/v1"}
 	if isOnRuntime(model) {
 		r.origin = "https://bedrock-runtime." + region + ".amazonaws.com"
 	} else if lookUp(vendorBedrock, model).has(noteShortPath) {
 		r.path = "/v1"
 	}
 	if strings.Contains(model, "anthropic.") {
-		r.api, r.path = apiAnthropic, "/anthropic"
+		r.api = apiAnthropic
+		r.path = "/anthropic"
 	} else if strings.Contains(model, "openai.gpt-") && !strings.Contains(model, "gpt-oss") {
 		r.api = apiResponses
 	}
 	return r, nil
 }
 
-// isOnRuntime holds for what the older host serves: an inference profile ("us.anthropic.…"),
-// an ARN, or a name with a version.
+// isOnRuntime reports whether bedrock-runtime, the older host, serves model: an
+// inference profile ("us.anthropic.…"), an ARN, or a name with a version.
 func isOnRuntime(model string) bool {
 	scope, _, _ := strings.Cut(model, ".")
 	return strings.Contains(model, ":") || len(scope) == 2 || slices.Contains([]string{"global", "apac", "us-gov"}, scope)
 }
+
+var azureHosts = []string{"*.openai.azure.com", "*.cognitiveservices.azure.com", "*.services.ai.azure.com"}
 
 // azureClaudePath is where an Azure resource serves Claude, on Anthropic's wire.
 const azureClaudePath = "/anthropic"
@@ -47,22 +50,26 @@ func isClaudeOnAzure(path, model string) bool {
 	return strings.HasSuffix(path, azureClaudePath) || path == "" && strings.HasPrefix(model, "claude-")
 }
 
+// vertexRoute reads both Google's and Anthropic's variables. Anthropic's win for Claude.
 func vertexRoute(c Catalog, model string, _ bool) (route, error) {
 	projects := []string{"GOOGLE_CLOUD_PROJECT", "ANTHROPIC_VERTEX_PROJECT_ID"}
 	locations := []string{"GOOGLE_CLOUD_LOCATION", "CLOUD_ML_REGION"}
-	r, publisher := route{api: apiGemini}, "/publishers/google"
+	r := route{api: apiGemini}
+	publisher := "/publishers/google"
 	if strings.HasPrefix(model, "claude-") {
-		r.api, publisher = apiAnthropic, anthropic.VertexPath
+		r.api = apiAnthropic
+		publisher = anthropic.VertexPath
 		slices.Reverse(projects)
 		slices.Reverse(locations)
 	}
-	project, err := c.place("a project", projects...)
+	project, err := c.cloudID("a project", projects...)
 	if err != nil {
 		return route{}, err
 	}
 	location := "global"
 	if c.firstSet(locations) != "" {
-		if location, err = c.place("a location", locations...); err != nil {
+		location, err = c.cloudID("a location", locations...)
+		if err != nil {
 			return route{}, err
 		}
 	}
@@ -78,9 +85,9 @@ func vertexRoute(c Catalog, model string, _ bool) (route, error) {
 	return r, nil
 }
 
-// place returns the first of variables that is set. It becomes part of an
-// address, so it must not be able to lead a key elsewhere.
-func (c Catalog) place(what string, variables ...string) (string, error) {
+// cloudID returns the region, project or location in the first of variables that is
+// set. It becomes part of an address, so a value that could change the host is refused.
+func (c Catalog) cloudID(what string, variables ...string) (string, error) {
 	variable := c.firstSet(variables)
 	value := c.getenv(variable)
 	if value == "" {

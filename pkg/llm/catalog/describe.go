@@ -45,23 +45,29 @@ func (s server) describe(name string) llm.Model {
 	if i := slices.IndexFunc(s.vendor.Models, func(m ModelRow) bool { return m.Name == name }); i >= 0 {
 		row = s.vendor.Models[i]
 	}
-	var f facts
+	var known facts
 	if row.Like != "" {
-		f = row.facts()
+		known = row.facts()
 	} else if s.listedAs != "" {
-		f = lookUp(s.listedAs, name)
+		known = lookUp(s.listedAs, name)
 	}
-	listed, own := f.price(s.tier, s.regional), (*llm.Price)(s.vendor.Price)
-	if row.Like != "" {
-		own = cmp.Or(listed, own)
+	// Anthropic's wire needs a limit, which is the model's own whoever serves it.
+	if s.api == apiAnthropic && known.outputLimit == 0 {
+		known.outputLimit = lookUp(vendorAnthropic, name).outputLimit
 	}
-	if s.api == apiAnthropic && f.outputLimit == 0 { // that wire needs one, and it is the model's own, whoever serves it
-		f.outputLimit = lookUp(vendorAnthropic, name).outputLimit
+
+	listPrice := known.price(s.tier, s.regional)
+	rowPrice := (*llm.Price)(row.Price)
+	if rowPrice == nil && row.Like != "" {
+		rowPrice = listPrice
 	}
 	return llm.Model{
-		Vendor: s.vendor.Name, Name: name,
-		ContextWindow: cmp.Or(row.ContextWindow, f.contextWindow), MaxOutputTokens: f.outputLimit,
-		Price:    cmp.Or(s.price, (*llm.Price)(row.Price), own, listed),
-		NoImages: f.has(noteNoImages), NoPDFs: f.has(noteNoPDFs) || s.api == apiOllama,
+		Vendor:          s.vendor.Name,
+		Name:            name,
+		ContextWindow:   cmp.Or(row.ContextWindow, known.contextWindow),
+		MaxOutputTokens: known.outputLimit,
+		Price:           cmp.Or(s.price, rowPrice, (*llm.Price)(s.vendor.Price), listPrice),
+		NoImages:        known.has(noteNoImages),
+		NoPDFs:          known.has(noteNoPDFs) || s.api == apiOllama,
 	}
 }

@@ -24,7 +24,7 @@ const (
 	googleScope          = "https://www.googleapis.com/auth/cloud-platform"
 )
 
-// useGoogleCredentials has the key made from a file of credentials. The file is read
+// useGoogleCredentials makes s get its tokens by a file of credentials. The file is read
 // now, since it often lies in the workspace, where a model could change it.
 func (c Catalog) useGoogleCredentials(s *server) error {
 	file, err := readCredentials(c.getenv(googleCredentialsEnv))
@@ -39,7 +39,9 @@ func (c Catalog) useGoogleCredentials(s *server) error {
 		case ctx.Err() != nil:
 			return "", context.Cause(ctx)
 		case err != nil:
-			return "", llm.Errorf(llm.CodeAuth, "the credentials of %s gave no token: %.500v; check that file, and what its account may do", googleCredentialsEnv, err)
+			return "", llm.Errorf(llm.CodeAuth,
+				"the credentials of %s gave no token: %.500v; check that file, and what its account may do",
+				googleCredentialsEnv, err)
 		}
 		return token, nil
 	}
@@ -52,17 +54,21 @@ func readCredentials(path string) ([]byte, error) {
 		return nil, errors.New("it names no file; set it to the path of a JSON file of credentials")
 	}
 	file, err := os.ReadFile(path)
-	if err == nil && (!gjson.ValidBytes(file) || gjson.GetBytes(file, "type").Str == "") {
-		err = errors.New(`its file is not JSON with a "type"; name a service account's key, or the file of a workload identity`)
+	if err != nil {
+		return nil, err
 	}
-	return file, err
+	if !gjson.ValidBytes(file) || gjson.GetBytes(file, "type").Str == "" {
+		return nil, errors.New(`its file is not JSON with a "type"; name a service account's key, or the file of a workload identity`)
+	}
+	return file, nil
 }
 
 func googleToken(ctx context.Context, file []byte) (string, error) {
 	// Not Catalog.Transport, which may be recording.
 	client := &http.Client{Transport: tokenTransport{ctx, transport.Shared()}}
 	kind := google.CredentialsType(gjson.GetBytes(file, "type").Str)
-	credentials, err := google.CredentialsFromJSONWithType(context.WithValue(ctx, oauth2.HTTPClient, client), file, kind, googleScope)
+	ctx = context.WithValue(ctx, oauth2.HTTPClient, client)
+	credentials, err := google.CredentialsFromJSONWithType(ctx, file, kind, googleScope)
 	if err != nil {
 		return "", err
 	}
@@ -78,7 +84,7 @@ func googleToken(ctx context.Context, file []byte) (string, error) {
 
 // A tokenTransport carries the requests that a file of credentials asks for.
 type tokenTransport struct {
-	ctx  context.Context // which the library leaves out of some
+	ctx  context.Context // the library sends some requests without it
 	next http.RoundTripper
 }
 

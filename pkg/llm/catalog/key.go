@@ -17,19 +17,13 @@ import (
 // authorize gives the endpoint its headers and its key. A key command takes the
 // place of the vendor's key variables.
 func (c Catalog) authorize(s *server, choice Choice) error {
-	endpoint, v := &s.endpoint, s.vendor
-	endpoint.Header, s.bearerKey = c.headerFromVariables(v), v.Name == vendorBedrock
-	for name, value := range v.Headers {
-		endpoint.Header.Set(name, trim(value))
+	v := s.vendor
+	header, err := c.header(v, choice)
+	if err != nil {
+		return err
 	}
-	for name, values := range choice.Header {
-		endpoint.Header[http.CanonicalHeaderKey(name)] = values
-	}
-	for name, values := range endpoint.Header {
-		if name == "" || strings.ContainsFunc(name, notInHeaderName) || slices.ContainsFunc(values, hasControl) {
-			return fmt.Errorf("the header %q has a character that HTTP does not allow; remove it", name)
-		}
-	}
+	s.endpoint.Header = header
+	s.bearerKey = v.Name == vendorBedrock
 
 	variable := c.firstSet(v.keyVariables())
 	command := cmp.Or(choice.KeyCommand, v.KeyCommand)
@@ -44,23 +38,49 @@ func (c Catalog) authorize(s *server, choice Choice) error {
 		}
 	}
 	if command != "" {
-		if c.RunKeyCommand == nil {
-			return errors.New("a key command is given, but the catalog cannot run one; set Catalog.RunKeyCommand")
-		}
-		if c.ExpectKeyCommand != nil {
-			c.ExpectKeyCommand(command)
-		}
-		endpoint.RenewKey = func(ctx context.Context) (string, error) { return c.keyFrom(ctx, command) }
-		return nil
+		return c.useKeyCommand(s, command)
 	}
-	s.bearerKey = s.bearerKey || variable != "" && variable == v.tokenEnv
-	if endpoint.Key = c.getenv(variable); hasControl(endpoint.Key) {
+	if variable != "" && variable == v.tokenEnv {
+		s.bearerKey = true
+	}
+	s.endpoint.Key = c.getenv(variable)
+	if hasControl(s.endpoint.Key) {
 		return fmt.Errorf("%s has a line break or another control character inside it; set it to the key alone", variable)
 	}
 	return nil
 }
 
-// takesCloudCredentials is false for a row that names a key variable of its own.
+// useKeyCommand makes s run command when a request needs a key.
+func (c Catalog) useKeyCommand(s *server, command string) error {
+	if c.RunKeyCommand == nil {
+		return errors.New("a key command is given, but the catalog cannot run one; set Catalog.RunKeyCommand")
+	}
+	if c.ExpectKeyCommand != nil {
+		c.ExpectKeyCommand(command)
+	}
+	s.endpoint.RenewKey = func(ctx context.Context) (string, error) { return c.keyFrom(ctx, command) }
+	return nil
+}
+
+// header merges the headers of the vendor's variables, its row and the choice. The later wins.
+func (c Catalog) header(v Vendor, choice Choice) (http.Header, error) {
+	header := c.headerFromVariables(v)
+	for name, value := range v.Headers {
+		header.Set(name, trim(value))
+	}
+	for name, values := range choice.Header {
+		header[http.CanonicalHeaderKey(name)] = values
+	}
+	for name, values := range header {
+		if name == "" || strings.ContainsFunc(name, notInHeaderName) || slices.ContainsFunc(values, hasControl) {
+			return nil, fmt.Errorf("the header %q has a character that HTTP does not allow; remove it", name)
+		}
+	}
+	return header, nil
+}
+
+// takesCloudCredentials reports whether s is this cloud, and may be sent its usual
+// credentials. A row that names a key variable of its own may not.
 func (s server) takesCloudCredentials(cloud string) bool {
 	usual, _ := find(builtIn, cloud)
 	return s.vendor.Name == cloud && s.vendor.KeyEnv == usual.KeyEnv
@@ -114,15 +134,17 @@ func (s server) keyInHeader() bool {
 }
 
 func (s server) checkKey() error {
+	needsKey := !s.keyOptional && s.vendor.KeyEnv != "" && s.endpoint.Sign == nil
 	hasKey := s.endpoint.Key != "" || s.endpoint.RenewKey != nil || s.keyInHeader()
-	if hasKey || s.endpoint.Sign != nil || s.keyOptional || s.vendor.KeyEnv == "" {
+	if hasKey || !needsKey {
 		return nil
 	}
 	variables := s.vendor.keyVariables()
 	if s.takesCloudCredentials(vendorBedrock) {
 		variables = append(variables, awsKeyIDEnv)
 	}
-	return fmt.Errorf("no key for provider %q; set %s, or give %s", s.vendor.Name, strings.Join(variables, " or "), option.KeyCommand)
+	return fmt.Errorf("no key for provider %q; set %s, or give %s",
+		s.vendor.Name, strings.Join(variables, " or "), option.KeyCommand)
 }
 
 func hasControl(text string) bool { return strings.ContainsFunc(text, unicode.IsControl) }

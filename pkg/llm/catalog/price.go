@@ -14,17 +14,27 @@ import (
 // ParsePrice reads "IN,OUT" in US dollars for a million tokens. The prices of
 // cache reads and of cache writes may follow.
 func ParsePrice(text string) (*llm.Price, error) {
-	var numbers [4]float64
-	fields := strings.Split(text, ",")
-	valid := len(fields) >= 2 && len(fields) <= len(numbers)
-	for i := 0; valid && i < len(fields); i++ {
-		number, err := strconv.ParseFloat(strings.TrimSpace(fields[i]), 64)
-		numbers[i], valid = number, err == nil && number >= 0 && number <= math.MaxFloat32 // so that no cost overflows
-	}
-	if !valid {
+	numbers, ok := parseNumbers(text)
+	if !ok {
 		return nil, fmt.Errorf("%q is not a price; write IN,OUT in dollars for a million tokens, as in 3,15 or 0.25,1.5", text)
 	}
 	return priceOf(numbers), nil
+}
+
+func parseNumbers(text string) (numbers [4]float64, ok bool) {
+	fields := strings.Split(text, ",")
+	if len(fields) < 2 || len(fields) > len(numbers) {
+		return numbers, false
+	}
+	for i, field := range fields {
+		number, err := strconv.ParseFloat(strings.TrimSpace(field), 64)
+		inRange := 0 <= number && number <= math.MaxFloat32 // so that no cost overflows; false for NaN
+		if err != nil || !inRange {
+			return numbers, false
+		}
+		numbers[i] = number
+	}
+	return numbers, true
 }
 
 func priceOf(numbers [4]float64) *llm.Price {

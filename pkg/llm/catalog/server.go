@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"net"
 	"net/url"
@@ -10,10 +9,6 @@ import (
 	"strings"
 
 	"agentctl/pkg/llm"
-	"agentctl/pkg/llm/anthropic"
-	"agentctl/pkg/llm/gemini"
-	"agentctl/pkg/llm/ollama"
-	"agentctl/pkg/llm/openai"
 	"agentctl/pkg/x/option"
 	"agentctl/pkg/x/suggest"
 )
@@ -38,74 +33,118 @@ func checkAPI(api string) error {
 
 // A server is a vendor at one address.
 type server struct {
-	vendor      Vendor
-	api         string
-	host, model string // that it was located for
-	endpoint    llm.Endpoint
-	price       *llm.Price // the user's own
-	tier        llm.ServiceTier
+	vendor   Vendor
+	api      string
+	host     string
+	model    string // for which the server was located; it may be empty
+	endpoint llm.Endpoint
+	price    *llm.Price // the user's own
+	tier     llm.ServiceTier
 
-	listedAs    string // the vendor whose own service this is, if any: the table describes only those
-	regional    bool   // it is one region of that service, which may cost more
+	// listedAs names the vendor whose own service is at this address. It is empty
+	// for a gateway or a local server, to which the table of prices does not apply.
+	listedAs    string
+	regional    bool // the address is one region of that service, which may cost more
 	keyOptional bool
-	bearerKey   bool // on a wire that has a header of its own for keys
+	bearerKey   bool // the key is a bearer token, even on a wire with its own header for keys
 }
 
-// locate finds the server of a model, which may be empty.
+// locate finds the address, the wire and the key for a model, which may be empty.
 func (c Catalog) locate(v Vendor, choice Choice, model string) (server, error) {
-	address, err := c.givenAddress(v, choice)
+	address, usualAPI, err := c.address(v, choice, model)
 	if err != nil {
 		return server{}, err
-	}
-	usualAPI := v.API
-	if v.route != nil && (address == nil || address.Path == "") {
-		route, err := v.route(c, model, address != nil)
-		if err != nil {
-			return server{}, err
-		}
-		if address == nil {
-			address, _ = url.Parse(route.origin)
-		}
-		address.Path, usualAPI = route.path, cmp.Or(v.API, route.api)
-	}
-	if address == nil {
-		return server{}, fmt.Errorf("provider %q has no address; set %s", v.Name, cmp.Or(v.baseURLEnv, option.BaseURL.String()+", or base-url in its row of providers"))
 	}
 	if choice.BaseURL != "" && choice.BaseURL != v.BaseURL {
 		v.Price, v.Models = nil, nil // they describe another server
 	}
 
 	s := server{vendor: v, host: address.Hostname(), model: model, price: choice.Price, tier: choice.ServiceTier}
-	known, _ := find(builtIn, v.Name)
-	s.listedAs, s.regional = known.ownerOf(address)
-	s.keyOptional = choice.BaseURL != "" || (s.listedAs == "" || v.Name == vendorOllama) && v.KeyEnv == known.KeyEnv
-	if v.Name == vendorAzure && usualAPI == "" && !isOpenAI(choice.API) && isClaudeOnAzure(address.Path, model) {
-		usualAPI, address.Path = apiAnthropic, cmp.Or(address.Path, azureClaudePath)
+	builtInRow, _ := find(builtIn, v.Name)
+	s.listedAs, s.regional = builtInRow.ownerOf(address)
+	// A server that the user runs may need no key, unless its row names a variable for one.
+	mayBeSelfHosted := s.listedAs == "" || v.Name == vendorOllama
+	s.keyOptional = choice.BaseURL != "" || mayBeSelfHosted && v.KeyEnv == builtInRow.KeyEnv
+
+	if usualAPI == "" {
+		usualAPI = s.inferAPI(choice, address.Path)
 	}
-	if usualAPI == "" && (s.listedAs == vendorOpenAI || s.listedAs == vendorAzure) && !strings.Contains(address.Path, "/deployments/") {
-		usualAPI = apiResponses
-	}
-	if s.api, err = s.pickAPI(choice, cmp.Or(usualAPI, apiChat)); err != nil {
+	s.api, err = s.pickAPI(choice, usualAPI)
+	if err != nil {
 		return server{}, err
 	}
-	// These two are usually named by their host alone.
-	if address.Path == "" && s.listedAs == vendorAzure {
-		address.Path = "/openai/v1"
+	if address.Path == "" {
+		address.Path = s.defaultPath(usualAPI)
 	}
-	if address.Path == "" && v.Name == vendorOllama && isOpenAI(s.api) {
-		address.Path = "/v1"
-	}
-
 	s.endpoint = llm.Endpoint{BaseURL: address.String(), IdleTimeout: c.IdleTimeout, Transport: c.Transport}
-	err = cmp.Or(s.checkTier(), c.authorize(&s, choice))
-	return s, err
+
+	if err := s.checkTier(); err != nil {
+		return server{}, err
+	}
+	if err := c.authorize(&s, choice); err != nil {
+		return server{}, err
+	}
+	return s, nil
 }
 
-// ownerOf returns the vendor whose own service is at address, if v leads there.
+// address returns the server's base URL, and the wire that the vendor's row or its
+// cloud's route names, if either does.
+func (c Catalog) address(v Vendor, choice Choice, model string) (address *url.URL, api string, err error) {
+	address, err = c.givenAddress(v, choice)
+	if err != nil {
+		return nil, "", err
+	}
+	hasPath := address != nil && address.Path != ""
+	if v.route != nil && !hasPath {
+		route, err := v.route(c, model, address != nil)
+		if err != nil {
+			return nil, "", err
+		}
+		if address == nil {
+			address, _ = url.Parse(route.origin)
+		}
+		address.Path = route.path
+		return address, cmp.Or(v.API, route.api), nil
+	}
+	if address == nil {
+		setting := cmp.Or(v.baseURLEnv, option.BaseURL.String()+", or base-url in its row of providers")
+		return nil, "", fmt.Errorf("provider %q has no address; set %s", v.Name, setting)
+	}
+	return address, v.API, nil
+}
+
+// inferAPI returns the usual wire of a server whose vendor's row names none.
+func (s server) inferAPI(choice Choice, path string) string {
+	if s.vendor.Name == vendorAzure && !isOpenAI(choice.API) && isClaudeOnAzure(path, s.model) {
+		return apiAnthropic
+	}
+	hasResponses := s.listedAs == vendorOpenAI || s.listedAs == vendorAzure
+	if hasResponses && !strings.Contains(path, "/deployments/") { // Azure's older addresses have only chat
+		return apiResponses
+	}
+	return apiChat
+}
+
+// defaultPath completes the address of Azure or Ollama, which users name by the host alone.
+func (s server) defaultPath(usualAPI string) string {
+	isClaudeByName := s.vendor.API == "" && usualAPI == apiAnthropic
+	switch {
+	case s.vendor.Name == vendorAzure && isClaudeByName:
+		return azureClaudePath
+	case s.listedAs == vendorAzure:
+		return "/openai/v1"
+	case s.vendor.Name == vendorOllama && isOpenAI(s.api):
+		return "/v1"
+	}
+	return ""
+}
+
+// ownerOf returns the vendor whose own service is at address: v itself, Azure when
+// it is reached through OpenAI's row, or "".
 func (v Vendor) ownerOf(address *url.URL) (name string, regional bool) {
 	onHosts := func(patterns ...string) bool { return address.Scheme == "https" && matchesAny(patterns, address.Host) }
 	switch {
-	case v.Name == vendorAzure, v.Name == vendorOpenAI && onHosts("*.openai.azure.com", "*.cognitiveservices.azure.com", "*.services.ai.azure.com"):
+	case v.Name == vendorAzure, v.Name == vendorOpenAI && onHosts(azureHosts...):
 		return vendorAzure, false
 	case strings.HasPrefix(v.BaseURL+"/", address.Scheme+"://"+address.Host+"/"), onHosts(v.hosts...):
 		return v.Name, false
@@ -131,12 +170,16 @@ func (c Catalog) givenAddress(v Vendor, choice Choice) (*url.URL, error) {
 		return nil, nil
 	}
 	address, err := url.Parse(text)
-	if err != nil || address.Hostname() == "" || (address.Scheme != "http" && address.Scheme != "https") {
+	if err != nil || !isHTTP(address) {
 		// The text is not shown: it may hold a password.
 		return nil, fmt.Errorf("%s is not an HTTP address; write it like https://host/v1 or http://localhost:8080/v1", source)
 	}
 	address.Path = strings.TrimRight(address.Path, "/")
 	return address, nil
+}
+
+func isHTTP(address *url.URL) bool {
+	return address.Hostname() != "" && (address.Scheme == "http" || address.Scheme == "https")
 }
 
 // ollamaURL reads OLLAMA_HOST, where the scheme, host and port are all optional.
@@ -159,17 +202,27 @@ func ollamaURL(host string) string {
 	return "http://" + net.JoinHostPort(name, port) + "/" + path
 }
 
+// pickAPI returns the wire that the user chose, or else the usual one.
 func (s server) pickAPI(choice Choice, usual string) (string, error) {
 	api := cmp.Or(choice.API, usual)
 	if err := checkAPI(api); err != nil {
 		return "", err
 	}
-	spoken := api == usual || (isOpenAI(api) && isOpenAI(usual)) || (s.vendor.Name == vendorOllama && api != apiGemini)
-	if !spoken && s.listedAs != "" && choice.BaseURL == "" && (s.vendor.route == nil || s.vendor.BaseURL == "") {
+	isMovedCloud := s.vendor.route != nil && s.vendor.BaseURL != ""
+	atUsualAddress := s.listedAs != "" && choice.BaseURL == "" && !isMovedCloud
+	if atUsualAddress && !s.speaks(api, usual) {
 		return "", fmt.Errorf("provider %q does not speak the %s API at its usual address; drop %s, or give %s",
 			s.vendor.Name, api, option.API, option.BaseURL)
 	}
 	return api, nil
+}
+
+// speaks reports whether a vendor's own service takes api, given its usual wire.
+func (s server) speaks(api, usual string) bool {
+	if s.vendor.Name == vendorOllama && api != apiGemini {
+		return true
+	}
+	return api == usual || isOpenAI(api) && isOpenAI(usual)
 }
 
 // ServiceTiers returns the values of [Choice.ServiceTier].
@@ -179,7 +232,8 @@ func (s server) checkTier() error {
 	switch {
 	case s.tier == "":
 	case !slices.Contains(ServiceTiers(), string(s.tier)):
-		return fmt.Errorf("unknown service tier %q; %s", s.tier, suggest.Hint(string(s.tier), ServiceTiers(), "use one of "+list(ServiceTiers())))
+		hint := suggest.Hint(string(s.tier), ServiceTiers(), "use one of "+list(ServiceTiers()))
+		return fmt.Errorf("unknown service tier %q; %s", s.tier, hint)
 	case s.api == apiAnthropic, s.api == apiOllama:
 		return fmt.Errorf("the %s API has no %s tier; drop %s", s.api, s.tier, option.ServiceTier)
 	}
@@ -187,49 +241,3 @@ func (s server) checkTier() error {
 }
 
 func isOpenAI(api string) bool { return api == apiChat || api == apiResponses }
-
-type client interface {
-	llm.Provider
-	Models(context.Context) ([]string, error)
-}
-
-// connect returns a client for model, which may be the zero Model.
-func (s server) connect(model llm.Model) client {
-	dialect := s.vendor.dialect
-	if s.vendor.Name == vendorOpenAI && !s.vendor.made(model.Name) {
-		dialect = openai.Dialect{} // another server, standing in through OpenAI's variables
-	}
-	if s.bearerKey {
-		dialect.KeyHeader = ""
-	}
-	switch s.api {
-	case apiResponses:
-		return openai.NewResponses(s.endpoint, dialect)
-	case apiAnthropic:
-		return anthropic.New(s.endpoint, anthropic.Options{MaxOutputTokens: func(string) int { return model.MaxOutputTokens }, BearerKey: s.bearerKey})
-	case apiGemini:
-		return gemini.New(s.endpoint)
-	case apiOllama:
-		return ollama.New(s.endpoint)
-	default:
-		return openai.NewChat(s.endpoint, dialect)
-	}
-}
-
-// provider returns a client that asks for the tier which model's price is for.
-func (s server) provider(model llm.Model) llm.Provider {
-	if s.tier == "" {
-		return s.connect(model)
-	}
-	return inTier{s.connect(model), s.tier}
-}
-
-type inTier struct {
-	llm.Provider
-	tier llm.ServiceTier
-}
-
-func (p inTier) Generate(ctx context.Context, req llm.Request, emit func(llm.Delta)) (llm.Reply, error) {
-	req.ServiceTier = p.tier
-	return p.Provider.Generate(ctx, req, emit)
-}

@@ -10,7 +10,8 @@ import (
 	"agentctl/pkg/llm"
 )
 
-// table is searched as text, so that no run pays for parsing it. `make prices` writes it.
+// table has a line for each model; its first lines name the columns. It is searched
+// as text, so that no run pays for parsing it. `make prices` writes it.
 //
 //go:embed models.tsv
 var table string
@@ -48,7 +49,8 @@ func modelsInTable(vendor string) []string {
 	var models []string
 	for line := range strings.Lines(table) {
 		if rest, ok := strings.CutPrefix(line, vendor+"\t"); ok {
-			if model, row, _ := strings.Cut(rest, "\t"); !parseFacts(row).has(noteRetired) {
+			model, row, _ := strings.Cut(rest, "\t")
+			if !parseFacts(row).has(noteRetired) {
 				models = append(models, model)
 			}
 		}
@@ -80,7 +82,8 @@ func lookUp(vendor, model string) facts {
 // lookUpAtMaker reads a gateway's name for a closed model, which it sells at
 // the maker's price. The makers' rows are the more current.
 func lookUpAtMaker(model string) facts {
-	switch maker, name, _ := strings.Cut(model, "/"); maker {
+	maker, name, _ := strings.Cut(model, "/")
+	switch maker {
 	case vendorAnthropic:
 		return lookUp(maker, strings.ReplaceAll(name, ".", "-"))
 	case vendorOpenAI:
@@ -104,15 +107,17 @@ func parseFacts(row string) facts {
 	return f
 }
 
-// price returns nil if it is unknown. Flex service never costs more than the standard.
+// price returns nil if it is unknown. An unknown flex price counts as the standard
+// one, which it never exceeds.
 func (f facts) price(tier llm.ServiceTier, regional bool) *llm.Price {
-	text, factor := f.standard, 1.0
+	text := f.standard
 	switch tier {
 	case llm.TierFlex:
 		text = cmp.Or(f.flex, f.standard)
 	case llm.TierPriority:
 		text = f.priority
 	}
+	factor := 1.0
 	if regional {
 		factor = cmp.Or(f.regionalFactor, 1)
 	}

@@ -25,125 +25,31 @@ type Vendor struct {
 	Model      string            `yaml:"model,omitempty"` // used when none is named
 	Models     []ModelRow        `yaml:"models,omitempty"`
 
-	otherKeyEnv string
-	tokenEnv    string // a last choice, sent as a bearer token; it selects no vendor
-	headerEnvs  []headerEnv
-	baseURLEnv  string
-	onlyByName  bool // its key variable may be set for another purpose, so it selects no vendor
+	// The fields below are only for the built-in vendors.
 
-	// Patterns for its hosts beside that of BaseURL.
+	otherKeyEnv string      // is read if KeyEnv is not set
+	tokenEnv    string      // is read last, and sent as a bearer token; setting it selects no vendor
+	baseURLEnv  string      // replaces BaseURL
+	headerEnvs  []headerEnv // the variables for headers that the vendor's own SDK reads
+	// onlyByName keeps a key from selecting the vendor when no model is named,
+	// because the variable may be set for another purpose.
+	onlyByName bool
+
+	// hosts and regionalHosts are patterns for the vendor's own hosts beside that of
+	// BaseURL. The table of prices applies there, at a regional rate for the second.
 	hosts, regionalHosts []string
 	// route is set for a cloud, whose address and wire depend on the model.
 	route func(c Catalog, model string, hasAddress bool) (route, error)
-	// makes has patterns for the names of its own hosted models. Open models,
-	// which a user may well mean to run locally, must not match.
-	makes   []string
+	// ownModels has patterns for the models that select this vendor by their bare
+	// name. Open models, which a user may well mean to run locally, must not match.
+	ownModels []string
+	// dialect is how the vendor departs from OpenAI's wires, if it speaks one.
 	dialect openai.Dialect
 }
 
-// A headerEnv is a variable with the value of one header, or, if that is
-// empty, with a "Name: value" on each line.
+// A headerEnv is a variable that holds the value of one header. If header is empty,
+// the variable holds a "Name: value" on each line.
 type headerEnv struct{ variable, header string }
-
-// Vendors that need more than a row.
-const (
-	vendorOpenAI     = "openai"
-	vendorAnthropic  = "anthropic"
-	vendorOllama     = "ollama"
-	vendorAzure      = "azure"
-	vendorBedrock    = "bedrock"
-	vendorVertex     = "vertex"
-	vendorOpenRouter = "openrouter"
-	vendorVercel     = "vercel"
-	vendorCustom     = "custom" // whatever answers at a base URL; it gets no key from a variable
-)
-
-var builtIn = []Vendor{
-	{
-		Name: vendorOpenAI, BaseURL: "https://api.openai.com/v1", baseURLEnv: "OPENAI_BASE_URL",
-		KeyEnv: "OPENAI_API_KEY", Model: "gpt-6.1-sol", regionalHosts: []string{"*.api.openai.com"},
-		headerEnvs: []headerEnv{{"OPENAI_ORG_ID", "OpenAI-Organization"}, {"OPENAI_PROJECT_ID", "OpenAI-Project"}, {"OPENAI_CUSTOM_HEADERS", ""}},
-		makes:      []string{"gpt-[0-9]*", "o[0-9]", "o[0-9]-*", "chatgpt-*", "codex-*", "ft:*"},
-		dialect:    openai.Dialect{MaxCompletionTokens: true, Schema: openai.SchemaWithTools, Cache: openai.CacheKey},
-	},
-	{
-		Name: vendorAnthropic, API: apiAnthropic, BaseURL: "https://api.anthropic.com", baseURLEnv: "ANTHROPIC_BASE_URL",
-		KeyEnv: "ANTHROPIC_API_KEY", tokenEnv: "ANTHROPIC_AUTH_TOKEN", headerEnvs: []headerEnv{{"ANTHROPIC_CUSTOM_HEADERS", ""}},
-		Model: "claude-sonnet-4-6", makes: []string{"claude-*"},
-	},
-	{
-		Name: "gemini", API: apiGemini, BaseURL: "https://generativelanguage.googleapis.com", baseURLEnv: "GOOGLE_GEMINI_BASE_URL",
-		KeyEnv: "GOOGLE_API_KEY", otherKeyEnv: "GEMINI_API_KEY", Model: "gemini-3.8-flash", makes: []string{"gemini-*"},
-	},
-	{Name: vendorOllama, API: apiOllama, BaseURL: "http://127.0.0.1:11434", baseURLEnv: "OLLAMA_HOST", KeyEnv: "OLLAMA_API_KEY", onlyByName: true},
-	{
-		Name: vendorAzure, baseURLEnv: "AZURE_OPENAI_ENDPOINT", KeyEnv: "AZURE_OPENAI_API_KEY", tokenEnv: "AZURE_OPENAI_AD_TOKEN",
-		dialect: openai.Dialect{KeyHeader: "api-key", MaxCompletionTokens: true, Schema: openai.SchemaWithTools, Cache: openai.CacheKey},
-	},
-	{
-		Name: vendorBedrock, route: bedrockRoute, hosts: []string{"bedrock-runtime.*.amazonaws.com", "bedrock-mantle.*.api.aws"},
-		KeyEnv: "AWS_BEARER_TOKEN_BEDROCK", onlyByName: true, Model: "global.anthropic.claude-sonnet-5-5",
-	},
-	{
-		Name: vendorVertex, route: vertexRoute, hosts: []string{"aiplatform.googleapis.com"},
-		regionalHosts: []string{"*-aiplatform.googleapis.com", "aiplatform.*.rep.googleapis.com"},
-		KeyEnv:        "CLOUDSDK_AUTH_ACCESS_TOKEN", onlyByName: true, Model: "gemini-3.8-flash",
-	},
-	{
-		Name: "cerebras", BaseURL: "https://api.cerebras.ai/v1", KeyEnv: "CEREBRAS_API_KEY", Model: "gpt-oss-120b",
-		dialect: openai.Dialect{Echo: openai.EchoReasoning, Cache: openai.CacheKey},
-	},
-	{
-		Name: "deepseek", BaseURL: "https://api.deepseek.com/v1", KeyEnv: "DEEPSEEK_API_KEY", Model: "deepseek-v4-pro",
-		makes: []string{"deepseek-chat", "deepseek-reasoner", "deepseek-v*-pro", "deepseek-v*-flash", "deepseek-flash"},
-		dialect: openai.Dialect{
-			Reasoning: openai.ReasoningThinking, Efforts: [3]string{"low", "high", "high"}, Echo: openai.EchoAlways, Schema: openai.SchemaNever,
-		},
-	},
-	{
-		Name: "fireworks", BaseURL: "https://api.fireworks.ai/inference/v1", KeyEnv: "FIREWORKS_API_KEY",
-		Model: "accounts/fireworks/models/glm-5p3",
-	},
-	{
-		Name: "groq", BaseURL: "https://api.groq.com/openai/v1", KeyEnv: "GROQ_API_KEY", Model: "openai/gpt-oss-120b",
-		dialect: openai.Dialect{Echo: openai.EchoReasoning, Schema: openai.SchemaNever}, // it does not stream under a schema
-	},
-	{
-		Name: "mistral", BaseURL: "https://api.mistral.ai/v1", KeyEnv: "MISTRAL_API_KEY", Model: "mistral-large-latest",
-		makes: []string{"*stral*-latest", "*stral*-[0-9][0-9][0-9][0-9]"},
-		dialect: openai.Dialect{
-			NineCharIDs: true, NoUserAfterTool: true, DocumentURL: true,
-			Efforts: [3]string{"high", "high", "high"}, Echo: openai.EchoThinkingPart, Cache: openai.CacheKey,
-		},
-	},
-	{
-		Name: "moonshot", BaseURL: "https://api.moonshot.ai/v1", KeyEnv: "MOONSHOT_API_KEY", Model: "kimi-k3",
-		makes:   []string{"kimi-*", "moonshot-*"},
-		dialect: openai.Dialect{Reasoning: openai.ReasoningThinking, Echo: openai.EchoAlways, Schema: openai.SchemaNever},
-	},
-	{
-		Name: vendorOpenRouter, BaseURL: "https://openrouter.ai/api/v1", KeyEnv: "OPENROUTER_API_KEY", Model: "anthropic/claude-sonnet-4.6",
-		dialect: openai.Dialect{Reasoning: openai.ReasoningObject, Cache: openai.CacheControl},
-	},
-	{
-		Name: "qwen", BaseURL: "https://dashscope.aliyuncs.com/compatible-mode/v1", baseURLEnv: "DASHSCOPE_BASE_URL",
-		KeyEnv: "DASHSCOPE_API_KEY", Model: "qwen3.8-max",
-		makes:   []string{"qwen*-max*", "qwen*-plus*", "qwen*-flash*", "qwen*-turbo*"},
-		dialect: openai.Dialect{Reasoning: openai.ReasoningEnableThinking, Schema: openai.SchemaNever},
-	},
-	{
-		Name: "qwen-intl", BaseURL: "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
-		KeyEnv: "DASHSCOPE_API_KEY", onlyByName: true, Model: "qwen3.8-max",
-		dialect: openai.Dialect{Reasoning: openai.ReasoningEnableThinking, Schema: openai.SchemaNever},
-	},
-	{Name: "together", BaseURL: "https://api.together.xyz/v1", KeyEnv: "TOGETHER_API_KEY", Model: "zai-org/GLM-5.3"},
-	{
-		Name: vendorVercel, BaseURL: "https://ai-gateway.vercel.sh/v1", KeyEnv: "AI_GATEWAY_API_KEY", Model: "anthropic/claude-sonnet-4.6",
-		dialect: openai.Dialect{Reasoning: openai.ReasoningObject, Cache: openai.CacheGateway},
-	},
-	{Name: "xai", BaseURL: "https://api.x.ai/v1", KeyEnv: "XAI_API_KEY", Model: "grok-4.5", makes: []string{"grok-*"}},
-	{Name: vendorCustom},
-}
 
 // VendorNames returns the name of every vendor, sorted.
 func (c Catalog) VendorNames() []string {
@@ -173,6 +79,7 @@ func (c Catalog) Moved(provider string) bool {
 	return err == nil && c.getenv(v.baseURLEnv) != ""
 }
 
+// vendor returns a vendor's built-in row, with the changes of its custom row.
 func (c Catalog) vendor(name string) (Vendor, error) {
 	v, isBuiltIn := find(builtIn, name)
 	row, isCustom := find(c.Custom, name)
@@ -180,13 +87,22 @@ func (c Catalog) vendor(name string) (Vendor, error) {
 		return Vendor{}, fmt.Errorf("unknown provider %q; %s", name,
 			suggest.Hint(name, c.VendorNames(), "use one of "+list(c.VendorNames())+", or give "+option.BaseURL.String()))
 	}
-	v.Name, v.KeyCommand, v.Headers, v.Price, v.Models = name, row.KeyCommand, row.Headers, row.Price, row.Models
-	v.API, v.Model = cmp.Or(row.API, v.API), cmp.Or(row.Model, v.Model)
+	v.Name = name
+	v.API = cmp.Or(row.API, v.API)
+	v.Model = cmp.Or(row.Model, v.Model)
+	v.KeyCommand = row.KeyCommand
+	v.Headers = row.Headers
+	v.Price = row.Price
+	v.Models = row.Models
 	if row.BaseURL != "" {
-		v.BaseURL, v.baseURLEnv = row.BaseURL, ""
+		v.BaseURL = row.BaseURL
+		v.baseURLEnv = ""
 	}
-	if row.KeyEnv != "" {
-		v.KeyEnv, v.otherKeyEnv, v.tokenEnv, v.headerEnvs = row.KeyEnv, "", "", nil
+	if row.KeyEnv != "" { // then none of the vendor's usual credentials may be sent
+		v.KeyEnv = row.KeyEnv
+		v.otherKeyEnv = ""
+		v.tokenEnv = ""
+		v.headerEnvs = nil
 	}
 	return v, nil
 }
@@ -204,7 +120,7 @@ func (v Vendor) keyVariables() []string {
 	return slices.DeleteFunc([]string{v.KeyEnv, v.otherKeyEnv, v.tokenEnv}, func(name string) bool { return name == "" })
 }
 
-func (v Vendor) made(model string) bool { return matchesAny(v.makes, model) }
+func (v Vendor) ownsModel(model string) bool { return matchesAny(v.ownModels, model) }
 
 func matchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {

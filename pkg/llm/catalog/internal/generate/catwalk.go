@@ -2,7 +2,6 @@ package main
 
 import (
 	"archive/zip"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -36,8 +35,11 @@ func (t table) addCatwalk() error {
 	defer files.Close()
 	for _, gateway := range []string{"openrouter", "vercel"} {
 		data, err := fs.ReadFile(files, module.Path+"@"+module.Version+"/internal/providers/configs/"+gateway+".json")
+		if err != nil {
+			return err
+		}
 		var provider struct{ Models []catwalkModel }
-		if err := cmp.Or(err, json.Unmarshal(data, &provider)); err != nil {
+		if err := json.Unmarshal(data, &provider); err != nil {
 			return err
 		}
 		for _, model := range provider.Models {

@@ -64,12 +64,14 @@ func (t table) addLiteLLM(source string) error {
 	}
 	missing := maps.Clone(vendors)
 	// A name may come with and without its provider. The longer form goes last, and wins.
-	for _, key := range slices.SortedFunc(maps.Keys(entries), func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) }) {
+	shortestFirst := func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) }
+	for _, key := range slices.SortedFunc(maps.Keys(entries), shortestFirst) {
 		e := entries[key]
 		provider := e.text("litellm_provider")
 		prefix, _, _ := strings.Cut(provider, "-")
 		name := strings.TrimPrefix(key, prefix+"/")
-		if mode := e.text("mode"); (mode == "chat" || mode == "responses") && vendors[provider] != "" && reachable(provider, name, e) {
+		chats := e.text("mode") == "chat" || e.text("mode") == "responses"
+		if chats && vendors[provider] != "" && reachable(provider, name, e) {
 			delete(missing, provider)
 			t[vendors[provider]+"\t"+name] = e.row()
 		}
@@ -107,8 +109,8 @@ func reachable(provider, name string, e entry) bool {
 		return (strings.HasPrefix(name, "gemini-") || strings.HasPrefix(name, "claude-")) && !strings.Contains(name, "/")
 	}
 	if provider == "bedrock_converse" { // only by an inference profile or with a version, which lead to bedrock-runtime
-		routed := strings.Contains(name, ".anthropic.") || e["supported_endpoints"] != nil && (strings.Contains(name, ":") ||
-			strings.Contains(name, ".openai.") || strings.Contains(name, ".xai."))
+		onRuntime := strings.Contains(name, ":") || strings.Contains(name, ".openai.") || strings.Contains(name, ".xai.")
+		routed := strings.Contains(name, ".anthropic.") || onRuntime && e["supported_endpoints"] != nil
 		return routed && !strings.Contains(name, "/")
 	}
 	return !strings.Contains(name, "/") && !strings.HasPrefix(name, "ft:")
@@ -145,7 +147,8 @@ func (e entry) price(tier string) string {
 	if ranges, ok := e["tiered_pricing"].([]any); ok && tier == "" {
 		return rangedPrice(ranges)
 	}
-	price, long := e.rates(tier, 1), map[int]string{}
+	price := e.rates(tier, 1)
+	long := map[int]string{} // by the size of prompt above which they apply
 	for key := range e {
 		if match := longPrompt.FindStringSubmatch(key); match != nil {
 			thousands, _ := strconv.Atoi(match[2])
@@ -180,5 +183,6 @@ func rangedPrice(ranges []any) (price string) {
 
 func (e entry) rates(suffix string, factor float64) string {
 	rate := func(key string) float64 { return e.number(key+suffix) * 1e6 * factor }
-	return rates(rate("input_cost_per_token"), rate("output_cost_per_token"), rate("cache_read_input_token_cost"), rate("cache_creation_input_token_cost"))
+	return rates(rate("input_cost_per_token"), rate("output_cost_per_token"),
+		rate("cache_read_input_token_cost"), rate("cache_creation_input_token_cost"))
 }

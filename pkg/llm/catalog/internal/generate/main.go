@@ -46,7 +46,8 @@ func main() {
 	text := []byte(header)
 	for _, key := range slices.Sorted(maps.Keys(rows)) {
 		r := rows[key]
-		fields := append([]string{key, number(r.window), number(r.output), strings.Join(r.notes, ","), number(r.regional)}, r.prices[:]...)
+		fields := []string{key, number(r.window), number(r.output), strings.Join(r.notes, ","), number(r.regional)}
+		fields = append(fields, r.prices[:]...)
 		text = fmt.Appendln(text, strings.Join(fields, "\t"))
 	}
 	if err := os.WriteFile(os.Args[2], text, 0o644); err != nil {
