@@ -34,7 +34,7 @@ func (e *Error) Unwrap() error { return e.Err }
 // Code is the class of an Error.
 type Code string
 
-// Failures that another try cannot mend.
+// Failures that a retry cannot fix.
 const (
 	CodeAuth            Code = "auth"
 	CodeBadRequest      Code = "bad_request"
@@ -45,7 +45,7 @@ const (
 	CodeIO              Code = "io"
 )
 
-// Failures that may pass.
+// Failures that may be gone on a retry.
 const (
 	CodeRateLimit   Code = "rate_limit"
 	CodeUnavailable Code = "unavailable"

@@ -1,5 +1,5 @@
 // Package llm is the vendor-neutral vocabulary for talking to a language
-// model. Its subpackages speak the vendors' wires; catalog picks one by name.
+// model: a [Provider] answers a [Request] with a [Reply].
 //
 //	found, err := catalog.Catalog{}.Resolve(ctx, catalog.Choice{Model: "ollama/qwen3"})
 //	...
@@ -9,10 +9,14 @@
 //	}, func(delta llm.Delta) { fmt.Print(delta.Text) })
 //
 // That is one call. Package agent adds tools, retries and limits.
+//
+// A wire is one API's format of requests and replies. Packages openai, anthropic,
+// gemini and ollama each provide a Provider for theirs, and say what they send.
+// Package catalog picks one by a model's name; a new vendor is a row in its
+// builtin.go. Package llmtest scripts a model, and package replay records one.
 package llm
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
@@ -47,7 +51,10 @@ type Model struct {
 
 // Takes reports whether the model may be able to read a file of this type.
 func (m Model) Takes(mediaType string) bool {
-	return strings.HasPrefix(mediaType, "image/") && !m.NoImages || mediaType == "application/pdf" && !m.NoPDFs
+	if strings.HasPrefix(mediaType, "image/") {
+		return !m.NoImages
+	}
+	return mediaType == "application/pdf" && !m.NoPDFs
 }
 
 // A Request is everything that a model sees in one call.
@@ -57,12 +64,12 @@ type Request struct {
 	Messages []*Message
 	Tools    []Tool
 
-	// Facts repeats what differs from run to run, such as the date. That ends System,
-	// or else a first message that is Shared. A provider ignores it; a replay leaves
-	// it out of its comparison.
+	// Facts is a copy of the text that differs from run to run, such as the date. The
+	// original is at the end of System, or of the first message if that is Shared. A
+	// provider ignores Facts; a replay uses it to compare requests without that text.
 	Facts string
-	// OwnMaxTokens is set if a budget has lowered MaxTokens, to what that was. A replay
-	// compares this in its place.
+	// OwnMaxTokens is the value that MaxTokens had before a budget lowered it, and nil
+	// if none did. A replay compares this value.
 	OwnMaxTokens *int
 
 	// Schema is a JSON Schema for the answer. A provider enforces it where it
@@ -78,7 +85,12 @@ type Request struct {
 }
 
 // WantedTokens returns the limit on the reply, not counting a budget's; 0 if none.
-func (r Request) WantedTokens() int { return *cmp.Or(r.OwnMaxTokens, &r.MaxTokens) }
+func (r Request) WantedTokens() int {
+	if r.OwnMaxTokens != nil {
+		return *r.OwnMaxTokens
+	}
+	return r.MaxTokens
+}
 
 // Options tune a model. Zero values leave the vendor's defaults alone.
 type Options struct {

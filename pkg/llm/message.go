@@ -25,14 +25,14 @@ type Message struct {
 	Results []ToolResult `json:"results,omitempty"` // tool only: one for each call before it, in order
 	Native  *Native      `json:"native,omitempty"`  // assistant only
 
-	// Shared is for the first message only. If it is set, other conversations start with
-	// the same tools, system prompt and Prefix, which a vendor is then asked to cache.
+	// Shared is set on a first message if other conversations start with the same tools,
+	// the same system prompt and this much of the message. The vendor is asked to cache that.
 	Shared *Prefix `json:"-"`
 
 	encoding atomic.Pointer[encoding]
 }
 
-// A Prefix is the start of a message: so many bytes of its Text, and so many of its Files.
+// A Prefix is the start of a message: the first Bytes of its Text, and its first Files.
 type Prefix struct{ Bytes, Files int }
 
 // A File is an image or a PDF.

@@ -49,26 +49,14 @@ func load(file source) (*Player, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Player{source: file, task: first.Task, waiting: map[string][]*call{}}
-	denied := map[string]*call{} // by request
-	for _, c := range calls {
-		queue := p.waiting[c.start.Endpoint]
-		// A key command mended this 401 by sending the request again, and a replay runs none.
-		if mended := denied[c.start.Request]; mended != nil {
-			queue = slices.DeleteFunc(queue, func(earlier *call) bool { return earlier == mended })
-			delete(denied, c.start.Request)
-		}
-		if c.start.Status == http.StatusUnauthorized {
-			denied[c.start.Request] = c
-		}
-		p.waiting[c.start.Endpoint] = append(queue, c)
-	}
+	p := &Player{source: file, task: first.Task, waiting: queueByEndpoint(calls)}
 	for _, m := range first.Models {
 		recorded := llm.Model{
 			Vendor: m.Provider, Name: m.Model, ContextWindow: m.ContextWindow, Price: m.Price,
 			MaxOutputTokens: m.MaxOutputTokens, NoImages: m.NoImages, NoPDFs: m.NoPDFs,
 		}
-		playable, err := catalog.Offline(catalog.Resolved{Model: recorded, API: m.API, BaseURL: m.Server, ServiceTier: m.ServiceTier}, p)
+		resolved := catalog.Resolved{Model: recorded, API: m.API, BaseURL: m.Server, ServiceTier: m.ServiceTier}
+		playable, err := catalog.Offline(resolved, p)
 		if err != nil {
 			return nil, err
 		}
@@ -76,6 +64,25 @@ func load(file source) (*Player, error) {
 		p.models = append(p.models, playable)
 	}
 	return p, nil
+}
+
+// queueByEndpoint leaves out each 401 whose request was sent again with a renewed
+// key. A replay runs no key command, so it would stop there.
+func queueByEndpoint(calls []*call) map[string][]*call {
+	queues := map[string][]*call{}
+	denied := map[string]*call{} // by the request's digest
+	for _, c := range calls {
+		queue := queues[c.start.Endpoint]
+		if repeated := denied[c.start.Request]; repeated != nil {
+			queue = slices.DeleteFunc(queue, func(earlier *call) bool { return earlier == repeated })
+			delete(denied, c.start.Request)
+		}
+		if c.start.Status == http.StatusUnauthorized {
+			denied[c.start.Request] = c
+		}
+		queues[c.start.Endpoint] = append(queue, c)
+	}
+	return queues
 }
 
 // A playedProvider lets the Player warn the caller of Generate. A transport sees
@@ -99,9 +106,9 @@ func (p *Player) Begin(task string, files []llm.File) {
 	p.otherTask = digestTask(task, files) != p.task
 }
 
-// RoundTrip serves the next response to the same request, as runs side by side
-// may ask in another order. If there is none it serves the next of all, and the
-// first time raises the warning "replay_differs".
+// RoundTrip serves the next recorded response to the same request, since runs side
+// by side may ask in another order. If there is none, it serves the endpoint's next
+// response, and raises the warning "replay_differs" the first time.
 func (p *Player) RoundTrip(req *http.Request) (*http.Response, error) {
 	defer closeBody(req)
 	if err := context.Cause(req.Context()); err != nil {
@@ -117,7 +124,8 @@ func (p *Player) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	if modelCall, ok := req.Context().Value(requestKey{}).(llm.Request); ok && warn {
 		modelCall.Warn("replay_differs",
-			"a request differs from the recorded one, so the recorded reply may not fit it; use the same flags and tools, or record again")
+			"a request differs from the recorded one, so the recorded reply may not fit it; "+
+				"use the same flags and tools, or record again")
 	}
 	if c.start.Status == 0 {
 		return nil, cmp.Or(c.err, io.ErrUnexpectedEOF) // without an error, the run was stopped here
@@ -133,26 +141,29 @@ func (p *Player) RoundTrip(req *http.Request) (*http.Response, error) {
 	}, nil
 }
 
+// next takes the call to serve from its queue. warn is true for the first that differs.
 func (p *Player) next(endpoint, digest string) (c *call, warn bool, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.otherTask {
-		return nil, false, llm.Errorf(llm.CodeReplayMismatch, "the recording is of another task; give the same task, stdin and files, or record again")
+		return nil, false, llm.Errorf(llm.CodeReplayMismatch,
+			"the recording is of another task; give the same task, stdin and files, or record again")
 	}
 	queue := p.waiting[endpoint]
 	if len(queue) == 0 {
-		return nil, false, llm.Errorf(llm.CodeReplayMismatch, "the run asks for more replies than the recording has; use the same flags and tools, or record again")
+		return nil, false, llm.Errorf(llm.CodeReplayMismatch,
+			"the run asks for more replies than the recording has; use the same flags and tools, or record again")
 	}
 	i := max(0, slices.IndexFunc(queue, func(c *call) bool { return c.start.Request == digest }))
 	c = queue[i]
-	copy(queue[1:], queue[:i])
+	copy(queue[1:], queue[:i]) // removes it by moving the calls before it, which are usually none
 	p.waiting[endpoint] = queue[1:]
 	warn = !p.warned && digest != c.start.Request
 	p.warned = p.warned || warn
 	return c, warn, nil
 }
 
-// playedBody ends as the recorded body did.
+// A playedBody reads one call's body from the recording, and ends with the recorded error, if any.
 type playedBody struct {
 	ctx     context.Context
 	call    *call
@@ -166,9 +177,12 @@ func (b *playedBody) Read(p []byte) (int, error) {
 	}
 	for b.rest == "" {
 		var line entry
-		if err := b.entries.Decode(&line); errors.Is(err, io.EOF) && b.entries.InputOffset() == b.call.to-b.call.from {
+		err := b.entries.Decode(&line)
+		readAll := b.entries.InputOffset() == b.call.to-b.call.from
+		if errors.Is(err, io.EOF) && readAll {
 			return 0, cmp.Or(b.call.err, io.EOF)
-		} else if err != nil {
+		}
+		if err != nil {
 			return 0, llm.Errorf(llm.CodeIO, "the recording changed during the replay (%w); leave it alone until the run ends", err)
 		}
 		if line.Call == b.call.start.Call {

@@ -31,8 +31,8 @@ type source struct {
 	io.Closer
 }
 
-// openSource leaves a large file where it is. A pipe, or a file that an editor
-// has encoded anew, must be held in memory.
+// openSource reads a large file in place. A small one, a pipe, or a file that an
+// editor has given a byte order mark is read into memory.
 func openSource(path string) (source, error) {
 	const small = 1 << 20
 	file, err := os.Open(path)
@@ -63,7 +63,8 @@ func (s source) index() (header, []*call, error) {
 	case first.Format != formatName:
 		return first, nil, errors.New("it is not a recording; make one with " + option.Record.String())
 	case first.Version > formatVersion:
-		return first, nil, fmt.Errorf("it has format version %d, and this agentctl reads up to %d; upgrade agentctl, or record again", first.Version, formatVersion)
+		return first, nil, fmt.Errorf("it has format version %d, and this agentctl reads up to %d; upgrade agentctl, or record again",
+			first.Version, formatVersion)
 	case err != nil || first.Version < 1 || len(first.Models) == 0:
 		return first, nil, damaged(1)
 	}
@@ -80,7 +81,9 @@ func (s source) index() (header, []*call, error) {
 		if starts {
 			calls = append(calls, &call{start: line, from: offset})
 		}
-		if err != nil || line.Call < 0 || line.Call >= len(calls) || (starts && line.Call != len(calls)-1) {
+		isKnownCall := 0 <= line.Call && line.Call < len(calls)
+		isMisnumbered := starts && line.Call != len(calls)-1
+		if err != nil || !isKnownCall || isMisnumbered {
 			return first, nil, damaged(number)
 		}
 		c := calls[line.Call]

@@ -2,7 +2,6 @@ package replay
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -67,7 +66,8 @@ func (r *Recorder) Begin(task string, files []llm.File, models ...catalog.Resolv
 	r.header = first
 }
 
-// serverOf keeps of a base URL's path only the end that changes the requests.
+// serverOf returns the scheme and host of a base URL, whose other parts may hold a
+// secret. It keeps Vertex AI's path for Claude, because that changes the requests.
 func serverOf(baseURL string) string {
 	server := publicURL(baseURL, false)
 	if wire.PathEndsWith(baseURL, anthropic.VertexPath) {
@@ -81,7 +81,8 @@ func serverOf(baseURL string) string {
 // wire classified them.
 func (r *Recorder) Observe(provider llm.Provider) llm.Provider { return recordedProvider{provider, r} }
 
-// lastCallKey leads to where the number of a model call's latest request is noted.
+// lastCallKey is the context key of an *int, in which RoundTrip notes the number
+// of a model call's latest request.
 type lastCallKey struct{}
 
 type recordedProvider struct {
@@ -97,23 +98,31 @@ func (p recordedProvider) Generate(ctx context.Context, req llm.Request, emit fu
 		return reply, p.recorder.replaceEarlier()
 	}
 	fault, ok := errors.AsType[*llm.Error](err)
-	if ok && last >= 0 && (fault.Code == llm.CodeNetwork || fault.Code == llm.CodeProtocol) {
-		err = cmp.Or(p.recorder.write(&entry{Call: last, Error: fault.Message, Code: fault.Code}), err)
+	if !ok || last < 0 {
+		return reply, err
+	}
+	if fault.Code == llm.CodeNetwork || fault.Code == llm.CodeProtocol {
+		if err := p.recorder.write(&entry{Call: last, Error: fault.Message, Code: fault.Code}); err != nil {
+			return reply, err
+		}
 	}
 	return reply, err
 }
 
 // Close ends the recording, and reports whether all of it was written.
 func (r *Recorder) Close() error {
-	over, end := context.WithCancel(context.Background())
-	end()
-	r.file.Heed(over) // the rest of a response may still be on its way into a pipe
+	// A write into a full pipe may be holding the lock. An ended context makes it give up.
+	ended, cancel := context.WithCancel(context.Background())
+	cancel()
+	r.file.Heed(ended)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.closed {
 		r.fail(r.file.Close())
 	}
-	r.header, r.out, r.closed = nil, nil, true
+	r.header = nil
+	r.out = nil
+	r.closed = true
 	return r.err
 }
 
@@ -129,7 +138,8 @@ func (r *Recorder) RoundTrip(req *http.Request) (*http.Response, error) {
 		return r.next.RoundTrip(req)
 	}
 	start := entry{Endpoint: endpointOf(req)}
-	if start.Request, err = digestRequest(req); err != nil {
+	start.Request, err = digestRequest(req)
+	if err != nil {
 		closeBody(req)
 		return nil, err
 	}
@@ -140,10 +150,14 @@ func (r *Recorder) RoundTrip(req *http.Request) (*http.Response, error) {
 
 	resp, err := r.next.RoundTrip(req)
 	if err != nil {
-		return nil, cmp.Or(r.write(&start), err)
+		if err := r.write(&start); err != nil {
+			return nil, err
+		}
+		return nil, err
 	}
 	secrets := maskFor(req, resp.StatusCode != http.StatusOK)
-	start.Status, start.Header = resp.StatusCode, keptHeader(resp.Header, secrets)
+	start.Status = resp.StatusCode
+	start.Header = keptHeader(resp.Header, secrets)
 	if err := r.write(&start); err != nil {
 		resp.Body.Close()
 		return nil, err
@@ -152,7 +166,8 @@ func (r *Recorder) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-// open writes the header before the first call, so that none is paid for in vain.
+// open writes the header before the first call, so that a file that cannot be
+// written stops the run before a call has been paid for.
 func (r *Recorder) open() (recording bool, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -174,7 +189,8 @@ func (r *Recorder) replaceEarlier() error {
 	defer r.mu.Unlock()
 	if held, ok := r.out.(*bytes.Buffer); ok && r.err == nil {
 		r.out = r.file
-		if r.fail(r.file.Replace()); r.err == nil {
+		r.fail(r.file.Replace())
+		if r.err == nil {
 			_, err := held.WriteTo(r.file)
 			r.fail(err)
 		}
@@ -202,6 +218,7 @@ func (r *Recorder) write(line *entry) error {
 	return r.err
 }
 
+// fail keeps the first failure to write. err may be nil.
 func (r *Recorder) fail(err error) {
 	if err != nil && r.err == nil {
 		r.err = llm.Errorf(llm.CodeIO, "cannot write the recording: %w; make room, or choose another path", err)

@@ -30,7 +30,9 @@ func (b *recordedBody) Read(p []byte) (int, error) {
 }
 
 func (b *recordedBody) Close() error {
-	return cmp.Or(b.save(nil, true), b.source.Close())
+	saveErr := b.save(nil, true)
+	closeErr := b.source.Close()
+	return cmp.Or(saveErr, closeErr)
 }
 
 func (b *recordedBody) save(data []byte, last bool) error {
@@ -38,7 +40,8 @@ func (b *recordedBody) save(data []byte, last bool) error {
 	defer b.mu.Unlock()
 	whole := len(data)
 	if !last {
-		if whole = bytes.LastIndexByte(data, '\n') + 1; whole == 0 {
+		whole = bytes.LastIndexByte(data, '\n') + 1
+		if whole == 0 {
 			b.pending = append(b.pending, data...)
 			return nil
 		}
@@ -51,7 +54,8 @@ func (b *recordedBody) save(data []byte, last bool) error {
 		return nil
 	}
 	if !utf8.ValidString(line.Body) {
-		line.Body, line.Binary = "", []byte(line.Body)
+		line.Binary = []byte(line.Body)
+		line.Body = ""
 	}
 	return b.recorder.write(&line)
 }

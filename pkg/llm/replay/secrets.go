@@ -46,7 +46,8 @@ func maskFor(req *http.Request, failed bool) *strings.Replacer {
 }
 
 func isProtocolField(name string) bool {
-	return slices.Contains([]string{"accept", "content-type", "user-agent", "anthropic-version", "api-version"}, strings.ToLower(name))
+	fields := []string{"accept", "content-type", "user-agent", "anthropic-version", "api-version"}
+	return slices.Contains(fields, strings.ToLower(name))
 }
 
 // isPlaceholder reports a stand-in key for a local server, such as "x" or

@@ -1,4 +1,5 @@
 // Package transport holds the HTTP connections that all model calls share.
+// [Shared] returns the transport, and [Preconnect] opens a connection ahead of the first call.
 package transport
 
 import (
@@ -15,7 +16,7 @@ import (
 	"time"
 )
 
-// Enough for every run of a busy server to find its connection again.
+// maxIdleConns is enough for every run of a busy server to find its connection again.
 const maxIdleConns = 4096
 
 var shared = sync.OnceValue(func() *transport {
@@ -45,7 +46,8 @@ func Preconnect(ctx context.Context, baseURL string) {
 	if err != nil || target.Host == "" {
 		return
 	}
-	t, server := shared(), originOf(target)
+	t := shared()
+	server := originOf(target)
 	early := &earlyConn{dialed: make(chan struct{})}
 	if _, started := t.early.LoadOrStore(server, early); started {
 		return
@@ -65,6 +67,7 @@ type transport struct {
 	early sync.Map // origin to *earlyConn
 }
 
+// An earlyConn is the connection that [Preconnect] opened to one server.
 type earlyConn struct {
 	dialed chan struct{}
 	conn   *http.ClientConn // nil if the dial failed
