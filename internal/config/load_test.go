@@ -136,7 +136,7 @@ func TestPathsStartFromTheConfigFile(t *testing.T) {
 
 func TestTheFormatIsKnownDespiteAnError(t *testing.T) {
 	t.Setenv("AGENTCTL_MAX_STEPS", "many")
-	s, _, err := load(t, "-c", writeConfig(t, "{modle: a, format: json}"))
+	s, _, err := load(t, "-c", writeConfig(t, "{no-such-key: a, format: json}"))
 	if err == nil || !strings.HasPrefix(err.Error(), "AGENTCTL_MAX_STEPS: ") || s.Output.Format != "json" {
 		t.Errorf("got the format %q and %v", s.Output.Format, err)
 	}
