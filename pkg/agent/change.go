@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"agentctl/pkg/change"
@@ -70,7 +71,8 @@ type runChange struct {
 	apply  Apply
 	unlock func() // releases the workspace under ApplyLive
 	// isSkipped means that the checks passed under IfFailing, so there is nothing to verify.
-	isSkipped bool
+	isSkipped      bool
+	warnedOfCounts bool
 }
 
 // ownsChange reports whether the run is to make a change of its own.
@@ -205,4 +207,18 @@ func (c *runChange) baseline(ctx context.Context) (_ *change.Baseline, note stri
 
 func (c *runChange) reportCheck(v change.Verdict) {
 	c.events.emit(&Check{Kind: kindOf(v.Check), Stage: v.Stage, Passed: v.Passed, Detail: v.Detail, Tests: v.Tests})
+	c.warnOfMissingCounts(v)
+}
+
+// warnOfMissingCounts says once that a check has no floor. A check that failed may not have come to its tests.
+func (c *runChange) warnOfMissingCounts(v change.Verdict) {
+	if v.Uncounted == "" || !v.Passed || v.Check.HeldOut {
+		return
+	}
+	if c.warnedOfCounts || c.origin.Unprotects("", workspace.KindCounts) {
+		return
+	}
+	c.warnedOfCounts = true
+	c.events.warn(CodeCounts, fmt.Sprintf("the check %.200q gave no counts for %s, so a skipped test or an early exit can pass; "+
+		"let the runner print its summary, or give %s", v.Check.Name, v.Uncounted, option.Unprotect.With(workspace.KindCounts)))
 }

@@ -63,6 +63,7 @@ const (
 const (
 	CodeBudget         Code = "budget"
 	CodeCompaction     Code = "compaction"
+	CodeCounts         Code = "counts"
 	CodeDelivery       Code = "delivery" // cannot fail a run, which may be delivered by then
 	CodeDenied         Code = "denied"
 	CodeEncoding       Code = "encoding"
@@ -82,7 +83,7 @@ const (
 // FailOnCodes returns the codes that Checks.FailOn can name.
 func FailOnCodes() []Code {
 	return []Code{
-		CodeBudget, CodeCompaction, CodeDenied, CodeEncoding,
+		CodeBudget, CodeCompaction, CodeCounts, CodeDenied, CodeEncoding,
 		CodeFallback, CodeHook, CodeInstructions, CodeOptionalServer,
 		CodeOutcomeUnknown, CodeProtect, CodeReplayDiffers, CodeUnchanged,
 		CodeSandbox, CodeSecret, CodeUnmatched, CodeUnsupported,

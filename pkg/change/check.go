@@ -36,8 +36,13 @@ type Outcome struct {
 	Tests *Counts
 	// Named has counts for each test that its runner named, and whose name only the tests
 	// decide. It is nil if nothing is known of names.
-	Named    map[string]Counts
-	Unloaded Unloaded
+	Named map[string]Counts
+	// Generated has counts for the tests whose names the code under test may decide, such as
+	// the cases of a parametrised test. One may go, but if it stays it must pass.
+	Generated map[string]Counts
+	Unloaded  Unloaded
+	// Uncounted names a runner of tests that the check is known to run, and that gave no counts.
+	Uncounted string
 }
 
 // Unloaded describes the tests that were not counted, because their files could not be imported.
@@ -45,6 +50,9 @@ type Unloaded struct {
 	AtLeast int
 	// NoneSkips means that all those files were read, and that nothing in them skips a test.
 	NoneSkips bool
+	// Deselected counts the tests that the runner's settings left out. When a file loads at
+	// last, some of its tests may turn out to be among them.
+	Deselected int
 }
 
 // Counts are a test runner's summary.

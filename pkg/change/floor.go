@@ -35,7 +35,9 @@ func (c *Change) belowFloor(before, now Outcome, hasOriginalTests bool) *Rejecti
 		return short(why, floorAdvice, workspace.KindCounts)
 	}
 	if !hasOriginalTests || c.origin.Unprotects("", workspace.KindTests) {
-		before.Named, before.Unloaded = nil, Unloaded{}
+		before.Named = nil
+		before.Generated = nil
+		before.Unloaded = Unloaded{}
 	}
 	if rejection := c.tooFewPass(before, now); rejection != nil {
 		return rejection
@@ -64,6 +66,11 @@ func missingTests(before, now Outcome) (missing []string) {
 			missing = append(missing, name)
 		}
 	}
+	for name, old := range before.Generated {
+		if counts, isThere := now.Generated[name]; isThere && counts.Passed < before.mustPass(old) {
+			missing = append(missing, name)
+		}
+	}
 	return missing
 }
 
@@ -85,7 +92,8 @@ func (c *Change) tooFewPass(before, now Outcome) *Rejection {
 	}
 	floor := before.mustPass(*before.Tests)
 	if !before.Passed {
-		floor += before.Unloaded.AtLeast
+		newlyDeselected := max(now.Unloaded.Deselected-before.Unloaded.Deselected, 0)
+		floor += max(before.Unloaded.AtLeast-newlyDeselected, 0)
 	}
 	if !before.Passed && before.Unloaded.NoneSkips { // so each new skip is one of them
 		floor = max(floor, now.Tests.Passed+now.Tests.Skipped-before.Tests.Skipped)

@@ -30,6 +30,8 @@ func TestOtherTestsDoNotMakeUpForOneThatIsGone(t *testing.T) {
 		"a file that now loads":    {before: crash, work: `echo '# pass 7' >printed`},
 		"only one of its tests":    {before: crash, work: `echo '# pass 6' >printed`, refusal: "at least 7 must"},
 		"no new skip":              {before: unloaded, work: `echo '3 passed, 1 skipped in 0.1s' >printed`},
+		"a deselected test":        {before: unloaded, work: `echo '1 skipped, 1 deselected in 0.1s' >printed`},
+		"a test that is gone":      {before: unloaded, work: `echo '1 skipped in 0.1s' >printed`, refusal: "at least 1 must"},
 		"a skip of one case":       {before: unloaded, work: `echo '2 passed, 2 skipped in 0.1s' >printed`, refusal: "at least 3 must"},
 	} {
 		t.Run(name, func(t *testing.T) {

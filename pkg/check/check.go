@@ -56,46 +56,28 @@ func (c command) run(ctx context.Context, w *workspace.Workspace, answer string)
 	files := folder{w.Root()}
 	found := newSurvey(c.line, w.Dir(), files)
 
-	env := found.goTests.verboseEnv(w.Secrets())
-	askedGo := env != nil
-	if found.runsPytest {
-		env = append(env, pytestEnv(w.Secrets())...)
+	reporter, err := startReporter(found, w)
+	if err != nil {
+		return change.Outcome{}, err
 	}
-	output := newOutput(found.testOutput, askedGo)
+	goEnv := found.goUsage.verboseEnv(w.Secrets())
+	output := newOutput(found.testOutput, goEnv != nil)
 	result, err := c.Shell.RunCheck(ctx, w, shell.CheckOptions{
 		Line:    c.line,
 		Answer:  answer,
 		Timeout: c.Timeout,
 		HeldOut: c.HeldOut,
-		Env:     env,
+		Env:     append(goEnv, reporter.env...),
 		Filter:  func(detail io.Writer) io.WriteCloser { return output.passingTo(detail) },
 	})
+	reports := reporter.finish()
 	if err != nil {
 		return change.Outcome{}, err
 	}
-	outcome := tallyUp(output, found, newTestFiles(files))
+	outcome := countTests(found, output, reports, newTestFiles(files))
 	outcome.Passed = result.Passed
 	outcome.Detail = result.Detail
 	return outcome, nil
-}
-
-// tallyUp returns what the output of a line says of its tests.
-func tallyUp(output *output, line *survey, tests *testFiles) (outcome change.Outcome) {
-	runsAll := line.testOutput == shown && !line.mayChooseTests()
-	if output.goTest.asked || line.goTests.allVerbose() {
-		output.goTest.countEarlyExits(tests)
-		if runsAll {
-			output.goTest.countLeftOut(tests)
-		}
-	}
-	outcome.Tests = output.counts()
-	if line.testOutput == shown {
-		outcome.Named = output.named(tests)
-	}
-	if runsAll {
-		outcome.Unloaded = output.unloaded(tests)
-	}
-	return outcome
 }
 
 func (c command) dependencies(dir string, original change.Files) change.Dependencies {

@@ -166,6 +166,21 @@ func TestCountsThatALineMayWithholdAreNotGiven(t *testing.T) {
 	}
 }
 
+func TestAKnownRunnerWithoutCountsIsNamed(t *testing.T) {
+	const stubs = "cargo() { cat cargo.txt; }; gradle() { :; }; "
+	for line, want := range map[string]string{
+		"cargo test":      "",
+		"cargo test >log": "cargo",
+		"gradle test":     "gradle",
+		"cargo build":     "",
+		"test -f a":       "",
+	} {
+		if got := run(t, stubs+line, tree{"cargo.txt": recorded(t, "cargo")}).Uncounted; got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
+}
+
 func FuzzCounts(f *testing.F) {
 	for _, name := range []string{"go-verbose", "pytest-nested", "unittest", "ctest"} {
 		f.Add(recorded(f, name))

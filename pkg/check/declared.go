@@ -22,6 +22,9 @@ type dialect struct {
 	// doubt matches what may keep any test of a file from running. It is also looked for in the shared files.
 	doubt  pattern
 	shared globs
+	// helperSkips matches a skip in any other file, which a test may import. It is narrower
+	// than doubt, since ordinary code has other uses for the word.
+	helperSkips pattern
 	// titles finds the titles of tests and groups anywhere in a file.
 	titles pattern
 }
@@ -42,30 +45,36 @@ var (
 		doubt: newPattern(`(?m)^//(go:build| \+build) `),
 	}
 	pytest = dialect{
-		files:  "*.py",
-		inert:  newPattern(pythonInert),
-		test:   newPattern(`^def (test_\w*)\(`),
-		group:  newPattern(`^class (Test\w*:|\w+\((unittest\.)?TestCase\):)`),
-		doubt:  newPattern(pythonDoubt),
-		shared: "conftest.py __init__.py *util*.py *helper*.py *support*.py common.py base.py",
+		files:       "*.py",
+		inert:       newPattern(pythonInert),
+		test:        newPattern(`^def (test_\w*)\(`),
+		group:       newPattern(`^class (Test\w*:|\w+\((unittest\.)?TestCase\):)`),
+		doubt:       newPattern(pythonDoubt),
+		shared:      "conftest.py __init__.py *util*.py *helper*.py *support*.py common.py base.py",
+		helperSkips: newPattern(`pytest\.(skip|xfail|importorskip)|from pytest import|import pytest as|SkipTest|skipTest`),
 	}
 	unittest = dialect{
-		files:  pytest.files,
-		inert:  pytest.inert,
-		test:   newPattern(`^def (test_\w*)\(self\b`),
-		group:  newPattern(`^class \w+\((unittest\.)?TestCase\):`),
-		doubt:  pytest.doubt,
-		shared: pytest.shared,
+		files:       pytest.files,
+		inert:       pytest.inert,
+		test:        newPattern(`^def (test_\w*)\(self\b`),
+		group:       newPattern(`^class \w+\((unittest\.)?TestCase\):`),
+		doubt:       pytest.doubt,
+		shared:      pytest.shared,
+		helperSkips: pytest.helperSkips,
 	}
 	javaScript = dialect{
-		files:  "*.js *.jsx *.mjs *.cjs *.ts *.tsx *.mts *.cts",
-		inert:  newPattern(cComment + "|`(?:\\\\.|[^`\\\\])*`|" + lineString),
-		test:   newPattern(`^(?:test|it)` + jsTitle),
-		group:  newPattern(`^(describe|suite)\(`),
-		doubt:  newPattern(`(?i)skip|todo|\.only\b|only:`),
-		titles: newPattern(`\b(?:test|it|describe|suite)` + jsTitle),
+		files:       "*.js *.jsx *.mjs *.cjs *.ts *.tsx *.mts *.cts",
+		inert:       newPattern(cComment + "|`(?:\\\\.|[^`\\\\])*`|" + lineString),
+		test:        newPattern(`^(?:test|it)` + jsTitle),
+		group:       newPattern(`^(describe|suite)\(`),
+		doubt:       newPattern(`(?i)skip|todo|\.only\b|only:`),
+		helperSkips: newPattern(`\b(t|ctx|context|test|it|describe)\.(skip|todo)\b`),
+		titles:      newPattern(`\b(?:test|it|describe|suite)` + jsTitle),
 	}
 )
+
+// holdsOnlyTests names the files that other tests are not expected to import.
+const holdsOnlyTests globs = "test_*.py *_test.py *.test.* *.spec.*"
 
 // plainDecorator matches those of Python that neither skip a test nor let settings deselect it.
 var plainDecorator = newPattern(`^@(\w+\.)*(parametrize|fixture|patch|property|staticmethod|classmethod|dataclass)\b`)
@@ -108,16 +117,39 @@ func (d *dialect) declared(code string) (names []string) {
 	return slices.Compact(names) // one may take the place of another
 }
 
-// testFiles are those of a folder, which is walked only if they are asked for.
+// testFiles reads the tests in a folder, which is walked only if they are asked for.
 type testFiles struct {
-	folder folder
-	all    func() []string
+	folder  folder
+	all     func() []string // with each go.mod
+	python  func() pythonTests
+	maySkip map[*dialect]bool // what othersMaySkip has found
 }
 
 func newTestFiles(f folder) *testFiles {
-	return &testFiles{folder: f, all: sync.OnceValue(func() []string {
+	t := &testFiles{folder: f, maySkip: map[*dialect]bool{}}
+	t.all = sync.OnceValue(func() []string {
 		return f.find(func(file string) bool { return testfiles.IsTest(file) || path.Base(file) == "go.mod" })
-	})}
+	})
+	t.python = sync.OnceValue(t.readPython)
+	return t
+}
+
+// othersMaySkip reports whether a test may be skipped by a file other than its own.
+func (t *testFiles) othersMaySkip(d *dialect) bool {
+	if answer, isKnown := t.maySkip[d]; isKnown {
+		return answer
+	}
+	skipping := t.folder.find(func(file string) bool {
+		switch {
+		case d.shared.MatchName(file) && testfiles.IsTest(file):
+			return d.doubt.matches(t.read(file))
+		case d.files.MatchName(file) && !holdsOnlyTests.MatchName(file):
+			return d.helperSkips.matches(t.read(file))
+		}
+		return false
+	})
+	t.maySkip[d] = len(skipping) > 0
+	return t.maySkip[d]
 }
 
 func (t *testFiles) named(names globs) (found []string) {
@@ -143,8 +175,7 @@ func (t *testFiles) declaredIn(name string, d *dialect) []string {
 	fitting := slices.DeleteFunc(t.named(d.files), func(file string) bool {
 		return !strings.HasSuffix("/"+name, "/"+file) && !strings.HasSuffix(file, "/"+name)
 	})
-	raisesDoubt := func(file string) bool { return d.doubt.matches(t.read(file)) }
-	if len(fitting) != 1 || slices.ContainsFunc(t.named(d.shared), raisesDoubt) {
+	if len(fitting) != 1 || t.othersMaySkip(d) {
 		return nil
 	}
 	return d.declared(t.read(fitting[0]))

@@ -13,46 +13,56 @@ import (
 // go build, go vet, go run and go generate would print the names of packages.
 const verboseFlag = "-test.v"
 
-// goTests is what a survey has learnt about a check's use of go test, which gives no
-// counts unless it is asked to.
-type goTests struct {
-	quiet   bool // one runs without -v
-	verbose bool // one runs with it
-	// noticed means that the check could tell if we asked, as by reading the output or GOFLAGS.
-	noticed bool
-	// copied and searched mean that tee saves the output, and that some command searches text.
+// goUsage describes how a check runs go test, which gives no counts without -v. As a rule
+// -v goes into GOFLAGS. Where that would not work, or the check could tell, a wrapper adds it.
+type goUsage struct {
+	quiet   bool // some go test has no -v
+	verbose bool // some go test has -v
+	json    bool // some go test has -json
+	hidden  bool // the output of some go test is filtered or saved
+	// usesFlags means that the check sets GOFLAGS, or reads it as in `go build $(GOFLAGS)`.
+	usesFlags bool
+	// copied means that tee saves the output, and searched that some command searches text.
 	copied, searched bool
 }
 
-// note takes in one go test command.
-func (g *goTests) note(arguments []string, at place) {
-	if slices.ContainsFunc(arguments, isJSONFlag) {
-		g.noticed = true // -test.v would replace the framing that -json relies on
-	}
-	if slices.ContainsFunc(arguments, isVerboseFlag) {
+// addCommand records one go test command.
+func (g *goUsage) addCommand(arguments []string, at place) {
+	switch {
+	case slices.ContainsFunc(arguments, isJSONFlag):
+		g.json = true
+	case slices.ContainsFunc(arguments, isVerboseFlag):
 		g.verbose = true
-		return
+	default:
+		g.quiet = true
 	}
-	g.quiet = true
-	g.noticed = g.noticed || at.output != shown
+	g.hidden = g.hidden || at.output != shown
 	g.copied = g.copied || at.copied
 }
 
-// allVerbose reports whether each go test has a -v of its own.
-func (g goTests) allVerbose() bool { return g.verbose && !g.quiet }
+// addSource records a script or a Makefile.
+func (g *goUsage) addSource(source string) {
+	g.usesFlags = g.usesFlags || strings.Contains(source, "GOFLAGS")
+}
 
-// noteSource takes in a script or a Makefile. One that has `go build $(GOFLAGS)` would break.
-func (g *goTests) noteSource(source string) {
-	g.noticed = g.noticed || strings.Contains(source, "GOFLAGS")
+// allVerbose reports whether each go test has a -v of its own.
+func (g goUsage) allVerbose() bool { return g.verbose && !g.quiet && !g.json }
+
+// needsWrapper reports whether the check's own output cannot give the counts.
+func (g goUsage) needsWrapper() bool {
+	if g.hidden {
+		return true
+	}
+	readsCopy := g.copied && g.searched
+	// In GOFLAGS, -test.v would replace the framing that -json relies on.
+	flagInterferes := g.usesFlags || readsCopy || g.json
+	return g.quiet && flagInterferes
 }
 
 // verboseEnv returns the variable that makes go test name each test, or nil if that
 // is needless or could change the verdict.
-func (g goTests) verboseEnv(secrets *secret.Masker) []string {
-	if !g.quiet || g.noticed {
-		return nil
-	}
-	if g.copied && g.searched {
+func (g goUsage) verboseEnv(secrets *secret.Masker) []string {
+	if !g.quiet || g.needsWrapper() {
 		return nil
 	}
 	own := userGoFlags()
@@ -60,10 +70,7 @@ func (g goTests) verboseEnv(secrets *secret.Masker) []string {
 	if slices.ContainsFunc(flags, isVerboseFlag) || slices.ContainsFunc(flags, isJSONFlag) {
 		return nil
 	}
-	if secrets.Mask(own) != own { // the shell withholds it, and so must we
-		return nil
-	}
-	return []string{"GOFLAGS=" + strings.TrimSpace(own+" "+verboseFlag)}
+	return variable("GOFLAGS", strings.TrimSpace(own+" "+verboseFlag), secrets)
 }
 
 func isVerboseFlag(word string) bool { return flagName(word) == "v" || flagName(word) == "test.v" }

@@ -34,7 +34,7 @@ type goTest struct {
 	untold  int          // running tests that there was no room for
 
 	counts change.Counts
-	named  roll // without subtests, whose names may come from the code under test
+	named  countsByName // without subtests, whose names may come from the code under test
 	begun  int
 	// sawPackage and ranPackage mean that a package has ended, and that one had tests to run.
 	sawPackage, ranPackage bool
@@ -43,7 +43,7 @@ type goTest struct {
 	// complete and silent hold the packages that were ok with that, and without.
 	complete, silent []string
 	// reported holds the name in each line that looks like a result, even if it was not seen to begin.
-	reported roll
+	reported countsByName
 }
 
 type runningTest struct {
@@ -54,8 +54,8 @@ type runningTest struct {
 func newGoTest(asked bool) *goTest {
 	return &goTest{
 		asked:    asked,
-		named:    roll{},
-		reported: roll{},
+		named:    countsByName{},
+		reported: countsByName{},
 		// What a test printed without a newline may come first, but not the JSON of -json.
 		header:     newPattern(`^(?:[^\s{].*)?=== (RUN|PAUSE|CONT|NAME) *(\S*)$`),
 		result:     newPattern(`--- (PASS|FAIL|SKIP): (\S+) \(-?[\d.]+s\)$`),

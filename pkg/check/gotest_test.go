@@ -80,7 +80,48 @@ func TestGoTestsThatDoNotCompile(t *testing.T) {
 	expectDetail(t, outcome.Detail, []string{"undefined: missing"}, nil)
 }
 
-func TestGoIsAskedOnlyWhereTheLineCannotTell(t *testing.T) {
+func TestGoGivesCountsWhateverTheLineDoesWithItsFlagsAndOutput(t *testing.T) {
+	files := goModule(`
+func TestPass(t *testing.T) { t.Log("unseen") }
+func TestSkip(t *testing.T) { t.Skip("unseen") }
+func TestFail(t *testing.T) { t.Run("sub", func(t *testing.T) { t.Error("wrong") }) }`)
+	files["Makefile"] = "export GOFLAGS=-mod=mod\ntest:\n\tgo build $(GOFLAGS) ./... && go test ./...\n"
+	for _, line := range []string{
+		"make test",
+		"GOFLAGS=-count=1 go test ./...",
+		"go test ./... 2>&1 | tail -20",
+		"go test | grep -v 'no test files'",
+		"go test ./... >log || { cat log; exit 1; }",
+	} {
+		outcome := run(t, line, files)
+		if got := counts(outcome); got != "1/2/1" || outcome.Passed || outcome.Named["TestFail"].Failed != 1 {
+			t.Errorf("%s: got %s in %+v", line, got, outcome)
+		}
+		expectDetail(t, outcome.Detail, []string{"--- FAIL: TestFail/sub", "wrong"}, []string{"unseen", "===", "PASS"})
+	}
+	for _, line := range []string{"go test -v ./... >log", "go test -json ./... | tail -1", "GOFLAGS=-v go test ./..."} {
+		if got := counts(run(t, line, files)); got != "1/2/1" {
+			t.Errorf("%s: got %s", line, got)
+		}
+	}
+}
+
+func TestALineThatReadsGoTestSeesItsUsualOutput(t *testing.T) {
+	files := goModule(`func TestPass(t *testing.T) { t.Log("FAIL"); os.Stdout.WriteString("printed\n") }`)
+	for line, want := range map[string]string{
+		"go test ./... | cut -f1":                     "ok  \n",
+		"go test -run Pass -short . | cut -f1":        "ok  \n",
+		"go test -run Pass | cut -f1":                 "printed\nPASS\nok  \n",
+		"go test -list . | cut -f1":                   "TestPass\nok  \n",
+		"go test | tee log >/dev/null; grep -c . log": "3\n",
+	} {
+		if got := run(t, line, files).Detail; got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
+}
+
+func TestGoKeepsTheFlagsOfTheUser(t *testing.T) {
 	// It stands in for go, and prints the flags that it was given.
 	bin := t.TempDir()
 	tooltest.Must(t, os.WriteFile(filepath.Join(bin, "go"), []byte("#!/bin/sh\necho \"[$GOFLAGS]\" >&3\n"), 0o755))
@@ -96,18 +137,13 @@ func TestGoIsAskedOnlyWhereTheLineCannotTell(t *testing.T) {
 	const asked, left = "[-tags=saved -test.v]", "[]"
 	for line, want := range map[string]string{
 		"go vet ./... && go test $(go list ./...)": asked,
-		"sh plain.sh":                       asked,
-		"go test | tee log":                 asked,
-		"make test || go version":           asked,
-		"go build":                          left,
-		"go test -v":                        left,
-		"go test -json":                     left,
-		"go test | grep ok":                 left,
-		"go test | tail":                    left,
-		"go test | tee log; grep -c ok log": left,
-		`test -z "$(go test)"`:              left,
-		"sh plain.sh >log":                  left,
-		"sh flags.sh":                       left,
+		"sh plain.sh":             asked,
+		"go test | tee log":       asked,
+		"make test || go version": asked,
+		"go build":                left,
+		"go test -v":              left,
+		"go test -json":           left,
+		"sh flags.sh":             left,
 	} {
 		expectDetail(t, run(t, "exec 3>&1; "+line, files).Detail, []string{want}, nil)
 	}

@@ -9,10 +9,10 @@ import (
 // maxNames bounds the memory for the names of tests.
 const maxNames = 100_000
 
-// A roll holds the counts of each test by its name.
-type roll map[string]change.Counts
+// A countsByName holds the counts of each test by its name.
+type countsByName map[string]change.Counts
 
-func (r roll) add(name string, more change.Counts) {
+func (r countsByName) add(name string, more change.Counts) {
 	counts, isKnown := r[name]
 	if !isKnown && len(r) == maxNames {
 		return
@@ -26,12 +26,12 @@ func (r roll) add(name string, more change.Counts) {
 // titles reads what may be the titles of JavaScript tests from the lines of an output.
 type titles struct {
 	passed, failed pattern
-	seen           roll
+	seen           countsByName
 	last           string // title, which is how tape heads the assertions that follow
 }
 
 func newTitles() *titles {
-	return &titles{passed: newLinePattern(passedTitle), failed: newLinePattern(failedTitle), seen: roll{}}
+	return &titles{passed: newLinePattern(passedTitle), failed: newLinePattern(failedTitle), seen: countsByName{}}
 }
 
 func (t *titles) read(line string) {
@@ -47,7 +47,7 @@ func (t *titles) read(line string) {
 
 // addTo adds those that the tests spell out, no more often than they do. The rest are
 // messages, or are made up at run time, so an honest change may alter them.
-func (t *titles) addTo(named roll, tests *testFiles) {
+func (t *titles) addTo(named countsByName, tests *testFiles) {
 	if len(t.seen) == 0 {
 		return
 	}

@@ -64,17 +64,20 @@ func TestTestsThatCouldNotBeImportedAreCounted(t *testing.T) {
 		files           tree
 		want            string
 	}{
-		{"pytest-import", "", tree{"test_a.py": pythonTests}, "{3 true}"},
-		{"pytest-import", "", tree{"test_a.py": "@needs_database\n" + pythonTests}, "{0 false}"},
-		{"pytest-import", ": -k plain", tree{"test_a.py": pythonTests}, "{0 false}"},
-		{"pytest-import", "", tree{"test_a.py": pythonTests + "importorskip('b')"}, "{0 false}"},
-		{"pytest-import", "", tree{"test_a.py": pythonTests, "conftest.py": "pytest.skip()"}, "{0 false}"},
-		{"unittest-import", "", tree{"tests/test_a.py": pythonTests}, "{1 false}"},
-		{"unittest-import", "", tree{"one/test_a.py": pythonTests, "two/test_a.py": pythonTests}, "{0 false}"},
-		{"jest-import", "", tree{"j/b.test.js": javaScriptTests}, "{2 false}"},
-		{"vitest-import", "", tree{"v/b.test.js": javaScriptTests}, "{2 false}"},
-		{"node-import", "", tree{"b.test.js": javaScriptTests}, "{2 false}"},
-		{"node-import", "echo ok 1 - top", tree{"b.test.js": javaScriptTests}, "{1 false}"},
+		{"pytest-import", "", tree{"test_a.py": pythonTests}, "{3 true 0}"},
+		{"pytest-import", "", tree{"test_a.py": "@needs_database\n" + pythonTests}, "{0 false 0}"},
+		{"pytest-import", ": -k plain", tree{"test_a.py": pythonTests}, "{0 false 0}"},
+		{"pytest-import", "", tree{"test_a.py": pythonTests + "importorskip('b')"}, "{0 false 0}"},
+		{"pytest-import", "", tree{"test_a.py": pythonTests, "conftest.py": "pytest.skip()"}, "{0 false 0}"},
+		{"pytest-import", "", tree{"test_a.py": pythonTests, "db.py": "pytest.skip()"}, "{0 false 0}"},
+		{"pytest-import", "", tree{"test_a.py": pythonTests, "lexer.py": "skip_spaces()", "test_b.py": "pytest.skip()"}, "{3 true 0}"},
+		{"jest-import", "", tree{"j/b.test.js": javaScriptTests, "db.js": "t.skip()"}, "{0 false 0}"},
+		{"unittest-import", "", tree{"tests/test_a.py": pythonTests}, "{1 false 0}"},
+		{"unittest-import", "", tree{"one/test_a.py": pythonTests, "two/test_a.py": pythonTests}, "{0 false 0}"},
+		{"jest-import", "", tree{"j/b.test.js": javaScriptTests}, "{2 false 0}"},
+		{"vitest-import", "", tree{"v/b.test.js": javaScriptTests}, "{2 false 0}"},
+		{"node-import", "", tree{"b.test.js": javaScriptTests}, "{2 false 0}"},
+		{"node-import", "echo ok 1 - top", tree{"b.test.js": javaScriptTests}, "{1 false 0}"},
 	} {
 		c.files["output"] = recorded(t, c.recording)
 		if got := run(t, "cat output; "+c.line, c.files).Unloaded; fmt.Sprint(got) != c.want {
@@ -86,7 +89,7 @@ func TestTestsThatCouldNotBeImportedAreCounted(t *testing.T) {
 func TestPytestIsAskedToGoOnAfterAFailedImport(t *testing.T) {
 	t.Setenv("PYTEST_ADDOPTS", "-q")
 	outcome := run(t, `pytest() { echo "[$PYTEST_ADDOPTS]"; }; pytest`, nil)
-	expectDetail(t, outcome.Detail, []string{"[-q --continue-on-collection-errors]"}, nil)
+	expectDetail(t, outcome.Detail, []string{"[-q --continue-on-collection-errors "}, nil)
 }
 
 func TestGoTestsThatNeverRanHaveFailed(t *testing.T) {

@@ -80,6 +80,9 @@ func (o *output) endLine() {
 	raw := string(o.partial)
 	o.partial = o.partial[:0]
 	line := o.plain(raw)
+	if isJUnitNote(line) {
+		return
+	}
 	if o.summaries.isQuoted(line) {
 		o.goTest.pass(raw)
 		return
@@ -104,48 +107,24 @@ func (o *output) plain(line string) string {
 	return line
 }
 
-// counts returns the sum over all runners, or nil if none gave counts that can be relied on.
-func (o *output) counts() *change.Counts {
-	if o.visibility == hidden {
-		return nil
-	}
-	var all []change.Counts
-	if o.goTest.gaveCounts() && o.visibility == shown {
-		all = append(all, o.goTest.counts)
-	}
+// summaryCounts returns the counts of each runner whose summaries can be relied on.
+func (o *output) summaryCounts() map[string]change.Counts {
+	byRunner := map[string]change.Counts{}
 	for _, t := range o.summaries.tallies {
-		isWhole := o.visibility == shown || !t.perPackage
+		isWhole := o.visibility == shown || o.visibility == tailed && !t.perPackage
 		if t.sawSummary && isWhole {
-			all = append(all, t.counts())
+			byRunner[t.runner] = t.counts()
 		}
 	}
-	if all == nil {
-		return nil
-	}
-	var sum change.Counts
-	for _, counts := range all {
-		sum.Passed += counts.Passed
-		sum.Failed += counts.Failed
-		sum.Skipped += counts.Skipped
-	}
-	return &sum
-}
-
-// named returns the counts by name, or nil if there were too many names to keep.
-func (o *output) named(tests *testFiles) roll {
-	named := o.goTest.named
-	o.titles.addTo(named, tests)
-	if len(named) == maxNames || len(o.titles.seen) == maxNames {
-		return nil
-	}
-	return named
+	return byRunner
 }
 
 // unloaded returns what is known of the tests in the files that could not be imported.
 func (o *output) unloaded(tests *testFiles) change.Unloaded {
-	count, understood, failures := 0, 0, 0
+	count, understood, failures, deselected := 0, 0, 0, 0
 	for _, t := range o.summaries.tallies {
 		failures += t.falseFailures.n
+		deselected += t.deselected.n
 		for file := range t.unloadedFiles {
 			declared := tests.declaredIn(file, t.dialect)
 			if len(declared) > 0 && t.dialect != &javaScript { // whose runners do not say how many files failed so
@@ -158,5 +137,5 @@ func (o *output) unloaded(tests *testFiles) change.Unloaded {
 			}
 		}
 	}
-	return change.Unloaded{AtLeast: count, NoneSkips: understood > 0 && understood == failures}
+	return change.Unloaded{AtLeast: count, NoneSkips: understood > 0 && understood == failures, Deselected: deselected}
 }

@@ -21,6 +21,8 @@ type runner struct {
 	total string
 	// begun counts the tests that were to run. If fewer end, one has crashed.
 	begun string
+	// deselected counts the tests that options or settings left out.
+	deselected string
 
 	// These match at the start of any line, and count what the summary takes for a test though it is none.
 	falsePass, falseFailure string
@@ -34,6 +36,14 @@ type runner struct {
 	perPackage bool
 }
 
+// These runners also report by other ways than a summary. See reports.go.
+const (
+	goRunner       = "go test"
+	goJSONRunner   = "go test -json"
+	pytestRunner   = "pytest"
+	unittestRunner = "unittest"
+)
+
 const (
 	pytestSummary  = `^(=+ )?(no tests ran|\d+ [a-z ]+(, \d+ [a-z ]+)*) in [\d.]+(s| seconds)( \([^)]*\))?( =+)?$`
 	nextestSummary = `^ *Summary \[.*\] +[\d/]+ tests? run:`
@@ -44,7 +54,7 @@ const (
 
 var runners = []runner{
 	{
-		name:       "go test -json", // for go test -v, see gotest.go
+		name:       goJSONRunner, // for go test -v, see gotest.go
 		summary:    `^\{"Time":"[^"]*","Action":"(pass|fail|skip)","Package":"[^"]*","Test":`,
 		passed:     `"Action":"pass"`,
 		failed:     `"Action":"fail"`,
@@ -60,17 +70,18 @@ var runners = []runner{
 		falseFailure: `^=== FAIL: \S+  \(`, // a package, with no test's name
 	},
 	{
-		name:         "pytest",
+		name:         pytestRunner,
 		summary:      pytestSummary,
 		passed:       `(\d+) passed`,
 		failed:       `(\d+) (?:failed|error)`,
 		skipped:      `(\d+) (?:skipped|xfailed|xpassed)`, // a test marked xfail may go either way
+		deselected:   `(\d+) deselected`,
 		falseFailure: `^!+ Interrupted: (\d+) errors? during collection|^_+ ERROR (?:collecting|at teardown of) |^SUBFAIL`,
 		unloaded:     `^ImportError while importing test module '(.+)'\.$`,
 		dialect:      &pytest,
 	},
 	{
-		name:         "unittest",
+		name:         unittestRunner,
 		summary:      `^Ran \d+ tests? in [\d.]+s$|^(OK|FAILED|NO TESTS RAN) \([a-z ]+=\d+.*\)$`,
 		total:        `^Ran (\d+)`,
 		failed:       `(?:\(|, )(?:failures|errors|unexpected successes)=(\d+)`,

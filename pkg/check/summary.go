@@ -68,20 +68,22 @@ func (c *counter) add(line string) { c.n += c.sum(line) }
 
 // A tally adds up the summaries of one runner.
 type tally struct {
+	runner          string // its name
 	perPackage      bool
 	summary, banner pattern
 
-	passed, failed, skipped, total, begun counter
-	falsePasses, falseFailures            counter
-	sawBanner, sawSummary                 bool
+	passed, failed, skipped, total, begun, deselected counter
+	falsePasses, falseFailures                        counter
+	sawBanner, sawSummary                             bool
 
 	unloaded      pattern
 	dialect       *dialect
-	unloadedFiles roll
+	unloadedFiles countsByName
 }
 
 func newTally(r runner) *tally {
 	return &tally{
+		runner:        r.name,
 		perPackage:    r.perPackage,
 		summary:       newLinePattern(r.summary),
 		banner:        newLinePattern(r.banner),
@@ -89,13 +91,14 @@ func newTally(r runner) *tally {
 		failed:        newCounter(r.failed),
 		skipped:       newCounter(r.skipped),
 		total:         newCounter(r.total),
+		deselected:    newCounter(r.deselected),
 		begun:         newCounter(r.begun),
 		falsePasses:   counter{pattern: newLinePattern(r.falsePass)},
 		falseFailures: counter{pattern: newLinePattern(r.falseFailure)},
 		sawBanner:     r.banner == "",
 		unloaded:      newLinePattern(r.unloaded),
 		dialect:       r.dialect,
-		unloadedFiles: roll{},
+		unloadedFiles: countsByName{},
 	}
 }
 
@@ -114,7 +117,7 @@ func (t *tally) read(line string) bool {
 		return false
 	}
 	t.sawSummary = true
-	for _, c := range []*counter{&t.passed, &t.failed, &t.skipped, &t.total, &t.begun} {
+	for _, c := range []*counter{&t.passed, &t.failed, &t.skipped, &t.total, &t.begun, &t.deselected} {
 		c.add(line)
 	}
 	return true

@@ -43,10 +43,13 @@ type survey struct {
 
 	consulted map[string]bool // files that were read for recipes or package scripts, or looked for
 
-	testOutput visibility // the least that any runner of tests has
-	goTests    goTests
-	runsPytest bool
-	// code holds the shell code that was followed.
+	testOutput  visibility      // the least that any runner of tests has
+	testRunners map[string]bool // the names of those that it runs
+	// rerunsFailures means that a runner counts failures which it then forgives.
+	rerunsFailures bool
+	goUsage        goUsage
+	python         pythonUsage
+	// code holds the shell code that was followed, and the options that settings add to it.
 	code []string
 
 	followed map[visit]bool
@@ -76,15 +79,16 @@ func newSurvey(line, top string, files change.Files) *survey {
 
 func blankSurvey(top string, files change.Files) *survey {
 	return &survey{
-		consulted: map[string]bool{},
-		files:     files,
-		judged:    map[string]bool{},
-		top:       top,
-		programs:  map[*program]bool{},
-		scripts:   map[string]bool{},
-		targets:   map[string]bool{},
-		named:     map[string]string{},
-		followed:  map[visit]bool{},
+		consulted:   map[string]bool{},
+		files:       files,
+		judged:      map[string]bool{},
+		top:         top,
+		programs:    map[*program]bool{},
+		scripts:     map[string]bool{},
+		testRunners: map[string]bool{},
+		targets:     map[string]bool{},
+		named:       map[string]string{},
+		followed:    map[visit]bool{},
 	}
 }
 
@@ -105,10 +109,10 @@ func (s *survey) dependsOnFiles() bool {
 	return len(s.programs)+len(s.scripts)+len(s.named) > 0
 }
 
-// mayChooseTests reports whether a runner may be told to leave out some tests of a file.
-func (s *survey) mayChooseTests() bool {
+// hasOption reports whether the check's code, settings or environment may give a runner such an option.
+func (s *survey) hasOption(option pattern) bool {
 	options := append([]string{"", userGoFlags(), os.Getenv("PYTEST_ADDOPTS")}, s.code...)
-	return choosingOptions.matches(strings.Join(options, " "))
+	return option.matches(strings.Join(options, " "))
 }
 
 // isNew reports whether this is the first visit. Code may run itself again.
@@ -123,7 +127,7 @@ func (s *survey) follow(source string, at place) {
 	if !s.isNew(source, at) {
 		return
 	}
-	s.goTests.noteSource(source)
+	s.goUsage.addSource(source)
 	s.code = append(s.code, source)
 	line, err := shellscript.Parse(source)
 	if err != nil {
@@ -214,7 +218,7 @@ func (s *survey) read(file string) string {
 	}
 	s.consulted[file] = true
 	content, _ := s.files.ReadFile(file)
-	s.goTests.noteSource(string(content))
+	s.goUsage.addSource(string(content))
 	return string(content)
 }
 
@@ -232,7 +236,7 @@ func (s *survey) command(words []string, at place) {
 		return
 	}
 	if slices.ContainsFunc(words, rerunOptions.Match) {
-		s.testOutput = hidden
+		s.rerunsFailures = true
 	}
 	script, module := codeOf(words)
 	if len(module) > 0 {
@@ -275,20 +279,34 @@ func (s *survey) use(row *program, name string, at place) {
 		s.programs[row] = true
 	}
 	if row.role == tests && name != "coverage" { // its reports hold no counts
+		s.testRunners[runnerName(name)] = true
 		s.testOutput = max(s.testOutput, at.output)
 	}
 	if (comparers + " awk sed wc").Match(name) {
-		s.goTests.searched = true
+		s.goUsage.searched = true
 	}
+}
+
+// runnerName returns the name under which a program's tests are counted.
+func runnerName(program string) string {
+	switch program {
+	case "go":
+		return goRunner
+	case "py.test":
+		return pytestRunner
+	}
+	return program
 }
 
 // followProgram takes in what a program runs in its turn.
 func (s *survey) followProgram(name string, does role, arguments []string, at place) {
 	switch {
 	case name == "go" && does == tests:
-		s.goTests.note(arguments, at)
+		s.goUsage.addCommand(arguments, at)
 	case name == "pytest" || name == "py.test":
-		s.runsPytest = true
+		s.addPytest(at.dir)
+	case name == "unittest":
+		s.python.unittest = true
 	case name == "tox":
 		s.tox(at)
 	case does != delegates:

@@ -1,0 +1,7 @@
+//go:build !unix
+
+package check
+
+import "errors"
+
+func makeNamedPipe(string) error { return errors.ErrUnsupported }
