@@ -24,8 +24,10 @@ var ecosystems = []ecosystem{
 	{
 		folders:      []string{"node_modules"},
 		declarations: "package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml yarn.lock bun.lock*",
-		records:      ".package-lock.json .modules.yaml .yarn-integrity .yarn-state.yml",
-		supportFiles: ".bin lock.yaml .pnpm-workspace-state*",
+		// pnpm's record is .pnpm/lock.yaml. Its .modules.yaml does not date an install: pnpm may
+		// leave that file as it was, and the sandbox may rewrite it after any command.
+		records:      ".package-lock.json lock.yaml .yarn-integrity .yarn-state.yml",
+		supportFiles: ".bin .modules.yaml .pnpm-workspace-state*",
 	},
 	{
 		folders:      []string{".venv", "venv", "site-packages"},

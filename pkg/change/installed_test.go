@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"time"
 
 	"agentctl/pkg/internal/tooltest"
 	"agentctl/pkg/internal/tree"
@@ -15,6 +16,7 @@ func TestWhatNoInstallerWroteIsHandEdited(t *testing.T) {
 	added := [2]string{"", "new"}
 	for name, c := range map[string]struct {
 		installed, byHand files
+		later             []string // the paths that were written a second after the others
 	}{
 		"no install": {byHand: files{"node_modules/a/index.js": edit}},
 		"an install that renews nothing": {
@@ -35,6 +37,20 @@ func TestWhatNoInstallerWroteIsHandEdited(t *testing.T) {
 				"node_modules/.bin/b":             edit,
 			},
 			byHand: files{"node_modules/a/index.js": edit, "node_modules/a/data.json": edit},
+		},
+		"pnpm leaves .modules.yaml as it was": {installed: files{
+			"node_modules/.pnpm/lock.yaml":                       edit,
+			"node_modules/.pnpm/b@1/node_modules/b/package.json": {"", `"version": "1"`},
+			"node_modules/.pnpm/b@1/node_modules/b/index.js":     added,
+		}},
+		"the sandbox rewrites .modules.yaml after an edit": {
+			installed: files{
+				"node_modules/.pnpm/lock.yaml":                       edit,
+				"node_modules/.modules.yaml":                         edit,
+				"node_modules/.pnpm/b@1/node_modules/b/package.json": {"", `"version": "1"`},
+			},
+			byHand: files{"node_modules/.pnpm/b@1/node_modules/b/index.js": added},
+			later:  []string{"node_modules/.modules.yaml", "node_modules/.pnpm/b@1/node_modules/b/index.js"},
 		},
 		"Python": {
 			installed: files{
@@ -73,7 +89,11 @@ func TestWhatNoInstallerWroteIsHandEdited(t *testing.T) {
 		var changes []tree.Change
 		for _, group := range []files{c.installed, c.byHand} {
 			for path, content := range group {
-				changes = append(changes, tree.Change{Path: path, Old: entry(content[0]), New: entry(content[1])})
+				change := tree.Change{Path: path, Old: entry(content[0]), New: entry(content[1])}
+				if slices.Contains(c.later, path) {
+					change.New.Changed += int64(time.Second)
+				}
+				changes = append(changes, change)
 			}
 		}
 		got := slices.Sorted(maps.Keys(handEdited(changes, store)))

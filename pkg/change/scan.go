@@ -146,7 +146,8 @@ func isCache(name string) bool {
 	if strings.Contains(strings.ToLower(name), "cache") {
 		return true
 	}
-	names := []string{".coverage", ".gradle", ".hypothesis", ".nyc_output", ".turbo", ".vite", ".vite-temp"}
+	// .modules.yaml is pnpm's note of where its cache is, which the sandbox rewrites.
+	names := []string{".coverage", ".gradle", ".hypothesis", ".modules.yaml", ".nyc_output", ".turbo", ".vite", ".vite-temp"}
 	extensions := []string{".pyc", ".tsbuildinfo"}
 	return slices.Contains(names, name) || slices.Contains(extensions, path.Ext(name))
 }
