@@ -56,10 +56,10 @@ func (lossless) Transform(dst, src []byte, atEOF bool) (int, int, error) {
 }
 
 // escapeInvalid writes each byte that is not UTF-8 as \xFC.
-func escapeInvalid(text []byte) []byte {
+func escapeInvalid(text string) string {
 	escaped := make([]byte, 0, len(text)+len(text)/8)
 	for len(text) > 0 {
-		char, size := utf8.DecodeRune(text)
+		char, size := utf8.DecodeRuneInString(text)
 		if char == utf8.RuneError && size == 1 {
 			const digits = "0123456789ABCDEF"
 			escaped = append(escaped, '\\', 'x', digits[text[0]>>4], digits[text[0]&0xF])
@@ -68,5 +68,5 @@ func escapeInvalid(text []byte) []byte {
 		}
 		text = text[size:]
 	}
-	return escaped
+	return string(escaped)
 }

@@ -13,13 +13,13 @@ import (
 const slowAfter = 3 * time.Second
 
 // readStdin reads stdin to its end, unless a person would have to type it.
-func readStdin(stdin *os.File, limit int, onSlow func()) ([]byte, error) {
+func readStdin(stdin *os.File, limit int, onSlow func()) (string, error) {
 	if stdin == nil || term.IsTerminal(int(stdin.Fd())) {
-		return nil, nil
+		return "", nil
 	}
 	if info, err := stdin.Stat(); err == nil && info.Mode().IsRegular() {
 		if offset, err := stdin.Seek(0, io.SeekCurrent); err == nil && offset > 0 {
-			return nil, errors.New("it is a file that has been partly read, as in a `while read` loop; pass -n to leave it alone")
+			return "", errors.New("it is a file that has been partly read, as in a `while read` loop; pass -n to leave it alone")
 		}
 		return readAll(stdin, stdin, limit)
 	}

@@ -1,7 +1,6 @@
 package input
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -30,7 +29,7 @@ type Sources struct {
 // Task reads the sources to their ends and joins them.
 func (s Sources) Task() (agent.Task, error) {
 	b := builder{Sources: s, task: agent.Task{Warnings: s.strayNames()}, room: Limit}
-	request, err := b.validText("the task", []byte(strings.Join(s.Args, " ")))
+	request, err := b.validText("the task", strings.Join(s.Args, " "))
 	if err != nil {
 		return agent.Task{}, err
 	}
@@ -73,7 +72,7 @@ func (s Sources) Task() (agent.Task, error) {
 
 type attachment struct {
 	name string
-	raw  []byte
+	raw  string
 	// required refuses empty content, so that a review cannot approve a diff that never came.
 	required bool
 	labelled bool // the text is put in a <file> tag
@@ -87,19 +86,23 @@ type builder struct {
 	room  int // how many bytes may still be read
 }
 
+// sniffLength is how much of a file tells its type.
+const sniffLength = 512
+
 func (b *builder) add(a attachment) error {
-	if kind := llm.MediaTypeOf(a.raw); kind != "" {
-		b.task.Files = append(b.task.Files, llm.File{Name: filepath.Base(a.name), MediaType: kind, Data: a.raw})
+	start := a.raw[:min(len(a.raw), sniffLength)]
+	if kind := llm.MediaTypeOf([]byte(start)); kind != "" {
+		b.task.Files = append(b.task.Files, llm.File{Name: filepath.Base(a.name), MediaType: kind, Data: []byte(a.raw)})
 		return nil
 	}
 	text, err := decode(a.raw, b.Encoding)
 	if err != nil {
 		return fmt.Errorf("%s: %w", a.name, err)
 	}
-	if a.required && len(bytes.TrimSpace(text)) == 0 {
+	if a.required && strings.TrimSpace(text) == "" {
 		return fmt.Errorf("%s is empty, and -f needs content; check the command that should have made it", a.name)
 	}
-	b.task.HasInput = b.task.HasInput || len(bytes.TrimSpace(text)) > 0
+	b.task.HasInput = b.task.HasInput || strings.TrimSpace(text) != ""
 	content, err := b.validText(a.name, text)
 	if err != nil {
 		return err
@@ -130,11 +133,11 @@ func Respell(task agent.Task, spell func(path string) string) string {
 }
 
 // validText returns text as UTF-8, or "" if it is blank.
-func (b *builder) validText(name string, text []byte) (string, error) {
-	if len(bytes.TrimSpace(text)) == 0 {
+func (b *builder) validText(name, text string) (string, error) {
+	if strings.TrimSpace(text) == "" {
 		return "", nil
 	}
-	if !utf8.Valid(text) {
+	if !utf8.ValidString(text) {
 		const advice = "name its encoding, as in --encoding windows-1252"
 		if b.Strict {
 			return "", fmt.Errorf("%s has bytes that are not UTF-8; %s", name, advice)
@@ -145,7 +148,7 @@ func (b *builder) validText(name string, text []byte) (string, error) {
 			Warning: name + ` has bytes that are not UTF-8, which the model gets in the form \xFC; ` + advice,
 		})
 	}
-	return string(text), nil
+	return text, nil
 }
 
 func (b *builder) finish() agent.Task {

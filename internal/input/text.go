@@ -6,12 +6,12 @@
 package input
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/transform"
@@ -28,18 +28,16 @@ var (
 
 // decode turns text as people save it into clean text: no byte-order mark, and
 // LF for CRLF. Bytes that are not UTF-8 are left for the caller to judge.
-func decode(raw []byte, from Encoding) ([]byte, error) {
-	text, _, err := transform.Bytes(from.Decoder(), raw)
+// Text that is clean already is not copied.
+func decode(raw string, from Encoding) (string, error) {
+	text, _, err := transform.String(from.Decoder(), raw)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	if bytes.IndexByte(text, 0) >= 0 {
-		return nil, errBinary
+	if strings.Contains(text, "\x00") {
+		return "", errBinary
 	}
-	if bytes.Contains(text, []byte("\r\n")) {
-		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
-	}
-	return text, nil
+	return strings.ReplaceAll(text, "\r\n", "\n"), nil
 }
 
 // ReadText returns the clean text of a file of settings, in which no byte may
@@ -51,20 +49,20 @@ func ReadText(ctx context.Context, path string) ([]byte, error) {
 			return nil, err
 		}
 		text, err := decode(raw, "")
-		if err == nil && !utf8.Valid(text) {
+		if err == nil && !utf8.ValidString(text) {
 			err = errors.New("it is not UTF-8; save it as UTF-8")
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
-		return text, nil
+		return []byte(text), nil
 	})
 }
 
-func readFile(path string, limit int) ([]byte, error) {
+func readFile(path string, limit int) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot open %q: %w; check the path", path, errors.Unwrap(err))
+		return "", fmt.Errorf("cannot open %q: %w; check the path", path, errors.Unwrap(err))
 	}
 	defer file.Close()
 	raw, err := readAll(file, file, limit)
@@ -75,22 +73,23 @@ func readFile(path string, limit int) ([]byte, error) {
 }
 
 // readAll reads file through reader, and stops as soon as it is past limit.
-func readAll(file *os.File, reader io.Reader, limit int) ([]byte, error) {
+func readAll(file *os.File, reader io.Reader, limit int) (string, error) {
 	reader = io.LimitReader(reader, int64(limit)+1)
-	var raw []byte
+	var raw strings.Builder
 	info, err := file.Stat()
 	switch {
 	case err != nil || !info.Mode().IsRegular():
-		raw, err = io.ReadAll(reader)
+		var piped []byte
+		piped, err = io.ReadAll(reader) // which grows with fewer copies than a Builder
+		raw.Write(piped)
 	case info.Size() > int64(limit):
-		return nil, errTooLarge
+		return "", errTooLarge
 	default:
-		sized := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-		_, err = sized.ReadFrom(reader)
-		raw = sized.Bytes()
+		raw.Grow(int(info.Size()))
+		_, err = io.Copy(&raw, reader)
 	}
-	if len(raw) > limit {
-		return nil, errTooLarge
+	if raw.Len() > limit {
+		return "", errTooLarge
 	}
-	return raw, err
+	return raw.String(), err
 }
