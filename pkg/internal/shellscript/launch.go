@@ -8,35 +8,49 @@ import (
 	"strings"
 )
 
-// Launches returns c, and each end of it that may be a command which it starts.
+// launchers are the programs whose operands are another command.
+var launchers = []string{
+	"builtin", "busybox", "doas", "env", "exec", "nice", "nohup", "setsid", "stdbuf", "sudo", "time", "timeout", "xargs",
+}
+
+// Launches returns c, and each tail of c that may be a command which it starts. For
+// `timeout 5 go test`, that is the whole and `go test`.
 func (c Command) Launches() (all []Command) {
 	const maxLaunches = 32
-	expected, afterOption, inFind := true, false, false
+	expectsProgram := true
+	isOption := false
+	inFind := false
 	for i, w := range c {
-		mayBeValue := afterOption // which options take one is not known
-		afterOption = strings.HasPrefix(w.Text, "-")
+		mayBeValue := isOption // of the option before it; which options take one is not known
+		isOption = w.isOption()
 		if inFind && slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, w.Text) {
-			expected, afterOption = true, false
+			expectsProgram = true
+			isOption = false
 			continue
 		}
-		if !expected || i > 0 && (afterOption || w.isSetting()) {
+		if !expectsProgram {
 			continue
 		}
-		if all = append(all, c[i:]); len(all) == maxLaunches {
+		if i > 0 && (isOption || w.isSetting()) {
+			continue
+		}
+		all = append(all, c[i:])
+		if len(all) == maxLaunches {
 			break
 		}
-		switch path.Base(w.Text) {
-		case "builtin", "busybox", "doas", "env", "exec", "nice", "nohup", "setsid", "stdbuf", "sudo", "time", "timeout", "xargs":
-		case "command": // with -v or -V it only looks a name up
-			expected = i+1 == len(c) || !strings.EqualFold(c[i+1].Text, "-v")
-		case "find":
-			expected, inFind = mayBeValue, true
+		switch name := path.Base(w.Text); {
+		case slices.Contains(launchers, name): // a program is still expected
+		case name == "command": // with -v or -V it only looks a name up
+			expectsProgram = i+1 == len(c) || !strings.EqualFold(c[i+1].Text, "-v")
 		default:
-			expected = mayBeValue
+			expectsProgram = mayBeValue
+			inFind = inFind || name == "find"
 		}
 	}
 	return all
 }
+
+func (w Word) isOption() bool { return strings.HasPrefix(w.Text, "-") }
 
 // isSetting reports whether w is NAME=value or a duration, which a launcher takes
 // before the program.
@@ -55,8 +69,9 @@ func (c Command) Script() (code string, known bool) {
 	case name == "alias":
 		return "", len(arguments) == 0
 	case IsShell(name):
-		operands := slices.DeleteFunc(slices.Clone(arguments), func(w Word) bool { return strings.HasPrefix(w.Text, "-") })
-		if slices.ContainsFunc(arguments, func(w Word) bool { return strings.HasPrefix(w.Text, "-") && strings.Contains(w.Text, "c") }) {
+		operands := slices.DeleteFunc(slices.Clone(arguments), Word.isOption)
+		takesCode := func(w Word) bool { return w.isOption() && strings.Contains(w.Text, "c") }
+		if slices.ContainsFunc(arguments, takesCode) {
 			return operands.join("\n"), arguments.IsLiteral()
 		}
 		return "", len(operands) > 0 || arguments.String() == "--version" // with no file, it runs its standard input

@@ -16,18 +16,19 @@ func ReportEarlyStages(source, report string) (rewritten string, found bool) {
 	if err != nil {
 		return source, false // the shell will say why
 	}
-	var d deciders
-	d.list(file.Stmts)
-	slices.SortFunc(d.stages, func(a, b *syntax.Stmt) int { return cmp.Compare(a.Pos().Offset(), b.Pos().Offset()) })
+	var f stageFinder
+	f.list(file.Stmts)
+	slices.SortFunc(f.stages, func(a, b *syntax.Stmt) int { return cmp.Compare(a.Pos().Offset(), b.Pos().Offset()) })
 
 	var text strings.Builder
 	done := uint(0)
-	for _, stage := range d.stages {
-		start, end := stage.Pos().Offset(), endOnItsLine(stage)
+	for _, stage := range f.stages {
+		start := stage.Pos().Offset()
+		end := endOnItsLine(stage)
 		text.WriteString(source[done:start] + "{ " + source[start:end] + " || " + report + " $?; }")
 		done = end
 	}
-	return text.String() + source[done:], len(d.stages) > 0
+	return text.String() + source[done:], len(f.stages) > 0
 }
 
 // endOnItsLine is the end of a statement, short of the bodies of its here-documents.
@@ -41,33 +42,44 @@ func endOnItsLine(s *syntax.Stmt) (end uint) {
 	return end
 }
 
-// deciders collects the early stages of the pipelines whose failure would fail a line.
-type deciders struct {
+// A stageFinder collects the early stages of the pipelines whose failure would fail a line. It
+// leaves out those under !, in a condition, in $(...) and before || true.
+type stageFinder struct {
 	stages  []*syntax.Stmt
 	errexit bool // set -e has been seen
 }
 
-func (d *deciders) list(statements []*syntax.Stmt) {
+// list looks in those of statements whose failure would fail the list.
+func (f *stageFinder) list(statements []*syntax.Stmt) {
 	for i, s := range statements {
 		last := i == len(statements)-1
-		if words := literalCall(s); len(words) > 1 && words[0] == "set" && strings.Contains(words[1], "e") {
-			d.errexit = words[1][0] == '-'
-		}
+		f.noteErrexit(s)
 		binary, _ := s.Cmd.(*syntax.BinaryCmd)
 		switch {
-		case last || readsStatus(statements[i+1]) && exitsWithFailure(statements[len(statements)-1]):
-			d.statement(s)
+		case last:
+			f.statement(s)
+		case readsStatus(statements[i+1]) && exitsWithFailure(statements[len(statements)-1]): // a | b; s=$?; exit $s
+			f.statement(s)
 		case binary != nil && binary.Op == syntax.AndStmt: // its left side is a condition
-			if d.errexit {
-				d.statement(binary.Y)
+			if f.errexit {
+				f.statement(binary.Y)
 			}
-		case d.errexit || exitsWithFailure(s):
-			d.statement(s)
+		case f.errexit || exitsWithFailure(s):
+			f.statement(s)
 		}
 	}
 }
 
-func (d *deciders) statement(s *syntax.Stmt) {
+// noteErrexit follows set -e and set +e.
+func (f *stageFinder) noteErrexit(s *syntax.Stmt) {
+	words := literalCall(s)
+	if len(words) > 1 && words[0] == "set" && strings.Contains(words[1], "e") {
+		f.errexit = words[1][0] == '-'
+	}
+}
+
+// statement looks in s, whose failure would fail the line.
+func (f *stageFinder) statement(s *syntax.Stmt) {
 	if s == nil || s.Negated || s.Background {
 		return
 	}
@@ -75,36 +87,37 @@ func (d *deciders) statement(s *syntax.Stmt) {
 	case *syntax.BinaryCmd:
 		switch {
 		case isPipe(c):
-			d.early(c.X)
+			f.early(c.X)
 		case c.Op == syntax.AndStmt || exitsWithFailure(c.Y):
-			d.statement(c.X)
-			fallthrough
+			f.statement(c.X)
+			f.statement(c.Y)
 		default:
-			d.statement(c.Y)
+			f.statement(c.Y)
 		}
 	case *syntax.Block:
-		d.list(c.Stmts)
+		f.list(c.Stmts)
 	case *syntax.Subshell:
-		d.list(c.Stmts)
+		f.list(c.Stmts)
 	case *syntax.TimeClause:
-		d.statement(c.Stmt)
+		f.statement(c.Stmt)
 	case *syntax.ForClause:
-		d.list(c.Do)
+		f.list(c.Do)
 	case *syntax.WhileClause:
-		d.list(c.Do)
+		f.list(c.Do)
 	case *syntax.IfClause:
 		for ; c != nil; c = c.Else {
-			d.list(c.Then)
+			f.list(c.Then)
 		}
 	}
 }
 
-func (d *deciders) early(s *syntax.Stmt) {
+// early adds each stage of s, which is the left side of a pipe.
+func (f *stageFinder) early(s *syntax.Stmt) {
 	if c, ok := s.Cmd.(*syntax.BinaryCmd); ok && isPipe(c) {
-		d.early(c.X)
-		d.early(c.Y)
+		f.early(c.X)
+		f.early(c.Y)
 	} else {
-		d.stages = append(d.stages, s)
+		f.stages = append(f.stages, s)
 	}
 }
 
@@ -127,7 +140,10 @@ func exitsWithFailure(s *syntax.Stmt) bool {
 		return exitsWithFailure(inner[len(inner)-1])
 	}
 	words := literalCall(s)
-	return len(words) > 0 && (words[0] == "false" || words[0] == "exit" && words[len(words)-1] != "0")
+	if len(words) > 0 && words[0] == "exit" {
+		return words[len(words)-1] != "0"
+	}
+	return programOf(s) == "false"
 }
 
 func readsStatus(s *syntax.Stmt) bool {
@@ -137,6 +153,15 @@ func readsStatus(s *syntax.Stmt) bool {
 		}
 	}
 	return false
+}
+
+// programOf returns the first word of a simple command, or "" if it has none that is plain.
+func programOf(s *syntax.Stmt) string {
+	words := literalCall(s)
+	if len(words) == 0 {
+		return ""
+	}
+	return words[0]
 }
 
 // literalCall returns the words of a simple command, with "" for any that is not plain.

@@ -16,7 +16,7 @@ type route struct {
 	redirected bool
 }
 
-// routes are those of the statements around the current one, outermost first.
+// routes are the routes of the statements around the current one, outermost first.
 type routes []route
 
 // enter returns where a statement's output goes. It must be given statements in preorder.
@@ -42,8 +42,7 @@ func (r route) into(inner *syntax.Stmt) route {
 	if !ok || !isPipe(pipe) || pipe.X != inner {
 		return r
 	}
-	next := append(literalCall(pipe.Y), "")[0]
-	r.filters = append([]string{next}, r.filters[:min(len(r.filters), maxFilters)]...)
+	r.filters = append([]string{programOf(pipe.Y)}, r.filters[:min(len(r.filters), maxFilters)]...)
 	r.redirected = r.redirected || slices.ContainsFunc(pipe.Y.Redirs, savesOutput)
 	return r
 }

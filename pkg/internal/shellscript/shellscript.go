@@ -1,4 +1,9 @@
 // Package shellscript tells what a line of shell would run, without running it.
+//
+// [Parse] returns the line's statements, and says whether it uses syntax that makes them
+// unsafe to trust. [Command.Launches] and [Command.Script] find the commands that a command
+// starts, as with timeout or sh -c. [ReportEarlyStages] rewrites a line so that a failure
+// early in a pipeline can be seen.
 package shellscript
 
 import (
@@ -46,31 +51,47 @@ func Parse(source string) (Line, error) {
 	if strings.Contains(source, "\\\n") {
 		line.Unsafe = "a backslash at the end of a line"
 	}
-	captured, pipedTo := uint(0), map[*syntax.Stmt]string{} // captured is where the current $(...) ends
-	routes := routes{}
+	reader := statementReader{source: source, pipedTo: map[*syntax.Stmt]string{}}
 	for node := range syntax.Preorder(file) {
-		switch node.(type) {
+		line.noteUnsafe(unsafeConstruct(node, source))
+		switch node := node.(type) {
 		case *syntax.CmdSubst, *syntax.ProcSubst:
-			captured = max(captured, node.End().Offset())
-		}
-		line.Unsafe = cmp.Or(line.Unsafe, unsafeConstruct(node, source))
-		if node, ok := node.(*syntax.Stmt); ok {
-			statement := readStatement(node, source)
-			statement.Captured, statement.PipedTo = node.Background || node.Pos().Offset() < captured, pipedTo[node]
-			if pipe, ok := node.Cmd.(*syntax.BinaryCmd); ok && isPipe(pipe) {
-				last := append(literalCall(pipe.Y), "")[0]
-				pipedTo[pipe.X], pipedTo[pipe.Y] = cmp.Or(statement.PipedTo, last), statement.PipedTo
-			}
-			statement.Filters, statement.Redirected = routes.enter(node)
+			reader.captureEnd = max(reader.captureEnd, node.End().Offset())
+		case *syntax.Stmt:
+			statement := reader.read(node)
 			line.Statements = append(line.Statements, statement)
 			if len(statement.Command) > 0 && statement.Command.mayNameVariable() {
-				line.Unsafe = cmp.Or(line.Unsafe, "a built-in command that may be given a variable's name")
+				line.noteUnsafe("a built-in command that may be given a variable's name")
 			}
 		}
 	}
 	return line, nil
 }
 
+// noteUnsafe keeps the first description that is not empty.
+func (l *Line) noteUnsafe(description string) { l.Unsafe = cmp.Or(l.Unsafe, description) }
+
+// A statementReader remembers what encloses each statement. It must be given them in preorder.
+type statementReader struct {
+	source     string
+	captureEnd uint // the offset at which the current $(...) or <(...) ends
+	pipedTo    map[*syntax.Stmt]string
+	routes     routes
+}
+
+func (r *statementReader) read(node *syntax.Stmt) Statement {
+	statement := readStatement(node, r.source)
+	statement.Captured = node.Background || node.Pos().Offset() < r.captureEnd
+	statement.PipedTo = r.pipedTo[node]
+	statement.Filters, statement.Redirected = r.routes.enter(node)
+	if pipe, ok := node.Cmd.(*syntax.BinaryCmd); ok && isPipe(pipe) {
+		r.pipedTo[pipe.X] = cmp.Or(statement.PipedTo, programOf(pipe.Y))
+		r.pipedTo[pipe.Y] = statement.PipedTo
+	}
+	return statement
+}
+
+// readStatement fills in the parts of a statement that do not depend on what encloses it.
 func readStatement(node *syntax.Stmt, source string) (s Statement) {
 	var assigns []*syntax.Assign
 	switch node := node.Cmd.(type) {

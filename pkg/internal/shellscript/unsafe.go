@@ -20,7 +20,8 @@ func unsafeConstruct(node syntax.Node, source string) string {
 	case *syntax.Comment:
 		return "a comment"
 	case *syntax.Redirect:
-		return unless(harmless(node, source), "a redirect other than 2>&1, >/dev/null and a quoted here-document such as <<'END'")
+		const description = "a redirect other than 2>&1, >/dev/null and a quoted here-document such as <<'END'"
+		return unless(isHarmlessRedirect(node, source), description)
 	case *syntax.SglQuoted:
 		return unless(!node.Dollar, "$'...' quoting")
 	case *syntax.DblQuoted:
@@ -28,10 +29,15 @@ func unsafeConstruct(node syntax.Node, source string) string {
 	case *syntax.CmdSubst:
 		return unless(!node.Backquotes && !node.TempFile && !node.ReplyVar, "a substitution other than $(...)")
 	case *syntax.ParamExp:
-		plain := node.Param != nil && !node.Excl && node.Index == nil && node.Slice == nil && node.Repl == nil && node.Exp == nil
-		return unless(plain, "an expansion other than $NAME")
+		return unless(isPlainVariable(node), "an expansion other than $NAME")
 	}
 	return "shell syntax beyond commands, pipes and lists"
+}
+
+func isPlainVariable(p *syntax.ParamExp) bool {
+	takesPart := p.Index != nil || p.Slice != nil
+	changesValue := p.Excl || p.Repl != nil || p.Exp != nil
+	return p.Param != nil && !takesPart && !changesValue
 }
 
 // mayNameVariable reports whether c may hand bash the name of a variable. That can
@@ -43,15 +49,24 @@ func (c Command) mayNameVariable() bool {
 		return len(arguments) > 0
 	case "test", "[":
 		return slices.ContainsFunc(arguments, func(w Word) bool { return w.Expands() || w.Text == "-v" })
-	case "printf": // by -v or %n
-		return len(arguments) > 0 && (arguments[0].Expands() || strings.HasPrefix(arguments[0].Text, "-") ||
-			slices.ContainsFunc(strings.Split(arguments[0].Text, "%")[1:], func(verb string) bool {
-				return strings.HasPrefix(strings.TrimLeft(verb, "#'-+ *.0123456789hjlLtz"), "n")
-			}))
+	case "printf":
+		return len(arguments) > 0 && printfMayAssign(arguments[0])
 	}
 	return false
 }
 
+// printfMayAssign reports whether printf may set a variable, by -v or %n, given its first argument.
+func printfMayAssign(first Word) bool {
+	if first.Expands() || first.isOption() {
+		return true
+	}
+	verbs := strings.Split(first.Text, "%")[1:]
+	return slices.ContainsFunc(verbs, func(verb string) bool {
+		return strings.HasPrefix(strings.TrimLeft(verb, "#'-+ *.0123456789hjlLtz"), "n")
+	})
+}
+
+// unless returns the description of a construct, or "" if it is safe.
 func unless(safe bool, description string) string {
 	if safe {
 		return ""
@@ -59,7 +74,7 @@ func unless(safe bool, description string) string {
 	return description
 }
 
-func harmless(r *syntax.Redirect, source string) bool {
+func isHarmlessRedirect(r *syntax.Redirect, source string) bool {
 	if r.N != nil && len(r.N.Value) > 1 { // {name}> sets a variable
 		return false
 	}
@@ -80,7 +95,8 @@ func isPlainDocument(r *syntax.Redirect, source string) bool {
 	word := sourceOf(r.Word, source)
 	end := strings.Trim(word, `'"`)
 	isName := end != "" && strings.Trim(strings.ToLower(end), "abcdefghijklmnopqrstuvwxyz0123456789_-") == ""
-	if !isName || word != `'`+end+`'` && word != `"`+end+`"` {
+	isQuoted := word == `'`+end+`'` || word == `"`+end+`"`
+	if !isName || !isQuoted {
 		return false
 	}
 	var body string
@@ -88,9 +104,20 @@ func isPlainDocument(r *syntax.Redirect, source string) bool {
 		body = r.Hdoc.Lit()
 	}
 	restOfLine, below, _ := strings.Cut(source[min(int(r.Word.End().Offset()), len(source)):], "\n")
-	// Inside $(...), bash also ends one at a line that merely starts with the word,
-	// and the bash 3 of macOS looks in it for the closing parenthesis.
-	return !strings.ContainsAny(restOfLine, "()'\"`\\<$") && strings.HasPrefix(below+"\n", body+end+"\n") &&
-		!strings.Contains("\n"+body, "\n"+end) && !strings.ContainsAny(body, "\x01\x7f") &&
-		(runtime.GOOS == "linux" || !strings.Contains(source[:r.OpPos.Offset()], "(") || !strings.ContainsAny(body, "()'\"`"))
+	if strings.ContainsAny(restOfLine, "()'\"`\\<$") {
+		return false
+	}
+	if !strings.HasPrefix(below+"\n", body+end+"\n") {
+		return false
+	}
+	// Inside $(...), bash also ends the document at a line that merely starts with the word.
+	if strings.Contains("\n"+body, "\n"+end) {
+		return false
+	}
+	if strings.ContainsAny(body, "\x01\x7f") { // bash uses these as its own escapes
+		return false
+	}
+	// The bash 3 of macOS looks in the document for the parenthesis that closes a $(.
+	mayBeInParentheses := strings.Contains(source[:r.OpPos.Offset()], "(")
+	return runtime.GOOS == "linux" || !mayBeInParentheses || !strings.ContainsAny(body, "()'\"`")
 }

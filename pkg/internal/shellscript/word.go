@@ -61,19 +61,21 @@ func readWord(w *syntax.Word, source string) Word {
 	return Word{Text: r.text.String(), known: r.known, parts: w.Parts}
 }
 
+// A wordReader removes the quotes from a word.
 type wordReader struct {
-	expansion       func(syntax.WordPart) string // what stands for one
+	expansion       func(syntax.WordPart) string // returns the text that stands for an expansion
 	special         string                       // the characters that start an expansion when unquoted
 	keepBackslashes bool                         // as in a Windows path
 	text            strings.Builder
-	known           int
+	known           int // see Word; negative until an expansion is met
 }
 
 func (r *wordReader) read(parts []syntax.WordPart, quoted bool) {
 	for _, part := range parts {
 		single, _ := part.(*syntax.SglQuoted)
 		double, _ := part.(*syntax.DblQuoted)
-		switch literal, _ := part.(*syntax.Lit); {
+		literal, _ := part.(*syntax.Lit)
+		switch {
 		case literal != nil:
 			r.unescape(literal.Value, quoted)
 		case single != nil && !single.Dollar:
@@ -90,7 +92,7 @@ func (r *wordReader) read(parts []syntax.WordPart, quoted bool) {
 func (r *wordReader) unescape(text string, quoted bool) {
 	for i := 0; i < len(text); i++ {
 		switch {
-		case text[i] == '\\' && !r.keepBackslashes && i+1 < len(text) && (!quoted || strings.IndexByte("$`\"\\", text[i+1]) >= 0):
+		case !r.keepBackslashes && startsWithEscape(text[i:], quoted):
 			i++
 		case !quoted && strings.IndexByte(r.special, text[i]) >= 0:
 			r.endKnown()
@@ -99,6 +101,15 @@ func (r *wordReader) unescape(text string, quoted bool) {
 	}
 }
 
+// startsWithEscape reports whether text starts with a backslash that the shell removes.
+func startsWithEscape(text string, quoted bool) bool {
+	if len(text) < 2 || text[0] != '\\' {
+		return false
+	}
+	return !quoted || strings.IndexByte("$`\"\\", text[1]) >= 0
+}
+
+// endKnown marks the place of the first expansion.
 func (r *wordReader) endKnown() {
 	if r.known < 0 {
 		r.known = r.text.Len()

@@ -1,5 +1,8 @@
 // Package testfiles tells from a file's name alone what part it plays in a check.
 // Paths lead from the top of a workspace, with slashes.
+//
+// [Kinds] gives the answer, and [IsTest] and [IsSnapshot] its parts. The names are lists of
+// [Globs] in names.go: add a language's conventions there.
 package testfiles
 
 import (
@@ -74,15 +77,15 @@ func IsSnapshot(file string) bool {
 	if !snapshotFolders.MatchFolder(file) {
 		return false
 	}
-	// Code in a folder such as internal/snapshots is the work, unless tests are around it.
+	// Code in a folder such as internal/snapshots is the code under test, unless tests are around it.
 	return !IsCode(file) || (testFolders + " testdata __*__").MatchFolder(file)
 }
 
 // IsCode reports whether file is in a programming language.
 func IsCode(file string) bool { return codeExtensions.Match(path.Ext(file)) }
 
-// IsShellScript reports whether file is named as one.
+// IsShellScript reports whether file has a shell script's extension.
 func IsShellScript(file string) bool { return shellExtensions.Match(path.Ext(file)) }
 
-// SoundsLikeCheck tells a script or a target that checks from one that builds or is the work.
+// SoundsLikeCheck tells a script or a target that checks from one that builds, or is itself under test.
 func SoundsLikeCheck(name string) bool { return checkWords.MatchWord(name) }
