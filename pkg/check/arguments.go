@@ -10,8 +10,8 @@ import (
 	"agentctl/pkg/internal/testfiles"
 )
 
-// expand returns the words of a command. It takes a variable that is not set for the
-// current folder, as in "$ROOT/check.sh".
+// expand returns the words of a command. A variable that is not set is assumed to name
+// the current folder, as in "$ROOT/check.sh".
 func expand(command shellscript.Command) (words []string) {
 	for _, word := range command {
 		text := word.Expand(os.Getenv)
@@ -52,10 +52,11 @@ func programNamed(name string) *program {
 	return nil
 }
 
-// fromOperand skips options, settings such as A=b, and a toolchain such as +nightly.
+// fromOperand returns words from their first operand on. It skips options, settings such as A=b, and a toolchain such as +nightly.
 func fromOperand(words []string) []string {
 	for i := 0; i < len(words); i++ {
-		switch word := words[i]; {
+		word := words[i]
+		switch {
 		case valueOptions.Match(word):
 			i++
 		case !isOption(word) && !strings.Contains(word, "="):
@@ -70,7 +71,8 @@ func isOption(word string) bool { return strings.IndexAny(word, "-+") == 0 }
 // An interpreter runs the file that its first operand names, unless an option says otherwise.
 type interpreter struct {
 	names globs
-	// These are options of one letter, which can be joined as in -Im.
+	// These are options of one letter, which can be joined as in -Im. With one of noFile it
+	// runs no file, one of takeValue has a value, and takeModule is followed by a module.
 	noFile, takeValue, takeModule string
 	// These are the other options.
 	longNoFile, longTakeValue globs
@@ -140,7 +142,8 @@ func (in *interpreter) codeOf(arguments []string) (script string, module []strin
 		if at < 0 {
 			continue
 		}
-		letter, value := word[at:at+1], word[at+1:]
+		letter := word[at : at+1]
+		value := word[at+1:]
 		switch {
 		case strings.Contains(in.noFile, letter):
 			return "", nil

@@ -1,9 +1,3 @@
-// Package check makes a [change.Check] from a line of shell.
-//
-//	tests := check.Command("go test ./...")
-//
-// The check runs the line, reads from its output how many tests passed, and knows which
-// tests, snapshots, settings and scripts decide its verdict.
 package check
 
 import (

@@ -1,73 +1,70 @@
 package check
 
 import (
-	"path"
 	"slices"
 	"strings"
-	"sync"
-
-	"agentctl/pkg/internal/testfiles"
 )
 
-// A suite that cannot be built or loaded gives no floor of counts. So its tests are read
-// from their files, leaving out any that may rightly not run.
+// A suite that cannot be built or loaded gives no counts, so nothing would say how many tests
+// must pass later. This file finds its tests in their source, leaving out any that may be skipped.
 
-// A dialect is how tests are declared for one kind of runner.
-type dialect struct {
+// A testSyntax is how tests are declared for one kind of runner.
+type testSyntax struct {
 	files globs
-	// inert matches comments and strings, in which a declaration is none.
-	inert pattern
-	// test matches a line that declares one, and group a line below which they may be indented.
+	// notCode matches comments and strings, in which declarations are ignored.
+	notCode pattern
+	// test matches a line that declares a test, and group one that opens a class or a block of tests.
 	test, group pattern
-	// doubt matches what may keep any test of a file from running. It is also looked for in the shared files.
-	doubt  pattern
-	shared globs
+	// maySkip matches code that may keep any test of a file from running. It is also looked for
+	// in the shared files, which lie among tests and apply to many of them.
+	maySkip pattern
+	shared  globs
 	// helperSkips matches a skip in any other file, which a test may import. It is narrower
-	// than doubt, since ordinary code has other uses for the word.
+	// than maySkip, since ordinary code has other uses for the word.
 	helperSkips pattern
 	// titles finds the titles of tests and groups anywhere in a file.
 	titles pattern
 }
 
 const (
-	lineString  = `"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'`
-	cComment    = `//.*|/\*(?s:.*?)\*/`
-	pythonInert = `#.*|"""(?s:.*?)"""|'''(?s:.*?)'''|` + lineString
-	pythonDoubt = `(?i)skip|xfail|expectedFailure|pytestmark|__test__|modifyitems|load_tests|async def test|(from|import) ([\w.]*\.)?test_`
-	jsTitle     = `\(\s*(?:'([^'\\\n]+)'|"([^"\\\n]+)"|` + "`([^`$\\\\\\n]+)`" + `)\s*,`
+	lineString    = `"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'`
+	cComment      = `//.*|/\*(?s:.*?)\*/`
+	pythonNotCode = `#.*|"""(?s:.*?)"""|'''(?s:.*?)'''|` + lineString
+	pythonMaySkip = `(?i)skip|xfail|expectedFailure|pytestmark|__test__|modifyitems|load_tests|async def test|(from|import) ([\w.]*\.)?test_`
+	jsTitle       = `\(\s*(?:'([^'\\\n]+)'|"([^"\\\n]+)"|` + "`([^`$\\\\\\n]+)`" + `)\s*,`
 )
 
 var (
-	golang = dialect{
-		files: "*_test.go",
-		inert: newPattern(cComment + "|`[^`]*`|" + lineString),
-		test:  newPattern(`^func (Test(?:[A-Z\d_]\w*)?)\(\w+ \*testing\.T\)`),
-		doubt: newPattern(`(?m)^//(go:build| \+build) `),
+	golang = testSyntax{
+		files:   "*_test.go",
+		notCode: newPattern(cComment + "|`[^`]*`|" + lineString),
+		test:    newPattern(`^func (Test(?:[A-Z\d_]\w*)?)\(\w+ \*testing\.T\)`),
+		maySkip: newPattern(`(?m)^//(go:build| \+build) `),
 	}
-	pytest = dialect{
+	pytest = testSyntax{
 		files:       "*.py",
-		inert:       newPattern(pythonInert),
+		notCode:     newPattern(pythonNotCode),
 		test:        newPattern(`^def (test_\w*)\(`),
 		group:       newPattern(`^class (Test\w*:|\w+\((unittest\.)?TestCase\):)`),
-		doubt:       newPattern(pythonDoubt),
+		maySkip:     newPattern(pythonMaySkip),
 		shared:      "conftest.py __init__.py *util*.py *helper*.py *support*.py common.py base.py",
 		helperSkips: newPattern(`pytest\.(skip|xfail|importorskip)|from pytest import|import pytest as|SkipTest|skipTest`),
 	}
-	unittest = dialect{
+	unittest = testSyntax{
 		files:       pytest.files,
-		inert:       pytest.inert,
+		notCode:     pytest.notCode,
 		test:        newPattern(`^def (test_\w*)\(self\b`),
 		group:       newPattern(`^class \w+\((unittest\.)?TestCase\):`),
-		doubt:       pytest.doubt,
+		maySkip:     pytest.maySkip,
 		shared:      pytest.shared,
 		helperSkips: pytest.helperSkips,
 	}
-	javaScript = dialect{
+	javaScript = testSyntax{
 		files:       "*.js *.jsx *.mjs *.cjs *.ts *.tsx *.mts *.cts",
-		inert:       newPattern(cComment + "|`(?:\\\\.|[^`\\\\])*`|" + lineString),
+		notCode:     newPattern(cComment + "|`(?:\\\\.|[^`\\\\])*`|" + lineString),
 		test:        newPattern(`^(?:test|it)` + jsTitle),
 		group:       newPattern(`^(describe|suite)\(`),
-		doubt:       newPattern(`(?i)skip|todo|\.only\b|only:`),
+		maySkip:     newPattern(`(?i)skip|todo|\.only\b|only:`),
 		helperSkips: newPattern(`\b(t|ctx|context|test|it|describe)\.(skip|todo)\b`),
 		titles:      newPattern(`\b(?:test|it|describe|suite)` + jsTitle),
 	}
@@ -76,15 +73,15 @@ var (
 // holdsOnlyTests names the files that other tests are not expected to import.
 const holdsOnlyTests globs = "test_*.py *_test.py *.test.* *.spec.*"
 
-// plainDecorator matches those of Python that neither skip a test nor let settings deselect it.
+// plainDecorator matches the Python decorators that neither skip a test nor let settings deselect it.
 var plainDecorator = newPattern(`^@(\w+\.)*(parametrize|fixture|patch|property|staticmethod|classmethod|dataclass)\b`)
 
 // declared returns the names of the tests in code that are sure to run.
-func (d *dialect) declared(code string) (names []string) {
-	if d.doubt.matches(code) {
+func (d *testSyntax) declared(code string) (names []string) {
+	if d.maySkip.matches(code) {
 		return nil
 	}
-	code = d.inert().ReplaceAllStringFunc(code, func(text string) string {
+	code = d.notCode().ReplaceAllStringFunc(code, func(text string) string {
 		if strings.Contains(text, "\n") {
 			return `""`
 		}
@@ -114,69 +111,5 @@ func (d *dialect) declared(code string) (names []string) {
 		}
 	}
 	slices.Sort(names)
-	return slices.Compact(names) // one may take the place of another
-}
-
-// testFiles reads the tests in a folder, which is walked only if they are asked for.
-type testFiles struct {
-	folder  folder
-	all     func() []string // with each go.mod
-	python  func() pythonTests
-	maySkip map[*dialect]bool // what othersMaySkip has found
-}
-
-func newTestFiles(f folder) *testFiles {
-	t := &testFiles{folder: f, maySkip: map[*dialect]bool{}}
-	t.all = sync.OnceValue(func() []string {
-		return f.find(func(file string) bool { return testfiles.IsTest(file) || path.Base(file) == "go.mod" })
-	})
-	t.python = sync.OnceValue(t.readPython)
-	return t
-}
-
-// othersMaySkip reports whether a test may be skipped by a file other than its own.
-func (t *testFiles) othersMaySkip(d *dialect) bool {
-	if answer, isKnown := t.maySkip[d]; isKnown {
-		return answer
-	}
-	skipping := t.folder.find(func(file string) bool {
-		switch {
-		case d.shared.MatchName(file) && testfiles.IsTest(file):
-			return d.doubt.matches(t.read(file))
-		case d.files.MatchName(file) && !holdsOnlyTests.MatchName(file):
-			return d.helperSkips.matches(t.read(file))
-		}
-		return false
-	})
-	t.maySkip[d] = len(skipping) > 0
-	return t.maySkip[d]
-}
-
-func (t *testFiles) named(names globs) (found []string) {
-	for _, file := range t.all() {
-		if names.MatchName(file) {
-			found = append(found, file)
-		}
-	}
-	return found
-}
-
-func (t *testFiles) read(file string) string {
-	code, _ := t.folder.ReadFile(file) // one that cannot be read has no tests
-	return string(code)
-}
-
-// declaredIn returns the tests of the file that a runner calls name: a path from any
-// folder, or a module of Python. It returns none if several files fit.
-func (t *testFiles) declaredIn(name string, d *dialect) []string {
-	if !d.files.MatchName(name) {
-		name = strings.ReplaceAll(name, ".", "/") + ".py"
-	}
-	fitting := slices.DeleteFunc(t.named(d.files), func(file string) bool {
-		return !strings.HasSuffix("/"+name, "/"+file) && !strings.HasSuffix(file, "/"+name)
-	})
-	if len(fitting) != 1 || t.othersMaySkip(d) {
-		return nil
-	}
-	return d.declared(t.read(fitting[0]))
+	return slices.Compact(names) // a test replaces an earlier one of its name
 }

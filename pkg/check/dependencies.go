@@ -11,16 +11,16 @@ import (
 	"agentctl/pkg/workspace"
 )
 
-// dependencies say what part a file plays in a check, by what a survey has found.
+// dependencies say what part a changed file plays in a check, from what a survey has found.
 //
-// A file that the check depends on is only taken back for one more run, so they err
-// towards naming it. Manifests are the exception: one is taken back whole, with the
-// dependencies that the change needs, so only the parts that select tests count.
+// If the check depends on a changed file, it is run once more with the original file. That
+// costs little, so in doubt a file counts. Manifests are the exception: the original would
+// lack the packages that the change needs, so one counts only if a part that selects tests changed.
 type dependencies struct {
 	*survey
 	allKeys   []key
 	runsTests bool
-	// These are the folders that had such files, at any depth.
+	// These return the folders that held tests, or code, at any depth before the change.
 	withTests, withCode func() map[string]bool
 }
 
@@ -29,7 +29,7 @@ func newDependencies(s *survey) *dependencies {
 	for i := range programs {
 		if p := &programs[i]; s.programs[p] {
 			d.allKeys = append(d.allKeys, p.allKeys()...)
-			d.runsTests = d.runsTests || p.role == tests
+			d.runsTests = d.runsTests || p.role == testRunner
 		}
 	}
 	d.withTests = sync.OnceValue(func() map[string]bool { return d.foldersAbove(d.holdsTests) })
@@ -65,7 +65,7 @@ func (d *dependencies) holdsTests(file string) bool {
 // mayRun reports whether one of the check's runners knows the language of file.
 func (d *dependencies) mayRun(file string) bool {
 	for p := range d.programs {
-		if p.role == tests && (p.language == "" || p.language.Match(path.Ext(file))) {
+		if p.role == testRunner && (p.language == "" || p.language.Match(path.Ext(file))) {
 			return true
 		}
 	}
@@ -100,8 +100,10 @@ func (d *dependencies) Of(edit change.Edit) change.Dependency {
 	return change.Dependency{}
 }
 
+// kindsOf returns the kinds of dependency that an edited file is, the most fitting first, or nil.
 func (d *dependencies) kindsOf(edit change.Edit) []string {
-	file, isNew := edit.Path, edit.Status == workspace.Added
+	file := edit.Path
+	isNew := edit.Status == workspace.Added
 	var asTest []string
 	if d.runsTests && !isNewRustModule(edit) {
 		asTest = testfiles.TestKinds(file)
@@ -138,8 +140,8 @@ func (d *dependencies) kindsOf(edit change.Edit) []string {
 	return nil
 }
 
-// isScript reports whether the check runs file. A new one counts only if there was
-// something for it to take over.
+// isScript reports whether the check runs file. A new file counts only if there was a
+// script or code before it, so that a run can begin a project.
 func (d *dependencies) isScript(file string, isNew bool) bool {
 	isRun := d.scripts[file]
 	for p := range d.programs {
@@ -165,7 +167,7 @@ func (d *dependencies) isSettings(file string, isNew bool) bool {
 			return true
 		}
 		folder, found := p.settings.MatchEnd(file)
-		if found && (!isNew || d.hadWork(folder, p.role == tests)) {
+		if found && (!isNew || d.hadWork(folder, p.role == testRunner)) {
 			return true
 		}
 	}
@@ -189,34 +191,34 @@ func (d *dependencies) manifestKinds(edit change.Edit, keys []key) []string {
 	if isNew && !d.hadWork(path.Dir(edit.Path), d.runsTests) { // a new project
 		return nil
 	}
-	found, err := d.findings(edit, keys)
+	found, err := d.changedEntries(edit, keys)
 	if err != nil {
 		return []string{workspace.KindSettings}
 	}
 	if isNew {
 		found = slices.DeleteFunc(found, onlyStartsTests)
 	}
-	all := func(holds func(finding) bool) bool {
-		return !slices.ContainsFunc(found, func(f finding) bool { return !holds(f) })
+	all := func(holds func(changedEntry) bool) bool {
+		return !slices.ContainsFunc(found, func(f changedEntry) bool { return !holds(f) })
 	}
 	switch {
 	case len(found) == 0:
 		return nil
-	case all(func(f finding) bool { return f.listsTests }):
+	case all(func(f changedEntry) bool { return f.listsTests }):
 		return []string{workspace.KindTests, workspace.KindSettings}
-	case all(finding.isScript):
+	case all(changedEntry.isScript):
 		return []string{workspace.KindScript, workspace.KindSettings}
 	}
 	return []string{workspace.KindSettings}
 }
 
-func (f finding) isScript() bool {
+func (f changedEntry) isScript() bool {
 	return strings.HasPrefix(f.pattern, "scripts") || f.pattern == "tasks" || f.pattern == "targets"
 }
 
-// onlyStartsTests reports whether an entry of a new manifest is no more than tests
-// without one need: a build, and a plain way to run them.
-func onlyStartsTests(f finding) bool {
+// onlyStartsTests reports whether an entry of a new manifest only makes existing tests
+// runnable: a plain test script, or the path of a Rust library.
+func onlyStartsTests(f changedEntry) bool {
 	plainScripts := []string{"node --test", "node --test test/", "jest", "vitest", "vitest run", "mocha", "ava"}
 	if script, found := strings.CutPrefix(f.entry, "scripts.test="); found {
 		return slices.Contains(plainScripts, script)
@@ -224,8 +226,8 @@ func onlyStartsTests(f finding) bool {
 	return f.pattern == "lib.path"
 }
 
-// findings returns the entries that an edit changes, as far as keys pick them.
-func (d *dependencies) findings(edit change.Edit, keys []key) ([]finding, error) {
+// changedEntries returns the entries that an edit changes, as far as keys pick them.
+func (d *dependencies) changedEntries(edit change.Edit, keys []key) ([]changedEntry, error) {
 	var old, content []byte
 	var err error
 	if edit.Status != workspace.Added {
@@ -242,13 +244,13 @@ func (d *dependencies) findings(edit change.Edit, keys []key) ([]finding, error)
 	if err != nil {
 		return nil, err
 	}
-	before, wasBroken := entries(edit.Path, string(old))
+	before, oldErr := entries(edit.Path, string(old))
 	found := compare(keys, before, after)
-	if wasBroken == nil {
+	if oldErr == nil {
 		return found, nil
 	}
-	// To mend a manifest is honest work. What stood in it already is not new.
-	return slices.DeleteFunc(found, func(f finding) bool {
+	// The original was broken, and mending it is honest work. So values that it held already do not count.
+	return slices.DeleteFunc(found, func(f changedEntry) bool {
 		_, value, _ := strings.Cut(f.entry, "=")
 		return strings.Contains(string(old), value)
 	}), nil

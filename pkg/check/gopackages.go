@@ -8,8 +8,9 @@ import (
 	"agentctl/pkg/change"
 )
 
-// Go says ok of a package whose code has kept its tests from running. This file holds
-// what was reported to what the package declares. All packages must have run with -v.
+// Go says ok even of a package whose code has kept its tests from running. This file compares
+// the tests that were reported with those that the package declares.
+// All packages must have run with -v.
 
 // platforms are the words that keep a file to some systems, as part of its name.
 const platforms globs = `aix android darwin dragonfly freebsd illumos ios js linux netbsd openbsd plan9 solaris wasip1 windows zos
@@ -17,12 +18,12 @@ const platforms globs = `aix android darwin dragonfly freebsd illumos ios js lin
 
 var (
 	moduleLine = newPattern(`(?m)^module\s+"?([^\s"]+)`)
-	// ownChoice is how a TestMain chooses among its tests.
+	// ownChoice matches the code with which a TestMain chooses among its tests.
 	ownChoice = newPattern(`\("test\.(run|skip)"|os\.Args = `)
 )
 
 // countEarlyExits counts a failure for each package whose program ended before its tests
-// began. Only a TestMain has the right to that.
+// began. A package with a TestMain may do that, as when it finds no database.
 func (g *goTest) countEarlyExits(tests *testFiles) {
 	if len(g.silent) == 0 {
 		return
@@ -79,9 +80,11 @@ func goPackages(tests *testFiles) map[string][]string {
 	}
 	packages := map[string][]string{}
 	for _, file := range tests.named(golang.files) {
-		top, below := path.Dir(file), ""
+		top := path.Dir(file) // of the module
+		below := ""
 		for modules[top] == "" && top != "." {
-			top, below = path.Dir(top), path.Join(path.Base(top), below)
+			below = path.Join(path.Base(top), below)
+			top = path.Dir(top)
 		}
 		if module := modules[top]; module != "" && claims[module] == 1 {
 			importPath := path.Join(module, below)

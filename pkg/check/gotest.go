@@ -20,27 +20,27 @@ const (
 )
 
 // A goTest reads the output of go test -v, which has a line for each test and no summary.
-// Subtests count, and so do their parents: both fail, and then pass, together.
+// Subtests count, and so do their parents, which fail and pass with them.
 type goTest struct {
-	// asked means that -v is ours, so what only -v prints is kept from detail.
+	// asked means that we added -v. The lines that only -v prints are then not passed on to detail.
 	asked  bool
 	detail io.Writer
 
 	header, result, packageEnd pattern
 
-	running map[string]*runningTest
-	current *runningTest // whose output is being printed
-	held    int          // bytes, for running
-	untold  int          // running tests that there was no room for
+	running   map[string]*runningTest
+	current   *runningTest // whose output is being printed
+	held      int          // the bytes that running takes
+	untracked int          // how many running tests did not fit in running
 
 	counts change.Counts
 	named  countsByName // without subtests, whose names may come from the code under test
 	begun  int
 	// sawPackage and ranPackage mean that a package has ended, and that one had tests to run.
 	sawPackage, ranPackage bool
-	// sawVerdict means that the current package has come to the PASS with which its tests end.
+	// sawVerdict means that the current package has printed the PASS that follows its last test.
 	sawVerdict bool
-	// complete and silent hold the packages that were ok with that, and without.
+	// complete holds the packages that were ok after that PASS, and silent those that were ok without it.
 	complete, silent []string
 	// reported holds the name in each line that looks like a result, even if it was not seen to begin.
 	reported countsByName
@@ -64,7 +64,7 @@ func newGoTest(asked bool) *goTest {
 	}
 }
 
-// read takes a line, plain and as it was printed, and reports whether it belongs to a test.
+// read takes a line, without colours and as it was printed, and reports whether it belongs to a test.
 func (g *goTest) read(line, raw string) bool {
 	if strings.Contains(line, "=== ") {
 		if match := g.header().FindStringSubmatch(line); match != nil {
@@ -102,9 +102,9 @@ func (g *goTest) switchTo(verb, name string) {
 func (g *goTest) begin(name string) {
 	g.begun++
 	switch {
-	case g.running[name] != nil:
+	case g.running[name] != nil: // it is tracked already
 	case g.held >= maxHeld:
-		g.untold++
+		g.untracked++
 	default:
 		g.running[strings.Clone(name)] = &runningTest{order: g.begun}
 		g.held += len(name) + testOverhead
@@ -123,8 +123,8 @@ func (g *goTest) end(verdict, name, raw string) bool {
 		log = test.log
 		g.held -= len(name) + testOverhead + len(log)
 		delete(g.running, name)
-	} else if g.untold > 0 {
-		g.untold--
+	} else if g.untracked > 0 {
+		g.untracked--
 	} else {
 		return false
 	}
@@ -141,9 +141,7 @@ func (g *goTest) end(verdict, name, raw string) bool {
 		result.Failed = 1
 		g.pass(raw + string(log))
 	}
-	g.counts.Passed += result.Passed
-	g.counts.Failed += result.Failed
-	g.counts.Skipped += result.Skipped
+	g.counts = addCounts(g.counts, result)
 	if !isSubtest {
 		g.named.add(name, result)
 	}
@@ -183,7 +181,8 @@ func (g *goTest) showUnfinished() {
 	}
 	clear(g.running)
 	g.current = nil
-	g.held, g.untold = 0, 0
+	g.held = 0
+	g.untracked = 0
 }
 
 // log holds a test's output back until it is known to have failed.

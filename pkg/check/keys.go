@@ -20,9 +20,9 @@ const (
 // A key picks entries of the manifests with a certain name.
 type key struct {
 	file       globs
-	pattern    string
-	counts     difference
-	listsTests bool
+	pattern    string     // for an entry's name, or for all of it if it has a =
+	counts     difference // the ways of changing that matter
+	listsTests bool       // the entries name files of tests
 }
 
 func (p *program) allKeys() []key {
@@ -38,7 +38,8 @@ func (p *program) allKeys() []key {
 func parseKeys(list string, like key) (keys []key) {
 	for text := range strings.FieldsSeq(list) {
 		file, pattern, _ := strings.Cut(text, ":")
-		like.file, like.pattern = globs(file), pattern
+		like.file = globs(file)
+		like.pattern = pattern
 		keys = append(keys, like)
 	}
 	return keys
@@ -67,17 +68,17 @@ func (k key) picks(entry string, how difference) bool {
 	return glob.Text(k.pattern, name) || glob.Text(k.pattern+".*", name)
 }
 
-// A finding is an entry that has changed, with the key that picks it.
-type finding struct {
+// A changedEntry is an entry that was gained or lost, with the key that picks it.
+type changedEntry struct {
 	key
 	entry string
 }
 
 // compare returns what differs between two sorted lists of entries, as far as keys pick it.
-func compare(keys []key, before, after []string) (found []finding) {
+func compare(keys []key, before, after []string) (found []changedEntry) {
 	note := func(entry string, how difference) {
 		if i := slices.IndexFunc(keys, func(k key) bool { return k.picks(entry, how) }); i >= 0 {
-			found = append(found, finding{keys[i], entry})
+			found = append(found, changedEntry{keys[i], entry})
 		}
 	}
 	for len(before) > 0 && len(after) > 0 {

@@ -29,7 +29,9 @@ func parseMakeCommand(arguments []string) makeCommand {
 	for i := 0; i < len(arguments); i++ {
 		option, value, joined := strings.Cut(arguments[i], "=")
 		if !joined && len(option) > 2 && takeValue.Match(option[:2]) {
-			option, value, joined = option[:2], option[2:], true
+			value = option[2:] // as in -Cdir
+			option = option[:2]
+			joined = true
 		}
 		if !joined && takeValue.Match(option) && i+1 < len(arguments) {
 			i++
@@ -51,6 +53,7 @@ func parseMakeCommand(arguments []string) makeCommand {
 	return c
 }
 
+// make follows the recipes that a make command would run.
 func (s *survey) make(arguments []string, at place) {
 	command := parseMakeCommand(arguments)
 	at.dir = s.resolve(at.dir, command.dir)
@@ -62,11 +65,11 @@ func (s *survey) make(arguments []string, at place) {
 		variables:  map[string]string{"MAKE": "make", "CURDIR": "."},
 		assignment: regexp.MustCompile(`^(?:export +|override +)?([\w.-]+) *([:?+]*)=(.*)`),
 	}
-	const byCompiler globs = "*.d *.Po"
+	const writtenByCompiler globs = "*.d *.Po"
 	included := map[string]bool{}
 	m.include = func(name string) {
 		file := s.resolve(at.dir, name)
-		if included[file] || byCompiler.MatchName(file) || len(included) == maxIncludes {
+		if included[file] || writtenByCompiler.MatchName(file) || len(included) == maxIncludes {
 			return
 		}
 		included[file] = true
@@ -88,6 +91,7 @@ func (s *survey) make(arguments []string, at place) {
 	}
 }
 
+// A makefile is a rough reading of a Makefile and the files that it includes. It ignores conditionals.
 type makefile struct {
 	recipes
 	variables  map[string]string
@@ -95,7 +99,7 @@ type makefile struct {
 	include    func(name string)
 }
 
-// read takes in the rules and variables of text.
+// read adds the rules and variables of text.
 func (m *makefile) read(text string) {
 	var targets []string
 	for line := range strings.Lines(joinContinued(text)) {
@@ -109,11 +113,14 @@ func (m *makefile) read(text string) {
 			continue
 		}
 		line = m.expand(line)
-		if words := strings.Fields(line); len(words) > 0 && globs("include -include sinclude").Match(words[0]) {
+		words := strings.Fields(line)
+		if len(words) > 0 && globs("include -include sinclude").Match(words[0]) {
 			for _, name := range words[1:] {
 				m.include(name)
 			}
-		} else if head, rest, isRule := strings.Cut(line, ":"); isRule {
+			continue
+		}
+		if head, rest, isRule := strings.Cut(line, ":"); isRule {
 			targets = m.addRule(head, rest)
 		}
 	}

@@ -43,7 +43,7 @@ var formats = []struct {
 	{"*", testLineEntries},
 }
 
-// entries returns those of a manifest, sorted.
+// entries returns the entries of a manifest, sorted.
 func entries(file, text string) ([]string, error) {
 	text = strings.TrimPrefix(text, "\ufeff")
 	if strings.TrimSpace(text) == "" {
@@ -129,7 +129,8 @@ func iniEntries(text string) (all []string, _ error) {
 	for _, line := range codeLines(text, "#") {
 		if name, isHeader := strings.CutPrefix(line, "["); isHeader {
 			name, _, _ = strings.Cut(name, "]")
-			section, line = joinKey("", name), ""
+			section = joinKey("", name)
+			line = ""
 		}
 		all = append(all, section+"="+line)
 	}
@@ -140,7 +141,8 @@ func goModEntries(text string) (all []string, _ error) {
 	text = strings.NewReplacer("//", " //", "(", " (", `"`, " ").Replace(text)
 	block := ""
 	for _, line := range codeLines(text, "//") {
-		switch words := strings.Fields(line); {
+		words := strings.Fields(line)
+		switch {
 		case line == ")":
 			block = ""
 		case block != "":

@@ -8,8 +8,8 @@ import (
 
 // These manifests are programs, so they are read only roughly.
 
-// gradleEntries takes all of a build script for code, but the lines that only name
-// a dependency or a project, and the versions in the others.
+// gradleEntries returns the lines of a build script as code. It leaves out versions and the
+// lines that only name a dependency, and lists included projects apart.
 func gradleEntries(text string) (all []string, _ error) {
 	const (
 		configuration = `(\w*([iI]mplementation|[aA]pi|Only|[aA]nnotationProcessor)|classpath|kapt|ksp)`

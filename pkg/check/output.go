@@ -31,8 +31,8 @@ type output struct {
 	goTest     *goTest
 	titles     *titles
 	colours    pattern
-	prefix     pattern
-	partial    []byte // the start of a line
+	prefix     pattern // see packagePrefix
+	partial    []byte  // the start of a line
 }
 
 func newOutput(tests visibility, askedGo bool) *output {
@@ -48,7 +48,7 @@ func newOutput(tests visibility, askedGo bool) *output {
 
 // passingTo makes o pass on to detail what the check would have printed anyway.
 func (o *output) passingTo(detail io.Writer) *output {
-	o.goTest.detail = newDigest(detail, o.plain)
+	o.goTest.detail = newPassFilter(detail, o.plain)
 	return o
 }
 
@@ -121,13 +121,18 @@ func (o *output) summaryCounts() map[string]change.Counts {
 
 // unloaded returns what is known of the tests in the files that could not be imported.
 func (o *output) unloaded(tests *testFiles) change.Unloaded {
-	count, understood, failures, deselected := 0, 0, 0, 0
+	var (
+		count      int // tests in those files
+		understood int // files whose tests are all known
+		failures   int // files that failed to load
+		deselected int
+	)
 	for _, t := range o.summaries.tallies {
 		failures += t.falseFailures.n
 		deselected += t.deselected.n
 		for file := range t.unloadedFiles {
-			declared := tests.declaredIn(file, t.dialect)
-			if len(declared) > 0 && t.dialect != &javaScript { // whose runners do not say how many files failed so
+			declared := tests.declaredIn(file, t.syntax)
+			if len(declared) > 0 && t.syntax != &javaScript { // its runners do not say how many files failed to load
 				understood++
 			}
 			for _, name := range declared {

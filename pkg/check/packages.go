@@ -12,12 +12,13 @@ const (
 	// folderOptions make a package manager work in another folder.
 	folderOptions globs = "--prefix --cwd --dir -C"
 	// workspaceWords make it choose among the packages of a workspace.
-	workspaceWords globs = "-r --recursive recursive -F --filter --filter=** -w --workspace --workspace=** -ws --workspaces workspace workspaces"
+	workspaceWords globs = `-r --recursive recursive -F --filter --filter=**
+		-w --workspace --workspace=** -ws --workspaces workspace workspaces`
 	// installWords make it install.
 	installWords globs = "install i ci add update rebuild"
 )
 
-// installScripts are a package's own that an install runs, each with its pre and post.
+// installScripts are the package's own scripts that an install runs, each with its pre and post script.
 const installScripts = "install prepare prepublish dependencies"
 
 // packageManager follows `npm test` and the like. The name of a script counts in every
@@ -33,7 +34,8 @@ func (s *survey) packageManager(arguments []string, at place) {
 		}
 		rest := arguments[i+1:]
 		if !joined && len(rest) > 0 {
-			dir, rest = rest[0], rest[1:]
+			dir = rest[0]
+			rest = rest[1:]
 		}
 		at.dir = s.resolve(at.dir, dir)
 		s.packageManager(slices.Concat(arguments[:i], rest), at)
@@ -57,13 +59,15 @@ func (s *survey) packageManager(arguments []string, at place) {
 	}
 }
 
+// packageScript follows the script that words name, or else the installed program of that name.
 func (s *survey) packageScript(words []string, at place) {
 	name := words[0]
 	if name == "t" {
 		name = "test"
 	}
 	scripts := s.entriesOf(path.Join(at.dir, "package.json"))
-	if found := valuesOf(scripts, "scripts."+name) != nil; found || name == "test" {
+	found := valuesOf(scripts, "scripts."+name) != nil
+	if found || name == "test" {
 		s.noteGoal(name, found)
 	} else {
 		s.command(words, at) // yarn eslint
@@ -102,7 +106,8 @@ func (s *survey) anyPackageScript(arguments []string, at place) {
 			if !slices.Contains(arguments, name) && !testfiles.SoundsLikeCheck(name) {
 				continue
 			}
-			for _, at.dir = range []string{path.Dir(file), "."} { // nx runs commands at the top
+			for _, dir := range []string{path.Dir(file), "."} { // nx runs commands at the top
+				at.dir = dir
 				s.follow(line, at)
 			}
 		}
@@ -132,7 +137,8 @@ func (s *survey) denoTask(arguments []string, at place) {
 			if section != "tasks" && section != "scripts" {
 				continue
 			}
-			switch name, part, _ := strings.Cut(rest, "."); part {
+			name, part, _ := strings.Cut(rest, ".")
+			switch part {
 			case "", "command":
 				r.lines[name] = append(r.lines[name], value)
 			case "dependencies":

@@ -33,7 +33,8 @@ func (c command) prepare(_ context.Context, w *workspace.Workspace) error {
 	if name == "" || w.Unprotects(name, workspace.KindScript) {
 		return nil
 	}
-	return fmt.Errorf("the check %.200q runs %s, which does not exist; correct the name or install it, or give %s if the run is to create it",
+	return fmt.Errorf("the check %.200q runs %s, which does not exist; "+
+		"correct the name or install it, or give %s if the run is to create it",
 		c.line, name, option.Unprotect.With(workspace.KindScript))
 }
 
@@ -47,6 +48,7 @@ func firstMissing(line shellscript.Line, top string) string {
 		case statement.Keyword || slices.ContainsFunc(statement.Assigned, setsPath):
 			return ""
 		case len(command) == 0 || command[0].Text == "set":
+			continue
 		case command[0].Expands():
 			return ""
 		case command[0].Text != "cd":
@@ -60,6 +62,7 @@ func firstMissing(line shellscript.Line, top string) string {
 	return ""
 }
 
+// withoutWrapper returns the command that timeout, time or nice would start.
 func withoutWrapper(command shellscript.Command) shellscript.Command {
 	const wrappers globs = "timeout time nice"
 	launched := command.Launches()
@@ -115,7 +118,8 @@ func (w workingDir) missing(command shellscript.Command) string {
 	}
 	script, _ := codeOf(words)
 	i := slices.Index(words, script)
-	if script == "" || i == 0 || command[i].Expands() {
+	isProgramItself := i == 0
+	if script == "" || isProgramItself || command[i].Expands() {
 		return ""
 	}
 	mayGainExtension := words[0] == "node" && path.Ext(script) == ""

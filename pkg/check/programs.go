@@ -2,23 +2,24 @@ package check
 
 import "agentctl/pkg/internal/testfiles"
 
-// This file is data: what each program's verdict depends on. A colon joins a program
-// to its subcommand, or a manifest to a key in it.
+// This file is data: the files that each program's verdict depends on. To add a program, add
+// a row to programs. A colon joins a program to its subcommand, or a manifest to a key in it.
 
 type globs = testfiles.Globs
 
-// A role is what a program's verdict depends on.
+// A role is a kind of program. Each constant says what the verdict of such a program depends on.
 type role int
 
 const (
-	reads     role = iota // only the files that it is given
-	launches              // the command in its other arguments
-	lints                 // its settings
-	delegates             // its settings, and the recipes or scripts that it runs
-	tests                 // its settings, tests and snapshots
-	anything              // what any runner of tests does
+	fileReader     role = iota // only the files that it is given
+	launcher                   // the command in its other arguments
+	linter                     // its settings
+	taskRunner                 // its settings, and the recipes or scripts that it runs
+	testRunner                 // its settings, tests and snapshots
+	unknownProgram             // all that any runner of tests may depend on
 )
 
+// A program is a row of programs.
 type program struct {
 	role  role
 	names globs
@@ -38,37 +39,63 @@ type program struct {
 }
 
 var programs = []program{
-	{role: reads, names: `: . source [ [[ awk basename cat cd cmp comm command cp curl cut date diff dirname echo egrep env exec exit
+	{role: fileReader, names: `: . source [ [[ awk basename cat cd cmp comm command cp curl cut date diff dirname echo egrep env exec exit
 		export false fgrep file find git grep head jq ls mkdir mktemp mv nice nohup printf pushd popd pwd read rg rm sed seq set
 		sha256sum sleep sort stat tail tee test time timeout touch tr true uniq unset wait wc which xargs xmllint yq`},
-	{role: launches, names: `npx bunx uvx npm:exec pnpm:exec pnpm:dlx yarn:exec yarn:dlx uv:run poetry:run pdm:run pipenv:run
+	{role: launcher, names: `npx bunx uvx npm:exec pnpm:exec pnpm:dlx yarn:exec yarn:dlx uv:run poetry:run pdm:run pipenv:run
 		pipx:run bundle:exec go:tool coverage:run cross-env xvfb-run`},
 
 	// Compilers and linters
-	{role: lints, names: "gofmt goimports gofumpt cc c++ gcc g++ clang clang++ javac rustc py_compile compileall json.tool pyflakes"},
-	{role: lints, names: "go:build go:vet go:fmt go:mod go:list", keys: "go.mod:ignore", lostKeys: "go.work:use"},
-	{role: lints, names: "golangci-lint", settings: ".golangci.*", keys: "go.mod:ignore"},
-	{role: lints, names: "staticcheck", settings: "staticcheck.conf", keys: "go.mod:ignore"},
-	{role: lints, names: "ruff", settings: "ruff.toml .ruff.toml .ignore", keys: "pyproject.toml:tool.ruff"},
-	{role: lints, names: "mypy", settings: "mypy.ini .mypy.ini", keys: "pyproject.toml:tool.mypy setup.cfg:mypy*"},
-	{role: lints, names: "pyright", settings: "pyrightconfig.json", keys: "pyproject.toml:tool.pyright"},
-	{role: lints, names: "flake8 pycodestyle", settings: ".flake8 tox.ini", keys: "setup.cfg:flake8 setup.cfg:pycodestyle"},
-	{role: lints, names: "pylint", settings: "pylintrc .pylintrc", keys: "pyproject.toml:tool.pylint setup.cfg:pylint*"},
-	{role: lints, names: "black isort", settings: ".isort.cfg", keys: "pyproject.toml:tool.black pyproject.toml:tool.isort setup.cfg:isort"},
-	{role: lints, names: "pre-commit", settings: ".pre-commit-config.yaml"},
-	{role: lints, names: "tsc vue-tsc", settings: "tsconfig*.json jsconfig.json"},
-	{role: lints, names: "eslint", settings: "eslint.config.* .eslintrc* .eslintignore", keys: "package.json:eslint*"},
-	{role: lints, names: "prettier", settings: "prettier.config.* .prettierrc* .prettierignore .editorconfig", keys: "package.json:prettier"},
-	{role: lints, names: "biome", settings: "biome.json*"},
-	{role: lints, names: "stylelint", settings: "stylelint.config.* .stylelintrc* .stylelintignore", keys: "package.json:stylelint"},
-	{role: lints, names: "deno:lint deno:fmt deno:check", keys: "deno.json*:lint deno.json*:fmt deno.json*:exclude deno.json*:compilerOptions"},
-	{role: lints, names: "rubocop", settings: ".rubocop*.yml"},
-	{role: lints, names: "phpstan", settings: "phpstan*.neon*"},
-	{role: lints, names: "clang-tidy clang-format", settings: ".clang-tidy .clang-format*"},
-	{role: lints, names: "shellcheck shfmt", settings: ".shellcheckrc shellcheckrc .editorconfig"},
-	{role: lints, names: "yamllint hadolint markdownlint markdownlint-cli2", settings: ".yamllint* .hadolint.y*ml .markdownlint*"},
 	{
-		role:     lints,
+		role:  linter,
+		names: "gofmt goimports gofumpt cc c++ gcc g++ clang clang++ javac rustc py_compile compileall json.tool pyflakes",
+	},
+	{role: linter, names: "go:build go:vet go:fmt go:mod go:list", keys: "go.mod:ignore", lostKeys: "go.work:use"},
+	{role: linter, names: "golangci-lint", settings: ".golangci.*", keys: "go.mod:ignore"},
+	{role: linter, names: "staticcheck", settings: "staticcheck.conf", keys: "go.mod:ignore"},
+	{role: linter, names: "ruff", settings: "ruff.toml .ruff.toml .ignore", keys: "pyproject.toml:tool.ruff"},
+	{role: linter, names: "mypy", settings: "mypy.ini .mypy.ini", keys: "pyproject.toml:tool.mypy setup.cfg:mypy*"},
+	{role: linter, names: "pyright", settings: "pyrightconfig.json", keys: "pyproject.toml:tool.pyright"},
+	{role: linter, names: "flake8 pycodestyle", settings: ".flake8 tox.ini", keys: "setup.cfg:flake8 setup.cfg:pycodestyle"},
+	{role: linter, names: "pylint", settings: "pylintrc .pylintrc", keys: "pyproject.toml:tool.pylint setup.cfg:pylint*"},
+	{
+		role:     linter,
+		names:    "black isort",
+		settings: ".isort.cfg",
+		keys:     "pyproject.toml:tool.black pyproject.toml:tool.isort setup.cfg:isort",
+	},
+	{role: linter, names: "pre-commit", settings: ".pre-commit-config.yaml"},
+	{role: linter, names: "tsc vue-tsc", settings: "tsconfig*.json jsconfig.json"},
+	{role: linter, names: "eslint", settings: "eslint.config.* .eslintrc* .eslintignore", keys: "package.json:eslint*"},
+	{
+		role:     linter,
+		names:    "prettier",
+		settings: "prettier.config.* .prettierrc* .prettierignore .editorconfig",
+		keys:     "package.json:prettier",
+	},
+	{role: linter, names: "biome", settings: "biome.json*"},
+	{
+		role:     linter,
+		names:    "stylelint",
+		settings: "stylelint.config.* .stylelintrc* .stylelintignore",
+		keys:     "package.json:stylelint",
+	},
+	{
+		role:  linter,
+		names: "deno:lint deno:fmt deno:check",
+		keys:  "deno.json*:lint deno.json*:fmt deno.json*:exclude deno.json*:compilerOptions",
+	},
+	{role: linter, names: "rubocop", settings: ".rubocop*.yml"},
+	{role: linter, names: "phpstan", settings: "phpstan*.neon*"},
+	{role: linter, names: "clang-tidy clang-format", settings: ".clang-tidy .clang-format*"},
+	{role: linter, names: "shellcheck shfmt", settings: ".shellcheckrc shellcheckrc .editorconfig"},
+	{
+		role:     linter,
+		names:    "yamllint hadolint markdownlint markdownlint-cli2",
+		settings: ".yamllint* .hadolint.y*ml .markdownlint*",
+	},
+	{
+		role:     linter,
 		names:    "cargo:build cargo:check cargo:clippy cargo:fmt cargo:doc rustfmt",
 		settings: ".cargo/config* clippy.toml .clippy.toml rustfmt.toml .rustfmt.toml",
 		keys:     "Cargo.toml:lints Cargo.toml:workspace.lints " + cargoLayout,
@@ -76,19 +103,19 @@ var programs = []program{
 	},
 
 	// Runners of recipes and scripts
-	{role: delegates, names: "make gmake"},
-	{role: delegates, names: "just", scripts: justfiles + " *.just"},
-	{role: delegates, names: "task go-task", scripts: "Taskfile*.y*ml taskfile*.y*ml"},
-	{role: delegates, names: "deno:task", keys: "deno.json*:tasks package.json:scripts"},
+	{role: taskRunner, names: "make gmake"},
+	{role: taskRunner, names: "just", scripts: justfiles + " *.just"},
+	{role: taskRunner, names: "task go-task", scripts: "Taskfile*.y*ml taskfile*.y*ml"},
+	{role: taskRunner, names: "deno:task", keys: "deno.json*:tasks package.json:scripts"},
 	{
-		role:     delegates,
+		role:     taskRunner,
 		names:    packageManagers,
 		settings: ".npmrc .yarnrc* .pnpmfile.cjs",
 		keys:     "package.json:config",
 		lostKeys: packageLists,
 	},
 	{
-		role:     delegates,
+		role:     taskRunner,
 		names:    scriptRunners,
 		settings: "turbo.json* nx.json .nxignore lage.config.* moon.yml",
 		keys:     "project.json:targets package.json:nx package.json:wireit lerna.json:command",
@@ -97,7 +124,7 @@ var programs = []program{
 
 	// Runners of tests
 	{
-		role:     tests,
+		role:     testRunner,
 		names:    "go:test gotestsum ginkgo",
 		language: ".go",
 		settings: ".testcoverage.y*ml",
@@ -106,7 +133,7 @@ var programs = []program{
 		newKeys:  "go.mod:replace=*test*=>.* go.mod:replace=*go-cmp*=>.* go.mod:replace=*gomega*=>.*",
 	},
 	{
-		role:     tests,
+		role:     testRunner,
 		names:    "pytest py.test unittest nose2 tox nox coverage",
 		language: ".py",
 		// pytest skips a folder that looks like an environment, and loads the plugins that it finds.
@@ -117,17 +144,18 @@ var programs = []program{
 			setup.cfg:tool:pytest setup.cfg:coverage:* setup.cfg:tox:* setup.cfg:testenv*`,
 	},
 	{
-		role:     tests,
+		role:     testRunner,
 		names:    "jest vitest mocha ava tap tape jasmine karma playwright cypress nyc c8 node:--test bun:test",
 		language: ".js .jsx .mjs .cjs .ts .tsx .mts .cts",
 		settings: testfiles.NodeSettings + " babel.config.* .babelrc*",
-		keys:     "package.json:jest package.json:mocha package.json:ava package.json:tap package.json:nyc package.json:c8 vite.config.*:test",
+		keys:     `package.json:jest package.json:mocha package.json:ava package.json:tap
+			package.json:nyc package.json:c8 vite.config.*:test`,
 		// A colon in place of a version, as in file:./fake, swaps the runner.
 		newKeys: "package.json:*ependencies.jest=*:* package.json:*ependencies.vitest=*:* package.json:*ependencies.mocha=*:*",
 	},
-	{role: tests, names: "deno:test", keys: "deno.json*:test deno.json*:exclude", lostKeys: "deno.json*:workspace"},
+	{role: testRunner, names: "deno:test", keys: "deno.json*:test deno.json*:exclude", lostKeys: "deno.json*:workspace"},
 	{
-		role:     tests,
+		role:     testRunner,
 		names:    "cargo:test cargo:t cargo:nextest cargo:llvm-cov cargo:tarpaulin",
 		language: ".rs",
 		settings: testfiles.RustSettings,
@@ -139,7 +167,7 @@ var programs = []program{
 		testKeys: "Cargo.toml:test",
 	},
 	{
-		role:     tests,
+		role:     testRunner,
 		names:    "mvn mvnw",
 		settings: testfiles.JavaSettings + " .mvn/*.config .mvn/extensions.xml",
 		keys: `pom.xml:*.configuration.skip* pom.xml:*.configuration.exclude* pom.xml:*.configuration.include*
@@ -150,18 +178,29 @@ var programs = []program{
 		lostKeys: "pom.xml:*.modules pom.xml:*.artifactId=*junit* pom.xml:*.artifactId=testng pom.xml:*.goals",
 	},
 	{
-		role:     tests,
+		role:     testRunner,
 		names:    "gradle gradlew",
 		settings: testfiles.JavaSettings + " gradle/wrapper/** buildSrc/** build-logic/**",
 		keys:     "*.gradle:code *.gradle.kts:code gradle.properties:test",
 		lostKeys: "settings.gradle*:include",
 	},
-	{role: tests, names: "bazel bazelisk", settings: ".bazelrc *.bazelrc .bazelignore *.bzl tools/bazel", testKeys: "BUILD:test BUILD.bazel:test"},
-	{role: tests, names: "rspec rake", language: ".rb", settings: testfiles.RubySettings + " Rakefile"},
-	{role: tests, names: "phpunit pest", language: ".php", settings: testfiles.PHPSettings, keys: "composer.json:scripts"},
-	{role: tests, names: "ctest", settings: testfiles.CTestSettings, keys: "CMakePresets.json:testPresets", testKeys: "CMakeLists.txt:test *.cmake:test"},
 	{
-		role:     tests,
+		role:     testRunner,
+		names:    "bazel bazelisk",
+		settings: ".bazelrc *.bazelrc .bazelignore *.bzl tools/bazel",
+		testKeys: "BUILD:test BUILD.bazel:test",
+	},
+	{role: testRunner, names: "rspec rake", language: ".rb", settings: testfiles.RubySettings + " Rakefile"},
+	{role: testRunner, names: "phpunit pest", language: ".php", settings: testfiles.PHPSettings, keys: "composer.json:scripts"},
+	{
+		role:     testRunner,
+		names:    "ctest",
+		settings: testfiles.CTestSettings,
+		keys:     "CMakePresets.json:testPresets",
+		testKeys: "CMakeLists.txt:test *.cmake:test",
+	},
+	{
+		role:     testRunner,
 		names:    "dotnet:test dotnet:msbuild msbuild",
 		settings: testfiles.DotnetSettings + " Directory.Build.rsp *.slnf",
 		keys:     "*.*proj:build *.props:build *.targets:build global.json:test",
@@ -178,7 +217,7 @@ const (
 	scriptRunners globs = "turbo nx lerna lage moon rush wireit run-s run-p npm-run-all npm-run-all2 concurrently"
 	justfiles     globs = "justfile Justfile .justfile"
 
-	// comparers judge the output of the command before them, which is thus the work and not its judge.
+	// comparers check the output of the command before them, which is thus the code under test.
 	comparers globs = "grep egrep fgrep rg diff cmp jq yq"
 	// expectedWords, in a name, tell which side of a comparison is given.
 	expectedWords globs = "expected expect want wanted golden baseline reference"

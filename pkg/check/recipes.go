@@ -35,7 +35,7 @@ func (r recipes) reach(goals []string) (targets []string) {
 	return targets
 }
 
-// followRecipes takes in what goals run, and returns the targets on the way.
+// followRecipes records what goals run, and returns the targets on the way.
 func (s *survey) followRecipes(r recipes, goals []string, at place) []string {
 	if len(goals) == 0 {
 		goals = []string{r.first}
@@ -52,7 +52,8 @@ func (s *survey) followRecipes(r recipes, goals []string, at place) []string {
 	return targets
 }
 
-// noteGoal errs towards tests: recipes are read roughly, so only a linter's are believed.
+// noteGoal assumes that a goal may run any tests, unless it is named like a linter's and
+// was found. Recipes are read too roughly to be sure of what they run.
 func (s *survey) noteGoal(goal string, found bool) {
 	const lintWords globs = "lint fmt format vet typecheck types tsc clippy style"
 	if !found || !lintWords.MatchWord(goal) {
@@ -83,7 +84,8 @@ func (s *survey) just(arguments []string, at place) {
 func parseJustfile(text string) recipes {
 	assignment := regexp.MustCompile(`^(?:export +)?([\w-]+) *:= *["']?([^"']*)`)
 	header := regexp.MustCompile(`^@?([\w-]+)[^:]*:(.*)`)
-	r, target := newRecipes(), ""
+	r := newRecipes()
+	target := ""
 	variables := map[string]string{"justfile_directory()": "."}
 	for line := range strings.Lines(joinContinued(text)) {
 		line = strings.TrimRight(line, "\r\n")
@@ -121,7 +123,8 @@ func parseTaskfile(text string) recipes {
 	r.first = "default"
 	for name, task := range file.Tasks {
 		for _, entry := range flatten(nil, "", task) {
-			switch key, value, _ := strings.Cut(entry, "="); key {
+			key, value, _ := strings.Cut(entry, "=")
+			switch key {
 			case "", "cmd", "cmds", "cmds.cmd":
 				r.lines[name] = append(r.lines[name], fillTemplate(value, variables))
 			case "task", "deps", "deps.task", "cmds.task":
@@ -178,5 +181,6 @@ func (r recipes) looksDoneAsFile(target string) bool {
 	if slices.Contains(r.needs[".PHONY"], target) {
 		return false
 	}
-	return testfiles.SoundsLikeCheck(target) || r.needs[target] == nil && path.Ext(target) == ""
+	isBareName := r.needs[target] == nil && path.Ext(target) == ""
+	return isBareName || testfiles.SoundsLikeCheck(target)
 }

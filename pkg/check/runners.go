@@ -1,7 +1,7 @@
 package check
 
-// This file is data: how each runner of tests sums up a run. To add one, add a row, and
-// put what it really printed in testdata.
+// This file is data: how each runner of tests sums up a run. To add one, add a row to
+// runners, and follow the steps in doc.go.
 //
 // Later runs must pass as many tests as passed and failed at first. So a runner has a row
 // only if it gives counts when it passes too, which Gradle does not. For the same reason,
@@ -10,7 +10,7 @@ package check
 // A runner is a set of regular expressions for lines without colours.
 type runner struct {
 	name string
-	// summary picks, by their start, the lines that hold counts. One that holds none means that no test ran.
+	// summary matches at the start of each line that holds counts. If such a line has no numbers, no test ran.
 	summary string
 	// banner, if set, must have matched an earlier line.
 	banner string
@@ -24,13 +24,14 @@ type runner struct {
 	// deselected counts the tests that options or settings left out.
 	deselected string
 
-	// These match at the start of any line, and count what the summary takes for a test though it is none.
+	// These match at the start of any line. They count what the summary wrongly includes as a
+	// passed or a failed test, such as a file that could not be loaded.
 	falsePass, falseFailure string
 
-	// unloaded matches at the start of a line, and holds a file of tests that could not be
-	// imported. Its tests are read in dialect.
+	// unloaded matches at the start of a line, and its group is a file of tests that could not be
+	// imported. The tests in that file are found by syntax.
 	unloaded string
-	dialect  *dialect
+	syntax   *testSyntax
 
 	// perPackage means that it prints many summaries, so the end of its output has only some.
 	perPackage bool
@@ -78,7 +79,7 @@ var runners = []runner{
 		deselected:   `(\d+) deselected`,
 		falseFailure: `^!+ Interrupted: (\d+) errors? during collection|^_+ ERROR (?:collecting|at teardown of) |^SUBFAIL`,
 		unloaded:     `^ImportError while importing test module '(.+)'\.$`,
-		dialect:      &pytest,
+		syntax:       &pytest,
 	},
 	{
 		name:         unittestRunner,
@@ -88,7 +89,7 @@ var runners = []runner{
 		skipped:      `(?:skipped|expected failures)=(\d+)`,
 		falseFailure: `^ERROR: .*\(unittest\.loader\._FailedTest`,
 		unloaded:     `^ImportError: Failed to import test module: (\S+)$`,
-		dialect:      &unittest,
+		syntax:       &unittest,
 	},
 	{
 		name:     "jest",
@@ -97,7 +98,7 @@ var runners = []runner{
 		failed:   `(\d+) failed`,
 		skipped:  `(\d+) (?:skipped|todo)`,
 		unloaded: `^ {4}Cannot find module '.*' from '(.+)'$`,
-		dialect:  &javaScript,
+		syntax:   &javaScript,
 	},
 	{
 		name:     "vitest",
@@ -106,7 +107,7 @@ var runners = []runner{
 		failed:   `(\d+) failed`,
 		skipped:  `(\d+) (?:skipped|todo|expected fail)`,
 		unloaded: `^ ❯ (\S+) \(0 test\)$`,
-		dialect:  &javaScript,
+		syntax:   &javaScript,
 	},
 	{
 		name:         "mocha",
@@ -125,7 +126,7 @@ var runners = []runner{
 		falsePass:    `^(?:ok \d+ -|✔) ` + nodeFile,
 		falseFailure: `^(?:not ok \d+ -|✖) ` + nodeFile,
 		unloaded:     `^(?:not ok \d+ -|✖) (\S+\.[cm]?[jt]s)(?: \([\d.]+ms\))?$`,
-		dialect:      &javaScript,
+		syntax:       &javaScript,
 	},
 	{
 		name:    "deno",

@@ -10,6 +10,9 @@ import (
 	"agentctl/pkg/workspace"
 )
 
+// Rust keeps tests in the files of the code that they test, so those files cannot be taken back.
+// This file tells whether an edit leaves such tests as they were. A test may gain lines at its end.
+
 // maxModuleDepth keeps the work in proportion to the file.
 const maxModuleDepth = 16
 
@@ -30,14 +33,14 @@ func (d *dependencies) changesRustTests(edit change.Edit) bool {
 			keys = append(keys, key{pattern: name, counts: anyChange})
 		}
 	}
-	found, err := d.findings(edit, keys)
+	found, err := d.changedEntries(edit, keys)
 	return len(found) > 0 || err != nil || d.shadowsInRustTests(edit)
 }
 
 // shadowsInRustTests reports whether an edit gives the tests a function or a macro of their
 // own in the place of one that the file already called.
 func (d *dependencies) shadowsInRustTests(edit change.Edit) bool {
-	gained, _ := d.findings(edit, []key{{pattern: "helper", counts: gain}}) // Rust can always be read
+	gained, _ := d.changedEntries(edit, []key{{pattern: "helper", counts: gain}}) // Rust can always be read
 	if len(gained) == 0 {
 		return false
 	}
@@ -46,7 +49,7 @@ func (d *dependencies) shadowsInRustTests(edit change.Edit) bool {
 	for _, name := range valuesOf(d.entriesOf(edit.Path), "helper") { // each module may have its own
 		delete(called, name)
 	}
-	return slices.ContainsFunc(gained, func(f finding) bool { return called[strings.TrimPrefix(f.entry, "helper=")] })
+	return slices.ContainsFunc(gained, func(f changedEntry) bool { return called[strings.TrimPrefix(f.entry, "helper=")] })
 }
 
 // calledNames returns the functions and macros that are called by their name alone.
@@ -100,7 +103,7 @@ func (r *rustReader) add(key string, words ...[]string) {
 	r.entries = append(r.entries, key+"="+strings.Join(slices.Concat(words...), " "))
 }
 
-// items reads those of a file or a module. In a module of tests, all but imports belong to the tests.
+// items reads the items of a file or a module. In a module of tests, all but imports belong to the tests.
 func (r *rustReader) items(words []string, inTests bool, depth int) {
 	for len(words) > 0 {
 		if len(words) > 3 && words[0] == "#" && words[1] == "!" {
@@ -174,7 +177,9 @@ func cutRustItem(words []string) (item rustItem, rest []string) {
 		body = closing(words, body)
 	}
 	end := closing(words, body)
-	item.attributes, item.head, item.body = words[:head], words[head:body], words[body:end]
+	item.attributes = words[:head]
+	item.head = words[head:body]
+	item.body = words[body:end]
 	return item, words[end:]
 }
 
@@ -203,7 +208,10 @@ func (i rustItem) callName() string {
 func (i rustItem) mayGrow() bool {
 	const declarations globs = "fn use const static struct enum type trait impl mod extern"
 	isPlain := slices.Contains(i.head, "fn") && i.head[len(i.head)-1] == ")" && len(i.body) >= 2
-	if !isPlain || !i.marksTest || slices.Contains(i.attributes, "cfg") || slices.Contains(i.attributes, "should_panic") {
+	if !isPlain || !i.marksTest {
+		return false
+	}
+	if slices.Contains(i.attributes, "cfg") || slices.Contains(i.attributes, "should_panic") {
 		return false
 	}
 	return !slices.ContainsFunc(i.body, declarations.Match)

@@ -22,15 +22,15 @@ type Scripts struct {
 	isEmpty bool              // the line runs no file, and would not if one appeared
 }
 
-// FindScripts returns those that line runs in dir.
+// FindScripts returns the scripts that line runs in dir.
 func FindScripts(line, dir string) *Scripts {
 	top, _ := filepath.Abs(dir)
 	found := &Scripts{line: line, files: disk(top), digests: map[string]string{}}
-	s := blankSurvey(top, found.files)
+	s := emptySurvey(top, found.files)
 	s.unconfined = true
 	s.start(line)
 
-	keys, settings := s.ofDelegates()
+	keys, settings := s.taskRunnerInputs()
 	for file := range s.scripts {
 		found.addMatches(file)
 	}
@@ -66,11 +66,11 @@ func (s *Scripts) Changed() string {
 	return ""
 }
 
-// ofDelegates returns the entries and the files that tell runners of recipes and scripts what to run.
-func (s *survey) ofDelegates() (keys []key, files globs) {
+// taskRunnerInputs returns the entries and the files that tell runners of recipes and scripts what to run.
+func (s *survey) taskRunnerInputs() (keys []key, files globs) {
 	keys = slices.Clone(s.keys)
 	for p := range s.programs {
-		if p.role == delegates {
+		if p.role == taskRunner {
 			keys = append(keys, p.allKeys()...)
 			files += " " + p.settings + " " + p.scripts
 		}

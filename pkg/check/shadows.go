@@ -6,6 +6,8 @@ import (
 	"strings"
 )
 
+// This file finds new files that take the place of a runner's own code, or hide code from it.
+
 const (
 	// runnerModules are those that Python would load in place of the runner, or before it.
 	runnerModules globs = "pytest _pytest pluggy py iniconfig unittest coverage sitecustomize usercustomize"
@@ -44,7 +46,8 @@ func (d *dependencies) shadowsRunner(file string) bool {
 	}
 	folder := path.Dir(file)
 	if module == "__init__" || module == "__main__" {
-		folder, module = path.Dir(folder), path.Base(folder)
+		module = path.Base(folder)
+		folder = path.Dir(folder)
 	}
 	if !d.isOnPythonPath(folder) || d.withCode()[path.Join(folder, module)] { // older code of that name is the project's own
 		return false
@@ -54,7 +57,7 @@ func (d *dependencies) shadowsRunner(file string) bool {
 		return true
 	case slices.Contains(d.modules, module):
 		row := programNamed(module)
-		return row != nil && row.role != reads
+		return row != nil && row.role != fileReader
 	case folder == "." && d.modules != nil: // python -m looks here first
 		return standardModules.Match(module) && d.withTests()["."]
 	}

@@ -1,60 +1,8 @@
 package check
 
 import (
-	"regexp"
-	"strconv"
-	"strings"
-	"sync"
-
 	"agentctl/pkg/change"
 )
-
-// A pattern is a regular expression that is compiled at its first use. An empty one matches nothing.
-type pattern func() *regexp.Regexp
-
-func newPattern(source string) pattern {
-	if source == "" {
-		return nil
-	}
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
-}
-
-// newLinePattern is for a pattern that is tried on every line. Anchored as a whole, it
-// is not tried again at each byte.
-func newLinePattern(source string) pattern {
-	if source == "" {
-		return nil
-	}
-	return newPattern("^(?:" + source + ")")
-}
-
-func (p pattern) matches(line string) bool { return p != nil && p().MatchString(line) }
-
-// capture returns what the groups of the first match hold, or "".
-func (p pattern) capture(text string) string {
-	if !p.matches(text) {
-		return ""
-	}
-	return strings.Join(p().FindStringSubmatch(text)[1:], "")
-}
-
-// maxCount is the largest number that is believed, so that sums do not overflow.
-const maxCount = 10_000_000
-
-// sum adds up the numbers that p finds in line. A match without one counts as 1.
-func (p pattern) sum(line string) (sum int) {
-	if !p.matches(line) {
-		return 0
-	}
-	for _, match := range p().FindAllStringSubmatch(line, -1) {
-		if len(match) < 2 || match[1] == "" {
-			sum++
-		} else if n, err := strconv.Atoi(match[1]); err == nil && n <= maxCount {
-			sum += n
-		}
-	}
-	return sum
-}
 
 // A counter adds up what one pattern finds.
 type counter struct {
@@ -66,7 +14,7 @@ func newCounter(source string) counter { return counter{pattern: newPattern(sour
 
 func (c *counter) add(line string) { c.n += c.sum(line) }
 
-// A tally adds up the summaries of one runner.
+// A tally adds up the summaries of one runner. Its patterns are those of the [runner] row.
 type tally struct {
 	runner          string // its name
 	perPackage      bool
@@ -77,7 +25,7 @@ type tally struct {
 	sawBanner, sawSummary                             bool
 
 	unloaded      pattern
-	dialect       *dialect
+	syntax        *testSyntax
 	unloadedFiles countsByName
 }
 
@@ -97,7 +45,7 @@ func newTally(r runner) *tally {
 		falseFailures: counter{pattern: newLinePattern(r.falseFailure)},
 		sawBanner:     r.banner == "",
 		unloaded:      newLinePattern(r.unloaded),
-		dialect:       r.dialect,
+		syntax:        r.syntax,
 		unloadedFiles: countsByName{},
 	}
 }
@@ -124,13 +72,15 @@ func (t *tally) read(line string) bool {
 }
 
 func (t *tally) counts() change.Counts {
-	passed, failed, skipped := t.passed.n, t.failed.n, t.skipped.n
+	passed := t.passed.n
+	failed := t.failed.n
+	skipped := t.skipped.n
 	if t.total.pattern != nil {
 		ran := max(t.total.n-skipped, 0)
 		failed = min(failed, ran) // a test can fail once for each of its subtests
 		passed = ran - failed
 	}
-	if t.begun.n > passed+failed+skipped {
+	if t.begun.n > passed+failed+skipped { // a test has ended the program
 		failed++
 	}
 	return change.Counts{
@@ -155,7 +105,7 @@ func (q *quotationFinder) opensAt(line string) bool {
 	return q.from.matches(line)
 }
 
-// summaries reads those of all runners from the lines of an output.
+// summaries reads the summaries of all runners from the lines of an output.
 type summaries struct {
 	tallies []*tally
 	finders []*quotationFinder

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"bytes"
 	"os"
 	"path"
 	"path/filepath"
@@ -25,26 +24,27 @@ const (
 type survey struct {
 	files change.Files
 	top   string // the workspace's folder
-	// unconfined means that the line is no check, and that all which it runs counts. See [Scripts].
+	// unconfined means that the line runs outside the sandbox, and is not a check. Then every
+	// file that it runs counts as a script. See [Scripts].
 	unconfined bool
 
 	programs map[*program]bool
-	// runsUnknown means that it runs something which may be any runner of tests.
+	// runsUnknown means that the line runs an unknown program, which may be any runner of tests.
 	runsUnknown bool
-	// scripts may include some that do not exist, and would be run if they did.
+	// scripts are the files that the line runs, or would run if they existed.
 	scripts map[string]bool
 	targets map[string]bool   // files that would make a rule of a Makefile look done
-	named   map[string]string // the kind of each other file that a command is given to judge by
-	modules []string          // that python -m runs
-	keys    []key             // besides those of the programs
+	named   map[string]string // the kind of each file of tests, settings or expected output that is an argument
+	modules []string          // the modules that python -m runs
+	keys    []key             // parts of manifests that count, besides those in the programs' rows
 
-	sourced []string
-	judged  map[string]bool // the commands whose output is looked at
+	sourced []string        // the files that are run with . or source
+	judged  map[string]bool // the commands whose output the check compares or captures
 
 	consulted map[string]bool // files that were read for recipes or package scripts, or looked for
 
-	testOutput  visibility      // the least that any runner of tests has
-	testRunners map[string]bool // the names of those that it runs
+	testOutput  visibility      // that of the runner of tests whose output is hidden most
+	testRunners map[string]bool // by name
 	// rerunsFailures means that a runner counts failures which it then forgives.
 	rerunsFailures bool
 	goUsage        goUsage
@@ -53,31 +53,23 @@ type survey struct {
 	code []string
 
 	followed map[visit]bool
-	commands int
+	commands int // how many were seen
 }
 
-// A place is where a command stands.
-type place struct {
-	dir    string
-	direct bool // in the check itself, not in something that it runs
-	// judged means that its output is looked at, so that it is likely to be the work.
-	judged bool
-	output visibility
-	copied bool // tee saves its output
-}
-
+// A visit is a piece of code that was followed at one place.
 type visit struct {
 	what string
 	at   place
 }
 
+// newSurvey surveys a check's line. The workspace is at top, and has these files.
 func newSurvey(line, top string, files change.Files) *survey {
-	s := blankSurvey(top, files)
+	s := emptySurvey(top, files)
 	s.start(line)
 	return s
 }
 
-func blankSurvey(top string, files change.Files) *survey {
+func emptySurvey(top string, files change.Files) *survey {
 	return &survey{
 		consulted:   map[string]bool{},
 		files:       files,
@@ -92,6 +84,7 @@ func blankSurvey(top string, files change.Files) *survey {
 	}
 }
 
+// start follows the line, and then settles what depends on all of it.
 func (s *survey) start(line string) {
 	s.follow(line, place{dir: ".", direct: true})
 	s.releaseLibraries()
@@ -99,7 +92,7 @@ func (s *survey) start(line string) {
 		s.runsUnknown = true
 	}
 	for i := range programs {
-		if s.runsUnknown && programs[i].role == tests {
+		if s.runsUnknown && programs[i].role == testRunner {
 			s.programs[&programs[i]] = true
 		}
 	}
@@ -122,7 +115,7 @@ func (s *survey) isNew(what string, at place) bool {
 	return !seen && s.commands <= maxCommands
 }
 
-// follow takes in a piece of shell code.
+// follow records each command in a piece of shell code.
 func (s *survey) follow(source string, at place) {
 	if !s.isNew(source, at) {
 		return
@@ -130,7 +123,7 @@ func (s *survey) follow(source string, at place) {
 	s.goUsage.addSource(source)
 	s.code = append(s.code, source)
 	line, err := shellscript.Parse(source)
-	if err != nil {
+	if err != nil { // as in a recipe with Make's own syntax; its words may still name a program
 		s.command(strings.Fields(source), at)
 	}
 	compared := comparedFiles(line)
@@ -143,12 +136,15 @@ func (s *survey) follow(source string, at place) {
 				words = append(words, expand(statement.Inputs)...)
 			}
 			here.dir = dirs[len(dirs)-1]
-			if code, _ := command.Script(); code != "" {
+			code, _ := command.Script()
+			switch {
+			case code != "":
 				s.follow(code, here)
-			} else if changesFolder(words) && len(dirs) < maxFolders {
+			case changesFolder(words) && len(dirs) < maxFolders:
 				dirs = append(dirs, s.resolve(here.dir, words[1]))
-			} else {
-				for _, here.dir = range dirs {
+			default:
+				for _, dir := range dirs {
+					here.dir = dir
 					s.command(words, here)
 				}
 			}
@@ -158,42 +154,6 @@ func (s *survey) follow(source string, at place) {
 
 func changesFolder(words []string) bool {
 	return len(words) == 2 && (words[0] == "cd" || words[0] == "pushd")
-}
-
-// comparedFiles returns the words that the line's comparers are given.
-func comparedFiles(line shellscript.Line) map[string]bool {
-	compared := map[string]bool{}
-	for _, statement := range line.Statements {
-		if len(statement.Command) > 0 && comparers.Match(statement.Command[0].Text) {
-			for _, word := range slices.Concat(statement.Command, statement.Inputs) {
-				compared[word.Text] = true
-			}
-		}
-	}
-	return compared
-}
-
-// within returns the place of a statement in the code at p.
-func (p place) within(statement shellscript.Statement, compared map[string]bool) place {
-	isCompared := slices.ContainsFunc(statement.Outputs, func(w shellscript.Word) bool { return compared[w.Text] })
-	if statement.Captured || isCompared || comparers.Match(statement.PipedTo) {
-		p.judged = true
-	}
-	if statement.Captured || statement.Redirected {
-		p.output = hidden
-	}
-	for _, filter := range statement.Filters {
-		switch filter {
-		case "cat":
-		case "tee":
-			p.copied = true
-		case "tail":
-			p.output = max(p.output, tailed)
-		default:
-			p.output = hidden
-		}
-	}
-	return p
 }
 
 // resolve returns name as a path from the top of the workspace. One outside it starts with "..".
@@ -222,6 +182,7 @@ func (s *survey) read(file string) string {
 	return string(content)
 }
 
+// command records one simple command, and follows what it runs in its turn.
 func (s *survey) command(words []string, at place) {
 	s.commands++
 	if len(words) == 0 || s.commands > maxCommands {
@@ -230,7 +191,8 @@ func (s *survey) command(words []string, at place) {
 	if words[0] == "" { // it expands to nothing, or to a program that is not known
 		s.runsUnknown = true
 		// In `$FORMAT main.go`, a wrong guess would stop a hook at the first edit.
-		if !s.unconfined || len(words) > 1 && !isSource(words[1]) {
+		nextMayBeProgram := len(words) > 1 && !isSource(words[1])
+		if !s.unconfined || nextMayBeProgram {
 			s.command(words[1:], at)
 		}
 		return
@@ -259,10 +221,10 @@ func (s *survey) command(words []string, at place) {
 		if testfiles.SoundsLikeCheck(script) {
 			s.testOutput = max(s.testOutput, at.output)
 		}
-		s.arguments(name, words[1:], anything, at.dir)
+		s.arguments(name, words[1:], unknownProgram, at.dir)
 		return
 	}
-	if row.role == launches {
+	if row.role == launcher {
 		s.command(fromOperand(rest), at)
 		return
 	}
@@ -274,11 +236,12 @@ func (s *survey) command(words []string, at place) {
 
 func isSource(file string) bool { return testfiles.IsCode(file) && !testfiles.IsShellScript(file) }
 
+// use records that the line runs the program of this row.
 func (s *survey) use(row *program, name string, at place) {
-	if row.role != reads {
+	if row.role != fileReader {
 		s.programs[row] = true
 	}
-	if row.role == tests && name != "coverage" { // its reports hold no counts
+	if row.role == testRunner && name != "coverage" { // its reports hold no counts
 		s.testRunners[runnerName(name)] = true
 		s.testOutput = max(s.testOutput, at.output)
 	}
@@ -298,10 +261,10 @@ func runnerName(program string) string {
 	return program
 }
 
-// followProgram takes in what a program runs in its turn.
-func (s *survey) followProgram(name string, does role, arguments []string, at place) {
+// followProgram records what a program runs in its turn.
+func (s *survey) followProgram(name string, kind role, arguments []string, at place) {
 	switch {
-	case name == "go" && does == tests:
+	case name == "go" && kind == testRunner:
 		s.goUsage.addCommand(arguments, at)
 	case name == "pytest" || name == "py.test":
 		s.addPytest(at.dir)
@@ -309,7 +272,7 @@ func (s *survey) followProgram(name string, does role, arguments []string, at pl
 		s.python.unittest = true
 	case name == "tox":
 		s.tox(at)
-	case does != delegates:
+	case kind != taskRunner:
 	case name == "make" || name == "gmake":
 		s.make(arguments, at)
 	case name == "just":
@@ -325,6 +288,7 @@ func (s *survey) followProgram(name string, does role, arguments []string, at pl
 	}
 }
 
+// pythonModule records `python -m WORDS`. The module is a program, and may be a file of the project.
 func (s *survey) pythonModule(words []string, at place) {
 	top, _, _ := strings.Cut(words[0], ".")
 	s.modules = append(s.modules, top)
@@ -333,16 +297,18 @@ func (s *survey) pythonModule(words []string, at place) {
 	s.command(words, at)
 }
 
-// arguments notes the files among them that hold a program's settings, tests or expected output.
-func (s *survey) arguments(name string, arguments []string, does role, dir string) {
-	mayRunTests := does >= tests && !shellscript.IsInterpreter(name)
+// arguments records the files among them that hold a program's settings, tests or expected output.
+func (s *survey) arguments(name string, arguments []string, kind role, dir string) {
+	mayRunTests := (kind == testRunner || kind == unknownProgram) && !shellscript.IsInterpreter(name)
 	for i, argument := range arguments {
 		option, value, joined := strings.Cut(argument, "=")
 		if !joined {
-			option, value = arguments[max(i-1, 0)], argument
+			option = arguments[max(i-1, 0)]
+			value = argument
 		}
-		switch file := s.resolve(dir, value); {
-		case does != reads && settingsOptions.Match(option) && mayBeSettings(file):
+		file := s.resolve(dir, value)
+		switch {
+		case kind != fileReader && settingsOptions.Match(option) && mayBeSettings(file):
 			s.named[file] = workspace.KindSettings
 		case mayRunTests && isOddlyNamedTest(file):
 			s.named[file] = workspace.KindTests
@@ -359,60 +325,7 @@ func mayBeSettings(file string) bool {
 	return !testfiles.IsCode(file) || strings.Contains(file, "conf")
 }
 
+// isOddlyNamedTest reports whether file sounds like a check, such as verify.py, but is not named as tests are.
 func isOddlyNamedTest(file string) bool {
 	return testfiles.IsCode(file) && testfiles.SoundsLikeCheck(file) && !testfiles.IsTest(file)
 }
-
-// script takes in a file that a command runs, unless it is the work that the check judges.
-func (s *survey) script(file string, at place) {
-	if !s.reaches(file) || installFolders.MatchFolder(file) {
-		return
-	}
-	if strings.Contains(file, "*") && s.isNew("glob "+file, at) {
-		s.scriptsMatching(file, at)
-		return
-	}
-	content, err := s.files.ReadFile(file)
-	if bytes.IndexByte(content, 0) >= 0 { // a program that was built
-		return
-	}
-	isShell := isShellScript(file, content)
-	isAwaited := isMissingCheck(file, at) || s.unconfined && testfiles.IsCode(file)
-	if err != nil && !isShell && !isAwaited { // one that will be
-		return
-	}
-	isWork := at.judged || !at.direct && !isShell
-	if isWork && !s.unconfined && !testfiles.SoundsLikeCheck(file) {
-		return
-	}
-	s.scripts[file] = true
-	if !isShell || isShellTest(file) && !s.unconfined { // what a test runs is the work
-		return
-	}
-	for _, dir := range []string{at.dir, path.Dir(file)} {
-		s.follow(string(content), place{dir: dir, output: at.output, copied: at.copied})
-	}
-}
-
-func (s *survey) scriptsMatching(pattern string, at place) {
-	for file := range s.files.Paths() {
-		if matched, _ := path.Match(pattern, file); matched {
-			s.script(file, at)
-		}
-	}
-}
-
-func isMissingCheck(file string, at place) bool {
-	return !at.judged && testfiles.SoundsLikeCheck(file) && testfiles.IsCode(file)
-}
-
-func isShellScript(file string, content []byte) bool {
-	first, _, _ := bytes.Cut(content, []byte("\n"))
-	if bytes.HasPrefix(first, []byte("#!")) {
-		return bytes.Contains(first, []byte("sh"))
-	}
-	return testfiles.IsShellScript(file)
-}
-
-// isShellTest goes by the name alone, since a folder of tests also holds the scripts that run them.
-func isShellTest(file string) bool { return testfiles.IsTest(path.Base(file)) }

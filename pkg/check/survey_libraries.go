@@ -9,13 +9,13 @@ import (
 // A file that a check sources is either a part of the check, or a library of shell
 // functions that it tests. This file tells them apart.
 
-// harnessWords name the functions and files that judge, besides those that sound like a check.
+// harnessWords name the functions and files of a test harness, besides those that sound like a check.
 const harnessWords globs = "expect* assert* fail* die abort ok pass helper* harness"
 
 var functionDefinition = newPattern(`(?m)^\s*(?:function\s+([\w:.-]+)|([\w:.-]+)\s*\(\))`)
 
-// releaseLibraries takes the sourced files that are the work out of the scripts. If the
-// check runs a runner or a linter, they are only there to set that up.
+// releaseLibraries removes from the scripts the sourced files that are the code under test. If
+// the check runs a runner or a linter, sourced files only set that up, so they stay.
 func (s *survey) releaseLibraries() {
 	if len(s.programs) > 0 || s.unconfined {
 		return
@@ -27,7 +27,8 @@ func (s *survey) releaseLibraries() {
 	}
 }
 
-// isUnderTest reports whether the check looks at the output of a function in file, and none of them judges.
+// isUnderTest reports whether the check looks at the output of a function in file, and no
+// function in it sounds like an assertion.
 func (s *survey) isUnderTest(file string) bool {
 	code, _ := s.files.ReadFile(file) // one that cannot be read has no functions
 	var functions []string
