@@ -14,6 +14,8 @@
 // gemini and ollama each provide a Provider for theirs, and say what they send.
 // Package catalog picks one by a model's name; a new vendor is a row in its
 // builtin.go. Package llmtest scripts a model, and package replay records one.
+// The doc of internal/wire says when a reply counts as whole, and what happens when a
+// server refuses a field.
 package llm
 
 import (

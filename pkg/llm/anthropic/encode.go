@@ -92,10 +92,8 @@ func encodeBlocks(turn wire.Turn, marksShared bool) (wire.JSON, error) {
 		return resultBlocks(turn), nil
 	}
 	var out wire.JSON
-	for _, file := range turn.Files {
-		if !wire.IsImageOrPDF(file) {
-			return nil, wire.Unsupported(file)
-		}
+	if err := turn.CheckFiles(wire.IsImageOrPDF); err != nil {
+		return nil, err
 	}
 	shared, own := turn.Parts()
 	addPart(&out, shared)

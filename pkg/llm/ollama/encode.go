@@ -79,10 +79,8 @@ func encodeMessage(turn wire.Turn, vision bool) (wire.JSON, error) {
 		}
 		out.Add(`]`)
 	}
-	for _, file := range turn.Files {
-		if !wire.IsImage(file) {
-			return nil, wire.Unsupported(file)
-		}
+	if err := turn.CheckFiles(wire.IsImage); err != nil {
+		return nil, err
 	}
 	addImages(&out, turn.Files)
 	out.Add(`}`)

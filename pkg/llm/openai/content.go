@@ -14,10 +14,8 @@ type partForms struct {
 }
 
 func (f partForms) userMessage(turn wire.Turn) (wire.JSON, error) {
-	for _, file := range turn.Files {
-		if !wire.IsImageOrPDF(file) {
-			return nil, wire.Unsupported(file)
-		}
+	if err := turn.CheckFiles(wire.IsImageOrPDF); err != nil {
+		return nil, err
 	}
 	out := wire.Format(`{"role":"user","content":`)
 	shared, own := turn.Parts()

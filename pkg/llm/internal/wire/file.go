@@ -13,11 +13,16 @@ func IsImage(file llm.File) bool { return strings.HasPrefix(file.MediaType, "ima
 // IsPDF reports whether file is a PDF.
 func IsPDF(file llm.File) bool { return file.MediaType == "application/pdf" }
 
-// Unsupported is the error for a file that a wire cannot carry.
-func Unsupported(file llm.File) error {
-	return llm.Errorf(llm.CodeBadRequest,
-		"this provider does not take %s files such as %q; convert it to text or an image, or use another provider",
-		file.MediaType, file.Name)
+// CheckFiles returns an error if the user's message has a file that the wire does not take.
+func (t Turn) CheckFiles(takes func(llm.File) bool) error {
+	for _, file := range t.Files {
+		if !takes(file) {
+			return llm.Errorf(llm.CodeBadRequest,
+				"this provider does not take %s files such as %q; convert it to text or an image, or use another provider",
+				file.MediaType, file.Name)
+		}
+	}
+	return nil
 }
 
 // IsImageOrPDF reports whether file is of a kind that most wires take.
