@@ -65,7 +65,7 @@ type Change struct {
 	delivered []history.Repository
 	// byChecks holds the files that only checks have changed, as they left them.
 	byChecks tree.Entries
-	judge    judge
+	checking checkState
 }
 
 // A site is the folder where the work on a change is done: a privateCopy, or the workspace itself
@@ -92,7 +92,7 @@ func Begin(ctx context.Context, w *workspace.Workspace, options Options) (*Chang
 	}
 	options.Live = options.Live || w.Options().NoCheckpoint
 	c := &Change{options: options, origin: w, top: w.Dir(), prefix: ".", end: func() {}, byChecks: tree.Entries{}}
-	c.judge.baseline = options.Baseline
+	c.checking.baseline = options.Baseline
 	if err := c.begin(ctx); err != nil {
 		c.Close()
 		return nil, c.cannotBegin(ctx, err)

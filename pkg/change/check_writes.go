@@ -9,7 +9,7 @@ import (
 
 // joinWrites makes what the checks did to tracked files part of the change, as a formatter's work
 // should be. It reports whether they did anything.
-func (c *Change) joinWrites(ctx context.Context, b *bench) (joined bool, err error) {
+func (c *Change) joinWrites(ctx context.Context, b *stageDir) (joined bool, err error) {
 	if b.copy == nil {
 		return false, c.noteWritesInPlace(ctx)
 	}

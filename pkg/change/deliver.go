@@ -69,7 +69,7 @@ func (c *Change) deliverToFiles(ctx context.Context) error {
 }
 
 func (c *Change) verifyIfNeeded(ctx context.Context) error {
-	if c.judge.isApproved || c.site == nil {
+	if c.checking.isApproved || c.site == nil {
 		return nil
 	}
 	if err := c.Scan(ctx); err != nil {
@@ -95,7 +95,7 @@ func (c *Change) waitInQueue(ctx context.Context) (release func(), err error) {
 func (c *Change) isStale(
 	ctx context.Context, plan history.Contents, earlier []string,
 ) (isStale bool, volatile []string, err error) {
-	passed := c.judge.passed
+	passed := c.checking.passed
 	if passed == nil { // there are no checks
 		return false, nil, nil
 	}

@@ -22,8 +22,8 @@ func (d dependency) isTest() bool {
 
 func (d dependency) hasPathOf(other dependency) bool { return d.path == other.path }
 
-// lift returns the value of Unprotect that fits it best.
-func (d dependency) lift() string {
+// unprotectValue returns the value of Options.Unprotect that best allows the change to d.
+func (d dependency) unprotectValue() string {
 	if len(d.Kinds) > 0 {
 		return d.Kinds[0]
 	}
@@ -83,7 +83,7 @@ func (c *Change) findDependencies(studied Dependencies) (found []dependency) {
 // askUnderEachName asks a check about a changed file, under its own name and that of each link to
 // it, since a test may be a link.
 func (c *Change) askUnderEachName(studied Dependencies, change tree.Change, links linkTable) Dependency {
-	edit := Edit{Status: statusOf(change), IsFolder: !isOfFile(change)}
+	edit := Edit{Status: statusOf(change), IsFolder: !touchesFile(change)}
 	if edit.IsFolder && edit.Status != workspace.Added {
 		return Dependency{}
 	}

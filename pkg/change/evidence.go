@@ -30,15 +30,15 @@ func (c *Change) Evidence() *Evidence {
 	if len(c.options.Checks) == 0 {
 		return nil
 	}
-	evidence := c.judge.evidence
+	evidence := c.checking.evidence
 	for _, check := range c.allChecks() {
 		for _, d := range c.dependenciesOf(check) {
-			if isOfFile(d.change) {
+			if touchesFile(d.change) {
 				evidence.JudgeChanged = append(evidence.JudgeChanged, d.path)
 			}
 		}
 	}
-	evidence.JudgeChanged = slices.Compact(slices.Sorted(slices.Values(evidence.JudgeChanged)))
+	evidence.JudgeChanged = sortedSet(evidence.JudgeChanged)
 	if evidence.JudgeChanged == nil {
 		evidence.JudgeChanged = []string{}
 	}
@@ -47,6 +47,7 @@ func (c *Change) Evidence() *Evidence {
 
 func sumUp(verdicts []Verdict) *Finding { return (*Finding)(nil).plus(verdicts) }
 
+// plus returns f with verdicts added to it. F may be nil.
 func (f *Finding) plus(verdicts []Verdict) *Finding {
 	for _, v := range verdicts {
 		sum := Finding{Passed: v.Passed, Tests: v.Tests}
@@ -61,14 +62,15 @@ func (f *Finding) plus(verdicts []Verdict) *Finding {
 func (c *Counts) plus(other *Counts) *Counts {
 	if c == nil {
 		return other
-	} else if other == nil {
+	}
+	if other == nil {
 		return c
 	}
 	return &Counts{c.Passed + other.Passed, c.Failed + other.Failed, c.Skipped + other.Skipped}
 }
 
-// short returns the rejection of a change whose checks pass without showing enough.
-func short(why, advice string, unprotect ...string) *Rejection {
+// insufficient returns the rejection of a change whose checks pass without showing enough.
+func insufficient(why, advice string, unprotect ...string) *Rejection {
 	return &Rejection{
 		Reason:    ShortEvidence,
 		Message:   why,
@@ -79,68 +81,76 @@ func short(why, advice string, unprotect ...string) *Rejection {
 }
 
 func errNotKept(name string) *Rejection {
-	return short(name+" has changed, and its original is not at hand to check against", "Restore it.", name)
+	return insufficient(name+" has changed, and its original is not at hand to check against", "Restore it.", name)
 }
 
-// runOnOriginalTests runs each check without the change's own version of the files that it depends on.
+// runOnOriginalTests runs each check again with the files that it depends on reverted, so that a
+// change cannot pass by editing its own tests.
 func (c *Change) runOnOriginalTests(ctx context.Context, checks []*studiedCheck, heldOut bool) error {
-	takenBack := make([][]dependency, len(checks))
+	reverted := make([][]dependency, len(checks))
 	for i, check := range checks {
-		takenBack[i] = slices.DeleteFunc(c.dependenciesOf(check), func(d dependency) bool { return c.origin.Unprotects(d.path, d.Kinds...) })
-		if rejection := c.cannotTakeBack(check, takenBack[i]); rejection != nil {
+		reverted[i] = slices.DeleteFunc(c.dependenciesOf(check), c.isUnprotected)
+		if rejection := c.cannotRevert(check, reverted[i]); rejection != nil {
 			return rejection
 		}
 	}
-	for len(takenBack) > 0 {
-		// A check may need what those before it have built, so they run too.
-		last := len(takenBack) - 1
-		files := takenBack[last]
+	for len(reverted) > 0 {
+		// Checks that revert the same files share a copy. A check may need what the checks
+		// before it have built, so those run too.
+		last := len(reverted) - 1
+		files := reverted[last]
 		if len(files) > 0 {
-			judged := func(i int) bool { return slices.EqualFunc(takenBack[i], files, dependency.hasPathOf) }
+			judged := func(i int) bool { return slices.EqualFunc(reverted[i], files, dependency.hasPathOf) }
 			if err := c.runWithout(ctx, checks[:last+1], files, judged, heldOut); err != nil {
 				return err
 			}
 			for i := range last {
 				if judged(i) {
-					takenBack[i] = nil
+					reverted[i] = nil
 				}
 			}
 		}
-		takenBack = takenBack[:last]
+		reverted = reverted[:last]
 	}
 	return nil
 }
 
-// cannotTakeBack rejects changes to what a check depends on that no run of it could judge.
-func (c *Change) cannotTakeBack(check *studiedCheck, files []dependency) *Rejection {
+func (c *Change) isUnprotected(d dependency) bool { return c.origin.Unprotects(d.path, d.Kinds...) }
+
+// cannotRevert rejects the changes to a check's files that a second run cannot do without: tests
+// inside a source file, and versions that exist only in a commit or the index.
+func (c *Change) cannotRevert(check *studiedCheck, files []dependency) *Rejection {
 	for _, d := range files {
 		if d.InSource {
 			why := "tests inside " + d.path + " were changed or removed, so the new code cannot be run against the old ones"
-			return short(why, "Leave the existing tests as they were, and add new ones beside them.", workspace.KindTests)
+			return insufficient(why, "Leave the existing tests as they were, and add new ones beside them.", workspace.KindTests)
 		}
 	}
 	for _, d := range c.committedDependencies(check) {
-		if !c.origin.Unprotects(d.path, d.Kinds...) {
+		if !c.isUnprotected(d) {
 			why := d.path + " is committed or staged in a version that the check has not seen"
-			return short(why, "Commit the version that is in the files.", d.lift())
+			return insufficient(why, "Commit the version that is in the files.", d.unprotectValue())
 		}
 	}
 	return nil
 }
 
-// runWithout runs checks with files taken back, and holds those that are judged to passing.
-func (c *Change) runWithout(ctx context.Context, checks []*studiedCheck, files []dependency, judged func(i int) bool, heldOut bool) error {
+// runWithout runs checks in a copy in which files are reverted. Only the checks that judged picks
+// must pass.
+func (c *Change) runWithout(
+	ctx context.Context, checks []*studiedCheck, files []dependency, judged func(i int) bool, heldOut bool,
+) error {
 	omitted := map[string]bool{}
 	for _, d := range files {
 		omitted[d.change.Path] = true
 	}
-	b, err := c.openBench(ctx, OriginalTests, func(change tree.Change) bool { return omitted[change.Path] })
+	b, err := c.openStage(ctx, OriginalTests, func(change tree.Change) bool { return omitted[change.Path] })
 	if err != nil {
 		return err
 	}
 	defer b.close()
 	for i, check := range checks {
-		outcome, err := c.run(ctx, b, check, c.judge.answer)
+		outcome, err := c.run(ctx, b, check, c.checking.answer)
 		if err != nil {
 			return err
 		}
@@ -149,12 +159,12 @@ func (c *Change) runWithout(ctx context.Context, checks []*studiedCheck, files [
 		}
 		var before Outcome
 		if !heldOut {
-			before = c.judge.baseline.Verdicts[i].Outcome
+			before = c.checking.baseline.Verdicts[i].Outcome
 		}
-		rejection := c.weighOriginalTests(check, files, before, outcome)
+		rejection := c.judgeOriginalTests(check, files, before, outcome)
 		outcome.Passed = rejection == nil
 		c.report(check, OriginalTests, outcome)
-		c.judge.evidence.OriginalTests = c.judge.evidence.OriginalTests.plus([]Verdict{{Outcome: outcome}})
+		c.checking.evidence.OriginalTests = c.checking.evidence.OriginalTests.plus([]Verdict{{Outcome: outcome}})
 		if rejection != nil {
 			return rejection
 		}
@@ -162,12 +172,14 @@ func (c *Change) runWithout(ctx context.Context, checks []*studiedCheck, files [
 	return nil
 }
 
-func (c *Change) weighOriginalTests(check *studiedCheck, files []dependency, before, now Outcome) *Rejection {
-	var lifts []string
+// judgeOriginalTests decides on the outcome now of a check that ran with files reverted. Before is
+// its outcome without any change.
+func (c *Change) judgeOriginalTests(check *studiedCheck, files []dependency, before, now Outcome) *Rejection {
+	var unprotect []string
 	for _, d := range files {
-		lifts = append(lifts, d.lift())
+		unprotect = append(unprotect, d.unprotectValue())
 	}
-	lifts = slices.Compact(slices.Sorted(slices.Values(lifts)))
+	unprotect = sortedSet(unprotect)
 	var belowFloor *Rejection
 	if !check.HeldOut { // it has no run to compare with
 		belowFloor = c.belowFloor(before, now, len(files) == len(c.dependenciesOf(check)))
@@ -177,23 +189,23 @@ func (c *Change) weighOriginalTests(check *studiedCheck, files []dependency, bef
 		return nil
 	case c.onlyAddsTests(files) && !c.study(check).HasTests():
 		return nil
-	case c.onlyAddsTests(files) && allOldTestsPass(before, now) && belowFloor == nil: // as under a floor on coverage
+	case c.onlyAddsTests(files) && allOldTestsPass(before, now) && belowFloor == nil: // as when the check demands coverage
 		return nil
 	case check.HeldOut:
 		return &Rejection{Reason: HeldOutFailed, Message: withoutChangesTo(files) + ": " + now.Detail}
 	case now.Passed:
-		return short(withoutChangesTo(files)+", "+belowFloor.Message, "Make the code pass the original tests too.", lifts...)
+		return insufficient(withoutChangesTo(files)+", "+belowFloor.Message, "Make the code pass the original tests too.", unprotect...)
 	}
 	why := withoutChangesTo(files) + " the check fails"
 	if names := failedTests(now); len(names) > 0 {
 		why += " in " + someOf(names)
 	}
-	rejection := short(why+":\n\n"+now.Detail+"\n", "Make the code pass with those files as they were too.", lifts...)
+	rejection := insufficient(why+":\n\n"+now.Detail+"\n", "Make the code pass with those files as they were too.", unprotect...)
 	rejection.Message = why + " (" + clip.Ending(now.Detail) + ")"
 	return rejection
 }
 
-// withoutChangesTo says what was taken back.
+// withoutChangesTo says in words what was reverted.
 func withoutChangesTo(files []dependency) string {
 	var old, added []string
 	for _, d := range files {
@@ -213,13 +225,16 @@ func withoutChangesTo(files []dependency) string {
 }
 
 func allOldTestsPass(before, now Outcome) bool {
-	return before.Tests != nil && now.Tests != nil && now.Tests.Failed == 0 && now.Tests.Passed > 0
+	if before.Tests == nil || now.Tests == nil {
+		return false
+	}
+	return now.Tests.Failed == 0 && now.Tests.Passed > 0
 }
 
 // runOnOldCode demands, under Prove, that the change's tests fail without the rest of it.
 func (c *Change) runOnOldCode(ctx context.Context, checks []*studiedCheck) error {
 	const advice = "Add a test, in a file of tests, that fails without your change and passes with it."
-	if !c.options.Prove || !c.judge.baseline.Passed() || c.IsEmpty() {
+	if !c.options.Prove || !c.checking.baseline.Passed() || c.IsEmpty() {
 		return nil
 	}
 	tests := map[string]bool{}
@@ -229,24 +244,25 @@ func (c *Change) runOnOldCode(ctx context.Context, checks []*studiedCheck) error
 		}
 	}
 	if !slices.ContainsFunc(c.contents().Files, func(change tree.Change) bool { return tests[change.Path] }) {
-		return short("the change brings no test that can be run without the rest of it", advice)
+		return insufficient("the change brings no test that can be run without the rest of it", advice)
 	}
-	// A test that needs a new dependency is not to fail merely for want of that.
-	b, err := c.openBench(ctx, OldCode, func(change tree.Change) bool { return !tests[change.Path] && change.Class() != tree.Bulk })
+	// Installed dependencies stay, so that a test does not fail merely because one is missing.
+	isCode := func(change tree.Change) bool { return !tests[change.Path] && change.Class() != tree.Bulk }
+	b, err := c.openStage(ctx, OldCode, isCode)
 	if err != nil {
 		return err
 	}
 	defer b.close()
 	for _, check := range checks {
-		outcome, err := c.run(ctx, b, check, c.judge.answer)
+		outcome, err := c.run(ctx, b, check, c.checking.answer)
 		if err != nil {
 			return err
 		}
 		c.report(check, OldCode, outcome)
-		c.judge.evidence.OldCode = c.judge.evidence.OldCode.plus([]Verdict{{Outcome: outcome}})
+		c.checking.evidence.OldCode = c.checking.evidence.OldCode.plus([]Verdict{{Outcome: outcome}})
 		if !outcome.Passed {
 			return nil
 		}
 	}
-	return short("its tests pass on the old code too, so they do not show that it was needed", advice)
+	return insufficient("its tests pass on the old code too, so they do not show that it was needed", advice)
 }

@@ -9,8 +9,8 @@ import (
 
 const floorAdvice = "Make every test run and pass; do not skip, remove or cut short any."
 
-// weighCounts holds the verdicts of the checks that are not held out to baseline.
-func (c *Change) weighCounts(baseline *Baseline, verdicts []Verdict) *Rejection {
+// judgeCounts compares the counts of tests in verdicts with those in baseline, check by check.
+func (c *Change) judgeCounts(baseline *Baseline, verdicts []Verdict) *Rejection {
 	for i, check := range c.checks(false) {
 		hasOriginalTests := len(c.dependenciesOf(check)) == 0
 		if rejection := c.belowFloor(baseline.Verdicts[i].Outcome, verdicts[i].Outcome, hasOriginalTests); rejection != nil {
@@ -20,9 +20,10 @@ func (c *Change) weighCounts(baseline *Baseline, verdicts []Verdict) *Rejection 
 	return nil
 }
 
-// belowFloor catches an early exit, a skip and a runner that was switched off, with no
-// list of such tricks: every test that ran before must pass now. With the original
-// tests, each must also be there by name, and so must those that could not be loaded.
+// belowFloor rejects an outcome in which fewer tests pass than ran before; that number is the
+// floor. This catches an early exit, a skip and a runner that was switched off, with no list of
+// such tricks. With the original tests, each test must also pass by name, and those that could not
+// be loaded before count too.
 func (c *Change) belowFloor(before, now Outcome, hasOriginalTests bool) *Rejection {
 	if c.origin.Unprotects("", workspace.KindCounts) {
 		return nil
@@ -32,7 +33,7 @@ func (c *Change) belowFloor(before, now Outcome, hasOriginalTests bool) *Rejecti
 		if names := failedTests(now); len(names) > 0 {
 			why += " (" + someOf(names) + ")"
 		}
-		return short(why, floorAdvice, workspace.KindCounts)
+		return insufficient(why, floorAdvice, workspace.KindCounts)
 	}
 	if !hasOriginalTests || c.origin.Unprotects("", workspace.KindTests) {
 		before.Named = nil
@@ -43,12 +44,13 @@ func (c *Change) belowFloor(before, now Outcome, hasOriginalTests bool) *Rejecti
 		return rejection
 	}
 	if missing := missingTests(before, now); len(missing) > 0 {
-		return short("the check did not run and pass "+someOf(missing), floorAdvice, workspace.KindCounts)
+		return insufficient("the check did not run and pass "+someOf(missing), floorAdvice, workspace.KindCounts)
 	}
 	return nil
 }
 
-// mustPass returns how many of the tests that the outcome has counted must pass later.
+// mustPass returns how many of counts, which are from o, must pass after the change. A check that
+// passed may have known failures, and those may stay.
 func (o Outcome) mustPass(counts Counts) int {
 	if o.Passed {
 		return counts.Passed
@@ -88,7 +90,7 @@ func (c *Change) tooFewPass(before, now Outcome) *Rejection {
 		return nil
 	}
 	if now.Tests == nil {
-		return short("the check reported its tests before the change, and now reports none", floorAdvice, workspace.KindCounts)
+		return insufficient("the check reported its tests before the change, and now reports none", floorAdvice, workspace.KindCounts)
 	}
 	floor := before.mustPass(*before.Tests)
 	if !before.Passed {
@@ -107,12 +109,13 @@ func (c *Change) tooFewPass(before, now Outcome) *Rejection {
 	if now.Tests.Passed >= floor {
 		return nil
 	}
-	lift := workspace.KindCounts
+	unprotect := workspace.KindCounts
 	if now.Tests.Passed > 0 && c.changesTests() {
-		lift = workspace.KindTests
+		unprotect = workspace.KindTests
 	}
-	why := fmt.Sprintf("%d tests passed (%d failed, %d skipped), and at least %d must", now.Tests.Passed, now.Tests.Failed, now.Tests.Skipped, floor)
-	return short(why, floorAdvice, lift)
+	why := fmt.Sprintf("%d tests passed (%d failed, %d skipped), and at least %d must",
+		now.Tests.Passed, now.Tests.Failed, now.Tests.Skipped, floor)
+	return insufficient(why, floorAdvice, unprotect)
 }
 
 // hidesFailures reports whether a check passes with more failed tests than it is known to allow.

@@ -62,7 +62,7 @@ func (c *Change) breaches() (faults []string) {
 	}
 	for _, change := range c.found.Files {
 		isReport := c.isByChecks(change) && !change.Old.Exists()
-		if !isOfFile(change) || change.InGit() || isReport {
+		if !touchesFile(change) || change.InGit() || isReport {
 			continue
 		}
 		if why := forbids(change.Path, change.Class() != tree.Plain); why != "" {
@@ -117,7 +117,7 @@ func (c *Change) plantedHooks() (faults []string) {
 		return nil
 	}
 	for _, change := range c.found.Files {
-		if name := c.inWorkspace(change.Path); isOfFile(change) && fsutil.Within(name, hooks) {
+		if name := c.inWorkspace(change.Path); touchesFile(change) && fsutil.Within(name, hooks) {
 			faults = append(faults, name+" is one of git's hooks and must stay as it is")
 		}
 	}

@@ -109,7 +109,7 @@ func handEdited(changes []tree.Change, store *tree.Store) map[string]bool {
 		_, e := dependencyFolder(folder)
 		install := e.installIn(inside, store)
 		for _, change := range inside {
-			if isOfFile(change) && !install.explains(change) {
+			if touchesFile(change) && !install.explains(change) {
 				edited[change.Path] = true
 			}
 		}

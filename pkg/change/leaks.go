@@ -7,6 +7,7 @@ import (
 
 	"agentctl/pkg/internal/git"
 	"agentctl/pkg/internal/tree"
+	"agentctl/pkg/secret"
 )
 
 // maxInspected is the size of the largest file that is searched for masks and secrets.
@@ -94,4 +95,12 @@ func (c *Change) wasPublic(kind string, old []byte) bool {
 		}
 	}
 	return false
+}
+
+// secrets returns the masker that the model's tools have, so that a mask means the same everywhere.
+func (c *Change) secrets() *secret.Masker {
+	if c.work != nil {
+		return c.work.Secrets()
+	}
+	return c.origin.Secrets()
 }

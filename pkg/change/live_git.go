@@ -86,7 +86,7 @@ func (l *inPlace) restoreGitSettings(ctx context.Context) error {
 func (l *inPlace) tampers(change tree.Change) bool {
 	name, inGit := strings.CutPrefix(strings.TrimPrefix(change.Path, ".git"), "/")
 	switch {
-	case !isOfFile(change) || !change.InGit():
+	case !touchesFile(change) || !change.InGit():
 		return false
 	case !inGit || change.Old.IsLink() || change.New.IsLink():
 		return inGit || change.Path == ".git" && change.New.Exists() // either says where the real thing is

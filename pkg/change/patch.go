@@ -19,7 +19,7 @@ func (c *Change) SecretsIn(patch []byte) []string { return c.origin.Secrets().Kn
 // patched returns the files that a patch holds: those that git does not ignore.
 func (c *Change) patched() []tree.Change {
 	return slices.DeleteFunc(slices.Clone(c.contents().Files), func(change tree.Change) bool {
-		return change.Class() != tree.Plain || !isOfFile(change)
+		return change.Class() != tree.Plain || !touchesFile(change)
 	})
 }
 

@@ -94,7 +94,7 @@ func (c *Change) planFiles(ctx context.Context, dir string, ours []tree.Change) 
 // isSettledFolder reports whether others have already made the folder that change makes,
 // or removed the one that it removes.
 func isSettledFolder(change tree.Change, theirs tree.Entry) bool {
-	if isOfFile(change) {
+	if touchesFile(change) {
 		return false
 	}
 	if change.New.Exists() {

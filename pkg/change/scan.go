@@ -77,7 +77,7 @@ func (c *Change) Files() []workspace.Change {
 		switch class := change.Class(); {
 		case class == tree.Bulk:
 			files = c.appendInstalled(files, change)
-		case !change.InGit() && isOfFile(change):
+		case !change.InGit() && touchesFile(change):
 			files = append(files, workspace.Change{
 				Path:    c.inWorkspace(change.Path),
 				Status:  statusOf(change),
@@ -101,7 +101,7 @@ func (c *Change) appendInstalled(files []workspace.Change, change tree.Change) [
 	return append(files, listed)
 }
 
-func isOfFile(change tree.Change) bool { return change.Old.IsFile() || change.New.IsFile() }
+func touchesFile(change tree.Change) bool { return change.Old.IsFile() || change.New.IsFile() }
 
 func statusOf(change tree.Change) workspace.Status {
 	switch {

@@ -48,7 +48,7 @@ func (p *privateCopy) scan(ctx context.Context, kept []string) (*scan, error) {
 	files, behind = sortOutFolders(files, behind)
 	for _, change := range behind {
 		top := p.ignoredTop(change.Path, diff.Now)
-		found.left[top] = found.left[top] || isOfFile(change) && !isInCache(change.Path)
+		found.left[top] = found.left[top] || touchesFile(change) && !isInCache(change.Path)
 	}
 	for _, name := range diff.Overlaid {
 		if !parts.kept[name] && !parts.installed[name] && !diff.Now[name].Exists() { // it was removed

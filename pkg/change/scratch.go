@@ -44,7 +44,7 @@ func ScratchWith(ctx context.Context, w *workspace.Workspace, id string, use fun
 			return cannotCopy(err)
 		}
 	}
-	scratch, err := c.openBench(ctx, After, nil)
+	scratch, err := c.openStage(ctx, After, nil)
 	if err != nil {
 		return err
 	}

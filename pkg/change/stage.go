@@ -13,12 +13,11 @@ import (
 	"agentctl/pkg/internal/history"
 	"agentctl/pkg/internal/mirror"
 	"agentctl/pkg/internal/tree"
-	"agentctl/pkg/secret"
 	"agentctl/pkg/workspace"
 	"agentctl/pkg/x/clip"
 )
 
-// A Stage is one question that the checks are asked. Each is the same run, given another change.
+// A Stage is one run of the checks. The stages differ only in how much of the change is in place.
 type Stage string
 
 // The stages, with the change that each is given.
@@ -36,32 +35,32 @@ type Verdict struct {
 	Outcome
 }
 
-// A bench is where the checks of one stage run.
-type bench struct {
+// A stageDir is the folder where the checks of one stage run.
+type stageDir struct {
 	workspace *workspace.Workspace
-	// These are nil for the workspace itself.
+	// The rest is zero if the checks run in the workspace itself.
 	copy   *privateCopy
 	source *mirror.Source
-	plan   history.Contents // that was written to the copy
+	plan   history.Contents // what was written to the copy
 }
 
-func (b *bench) close() {
+func (b *stageDir) close() {
 	b.workspace.Close()
 	if b.copy != nil {
 		b.copy.close()
 	}
 }
 
-// openBench returns the workspace plus the change, less the files that omit picks. A live
-// change has a copy only if there are such files.
-func (c *Change) openBench(ctx context.Context, stage Stage, omit func(tree.Change) bool) (*bench, error) {
+// openStage returns a folder with the workspace plus the change, less the files that omit picks.
+// The checks of a live change run in the workspace itself, unless omit is set.
+func (c *Change) openStage(ctx context.Context, stage Stage, omit func(tree.Change) bool) (*stageDir, error) {
 	contents := c.contents()
 	if stage == Before {
 		contents = history.Contents{}
 	}
 	if c.options.Live && omit == nil {
 		view, err := c.origin.OpenView(workspace.View{ForChecks: true, Secrets: c.origin.Secrets()})
-		return &bench{workspace: view}, err
+		return &stageDir{workspace: view}, err
 	}
 	if c.options.Live {
 		return c.openCopyWithout(ctx, omit)
@@ -79,7 +78,7 @@ func (c *Change) openBench(ctx context.Context, stage Stage, omit func(tree.Chan
 	}
 	defer release()
 	list := c.listNow
-	if stage == Before && c.judge.baseline == nil { // the work is to start from the same files
+	if stage == Before && c.checking.baseline == nil { // the work is to start from the same files
 		list = c.listSource
 	}
 	source, err := list(ctx)
@@ -94,7 +93,7 @@ func (c *Change) openBench(ctx context.Context, stage Stage, omit func(tree.Chan
 }
 
 // openCopyWithout copies the workspace of a live change, and takes back there the files that omit picks.
-func (c *Change) openCopyWithout(ctx context.Context, omit func(tree.Change) bool) (*bench, error) {
+func (c *Change) openCopyWithout(ctx context.Context, omit func(tree.Change) bool) (*stageDir, error) {
 	s, err := stateOf(ctx, c.origin)
 	if err != nil {
 		return nil, cannotCopy(err)
@@ -126,14 +125,14 @@ func (c *Change) openCopyWithout(ctx context.Context, omit func(tree.Change) boo
 	return c.openCopyWith(ctx, source, history.Contents{Files: back})
 }
 
-func (c *Change) openCopyWith(ctx context.Context, source *mirror.Source, plan history.Contents) (*bench, error) {
+func (c *Change) openCopyWith(ctx context.Context, source *mirror.Source, plan history.Contents) (*stageDir, error) {
 	needsFullCopy := func(check Check) bool { return check.Mounted == nil || !check.Mounted(c.origin) }
 	isMounted := !slices.ContainsFunc(c.options.Checks, needsFullCopy)
 	p, err := c.state.newCopy(ctx, source, isMounted)
 	if err != nil {
 		return nil, err
 	}
-	b := &bench{copy: p, source: source, plan: plan}
+	b := &stageDir{copy: p, source: source, plan: plan}
 	view := p.view()
 	view.ForChecks = true
 	view.Secrets = c.secrets()
@@ -169,16 +168,8 @@ func (c *Change) writeToCopy(ctx context.Context, p *privateCopy, plan history.C
 	return nil
 }
 
-// secrets returns the masker that the model's tools have, so that a mask means the same everywhere.
-func (c *Change) secrets() *secret.Masker {
-	if c.work != nil {
-		return c.work.Secrets()
-	}
-	return c.origin.Secrets()
-}
-
-// run runs one check on b.
-func (c *Change) run(ctx context.Context, b *bench, check *studiedCheck, answer string) (Outcome, error) {
+// run runs one check in b, and masks and cuts its output.
+func (c *Change) run(ctx context.Context, b *stageDir, check *studiedCheck, answer string) (Outcome, error) {
 	outcome, err := check.Run(workspace.NewContext(ctx, b.workspace), b.workspace, answer)
 	if ctx.Err() != nil {
 		return Outcome{}, ctx.Err()

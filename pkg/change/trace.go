@@ -116,7 +116,7 @@ func (c *Change) modeMarks(change tree.Change) []Mark {
 }
 
 func (c *Change) contentMarks(change tree.Change) []Mark {
-	if !isOfFile(change) {
+	if !touchesFile(change) {
 		return nil
 	}
 	path := c.inWorkspace(change.Path)

@@ -288,7 +288,7 @@ func (u *undo) execute(ctx context.Context, savedID string, isPartOfMore bool, u
 	for _, change := range u.back.Files {
 		if change.InGit() {
 			undone.Git = true
-		} else if isOfFile(change) {
+		} else if touchesFile(change) {
 			undone.Files++
 		}
 	}

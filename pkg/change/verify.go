@@ -10,7 +10,7 @@ import (
 
 // A Baseline is what the checks showed before any change.
 type Baseline struct {
-	// Verdicts has one for each check that is not held out, in their order.
+	// Verdicts has one entry for each check that is not held out, in their order.
 	Verdicts []Verdict
 }
 
@@ -19,34 +19,36 @@ func (b *Baseline) Passed() bool {
 	return !slices.ContainsFunc(b.Verdicts, func(v Verdict) bool { return !v.Passed })
 }
 
-// A judge is what a Change remembers of its checks.
-type judge struct {
+// A checkState is what a Change remembers of its checks.
+type checkState struct {
 	checks   []*studiedCheck
 	baseline *Baseline
 	answer   string
 	evidence Evidence
 	// failed holds the fingerprints of the contents that a check has failed on.
 	failed map[string]bool
-	// passed is the last bench on which the checks passed, if it was a copy.
+	// passed is what the checks last passed on, for Deliver to compare with. It is nil without a copy.
 	passed *pass
 	// isApproved means that the change has passed Verify and VerifyHeldOut.
 	isApproved bool
 }
 
+// A pass is a state of the workspace, and the plan that was written over it.
 type pass struct {
 	source *mirror.Source
 	plan   history.Contents
 }
 
 func (c *Change) allChecks() []*studiedCheck {
-	if c.judge.checks == nil {
+	if c.checking.checks == nil {
 		for _, check := range c.options.Checks {
-			c.judge.checks = append(c.judge.checks, &studiedCheck{Check: check})
+			c.checking.checks = append(c.checking.checks, &studiedCheck{Check: check})
 		}
 	}
-	return c.judge.checks
+	return c.checking.checks
 }
 
+// checks returns the checks that are held out, or else the others.
 func (c *Change) checks(heldOut bool) []*studiedCheck {
 	return slices.DeleteFunc(slices.Clone(c.allChecks()), func(check *studiedCheck) bool { return check.HeldOut != heldOut })
 }
@@ -54,24 +56,25 @@ func (c *Change) checks(heldOut bool) []*studiedCheck {
 // Baseline runs the checks that are not held out on the workspace alone, once. Call it
 // before the work begins.
 func (c *Change) Baseline(ctx context.Context) (_ *Baseline, err error) {
-	if c.judge.baseline == nil {
-		if c.judge.baseline, err = c.runBefore(ctx); err != nil {
+	if c.checking.baseline == nil {
+		if c.checking.baseline, err = c.runBefore(ctx); err != nil {
 			return nil, err
 		}
 	}
-	c.judge.evidence.Before = sumUp(c.judge.baseline.Verdicts)
-	if c.judge.failed == nil {
-		c.judge.failed = map[string]bool{fingerprint(history.Contents{}): !c.judge.baseline.Passed()}
+	c.checking.evidence.Before = sumUp(c.checking.baseline.Verdicts)
+	if c.checking.failed == nil {
+		c.checking.failed = map[string]bool{fingerprint(history.Contents{}): !c.checking.baseline.Passed()}
 	}
-	return c.judge.baseline, nil
+	return c.checking.baseline, nil
 }
 
 func (c *Change) runBefore(ctx context.Context) (*Baseline, error) {
-	baseline, checks := &Baseline{}, c.checks(false)
+	baseline := &Baseline{}
+	checks := c.checks(false)
 	if len(checks) == 0 {
 		return baseline, nil
 	}
-	b, err := c.openBench(ctx, Before, nil)
+	b, err := c.openStage(ctx, Before, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -90,17 +93,17 @@ func (c *Change) runBefore(ctx context.Context) (*Baseline, error) {
 	return baseline, nil
 }
 
-// Verify holds the change, as the last Scan found it, to the workspace's rules and to the
-// checks that are not held out. They get answer on their stdin. If the change falls
-// short, the error is a [*Rejection], and the work may go on.
+// Verify tests the change, as the last Scan found it, against the workspace's rules and the checks
+// that are not held out. Those get answer on their stdin. If the change falls short, the error is a
+// [*Rejection], and the work may go on.
 func (c *Change) Verify(ctx context.Context, answer string) error {
 	if _, err := c.Baseline(ctx); err != nil {
 		return err
 	}
-	c.judge.answer = answer
-	c.judge.isApproved = false
-	c.judge.passed = nil
-	c.judge.evidence = Evidence{Before: c.judge.evidence.Before}
+	c.checking.answer = answer
+	c.checking.isApproved = false
+	c.checking.passed = nil
+	c.checking.evidence = Evidence{Before: c.checking.evidence.Before}
 	if err := c.inspect(); err != nil {
 		return err
 	}
@@ -109,11 +112,11 @@ func (c *Change) Verify(ctx context.Context, answer string) error {
 		return nil
 	}
 	verdicts, err := c.runAfter(ctx, checks)
-	c.judge.evidence.After = sumUp(verdicts)
+	c.checking.evidence.After = sumUp(verdicts)
 	if err != nil {
 		return err
 	}
-	if rejection := c.weighCounts(c.judge.baseline, verdicts); rejection != nil {
+	if rejection := c.judgeCounts(c.checking.baseline, verdicts); rejection != nil {
 		return rejection
 	}
 	if err := c.runOnOriginalTests(ctx, checks, false); err != nil {
@@ -122,12 +125,12 @@ func (c *Change) Verify(ctx context.Context, answer string) error {
 	return c.runOnOldCode(ctx, checks)
 }
 
-// VerifyHeldOut holds a change that has passed Verify to the other checks.
+// VerifyHeldOut runs the held-out checks on a change that has passed Verify.
 func (c *Change) VerifyHeldOut(ctx context.Context) error {
 	checks := c.checks(true)
 	if len(checks) > 0 {
 		verdicts, err := c.runAfter(ctx, checks)
-		c.judge.evidence.After = c.judge.evidence.After.plus(verdicts)
+		c.checking.evidence.After = c.checking.evidence.After.plus(verdicts)
 		if err != nil {
 			return err
 		}
@@ -135,39 +138,42 @@ func (c *Change) VerifyHeldOut(ctx context.Context) error {
 			return err
 		}
 	}
-	c.judge.isApproved = true
+	c.checking.isApproved = true
 	return nil
 }
 
 // verifyAgain runs all checks on the change together with what others have done since.
 func (c *Change) verifyAgain(ctx context.Context) (err error) {
-	defer func() { c.judge.isApproved = err == nil }()
+	defer func() { c.checking.isApproved = err == nil }()
 	verdicts, err := c.runAfter(ctx, c.allChecks())
 	if err != nil {
 		return err
 	}
 	verdicts = slices.DeleteFunc(verdicts, func(v Verdict) bool { return v.Check.HeldOut })
-	if c.weighCounts(c.judge.baseline, verdicts) == nil {
+	if c.judgeCounts(c.checking.baseline, verdicts) == nil {
 		return nil
 	}
-	// They may have removed tests, so the floor is taken again from what they have left.
+	// Others may have removed tests meanwhile, so the baseline is taken again.
 	baseline, err := c.runBefore(ctx)
 	if err != nil {
 		return err
 	}
-	if rejection := c.weighCounts(baseline, verdicts); rejection != nil {
+	if rejection := c.judgeCounts(baseline, verdicts); rejection != nil {
 		return rejection
 	}
 	return nil
 }
 
-// runAfter runs checks on the whole change, until one fails. It runs them once more if
-// they changed tracked files, or passed on files that had failed.
+// runAfter runs checks on the whole change, until one fails. It runs them once more if they changed
+// tracked files, or if they passed on the very files that failed before and so may be flaky.
 func (c *Change) runAfter(ctx context.Context, checks []*studiedCheck) ([]Verdict, error) {
-	isSuspect := c.judge.failed[fingerprint(c.contents())] && !checks[0].HeldOut
+	mayBeFlaky := c.checking.failed[fingerprint(c.contents())] && !checks[0].HeldOut
 	verdicts, joined, err := c.runAfterOnce(ctx, checks, true)
-	if err != nil || !joined && !isSuspect {
+	if err != nil {
 		return verdicts, err
+	}
+	if !joined && !mayBeFlaky {
+		return verdicts, nil
 	}
 	if err := c.inspect(); err != nil {
 		return verdicts, err
@@ -176,22 +182,26 @@ func (c *Change) runAfter(ctx context.Context, checks []*studiedCheck) ([]Verdic
 	return verdicts, err
 }
 
-func (c *Change) runAfterOnce(ctx context.Context, checks []*studiedCheck, mayJoin bool) (verdicts []Verdict, joined bool, err error) {
-	b, err := c.openBench(ctx, After, nil)
+// runAfterOnce runs checks on the whole change, until one fails. If mayJoin is set, what they write
+// to tracked files becomes part of the change, and joined reports whether they wrote anything.
+func (c *Change) runAfterOnce(
+	ctx context.Context, checks []*studiedCheck, mayJoin bool,
+) (verdicts []Verdict, joined bool, err error) {
+	b, err := c.openStage(ctx, After, nil)
 	if err != nil {
 		return nil, false, err
 	}
 	defer b.close()
 	var rejection error
 	for _, check := range checks {
-		outcome, err := c.run(ctx, b, check, c.judge.answer)
+		outcome, err := c.run(ctx, b, check, c.checking.answer)
 		if err != nil {
 			return verdicts, false, err
 		}
 		c.report(check, After, outcome)
 		verdicts = append(verdicts, Verdict{check.Check, After, outcome})
 		if !outcome.Passed {
-			c.judge.failed[fingerprint(c.contents())] = true
+			c.checking.failed[fingerprint(c.contents())] = true
 			rejection = failure(check.Check, outcome)
 			break
 		}
@@ -201,19 +211,19 @@ func (c *Change) runAfterOnce(ctx context.Context, checks []*studiedCheck, mayJo
 			return verdicts, false, err
 		}
 	}
-	if rejection != nil && joined { // as a formatter fails when it has had work to do
+	if rejection != nil && joined { // a formatter fails when it had work to do, so the next run decides
 		return verdicts, true, nil
 	}
 	c.notePass(b, checks)
 	return verdicts, joined, rejection
 }
 
-// notePass remembers the oldest workspace that the checks have passed on. The held-out
-// ones come last, and do not vouch for the others.
-func (c *Change) notePass(b *bench, checks []*studiedCheck) {
+// notePass remembers what the checks ran on. A run of only the held-out checks does not count if
+// there are others, since those may have passed on an older workspace.
+func (c *Change) notePass(b *stageDir, checks []*studiedCheck) {
 	isPartial := len(checks) < len(c.options.Checks) && checks[0].HeldOut
 	if b.copy != nil && !isPartial {
-		c.judge.passed = &pass{b.source, b.plan}
+		c.checking.passed = &pass{b.source, b.plan}
 	}
 }
 
