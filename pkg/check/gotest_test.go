@@ -99,7 +99,12 @@ func TestFail(t *testing.T) { t.Run("sub", func(t *testing.T) { t.Error("wrong")
 		}
 		expectDetail(t, outcome.Detail, []string{"--- FAIL: TestFail/sub", "wrong"}, []string{"unseen", "===", "PASS"})
 	}
-	for _, line := range []string{"go test -v ./... >log", "go test -json ./... | tail -1", "GOFLAGS=-v go test ./..."} {
+	for _, line := range []string{
+		"go test -v ./... >log",
+		"go test -json ./... | tail -1",
+		"GOFLAGS=-v go test ./...",
+		"go test ./... >log || go test -v ./...",
+	} {
 		if got := counts(run(t, line, files)); got != "1/2/1" {
 			t.Errorf("%s: got %s", line, got)
 		}

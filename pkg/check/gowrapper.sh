@@ -7,7 +7,7 @@ case $PATH in *"$here:"*) PATH=${PATH%%"$here:"*}${PATH#*"$here:"} ;; esac
 [ "$1" = test ] || exec go "$@"
 
 flags=$(go env GOFLAGS)
-verbose= operands=0 is_value=
+verbose= operands= is_value=
 for word in $flags -- "$@"; do
 	if [ "$is_value" ]; then
 		is_value=
@@ -20,22 +20,34 @@ for word in $flags -- "$@"; do
 	-args) break ;;
 	-- | -a | -asan | -benchmem | -buildvcs | -cover | -failfast | -fullpath | -modcacherw | -msan | -race | -short | -trimpath | -work | -x) ;;
 	-*) case $word in *=*) ;; *) is_value=1 ;; esac ;;
-	*) operands=$((operands + 1)) ;;
+	*) operands="$operands $word" ;;
 	esac
 done
 
+# A check may run failed packages again, as in `go test >log || go test -v`. It will not once
+# they pass, so they must not count twice.
+failed=$here/failed.$(printf %s "$PWD$operands" | cksum)
+[ -e "$failed" ] && exec go "$@"
+
 log=$(mktemp "$here/log.XXXXXX") || exec go "$@"
-if [ "$verbose" ]; then
+run() {
 	go "$@" >"$log"
 	status=$?
+	[ $status = 0 ] || : >"$failed"
+}
+
+if [ "$verbose" ]; then
+	run "$@"
 	cat "$log"
 	exit $status
 fi
 
-GOFLAGS="$flags -test.v" go "$@" >"$log"
-status=$?
-# The first operand is "test". If packages follow it, one that passes gets only its last line.
-awk -v has_packages=$((operands > 1)) '
+export GOFLAGS="$flags -test.v"
+run "$@"
+# If packages are named, one that passes gets only its last line.
+has_packages=1
+[ "$operands" = " test" ] && has_packages=0
+awk -v has_packages=$has_packages '
 	function end_package(show,    i) {
 		for (i = 1; show && i <= held; i++)
 			if (!(owner[i] in passed)) print line[i]
