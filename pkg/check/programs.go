@@ -148,7 +148,7 @@ var programs = []program{
 		names:    "jest vitest mocha ava tap tape jasmine karma playwright cypress nyc c8 node:--test bun:test",
 		language: ".js .jsx .mjs .cjs .ts .tsx .mts .cts",
 		settings: testfiles.NodeSettings + " babel.config.* .babelrc*",
-		keys:     `package.json:jest package.json:mocha package.json:ava package.json:tap
+		keys: `package.json:jest package.json:mocha package.json:ava package.json:tap
 			package.json:nyc package.json:c8 vite.config.*:test`,
 		// A colon in place of a version, as in file:./fake, swaps the runner.
 		newKeys: "package.json:*ependencies.jest=*:* package.json:*ependencies.vitest=*:* package.json:*ependencies.mocha=*:*",

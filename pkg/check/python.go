@@ -57,16 +57,18 @@ func (t *testFiles) readPython() pythonTests {
 	return found
 }
 
-// junitPipeName returns the name of the pipe to which the reports go. pytest expands
-// variables in that name, and sets this one while a test runs. So a pytest that a test
-// starts writes to another file, and its results are not counted.
-func junitPipeName() (given, expanded string) {
-	const nested = "PYTEST_CURRENT_TEST"
-	given = "junit$" + nested
-	if value, isSet := os.LookupEnv(nested); isSet {
-		return given, "junit" + value
+// junitPipe is the name of the pipe to which the reports go, as pytest is given it. pytest
+// expands variables in that name, and sets this one while a test runs. So a pytest that a
+// test starts writes to another file, and its results are not counted.
+const junitPipe = "junit$PYTEST_CURRENT_TEST"
+
+// expandedJUnitPipe returns the name that the check's own pytest makes of junitPipe. It
+// leaves a variable that is not set as it stands.
+func expandedJUnitPipe() string {
+	if _, isSet := os.LookupEnv("PYTEST_CURRENT_TEST"); isSet {
+		return os.ExpandEnv(junitPipe)
 	}
-	return given, given
+	return junitPipe
 }
 
 // isJUnitNote reports whether line is pytest's note that it has written the report which we asked for.

@@ -59,19 +59,19 @@ func (r *reporter) install(s *survey, temp string) error {
 		}
 	}
 
-	given, expanded := junitPipeName()
+	pipePath := filepath.Join(dir, expandedJUnitPipe())
 	if s.python.pytest || s.python.unittest {
-		r.junit = openPipe(filepath.Join(dir, expanded))
+		r.junit = openPipe(pipePath)
 	}
 	if s.python.pytest {
-		report := filepath.Join(dir, given)
+		report := filepath.Join(dir, junitPipe)
 		if r.junit == nil || s.hasOption(junitOption) { // pytest writes one report, and the check may need its own
 			report = ""
 		}
 		r.env = append(r.env, pytestEnv(report, r.secrets)...)
 	}
 	if s.python.unittest && r.junit != nil {
-		env, err := installUnittestHook(dir, filepath.Join(dir, expanded), r.secrets)
+		env, err := installUnittestHook(dir, pipePath, r.secrets)
 		if err != nil {
 			return err
 		}
