@@ -122,6 +122,7 @@ type install struct {
 	*ecosystem
 	ended   int64           // when the last was written; 0 if none was
 	renewed map[string]bool // the folders and files of packages that are new, or at another version
+	linked  bool            // a local folder was added, as a link that renews no file
 }
 
 func (e *ecosystem) installIn(changes []tree.Change, store *tree.Store) install {
@@ -133,6 +134,7 @@ func (e *ecosystem) installIn(changes []tree.Change, store *tree.Store) install 
 		folder, name := path.Dir(change.Path), path.Base(change.Path)
 		if e.records.Match(name) {
 			found.ended = max(found.ended, change.New.Changed)
+			found.linked = found.linked || slices.ContainsFunc(addedLines(change, store), declaresLink)
 		}
 		for _, sign := range signsOfRenewal {
 			if !sign.files.Match(name) {
@@ -148,6 +150,13 @@ func (e *ecosystem) installIn(changes []tree.Change, store *tree.Store) install 
 	return found
 }
 
+// declaresLink reads a line of pnpm's or npm's record. Where npm points a link elsewhere, only the
+// line with its relative target is new.
+func declaresLink(line string) bool {
+	return strings.HasPrefix(line, "version: link:") || strings.HasPrefix(line, `"link": true`) ||
+		strings.HasPrefix(line, `"resolved": "../`)
+}
+
 // signsOfRenewal tell what was installed from the lines that certain files have gained.
 var signsOfRenewal = []struct {
 	files testfiles.Globs
@@ -160,8 +169,9 @@ var signsOfRenewal = []struct {
 	{"installed.json *.gemspec", renewedAll},
 }
 
+// renewedByVersion also takes a new name, since a local package may have no version.
 func renewedByVersion(line string) string {
-	if strings.Contains(line, `"version"`) || strings.HasPrefix(line, "version") {
+	if strings.Contains(line, `"version"`) || strings.Contains(line, `"name"`) || strings.HasPrefix(line, "version") {
 		return "."
 	}
 	return ""
@@ -218,7 +228,7 @@ func (i install) explains(change tree.Change) bool {
 		return true
 	case !isCode && !change.Old.Exists():
 		return true
-	case len(i.renewed) == 0:
+	case len(i.renewed) == 0 && !i.linked:
 		return false
 	}
 	return change.New.IsLink() || i.isSupportFile(change.Path)

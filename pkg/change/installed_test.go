@@ -1,8 +1,10 @@
 package change
 
 import (
+	"io/fs"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,7 +13,7 @@ import (
 )
 
 func TestWhatNoInstallerWroteIsHandEdited(t *testing.T) {
-	type files map[string][2]string // the old and the new content; "" for none
+	type files map[string][2]string // the old and the new content; "" for none, and "-> target" for a link
 	edit := [2]string{"old", "new"}
 	added := [2]string{"", "new"}
 	for name, c := range map[string]struct {
@@ -52,6 +54,31 @@ func TestWhatNoInstallerWroteIsHandEdited(t *testing.T) {
 			byHand: files{"node_modules/.pnpm/b@1/node_modules/b/index.js": added},
 			later:  []string{"node_modules/.modules.yaml", "node_modules/.pnpm/b@1/node_modules/b/index.js"},
 		},
+		"pnpm links a local folder in a package's place": {
+			installed: files{
+				"node_modules/.pnpm/lock.yaml":               {"version: 1.0.0", "version: link:../b"},
+				"node_modules/.pnpm-workspace-state-v1.json": edit,
+				"node_modules/b":                             {"-> .pnpm/b@1/node_modules/b", "-> ../../b"},
+			},
+			byHand: files{"node_modules/a/index.js": edit},
+		},
+		"npm links a folder of the project": {installed: files{
+			"node_modules/.package-lock.json": {"{", `"resolved": "b",` + "\n" + `"link": true`},
+			"node_modules/b":                  {"-> ../old", "-> ../b"},
+		}},
+		"npm points a link at another folder": {installed: files{
+			"node_modules/.package-lock.json": {`"resolved": "../old",`, `"resolved": "../b",`},
+			"node_modules/b":                  {"-> ../../old", "-> ../../b"},
+		}},
+		"a link that no record declares": {
+			installed: files{"node_modules/.pnpm/lock.yaml": edit},
+			byHand:    files{"node_modules/b": {"-> .pnpm/b@1/node_modules/b", "-> ../../b"}},
+		},
+		"a local package with no version": {installed: files{
+			"node_modules/.pnpm/lock.yaml":                          edit,
+			"node_modules/.pnpm/b@file/node_modules/b/package.json": {"", `"name": "b"`},
+			"node_modules/.pnpm/b@file/node_modules/b/index.js":     added,
+		}},
 		"Python": {
 			installed: files{
 				".venv/site-packages/b-1.dist-info/RECORD": {"", "b/x.py,sha256=1,3\n"},
@@ -82,6 +109,9 @@ func TestWhatNoInstallerWroteIsHandEdited(t *testing.T) {
 		entry := func(content string) (e tree.Entry) {
 			if content != "" {
 				e = tree.Entry{Class: tree.Bulk, Stamp: tree.Stamp{Size: int64(len(content)), Changed: 1}}
+				if strings.HasPrefix(content, "-> ") {
+					e.Mode = fs.ModeSymlink
+				}
 				tooltest.Must(t, store.Put(&e, []byte(content)))
 			}
 			return e
