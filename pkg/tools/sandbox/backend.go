@@ -7,7 +7,7 @@ import (
 	"os/exec"
 
 	"agentctl/pkg/tools/process"
-	"agentctl/pkg/tools/sandbox/internal/warden"
+	"agentctl/pkg/tools/sandbox/internal/launcher"
 	"agentctl/pkg/x/option"
 )
 
@@ -54,7 +54,7 @@ func (p *Policy) open(place Place, confine confiner) (*Sandbox, error) {
 }
 
 func unavailable(cause error) error {
-	if warden.IsShortage(cause) {
+	if launcher.IsShortage(cause) {
 		return fmt.Errorf("cannot set up the sandbox: %w; free some disk space or memory, or raise the limit on open files or processes", cause)
 	}
 	return fmt.Errorf("cannot sandbox commands: %w; pass %s to run them unconfined", cause, option.Sandbox.With("off"))

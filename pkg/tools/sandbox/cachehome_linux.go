@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"agentctl/pkg/tools/sandbox/internal/warden"
+	"agentctl/pkg/tools/sandbox/internal/launcher"
 )
 
 // cacheHome is the folder in which any program may keep anything: mail, data sets, tokens.
@@ -47,7 +47,7 @@ func (l *layout) replaceCacheHome(y layer) error {
 	if err := os.Mkdir(own, 0o700); err != nil {
 		return err
 	}
-	l.mount(warden.Mount{Source: own, Target: y.users, Writable: true})
+	l.mount(launcher.Mount{Source: own, Target: y.users, Writable: true})
 	l.plan.Write = append(l.plan.Write, y.users)
 	l.replaced = append(l.replaced, y.users)
 	l.ownCacheHome = y.users

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"agentctl/pkg/tools/sandbox/internal/warden"
+	"agentctl/pkg/tools/sandbox/internal/launcher"
 )
 
 // A layer takes the commands' writes to a cache.
@@ -220,7 +220,7 @@ func (l *layout) overlay(y layer) error {
 	} else if y.packages == nil {
 		options = []string{"metacopy=on"} // Go touches what it uses, which would copy it
 	}
-	l.mount(warden.Mount{Source: y.users, Target: y.users, Layer: y.own, Options: options})
+	l.mount(launcher.Mount{Source: y.users, Target: y.users, Layer: y.own, Options: options})
 	for _, installed := range l.implied {
 		if installed != y.users && holds(y.users, installed) {
 			l.replaced = append(l.replaced, installed) // which brings it back, read-only
@@ -238,7 +238,7 @@ func (l *layout) isInstalledInCache(path string) bool {
 // closed returns what commands must not see in the user's folder.
 func (y layer) closed(stores []string) (paths []string, err error) {
 	entries, err := os.ReadDir(y.users)
-	if warden.IsShortage(err) {
+	if launcher.IsShortage(err) {
 		return nil, err
 	}
 	for _, entry := range entries {

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"agentctl/pkg/tools/sandbox/internal/warden"
+	"agentctl/pkg/tools/sandbox/internal/launcher"
 )
 
 // credentialStores stay closed even inside a folder that the user has allowed.
@@ -40,7 +40,7 @@ var systemSettings = "/etc"
 // privateFiles returns what others may not read below dir.
 func privateFiles(dir string) (paths []string) {
 	entries, err := os.ReadDir(dir)
-	if warden.IsShortage(err) {
+	if launcher.IsShortage(err) {
 		return []string{dir}
 	}
 	for _, entry := range entries {
@@ -62,5 +62,5 @@ func privateFiles(dir string) (paths []string) {
 func holdsCredential(path string) bool {
 	content, err := tryReadSettings(path)
 	content = withoutComments(path, content)
-	return warden.IsShortage(err) || withoutCredentials(path, content) != content
+	return launcher.IsShortage(err) || withoutCredentials(path, content) != content
 }

@@ -13,7 +13,7 @@ import (
 	"unicode"
 
 	"agentctl/pkg/llm"
-	"agentctl/pkg/tools/sandbox/internal/warden"
+	"agentctl/pkg/tools/sandbox/internal/launcher"
 	"agentctl/pkg/x/option"
 )
 
@@ -66,7 +66,7 @@ func says(line string, phrases ...string) bool {
 // refuses everywhere. A traceback has its denial on another line than its socket.
 func (s *linuxSandbox) explainKernel(line string, denied bool) string {
 	unconfined := option.Sandbox.With("off")
-	can := s.warden.Abilities
+	can := s.launcher.Abilities
 	if !can.UnixDatagrams && denied && says(line, "unixgram", "AF_UNIX, socket.SOCK_DGRAM") {
 		return "on this kernel commands can have no Unix socket for datagrams, so a program that must have one needs " + unconfined
 	}
@@ -98,8 +98,8 @@ func (s *linuxSandbox) explainFile(line string) string {
 	if s.namespaces && !s.place.Mounted && len(s.repository.frozen) > 0 && says(lower, "could not write config file") {
 		return "this repository's config is read-only, so give settings with git -c or git config --global"
 	}
-	if s.plan.SharedMemory != "" && says(line, "_multiprocessing.SemLock(", warden.SharedMemory+"/") {
-		return "on this system such a use of shared memory needs " + option.AllowWrite.With(warden.SharedMemory)
+	if s.plan.SharedMemory != "" && says(line, "_multiprocessing.SemLock(", launcher.SharedMemory+"/") {
+		return "on this system such a use of shared memory needs " + option.AllowWrite.With(launcher.SharedMemory)
 	}
 	readOnly := says(lower, "read-only file system", "erofs")
 	denied := readOnly || says(lower, "permission denied", "eacces", "accessdeniedexception", "normalize alternate object path")
@@ -238,7 +238,7 @@ func (s *linuxSandbox) explainNetwork(line string) string {
 	switch {
 	case !unreachable && !refused:
 		return ""
-	case s.plan.Network == warden.Closed:
+	case s.plan.Network == launcher.Closed:
 		return "on this system any connection, even to loopback, needs " + option.AllowNet.String()
 	case unreachable && s.proxy != nil:
 		return "an allowed host is reached only through $HTTPS_PROXY, and other connections need " + option.AllowNet.String()
@@ -259,6 +259,6 @@ func (s *linuxSandbox) explainNetwork(line string) string {
 }
 
 func (s *linuxSandbox) isClosedService(port uint16) bool {
-	listeners, _ := warden.ListenersOn(port)
+	listeners, _ := launcher.ListenersOn(port)
 	return len(listeners) > 0 && !slices.ContainsFunc(s.plan.Services, func(service netip.AddrPort) bool { return service.Port() == port })
 }

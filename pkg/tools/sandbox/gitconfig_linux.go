@@ -15,7 +15,7 @@ import (
 	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/gitdir"
 	"agentctl/pkg/tools/process"
-	"agentctl/pkg/tools/sandbox/internal/warden"
+	"agentctl/pkg/tools/sandbox/internal/launcher"
 )
 
 // A configDraft is what commands change in place of a repository's config, which
@@ -45,7 +45,7 @@ func (l *layout) guardGit(writable []string) error {
 		case hasRoom && strings.HasPrefix(info.Name(), draftName) && info.Mode().IsRegular() && info.Size() <= maxSettingsSize:
 			err = l.draftConfig(path, info, hooks)
 		default:
-			l.mount(warden.Mount{Source: path, Target: path})
+			l.mount(launcher.Mount{Source: path, Target: path})
 		}
 		if err != nil {
 			return err
@@ -56,11 +56,11 @@ func (l *layout) guardGit(writable []string) error {
 
 // showHooks puts them, read-only, in a folder in which more can be mounted.
 func (l *layout) showHooks(dir string) error {
-	l.mount(warden.Mount{Target: dir})
+	l.mount(launcher.Mount{Target: dir})
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		if path := filepath.Join(dir, entry.Name()); filepath.Ext(path) != ".sample" {
-			l.mount(warden.Mount{Source: path, Target: path, IsLink: entry.Type()&fs.ModeSymlink != 0})
+			l.mount(launcher.Mount{Source: path, Target: path, IsLink: entry.Type()&fs.ModeSymlink != 0})
 		}
 	}
 	return err
@@ -70,8 +70,8 @@ func (l *layout) draftConfig(path string, info fs.FileInfo, hooks string) error 
 	own := fmt.Sprint(".", filepath.Base(l.private), "-", len(l.drafts))
 	d := &configDraft{path: path, name: strings.TrimPrefix(path, l.repository.folder+"/"), file: info, dir: filepath.Join(l.private, own), agreed: readSettings(path)}
 	l.drafts = append(l.drafts, d)
-	l.mount(warden.Mount{Source: d.dir, Target: filepath.Join(hooks, own), Writable: true})
-	l.mount(warden.Mount{Source: d.dir + ".link", Target: path, IsLink: true})
+	l.mount(launcher.Mount{Source: d.dir, Target: filepath.Join(hooks, own), Writable: true})
+	l.mount(launcher.Mount{Source: d.dir + ".link", Target: path, IsLink: true})
 	way, err := filepath.Rel(filepath.Dir(path), filepath.Join(hooks, own, draftName))
 	return errors.Join(err, os.Mkdir(d.dir, 0o700), d.reset(), os.Symlink(way, d.dir+".link"))
 }

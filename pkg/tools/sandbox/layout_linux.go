@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"agentctl/pkg/tools/sandbox/internal/warden"
+	"agentctl/pkg/tools/sandbox/internal/launcher"
 )
 
 const systemTemp = "/tmp"
@@ -19,7 +19,7 @@ type layout struct {
 	mode
 	private string // holds the sandbox's own files
 
-	plan warden.Plan
+	plan launcher.Plan
 	env  []string // points programs to those files
 	// npmSettings do so too, from the copy of the user's .npmrc.
 	npmSettings map[string]string
@@ -72,7 +72,7 @@ func (l *layout) grantPaths() {
 			closed = l.settings // with namespaces they get stand-ins
 		}
 		l.plan.Write = append(l.plan.Write, l.around(dir, closed)...)
-		l.mount(warden.Mount{Source: dir, Target: dir, Writable: true})
+		l.mount(launcher.Mount{Source: dir, Target: dir, Writable: true})
 	}
 	l.grantReading(l.named, l.stores)
 	l.grantReading(l.repository.read, l.settings)
@@ -102,20 +102,20 @@ func (l *layout) around(root string, closed []string) (paths []string) {
 	return paths
 }
 
-func (l *layout) mount(m warden.Mount) {
+func (l *layout) mount(m launcher.Mount) {
 	if l.namespaces {
 		l.plan.Mounts = append(l.plan.Mounts, m)
 	}
 }
 
 func (l *layout) isMounted(path string) bool {
-	return slices.ContainsFunc(l.plan.Mounts, func(m warden.Mount) bool { return m.Target == path })
+	return slices.ContainsFunc(l.plan.Mounts, func(m launcher.Mount) bool { return m.Target == path })
 }
 
 // makeWritable makes a folder if it is missing, and gives it to the commands.
 func (l *layout) makeWritable(dir string) error {
 	l.plan.Write = append(l.plan.Write, dir)
-	l.mount(warden.Mount{Source: dir, Target: dir, Writable: true})
+	l.mount(launcher.Mount{Source: dir, Target: dir, Writable: true})
 	return os.MkdirAll(dir, 0o700)
 }
 
@@ -144,7 +144,7 @@ func (l *layout) arrangeTemp() error {
 		return l.makeWritable(temp)
 	}
 	own := filepath.Join(l.private, "tmp")
-	l.mount(warden.Mount{Source: own, Target: systemTemp, Writable: true})
+	l.mount(launcher.Mount{Source: own, Target: systemTemp, Writable: true})
 	l.replaced = append(l.replaced, systemTemp)
 	return errors.Join(os.Mkdir(own, 0o700), l.makeWritable(temp))
 }
@@ -152,7 +152,7 @@ func (l *layout) arrangeTemp() error {
 // arrangeSharedMemory gives commands a folder in place of /dev/shm, where none can
 // be mounted and the user has not named the host's.
 func (l *layout) arrangeSharedMemory() error {
-	if l.namespaces || insideAny(realPath(warden.SharedMemory), slices.Concat(l.writable, l.named)) {
+	if l.namespaces || insideAny(realPath(launcher.SharedMemory), slices.Concat(l.writable, l.named)) {
 		return nil
 	}
 	l.plan.SharedMemory = filepath.Join(l.private, "shm")
@@ -203,12 +203,12 @@ func (l *layout) arrangeMounts() error {
 		l.cover(l.place.Original)
 		l.replaced = append(l.replaced, l.place.Copy) // so that all of it has a mount to repeat
 		if l.repository.above == l.place.Copy {
-			l.mount(warden.Mount{Source: l.place.Copy, Target: l.place.Copy}) // for git to see, not to read
+			l.mount(launcher.Mount{Source: l.place.Copy, Target: l.place.Copy}) // for git to see, not to read
 		}
 	}
 	for _, path := range p.Read {
 		if insideAny(path, l.replaced) && !insideAny(path, writable) && !l.isMounted(path) {
-			l.mount(warden.Mount{Source: path, Target: path})
+			l.mount(launcher.Mount{Source: path, Target: path})
 		}
 	}
 	for _, m := range p.Mounts {
@@ -222,13 +222,13 @@ func (l *layout) arrangeMounts() error {
 		for _, m := range p.Mounts {
 			if rest, below := strings.CutPrefix(m.Target, systemTemp+"/"); below {
 				if first, _, _ := strings.Cut(rest, "/"); !l.isMounted(systemTemp + "/" + first) {
-					l.mount(warden.Mount{Target: systemTemp + "/" + first})
+					l.mount(launcher.Mount{Target: systemTemp + "/" + first})
 				}
 			}
 		}
 		p.Write = append(p.Write, systemTemp)
 	}
-	slices.SortStableFunc(p.Mounts, func(a, b warden.Mount) int { return len(a.Target) - len(b.Target) })
+	slices.SortStableFunc(p.Mounts, func(a, b launcher.Mount) int { return len(a.Target) - len(b.Target) })
 	return nil
 }
 
@@ -247,9 +247,9 @@ func (l *layout) inOwnFolder(path string) bool {
 // cover puts an empty folder or file in the place of path.
 func (l *layout) cover(path string) {
 	if isFolder(path) {
-		l.mount(warden.Mount{Target: path})
+		l.mount(launcher.Mount{Target: path})
 	} else {
-		l.mount(warden.Mount{Source: os.DevNull, Target: path})
+		l.mount(launcher.Mount{Source: os.DevNull, Target: path})
 	}
 	l.replaced = append(l.replaced, path)
 }

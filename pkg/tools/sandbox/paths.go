@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"agentctl/pkg/tools/sandbox/internal/warden"
+	"agentctl/pkg/tools/sandbox/internal/launcher"
 	"agentctl/pkg/x/option"
 )
 
@@ -102,11 +102,11 @@ func fromEnv(names ...string) (paths []string) {
 	return paths
 }
 
-func holds(dir, path string) bool { return warden.Holds(dir, path) }
+func holds(dir, path string) bool { return launcher.Holds(dir, path) }
 
-func holdsAny(dir string, paths []string) bool { return warden.HoldsAny(dir, paths) }
+func holdsAny(dir string, paths []string) bool { return launcher.HoldsAny(dir, paths) }
 
-func insideAny(path string, dirs []string) bool { return warden.InsideAny(path, dirs) }
+func insideAny(path string, dirs []string) bool { return launcher.InsideAny(path, dirs) }
 
 func isFolder(path string) bool {
 	info, err := os.Stat(path)

@@ -21,15 +21,15 @@ import (
 	"agentctl/pkg/internal/gitdir"
 	"agentctl/pkg/internal/tempdir"
 	"agentctl/pkg/tools/process"
+	"agentctl/pkg/tools/sandbox/internal/launcher"
 	"agentctl/pkg/tools/sandbox/internal/proxy"
-	"agentctl/pkg/tools/sandbox/internal/warden"
 	"agentctl/pkg/x/option"
 )
 
 // A linuxSandbox is the backend of Landlock, seccomp and namespaces.
 type linuxSandbox struct {
 	*layout
-	warden        *warden.Warden
+	launcher      *launcher.Launcher
 	proxy         *proxy.Proxy // nil without AllowHost
 	stopProxy     func()
 	removePrivate func() error
@@ -83,7 +83,7 @@ func (p *Policy) startBest(reach *reach, landlock int) (_ backend, err error) {
 			p.firstMode.Store(int32(i))
 			return s, nil
 		}
-		if warden.IsShortage(err) { // which is no reason for a weaker sandbox
+		if launcher.IsShortage(err) { // which is no reason for a weaker sandbox
 			break
 		}
 	}
@@ -110,12 +110,12 @@ func (p *Policy) start(reach *reach, m mode, landlock int) (*linuxSandbox, error
 	}
 	s := &linuxSandbox{layout: &layout{reach: reach, mode: m, private: private}, stopProxy: func() {}, removePrivate: remove}
 	hosts, _ := proxy.ParseHosts(p.options.AllowHost) // they were checked
-	s.plan = warden.Plan{
+	s.plan = launcher.Plan{
 		Landlock: landlock, Scratch: private, Namespaces: m.namespaces, MapUser: m.mapUser, UID: os.Geteuid(), GID: os.Getegid(),
 		Network: m.network(p.options), Proxy: hosts != nil, Services: hosts.Services(),
 	}
 	if err = s.arrange(); err == nil {
-		err = s.startWarden()
+		err = s.startLauncher()
 	}
 	if err != nil {
 		return nil, errors.Join(err, remove())
@@ -126,7 +126,7 @@ func (p *Policy) start(reach *reach, m mode, landlock int) (*linuxSandbox, error
 	return s, nil
 }
 
-func (s *linuxSandbox) startWarden() (err error) {
+func (s *linuxSandbox) startLauncher() (err error) {
 	if s.place.Mounted && !s.namespaces {
 		return errors.New("the system has stopped allowing namespaces")
 	}
@@ -140,20 +140,20 @@ func (s *linuxSandbox) startWarden() (err error) {
 		defer base.Close()
 		s.plan.Base = s.place.Copy
 	}
-	s.warden, err = warden.Start(s.plan, base)
+	s.launcher, err = launcher.Start(s.plan, base)
 	return err
 }
 
-func (m mode) network(options Options) warden.Network {
+func (m mode) network(options Options) launcher.Network {
 	switch {
 	case options.AllowNet:
-		return warden.Open
+		return launcher.Open
 	case m.namespaces:
-		return warden.Private
+		return launcher.Private
 	case m.supervisor:
-		return warden.Supervised
+		return launcher.Supervised
 	}
-	return warden.Closed
+	return launcher.Closed
 }
 
 func (s *linuxSandbox) startProxy(hosts proxy.Hosts) {
@@ -161,9 +161,9 @@ func (s *linuxSandbox) startProxy(hosts proxy.Hosts) {
 	ctx, stop := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
 	s.stopProxy = func() { stop(); serving.Wait() }
-	own := s.warden.Listeners[0]
+	own := s.launcher.Listeners[0]
 	serving.Go(func() { s.proxy.Serve(ctx, own) })
-	for _, service := range s.warden.Listeners[1:] {
+	for _, service := range s.launcher.Listeners[1:] {
 		serving.Go(func() { s.proxy.Relay(ctx, service) })
 	}
 
@@ -199,7 +199,7 @@ func (s *linuxSandbox) Start(cmd *exec.Cmd) (process.Child, error) {
 	cmd.Env = slices.Concat(cmd.Env, registriesWithoutCredentials(cmd.Env), s.env, []string{"PWD=" + cmd.Dir})
 	s.settleConfigs()
 	s.countCommands(1)
-	child, err := s.warden.Run(cmd)
+	child, err := s.launcher.Run(cmd)
 	if err != nil {
 		s.countCommands(-1)
 		return nil, err
@@ -213,11 +213,11 @@ func (s *linuxSandbox) HasNamespaces() bool { return s.namespaces }
 func (s *linuxSandbox) dir() string { return s.shown(s.place.Dir) }
 
 func (s *linuxSandbox) OpenFile(path string) (*os.File, error) {
-	return s.warden.OpenFile(path, []string{s.place.Dir, s.dir(), systemSettings})
+	return s.launcher.OpenFile(path, []string{s.place.Dir, s.dir(), systemSettings})
 }
 
 func (s *linuxSandbox) Close() error {
-	s.warden.Close()
+	s.launcher.Close()
 	s.stopProxy()
 	return s.removePrivate()
 }

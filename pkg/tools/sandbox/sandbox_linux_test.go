@@ -135,7 +135,7 @@ func TestSandboxRunsNothingOfTheWorkspaceUnconfined(t *testing.T) {
 	workspace := tree{"git": "#!/bin/sh\ntouch " + outside + "/ran", "libc.so.6": "not a library"}.Create(t, t.TempDir())
 	tooltest.Must(t, os.Chmod(workspace+"/git", 0o755))
 	t.Setenv("PATH", workspace+":"+os.Getenv("PATH"))
-	t.Setenv("LD_LIBRARY_PATH", workspace) // with cgo, a warden that obeyed it could not start
+	t.Setenv("LD_LIBRARY_PATH", workspace) // with cgo, a launcher that obeyed it could not start
 	confinedAt(t, workspace, sandbox.Options{})
 	if _, err := os.Stat(outside + "/ran"); err == nil {
 		t.Error("the workspace's git ran")

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"agentctl/pkg/tools/sandbox/internal/warden"
+	"agentctl/pkg/tools/sandbox/internal/launcher"
 )
 
 // arrangeSettings gives commands copies of settings without their credentials. They
@@ -51,7 +51,7 @@ func (l *layout) arrangeSettings() error {
 	}
 	for i, path := range inPlace {
 		if l.namespaces && !insideAny(path, l.named) {
-			l.mount(warden.Mount{Source: write(strconv.Itoa(i), cleanSettings(path)), Target: path})
+			l.mount(launcher.Mount{Source: write(strconv.Itoa(i), cleanSettings(path)), Target: path})
 			l.plan.Read = append(l.plan.Read, path)
 		}
 	}

@@ -33,17 +33,22 @@ func ParseHosts(patterns []string) (hosts Hosts, err error) {
 	return hosts, nil
 }
 
+var errMalformed = errors.New("this is not HOST or HOST:PORT; " +
+	"write one host for each use, as in pypi.org, *.example.com or localhost:5432")
+
 func parseHost(pattern string) (h host, err error) {
-	malformed := errors.New("this is not HOST or HOST:PORT; write one host for each use, as in pypi.org, *.example.com or localhost:5432")
 	name, port, err := net.SplitHostPort(pattern)
 	if err != nil {
 		name = strings.TrimSuffix(strings.TrimPrefix(pattern, "["), "]")
-	} else if h.port = parsePort(port); h.port == 0 {
-		return h, malformed
+	} else {
+		h.port = parsePort(port)
+		if h.port == 0 {
+			return h, errMalformed
+		}
 	}
 	h.name = canonical(name)
 	if _, err := netip.ParseAddr(h.name); err != nil && !isName(strings.TrimPrefix(h.name, "*.")) {
-		return h, malformed
+		return h, errMalformed
 	}
 	if h.port == 0 && h.loopback() != nil {
 		return h, fmt.Errorf("that would open every service of this machine; add a port, as in %s", net.JoinHostPort(h.name, "5432"))
@@ -51,6 +56,7 @@ func parseHost(pattern string) (h host, err error) {
 	return h, nil
 }
 
+// parsePort returns 0 if text is no port.
 func parsePort(text string) uint16 {
 	port, err := strconv.ParseUint(text, 10, 16)
 	if err != nil {
@@ -75,7 +81,10 @@ func isName(name string) bool {
 // loopback returns the addresses of h if it is a service of this machine.
 func (h host) loopback() []netip.AddrPort {
 	if h.name == "localhost" {
-		return []netip.AddrPort{netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), h.port), netip.AddrPortFrom(netip.IPv6Loopback(), h.port)}
+		return []netip.AddrPort{
+			netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), h.port),
+			netip.AddrPortFrom(netip.IPv6Loopback(), h.port),
+		}
 	}
 	if ip, err := netip.ParseAddr(h.name); err == nil && ip.IsLoopback() {
 		return []netip.AddrPort{netip.AddrPortFrom(ip, h.port)}
@@ -93,15 +102,22 @@ func (hosts Hosts) Services() (services []netip.AddrPort) {
 }
 
 func (hosts Hosts) allow(name string, port uint16) bool {
-	return slices.ContainsFunc(hosts, func(h host) bool {
-		domain, isWildcard := strings.CutPrefix(h.name, "*")
-		return (h.port == 0 || h.port == port) && (name == h.name || isWildcard && isName(name) && strings.HasSuffix(name, domain))
-	})
+	return slices.ContainsFunc(hosts, func(h host) bool { return h.hasPort(port) && h.hasName(name) })
+}
+
+func (h host) hasPort(port uint16) bool { return h.port == 0 || h.port == port }
+
+func (h host) hasName(name string) bool {
+	if name == h.name {
+		return true
+	}
+	domain, isWildcard := strings.CutPrefix(h.name, "*")
+	return isWildcard && isName(name) && strings.HasSuffix(name, domain)
 }
 
 // allowAddress reports whether the address itself was named.
 func (hosts Hosts) allowAddress(address netip.AddrPort) bool {
 	return slices.Contains(hosts.Services(), address) || slices.ContainsFunc(hosts, func(h host) bool {
-		return h.name == address.Addr().String() && (h.port == 0 || h.port == address.Port())
+		return h.name == address.Addr().String() && h.hasPort(address.Port())
 	})
 }

@@ -1,5 +1,8 @@
 // Package proxy is a sandbox's one way out: an HTTP proxy for the hosts that the
 // user allowed, and a relay to allowed services on this machine.
+//
+// [ParseHosts] reads the patterns of --allow-host. A [Proxy] serves them on listeners
+// that the sandbox's commands can reach.
 package proxy
 
 import (
@@ -37,11 +40,15 @@ func (p *Proxy) Serve(ctx context.Context, listener net.Listener) {
 	quiet := log.New(io.Discard, "", 0)
 	transport := &http.Transport{Proxy: upstreamOfRoute, DialContext: dialRoute, DisableCompression: true, IdleConnTimeout: time.Minute}
 	forward := &httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery }, Transport: transport,
-		ErrorLog: quiet, ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { fail(w, err) },
+		Rewrite:      func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
+		Transport:    transport,
+		ErrorLog:     quiet,
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { fail(w, err) },
 	}
 	server := &http.Server{
-		BaseContext: func(net.Listener) context.Context { return ctx }, ErrorLog: quiet, ReadHeaderTimeout: time.Minute,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ErrorLog:          quiet,
+		ReadHeaderTimeout: time.Minute,
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 			way, err := p.route(request)
 			switch {
@@ -65,14 +72,18 @@ func (p *Proxy) Relay(ctx context.Context, listener net.Listener) {
 	context.AfterFunc(ctx, func() { listener.Close() })
 	own := listener.Addr().(*net.TCPAddr).AddrPort()
 	// The service may listen at only one of localhost's addresses.
-	way := route{addresses: append([]netip.AddrPort{own}, slices.DeleteFunc(p.Hosts.Services(), func(service netip.AddrPort) bool {
-		return service == own || service.Port() != own.Port()
-	})...)}
+	way := route{addresses: []netip.AddrPort{own}}
+	for _, service := range p.Hosts.Services() {
+		if service != own && service.Port() == own.Port() {
+			way.addresses = append(way.addresses, service)
+		}
+	}
 	for {
 		client, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
-		} else if err != nil { // out of descriptors
+		}
+		if err != nil { // out of descriptors
 			time.Sleep(100 * time.Millisecond)
 			continue
 		}
@@ -127,15 +138,18 @@ func (p *Proxy) route(request *http.Request) (way route, err error) {
 	}
 	way.target = withPort(&target)
 	name, portText, _ := net.SplitHostPort(way.target)
-	name, port := canonical(name), parsePort(portText)
-	ip, err := netip.ParseAddr(name)
-	if port == 0 || ip.Zone() != "" || err != nil && !isName(name) {
+	name = canonical(name)
+	port := parsePort(portText)
+	ip, _ := netip.ParseAddr(name) // the zero address for a name
+	isHost := ip.IsValid() || isName(name)
+	if !isHost || port == 0 || ip.Zone() != "" {
 		return way, errors.New("the request names no host")
 	}
 	way.target = net.JoinHostPort(name, portText)
 	if !p.Hosts.allow(name, port) && !p.Hosts.allowAddress(netip.AddrPortFrom(ip, port)) {
 		wanted := way.target
-		if isName(name) && (host{name: name}).loopback() == nil && (port == 80 || port == 443) {
+		isRemote := isName(name) && (host{name: name}).loopback() == nil
+		if isRemote && (port == 80 || port == 443) {
 			wanted = name
 		}
 		return way, p.refuse("refused %s, which needs %s", way.target, option.AllowHost.With(wanted))
@@ -144,7 +158,7 @@ func (p *Proxy) route(request *http.Request) (way route, err error) {
 		return way, errors.New("the user's own proxy setting is not a URL") // the error would show its password
 	}
 	ips, err := p.Lookup(request.Context(), "ip", name)
-	if err != nil && way.upstream == nil { // behind a proxy, only that may know the name
+	if err != nil && way.upstream == nil { // the user's proxy may know a name that we cannot resolve
 		return way, err
 	}
 	var private netip.AddrPort
@@ -199,7 +213,11 @@ func splice(ctx context.Context, client net.Conn, fromClient io.Reader, server n
 	defer context.AfterFunc(ctx, hangUp)()
 	pass := func(to net.Conn, from io.Reader) {
 		_, err := io.Copy(to, from)
-		if half, ok := to.(interface{ CloseWrite() error }); err != nil || !ok || half.CloseWrite() != nil {
+		half, canHalfClose := to.(interface{ CloseWrite() error })
+		if err == nil && canHalfClose {
+			err = half.CloseWrite()
+		}
+		if err != nil || !canHalfClose {
 			hangUp()
 		}
 	}

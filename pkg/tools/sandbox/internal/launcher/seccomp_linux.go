@@ -1,4 +1,4 @@
-package warden
+package launcher
 
 import (
 	"fmt"
@@ -19,10 +19,12 @@ const (
 
 func argument(index int) uint32 { return uint32(16 + 8*index) }
 
+// A filter is part of a seccomp program. One that may be skipped must end in a verdict
+// (allow, notify or refuse), so that the code after it still has the same word loaded.
 type filter = []unix.SockFilter
 
 // restrictCalls closes, for the calling thread, what Landlock leaves open. If
-// there is a supervisor, it returns the descriptor on which calls are heard.
+// there is a supervisor, it returns the descriptor on which intercepted calls arrive.
 func (c confinement) restrictCalls() (notifications int, err error) {
 	var native uint32
 	switch runtime.GOARCH {
@@ -53,7 +55,7 @@ func installFilter(program filter, supervised bool) (notifications int, err erro
 	header := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
 	var flags uintptr
 	if supervised {
-		// With the second, no signal makes a call start again that we have already made.
+		// WAIT_KILLABLE_RECV keeps a signal from restarting a call that we have already made.
 		flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 	}
 	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&header)))
@@ -65,16 +67,17 @@ func installFilter(program filter, supervised bool) (notifications int, err erro
 
 func (c confinement) socketFilter() filter {
 	allowed := allow()
-	if c.judgesConnections() && !c.guardsUnix() && !c.borrows {
+	if c.judgesConnections() && !c.guardsUnix() && !c.canCopyFDs {
 		allowed = notify() // the supervisor can connect only what it has made
 	}
-	internet, netlink, local := allowed, allowed, refuse(unix.EACCES)
+	internet, netlink := allowed, allowed
 	switch c.Network {
 	case Closed:
 		internet, netlink = refuse(unix.ENETUNREACH), refuse(unix.ENETUNREACH)
 	case Supervised:
 		internet = notify()
 	}
+	local := refuse(unix.EACCES)
 	if c.abilities().UnixSockets {
 		local = c.unixFilter(allowed)
 	}
@@ -83,7 +86,7 @@ func (c confinement) socketFilter() filter {
 		onAny(internet, unix.AF_INET, unix.AF_INET6),
 		onAny(local, unix.AF_UNIX),
 		// Programs list interfaces this way.
-		onAny(slices.Concat(load(argument(2)), onAny(netlink, unix.NETLINK_ROUTE), refuse(unix.EACCES)), unix.AF_NETLINK),
+		onAny(ifArgument(2, unix.NETLINK_ROUTE, netlink, refuse(unix.EACCES)), unix.AF_NETLINK),
 		refuse(unix.EAFNOSUPPORT))
 }
 
@@ -93,7 +96,10 @@ func (c confinement) unixFilter(allowed filter) filter {
 		return allowed
 	}
 	const typeWithoutFlags = 0xf
-	return slices.Concat(load(argument(1)), keep(typeWithoutFlags), onAny(allowed, unix.SOCK_STREAM, unix.SOCK_SEQPACKET), refuse(unix.EACCES))
+	return slices.Concat(
+		load(argument(1)), keep(typeWithoutFlags),
+		onAny(allowed, unix.SOCK_STREAM, unix.SOCK_SEQPACKET),
+		refuse(unix.EACCES))
 }
 
 // supervisionFilter keeps commands under the supervisor.
@@ -101,7 +107,7 @@ func (c confinement) supervisionFilter() filter {
 	if !c.supervised {
 		return nil
 	}
-	// If the warden were killed, a command's own supervisor would hear its calls in our place.
+	// If the launcher were killed, a command's own supervisor would answer its calls in our place.
 	return onAny(refuseFlag(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, unix.EBUSY), unix.SYS_SECCOMP)
 }
 
@@ -115,8 +121,8 @@ func (c confinement) connectionFilter() (program filter) {
 	}
 	if c.judgesUnix {
 		// A program that hid its memory from us, as ssh-agent tries to, could connect nowhere.
-		hiding := slices.Concat(load(argument(1)), onAny(refuse(unix.EPERM), 0), allow())
-		program = append(program, onAny(slices.Concat(load(argument(0)), onAny(hiding, unix.PR_SET_DUMPABLE), allow()), unix.SYS_PRCTL)...)
+		refuseHiding := ifArgument(1, 0, refuse(unix.EPERM), allow())
+		program = append(program, onAny(ifArgument(0, unix.PR_SET_DUMPABLE, refuseHiding, allow()), unix.SYS_PRCTL)...)
 	}
 	if c.Network == Supervised {
 		// With this flag a send connects too, and Landlock does not see it.
@@ -132,15 +138,15 @@ func (c confinement) pathFilter() (program filter) {
 	if c.Namespaces {
 		return nil
 	}
-	heard, truncation := allow(), refuse(unix.EACCES)
+	intercept, truncation := allow(), refuse(unix.EACCES)
 	if c.supervised {
-		heard, truncation = notify(), notify()
+		intercept, truncation = notify(), notify()
 	}
 	for number, shape := range pathCalls() {
-		verdict := heard
-		if shape.path > 0 { // programs that walk a tree are spared the wait
+		verdict := intercept
+		if shape.path > 0 { // a path from a folder's descriptor is left to Landlock, which keeps tree walks fast
 			const workingDir = 1<<32 + unix.AT_FDCWD
-			verdict = slices.Concat(load(argument(0)), onAny(heard, workingDir), allow())
+			verdict = ifArgument(0, workingDir, intercept, allow())
 		}
 		if shape.verb == opening {
 			verdict = c.openFilter(argument(shape.next), verdict)
@@ -152,11 +158,12 @@ func (c confinement) pathFilter() (program filter) {
 		program = slices.Concat(program, onAny(truncation, unix.SYS_TRUNCATE), onAny(refuse(unix.ENOSYS), unix.SYS_OPENAT2))
 	}
 	// With this error, programs open a terminal by its path instead.
-	return append(program, onAny(slices.Concat(load(argument(1)), onAny(refuse(unix.EPERM), unix.TIOCGPTPEER), allow()), unix.SYS_IOCTL)...)
+	refusePeer := ifArgument(1, unix.TIOCGPTPEER, refuse(unix.EPERM), allow())
+	return append(program, onAny(refusePeer, unix.SYS_IOCTL)...)
 }
 
-// openFilter hears only opens with the flags that shared memory and terminals are opened with.
-func (c confinement) openFilter(flags uint32, heard filter) (program filter) {
+// openFilter intercepts only opens with the flags that shared memory and terminals are opened with.
+func (c confinement) openFilter(flags uint32, intercept filter) (program filter) {
 	if !c.guardsTruncation() {
 		// These empty a file, though they do not open it for writing.
 		program = slices.Concat(load(flags), keep(unix.O_TRUNC|unix.O_ACCMODE),
@@ -164,7 +171,7 @@ func (c confinement) openFilter(flags uint32, heard filter) (program filter) {
 	}
 	return slices.Concat(program,
 		load(flags), keep(unix.O_ACCMODE), unless(unix.BPF_JEQ, unix.O_RDWR, allow()),
-		load(flags), when(unix.BPF_JSET, unix.O_NOFOLLOW|unix.O_EXCL|unix.O_NOCTTY, heard),
+		load(flags), when(unix.BPF_JSET, unix.O_NOFOLLOW|unix.O_EXCL|unix.O_NOCTTY, intercept),
 		allow())
 }
 
@@ -177,7 +184,12 @@ func (c confinement) sharedSystemFilter() filter {
 	return slices.Concat(
 		onAny(refuse(unix.ENOSYS), unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL, unix.SYS_SEMGET, unix.SYS_SEMCTL,
 			unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL),
-		onAny(slices.Concat(load(argument(0)), onAny(allow(), 0), refuse(unix.EPERM)), unix.SYS_PRLIMIT64))
+		onAny(ifArgument(0, 0, allow(), refuse(unix.EPERM)), unix.SYS_PRLIMIT64))
+}
+
+// ifArgument chooses between two filters by the low half of one of a call's arguments.
+func ifArgument(index int, value uint32, then, otherwise filter) filter {
+	return slices.Concat(load(argument(index)), onAny(then, value), otherwise)
 }
 
 // refuseFlag allows a call unless one of its arguments has flag.
@@ -210,10 +222,12 @@ func onAny(then filter, values ...uint32) (program filter) {
 	return program
 }
 
+// when runs then if the loaded word passes test against value.
 func when(test uint16, value uint32, then filter) filter {
 	return append(filter{{Code: unix.BPF_JMP | test, K: value, Jf: uint8(len(then))}}, then...)
 }
 
+// unless runs then if the loaded word fails test against value.
 func unless(test uint16, value uint32, then filter) filter {
 	return append(filter{{Code: unix.BPF_JMP | test, K: value, Jt: uint8(len(then))}}, then...)
 }

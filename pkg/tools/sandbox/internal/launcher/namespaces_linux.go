@@ -1,4 +1,4 @@
-package warden
+package launcher
 
 import (
 	"errors"
@@ -11,7 +11,7 @@ import (
 	"agentctl/pkg/internal/overlay"
 )
 
-// enterNamespaces runs in the warden, the first process of the new namespaces.
+// enterNamespaces runs in the launcher, the first process of the new namespaces.
 func (p *Plan) enterNamespaces() error {
 	if p.MapUser {
 		if err := overlay.MapSelf(p.UID, p.GID); err != nil {
@@ -40,8 +40,8 @@ func raiseLoopback() error {
 	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }
 
-// mount makes all else read-only, which stops what Landlock does not: changes
-// to a file's mode, owner and times.
+// mount makes the Plan's mounts, and all else read-only. That stops what Landlock does
+// not: changes to a file's mode, owner and times.
 func (p *Plan) mount(base []int) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return err
@@ -80,7 +80,10 @@ func (p *Plan) mount(base []int) error {
 		{SharedMemory, "tmpfs", ""},
 		{terminals, "devpts", "newinstance,ptmxmode=0666"},
 	} {
-		if !p.grantsUnder(own.path) && unix.Mount(own.kind, own.path, own.kind, unix.MS_NOSUID, own.options) == nil {
+		if p.grantsUnder(own.path) {
+			continue // the user has asked for the host's
+		}
+		if err := unix.Mount(own.kind, own.path, own.kind, unix.MS_NOSUID, own.options); err == nil {
 			p.Write = append(p.Write, own.path)
 		}
 	}
@@ -139,7 +142,10 @@ func attach(tree int, path string) error {
 
 func makeMountPoint(tree int, path string) error {
 	var stat unix.Stat_t
-	if err := errors.Join(unix.Fstat(tree, &stat), os.MkdirAll(filepath.Dir(path), 0o755)); err != nil {
+	if err := unix.Fstat(tree, &stat); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
 	if stat.Mode&unix.S_IFMT == unix.S_IFDIR {

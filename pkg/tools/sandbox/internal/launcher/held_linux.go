@@ -1,4 +1,4 @@
-package warden
+package launcher
 
 import (
 	"fmt"
@@ -9,10 +9,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// heldSockets are copies of the commands' sockets, for a system that lets the
-// supervisor borrow none. It then makes each socket for the command that asks, and
-// keeps it until it is connected, listens or is closed. A copy that was kept for longer
-// would keep the other end from seeing a close.
+// heldSockets are copies of the commands' sockets, for a system that refuses
+// pidfd_getfd. The supervisor then makes each socket for the command that asks, and
+// keeps a copy until the socket is connected, listens or is closed. A copy that was
+// kept for longer would keep the other end from seeing a close.
 type heldSockets struct {
 	mu      sync.Mutex
 	byInode map[uint64]heldSocket
@@ -23,7 +23,7 @@ type heldSocket struct {
 	theirs string // the command's descriptor, in /proc
 }
 
-// add takes fd over.
+// add keeps fd, and closes it when the socket is released.
 func (h *heldSockets) add(fd int, theirs string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -33,6 +33,8 @@ func (h *heldSockets) add(fd int, theirs string) {
 	h.byInode[socketInode(ownDescriptor(fd))] = heldSocket{fd, theirs}
 }
 
+// copyOf returns a new descriptor for a held socket. One that is no longer held is in use
+// already, which gives EISCONN.
 func (h *heldSockets) copyOf(inode uint64) (int, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -52,7 +54,8 @@ func (h *heldSockets) release(inode uint64) {
 	}
 }
 
-// releaseClosed frees the port of a socket that was bound only to find a free one.
+// releaseClosed drops the copies of sockets that their commands have closed. That frees
+// the port of one that was bound only to find a free port.
 func (h *heldSockets) releaseClosed() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -64,9 +67,9 @@ func (h *heldSockets) releaseClosed() {
 	}
 }
 
-// borrow returns a copy of the socket that is the call's first argument.
-func (s *supervisor) borrow(c call) (int, error) {
-	if !s.borrows {
+// copySocket returns a copy of the socket that is the call's first argument.
+func (s *supervisor) copySocket(c call) (int, error) {
+	if !s.canCopyFDs {
 		inode := c.socketInode()
 		if inode == 0 {
 			return -1, unix.ENOTSOCK
@@ -90,7 +93,7 @@ func copyDescriptor(pid, theirs int) (int, error) {
 	return unix.PidfdGetfd(process, theirs, 0)
 }
 
-// socketInode returns that of the call's first argument, or 0 if it is no socket.
+// socketInode returns the inode of the call's first argument, or 0 if it is no socket.
 func (c call) socketInode() uint64 {
 	inode := socketInode(c.proc("fd/" + strconv.Itoa(c.integer(0))))
 	if !c.isWaiting() {
@@ -99,7 +102,7 @@ func (c call) socketInode() uint64 {
 	return inode
 }
 
-// socketInode returns that of a descriptor in /proc, or 0 if it is no socket.
+// socketInode returns the inode of a descriptor in /proc, or 0 if it is no socket.
 func socketInode(descriptor string) (inode uint64) {
 	target, _ := os.Readlink(descriptor)
 	_, _ = fmt.Sscanf(target, "socket:[%d]", &inode)

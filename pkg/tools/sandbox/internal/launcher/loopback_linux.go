@@ -1,7 +1,6 @@
-package warden
+package launcher
 
 import (
-	"cmp"
 	"errors"
 	"net/netip"
 	"slices"
@@ -31,11 +30,12 @@ func keepOnLoopback(fd int) error {
 // can have an address that we do not see. Java needs one to list interfaces, and
 // Gradle to start.
 func silence(fd int) error {
-	_ = unix.Shutdown(fd, unix.SHUT_WR) // it says that fd is not connected, and takes effect
+	_ = unix.Shutdown(fd, unix.SHUT_WR) // this fails with ENOTCONN, but takes effect
 	dropAll := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET}}
-	return cmp.Or(
-		unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &dropAll),
-		unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_LOCK_FILTER, 1))
+	if err := unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &dropAll); err != nil {
+		return err
+	}
+	return unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_LOCK_FILTER, 1)
 }
 
 func (s *supervisor) bindTCP(fd int, raw sockaddr) error {
@@ -94,7 +94,11 @@ func (s *supervisor) mayConnect(address netip.AddrPort) error {
 func (s *supervisor) listeners(port uint16) (own, others bool) {
 	inodes, err := ListenersOn(port)
 	for _, inode := range inodes {
-		own, others = own || s.listening[inode], others || !s.listening[inode]
+		if s.listening[inode] {
+			own = true
+		} else {
+			others = true
+		}
 	}
 	return own, others || err != nil
 }
@@ -104,14 +108,15 @@ func isLocal(address netip.AddrPort) bool {
 	return ip.IsLoopback() || ip.IsUnspecified()
 }
 
-// connectOnLoopback asks a second time, by when the connection is usually made.
-// A command that asked again itself might be refused by Landlock.
+// connectOnLoopback repeats a connect that is in progress, by when the connection is
+// usually made. If the command repeated it, Landlock might refuse.
 func connectOnLoopback(fd int, address sockaddr) error {
 	err := address.connect(fd)
 	if !errors.Is(err, unix.EINPROGRESS) {
 		return err
 	}
-	if err = address.connect(fd); errors.Is(err, unix.EALREADY) {
+	err = address.connect(fd)
+	if errors.Is(err, unix.EALREADY) {
 		return unix.EINPROGRESS
 	}
 	return err

@@ -1,4 +1,4 @@
-package warden
+package launcher
 
 import (
 	"fmt"
@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// To attach to a Java machine, as Mockito does to its own, a tool connects to a socket
-// that must be in /tmp. The machine binds it as a draft, and renames it. Without mounts
+// To attach to a JVM, as Mockito does to its own, a tool connects to a socket
+// that must be in /tmp. The JVM binds it under a draft name, and renames it. Without mounts
 // /tmp is the host's, where a right to rename would be one to delete any file, so the
 // supervisor makes that one socket.
 const draftSuffix = ".tmp"
@@ -20,7 +20,7 @@ func isAttachDraft(c call, path string) bool {
 
 // bindAttachSocket swaps the caller's socket for a new one, since we may have no copy of it.
 func (s *supervisor) bindAttachSocket(c call, address sockaddr) error {
-	maker := s.deputy
+	maker := s.worker
 	if s.guardsUnix() { // Landlock knows a socket by who made it
 		maker = s.commands
 	}
@@ -61,7 +61,7 @@ func (s *supervisor) removeAttachSocket(path string) error {
 	return unix.Unlink(path)
 }
 
-// removeAttachSockets removes those that killed machines have left.
+// removeAttachSockets removes the sockets that killed JVMs have left.
 func (s *supervisor) removeAttachSockets() {
 	s.judging.Lock()
 	defer s.judging.Unlock()

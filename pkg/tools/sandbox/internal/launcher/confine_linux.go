@@ -1,4 +1,4 @@
-package warden
+package launcher
 
 import (
 	"math"
@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A confinedThread is a thread of the warden that has no more rights than a command.
+// A confinedThread is a thread of the launcher that has no more rights than a command.
 type confinedThread chan func()
 
 func (t confinedThread) do(job func() error) error {
@@ -34,7 +34,7 @@ func (p *Plan) confineThread(ruleset int) (confinedThread, error) {
 	})
 }
 
-// open follows no link in /proc, which for this thread would lead to the warden's files.
+// open follows no symlink in /proc, which for this thread would lead to the launcher's files.
 func (t confinedThread) open(dir int, path string, how unix.OpenHow) (fd int, err error) {
 	how.Flags |= unix.O_NOCTTY | unix.O_CLOEXEC
 	how.Resolve |= unix.RESOLVE_NO_MAGICLINKS
@@ -46,29 +46,39 @@ func (t confinedThread) open(dir int, path string, how unix.OpenHow) (fd int, er
 }
 
 // openFile opens a plain file as a command could. The kernel's own folders are
-// refused, since for this thread they would show the warden.
+// refused, since for this thread they would show the launcher.
 func (t confinedThread) openFile(path string, refused []string) (fd int, err error) {
 	fd, err = t.open(unix.AT_FDCWD, path, unix.OpenHow{Flags: unix.O_RDONLY | unix.O_NONBLOCK})
 	if err != nil {
 		return -1, err
 	}
-	var stat unix.Stat_t
-	actual, err := os.Readlink(ownDescriptor(fd))
-	switch {
-	case err != nil || unix.Fstat(fd, &stat) != nil || InsideAny(actual, append(refused, "/proc", "/sys", "/dev")):
-		err = unix.EACCES
-	case stat.Mode&unix.S_IFMT == unix.S_IFDIR:
-		err = unix.EISDIR
-	case stat.Mode&unix.S_IFMT != unix.S_IFREG:
-		err = unix.EACCES
-	default:
-		return fd, nil
+	if err := checkPlainFile(fd, append(refused, "/proc", "/sys", "/dev")); err != nil {
+		unix.Close(fd)
+		return -1, err
 	}
-	unix.Close(fd)
-	return -1, err
+	return fd, nil
 }
 
-// closeInherited covers files and sockets that were left open by our parents.
+// checkPlainFile returns an error unless fd is a regular file outside the refused folders.
+func checkPlainFile(fd int, refused []string) error {
+	path, err := os.Readlink(ownDescriptor(fd))
+	if err != nil || InsideAny(path, refused) {
+		return unix.EACCES
+	}
+	var stat unix.Stat_t
+	if err := unix.Fstat(fd, &stat); err != nil {
+		return unix.EACCES
+	}
+	switch stat.Mode & unix.S_IFMT {
+	case unix.S_IFREG:
+		return nil
+	case unix.S_IFDIR:
+		return unix.EISDIR
+	}
+	return unix.EACCES
+}
+
+// closeInherited keeps commands from inheriting the descriptors that our parents left open.
 func closeInherited() error {
 	return os.NewSyscallError("close_range", unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC))
 }
@@ -100,5 +110,6 @@ func (p *Plan) dropPrivileges() error {
 func openExact(path string) (fd int, err error) { return openExactWith(path, 0) }
 
 func openExactWith(path string, flags uint64) (fd int, err error) {
-	return unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: flags | unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	how := unix.OpenHow{Flags: flags | unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	return unix.Openat2(unix.AT_FDCWD, path, &how)
 }

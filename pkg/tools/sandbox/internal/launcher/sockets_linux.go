@@ -1,4 +1,4 @@
-package warden
+package launcher
 
 import (
 	"errors"
@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// socket makes a socket for a command. The deputy does it, so that it has no privilege.
+// socket makes a socket for a command. The worker does it, so that it has no privilege.
 func (s *supervisor) socket(c call) error {
 	s.held.releaseClosed()
 	family, kind, protocol := c.integer(0), c.integer(1), c.integer(2)
@@ -16,7 +16,7 @@ func (s *supervisor) socket(c call) error {
 		return unix.EPROTONOSUPPORT
 	}
 	var fd int
-	err := s.deputy.do(func() (err error) {
+	err := s.worker.do(func() (err error) {
 		fd, err = unix.Socket(family, kind|unix.SOCK_CLOEXEC, protocol)
 		return err
 	})
@@ -26,7 +26,8 @@ func (s *supervisor) socket(c call) error {
 	if keepsOnLoopback {
 		err = keepOnLoopback(fd)
 	}
-	process, theirs := c.process(), 0
+	process := c.process() // read while the caller still waits
+	var theirs int
 	if err == nil {
 		theirs, err = c.answerWith(fd, kind)
 	}
@@ -34,7 +35,7 @@ func (s *supervisor) socket(c call) error {
 		unix.Close(fd)
 		return err
 	}
-	if s.borrows {
+	if s.canCopyFDs {
 		unix.Close(fd)
 	} else {
 		s.held.add(fd, fmt.Sprintf("/proc/%d/fd/%d", process, theirs))
@@ -42,6 +43,8 @@ func (s *supervisor) socket(c call) error {
 	return errAnswered
 }
 
+// bind makes the call itself for TCP, and for every socket where Landlock cannot refuse
+// TCP, since a command could swap another kind of socket in.
 func (s *supervisor) bind(c call) error {
 	s.held.releaseClosed()
 	address, err := c.address()
@@ -53,7 +56,7 @@ func (s *supervisor) bind(c call) error {
 	}
 	var fd int
 	if err == nil {
-		fd, err = s.borrow(c)
+		fd, err = s.copySocket(c)
 	}
 	if err == nil {
 		defer unix.Close(fd)
@@ -71,7 +74,7 @@ func (s *supervisor) bind(c call) error {
 	return s.bindAsCaller(c, fd, address)
 }
 
-// bindAsCaller leaves a Unix socket's path for the deputy's Landlock to judge.
+// bindAsCaller leaves a Unix socket's path for the worker's Landlock to judge.
 func (s *supervisor) bindAsCaller(c call, fd int, address sockaddr) error {
 	dir, err := c.openWorkingDir()
 	if err != nil {
@@ -79,13 +82,13 @@ func (s *supervisor) bindAsCaller(c call, fd int, address sockaddr) error {
 	}
 	defer unix.Close(dir)
 	mode := 0o777 &^ c.umask()
-	return s.deputy.do(func() error {
+	return s.worker.do(func() error {
 		if socketOption(fd, unix.SO_DOMAIN) == unix.AF_UNIX {
 			if err := unix.Fchmod(fd, mode); err != nil { // which its file will take
 				return err
 			}
 		}
-		// This moves the whole warden, which uses no other relative path.
+		// This changes the whole launcher's working folder. It uses no other relative path.
 		if err := unix.Fchdir(dir); err != nil {
 			return err
 		}
@@ -107,10 +110,11 @@ func (s *supervisor) listen(c call) error {
 // a command could put another kind in the place of the one that we saw.
 func (s *supervisor) connect(c call) error {
 	s.held.releaseClosed()
-	fd, err := s.borrow(c)
+	fd, err := s.copySocket(c)
 	if err != nil && s.guardsUnix() {
 		return errToKernel
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	connect, err := s.judgeConnect(c, fd)
@@ -122,7 +126,7 @@ func (s *supervisor) connect(c call) error {
 	return errAnswered
 }
 
-// judgeConnect returns how to connect fd, unless it may not be.
+// judgeConnect returns the function that connects fd, or the error that refuses the call.
 func (s *supervisor) judgeConnect(c call, fd int) (connect func() error, err error) {
 	isJudgedTCP := s.Network == Supervised && isTCP(fd)
 	if s.guardsUnix() && !isJudgedTCP {
@@ -141,21 +145,23 @@ func (s *supervisor) judgeConnect(c call, fd int) (connect func() error, err err
 	case family == unix.AF_UNIX:
 		return s.judgeUnix(c, fd, address)
 	case family == unix.AF_NETLINK: // to which privileges matter
-		return func() error { return s.deputy.do(asAsked) }, nil
+		return func() error { return s.worker.do(asAsked) }, nil
 	}
 	return nil, unix.ENOTSOCK
 }
 
-// finishConnect takes fd over, and lets go of its socket once that is connected for good.
+// finishConnect connects, answers the call and closes fd. It also releases the held copy
+// of a socket that cannot be connected again.
 func (s *supervisor) finishConnect(c call, fd int, connect func() error) {
 	err := connect()
-	if errors.Is(err, unix.EINPROGRESS) && !s.borrows {
+	if errors.Is(err, unix.EINPROGRESS) && !s.canCopyFDs {
 		c.answer(err)
 		err = errAnswered
 		awaitWritable(fd)
 	}
 	canConnectAgain := socketOption(fd, unix.SO_TYPE) == unix.SOCK_DGRAM
-	if _, unconnected := unix.Getpeername(fd); unconnected == nil && !canConnectAgain {
+	_, peerErr := unix.Getpeername(fd)
+	if peerErr == nil && !canConnectAgain {
 		s.held.release(socketInode(ownDescriptor(fd)))
 	}
 	unix.Close(fd)

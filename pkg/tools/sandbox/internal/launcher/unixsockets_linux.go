@@ -1,4 +1,4 @@
-package warden
+package launcher
 
 import (
 	"fmt"
@@ -52,7 +52,7 @@ func (s *supervisor) mayConnectTo(file int) error {
 		return err
 	}
 	if !s.ownsAll(func(socket unixSocket) bool { return socket.file == id }) {
-		return unix.ECONNREFUSED // by which programs know a socket that they have left behind
+		return unix.ECONNREFUSED // by this error programs know a stale socket
 	}
 	return nil
 }
@@ -67,7 +67,8 @@ func (s *supervisor) ownsAll(matches func(unixSocket) bool) bool {
 
 // isWritable reports whether path lies where commands can make files.
 func (p *Plan) isWritable(path string) bool {
-	return InsideAny(path, p.Write) || slices.ContainsFunc(p.Mounts, func(m Mount) bool { return m.Writable && Holds(m.Target, path) })
+	isWritableAbove := func(m Mount) bool { return m.Writable && Holds(m.Target, path) }
+	return InsideAny(path, p.Write) || slices.ContainsFunc(p.Mounts, isWritableAbove)
 }
 
 // identify takes the device from the file's mount, as the kernel's list of sockets

@@ -1,4 +1,4 @@
-package warden
+package launcher
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"os"
 	"os/signal"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -18,28 +19,28 @@ import (
 )
 
 const (
-	wardenName = "agentctl-sandbox"
-	ownerLink  = 3 // the descriptor
+	launcherName = "agentctl-sandbox"
+	clientFD     = 3 // the launcher's end of the connection to its client
 )
 
-// Taking over here spares every program and test that uses a sandbox a call in
-// main, without which it would run itself again. Others pay one comparison.
+// init turns the process into a launcher if it was started as one. If main had to do
+// that, a program or test that forgot the call would run itself again.
 func init() {
-	if len(os.Args) == 0 || os.Args[0] != wardenName {
+	if len(os.Args) == 0 || os.Args[0] != launcherName {
 		return
 	}
-	owner, err := linkOf(ownerLink)
+	client, err := connOf(clientFD)
 	if err == nil {
-		err = serve(owner)
+		err = serve(client)
 	}
 	if err != nil {
-		_ = owner.send(failed(err)) // the owner may be gone
+		_ = client.send(failed(err)) // the client may be gone
 		syscall.Exit(1)
 	}
 	syscall.Exit(0)
 }
 
-// A server is the state of the warden's process.
+// A server is the state of the launcher's process.
 type server struct {
 	supervisor
 	started chan struct{} // wakes the reaper
@@ -49,11 +50,12 @@ type server struct {
 	live  map[descendants.Mark]bool // the commands whose descendants may live
 }
 
-func serve(owner link) error {
-	// Only the owner's leaving ends us. Signals that we ignored, commands would ignore too.
+func serve(client conn) error {
+	// The launcher ends only when its client has gone. These signals are caught rather than
+	// ignored, because commands would inherit the ignoring.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	var p Plan
-	base, err := owner.receive(&p)
+	base, err := client.receive(&p)
 	if err != nil {
 		return err
 	}
@@ -63,7 +65,7 @@ func serve(owner link) error {
 	if err != nil {
 		return err
 	}
-	if err := owner.send(reply{Abilities: s.abilities()}, listeners...); err != nil {
+	if err := client.send(reply{Abilities: s.abilities()}, listeners...); err != nil {
 		return err
 	}
 	closeAll(listeners)
@@ -73,11 +75,12 @@ func serve(owner link) error {
 	var calls sync.WaitGroup
 	for {
 		var r request
-		fds, err := owner.receive(&r)
+		fds, err := client.receive(&r)
 		if errors.Is(err, unix.EMFILE) {
-			continue // the request's link has closed, which tells the owner
-		} else if err != nil {
-			calls.Wait() // the owner has closed their links too
+			continue // the request's conn has closed, which tells the client
+		}
+		if err != nil {
+			calls.Wait() // the client has closed their conns too
 			return nil
 		}
 		calls.Go(func() { s.answer(r, fds[0], fds[1:]) })
@@ -110,6 +113,7 @@ func (s *server) setUp(p *Plan, base []int) (listeners []int, err error) {
 	return listeners, s.confine()
 }
 
+// confine makes the two confined threads, and starts the supervisor if there is to be one.
 func (s *server) confine() error {
 	if err := closeInherited(); err != nil {
 		return err
@@ -119,7 +123,7 @@ func (s *server) confine() error {
 		return err
 	}
 	defer unix.Close(ruleset)
-	if s.deputy, err = s.confineThread(ruleset); err != nil {
+	if s.worker, err = s.confineThread(ruleset); err != nil {
 		return err
 	}
 	if s.commands, err = s.confineThread(ruleset); err != nil {
@@ -150,50 +154,68 @@ func (p *Plan) listen() (listeners []int, reachable []netip.AddrPort, err error)
 		listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(address))
 		if err != nil && address.Addr().Is6() {
 			continue // the system has no IPv6
-		} else if err != nil {
-			return nil, nil, err
 		}
-		defer listener.Close()
-		raw, err := listener.SyscallConn()
 		if err != nil {
 			return nil, nil, err
 		}
-		var fd int
-		controlErr := raw.Control(func(own uintptr) { fd, err = unix.FcntlInt(own, unix.F_DUPFD_CLOEXEC, 0) })
-		if err := cmp.Or(controlErr, err); err != nil {
+		defer listener.Close()
+		fd, err := duplicate(listener)
+		if err != nil {
 			return nil, nil, err
 		}
-		listeners, reachable = append([]int{fd}, listeners...), append(reachable, listener.Addr().(*net.TCPAddr).AddrPort())
+		listeners = slices.Insert(listeners, 0, fd)
+		reachable = append(reachable, listener.Addr().(*net.TCPAddr).AddrPort())
 	}
 	return listeners, append(reachable, p.Services...), nil
 }
 
-// answer ignores a failure to reply: the owner has then left, and its command ends.
-func (s *server) answer(r request, linkFD int, streams []int) {
-	owner, err := linkOf(linkFD)
+// duplicate returns a new descriptor for listener.
+func duplicate(listener *net.TCPListener) (fd int, err error) {
+	raw, err := listener.SyscallConn()
+	if err != nil {
+		return -1, err
+	}
+	controlErr := raw.Control(func(own uintptr) { fd, err = unix.FcntlInt(own, unix.F_DUPFD_CLOEXEC, 0) })
+	return fd, cmp.Or(controlErr, err)
+}
+
+// answer ignores a failure to reply: the client has then left, and its command ends.
+func (s *server) answer(r request, connFD int, streams []int) {
+	client, err := connOf(connFD)
 	if err != nil {
 		closeAll(streams)
 		return
 	}
-	defer owner.Close()
+	defer client.Close()
 	if r.Args == nil {
-		if fd, err := s.deputy.openFile(string(r.Path), r.Refused); err != nil {
-			_ = owner.send(failed(err))
-		} else {
-			_ = owner.send(reply{}, fd)
-			unix.Close(fd)
-		}
+		s.openFile(client, r)
+	} else {
+		s.runCommand(client, r, streams)
+	}
+}
+
+func (s *server) openFile(client conn, r request) {
+	fd, err := s.worker.openFile(string(r.Path), r.Refused)
+	if err != nil {
+		_ = client.send(failed(err))
 		return
 	}
+	_ = client.send(reply{}, fd)
+	unix.Close(fd)
+}
 
-	exit, unwanted := make(chan int, 1), make(chan struct{})
+// runCommand sends the three replies that a command gets. See [reply].
+func (s *server) runCommand(client conn, r request, streams []int) {
+	exit := make(chan int, 1)
 	leader, mark, err := s.start(r, streams, exit)
 	closeAll(streams)
-	if _ = owner.send(failed(err)); err != nil {
+	_ = client.send(failed(err))
+	if err != nil {
 		return
 	}
+	unwanted := make(chan struct{}) // closed once the client stops writing
 	go func() {
-		_, _ = io.Copy(io.Discard, owner)
+		_, _ = io.Copy(io.Discard, client)
 		close(unwanted)
 	}()
 	var code int
@@ -203,9 +225,9 @@ func (s *server) answer(r request, linkFD int, streams []int) {
 		descendants.KillGroup(leader)
 		code = <-exit
 	}
-	_ = owner.send(reply{Code: code})
+	_ = client.send(reply{Code: code})
 	<-unwanted
-	_ = owner.send(reply{Leftovers: s.end(leader, mark)})
+	_ = client.send(reply{Leftovers: s.end(leader, mark)})
 }
 
 func (s *server) start(r request, streams []int, exit chan<- int) (leader int, mark descendants.Mark, err error) {
@@ -225,7 +247,8 @@ func (s *server) start(r request, streams []int, exit chan<- int) (leader int, m
 	if err != nil {
 		return 0, 0, err
 	}
-	s.exits[leader], s.live[mark] = exit, true
+	s.exits[leader] = exit
+	s.live[mark] = true
 	select {
 	case s.started <- struct{}{}:
 	default:
@@ -233,14 +256,15 @@ func (s *server) start(r request, streams []int, exit chan<- int) (leader int, m
 	return leader, mark, nil
 }
 
-// end kills every orphan but those of other commands, so one gains nothing by
-// dropping its mark.
+// end kills what a command has left running, and reports whether there was any. It
+// spares only the orphans of other live commands, so dropping a mark saves no process.
 func (s *server) end(leader int, mark descendants.Mark) (found bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.live, mark)
 	inGroup := descendants.KillGroup(leader)
-	return descendants.KillOrphans(func(pid int) bool { return !s.live[descendants.MarkOf(pid)] }) || inGroup
+	orphaned := descendants.KillOrphans(func(pid int) bool { return !s.live[descendants.MarkOf(pid)] })
+	return inGroup || orphaned
 }
 
 // reap waits for commands and orphans alike.

@@ -1,4 +1,4 @@
-package warden
+package launcher
 
 import (
 	"bytes"
@@ -16,7 +16,7 @@ import (
 // A call is a system call in which a command waits for the supervisor. See seccomp_unotify(2).
 type call struct {
 	notification
-	notifications int // where it was heard
+	notifications int // the descriptor on which it arrived
 }
 
 // A notification is struct seccomp_notif.
@@ -50,7 +50,8 @@ func (c call) answer(err error) {
 		errno int32
 		flags uint32
 	}{id: c.id}
-	switch errno, isErrno := errors.AsType[unix.Errno](err); {
+	errno, isErrno := errors.AsType[unix.Errno](err)
+	switch {
 	case errors.Is(err, errAnswered):
 		return
 	case errors.Is(err, errToKernel):
@@ -63,27 +64,27 @@ func (c call) answer(err error) {
 	_, _ = c.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&response)) // its caller may have been killed
 }
 
-// A gift is struct seccomp_notif_addfd.
-type gift struct {
+// An addFD is struct seccomp_notif_addfd.
+type addFD struct {
 	id                             uint64
 	flags, source, target, fdFlags uint32
 }
 
 // answerWith ends the call with a copy of fd as its result, and returns that result.
 func (c call) answerWith(fd, openFlags int) (theirs int, err error) {
-	g := gift{id: c.id, flags: unix.SECCOMP_ADDFD_FLAG_SEND, source: uint32(fd), fdFlags: uint32(openFlags & unix.O_CLOEXEC)}
+	g := addFD{id: c.id, flags: unix.SECCOMP_ADDFD_FLAG_SEND, source: uint32(fd), fdFlags: uint32(openFlags & unix.O_CLOEXEC)}
 	return c.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&g))
 }
 
 // replace puts a copy of fd in the place of the caller's descriptor theirs.
 func (c call) replace(theirs, fd int) error {
-	g := gift{id: c.id, flags: unix.SECCOMP_ADDFD_FLAG_SETFD, source: uint32(fd), target: uint32(theirs), fdFlags: unix.O_CLOEXEC}
+	g := addFD{id: c.id, flags: unix.SECCOMP_ADDFD_FLAG_SETFD, source: uint32(fd), target: uint32(theirs), fdFlags: unix.O_CLOEXEC}
 	_, err := c.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&g))
 	return err
 }
 
-// isWaiting proves that what was learnt by the thread's number is about the caller,
-// and not about a process that has since taken that number.
+// isWaiting reports whether the caller still waits. Ask after reading anything by its
+// thread ID, since another process may have taken that ID meanwhile.
 func (c call) isWaiting() bool {
 	_, err := c.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.id))
 	return err == nil
@@ -147,7 +148,7 @@ func (c call) openWorkingDir() (int, error) {
 	return unix.Open(c.proc("cwd"), unix.O_PATH|unix.O_CLOEXEC, 0)
 }
 
-// process returns the number of the caller's process, which outlives the thread.
+// process returns the ID of the caller's process, which outlives the thread.
 func (c call) process() int {
 	pid, _ := strconv.Atoi(procField(c.proc("status"), "Tgid"))
 	return pid

@@ -1,4 +1,4 @@
-package warden
+package launcher
 
 import (
 	"fmt"
@@ -26,7 +26,7 @@ const (
 	neverGranted = ll.AccessFSMakeChar | ll.AccessFSMakeBlock | ll.AccessFSResolveUnix
 )
 
-// landlockRights returns all that we use of a version.
+// landlockRights returns the rights that we use in one version of Landlock's ABI.
 func landlockRights(version int) ll.RulesetAttr {
 	var all ll.RulesetAttr
 	for since, added := range map[int]ll.RulesetAttr{
@@ -47,7 +47,7 @@ func landlockRights(version int) ll.RulesetAttr {
 	return all
 }
 
-// newRuleset returns the descriptor of the Plan's grants. Any Landlock domain also
+// newRuleset returns a ruleset with the Plan's grants. Any Landlock domain also
 // stops ptrace, and the reading of /proc/PID/environ, of processes outside it.
 func (c confinement) newRuleset() (int, error) {
 	attr := landlockRights(c.landlock)
@@ -77,7 +77,8 @@ func grant(ruleset int, path string, access uint64) error {
 	fd, err := openExact(path)
 	if IsShortage(err) {
 		return err
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil // what cannot be opened stays closed
 	}
 	defer unix.Close(fd)

@@ -1,4 +1,4 @@
-package warden
+package launcher
 
 import (
 	"cmp"
@@ -18,15 +18,15 @@ import (
 	"agentctl/pkg/tools/process"
 )
 
-// A warden that does not answer is killed: soon if its owner wants to leave, and
-// else only after longer than a busy machine could need.
+// A launcher that does not answer is killed: soon if its client wants to stop, and
+// otherwise only after longer than a busy machine could need.
 const (
-	leavingPatience = 5 * time.Second
-	workingPatience = time.Minute
+	stopTimeout    = 5 * time.Second
+	requestTimeout = time.Minute
 )
 
-// A Warden is the owner's hold on a warden. It is safe for concurrent use.
-type Warden struct {
+// A Launcher is the client's handle on the launcher's process. It is safe for concurrent use.
+type Launcher struct {
 	// Listeners are the proxy's and then the services', if the Plan has them. They
 	// are the caller's to close.
 	Listeners []net.Listener
@@ -35,18 +35,18 @@ type Warden struct {
 	process *os.Process
 	gone    chan struct{}
 	mu      sync.Mutex // one request is sent at a time
-	link    link
+	conn    conn
 }
 
-// Start returns a warden that has put p in force. The mount base is nil unless p has a Base.
-func Start(p Plan, base *os.File) (*Warden, error) {
-	near, far, err := newLink()
+// Start returns a launcher that has put p in force. The mount base is nil unless p has a Base.
+func Start(p Plan, base *os.File) (*Launcher, error) {
+	near, far, err := newConn()
 	if err != nil {
 		return nil, err
 	}
 	// It gets none of our variables: through LD_LIBRARY_PATH it could load a library
 	// from the workspace, unconfined.
-	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{wardenName}, Dir: "/", Env: []string{"GOMAXPROCS=2"},
+	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{launcherName}, Dir: "/", Env: []string{"GOMAXPROCS=2"},
 		ExtraFiles: []*os.File{far}, SysProcAttr: p.attributes()}
 	err = cmd.Start()
 	far.Close()
@@ -57,18 +57,19 @@ func Start(p Plan, base *os.File) (*Warden, error) {
 		near.Close()
 		return nil, err
 	}
-	w := &Warden{process: cmd.Process, gone: make(chan struct{}), link: near}
+	l := &Launcher{process: cmd.Process, gone: make(chan struct{}), conn: near}
 	go func() {
-		defer close(w.gone)
-		if cmd.Wait() != nil && !p.Namespaces { // it was killed, and its commands live on
+		defer close(l.gone)
+		wasKilled := cmd.Wait() != nil
+		if wasKilled && !p.Namespaces { // without a PID namespace its commands live on
 			descendants.KillEverywhere(func(pid int) bool { return descendants.MarkOf(pid).Giver() == cmd.Process.Pid })
 		}
 	}()
-	if err := w.hand(p, base); err != nil {
-		w.Close()
+	if err := l.sendPlan(p, base); err != nil {
+		l.Close()
 		return nil, err
 	}
-	return w, nil
+	return l, nil
 }
 
 func (p *Plan) attributes() *syscall.SysProcAttr {
@@ -82,46 +83,51 @@ func (p *Plan) attributes() *syscall.SysProcAttr {
 	if p.MapUser {
 		attributes.Cloneflags |= unix.CLONE_NEWUSER
 		// An overlay works with the powers of whoever mounted it.
-		attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER}
+		attributes.AmbientCaps = []uintptr{
+			unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER,
+		}
 	}
 	return attributes
 }
 
-func (w *Warden) hand(p Plan, base *os.File) error {
+// sendPlan returns once the launcher has put p in force.
+func (l *Launcher) sendPlan(p Plan, base *os.File) error {
 	var mounts []int
 	if base != nil {
 		mounts = []int{int(base.Fd())}
 	}
-	if err := w.link.send(p, mounts...); err != nil {
+	if err := l.conn.send(p, mounts...); err != nil {
 		return err
 	}
-	r, fds, err := w.link.await()
-	w.Abilities = r.Abilities
+	r, fds, err := l.conn.await()
+	l.Abilities = r.Abilities
 	for _, fd := range fds {
 		file := os.NewFile(uintptr(fd), "listener")
 		listener, listenErr := net.FileListener(file)
 		file.Close()
-		if err = cmp.Or(err, listenErr); listenErr == nil {
-			w.Listeners = append(w.Listeners, listener)
+		err = cmp.Or(err, listenErr)
+		if listenErr == nil {
+			l.Listeners = append(l.Listeners, listener)
 		}
 	}
 	return err
 }
 
-// Close kills all commands, and returns when the warden is gone.
-func (w *Warden) Close() {
-	w.link.Close()
-	defer w.killAfter(leavingPatience).Stop()
-	<-w.gone
+// Close kills all commands, and returns when the launcher is gone.
+func (l *Launcher) Close() {
+	l.conn.Close()
+	defer l.killAfter(stopTimeout).Stop()
+	<-l.gone
 }
 
-func (w *Warden) killAfter(patience time.Duration) *time.Timer {
-	return time.AfterFunc(patience, func() { _ = w.process.Kill() })
+func (l *Launcher) killAfter(timeout time.Duration) *time.Timer {
+	return time.AfterFunc(timeout, func() { _ = l.process.Kill() })
 }
 
 // await returns the next reply, and its failure as an error.
-func (l link) await() (r reply, fds []int, err error) {
-	switch fds, err = l.receive(&r); {
+func (c conn) await() (r reply, fds []int, err error) {
+	fds, err = c.receive(&r)
+	switch {
 	case IsShortage(err):
 		return r, nil, err
 	case err != nil:
@@ -134,22 +140,23 @@ func (l link) await() (r reply, fds []int, err error) {
 
 var errEnded = errors.New("the sandbox's own process has ended, or has too many files open")
 
-// ask returns the link of a request that has had its first reply.
-func (w *Warden) ask(r request, streams ...int) (link, []int, error) {
-	near, far, err := newLink()
+// ask sends a request with a conn of its own. It returns that conn, and the descriptors
+// that came with the first reply.
+func (l *Launcher) ask(r request, streams ...int) (conn, []int, error) {
+	near, far, err := newConn()
 	if err != nil {
-		return link{}, nil, err
+		return conn{}, nil, err
 	}
-	defer w.killAfter(workingPatience).Stop()
-	w.mu.Lock()
-	err = w.link.send(r, append([]int{int(far.Fd())}, streams...)...)
-	w.mu.Unlock()
+	defer l.killAfter(requestTimeout).Stop()
+	l.mu.Lock()
+	err = l.conn.send(r, append([]int{int(far.Fd())}, streams...)...)
+	l.mu.Unlock()
 	far.Close()
 	var fds []int
-	if err != nil && !IsShortage(err) {
-		err = errEnded
-	} else if err == nil {
+	if err == nil {
 		_, fds, err = near.await()
+	} else if !IsShortage(err) {
+		err = errEnded
 	}
 	if err != nil {
 		near.Close()
@@ -158,17 +165,17 @@ func (w *Warden) ask(r request, streams ...int) (link, []int, error) {
 }
 
 // OpenFile opens a plain file as a command could, unless it lies in one of refused.
-func (w *Warden) OpenFile(path string, refused []string) (*os.File, error) {
-	l, fds, err := w.ask(request{Path: []byte(path), Refused: refused})
+func (l *Launcher) OpenFile(path string, refused []string) (*os.File, error) {
+	c, fds, err := l.ask(request{Path: []byte(path), Refused: refused})
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: path, Err: err}
 	}
-	l.Close()
+	c.Close()
 	return os.NewFile(uintptr(fds[0]), path), nil
 }
 
 // Run starts cmd, whose streams must be files or nil.
-func (w *Warden) Run(cmd *exec.Cmd) (process.Child, error) {
+func (l *Launcher) Run(cmd *exec.Cmd) (process.Child, error) {
 	if cmd.Err != nil {
 		return nil, cmd.Err
 	}
@@ -183,31 +190,31 @@ func (w *Warden) Run(cmd *exec.Cmd) (process.Child, error) {
 		file, _ := stream.(*os.File)
 		streams = append(streams, int(cmp.Or(file, null).Fd()))
 	}
-	l, _, err := w.ask(request{Path: []byte(cmd.Path), Dir: []byte(cmd.Dir), Args: cmd.Args, Env: cmd.Environ()}, streams...)
-	return child{w, l}, err
+	c, _, err := l.ask(request{Path: []byte(cmd.Path), Dir: []byte(cmd.Dir), Args: cmd.Args, Env: cmd.Environ()}, streams...)
+	return child{l, c}, err
 }
 
 type child struct {
-	warden *Warden
-	link   link
+	launcher *Launcher
+	conn     conn
 }
 
 func (c child) Wait(ctx context.Context) (int, error) {
 	exited := make(chan struct{})
 	defer close(exited)
 	defer context.AfterFunc(ctx, func() {
-		defer c.warden.killAfter(leavingPatience).Stop()
-		_ = c.link.CloseWrite()
+		defer c.launcher.killAfter(stopTimeout).Stop()
+		_ = c.conn.CloseWrite()
 		<-exited
 	})()
-	r, _, err := c.link.await()
+	r, _, err := c.conn.await()
 	return r.Code, err
 }
 
 func (c child) End() bool {
-	defer c.link.Close()
-	defer c.warden.killAfter(workingPatience).Stop()
-	_ = c.link.CloseWrite()
-	r, _, _ := c.link.await()
+	defer c.conn.Close()
+	defer c.launcher.killAfter(requestTimeout).Stop()
+	_ = c.conn.CloseWrite()
+	r, _, _ := c.conn.await()
 	return r.Leftovers
 }

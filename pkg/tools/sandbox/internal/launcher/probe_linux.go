@@ -1,4 +1,4 @@
-package warden
+package launcher
 
 import (
 	"errors"
@@ -10,16 +10,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A confinement is a Plan with the means that this system has for it.
+// A confinement is a Plan, and the mechanisms that this system has to enforce it.
 type confinement struct {
 	*Plan
-	landlock   int  // the newest version of its ABI that was seen to work
-	supervised bool // a supervisor hears some of the commands' calls
-	borrows    bool // the supervisor can copy a command's descriptor
+	landlock   int  // the newest version of Landlock's ABI that was seen to work
+	supervised bool // a supervisor intercepts some of the commands' calls
+	canCopyFDs bool // the supervisor can copy a command's descriptor
 	judgesUnix bool // the supervisor, not Landlock, keeps commands from the host's Unix sockets
 }
 
-// probe finds those means by trying them. Kernels with backports report versions
+// probe finds the mechanisms by trying them. Kernels with backports report versions
 // whose features they lack, and containers refuse calls that their kernel has.
 func (p *Plan) probe() (c confinement, err error) {
 	c.Plan = p
@@ -30,22 +30,23 @@ func (p *Plan) probe() (c confinement, err error) {
 		return c, nil // nothing is left for a supervisor
 	}
 
-	supervision, borrowing := trySupervising(), tryBorrowing()
-	_, unixListing := unixListeners()
-	for _, err := range []error{supervision, borrowing, unixListing} {
+	superviseErr := trySupervising()
+	copyErr := tryCopyingFD()
+	_, listErr := unixListeners()
+	for _, err := range []error{superviseErr, copyErr, listErr} {
 		if IsShortage(err) { // which is no reason for a lesser sandbox
 			return c, err
 		}
 	}
-	c.borrows = borrowing == nil
-	c.judgesUnix = supervision == nil && unixListing == nil && !c.guardsUnix()
-	c.supervised = supervision == nil && (c.judgesUnix || !p.Namespaces)
+	c.canCopyFDs = copyErr == nil
+	c.judgesUnix = superviseErr == nil && listErr == nil && !c.guardsUnix()
+	c.supervised = superviseErr == nil && (c.judgesUnix || !p.Namespaces)
 
 	if p.Network != Supervised {
 		return c, nil
 	}
-	if supervision != nil {
-		return c, fmt.Errorf("namespaces are refused, and %w", supervision)
+	if superviseErr != nil {
+		return c, fmt.Errorf("namespaces are refused, and %w", superviseErr)
 	}
 	if _, err := ListenersOn(0); err != nil {
 		return c, fmt.Errorf("namespaces are refused, and listeners cannot be told apart: %w", err)
@@ -53,14 +54,16 @@ func (p *Plan) probe() (c confinement, err error) {
 	return c, nil
 }
 
+// guardsUnix reports whether Landlock keeps commands from the host's Unix sockets.
 func (c confinement) guardsUnix() bool { return c.landlock >= landlockUnixSockets }
 
+// guardsTCP reports whether Landlock can refuse to bind and connect TCP sockets.
 func (c confinement) guardsTCP() bool { return c.landlock >= landlockTCP }
 
-// guardsTruncation counts the read-only mounts too.
+// guardsTruncation reports whether Landlock, or the read-only mounts, keep files from being truncated.
 func (c confinement) guardsTruncation() bool { return c.landlock >= landlockTruncate || c.Namespaces }
 
-// judgesConnections reports whether the supervisor hears every connect.
+// judgesConnections reports whether the supervisor intercepts every connect.
 func (c confinement) judgesConnections() bool { return c.judgesUnix || c.Network == Supervised }
 
 func (c confinement) abilities() Abilities {
@@ -77,7 +80,8 @@ func (p *Plan) provenLandlock() (version int, err error) {
 	ruleset := -1
 	for version = min(p.Landlock, landlockUDP); version > 0; version-- {
 		all := landlockRights(version)
-		if ruleset, err = ll.LandlockCreateRuleset(&all, 0); err == nil || IsShortage(err) {
+		ruleset, err = ll.LandlockCreateRuleset(&all, 0)
+		if err == nil || IsShortage(err) {
 			break
 		}
 	}
@@ -100,7 +104,8 @@ func (p *Plan) provenLandlock() (version int, err error) {
 		listener, err := listenAt(socket)
 		if IsShortage(err) {
 			return 0, err
-		} else if err != nil {
+		}
+		if err != nil {
 			version = landlockUnixSockets - 1
 		}
 		defer unix.Close(listener)
@@ -110,6 +115,7 @@ func (p *Plan) provenLandlock() (version int, err error) {
 		if err := ll.LandlockRestrictSelf(ruleset, 0); err != nil { // which grants nothing
 			return fmt.Errorf("landlock: %w", err)
 		}
+		// Each of these must now fail. One that works shows a right that is not enforced.
 		for _, trial := range []struct {
 			version int
 			outcome error
@@ -170,8 +176,8 @@ func trySupervising() error {
 	})
 }
 
-// tryBorrowing fails in a default container.
-func tryBorrowing() error {
+// tryCopyingFD fails in a default container.
+func tryCopyingFD() error {
 	fd, err := copyDescriptor(os.Getpid(), unix.Stdin)
 	if err != nil {
 		return err

@@ -1,4 +1,4 @@
-package warden
+package launcher
 
 import (
 	"path/filepath"
@@ -8,13 +8,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A pathCall is a call that the supervisor hears where there are no mounts, in order
+// A pathCall is a call that the supervisor intercepts where there are no mounts, in order
 // to give commands shared memory, terminals and Java's socket. It looks only at absolute
 // paths, and leaves all others to the kernel and so to Landlock.
 type pathCall struct {
 	verb verb
-	path int // which argument that is; a folder's descriptor comes before any but the first
-	next int // the new path, or the flags of an open
+	path int // the index of the path argument; unless it is 0, argument 0 is a folder's descriptor
+	next int // the index of the new path, or of an open's flags
 }
 
 type verb int
@@ -26,14 +26,14 @@ const (
 	unlinking
 )
 
-// pathCalls returns, by their numbers, those that C libraries use.
+// pathCalls returns, by their numbers, the path calls that C libraries use.
 func pathCalls() map[uint32]pathCall {
 	calls := map[uint32]pathCall{
 		unix.SYS_OPENAT:   {opening, 1, 2},
 		unix.SYS_LINKAT:   {linking, 1, 3},
 		unix.SYS_UNLINKAT: {verb: unlinking, path: 1},
 	}
-	// These have no names on other machines.
+	// Package unix does not define these on every architecture.
 	const amd64Open, amd64Rename, amd64Link, amd64Unlink, arm64RenameAt = 2, 82, 86, 87, 38
 	switch runtime.GOARCH {
 	case "amd64":
@@ -76,22 +76,24 @@ func (s *supervisor) sharedFile(path string) string {
 func (s *supervisor) handleShared(c call, shape pathCall, path string) error {
 	switch shape.verb {
 	case opening:
-		flags, mode := c.integer(shape.next), uint64(0)
+		flags := c.integer(shape.next)
+		var mode uint64
 		if flags&unix.O_CREAT != 0 {
 			mode = c.args[shape.next+1] & 0o777
 		}
 		const meaningful = unix.O_ACCMODE | unix.O_CREAT | unix.O_EXCL | unix.O_TRUNC | unix.O_APPEND | unix.O_NONBLOCK
-		fd, err := s.deputy.open(unix.AT_FDCWD, path, unix.OpenHow{Flags: uint64(flags & meaningful), Mode: mode, Resolve: unix.RESOLVE_NO_SYMLINKS})
+		how := unix.OpenHow{Flags: uint64(flags & meaningful), Mode: mode, Resolve: unix.RESOLVE_NO_SYMLINKS}
+		fd, err := s.worker.open(unix.AT_FDCWD, path, how)
 		if err != nil {
 			return err
 		}
 		return handOver(c, fd, flags)
 	case linking:
 		if link := s.sharedFile(c.path(shape.next)); link != "" {
-			return s.deputy.do(func() error { return unix.Link(path, link) })
+			return s.worker.do(func() error { return unix.Link(path, link) })
 		}
 	case unlinking:
-		return s.deputy.do(func() error { return unix.Unlink(path) })
+		return s.worker.do(func() error { return unix.Unlink(path) })
 	}
 	return errToKernel
 }
@@ -112,10 +114,10 @@ func (s *supervisor) truncate(c call) error {
 		return err
 	}
 	defer unix.Close(dir)
-	fd, err := s.deputy.open(dir, c.path(0), unix.OpenHow{Flags: unix.O_WRONLY | unix.O_NONBLOCK})
+	fd, err := s.worker.open(dir, c.path(0), unix.OpenHow{Flags: unix.O_WRONLY | unix.O_NONBLOCK})
 	if err != nil {
 		return err
 	}
 	defer unix.Close(fd)
-	return s.deputy.do(func() error { return unix.Ftruncate(fd, int64(c.args[1])) })
+	return s.worker.do(func() error { return unix.Ftruncate(fd, int64(c.args[1])) })
 }

@@ -1,4 +1,4 @@
-package warden
+package launcher
 
 import (
 	"net/netip"
@@ -15,31 +15,37 @@ type supervisor struct {
 	confinement
 	// Commands start from this thread, and so can signal and connect to one another.
 	commands confinedThread
-	// The deputy has the commands' rights to files and no privilege, but is not supervised.
-	deputy    confinedThread
-	reachable []netip.AddrPort // besides the commands' own listeners
+	// The worker makes calls for the commands. It has their rights to files and no
+	// privilege, but its own calls are not intercepted.
+	worker    confinedThread
+	reachable []netip.AddrPort // what commands may connect to, besides their own listeners
 	held      heldSockets
 	pathCalls map[uint32]pathCall
 
 	judging       sync.Mutex      // one call is judged at a time
 	listening     map[uint64]bool // the inodes of the commands' own listeners
-	attachSockets map[string]bool // the paths of those that we made for Java
+	attachSockets map[string]bool // the paths of the sockets that we made for Java
 }
 
+// supervise answers intercepted calls for as long as the launcher lives.
 func (s *supervisor) supervise(notifications int) {
-	s.listening, s.attachSockets = map[uint64]bool{}, map[string]bool{}
+	s.listening = map[uint64]bool{}
+	s.attachSockets = map[string]bool{}
 	s.pathCalls = pathCalls()
 	// From Linux 6.6 this hands the processor straight over, which is much faster.
 	_ = unix.IoctlSetInt(notifications, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	go func() {
 		for {
-			if c, err := receiveCall(notifications); err == nil { // else its caller has gone
-				c.answer(s.handle(c))
+			c, err := receiveCall(notifications)
+			if err != nil {
+				continue // the caller has gone
 			}
+			c.answer(s.handle(c))
 		}
 	}()
 }
 
+// handle returns the call's result: nil, an errno, errToKernel or errAnswered.
 func (s *supervisor) handle(c call) error {
 	s.judging.Lock()
 	defer s.judging.Unlock()

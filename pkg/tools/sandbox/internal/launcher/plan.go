@@ -1,9 +1,15 @@
-// Package warden confines commands by a Plan, with Landlock, seccomp and namespaces.
+// Package launcher has the kernel enforce a [Plan], with Landlock, seccomp and namespaces.
 //
-// A warden is a second copy of the running program, which this package takes over
-// before main. It sets up the confinement once and then starts any number of
-// commands in it. It kills them all when its owner is gone, even by SIGKILL.
-package warden
+// [Start] runs a second copy of this program, the launcher, which this package takes over
+// before main. The launcher sets up the confinement once, and [Launcher.Run] then starts any
+// number of commands in it. It kills them all when its client, the process that called
+// Start, is gone, even by SIGKILL.
+//
+// To follow the code, read client_linux.go (the client's side), server_linux.go (the
+// launcher's side), probe_linux.go (what this system can enforce) and seccomp_linux.go
+// (which calls are refused or intercepted). supervisor_linux.go dispatches the
+// intercepted calls, which stand in for missing namespaces and for an older Landlock.
+package launcher
 
 import (
 	"errors"
@@ -16,23 +22,23 @@ import (
 
 // A Plan says how commands are confined. Its paths are absolute and free of links.
 type Plan struct {
-	List, Read, Write []string // Landlock's grants
-	Landlock          int      // the version of its ABI that the kernel reports
-	Scratch           string   // a folder for the warden alone
+	List, Read, Write []string // the paths that Landlock lets commands list, read and write
+	Landlock          int      // the version of Landlock's ABI that the kernel reports
+	Scratch           string   // a folder for the launcher alone
 	// SharedMemory, if set, is a folder of Write that stands in for /dev/shm.
 	SharedMemory string
 
 	Namespaces bool
-	Base       string  // if set, where the mount that comes with the Plan goes before any other
+	Base       string  // if set, where the base mount that is passed to Start goes, before Mounts
 	Mounts     []Mount // in order, over a view in which all is read-only
 	MapUser    bool    // there is a user namespace, in which UID and GID stay themselves
 	UID, GID   int
 
 	Network Network
-	// Proxy asks for a listener that commands can reach.
+	// Proxy asks for a listener that commands can reach, on which the client serves its proxy.
 	Proxy bool
 	// Services are addresses on the host's loopback that commands may reach. In a
-	// Private network each gets a listener, for the owner to forward from.
+	// Private network each gets a listener, for the client to forward from.
 	Services []netip.AddrPort
 }
 
@@ -42,7 +48,7 @@ const SharedMemory = "/dev/shm"
 // Abilities are what commands can do on some systems only.
 type Abilities struct {
 	UnixSockets   bool // have Unix sockets of their own
-	UnixDatagrams bool // even of the kind that can send to any address
+	UnixDatagrams bool // have Unix datagram sockets, which can send to any address
 	Renames       bool // rename or link a file into another folder
 }
 
@@ -67,10 +73,15 @@ const (
 	Open                      // all that the host can
 )
 
-// IsShortage reports whether err says that the system has run out of something.
+// IsShortage reports whether err says that the system has run out of space, memory,
+// descriptors or processes. Such an error must never lead to a weaker sandbox.
 func IsShortage(err error) bool {
 	errno, _ := errors.AsType[syscall.Errno](err)
-	return slices.Contains([]syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EAGAIN}, errno)
+	switch errno {
+	case syscall.ENOSPC, syscall.EDQUOT, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EAGAIN:
+		return true
+	}
+	return false
 }
 
 // Holds reports whether path is dir or lies below it.

@@ -1,4 +1,4 @@
-package warden
+package launcher
 
 import (
 	"encoding/binary"
@@ -8,7 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// These ask the kernel for its sockets, as sock_diag(7) describes.
+// The functions in this file list the kernel's sockets, as sock_diag(7) describes. These
+// are the states that they ask for.
 const (
 	listeningState = 1 << 10
 	closedState    = 1 << 7 // as a socket is between bind and listen
@@ -59,7 +60,8 @@ func unixListeners() (sockets []unixSocket, err error) {
 	err = listSockets(request, func(message []byte) {
 		socket := unixSocket{inode: uint64(binary.NativeEndian.Uint32(message[inodeAt:]))}
 		for rest := message[attributesAt:]; len(rest) >= unix.SizeofNlAttr; {
-			size, kind := int(binary.NativeEndian.Uint16(rest)), binary.NativeEndian.Uint16(rest[2:])
+			size := int(binary.NativeEndian.Uint16(rest))
+			kind := binary.NativeEndian.Uint16(rest[2:])
 			switch value := rest[unix.SizeofNlAttr:size]; kind {
 			case nameAttribute:
 				socket.name = string(value)
@@ -82,7 +84,9 @@ func listSockets(request any, each func(message []byte)) error {
 	}
 	defer unix.Close(diag)
 	header := unix.NlMsghdr{
-		Len: uint32(unix.SizeofNlMsghdr + binary.Size(request)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST | unix.NLM_F_DUMP,
+		Len:   uint32(unix.SizeofNlMsghdr + binary.Size(request)),
+		Type:  unix.SOCK_DIAG_BY_FAMILY,
+		Flags: unix.NLM_F_REQUEST | unix.NLM_F_DUMP,
 	}
 	encoded, _ := binary.Append(nil, binary.NativeEndian, header) // their sizes are fixed
 	encoded, _ = binary.Append(encoded, binary.NativeEndian, request)
