@@ -41,7 +41,9 @@ type CheckResult struct {
 // Check returns a check for an agent. It passes if line, with the answer on its
 // stdin, succeeds in the run's workspace within timeout. So must each stage of a
 // pipeline that decides the outcome, unless SIGPIPE ends it.
-func (s *Shell) Check(line string, timeout time.Duration) func(ctx context.Context, answer string) (passed bool, detail string, err error) {
+func (s *Shell) Check(
+	line string, timeout time.Duration,
+) func(ctx context.Context, answer string) (passed bool, detail string, err error) {
 	return func(ctx context.Context, answer string) (bool, string, error) {
 		result, err := s.RunCheck(ctx, workspace.FromContext(ctx), CheckOptions{Line: line, Answer: answer, Timeout: timeout})
 		return result.Passed, result.Detail, err
@@ -85,7 +87,7 @@ func (s *Shell) RunCheck(ctx context.Context, w *workspace.Workspace, check Chec
 }
 
 // capture runs a check, and returns its output and the reports of failed stages.
-func (n *session) capture(ctx context.Context, w *workspace.Workspace, check CheckOptions) (output, reports string, err error) {
+func (s *session) capture(ctx context.Context, w *workspace.Workspace, check CheckOptions) (output, reports string, err error) {
 	var stdout, stderr clip.Buffer
 	var filter io.WriteCloser = unfiltered{&stdout}
 	if check.Filter != nil {
@@ -94,7 +96,7 @@ func (n *session) capture(ctx context.Context, w *workspace.Workspace, check Che
 	masked := w.Secrets().Printed(filter)
 	line := w.Relocate(check.Line)
 	script := reportingEarlyStages(line)
-	err = n.Run(ctx, process.Command{
+	err = s.Run(ctx, process.Command{
 		Args:     chooseShell()(script),
 		Env:      check.Env,
 		Stdin:    strings.NewReader(strings.TrimRight(check.Answer, "\n") + "\n"),

@@ -42,7 +42,8 @@ func (lineKind) Judge(l rule.List, source string) error {
 		return l.NotAllowed(line.Unsafe)
 	}
 	for _, c := range line.Commands() {
-		if text := c.String(); !slices.ContainsFunc(l.Allow, func(r rule.Rule) bool { return surelyIs(c, r.Glob, text) }) {
+		text := c.String()
+		if !slices.ContainsFunc(l.Allow, func(r rule.Rule) bool { return surelyIs(c, r.Glob, text) }) {
 			return l.NotAllowed(fmt.Sprintf("%.200q", text))
 		}
 	}
@@ -113,11 +114,20 @@ func withoutGitOptions(c shellscript.Command) shellscript.Command {
 // surelyIs reports whether c, which reads as text, matches pattern and runs the
 // program that pattern names.
 func surelyIs(c shellscript.Command, pattern, text string) bool {
+	if pattern == "*" {
+		return true
+	}
 	program := c[0].Text
 	named, _, _ := strings.Cut(pattern, " ")
-	disguised := !c[:1].IsLiteral() || strings.ContainsAny(program, " \t\n") ||
-		program != named && (strings.Contains(program, "..") || strings.Contains(program, "/") && !strings.Contains(named, "/"))
-	return pattern == "*" || !disguised && matchesCommand(pattern, text)
+	if !c[:1].IsLiteral() || strings.ContainsAny(program, " \t\n") {
+		return false
+	}
+	// A * in the program's name must not lead to another folder, as "ls*" would to "ls/../x".
+	addsFolder := strings.Contains(program, "/") && !strings.Contains(named, "/")
+	if program != named && (addsFolder || strings.Contains(program, "..")) {
+		return false
+	}
+	return matchesCommand(pattern, text)
 }
 
 // mayBe reports whether c could match pattern once it is expanded, under its own
@@ -131,8 +141,11 @@ func mayBe(c shellscript.Command, pattern string) bool {
 	folder, _ := path.Split(c[0].Text)
 	return slices.ContainsFunc([]string{text, text[len(folder):]}, func(text string) bool {
 		// What is unknown may be empty, and then the space before it goes too.
-		return matchesCommand(pattern, strings.TrimSuffix(text, " ")) ||
-			!whole && (strings.HasPrefix(fixed, text) || starred && strings.HasPrefix(text, fixed))
+		if matchesCommand(pattern, strings.TrimSuffix(text, " ")) {
+			return true
+		}
+		startsAlike := strings.HasPrefix(fixed, text) || starred && strings.HasPrefix(text, fixed)
+		return !whole && startsAlike
 	})
 }
 

@@ -14,11 +14,12 @@ import (
 
 // command returns args as a child that waits for no editor.
 func command(args []string) process.Command {
-	return process.Command{Args: args, Combined: true, Env: []string{"GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true", "EDITOR=true", "VISUAL=true"}}
+	noEditor := []string{"GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true", "EDITOR=true", "VISUAL=true"}
+	return process.Command{Args: args, Combined: true, Env: noEditor}
 }
 
 // run waits for args to end, for at most timeout if that is not 0.
-func (n *session) run(ctx context.Context, call *tools.Call, args []string, timeout time.Duration) (tools.Output, error) {
+func (s *session) run(ctx context.Context, call *tools.Call, args []string, timeout time.Duration) (tools.Output, error) {
 	timed := ctx
 	if timeout > 0 {
 		var cancel context.CancelFunc
@@ -27,17 +28,20 @@ func (n *session) run(ctx context.Context, call *tools.Call, args []string, time
 	}
 	kept := &output{workspace: call.Workspace}
 	masked := call.Tee(kept)
-	c, leftovers := command(args), ""
+	var leftovers string
+	c := command(args)
 	c.Stdout = masked
 	c.KilledLeftovers = func() { leftovers = "[Processes that it left running were stopped. To keep one, set background.]" }
-	err := n.Run(timed, c)
+	err := s.Run(timed, c)
 	_ = masked.Close() // its writer does not fail
 	if timed.Err() != nil {
 		leftovers = ""
 	}
 
 	text := kept.String()
-	for _, note := range []string{kept.close(), leftovers, n.explain(ctx, text)} {
+	whereKept := kept.close()
+	blocked := s.explain(ctx, text)
+	for _, note := range []string{whereKept, leftovers, blocked} {
 		text = outcome.JoinLines(text, note)
 	}
 	switch {
@@ -54,18 +58,18 @@ func (n *session) run(ctx context.Context, call *tools.Call, args []string, time
 const startupTime = time.Second
 
 // start leaves args, and whatever they start, running until the run ends or its answer is checked.
-func (n *session) start(ctx context.Context, call *tools.Call, args []string) (tools.Output, error) {
+func (s *session) start(ctx context.Context, call *tools.Call, args []string) (tools.Output, error) {
 	kept := &output{workspace: call.Workspace}
 	if err := kept.save(); err != nil {
 		return tools.Output{}, fmt.Errorf("cannot keep the command's output: %w", err)
 	}
 	masked := call.Workspace.Secrets().Printed(kept)
-	wanted, stop := context.WithCancel(context.Background())
+	running, stop := context.WithCancel(context.Background())
 	c := command(args)
 	c.Stdout = masked
 	c.Exited = func(err error) {
 		if err == nil { // it may have left a daemon
-			<-wanted.Done()
+			<-running.Done()
 		}
 	}
 	ended := make(chan error, 1)
@@ -74,12 +78,12 @@ func (n *session) start(ctx context.Context, call *tools.Call, args []string) (t
 		select {
 		case <-call.RunEnded:
 		case <-job.Done():
-		case <-wanted.Done():
+		case <-running.Done():
 		}
 	})
 	call.Workspace.Go(func(context.Context) {
 		defer stop()
-		err := n.Run(wanted, c)
+		err := s.Run(running, c)
 		_ = masked.Close() // its writer does not fail
 		if err != nil {
 			_, _ = fmt.Fprintf(kept.file, "\n[%v]\n", err)
@@ -94,10 +98,11 @@ func (n *session) start(ctx context.Context, call *tools.Call, args []string) (t
 	case err = <-ended:
 	case <-ctx.Done():
 		stop()
-		err = cmp.Or(ctx.Err(), <-ended)
+		runErr := <-ended
+		err = cmp.Or(ctx.Err(), runErr)
 	}
 	text := kept.String()
-	text = outcome.JoinLines(text, n.explain(ctx, text))
+	text = outcome.JoinLines(text, s.explain(ctx, text))
 	if err != nil {
 		return tools.Output{}, outcome.Failure(text, err)
 	}

@@ -8,6 +8,10 @@
 //		Tools:  []tools.Tool{sh.Tool()},
 //		Checks: agent.Checks{Commands: []change.Check{check.Options{Shell: sh}.Command("go test ./...")}},
 //	})
+//
+// [Shell.Tool] is the model's tool, [Shell.RunCheck] runs a check, and [RuleKind] matches
+// a line against allow and deny rules. A Shell opens one sandbox for each workspace, on
+// first use, and the workspace closes it.
 package shell
 
 import (
@@ -42,7 +46,13 @@ type Options struct {
 }
 
 func (o Options) sandbox() sandbox.Options {
-	return sandbox.Options{ReadOnly: o.ReadOnly, AllowRead: o.AllowRead, AllowWrite: o.AllowWrite, AllowNet: o.AllowNet, AllowHost: o.AllowHost}
+	return sandbox.Options{
+		ReadOnly:   o.ReadOnly,
+		AllowRead:  o.AllowRead,
+		AllowWrite: o.AllowWrite,
+		AllowNet:   o.AllowNet,
+		AllowHost:  o.AllowHost,
+	}
 }
 
 // A Shell serves any number of workspaces, with a sandbox for each.
@@ -54,7 +64,7 @@ type Shell struct {
 // New returns a Shell.
 func New(options Options) *Shell { return &Shell{options, sandbox.New(options.sandbox())} }
 
-// Prepare sets up the sandbox for w, which else waits for the first line.
+// Prepare sets up the sandbox for w now, rather than when the first line runs.
 func (s *Shell) Prepare(_ context.Context, w *workspace.Workspace) error {
 	_, err := s.session(w)
 	return err
@@ -90,16 +100,17 @@ func (s *Shell) Tool() tools.Tool {
 			if strings.TrimSpace(in.Command) == "" || strings.ContainsRune(in.Command, 0) {
 				return tools.Output{}, tools.Errorf(tools.CodeInvalidInput, "the command is empty or holds a NUL byte; give a line of shell")
 			}
-			n, err := s.session(call.Workspace)
+			session, err := s.session(call.Workspace)
 			if err != nil {
 				return tools.Output{}, err
 			}
 			in.Command = call.Workspace.Relocate(in.Command)
 			if in.Background {
-				return n.start(ctx, call, shellArgs(in.Command))
+				return session.start(ctx, call, shellArgs(in.Command))
 			}
 			const longest = 1e9 // seconds, which a Duration can hold
-			return n.run(ctx, call, shellArgs(in.Command), time.Duration(min(in.Timeout, longest)*float64(time.Second)))
+			timeout := time.Duration(min(in.Timeout, longest) * float64(time.Second))
+			return session.run(ctx, call, shellArgs(in.Command), timeout)
 		}),
 	}
 }
