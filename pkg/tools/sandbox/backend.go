@@ -11,8 +11,7 @@ import (
 	"agentctl/pkg/x/option"
 )
 
-// A backend holds commands to a reach, by one system's means. The files that build on
-// every system decide that reach.
+// A backend enforces an [access] on one operating system. Only Linux has one.
 type backend interface {
 	Start(*exec.Cmd) (process.Child, error)
 	OpenFile(path string) (*os.File, error)
@@ -22,14 +21,14 @@ type backend interface {
 }
 
 // A confiner starts a system's backend. Each system has a findConfiner that returns it.
-type confiner func(*Policy, *reach) (backend, error)
+type confiner func(*Policy, *access) (backend, error)
 
 // A Sandbox confines the children of a [process.Runner]. They share its temporary
 // folders, caches and loopback. It is safe for concurrent use.
 type Sandbox struct{ backend backend }
 
-// Open returns the strongest sandbox that the system allows, or an error if that
-// would not hold.
+// Open returns the strongest sandbox that the system allows, or an error if it
+// allows none that can enforce the options.
 func (p *Policy) Open(place Place) (*Sandbox, error) {
 	confine, err := findConfiner()
 	if err != nil {
@@ -42,11 +41,11 @@ func (p *Policy) open(place Place, confine confiner) (*Sandbox, error) {
 	if err := p.options.Check(); err != nil {
 		return nil, err
 	}
-	reach, err := p.survey(place)
+	access, err := p.findAccess(place)
 	if err != nil {
 		return nil, err
 	}
-	backend, err := confine(p, reach)
+	backend, err := confine(p, access)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +54,8 @@ func (p *Policy) open(place Place, confine confiner) (*Sandbox, error) {
 
 func unavailable(cause error) error {
 	if launcher.IsShortage(cause) {
-		return fmt.Errorf("cannot set up the sandbox: %w; free some disk space or memory, or raise the limit on open files or processes", cause)
+		const advice = "free some disk space or memory, or raise the limit on open files or processes"
+		return fmt.Errorf("cannot set up the sandbox: %w; %s", cause, advice)
 	}
 	return fmt.Errorf("cannot sandbox commands: %w; pass %s to run them unconfined", cause, option.Sandbox.With("off"))
 }

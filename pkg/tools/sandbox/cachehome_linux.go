@@ -11,51 +11,40 @@ import (
 // cacheHome is the folder in which any program may keep anything: mail, data sets, tokens.
 func cacheHome() cache { return cache{variable: "XDG_CACHE_HOME", usual: ".cache"} }
 
-// buildCaches are the folders of the cache home that commands see, besides those
-// that have a variable in the table of caches.
-var buildCaches = []string{
-	"golangci-lint", "staticcheck",
-	"pypoetry", "pdm", "pipenv", "hatch", "virtualenv", "pre-commit",
-	"yarn", "pnpm", "node", "node-gyp", "Cypress", "puppeteer", "electron", "prisma",
-	"deno/deps", "deno/remote", "deno/npm", "deno/gen",
-	"composer/files", "composer/repo",
-	"ccache", "sccache", "bazel", "bazelisk", "zig", "coursier",
-}
-
 // arrangeCacheHome gives commands a cache home of their own.
 func (l *layout) arrangeCacheHome() error {
 	path := l.locate(cacheHome())
-	y := l.newLayer(cacheHome(), path)
-	l.env = append(l.env, y.variable+"="+path) // for scripts to rely on, unless it is moved below
+	ly := l.newLayer(cacheHome(), path)
+	l.env = append(l.env, ly.variable+"="+path) // for scripts to rely on, unless it is moved below
 	switch {
-	case l.needsNoLayer(y):
+	case l.needsNoLayer(ly):
 		return nil
-	case !l.canOverlay(y):
-		return l.redirect(y)
-	case insideAny(y.users, l.named): // the user has opened all of it
-		return l.overlay(y)
-	case holdsAny(y.users, []string{l.repository.above, l.shown(l.repository.above)}):
-		return l.redirect(y) // or else, to git, the files beside a subfolder would seem deleted
+	case !l.canOverlay(ly):
+		return l.redirect(ly)
+	case insideAny(ly.userDir, l.allowedRead): // the user has opened all of it
+		return l.overlay(ly)
+	case holdsAny(ly.userDir, []string{l.repository.top, l.shown(l.repository.top)}):
+		return l.redirect(ly) // or else, to git, the files beside a subfolder would seem deleted
 	}
-	return l.replaceCacheHome(y)
+	return l.replaceCacheHome(ly)
 }
 
-// replaceCacheHome mounts an empty folder in its place, and the build caches in that.
+// replaceCacheHome mounts an empty folder on the cache home, and the build caches in it.
 // So what another program puts there during the run stays out of sight too.
-func (l *layout) replaceCacheHome(y layer) error {
-	own := filepath.Join(l.private, y.variable)
+func (l *layout) replaceCacheHome(ly layer) error {
+	own := filepath.Join(l.private, ly.variable)
 	if err := os.Mkdir(own, 0o700); err != nil {
 		return err
 	}
-	l.mount(launcher.Mount{Source: own, Target: y.users, Writable: true})
-	l.plan.Write = append(l.plan.Write, y.users)
-	l.replaced = append(l.replaced, y.users)
-	l.ownCacheHome = y.users
+	l.mount(launcher.Mount{Source: own, Target: ly.userDir, Writable: true})
+	l.plan.Write = append(l.plan.Write, ly.userDir)
+	l.replaced = append(l.replaced, ly.userDir)
+	l.ownCacheHome = ly.userDir
 
-	for i, path := range under([]string{y.users}, buildCaches...) {
-		part := l.newLayer(cache{variable: fmt.Sprint(y.variable, "-", i)}, path)
-		if part.users != path || l.needsNoLayer(part) || !l.canOverlay(part) {
-			continue // it is missing, a link, or in reach already
+	for i, path := range under([]string{ly.userDir}, buildCaches...) {
+		part := l.newLayer(cache{variable: fmt.Sprint(ly.variable, "-", i)}, path)
+		if part.userDir != path || l.needsNoLayer(part) || !l.canOverlay(part) {
+			continue // it is missing, a link, or writable already
 		}
 		if err := l.overlay(part); err != nil {
 			return err

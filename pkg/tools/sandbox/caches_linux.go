@@ -16,14 +16,17 @@ import (
 	"agentctl/pkg/tools/sandbox/internal/launcher"
 )
 
-// A layer takes the commands' writes to a cache.
+// A layer is one cache in one sandbox. It keeps the commands' writes from the user's folder.
 type layer struct {
 	cache
-	path  string // where the user's toolchain looks for it
-	users string // the user's own folder, or "" if there is none
-	own   string // the folder that takes the writes
-	shown string // where commands see the cache
+	path     string // where the user's toolchain looks for it
+	userDir  string // the user's own folder, or "" if there is none
+	ownDir   string // the folder that takes the writes
+	shownDir string // where commands see the cache
 }
+
+// isOverlay reports whether commands see the layer in the place of the user's folder.
+func (ly layer) isOverlay() bool { return ly.shownDir == ly.userDir }
 
 // arrangeCaches lays an overlay on each of the user's caches. Where it cannot,
 // toolchains are pointed to folders of their own.
@@ -33,22 +36,22 @@ func (l *layout) arrangeCaches() error {
 	}
 	for _, c := range caches() {
 		path := l.locate(c)
-		y := l.newLayer(c, path)
+		ly := l.newLayer(c, path)
 		if c.pinned {
 			l.pointTo(c, path)
 		}
 		var err error
 		switch {
-		case l.needsNoLayer(y):
-		case l.canOverlay(y):
-			if y.users != path && holds(l.locate(cacheHome()), path) {
-				l.pointTo(c, y.users) // a link in there is not shown
+		case l.needsNoLayer(ly):
+		case l.canOverlay(ly):
+			if ly.userDir != path && holds(l.locate(cacheHome()), path) {
+				l.pointTo(c, ly.userDir) // a link in there is not shown
 			}
-			err = l.overlay(y)
-		case y.servesAsItIs() && !l.options.hasNetwork():
-			l.grantReading(realPaths(y.entries(c.parts, c.settings)), l.homes)
+			err = l.overlay(ly)
+		case ly.worksReadOnly() && !l.options.hasNetwork():
+			l.grantReading(realPaths(ly.entries(c.parts, c.settings)), l.homes)
 		default:
-			err = l.redirect(y)
+			err = l.redirect(ly)
 		}
 		if err != nil {
 			return fmt.Errorf("the cache %s: %w", path, err)
@@ -73,55 +76,67 @@ func (l *layout) pointTo(c cache, path string) {
 
 // newLayer returns a layer for the cache that the user has at path.
 func (l *layout) newLayer(c cache, path string) layer {
-	users := realPath(path)
-	if !isFolder(users) || holdsAny(users, append(l.homes, systemTemp)) || insideAny(users, l.stores) {
-		users = ""
+	userDir := realPath(path)
+	if !isFolder(userDir) || holdsAny(userDir, append(l.homes, systemTemp)) || insideAny(userDir, l.alwaysClosed) {
+		userDir = ""
 	}
-	return layer{cache: c, path: path, users: users}
+	return layer{cache: c, path: path, userDir: userDir}
 }
 
 // needsNoLayer reports whether commands may write to the cache itself.
-func (l *layout) needsNoLayer(y layer) bool {
-	inWorkspace := holds(l.place.Dir, moved(y.path, l.place.Original, l.place.Copy))
-	return l.isWritable(cmp.Or(y.users, y.path)) || inWorkspace && !l.options.ReadOnly
+func (l *layout) needsNoLayer(ly layer) bool {
+	inWorkspace := holds(l.place.Dir, moved(ly.path, l.place.Original, l.place.Copy))
+	return l.isWritable(cmp.Or(ly.userDir, ly.path)) || inWorkspace && !l.options.ReadOnly
 }
 
-func (l *layout) canOverlay(y layer) bool {
-	return l.overlays && y.users != "" && y.links == nil && !holds(l.place.Dir, y.path)
+func (l *layout) canOverlay(ly layer) bool {
+	if !l.overlays || ly.userDir == "" {
+		return false
+	}
+	return ly.links == nil && !holds(l.place.Dir, ly.path)
 }
 
 // isWritable reports whether commands can write to path already.
 func (l *layout) isWritable(path string) bool {
-	return insideAny(path, l.writable) || slices.ContainsFunc(l.layers, func(y layer) bool { return y.shown == y.users && holds(y.users, path) })
+	return insideAny(path, l.writable) || l.isOverlaid(path)
+}
+
+// isOverlaid reports whether path lies in a cache that has an overlay.
+func (l *layout) isOverlaid(path string) bool {
+	return slices.ContainsFunc(l.layers, func(ly layer) bool { return ly.isOverlay() && holds(ly.userDir, path) })
 }
 
 // locate returns where the user's toolchain has c.
 func (l *layout) locate(c cache) string {
-	setting := func(name string) []string {
-		found := fromEnv(name, strings.ToUpper(name))
-		if strings.HasPrefix(name, "GO") { // as `go env -w` saves it
-			for _, file := range l.trusted(append(fromEnv("GOENV"), userSettings(l.homes)["GOENV"]...)) {
-				_, rest, _ := strings.Cut("\n"+readSettings(file), "\n"+name+"=")
-				if value, _, _ := strings.Cut(rest, "\n"); filepath.IsAbs(value) {
-					found = append(found, filepath.SplitList(value)...)
-				}
-			}
-		}
-		return found
+	if c.variable == mavenHome {
+		return filepath.Join("/", cmp.Or(javaHome(), os.Getenv("HOME")), c.usual)
 	}
-	found := setting(c.variable)
+	found := l.pathsOfVariable(c.variable)
 	if c.npmrcKey != "" {
 		files := slices.Concat(fromEnv(npmrc), userSettings(l.homes)[npmrc], under(configFolders(l.homes), "pnpm/rc"))
 		found = append(found, pathsInSettings(l.trusted(files), c.npmrcKey)...)
 	}
-	found = append(found, under(setting(c.parent.variable), c.parent.path)...)
+	found = append(found, under(l.pathsOfVariable(c.parent.variable), c.parent.path)...)
 	found = append(found, movedByXDG(c.usual)...)
-	home := os.Getenv("HOME")
-	if c.variable == mavenHome {
-		found, home = nil, cmp.Or(javaHome(), home)
-	}
-	found = append(found, filepath.Join("/", home, c.usual))
+	found = append(found, filepath.Join("/", os.Getenv("HOME"), c.usual))
 	return cmp.Or(found...)
+}
+
+// pathsOfVariable returns the paths that a variable lists, and for one of Go's also
+// those that `go env -w` has saved.
+func (l *layout) pathsOfVariable(name string) []string {
+	paths := fromEnv(name, strings.ToUpper(name))
+	if !strings.HasPrefix(name, "GO") {
+		return paths
+	}
+	for _, file := range l.trusted(append(fromEnv("GOENV"), userSettings(l.homes)["GOENV"]...)) {
+		_, rest, _ := strings.Cut("\n"+readSettings(file), "\n"+name+"=")
+		value, _, _ := strings.Cut(rest, "\n")
+		if filepath.IsAbs(value) {
+			paths = append(paths, filepath.SplitList(value)...)
+		}
+	}
+	return paths
 }
 
 // trusted leaves out the files that a model or the repository's author could have
@@ -144,68 +159,78 @@ func javaHome() (home string) {
 	return home
 }
 
-// servesAsItIs reports whether the user's folder, read-only, does for a toolchain
+// worksReadOnly reports whether the user's folder, read-only, is enough for a toolchain
 // that has nothing to download. At its own path it also keeps builds warm.
-func (y layer) servesAsItIs() bool {
-	return y.users != "" && y.downloads != nil && !y.locks && !slices.ContainsFunc(y.settings, func(name string) bool {
-		return y.cleaned(name) != readSettings(filepath.Join(y.users, name))
-	})
+func (ly layer) worksReadOnly() bool {
+	if ly.userDir == "" || ly.downloads == nil || ly.locks {
+		return false
+	}
+	needsCleaning := func(name string) bool { return ly.cleaned(name) != readSettings(filepath.Join(ly.userDir, name)) }
+	return !slices.ContainsFunc(ly.settings, needsCleaning)
 }
 
-// entries returns the paths of names in the user's folder, or else the folder.
-func (y layer) entries(names ...[]string) []string {
+// entries returns the paths of names in the user's folder. With no names, it returns the folder.
+func (ly layer) entries(names ...[]string) []string {
 	if all := slices.Concat(names...); len(all) > 0 {
-		return under([]string{y.users}, all...)
+		return under([]string{ly.userDir}, all...)
 	}
-	return []string{y.users}
+	return []string{ly.userDir}
 }
 
 // cleaned returns a file of settings as commands get it; "" for none.
-func (y layer) cleaned(name string) string {
-	if y.users == "" || strings.HasPrefix(name, "init.") { // a script cannot be cleaned
+func (ly layer) cleaned(name string) string {
+	if ly.userDir == "" || strings.HasPrefix(name, "init.") { // a script cannot be cleaned
 		return ""
 	}
-	content := readSettings(filepath.Join(y.users, name))
+	content := readSettings(filepath.Join(ly.userDir, name))
 	if filepath.Ext(name) == ".xml" {
 		content = withoutComments(name, content)
 	}
 	return withoutCredentials(name, content)
 }
 
-// writeSettings replaces whatever an earlier sandbox has left under their names.
-func (y layer) writeSettings() (err error) {
-	for _, name := range y.settings {
-		if y.hasCleanSettings(name) {
+// writeSettings writes the cleaned settings files, in place of any that an earlier sandbox has left.
+func (ly layer) writeSettings() (err error) {
+	for _, name := range ly.settings {
+		if ly.hasCleanSettings(name) {
 			continue
 		}
-		path := filepath.Join(y.own, name)
+		path := filepath.Join(ly.ownDir, name)
 		err = errors.Join(err, os.RemoveAll(path))
-		if content := y.cleaned(name); content != "" {
+		if content := ly.cleaned(name); content != "" {
 			err = errors.Join(err, create(path, strings.NewReader(content), 0o600))
 		}
 	}
 	return err
 }
 
-func (y layer) hasCleanSettings(name string) bool {
-	want := y.cleaned(name)
-	info, err := os.Lstat(filepath.Join(y.own, name))
+func (ly layer) hasCleanSettings(name string) bool {
+	want := ly.cleaned(name)
+	info, err := os.Lstat(filepath.Join(ly.ownDir, name))
 	if err != nil || info.Mode()&fs.ModeCharDevice != 0 { // which is a whiteout
 		return want == ""
 	}
-	content, isPlain := readPlain(y.own, name, len(want))
+	content, isPlain := readPlain(ly.ownDir, name, len(want))
 	return want != "" && isPlain && content == want
 }
 
-func (l *layout) overlay(y layer) error {
-	y.own, y.shown = filepath.Join(l.private, y.variable), y.users
-	closed, err := y.closed(l.stores)
-	if err := errors.Join(err, os.Mkdir(y.own, 0o700), y.writeSettings()); err != nil {
+// overlay mounts an overlay on the user's folder, whose upper layer ends with the sandbox.
+func (l *layout) overlay(ly layer) error {
+	ly.ownDir = filepath.Join(l.private, ly.variable)
+	ly.shownDir = ly.userDir
+	closed, err := ly.closed(l.alwaysClosed)
+	if err != nil {
+		return err
+	}
+	if err := os.Mkdir(ly.ownDir, 0o700); err != nil {
+		return err
+	}
+	if err := ly.writeSettings(); err != nil {
 		return err
 	}
 	for _, path := range closed {
 		// A whiteout, which no command can take away.
-		whiteout := moved(path, y.users, y.own)
+		whiteout := moved(path, ly.userDir, ly.ownDir)
 		if err := os.MkdirAll(filepath.Dir(whiteout), 0o700); errors.Is(err, unix.ENOTDIR) {
 			continue // a folder above it is closed
 		}
@@ -217,73 +242,87 @@ func (l *layout) overlay(y layer) error {
 	var options []string
 	if l.mapUser {
 		options = []string{"userxattr"}
-	} else if y.packages == nil {
+	} else if ly.packages == nil {
 		options = []string{"metacopy=on"} // Go touches what it uses, which would copy it
 	}
-	l.mount(launcher.Mount{Source: y.users, Target: y.users, Layer: y.own, Options: options})
-	for _, installed := range l.implied {
-		if installed != y.users && holds(y.users, installed) {
+	l.mount(launcher.Mount{Source: ly.userDir, Target: ly.userDir, Layer: ly.ownDir, Options: options})
+	for _, installed := range l.system {
+		if installed != ly.userDir && holds(ly.userDir, installed) {
 			l.replaced = append(l.replaced, installed) // which brings it back, read-only
 		}
 	}
-	l.plan.Write, l.layers = append(l.plan.Write, y.users), append(l.layers, y)
+	l.plan.Write = append(l.plan.Write, ly.userDir)
+	l.layers = append(l.layers, ly)
 	return nil
 }
 
 // isInstalledInCache reports whether path is part of a toolchain that lies, read-only, in an overlaid folder.
 func (l *layout) isInstalledInCache(path string) bool {
-	return slices.ContainsFunc(l.implied, func(installed string) bool { return holds(installed, path) && l.inOwnFolder(installed) })
+	return slices.ContainsFunc(l.system, func(installed string) bool {
+		return holds(installed, path) && l.inOwnFolder(installed)
+	})
 }
 
 // closed returns what commands must not see in the user's folder.
-func (y layer) closed(stores []string) (paths []string, err error) {
-	entries, err := os.ReadDir(y.users)
+func (ly layer) closed(stores []string) (paths []string, err error) {
+	entries, err := os.ReadDir(ly.userDir)
 	if launcher.IsShortage(err) {
 		return nil, err
 	}
 	for _, entry := range entries {
-		path := filepath.Join(y.users, entry.Name())
-		if y.parts != nil && !slices.Contains(y.parts, entry.Name()) {
+		path := filepath.Join(ly.userDir, entry.Name())
+		if ly.parts != nil && !slices.Contains(ly.parts, entry.Name()) {
 			paths = append(paths, path)
 		}
 	}
-	return append(paths, slices.DeleteFunc(slices.Clone(stores), func(store string) bool { return !holds(y.users, store) })...), nil
+	for _, store := range stores {
+		if holds(ly.userDir, store) {
+			paths = append(paths, store)
+		}
+	}
+	return paths, nil
 }
 
 // redirect points a toolchain to a folder that starts with the user's downloads.
 // Without overlays it is kept, so that the workspace's next run starts warm.
-func (l *layout) redirect(y layer) error {
+func (l *layout) redirect(ly layer) error {
 	home := filepath.Join(l.private, "caches")
 	if !l.overlays {
 		home = cmp.Or(l.keptCaches(), home)
 	}
-	y.own = filepath.Join(home, y.variable)
-	if y.variable == mavenHome {
-		y.own = filepath.Join(home, y.usual)
+	ly.ownDir = filepath.Join(home, ly.variable)
+	if ly.variable == mavenHome {
+		ly.ownDir = filepath.Join(home, ly.usual)
 		l.addOptions("MAVEN_OPTS", "-Duser.home="+home)
 	}
-	y.shown = y.own
-	if y.downloads != nil {
-		if err := y.seed(); err != nil {
+	ly.shownDir = ly.ownDir
+	if ly.downloads != nil {
+		if err := ly.seed(); err != nil {
 			return err
 		}
 	}
-	if y.downloads != nil && y.users != "" {
-		l.grantReading(realPaths(y.entries(y.downloads)), l.hidden)
+	if ly.downloads != nil && ly.userDir != "" {
+		l.grantReading(realPaths(ly.entries(ly.downloads)), l.closedInSystem)
 	}
-	l.pointTo(y.cache, y.own)
-	l.layers = append(l.layers, y)
-	return errors.Join(l.makeWritable(y.own), y.writeSettings(), y.makeLinks())
+	l.pointTo(ly.cache, ly.ownDir)
+	l.layers = append(l.layers, ly)
+	if err := l.makeWritable(ly.ownDir); err != nil {
+		return err
+	}
+	if err := ly.writeSettings(); err != nil {
+		return err
+	}
+	return ly.makeLinks()
 }
 
 // makeLinks keeps paths such as $(go env GOPATH)/bin/stringer working. A link grants nothing.
-func (y layer) makeLinks() error {
-	for _, name := range y.links {
-		target := filepath.Join(y.path, name)
+func (ly layer) makeLinks() error {
+	for _, name := range ly.links {
+		target := filepath.Join(ly.path, name)
 		if !isFolder(target) {
 			continue
 		}
-		if err := os.Symlink(target, filepath.Join(y.own, name)); err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := os.Symlink(target, filepath.Join(ly.ownDir, name)); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}

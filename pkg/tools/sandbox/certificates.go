@@ -9,7 +9,7 @@ import (
 // certificateBundles returns the bundles of certificate authorities that toolchains
 // are set to trust, such as a company's.
 func certificateBundles(homes []string, git gitSettings) []string {
-	paths := fromEnv(column(func(t toolchain) []string { return t.certificates })...)
+	paths := fromEnv(collect(func(t toolchain) []string { return t.certificates })...)
 	usual := userSettings(homes)
 	for _, file := range settingsFiles() {
 		files := append(fromEnv(file.variable), usual[file.variable]...)
@@ -18,12 +18,12 @@ func certificateBundles(homes []string, git gitSettings) []string {
 		}
 	}
 	for _, setting := range git {
-		if setting[0] == "http.sslcainfo" {
-			paths = append(paths, expandHome(setting[1])...)
+		if setting.key == "http.sslcainfo" {
+			paths = append(paths, expandHome(setting.value)...)
 		}
 	}
 	bundles := slices.DeleteFunc(realPaths(paths), func(path string) bool { return !isCertificateBundle(path) })
-	return append(bundles, fromEnv(column(func(t toolchain) []string { return t.certificateFolders })...)...)
+	return append(bundles, fromEnv(collect(func(t toolchain) []string { return t.certificateFolders })...)...)
 }
 
 // isCertificateBundle reports whether path holds certificates and no key. A setting

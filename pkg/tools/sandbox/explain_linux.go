@@ -17,48 +17,69 @@ import (
 	"agentctl/pkg/x/option"
 )
 
-// Explain knows of a refused host or a dropped setting. Of the rest the kernel does not
-// tell, so the complaints in a command's output are held against what the sandbox grants.
+// Explain knows for sure of a refused host or a dropped setting. The kernel does not report
+// what else it blocked, so that is guessed from the complaints in a command's output.
 func (s *linuxSandbox) Explain(ctx context.Context, output string) string {
 	var notes []string
 	if s.proxy != nil {
 		notes = s.proxy.TakeRefusals()
 	}
 	refusedHost := len(notes) > 0
-	s.mu.Lock()
-	notes, s.dropped = append(notes, s.dropped...), nil
-	s.mu.Unlock()
+	notes = append(notes, s.takeDropped()...)
 	for _, refusal := range notes {
 		llm.Warn(ctx, "sandbox", "the sandbox "+refusal)
 	}
-	const maxGuesses, maxLine = 3, 2000
-	known := len(notes)
-	denied := says(output, "Permission denied", "permission denied", "EACCES")
-	for line := range strings.Lines(output) {
-		line = line[:min(len(line), maxLine)]
-		note := cmp.Or(s.explainKernel(line, denied), s.explainFile(line))
-		if !refusedHost {
-			note = cmp.Or(note, s.explainNetwork(line))
-		}
-		if note != "" && !slices.Contains(notes, note) {
-			if notes = append(notes, note); len(notes) == known+maxGuesses {
-				break
-			}
-		}
+
+	guesses := s.guess(output, refusedHost)
+	isMissing := func() bool {
+		return containsAny(strings.ToLower(output), "cannot find", "not found", "no module named", "no such file")
 	}
-	if len(notes) == 0 && says(strings.ToLower(output), "cannot find", "not found", "no module named", "no such file") {
-		notes = s.explainLinks()
+	if len(notes) == 0 && len(guesses) == 0 && isMissing() {
+		guesses = s.explainLinks()
 	}
+	for _, guess := range guesses {
+		llm.Warn(ctx, "sandbox", "the sandbox seems to have stopped a command: "+guess)
+	}
+	notes = append(notes, guesses...)
 	if len(notes) == 0 {
 		return ""
-	}
-	for _, guess := range notes[known:] {
-		llm.Warn(ctx, "sandbox", "the sandbox seems to have stopped a command: "+guess)
 	}
 	return "[sandbox: " + strings.Join(notes, "; ") + ". Only the user can change the sandbox.]"
 }
 
-func says(line string, phrases ...string) bool {
+func (s *linuxSandbox) takeDropped() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	dropped := s.dropped
+	s.dropped = nil
+	return dropped
+}
+
+// guess explains the first few lines of output that complain of something the sandbox
+// blocks. If the proxy has refused a host, that explains the network's errors already.
+func (s *linuxSandbox) guess(output string, refusedHost bool) (guesses []string) {
+	const maxGuesses, maxLine = 3, 2000
+	denied := containsAny(output, "Permission denied", "permission denied", "EACCES")
+	for line := range strings.Lines(output) {
+		line = line[:min(len(line), maxLine)]
+		note := s.explainKernel(line, denied)
+		if note == "" {
+			note = s.explainFile(line)
+		}
+		if note == "" && !refusedHost {
+			note = s.explainNetwork(line)
+		}
+		if note != "" && !slices.Contains(guesses, note) {
+			guesses = append(guesses, note)
+		}
+		if len(guesses) == maxGuesses {
+			break
+		}
+	}
+	return guesses
+}
+
+func containsAny(line string, phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(line, phrase) })
 }
 
@@ -67,20 +88,21 @@ func says(line string, phrases ...string) bool {
 func (s *linuxSandbox) explainKernel(line string, denied bool) string {
 	unconfined := option.Sandbox.With("off")
 	can := s.launcher.Abilities
-	if !can.UnixDatagrams && denied && says(line, "unixgram", "AF_UNIX, socket.SOCK_DGRAM") {
+	if !can.UnixDatagrams && denied && containsAny(line, "unixgram", "AF_UNIX, socket.SOCK_DGRAM") {
 		return "on this kernel commands can have no Unix socket for datagrams, so a program that must have one needs " + unconfined
 	}
 	if !can.UnixSockets && denied && isAboutUnixSocket(line) {
 		return "on this system commands can have no Unix socket, not even their own, so a program that must have one needs " + unconfined
 	}
-	if !can.Renames && says(line, "EXDEV", "cross-device link") {
-		return "before Linux 5.19 commands cannot rename or link a file into another folder, so copy it; a program that must rename needs " + unconfined
+	if !can.Renames && containsAny(line, "EXDEV", "cross-device link") {
+		return "before Linux 5.19 commands cannot rename or link a file into another folder, so copy it; " +
+			"a program that must rename needs " + unconfined
 	}
 	return ""
 }
 
 func isAboutUnixSocket(line string) bool {
-	return says(line,
+	return containsAny(line,
 		"/socket.py", "_socket.socket.__init__", // Python
 		"listen EACCES: permission denied /", "connect EACCES /", // Node
 		"listen unix ", "dial unix ", // Go
@@ -95,15 +117,15 @@ func isSocket(path string) bool {
 
 func (s *linuxSandbox) explainFile(line string) string {
 	lower := strings.ToLower(line)
-	if s.namespaces && !s.place.Mounted && len(s.repository.frozen) > 0 && says(lower, "could not write config file") {
+	if s.guardsGit() && len(s.repository.controlFiles) > 0 && containsAny(lower, "could not write config file") {
 		return "this repository's config is read-only, so give settings with git -c or git config --global"
 	}
-	if s.plan.SharedMemory != "" && says(line, "_multiprocessing.SemLock(", launcher.SharedMemory+"/") {
+	if s.plan.SharedMemory != "" && containsAny(line, "_multiprocessing.SemLock(", launcher.SharedMemory+"/") {
 		return "on this system such a use of shared memory needs " + option.AllowWrite.With(launcher.SharedMemory)
 	}
-	readOnly := says(lower, "read-only file system", "erofs")
-	denied := readOnly || says(lower, "permission denied", "eacces", "accessdeniedexception", "normalize alternate object path")
-	if !denied && !says(lower, "no such file", "enoent", "directory nonexistent") {
+	readOnly := containsAny(lower, "read-only file system", "erofs")
+	denied := readOnly || containsAny(lower, "permission denied", "eacces", "accessdeniedexception", "normalize alternate object path")
+	if !denied && !containsAny(lower, "no such file", "enoent", "directory nonexistent") {
 		return ""
 	}
 	path := s.lastPath(line)
@@ -136,25 +158,40 @@ func (s *linuxSandbox) explainLinks() (notes []string) {
 	return notes
 }
 
-// explainPath tells why a path was denied, as being on a read-only mount or not, or else missing.
+// guardsGit reports whether mounts keep commands from git's hooks and settings.
+func (l *layout) guardsGit() bool { return l.namespaces && !l.place.Mounted }
+
+// isKeptClosed reports whether path lies in a store of credentials that no option has opened.
+func (l *layout) isKeptClosed(path string) bool {
+	workspaces := []string{cmp.Or(l.place.Copy, l.place.Dir), cmp.Or(l.place.Original, l.place.Dir)}
+	return insideAny(path, l.alwaysClosed) && !insideAny(path, l.plan.Read) && !insideAny(path, workspaces)
+}
+
+// explainPath tells why the sandbox kept a command from path, or returns "". The command
+// was told that path is on a read-only mount, that access is denied, or else that it is missing.
 func (s *linuxSandbox) explainPath(path string, denied, readOnly bool) string {
 	// The nearest folder that exists decides, and tells where links lead.
 	nearest := path
 	for realPath(nearest) == "" && nearest != "/" {
 		nearest = filepath.Dir(nearest)
 	}
-	exists, nearest := nearest == path, realPath(nearest)
+	exists := nearest == path
+	nearest = realPath(nearest)
 	folder := nearest
 	if !isFolder(nearest) {
 		folder = filepath.Dir(nearest)
 	}
 	granted := slices.DeleteFunc(slices.Clone(s.plan.Write), func(dir string) bool { return s.ownTemp && dir == systemTemp })
 	readable := insideAny(nearest, granted) || insideAny(nearest, s.plan.Read)
-	vanished := s.ownTemp && holds(systemTemp, folder) && (exists || folder != systemTemp && folder == filepath.Dir(path)) && !readable
+	// What the host has in /tmp seems missing where commands have a /tmp of their own.
+	hostHasIt := exists || folder != systemTemp && folder == filepath.Dir(path)
+	inOwnTemp := s.ownTemp && holds(systemTemp, folder)
+	vanished := inOwnTemp && hostHasIt && !readable
+	isHomeOrRoot := folder == "/" || slices.Contains(s.homes, folder)
 	switch {
 	case exists && isSocket(nearest) && !insideAny(nearest, granted):
 		return nearest + " is a Unix socket of the host, which only " + option.Sandbox.With("off") + " opens"
-	case exists && insideAny(nearest, s.stores) && !insideAny(nearest, slices.Concat(s.plan.Read, []string{cmp.Or(s.place.Copy, s.place.Dir), cmp.Or(s.place.Original, s.place.Dir)})):
+	case exists && s.isKeptClosed(nearest):
 		return nearest + " is kept from commands, unless " + option.AllowRead.String() + " names it exactly"
 	case exists && s.hidesInCacheHome(nearest):
 		if folder == s.ownCacheHome { // which would open every program's files
@@ -163,7 +200,7 @@ func (s *linuxSandbox) explainPath(path string, denied, readOnly bool) string {
 		return folder + " is no build cache, so reading it needs " + option.AllowRead.With(folder)
 	case !denied && !vanished, insideAny(nearest, []string{"/proc", "/sys", "/dev"}):
 		return ""
-	case s.namespaces && !s.place.Mounted && insideAny(nearest, s.repository.frozen):
+	case s.guardsGit() && insideAny(nearest, s.repository.controlFiles):
 		return "git's hooks, and what says where its folder is, are read-only"
 	case readOnly && s.isInstalledInCache(nearest):
 		return "writing to " + folder + " needs " + option.AllowWrite.With(folder)
@@ -174,13 +211,13 @@ func (s *linuxSandbox) explainPath(path string, denied, readOnly bool) string {
 	case s.place.Copy != "" && holds(s.place.Copy, nearest) && !holds(s.place.Dir, nearest):
 		return "the rest of the repository lies outside the workspace, and cannot be read or changed"
 	case exists && !readable && !readOnly:
-		if slices.Contains(s.homes, folder) || slices.Contains(s.hidden, nearest) { // its folder would open other secrets
+		if slices.Contains(s.homes, folder) || slices.Contains(s.closedInSystem, nearest) { // its folder would open other secrets
 			folder = nearest
 		}
 		return "reading " + folder + " needs " + option.AllowRead.With(folder) + ", and changing it " + option.AllowWrite.String()
 	case s.options.ReadOnly:
 		return "it is read-only, and only $TMPDIR can be written"
-	case !exists && (folder == "/" || slices.Contains(s.homes, folder)) && holds(folder, path): // all of that would be too much
+	case !exists && isHomeOrRoot && holds(folder, path): // allowing all of that folder would be too much
 		first, _, _ := strings.Cut(strings.TrimPrefix(path[len(folder):], "/"), "/")
 		return "writing there needs " + option.AllowWrite.With(filepath.Join(folder, first)) + ", which must exist beforehand"
 	case folder == systemTemp:
@@ -193,7 +230,7 @@ func (s *linuxSandbox) explainPath(path string, denied, readOnly bool) string {
 func (s *linuxSandbox) lastPath(line string) string {
 	line = withoutLocation(line)
 	words := strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("'\"`‘’()[]:,;", r) })
-	if len(words) > 0 && says(words[0], "/bin/") {
+	if len(words) > 0 && containsAny(words[0], "/bin/") {
 		words = words[1:] // the program that complains
 	}
 	for _, word := range slices.Backward(words) {
@@ -203,7 +240,8 @@ func (s *linuxSandbox) lastPath(line string) string {
 		if !filepath.IsAbs(word) {
 			word = filepath.Join(s.dir(), word)
 		}
-		if word = filepath.Clean(word); s.place.Mounted {
+		word = filepath.Clean(word)
+		if s.place.Mounted {
 			return moved(word, s.place.Original, s.place.Copy)
 		}
 		return word
@@ -231,10 +269,11 @@ func (s *linuxSandbox) explainNetwork(line string) string {
 		return ""
 	}
 	lower := strings.ToLower(line)
-	unreachable := says(line, "ENETUNREACH", "EAI_AGAIN", "ENOTFOUND", "UnknownHostException") || says(lower, "network is unreachable",
-		"failure in name resolution", "could not resolve host", "couldn't resolve host", "unable to resolve host", "dial tcp: lookup ", "unknown host ",
-		"network was disabled", "network connectivity is disabled")
-	refused := says(line, "ECONNREFUSED") || says(lower, "connection refused", "couldn't connect to server", "could not connect to server")
+	unreachable := containsAny(line, "ENETUNREACH", "EAI_AGAIN", "ENOTFOUND", "UnknownHostException") ||
+		containsAny(lower, "network is unreachable", "failure in name resolution", "could not resolve host", "couldn't resolve host",
+			"unable to resolve host", "dial tcp: lookup ", "unknown host ", "network was disabled", "network connectivity is disabled")
+	refused := containsAny(line, "ECONNREFUSED") ||
+		containsAny(lower, "connection refused", "couldn't connect to server", "could not connect to server")
 	switch {
 	case !unreachable && !refused:
 		return ""
@@ -260,5 +299,6 @@ func (s *linuxSandbox) explainNetwork(line string) string {
 
 func (s *linuxSandbox) isClosedService(port uint16) bool {
 	listeners, _ := launcher.ListenersOn(port)
-	return len(listeners) > 0 && !slices.ContainsFunc(s.plan.Services, func(service netip.AddrPort) bool { return service.Port() == port })
+	isAllowed := slices.ContainsFunc(s.plan.Services, func(service netip.AddrPort) bool { return service.Port() == port })
+	return len(listeners) > 0 && !isAllowed
 }

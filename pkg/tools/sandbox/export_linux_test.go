@@ -21,6 +21,6 @@ var WithoutCredentials = withoutCredentials
 
 // ClosesAll reports whether each look at dir and its file leaves them closed.
 func ClosesAll(dir, file string) bool {
-	_, err := layer{users: dir}.closed(nil)
+	_, err := layer{userDir: dir}.closed(nil)
 	return err != nil && holdsCredential(file) && len(privateFiles(dir)) > 0
 }

@@ -14,11 +14,11 @@ import (
 
 // A repository is what git needs for a workspace.
 type repository struct {
-	folder      string   // git's own
-	above       string   // its top, if the workspace is a subfolder
-	siblings    []string // what git must read in the rest of that
-	read, write []string // outside the workspace
-	frozen      []string // what could make the user's git run code
+	folder       string   // the git folder
+	top          string   // the top of the checkout, if the workspace is a subfolder of it
+	siblings     []string // the files in the rest of that checkout that git must read
+	read, write  []string // the paths outside the workspace that git needs
+	controlFiles []string // the hooks and settings that could make the user's git run code
 }
 
 // findRepository gives a worktree or submodule its git folder, and a subfolder the
@@ -26,16 +26,18 @@ type repository struct {
 func findRepository(workspace string, homes []string) (r repository) {
 	for dir := workspace; dir != "/" && !holdsAny(dir, homes); dir = filepath.Dir(dir) {
 		if dir != workspace {
-			r.read = append(r.read, unlinked(dir, ".gitignore", ".gitattributes", ".gitmodules", ".git")...)
+			r.read = append(r.read, unlinked(dir, gitRuleFiles...)...)
 		}
 		folder := gitdir.Of(dir)
 		if folder == "" {
 			continue
 		}
 		r.folder = folder
-		r.frozen = slices.DeleteFunc(gitdir.Controls(dir), func(path string) bool { return realPath(path) != path })
+		r.controlFiles = slices.DeleteFunc(gitdir.Controls(dir), func(path string) bool { return realPath(path) != path })
 		if dir != workspace {
-			r.above, r.read, r.siblings = dir, append(r.read, folder), neededForStatus(dir, workspace)
+			r.top = dir
+			r.read = append(r.read, folder)
+			r.siblings = neededForStatus(dir, workspace)
 		} else if !holds(workspace, folder) {
 			r.write = []string{folder}
 		}
@@ -54,16 +56,19 @@ func unlinked(dir string, names ...string) (paths []string) {
 	return paths
 }
 
-// gitSettings are pairs of a key and a value.
-type gitSettings [][2]string
+type gitSetting struct{ key, value string }
+
+type gitSettings []gitSetting
 
 // harmlessGitSettings returns the user's settings that shape a status, a diff or a
 // commit in workspace. The files that they come from often hold tokens too.
 func (p *Policy) harmlessGitSettings(git, workspace string) gitSettings {
-	const harmless = `user\.(name|email)|core\.(autocrlf|eol|excludesfile|attributesfile)|http\.sslcainfo|safe\.directory|init\.defaultbranch|filter\.lfs\..*`
-	p.gitSettings.Do(func() { p.system.gitSettings = askGit(git, "/", "--get-regexp", `^(`+harmless+`|includeif\..*)$`) })
-	settings := slices.DeleteFunc(slices.Clone(p.system.gitSettings), func(s [2]string) bool { return strings.HasPrefix(s[0], "includeif.") })
-	if len(settings) < len(p.system.gitSettings) { // such as another address for the repositories of work
+	const harmless = `user\.(name|email)|core\.(autocrlf|eol|excludesfile|attributesfile)|` +
+		`http\.sslcainfo|safe\.directory|init\.defaultbranch|filter\.lfs\..*`
+	p.gitSettingsOnce.Do(func() { p.gitSettings = askGit(git, "/", "--get-regexp", `^(`+harmless+`|includeif\..*)$`) })
+	isConditional := func(s gitSetting) bool { return strings.HasPrefix(s.key, "includeif.") }
+	settings := slices.DeleteFunc(slices.Clone(p.gitSettings), isConditional)
+	if len(settings) < len(p.gitSettings) { // an include may give this repository another e-mail address, say
 		settings = append(settings, askGit(git, workspace, "--global", "--includes", "--get-regexp", `^(`+harmless+`)$`)...)
 	}
 	return settings
@@ -78,18 +83,18 @@ func askGit(git, dir string, args ...string) (settings gitSettings) {
 	_ = runner.Run(ctx, process.Command{Args: append([]string{git, "config", "--null"}, args...), Stdout: &output})
 	for setting := range strings.SplitSeq(output.String(), "\x00") {
 		if key, value, ok := strings.Cut(setting, "\n"); ok && strings.Contains(key, ".") {
-			settings = append(settings, [2]string{key, value})
+			settings = append(settings, gitSetting{key, value})
 		}
 	}
 	return settings
 }
 
-// file returns them as a config file.
+// file returns the settings as a config file.
 func (settings gitSettings) file() (config []byte) {
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 	for _, s := range settings {
-		dot := strings.LastIndexByte(s[0], '.')
-		config = fmt.Appendf(config, "[%s]\n%s = \"%s\"\n", s[0][:dot], s[0][dot+1:], quote.Replace(s[1]))
+		dot := strings.LastIndexByte(s.key, '.')
+		config = fmt.Appendf(config, "[%s]\n%s = \"%s\"\n", s.key[:dot], s.key[dot+1:], quote.Replace(s.value))
 	}
 	return config
 }
@@ -98,8 +103,8 @@ func (settings gitSettings) file() (config []byte) {
 func (settings gitSettings) rules(homes []string) []string {
 	paths := under(configFolders(homes), "git/ignore", "git/attributes")
 	for _, s := range settings {
-		if s[0] == "core.excludesfile" || s[0] == "core.attributesfile" {
-			paths = append(paths, expandHome(s[1])...)
+		if s.key == "core.excludesfile" || s.key == "core.attributesfile" {
+			paths = append(paths, expandHome(s.value)...)
 		}
 	}
 	return slices.DeleteFunc(paths, isFolder)

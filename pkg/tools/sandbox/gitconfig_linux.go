@@ -14,35 +14,43 @@ import (
 
 	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/gitdir"
-	"agentctl/pkg/tools/process"
 	"agentctl/pkg/tools/sandbox/internal/launcher"
 )
 
 // A configDraft is what commands change in place of a repository's config, which
-// they see as a link to it. So the user's git never meets a setting that was not judged.
+// they see as a link to it. So the user's git never reads a setting that was not judged.
+// The link lasts until another program replaces the real file.
 type configDraft struct {
-	path, name string      // of the real file, and that from its git folder
-	file       fs.FileInfo // a command could put another at its path
-	dir        string      // holds the draft
-	agreed     string      // what both held after the last command
+	path   string      // of the real file
+	name   string      // that path, from the git folder
+	file   fs.FileInfo // of the real file, since a command could put another at its path
+	dir    string      // holds the draft
+	agreed string      // what the draft and the real file held after the last command
 }
 
 const draftName = "config"
 
-// guardGit keeps commands from the control files that lie in writable. The drafts are
-// shown among the hooks, so that a copy of the repository is whole, and its own.
+// guardGit keeps commands from changing the hooks and settings that lie in writable. A
+// config gets a draft, and the rest is read-only. The drafts are mounted in the hooks
+// folder, so that the link to one still works in a `cp -r` of the repository. Without
+// a plain hooks folder the config is read-only too.
 func (l *layout) guardGit(writable []string) error {
 	hooks := filepath.Join(l.repository.folder, "hooks")
-	hasRoom := slices.Contains(l.repository.frozen, hooks) && isFolder(hooks) && insideAny(hooks, writable) && !l.isMounted(hooks)
-	for _, path := range l.repository.frozen {
+	needsGuard := func(path string) bool { return insideAny(path, writable) && !l.isMounted(path) }
+	canDraft := slices.Contains(l.repository.controlFiles, hooks) && isFolder(hooks) && needsGuard(hooks)
+	for _, path := range l.repository.controlFiles {
+		if !needsGuard(path) {
+			continue
+		}
 		info, err := os.Lstat(path)
-		switch {
-		case !insideAny(path, writable) || l.isMounted(path):
-		case err != nil:
+		if err != nil {
 			return err
-		case hasRoom && path == hooks:
+		}
+		isConfig := strings.HasPrefix(info.Name(), draftName) && info.Mode().IsRegular()
+		switch {
+		case canDraft && path == hooks:
 			err = l.showHooks(hooks)
-		case hasRoom && strings.HasPrefix(info.Name(), draftName) && info.Mode().IsRegular() && info.Size() <= maxSettingsSize:
+		case canDraft && isConfig && info.Size() <= maxSettingsSize:
 			err = l.draftConfig(path, info, hooks)
 		default:
 			l.mount(launcher.Mount{Source: path, Target: path})
@@ -54,7 +62,7 @@ func (l *layout) guardGit(writable []string) error {
 	return nil
 }
 
-// showHooks puts them, read-only, in a folder in which more can be mounted.
+// showHooks puts the hooks, read-only, in a folder in which more can be mounted.
 func (l *layout) showHooks(dir string) error {
 	l.mount(launcher.Mount{Target: dir})
 	entries, err := os.ReadDir(dir)
@@ -68,34 +76,55 @@ func (l *layout) showHooks(dir string) error {
 
 func (l *layout) draftConfig(path string, info fs.FileInfo, hooks string) error {
 	own := fmt.Sprint(".", filepath.Base(l.private), "-", len(l.drafts))
-	d := &configDraft{path: path, name: strings.TrimPrefix(path, l.repository.folder+"/"), file: info, dir: filepath.Join(l.private, own), agreed: readSettings(path)}
+	d := &configDraft{
+		path:   path,
+		name:   strings.TrimPrefix(path, l.repository.folder+"/"),
+		file:   info,
+		dir:    filepath.Join(l.private, own),
+		agreed: readSettings(path),
+	}
 	l.drafts = append(l.drafts, d)
 	l.mount(launcher.Mount{Source: d.dir, Target: filepath.Join(hooks, own), Writable: true})
 	l.mount(launcher.Mount{Source: d.dir + ".link", Target: path, IsLink: true})
-	way, err := filepath.Rel(filepath.Dir(path), filepath.Join(hooks, own, draftName))
-	return errors.Join(err, os.Mkdir(d.dir, 0o700), d.reset(), os.Symlink(way, d.dir+".link"))
+	target, err := filepath.Rel(filepath.Dir(path), filepath.Join(hooks, own, draftName))
+	if err != nil {
+		return err
+	}
+	if err := os.Mkdir(d.dir, 0o700); err != nil {
+		return err
+	}
+	if err := d.reset(); err != nil {
+		return err
+	}
+	return os.Symlink(target, d.dir+".link")
 }
 
+// reset gives the draft the agreed content again.
 func (d *configDraft) reset() error {
 	path := filepath.Join(d.dir, draftName)
-	return errors.Join(os.RemoveAll(path), create(path, strings.NewReader(d.agreed), 0o600))
+	if err := os.RemoveAll(path); err != nil {
+		return err
+	}
+	return create(path, strings.NewReader(d.agreed), 0o600)
 }
 
 // settle saves a harmless change to the draft, and drops any other with an error.
 func (d *configDraft) settle() error {
 	draft, isPlain := readPlain(d.dir, draftName, maxSettingsSize)
 	actual := readSettings(d.path)
+	contents := func() (string, string, bool) { return actual, draft, true }
 	var err error
 	switch {
 	case draft == d.agreed && actual == d.agreed:
 		return nil
-	case draft == d.agreed || draft == actual:
+	case draft == d.agreed || draft == actual: // there is nothing to save
 	case actual != d.agreed:
 		err = errors.New("another program changed it meanwhile")
-	case !isPlain || len(draft) > maxSettingsSize || gitdir.Tampers(d.name, func() (string, string, bool) { return actual, draft, true }):
+	case !isPlain || len(draft) > maxSettingsSize || gitdir.Tampers(d.name, contents):
 		err = errors.New("a setting that could run code or redirect a push goes in git -c or git config --global")
 	default:
-		if err = d.save(draft); err == nil {
+		err = d.save(draft)
+		if err == nil {
 			d.agreed = draft
 			return nil
 		}
@@ -137,7 +166,7 @@ func (d *configDraft) save(content string) error {
 	return file.Truncate(int64(len(content)))
 }
 
-// settleConfigs keeps for Explain what it had to drop.
+// settleConfigs settles every draft, and notes for Explain the changes that it dropped.
 func (s *linuxSandbox) settleConfigs() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -146,16 +175,4 @@ func (s *linuxSandbox) settleConfigs() {
 			s.dropped = append(s.dropped, fmt.Sprintf("dropped all changes to git's %s: %v", d.name, err))
 		}
 	}
-}
-
-// A settlingChild settles the configs once nothing of it is left to write to them.
-type settlingChild struct {
-	process.Child
-	sandbox *linuxSandbox
-}
-
-func (c settlingChild) End() bool {
-	defer c.sandbox.countCommands(-1)
-	defer c.sandbox.settleConfigs()
-	return c.Child.End()
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 )
 
+// systemPaths returns the parts of the system that commands may read.
 func systemPaths() []string {
 	return []string{
 		"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", systemSettings, "/etc/resolv.conf", "/proc",
@@ -66,8 +67,12 @@ func installation(bin string) []string {
 	if filepath.Base(bin) != "bin" {
 		return []string{bin}
 	}
-	isGo, isJava, isMaven := isFolder(prefix+"/pkg/tool"), isFolder(prefix+"/conf/security"), realPath(bin+"/m2.conf") != ""
-	if isGo || isJava || isMaven || strings.HasPrefix(prefix, "/opt/") || strings.Contains(prefix, "/node_modules/") {
+	isGo := isFolder(prefix + "/pkg/tool")
+	isJava := isFolder(prefix + "/conf/security")
+	isMaven := realPath(bin+"/m2.conf") != ""
+	isKnown := isGo || isJava || isMaven
+	isPackage := strings.HasPrefix(prefix, "/opt/") || strings.Contains(prefix, "/node_modules/")
+	if isKnown || isPackage {
 		return []string{prefix}
 	}
 	return under([]string{prefix}, "bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg")

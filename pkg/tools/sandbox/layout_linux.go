@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,22 +12,23 @@ import (
 
 const systemTemp = "/tmp"
 
-// A layout is how a reach is put into effect in one mode.
+// A layout puts an [access] into effect in one mode, with grants, mounts, variables and
+// files of its own.
 type layout struct {
-	*reach
+	*access
 	mode
 	private string // holds the sandbox's own files
 
 	plan launcher.Plan
-	env  []string // points programs to those files
-	// npmSettings do so too, from the copy of the user's .npmrc.
+	env  []string // the variables that commands get
+	// npmSettings are added to the copy of the user's .npmrc.
 	npmSettings map[string]string
 	layers      []layer
 	drafts      []*configDraft
 	// replaced are the paths at which commands do not see what the host has.
 	replaced []string
-	ownTemp  bool // /tmp is one of them
-	// ownCacheHome is the path of the user's cache home, if that is one of them.
+	ownTemp  bool // /tmp is replaced
+	// ownCacheHome is the path of the user's cache home, if that is replaced.
 	ownCacheHome string
 }
 
@@ -55,7 +55,7 @@ func (l *layout) arrange() error {
 			return err
 		}
 	}
-	if top := l.repository.above; top != "" { // these need no mounts, as all of top is in view
+	if top := l.repository.top; top != "" { // these need no mounts, as all of top is in view
 		l.plan.List = append(l.plan.List, top)
 		l.plan.Read = append(l.plan.Read, l.repository.siblings...)
 	}
@@ -65,29 +65,29 @@ func (l *layout) arrange() error {
 func (l *layout) grantPaths() {
 	l.plan.Write = []string{"/dev/null", "/dev/zero", "/dev/full"}
 	for _, dir := range l.writable {
-		closed := l.stores
+		closed := l.alwaysClosed
 		if dir == l.place.Dir {
 			closed = nil // all of it is the model's
 		} else if slices.Contains(l.repository.write, dir) && !l.namespaces {
-			closed = l.settings // with namespaces they get stand-ins
+			closed = l.secretSettings // with namespaces they get stand-ins
 		}
-		l.plan.Write = append(l.plan.Write, l.around(dir, closed)...)
+		l.plan.Write = append(l.plan.Write, l.pathsExcept(dir, closed)...)
 		l.mount(launcher.Mount{Source: dir, Target: dir, Writable: true})
 	}
-	l.grantReading(l.named, l.stores)
-	l.grantReading(l.repository.read, l.settings)
-	l.grantReading(l.implied, l.hidden)
+	l.grantReading(l.allowedRead, l.alwaysClosed)
+	l.grantReading(l.repository.read, l.secretSettings)
+	l.grantReading(l.system, l.closedInSystem)
 }
 
 func (l *layout) grantReading(paths, closed []string) {
 	for _, path := range paths {
-		l.plan.Read = append(l.plan.Read, l.around(path, closed)...)
+		l.plan.Read = append(l.plan.Read, l.pathsExcept(path, closed)...)
 	}
 }
 
-// around returns paths that cover root but for what is closed below it, since
+// pathsExcept returns paths that cover root but for what is closed below it, since
 // Landlock can only grant. Folders on the way may be listed.
-func (l *layout) around(root string, closed []string) (paths []string) {
+func (l *layout) pathsExcept(root string, closed []string) (paths []string) {
 	closed = slices.DeleteFunc(slices.Clone(closed), func(path string) bool { return path == root || !holds(root, path) })
 	if len(closed) == 0 {
 		return []string{root}
@@ -95,8 +95,9 @@ func (l *layout) around(root string, closed []string) (paths []string) {
 	l.plan.List = append(l.plan.List, root)
 	entries, _ := os.ReadDir(root)
 	for _, entry := range entries {
-		if path := filepath.Join(root, entry.Name()); entry.Type()&os.ModeSymlink == 0 && !slices.Contains(closed, path) {
-			paths = append(paths, l.around(path, closed)...)
+		path := filepath.Join(root, entry.Name())
+		if entry.Type()&os.ModeSymlink == 0 && !slices.Contains(closed, path) {
+			paths = append(paths, l.pathsExcept(path, closed)...)
 		}
 	}
 	return paths
@@ -127,7 +128,8 @@ func (l *layout) addOptions(name, options string) {
 			before = value
 		}
 	}
-	words := slices.DeleteFunc(strings.Split(before, " "), func(word string) bool { return withoutCredentials("", word) != word })
+	isCredential := func(word string) bool { return withoutCredentials("", word) != word }
+	words := slices.DeleteFunc(strings.Split(before, " "), isCredential)
 	l.env = append(l.env, name+"="+strings.TrimSpace(strings.Join(words, " ")+" "+options))
 }
 
@@ -137,7 +139,8 @@ func (l *layout) arrangeTemp() error {
 		temp = realPath(l.place.Temp)
 	}
 	l.env = append(l.env, "TMPDIR="+temp, "TMP="+temp, "TEMP="+temp, "GOTMPDIR="+temp)
-	if l.ownTemp = l.mayReplaceTemp(); !l.ownTemp {
+	l.ownTemp = l.mayReplaceTemp()
+	if !l.ownTemp {
 		if !insideAny(systemTemp, l.plan.Write) {
 			l.addOptions("JAVA_TOOL_OPTIONS", fmt.Sprintf(`-Djava.io.tmpdir="%s"`, temp)) // it ignores $TMPDIR
 		}
@@ -146,13 +149,16 @@ func (l *layout) arrangeTemp() error {
 	own := filepath.Join(l.private, "tmp")
 	l.mount(launcher.Mount{Source: own, Target: systemTemp, Writable: true})
 	l.replaced = append(l.replaced, systemTemp)
-	return errors.Join(os.Mkdir(own, 0o700), l.makeWritable(temp))
+	if err := os.Mkdir(own, 0o700); err != nil {
+		return err
+	}
+	return l.makeWritable(temp)
 }
 
 // arrangeSharedMemory gives commands a folder in place of /dev/shm, where none can
 // be mounted and the user has not named the host's.
 func (l *layout) arrangeSharedMemory() error {
-	if l.namespaces || insideAny(realPath(launcher.SharedMemory), slices.Concat(l.writable, l.named)) {
+	if l.namespaces || insideAny(realPath(launcher.SharedMemory), slices.Concat(l.writable, l.allowedRead)) {
 		return nil
 	}
 	l.plan.SharedMemory = filepath.Join(l.private, "shm")
@@ -161,11 +167,11 @@ func (l *layout) arrangeSharedMemory() error {
 
 func (l *layout) mayReplaceTemp() bool {
 	// To git, the files beside a subfolder would seem deleted.
-	if above := l.repository.above; above != "" && holdsAny(systemTemp, []string{above, l.shown(above)}) {
+	if above := l.repository.top; above != "" && holdsAny(systemTemp, []string{above, l.shown(above)}) {
 		return false
 	}
-	return l.namespaces && realPath(systemTemp) == systemTemp &&
-		!insideAny(systemTemp, slices.Concat(l.writable, l.named, []string{l.place.Dir, l.shown(l.place.Dir)}))
+	granted := slices.Concat(l.writable, l.allowedRead, []string{l.place.Dir, l.shown(l.place.Dir)})
+	return l.namespaces && realPath(systemTemp) == systemTemp && !insideAny(systemTemp, granted)
 }
 
 // shown returns the path at which commands see a file of the workspace.
@@ -186,23 +192,16 @@ func (l *layout) arrangeMounts() error {
 			writable = append(writable, m.Target)
 		}
 	}
-	if !l.place.Mounted {
+	if l.guardsGit() {
 		if err := l.guardGit(writable); err != nil {
 			return err
 		}
 	}
-	for _, path := range l.stores {
-		// Landlock cannot close these, and the grant of a folder above would open them.
-		inWorkspace := holds(l.place.Dir, path) && slices.Contains(l.place.Closed, path)
-		isNamed := slices.Contains(l.writable, path) || slices.Contains(l.named, path)
-		if inWorkspace || l.inOwnFolder(path) && insideAny(path, writable) && !isNamed {
-			l.cover(path)
-		}
-	}
+	l.coverClosed(writable)
 	if l.place.Copy != "" {
 		l.cover(l.place.Original)
 		l.replaced = append(l.replaced, l.place.Copy) // so that all of it has a mount to repeat
-		if l.repository.above == l.place.Copy {
+		if l.repository.top == l.place.Copy {
 			l.mount(launcher.Mount{Source: l.place.Copy, Target: l.place.Copy}) // for git to see, not to read
 		}
 	}
@@ -211,25 +210,46 @@ func (l *layout) arrangeMounts() error {
 			l.mount(launcher.Mount{Source: path, Target: path})
 		}
 	}
-	for _, m := range p.Mounts {
+	for _, m := range p.Mounts { // a mounted copy repeats its mounts at the original's path
 		if shown := l.shown(m.Target); shown != m.Target {
 			m.Target = shown
 			l.mount(m)
 		}
 	}
 	if l.ownTemp {
-		// A write beside the workspace must fail, not vanish with the sandbox.
-		for _, m := range p.Mounts {
-			if rest, below := strings.CutPrefix(m.Target, systemTemp+"/"); below {
-				if first, _, _ := strings.Cut(rest, "/"); !l.isMounted(systemTemp + "/" + first) {
-					l.mount(launcher.Mount{Target: systemTemp + "/" + first})
-				}
-			}
-		}
+		l.protectFoldersInTemp()
 		p.Write = append(p.Write, systemTemp)
 	}
 	slices.SortStableFunc(p.Mounts, func(a, b launcher.Mount) int { return len(a.Target) - len(b.Target) })
 	return nil
+}
+
+// coverClosed hides the closed paths that Landlock cannot close, because the grant of a
+// folder above opens them.
+func (l *layout) coverClosed(writable []string) {
+	for _, path := range l.alwaysClosed {
+		inWorkspace := holds(l.place.Dir, path) && slices.Contains(l.place.Closed, path)
+		isExposed := l.inOwnFolder(path) && insideAny(path, writable)
+		isNamed := slices.Contains(l.writable, path) || slices.Contains(l.allowedRead, path)
+		if inWorkspace || isExposed && !isNamed {
+			l.cover(path)
+		}
+	}
+}
+
+// protectFoldersInTemp makes the folders above each mount in /tmp read-only. A write
+// beside the workspace must fail, not vanish with the sandbox.
+func (l *layout) protectFoldersInTemp() {
+	for _, m := range l.plan.Mounts {
+		rest, inTemp := strings.CutPrefix(m.Target, systemTemp+"/")
+		if !inTemp {
+			continue
+		}
+		first, _, _ := strings.Cut(rest, "/")
+		if top := systemTemp + "/" + first; !l.isMounted(top) {
+			l.mount(launcher.Mount{Target: top})
+		}
+	}
 }
 
 // inOwnFolder reports whether path lies where commands are granted a folder of
@@ -241,7 +261,7 @@ func (l *layout) inOwnFolder(path string) bool {
 	if l.ownCacheHome != "" && holds(l.ownCacheHome, path) {
 		return true
 	}
-	return slices.ContainsFunc(l.layers, func(y layer) bool { return y.shown == y.users && holds(y.users, path) })
+	return l.isOverlaid(path)
 }
 
 // cover puts an empty folder or file in the place of path.

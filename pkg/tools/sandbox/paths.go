@@ -42,7 +42,8 @@ func expandHome(path string) []string {
 
 // movedByXDG returns where the XDG variables put what is usually at name in the home folder.
 func movedByXDG(name string) []string {
-	for usual, variable := range map[string]string{".cache/": "XDG_CACHE_HOME", ".config/": "XDG_CONFIG_HOME", ".local/share/": "XDG_DATA_HOME"} {
+	variables := map[string]string{".cache/": "XDG_CACHE_HOME", ".config/": "XDG_CONFIG_HOME", ".local/share/": "XDG_DATA_HOME"}
+	for usual, variable := range variables {
 		if rest, ok := strings.CutPrefix(name, usual); ok {
 			return under(fromEnv(variable), rest)
 		}
@@ -50,6 +51,7 @@ func movedByXDG(name string) []string {
 	return nil
 }
 
+// existing returns the real paths of an option's folders, which must all exist.
 func existing(setting option.Option, paths []string) ([]string, error) {
 	for _, path := range paths {
 		if _, err := os.Stat(path); err != nil {
@@ -71,9 +73,11 @@ func realPath(path string) string {
 	return path
 }
 
+// realPaths returns the real path of each of paths that exists, once.
 func realPaths(paths []string) (found []string) {
 	for _, path := range paths {
-		if path = realPath(path); path != "" && !slices.Contains(found, path) {
+		path = realPath(path)
+		if path != "" && !slices.Contains(found, path) {
 			found = append(found, path)
 		}
 	}
@@ -102,6 +106,7 @@ func fromEnv(names ...string) (paths []string) {
 	return paths
 }
 
+// holds reports whether path is dir or lies below it.
 func holds(dir, path string) bool { return launcher.Holds(dir, path) }
 
 func holdsAny(dir string, paths []string) bool { return launcher.HoldsAny(dir, paths) }

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"crypto/sha256"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -13,7 +12,11 @@ import (
 
 // poetryEnvironments is where Poetry keeps each project's virtual environment, as NAME-HASH-pyVERSION.
 func poetryEnvironments() cache {
-	return cache{variable: "POETRY_VIRTUALENVS_PATH", usual: ".cache/pypoetry/virtualenvs", parent: parent{"POETRY_CACHE_DIR", "virtualenvs"}}
+	return cache{
+		variable: "POETRY_VIRTUALENVS_PATH",
+		usual:    ".cache/pypoetry/virtualenvs",
+		parent:   parent{"POETRY_CACHE_DIR", "virtualenvs"},
+	}
 }
 
 // poetryHash returns the -HASH for the project in dir.
@@ -26,33 +29,37 @@ func poetryHash(dir string) string {
 // those, and would not find them if the workspace is seen at another path.
 func (l *layout) arrangePoetry() error {
 	c := poetryEnvironments()
-	users := l.newLayer(c, l.locate(c)).users
+	userDir := l.newLayer(c, l.locate(c)).userDir
 	original := moved(l.place.Dir, l.place.Copy, l.place.Original)
-	if users == "" || insideAny(users, l.writable) && l.shown(l.place.Dir) == original {
+	if userDir == "" || insideAny(userDir, l.writable) && l.shown(l.place.Dir) == original {
 		return nil
 	}
 	own := filepath.Join(l.private, c.variable)
-	chosenPythons := readSettings(filepath.Join(users, "envs.toml"))
-	environments, _ := os.ReadDir(users) // if it cannot be read, Poetry starts afresh
+	chosenPythons := readSettings(filepath.Join(userDir, "envs.toml"))
+	environments, _ := os.ReadDir(userDir) // if it cannot be read, Poetry starts afresh
 	for _, project := range poetryProjects(l.place.Dir) {
-		hash, shownHash := poetryHash(moved(project, l.place.Copy, l.place.Original)), poetryHash(l.shown(project))
+		hash := poetryHash(moved(project, l.place.Copy, l.place.Original))
+		shownHash := poetryHash(l.shown(project))
 		chosenPythons = strings.ReplaceAll(chosenPythons, hash, shownHash)
 		for _, entry := range environments {
 			if !entry.IsDir() || !strings.Contains(entry.Name(), hash) {
 				continue
 			}
-			base := filepath.Join(users, entry.Name())
+			base := filepath.Join(userDir, entry.Name())
 			if err := extendEnvironment(base, filepath.Join(own, strings.Replace(entry.Name(), hash, shownHash, 1))); err != nil {
 				return fmt.Errorf("the environment %s: %w", base, err)
 			}
-			l.grantReading([]string{base}, l.hidden)
+			l.grantReading([]string{base}, l.closedInSystem)
 		}
 	}
 	if !isFolder(own) {
 		return nil
 	}
 	l.pointTo(c, own)
-	return errors.Join(l.makeWritable(own), os.WriteFile(filepath.Join(own, "envs.toml"), []byte(chosenPythons), 0o600))
+	if err := l.makeWritable(own); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(own, "envs.toml"), []byte(chosenPythons), 0o600)
 }
 
 // poetryProjects returns dir, and the projects up to two folders below it.

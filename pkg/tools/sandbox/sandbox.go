@@ -12,6 +12,19 @@
 //
 // Commands start through a second copy of the running program, which is taken over
 // before main.
+//
+// [Policy.Open] works in three steps. access.go decides which paths commands may read
+// and write. layout_linux.go turns that into Landlock grants, mounts and variables, for
+// the strongest mode that the system allows. The package internal/launcher then has the
+// kernel enforce them.
+//
+// What the sandbox knows about tools is in tables:
+//
+//   - toolchains.go has each toolchain's caches, settings files and variables. To add a
+//     cache, add a row to toolchains there. A folder of ~/.cache that no variable moves
+//     needs only a name in buildCaches.
+//   - installed.go has the places where toolchains are installed, which commands may read.
+//   - credentials.go has the files that stay closed.
 package sandbox
 
 import (
@@ -41,7 +54,7 @@ type Place struct {
 	Dir string
 	// Temp is their $TMPDIR; if empty, they get one of their own.
 	Temp string
-	// Copy, if set, is a folder that holds Dir and stands for Original, which commands never see.
+	// Copy, if set, is a private copy of the folder Original, and holds Dir. Commands never see Original.
 	Copy, Original string
 	// Mounted shows Copy at Original's path, which takes namespaces. No program outside a
 	// sandbox may then run there, since commands can change git's settings and hooks.
@@ -59,12 +72,13 @@ type Place struct {
 type Policy struct {
 	options Options
 
-	privateFiles, gitSettings sync.Once
-	system                    struct {
-		privateFiles []string
-		gitSettings  [][2]string
-	}
-	firstMode atomic.Int32 // the one that worked last
+	privateFilesOnce sync.Once
+	privateFiles     []string // the system's settings that not every user may read
+
+	gitSettingsOnce sync.Once
+	gitSettings     gitSettings
+
+	firstMode atomic.Int32 // the index of the mode that worked last
 }
 
 // New returns a Policy. Faults in options are reported by Open.
@@ -94,6 +108,9 @@ func (o Options) Reach() string {
 	} else if len(o.AllowHost) > 0 {
 		network = "The network reaches only " + strings.Join(o.AllowHost, ", ")
 	}
-	return fmt.Sprintf("Commands are sandboxed: they write only to %s, and read only %s. %s.", strings.Join(writes, ", "),
-		strings.Join(append([]string{"those", "the repository", "the system", "toolchains"}, o.AllowRead...), ", "), network)
+	reads := append([]string{"those", "the repository", "the system", "toolchains"}, o.AllowRead...)
+	return fmt.Sprintf("Commands are sandboxed: they write only to %s, and read only %s. %s.",
+		strings.Join(writes, ", "), strings.Join(reads, ", "), network)
 }
+
+func (o Options) hasNetwork() bool { return o.AllowNet || len(o.AllowHost) > 0 }

@@ -34,15 +34,20 @@ type linuxSandbox struct {
 	stopProxy     func()
 	removePrivate func() error
 
-	mu      sync.Mutex // guards the drafts too
-	dropped []string   // changes to them that Explain has yet to tell of
-	running int        // commands
+	mu      sync.Mutex // also guards the layout's drafts
+	dropped []string   // the dropped changes to drafts that Explain has not reported yet
+	running int        // how many commands are running
 }
 
-// A mode is a set of the kernel's means.
-type mode struct{ namespaces, mapUser, overlays, supervisor bool }
+// A mode is a set of the kernel's mechanisms to use, besides Landlock and seccomp.
+type mode struct {
+	namespaces bool // mounts, processes and a network of the sandbox's own
+	mapUser    bool // a user namespace too, for a process that may not make the others
+	overlays   bool // overlay mounts on the user's caches
+	supervisor bool // a seccomp supervisor in place of a network namespace
+}
 
-// modes returns them from the best to the least.
+// modes returns every mode, from the strongest to the weakest.
 func modes() []mode {
 	return []mode{
 		{namespaces: true, overlays: true},
@@ -63,15 +68,15 @@ func findConfiner() (confiner, error) {
 }
 
 func landlockConfiner(version int) confiner {
-	return func(p *Policy, reach *reach) (backend, error) { return p.startBest(reach, version) }
+	return func(p *Policy, access *access) (backend, error) { return p.startBest(access, version) }
 }
 
 // startBest tries each mode for real, since systems refuse them at many different steps.
-func (p *Policy) startBest(reach *reach, landlock int) (_ backend, err error) {
+func (p *Policy) startBest(access *access, landlock int) (_ backend, err error) {
 	modes := modes()
 	for i := int(p.firstMode.Load()); i < len(modes); i++ {
 		m := modes[i]
-		if m.mapUser && os.Geteuid() == 0 && !ownedByRoot(reach.writable) {
+		if m.mapUser && os.Geteuid() == 0 && !ownedByRoot(access.writable) {
 			continue // in there, root would have no power over another user's files
 		}
 		if m == (mode{}) && len(p.options.AllowHost) > 0 {
@@ -79,7 +84,8 @@ func (p *Policy) startBest(reach *reach, landlock int) (_ backend, err error) {
 				option.AllowHost, err, option.AllowNet)
 		}
 		var s *linuxSandbox
-		if s, err = p.start(reach, m, landlock); err == nil {
+		s, err = p.start(access, m, landlock)
+		if err == nil {
 			p.firstMode.Store(int32(i))
 			return s, nil
 		}
@@ -97,24 +103,34 @@ func ownedByRoot(paths []string) bool {
 	})
 }
 
-// isDoubted reports whether git must read a file, as its stat is not that in the index.
-func isDoubted(e gitdir.Entry, info os.FileInfo) bool {
+// gitMustRead reports whether git must read a file to tell if it has changed, because
+// its stat is not the one in the index.
+func gitMustRead(e gitdir.Entry, info os.FileInfo) bool {
 	stat := info.Sys().(*syscall.Stat_t)
-	return e.Recent || e.Changed != uint32(stat.Ctim.Sec) || e.Modified != uint32(stat.Mtim.Sec) || e.Inode != uint32(stat.Ino)
+	hasSameTimes := e.Changed == uint32(stat.Ctim.Sec) && e.Modified == uint32(stat.Mtim.Sec)
+	return e.Recent || !hasSameTimes || e.Inode != uint32(stat.Ino)
 }
 
-func (p *Policy) start(reach *reach, m mode, landlock int) (*linuxSandbox, error) {
+func (p *Policy) start(access *access, m mode, landlock int) (*linuxSandbox, error) {
 	private, remove, err := tempdir.Make()
 	if err != nil {
 		return nil, fmt.Errorf("there is no temporary folder, so set TMPDIR (%w)", err)
 	}
-	s := &linuxSandbox{layout: &layout{reach: reach, mode: m, private: private}, stopProxy: func() {}, removePrivate: remove}
+	s := &linuxSandbox{layout: &layout{access: access, mode: m, private: private}, stopProxy: func() {}, removePrivate: remove}
 	hosts, _ := proxy.ParseHosts(p.options.AllowHost) // they were checked
 	s.plan = launcher.Plan{
-		Landlock: landlock, Scratch: private, Namespaces: m.namespaces, MapUser: m.mapUser, UID: os.Geteuid(), GID: os.Getegid(),
-		Network: m.network(p.options), Proxy: hosts != nil, Services: hosts.Services(),
+		Landlock:   landlock,
+		Scratch:    private,
+		Namespaces: m.namespaces,
+		MapUser:    m.mapUser,
+		UID:        os.Geteuid(),
+		GID:        os.Getegid(),
+		Network:    m.network(p.options),
+		Proxy:      hosts != nil,
+		Services:   hosts.Services(),
 	}
-	if err = s.arrange(); err == nil {
+	err = s.arrange()
+	if err == nil {
 		err = s.startLauncher()
 	}
 	if err != nil {
@@ -168,15 +184,17 @@ func (s *linuxSandbox) startProxy(hosts proxy.Hosts) {
 	}
 
 	for name, value := range map[string]string{
-		"HTTP_PROXY": "http://" + own.Addr().String(), "HTTPS_PROXY": "http://" + own.Addr().String(), "ALL_PROXY": "",
-		"NO_PROXY": "localhost,127.0.0.1,::1",
+		"HTTP_PROXY":  "http://" + own.Addr().String(),
+		"HTTPS_PROXY": "http://" + own.Addr().String(),
+		"ALL_PROXY":   "",
+		"NO_PROXY":    "localhost,127.0.0.1,::1",
 	} {
 		s.env = append(s.env, name+"="+value, strings.ToLower(name)+"="+value)
 	}
 	s.pointToolchainsToProxy(own.Addr().(*net.TCPAddr))
 }
 
-// pointToolchainsToProxy is for those that HTTPS_PROXY does not steer.
+// pointToolchainsToProxy is for the toolchains that do not obey HTTPS_PROXY.
 func (l *layout) pointToolchainsToProxy(proxy *net.TCPAddr) {
 	for _, t := range toolchains() {
 		l.env = append(l.env, t.proxyEnv...)
@@ -198,13 +216,26 @@ func (s *linuxSandbox) Start(cmd *exec.Cmd) (process.Child, error) {
 	cmd.Dir = s.shown(dir)
 	cmd.Env = slices.Concat(cmd.Env, registriesWithoutCredentials(cmd.Env), s.env, []string{"PWD=" + cmd.Dir})
 	s.settleConfigs()
-	s.countCommands(1)
+	s.commandStarted()
 	child, err := s.launcher.Run(cmd)
 	if err != nil {
-		s.countCommands(-1)
+		s.commandEnded()
 		return nil, err
 	}
-	return settlingChild{child, s}, nil
+	return sandboxedChild{child, s}, nil
+}
+
+// A sandboxedChild tidies up once nothing of its command is left to write to the workspace.
+type sandboxedChild struct {
+	process.Child
+	sandbox *linuxSandbox
+}
+
+func (c sandboxedChild) End() bool {
+	hadLeftovers := c.Child.End()
+	c.sandbox.settleConfigs()
+	c.sandbox.commandEnded()
+	return hadLeftovers
 }
 
 func (s *linuxSandbox) HasNamespaces() bool { return s.namespaces }

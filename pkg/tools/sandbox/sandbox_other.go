@@ -13,7 +13,8 @@ import (
 
 // findConfiner fails: only Linux has a backend.
 func findConfiner() (confiner, error) {
-	return nil, fmt.Errorf("there is no sandbox on %s; use a container, or pass %s to run commands unconfined", runtime.GOOS, option.Sandbox.With("off"))
+	return nil, fmt.Errorf("there is no sandbox on %s; use a container, or pass %s to run commands unconfined",
+		runtime.GOOS, option.Sandbox.With("off"))
 }
 
-func isDoubted(gitdir.Entry, os.FileInfo) bool { return false }
+func gitMustRead(gitdir.Entry, os.FileInfo) bool { return false }

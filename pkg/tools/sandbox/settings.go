@@ -40,11 +40,14 @@ func pathsInSettings(files []string, key string) (paths []string) {
 // registriesWithoutCredentials returns the variables that name a registry and were
 // withheld from env for the password in their URL.
 func registriesWithoutCredentials(env []string) (pairs []string) {
-	for _, name := range column(func(t toolchain) []string { return t.registries }) {
-		if value := os.Getenv(name); strings.Contains(value, "@") && !slices.Contains(env, name+"="+value) {
-			if value = withoutUsers(value); !secret.Appears(value) {
-				pairs = append(pairs, name+"="+value)
-			}
+	for _, name := range collect(func(t toolchain) []string { return t.registries }) {
+		value := os.Getenv(name)
+		if !strings.Contains(value, "@") || slices.Contains(env, name+"="+value) {
+			continue
+		}
+		value = withoutUsers(value)
+		if !secret.Appears(value) {
+			pairs = append(pairs, name+"="+value)
 		}
 	}
 	return pairs
@@ -59,8 +62,12 @@ func readSettings(path string) string {
 }
 
 func tryReadSettings(path string) (string, error) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxSettingsSize {
+	info, err := os.Stat(path)
+	if err != nil {
 		return "", err
+	}
+	if !info.Mode().IsRegular() || info.Size() > maxSettingsSize {
+		return "", nil
 	}
 	content, err := os.ReadFile(path)
 	return string(content), err
@@ -97,18 +104,25 @@ func withoutCredentials(path, content string) string {
 		if isSetting || strings.HasPrefix(text, "[") {
 			dropping = false
 		}
-		// A registry may be named anything, as in "my-private = { index = ... }".
-		isPlace := strings.HasSuffix(name, "registry") || strings.Contains(text, "index") && strings.Contains(text, "://")
-		if secret.Appears(text) || isSetting && secret.IsName(name) && !isPlace && !strings.EqualFold(name, "signingkey") {
+		if secret.Appears(text) || isSetting && isSecretSetting(path, name, text) {
 			dropping = true
-		} else if isSetting && strings.EqualFold(name, "signingkey") && filepath.Ext(path) == ".properties" {
-			dropping = true // to git it is a key's name, and to Gradle the key
 		}
 		if !dropping {
 			kept.WriteString(line)
 		}
 	}
 	return kept.String()
+}
+
+// isSecretSetting reports whether a line of the file at path sets a secret, by the setting's name.
+func isSecretSetting(path, name, line string) bool {
+	if strings.EqualFold(name, "signingkey") {
+		return filepath.Ext(path) == ".properties" // to git it is a key's name, and to Gradle the key
+	}
+	// A registry may be named anything, as in "my-private = { index = ... }".
+	hasIndexURL := strings.Contains(line, "index") && strings.Contains(line, "://")
+	isRegistry := hasIndexURL || strings.HasSuffix(name, "registry")
+	return secret.IsName(name) && !isRegistry
 }
 
 // cleanXML empties each element whose name or text tells of a secret, and each
@@ -118,7 +132,8 @@ func cleanXML(content string) string {
 	content = removeSpans(content, "<httpHeaders>", "</httpHeaders>")
 	for piece := range strings.SplitSeq(removeSpans(content, "<![CDATA[", "]]>"), "<") {
 		tag, text, isTag := strings.Cut(piece, ">")
-		if !strings.HasPrefix(tag, "/") && isTag && strings.TrimSpace(text) != "" && (secret.IsName(tag) || secret.Appears(text)) {
+		opensText := isTag && !strings.HasPrefix(tag, "/") && strings.TrimSpace(text) != ""
+		if opensText && (secret.IsName(tag) || secret.Appears(text)) {
 			piece = tag + ">"
 		}
 		kept.WriteString("<" + piece)

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"cmp"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,16 +15,28 @@ import (
 // cannot write to them, or one could tell a check's toolchain to run no tests.
 func (l *layout) arrangeSettings() error {
 	dir := filepath.Join(l.private, "settings")
-	err := os.Mkdir(dir, 0o700)
-	l.plan.Read = append(l.plan.Read, dir)
-	write := func(name, content string) string {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
-		return filepath.Join(dir, name)
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
 	}
+	l.plan.Read = append(l.plan.Read, dir)
+	if err := l.pointToCleanSettings(dir); err != nil {
+		return err
+	}
+	if err := l.mountCleanSettings(dir); err != nil {
+		return err
+	}
+	if err := l.disablePyenvRehash(dir); err != nil {
+		return err
+	}
+	return l.arrangeGitConfig()
+}
+
+// pointToCleanSettings copies into dir the settings files that a variable can name.
+func (l *layout) pointToCleanSettings(dir string) error {
 	for variable, usual := range userSettings(l.homes) {
 		path := cmp.Or(realPaths(append(fromEnv(variable), usual...))...)
-		if path != "" && (insideAny(path, l.writable) || slices.Contains(l.named, path)) {
-			continue
+		if path != "" && (insideAny(path, l.writable) || slices.Contains(l.allowedRead, path)) {
+			continue // commands may read the file itself
 		}
 		content := cleanSettings(path)
 		if variable == npmrc {
@@ -34,51 +45,79 @@ func (l *layout) arrangeSettings() error {
 		if path == "" && content == "" {
 			continue
 		}
-		cleaned := write(variable, content)
+		cleaned := filepath.Join(dir, variable)
+		if err := os.WriteFile(cleaned, []byte(content), 0o600); err != nil {
+			return err
+		}
 		l.env = append(l.env, variable+"="+cleaned)
 		if lower := strings.ToLower(variable); os.Getenv(lower) != "" {
 			l.env = append(l.env, lower+"="+cleaned)
 		}
 	}
+	return nil
+}
+
+// mountCleanSettings mounts a copy on each other settings file that holds a credential.
+// Without namespaces such a file stays closed.
+func (l *layout) mountCleanSettings(dir string) error {
+	paths := slices.Clone(l.secretSettings)
 	// No variable leads to these without hiding a project's own settings.
-	inPlace := slices.Clone(l.settings)
 	for _, path := range realPaths(under(configFolders(l.homes), "uv/uv.toml", "pypoetry/config.toml")) {
 		if content := readSettings(path); withoutCredentials(path, content) == content {
 			l.plan.Read = append(l.plan.Read, path)
 		} else {
-			inPlace = append(inPlace, path)
+			paths = append(paths, path)
 		}
 	}
-	for i, path := range inPlace {
-		if l.namespaces && !insideAny(path, l.named) {
-			l.mount(launcher.Mount{Source: write(strconv.Itoa(i), cleanSettings(path)), Target: path})
-			l.plan.Read = append(l.plan.Read, path)
+	for i, path := range paths {
+		if !l.namespaces || insideAny(path, l.allowedRead) {
+			continue
 		}
+		cleaned := filepath.Join(dir, strconv.Itoa(i))
+		if err := os.WriteFile(cleaned, []byte(cleanSettings(path)), 0o600); err != nil {
+			return err
+		}
+		l.mount(launcher.Mount{Source: cleaned, Target: path})
+		l.plan.Read = append(l.plan.Read, path)
 	}
+	return nil
+}
 
-	if slices.ContainsFunc(l.implied, func(path string) bool { return strings.Contains(path, "pyenv") }) {
-		// After an install pyenv would rewrite its shims, and fail pip since it cannot.
-		err = errors.Join(err, os.Mkdir(dir+"/exec", 0o700),
-			os.WriteFile(dir+"/exec/rehash.bash", []byte("pyenv-rehash() { :; }; export -f pyenv-rehash\n"), 0o600))
-		l.env = append(l.env, "PYENV_HOOK_PATH="+strings.Join(append(fromEnv("PYENV_HOOK_PATH"), dir), ":"))
+// disablePyenvRehash keeps pyenv from rewriting its shims after an install. It could
+// not, and would then fail pip.
+func (l *layout) disablePyenvRehash(dir string) error {
+	if !slices.ContainsFunc(l.system, func(path string) bool { return strings.Contains(path, "pyenv") }) {
+		return nil
 	}
+	l.env = append(l.env, "PYENV_HOOK_PATH="+strings.Join(append(fromEnv("PYENV_HOOK_PATH"), dir), ":"))
+	if err := os.Mkdir(dir+"/exec", 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(dir+"/exec/rehash.bash", []byte("pyenv-rehash() { :; }; export -f pyenv-rehash\n"), 0o600)
+}
 
-	git := filepath.Join(l.private, "git") // writable, for `git config --global`
+// arrangeGitConfig gives git a global config with the user's harmless settings. It is
+// writable, for `git config --global`.
+func (l *layout) arrangeGitConfig() error {
+	dir := filepath.Join(l.private, "git")
 	// Maintenance would detach, be killed with its command, and leave its lock behind.
 	config := append(l.git.file(), "[maintenance]\nauto = false\n[gc]\nauto = 0\n"...)
-	if slices.Contains(l.settings, filepath.Join(l.repository.folder, "config")) {
-		config = append(config, "[branch]\nautoSetupMerge = false\n"...) // a stand-in could not save it
+	if slices.Contains(l.secretSettings, filepath.Join(l.repository.folder, "config")) {
+		config = append(config, "[branch]\nautoSetupMerge = false\n"...) // the cleaned copy is read-only
 	}
-	l.env = append(l.env, "GIT_CONFIG_GLOBAL="+git+"/config", "GIT_CONFIG_NOSYSTEM=1")
-	if l.namespaces && l.repository.above != "" {
+	l.env = append(l.env, "GIT_CONFIG_GLOBAL="+dir+"/config", "GIT_CONFIG_NOSYSTEM=1")
+	if l.namespaces && l.repository.top != "" {
 		l.env = append(l.env, "GIT_DISCOVERY_ACROSS_FILESYSTEM=1") // the workspace is a mount
 	}
-	return errors.Join(err, l.makeWritable(git), os.WriteFile(git+"/config", config, 0o600))
+	if err := l.makeWritable(dir); err != nil {
+		return err
+	}
+	return os.WriteFile(dir+"/config", config, 0o600)
 }
 
 func cleanSettings(path string) string { return withoutCredentials(path, readSettings(path)) }
 
-// withNpmSettings adds them to the content of an .npmrc, in which the last line wins.
+// withNpmSettings adds npmSettings to the content of an .npmrc, in which the last line wins.
 func (l *layout) withNpmSettings(content string) string {
 	if len(l.npmSettings) == 0 {
 		return content

@@ -26,11 +26,15 @@ type toolchain struct {
 	env, proxyEnv, offlineEnv []string
 }
 
-// A cache is a folder that a toolchain fills, and is slow without.
+// A cache is a folder that a toolchain fills, and is slow without. Most need only variable
+// and usual. If it holds dependencies that cannot be rebuilt offline, set downloads too.
+//
+// Commands never write to the user's folder. They see it under an overlay, or, where
+// none can be mounted, variable points them to a folder of their own.
 type cache struct {
-	variable string // says where it is
-	usual    string // where it is otherwise, below the home folder
-	parent   parent // moves it too
+	variable string // the variable that moves the cache
+	usual    string // where the cache is otherwise, below the home folder
+	parent   parent // another variable that moves it
 	// npmrcKey, if set, says where it is in the user's .npmrc. Commands are told there,
 	// so that a project's own setting still wins.
 	npmrcKey string
@@ -38,8 +42,8 @@ type cache struct {
 	pinned bool
 	// recordedIn is a file of the project in which the toolchain notes where the cache is.
 	recordedIn string
-	// links are entries beside the cache that are no part of it. A folder that has
-	// them is never overlaid, and its stand-in links to them.
+	// links are entries of the folder that are no part of the cache. Such a folder is
+	// never overlaid, and the commands' own folder gets symlinks to them.
 	links []string
 	// parts are its entries that commands see; nil for all.
 	parts []string
@@ -60,8 +64,8 @@ type parent struct{ variable, path string }
 // A settingsFile is a file of the user's that commands get a copy of. Those that lie
 // beside a cache are listed with it.
 type settingsFile struct {
-	variable string   // says where it is
-	usual    []string // where it is otherwise, below the home folder
+	variable string   // the variable that names the file
+	usual    []string // where the file is otherwise, below the home folder
 	// certificates are its keys that name a bundle of certificate authorities.
 	certificates []string
 }
@@ -72,22 +76,49 @@ const (
 	npmrc     = "NPM_CONFIG_USERCONFIG"
 )
 
+// buildCaches are the folders of ~/.cache that commands see, besides the caches in toolchains.
+var buildCaches = []string{
+	"golangci-lint", "staticcheck",
+	"pypoetry", "pdm", "pipenv", "hatch", "virtualenv", "pre-commit",
+	"yarn", "pnpm", "node", "node-gyp", "Cypress", "puppeteer", "electron", "prisma",
+	"deno/deps", "deno/remote", "deno/npm", "deno/gen",
+	"composer/files", "composer/repo",
+	"ccache", "sccache", "bazel", "bazelisk", "zig", "coursier",
+}
+
+// toolchains is the table of toolchains. A new row should come with a project in
+// testdata/projects, which `make test-live` runs with the real tools.
 func toolchains() []toolchain {
 	return []toolchain{
 		{ // Go
 			caches: []cache{
 				{variable: "GOCACHE", usual: ".cache/go-build"},
-				{variable: "GOMODCACHE", usual: "go/pkg/mod", parent: parent{"GOPATH", "pkg/mod"}, pinned: true,
-					downloads: []string{"."}, packages: []string{"**/*@v[0-9]*"}},
-				// The state of the checksum database, which only GOPATH moves.
-				{variable: "GOPATH", usual: "go", parts: []string{"pkg/sumdb"}, downloads: []string{"pkg/sumdb"}, links: []string{"bin", "src"}},
+				{
+					variable:  "GOMODCACHE",
+					usual:     "go/pkg/mod",
+					parent:    parent{"GOPATH", "pkg/mod"},
+					pinned:    true,
+					downloads: []string{"."},
+					packages:  []string{"**/*@v[0-9]*"},
+				},
+				{ // the state of the checksum database, which only GOPATH moves
+					variable:  "GOPATH",
+					usual:     "go",
+					parts:     []string{"pkg/sumdb"},
+					downloads: []string{"pkg/sumdb"},
+					links:     []string{"bin", "src"},
+				},
 			},
 			settings:   []settingsFile{{variable: "GOENV", usual: []string{".config/go/env"}}},
 			registries: []string{"GOPROXY"},
 		},
 		{ // pip
-			caches:       []cache{{variable: "PIP_CACHE_DIR", usual: ".cache/pip"}},
-			settings:     []settingsFile{{variable: "PIP_CONFIG_FILE", usual: []string{".config/pip/pip.conf", ".pip/pip.conf"}, certificates: []string{"cert"}}},
+			caches: []cache{{variable: "PIP_CACHE_DIR", usual: ".cache/pip"}},
+			settings: []settingsFile{{
+				variable:     "PIP_CONFIG_FILE",
+				usual:        []string{".config/pip/pip.conf", ".pip/pip.conf"},
+				certificates: []string{"cert"},
+			}},
 			certificates: []string{"PIP_CERT", "REQUESTS_CA_BUNDLE"},
 			registries:   []string{"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"},
 			proxyEnv:     []string{"PIP_PROXY="},
@@ -95,7 +126,13 @@ func toolchains() []toolchain {
 		{ // uv
 			caches: []cache{
 				{variable: "UV_CACHE_DIR", usual: ".cache/uv"}, // it follows no link to a package, so it has no downloads
-				{variable: "UV_TOOL_DIR", usual: ".local/share/uv/tools", locks: true, downloads: []string{"."}, packages: []string{"[^.]*"}},
+				{
+					variable:  "UV_TOOL_DIR",
+					usual:     ".local/share/uv/tools",
+					locks:     true,
+					downloads: []string{"."},
+					packages:  []string{"[^.]*"},
+				},
 			},
 			registries: []string{"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL"},
 			env:        []string{"UV_LINK_MODE=copy"}, // no link can lead from a cache to the workspace
@@ -111,36 +148,66 @@ func toolchains() []toolchain {
 		},
 		{ // pnpm
 			program: "pnpm",
-			// Unless it is told, pnpm makes a store in a project that it cannot link to its own.
-			caches: []cache{{variable: "npm_config_store_dir", npmrcKey: "store-dir", usual: ".local/share/pnpm/store",
-				parent: parent{"PNPM_HOME", "store"}, pinned: true, recordedIn: "node_modules/.modules.yaml"}},
+			caches: []cache{{
+				variable:   "npm_config_store_dir",
+				npmrcKey:   "store-dir",
+				usual:      ".local/share/pnpm/store",
+				parent:     parent{"PNPM_HOME", "store"},
+				pinned:     true, // or it makes a store in a project that it cannot hard-link to its own
+				recordedIn: "node_modules/.modules.yaml",
+			}},
 		},
 		{ // Yarn
 			program: "yarn",
-			caches: []cache{{variable: "YARN_GLOBAL_FOLDER", usual: ".yarn/berry", parent: parent{"XDG_DATA_HOME", "yarn/berry"},
-				parts: []string{"cache", "metadata", "index", "store"}, downloads: []string{"cache"}}},
+			caches: []cache{{
+				variable:  "YARN_GLOBAL_FOLDER",
+				usual:     ".yarn/berry",
+				parent:    parent{"XDG_DATA_HOME", "yarn/berry"},
+				parts:     []string{"cache", "metadata", "index", "store"},
+				downloads: []string{"cache"},
+			}},
 			certificates: []string{"YARN_HTTPS_CA_FILE_PATH"},
 			registries:   []string{"YARN_NPM_REGISTRY_SERVER"},
 			proxies:      []string{"YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"},
 		},
 		{ // Cargo
-			caches: []cache{{variable: "CARGO_HOME", usual: ".cargo", parts: []string{"registry", "git", "bin"}, settings: []string{"config.toml", "config"},
-				downloads: []string{"registry", "git"}, packages: []string{"registry/src/*/*", "git/checkouts/*/*"}}},
+			caches: []cache{{
+				variable:  "CARGO_HOME",
+				usual:     ".cargo",
+				parts:     []string{"registry", "git", "bin"},
+				settings:  []string{"config.toml", "config"},
+				downloads: []string{"registry", "git"},
+				packages:  []string{"registry/src/*/*", "git/checkouts/*/*"},
+			}},
 			certificates: []string{"CARGO_HTTP_CAINFO"},
 			proxies:      []string{"CARGO_HTTP_PROXY"},
 		},
 		{ // Java
-			proxyOptions: []string{"JAVA_TOOL_OPTIONS=-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=PORT -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=PORT"},
+			proxyOptions: []string{
+				"JAVA_TOOL_OPTIONS=-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=PORT",
+				"JAVA_TOOL_OPTIONS=-Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=PORT",
+			},
 		},
 		{ // Maven
+			caches: []cache{{
+				variable:  mavenHome,
+				usual:     ".m2",
+				parts:     []string{"repository", "wrapper"},
+				settings:  []string{"settings.xml", "toolchains.xml", "extensions.xml"},
+				downloads: []string{"repository", "wrapper"},
+			}},
 			proxyOptions: []string{"JAVA_TOOL_OPTIONS=-Daether.connector.http.useSystemProperties=true"},
-			caches: []cache{{variable: mavenHome, usual: ".m2", parts: []string{"repository", "wrapper"},
-				settings: []string{"settings.xml", "toolchains.xml", "extensions.xml"}, downloads: []string{"repository", "wrapper"}}},
 		},
 		{ // Gradle
-			caches: []cache{{variable: "GRADLE_USER_HOME", usual: ".gradle", parts: []string{"caches", "wrapper", "jdks", "native"}, locks: true,
+			caches: []cache{{
+				variable:  "GRADLE_USER_HOME",
+				usual:     ".gradle",
+				parts:     []string{"caches", "wrapper", "jdks", "native"},
+				locks:     true,
 				settings:  []string{"gradle.properties", "init.gradle", "init.gradle.kts", "init.d"},
-				downloads: []string{"caches/modules-2", "wrapper", "jdks"}, packages: []string{"jdks/*", "wrapper/dists/*/*/*"}}},
+				downloads: []string{"caches/modules-2", "wrapper", "jdks"},
+				packages:  []string{"jdks/*", "wrapper/dists/*/*/*"},
+			}},
 		},
 		{ // git
 			certificates: []string{"GIT_SSL_CAINFO"},
@@ -152,16 +219,17 @@ func toolchains() []toolchain {
 	}
 }
 
-// column joins one field of every toolchain.
-func column[T any](field func(toolchain) []T) (all []T) {
+// collect joins one field of every toolchain.
+func collect[T any](field func(toolchain) []T) (all []T) {
 	for _, t := range toolchains() {
 		all = append(all, field(t)...)
 	}
 	return all
 }
 
+// caches returns those of the toolchains that may be in use.
 func caches() []cache {
-	return column(func(t toolchain) []cache {
+	return collect(func(t toolchain) []cache {
 		if t.program == "" {
 			return t.caches
 		}
@@ -173,17 +241,15 @@ func caches() []cache {
 }
 
 func settingsFiles() []settingsFile {
-	return column(func(t toolchain) []settingsFile { return t.settings })
+	return collect(func(t toolchain) []settingsFile { return t.settings })
 }
 
 // toolchainEnv returns what toolchains are told in a sandbox with these options.
 func toolchainEnv(options Options) []string {
-	return column(func(t toolchain) []string {
+	return collect(func(t toolchain) []string {
 		if options.hasNetwork() {
 			return t.env
 		}
 		return slices.Concat(t.env, t.offlineEnv)
 	})
 }
-
-func (o Options) hasNetwork() bool { return o.AllowNet || len(o.AllowHost) > 0 }

@@ -111,33 +111,39 @@ func (p *Plan) provenLandlock() (version int, err error) {
 		defer unix.Close(listener)
 	}
 
-	err = onSpareThread(func() error {
-		if err := ll.LandlockRestrictSelf(ruleset, 0); err != nil { // which grants nothing
-			return fmt.Errorf("landlock: %w", err)
-		}
-		// Each of these must now fail. One that works shows a right that is not enforced.
-		for _, trial := range []struct {
-			version int
-			outcome error
-		}{
-			{landlockFiles, os.WriteFile(file, nil, 0o600)},
-			{landlockTruncate, os.Truncate(file, 0)},
-			{landlockTCP, trySocket(unix.AF_INET, unix.Bind, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}})},
-			{landlockUnixSockets, trySocket(unix.AF_UNIX, unix.Connect, socket)},
-		} {
-			if IsShortage(trial.outcome) {
-				return trial.outcome
-			}
-			if trial.outcome == nil {
-				version = min(version, trial.version-1)
-			}
-		}
-		return nil
+	err = onSpareThread(func() (err error) {
+		version, err = enforcedVersion(ruleset, version, file, socket)
+		return err
 	})
 	if err == nil && version < landlockFiles {
 		err = errors.New("the kernel's Landlock guards no files")
 	}
 	return version, err
+}
+
+// enforcedVersion restricts the calling thread by ruleset, which grants nothing, and tries
+// what it must then refuse. It lowers version to below any right that is not enforced.
+func enforcedVersion(ruleset, version int, file string, socket *unix.SockaddrUnix) (int, error) {
+	if err := ll.LandlockRestrictSelf(ruleset, 0); err != nil {
+		return 0, fmt.Errorf("landlock: %w", err)
+	}
+	for _, trial := range []struct {
+		version int
+		outcome error
+	}{
+		{landlockFiles, os.WriteFile(file, nil, 0o600)},
+		{landlockTruncate, os.Truncate(file, 0)},
+		{landlockTCP, trySocket(unix.AF_INET, unix.Bind, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}})},
+		{landlockUnixSockets, trySocket(unix.AF_UNIX, unix.Connect, socket)},
+	} {
+		if IsShortage(trial.outcome) {
+			return 0, trial.outcome
+		}
+		if trial.outcome == nil {
+			version = min(version, trial.version-1)
+		}
+	}
+	return version, nil
 }
 
 func listenAt(address *unix.SockaddrUnix) (fd int, err error) {

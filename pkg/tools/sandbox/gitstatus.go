@@ -6,15 +6,16 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/gitdir"
 )
 
 // neededForStatus returns the files beside workspace that git must read to tell the
-// status of the checkout at top: its rules, and those whose times it doubts. Of the
-// latter it gets only the unchanged, whose content is in the history anyway. It takes
-// the others for modified, as they are.
+// status of the checkout at top: its rules, and the files whose stat differs from the
+// index. Of those it gets only the unchanged ones, whose content is in the history anyway.
+// Git reports a file that it cannot read as modified, which is true of the others.
 func neededForStatus(top, workspace string) (paths []string) {
 	root, err := os.OpenRoot(top)
 	if err != nil {
@@ -32,19 +33,25 @@ func neededForStatus(top, workspace string) (paths []string) {
 			continue
 		}
 		for dir := filepath.Dir(path); holds(top, dir) && !seen[dir]; dir = filepath.Dir(dir) {
-			seen[dir], paths = true, append(paths, gitRulesIn(dir)...)
+			seen[dir] = true
+			paths = append(paths, gitRulesIn(dir)...)
 		}
 		switch {
-		case info.Mode().IsRegular() && isDoubted(e, info) && isUnchanged(root, e):
+		case info.Mode().IsRegular() && gitMustRead(e, info) && isUnchanged(root, e):
 			paths = append(paths, path)
 		case info.IsDir() && path != top && realPath(path) == path: // a submodule
-			paths = append(append(paths, gitRulesIn(path)...), neededForStatus(path, workspace)...)
+			paths = append(paths, gitRulesIn(path)...)
+			paths = append(paths, neededForStatus(path, workspace)...)
 		}
 	}
 	return paths
 }
 
-// gitRulesIn includes those by which an untracked folder in dir ignores itself, as .venv does.
+// gitRuleFiles are the files by which git decides how to treat the others in a folder.
+var gitRuleFiles = []string{".gitignore", ".gitattributes", ".gitmodules", ".git"}
+
+// gitRulesIn returns those files in dir, and each .gitignore by which an untracked folder
+// in dir may ignore itself, as .venv does.
 func gitRulesIn(dir string) (paths []string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
@@ -53,7 +60,7 @@ func gitRulesIn(dir string) (paths []string) {
 			if info, err := os.Lstat(filepath.Join(dir, name, ".gitignore")); err == nil && info.Mode().IsRegular() {
 				paths = append(paths, filepath.Join(dir, name, ".gitignore"))
 			}
-		case name == ".gitignore" || name == ".gitattributes" || name == ".gitmodules" || name == ".git":
+		case slices.Contains(gitRuleFiles, name):
 			paths = append(paths, filepath.Join(dir, name))
 		}
 	}

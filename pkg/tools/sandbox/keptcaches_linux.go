@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -21,22 +20,27 @@ import (
 const keptFor = 7 * 24 * time.Hour
 
 // keptCaches returns the folder of this workspace's caches, or "" if there can be
-// none. Its copies share it. A read-only sandbox has another, and so do checks, lest
-// one change what the other's builds make.
+// none. The workspace's copies share it. A read-only sandbox has another, and so do
+// checks, so that none can change what another's builds produce.
 func (l *layout) keptCaches() string {
 	userCaches, err := os.UserCacheDir()
 	if err != nil {
 		return ""
 	}
-	all, workspace := filepath.Join(userCaches, "agentctl", "sandbox"), moved(l.place.Dir, l.place.Copy, l.place.Original)
+	all := filepath.Join(userCaches, "agentctl", "sandbox")
+	workspace := moved(l.place.Dir, l.place.Copy, l.place.Original)
 	if insideAny(all, append(l.writable, workspace)) { // a command could lead us elsewhere
 		return ""
 	}
-	dir := filepath.Join(all, fmt.Sprintf("%.12x", sha256.Sum256(fmt.Append(nil, l.options.ReadOnly, l.place.ForChecks, workspace))))
+	key := sha256.Sum256(fmt.Append(nil, l.options.ReadOnly, l.place.ForChecks, workspace))
+	dir := filepath.Join(all, fmt.Sprintf("%.12x", key))
 	if !isFolder(dir) {
 		removeUnused(all)
 	}
-	if os.MkdirAll(dir, 0o700) != nil || os.Chtimes(dir, time.Time{}, time.Now()) != nil {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return ""
+	}
+	if err := os.Chtimes(dir, time.Time{}, time.Now()); err != nil { // which marks it as used
 		return ""
 	}
 	return realPath(dir)
@@ -53,29 +57,33 @@ func removeUnused(dir string) {
 
 // seed makes a new layer hold the user's downloads: packages and archives as links,
 // and the records that a toolchain rewrites as copies.
-func (y layer) seed() error {
-	if isFolder(y.own) {
-		return y.removeBrokenLinks()
-	} else if y.users == "" {
+func (ly layer) seed() error {
+	if isFolder(ly.ownDir) {
+		return ly.removeBrokenLinks()
+	}
+	if ly.userDir == "" {
 		return nil
 	}
-	if err := os.MkdirAll(filepath.Dir(y.own), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(ly.ownDir), 0o700); err != nil {
 		return err
 	}
-	draft, err := os.MkdirTemp(filepath.Dir(y.own), "draft-")
+	draft, err := os.MkdirTemp(filepath.Dir(ly.ownDir), "draft-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(draft)
 	archives := []string{".zip", ".mod", ".crate", ".jar", ".pom", ".sha1", ".aar", ".module", ".gz", ".pack", ".idx"}
-	for _, downloads := range y.downloads {
-		err := fs.WalkDir(os.DirFS(y.users), downloads, func(name string, entry fs.DirEntry, err error) error {
-			from, to := filepath.Join(y.users, name), filepath.Join(draft, name)
+	for _, downloads := range ly.downloads {
+		err := fs.WalkDir(os.DirFS(ly.userDir), downloads, func(name string, entry fs.DirEntry, err error) error {
+			from, to := filepath.Join(ly.userDir, name), filepath.Join(draft, name)
 			switch {
 			case err != nil: // what cannot be read is downloaded again
 				return nil
-			case entry.IsDir() && y.isPackage(name):
-				return cmp.Or(os.Symlink(from, to), fs.SkipDir)
+			case entry.IsDir() && ly.isPackage(name):
+				if err := os.Symlink(from, to); err != nil {
+					return err
+				}
+				return fs.SkipDir
 			case entry.IsDir():
 				return os.MkdirAll(to, 0o700)
 			case !entry.Type().IsRegular() || slices.Contains(archives, filepath.Ext(name)):
@@ -92,26 +100,26 @@ func (y layer) seed() error {
 			return err
 		}
 	}
-	if err := os.Rename(draft, y.own); err != nil && !isFolder(y.own) { // else another run was first
+	if err := os.Rename(draft, ly.ownDir); err != nil && !isFolder(ly.ownDir) { // else another run was first
 		return err
 	}
 	return nil
 }
 
 // removeBrokenLinks lets a toolchain download again what the user has since cleaned away.
-func (y layer) removeBrokenLinks() error {
-	root, err := os.OpenRoot(y.own)
+func (ly layer) removeBrokenLinks() error {
+	root, err := os.OpenRoot(ly.ownDir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	return fs.WalkDir(os.DirFS(y.own), ".", func(name string, entry fs.DirEntry, err error) error {
+	return fs.WalkDir(os.DirFS(ly.ownDir), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
-		case entry.IsDir() && y.isPackage(name):
+		case entry.IsDir() && ly.isPackage(name):
 			return fs.SkipDir
 		case entry.Type()&fs.ModeSymlink != 0:
-			if _, err := os.Stat(filepath.Join(y.own, name)); errors.Is(err, fs.ErrNotExist) {
+			if _, err := os.Stat(filepath.Join(ly.ownDir, name)); errors.Is(err, fs.ErrNotExist) {
 				_ = root.Remove(name) // another run may have been first
 			}
 		}
@@ -123,13 +131,14 @@ func (c cache) isPackage(name string) bool {
 	return slices.ContainsFunc(c.packages, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) })
 }
 
-// create follows no link. A file that is there already was just made by a sandbox
+// create writes a new file, and follows no link. A file that is there already was just made by a sandbox
 // that shares the folder.
 func create(path string, content io.Reader, mode fs.FileMode) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if errors.Is(err, fs.ErrExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	_, err = io.Copy(file, content)
