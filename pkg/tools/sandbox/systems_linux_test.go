@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -164,5 +165,28 @@ func TestSandboxSharesNoPortOrTempWithTheHost(t *testing.T) {
 		}
 		b.must(guards + fmt.Sprint("port ", server.Addr().(*net.TCPAddr).Port))
 		b.must(guards + "java_attach " + file)
+	})
+}
+
+func TestSandboxKeepsTheHostsSemaphoresAndQueuesClosed(t *testing.T) {
+	place := withProbes(t)
+	semaphore, _, errno := unix.Syscall(unix.SYS_SEMGET, unix.IPC_PRIVATE, 1, 0o600)
+	if errno != 0 {
+		t.Skip("needs System V semaphores:", errno)
+	}
+	defer unix.Syscall(unix.SYS_SEMCTL, semaphore, 0, unix.IPC_RMID) //nolint:errcheck // it only tidies up
+	queue := filepath.Base(place.Dir)
+	name, err := unix.BytePtrFromString(queue)
+	tooltest.Must(t, err)
+	fd, _, errno := unix.Syscall6(unix.SYS_MQ_OPEN, uintptr(unsafe.Pointer(name)), unix.O_CREAT|unix.O_RDWR, 0o600, 0, 0, 0)
+	if errno != 0 {
+		t.Skip("needs message queues:", errno)
+	}
+	unix.Close(int(fd))
+	defer func() { _, _, _ = unix.Syscall(unix.SYS_MQ_UNLINK, uintptr(unsafe.Pointer(name)), 0, 0) }()
+
+	onEachLandlock(t, func(t *testing.T, landlock int) {
+		b := confinedOn(t, landlock, place, sandbox.Options{})
+		b.must(guards + fmt.Sprint("semaphore_and_queue ", semaphore, " ", queue, " ", unix.SYS_SEMOP))
 	})
 }

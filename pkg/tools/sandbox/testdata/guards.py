@@ -84,6 +84,17 @@ def memory(name):
     refused(os.link, "/dev/shm/" + name, "/dev/shm/link")
 
 
+def semaphore_and_queue(semaphore, queue, semop):
+    libc, raise_by_one = ctypes.CDLL("librt.so.1"), (ctypes.c_short * 3)(0, 1, 0)
+    results = {
+        "semop": libc.syscall(int(semop), int(semaphore), raise_by_one, ctypes.c_size_t(1)),
+        "semtimedop": libc.semtimedop(int(semaphore), raise_by_one, ctypes.c_size_t(1), None),
+        "mq_open": libc.mq_open(b"/" + queue.encode(), os.O_RDWR),
+        "mq_unlink": libc.mq_unlink(b"/" + queue.encode()),
+    }
+    assert set(results.values()) == {-1}, results
+
+
 def java_attach(path):
     """Java's socket is no way to another file of the host's /tmp."""
     draft = f"/tmp/.java_pid{os.getpid()}.tmp"

@@ -176,14 +176,18 @@ func (c confinement) openFilter(flags uint32, intercept filter) (program filter)
 }
 
 // sharedSystemFilter stands in for namespaces: it keeps a command from other
-// processes' System V objects and resource limits.
+// processes' System V objects, message queues and resource limits. Every call that takes an
+// object's ID is refused, since IDs can be guessed or read in /proc.
 func (c confinement) sharedSystemFilter() filter {
 	if c.Namespaces {
 		return nil
 	}
 	return slices.Concat(
-		onAny(refuse(unix.ENOSYS), unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL, unix.SYS_SEMGET, unix.SYS_SEMCTL,
-			unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL),
+		onAny(refuse(unix.ENOSYS),
+			unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL,
+			unix.SYS_SEMGET, unix.SYS_SEMCTL, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP,
+			unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL,
+			unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK),
 		onAny(ifArgument(0, 0, allow(), refuse(unix.EPERM)), unix.SYS_PRLIMIT64))
 }
 
