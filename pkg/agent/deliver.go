@@ -16,6 +16,7 @@ func (c *runChange) deliverOrKeep(ctx context.Context, task Task, result *Result
 	if runErr != nil {
 		// The checks have scanned the change of a run that passed, but not of this one.
 		if err := c.Scan(uncancelled); err != nil {
+			c.events.warn(CodeDelivery, err.Error()+"; `agentctl diff` tries again")
 			return runErr
 		}
 	} else if task.attempt != nil {

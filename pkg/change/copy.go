@@ -17,6 +17,8 @@ type privateCopy struct {
 	slot   *history.Slot
 	source *mirror.Source // what the copy was made from
 	made   time.Time
+	// isUnread means that the last scan failed, so the change exists nowhere but in this copy.
+	isUnread bool
 }
 
 // newCopy takes a free slot, and brings the copy in it up to date. The caller holds a turn to read.
@@ -90,6 +92,9 @@ func (p *privateCopy) originals(yield func(string, tree.Entry) bool) { p.Origina
 
 func (p *privateCopy) close() error {
 	defer p.slot.Release()
-	_ = p.slot.Disown() // the copy of a check has no owner
+	// A slot that stays owned counts as that of a killed run, whose change the next command keeps.
+	if !p.isUnread {
+		_ = p.slot.Disown() // the copy of a check has no owner
+	}
 	return p.Close()
 }

@@ -3,6 +3,7 @@
 package change_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -211,6 +212,23 @@ func TestAKeptChangeIsDeliveredLater(t *testing.T) {
 		must(s, err)
 		must(s, errors.Join(c.Deliver(s.Context()), c.Close()))
 		want(s.T, "delivered", sh(s, w.Dir(), "cat f; git log --format=%s"), "one 2 3 4 five run first")
+	})
+}
+
+func TestAChangeThatCouldNotBeReadIsNotLost(t *testing.T) {
+	onEachSystem(t, "unread", func(s system) {
+		w := repository(s.T, workspace.Options{})
+		c := s.begin(w, change.Options{ID: "run"}, editLine1)
+		cancelled, cancel := context.WithCancel(s.Context())
+		cancel()
+		wantError(s.T, c.Scan(cancelled), "cannot tell what the run has changed")
+		must(s, c.Close())
+		s.begin(w, change.Options{}, "rm f").Close()
+
+		c, err := change.Open(s.Context(), w, "run")
+		must(s, err)
+		must(s, errors.Join(c.Deliver(s.Context()), c.Close()))
+		want(s.T, "delivered", sh(s, w.Dir(), "cat f"), "one 2 3 4 5")
 	})
 }
 

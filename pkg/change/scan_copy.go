@@ -14,6 +14,7 @@ import (
 
 // scan sorts all that differs in the copy into the change, and what stays behind.
 func (p *privateCopy) scan(ctx context.Context, kept []string) (*scan, error) {
+	p.isUnread = true
 	diff, err := p.Diff(ctx, p.source, true)
 	if err != nil {
 		return nil, err
@@ -64,6 +65,7 @@ func (p *privateCopy) scan(ctx context.Context, kept []string) (*scan, error) {
 	}
 	found.Files = append(found.Files, files...)
 	tree.Sort(found.Files)
+	p.isUnread = false
 	return found, nil
 }
 
