@@ -32,8 +32,9 @@
 //     merged with what others have done to the workspace since (plan.go). If the checks did not
 //     pass on exactly that, they run again. It records the plan in the history, and only then
 //     writes it, file by file and then ref by ref (write.go). If a write fails, or finds that a
-//     file has just changed, the earlier writes are rolled back. After a kill, the next Begin,
-//     [Open] or Undo rolls them back from the record.
+//     file has just changed, the earlier writes are rolled back. A kill leaves half a delivery,
+//     until the next Begin, [Open] or Undo rolls it back from the record. The swap of one file is
+//     in pkg/internal/tree/swap.go, and the locks are in pkg/internal/history/lock.go.
 //
 //  5. [Undo] (undo.go) writes that record backwards. It refuses if one of its files has changed
 //     since, and saves what it replaces, so that an undo can be undone.

@@ -11,7 +11,8 @@
 //  1. Add a row to runners in runners.go, with patterns for the summary that it prints.
 //  2. Save what it really printed in testdata/NAME.txt, and add the counts that this should
 //     give to recordings in counts_test.go.
-//  3. Add a row to programs in programs.go, with the files that hold its settings.
+//  3. Add a row to programs in programs.go, with the files that hold its settings, unless it has one.
+//  4. Name it under "Counts" in docs/checks.md.
 //
 // # How it works
 //

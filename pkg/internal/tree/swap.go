@@ -21,7 +21,8 @@ func swap(dir *os.Root, name string, old Entry) error {
 	if err := exchange(dir, scratchName, name); err != nil { // the system or file system cannot
 		return dir.Rename(scratchName, name)
 	}
-	// Nobody can open the old file by its name any more, so this last check cannot race.
+	// Nobody can open the old file by its name any more, so only a writer that already
+	// has it open can get past this last check.
 	if !isUnchanged(dir, scratchName, old) {
 		return errors.Join(ErrChanged, exchange(dir, scratchName, name))
 	}

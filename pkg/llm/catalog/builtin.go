@@ -20,8 +20,8 @@ const (
 //  1. Add a row. For a server that copies OpenAI's chat API, Name, BaseURL, KeyEnv
 //     and a default Model are enough; see "together". [Vendor] explains the other
 //     fields, and [openai.Dialect] the ways in which such servers differ.
-//  2. Add it to the map of vendors in internal/generate/litellm.go, and run
-//     `make prices` to get its models into models.tsv.
+//  2. If LiteLLM lists its prices, add it to the map of vendors in internal/generate/litellm.go,
+//     and run `make prices`. That downloads all prices anew, into models.tsv.
 //  3. Run `make docs`, which writes docs/vendors.md from this table.
 //
 // A vendor with an API of its own also needs a wire: see package internal/wire in

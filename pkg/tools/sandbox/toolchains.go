@@ -52,7 +52,8 @@ type cache struct {
 	settings []string
 	// downloads are the folders in it that hold what cannot be made again offline.
 	downloads []string
-	// packages are globs of the folders that each hold one unpacked dependency.
+	// packages are globs, from the cache, of the folders that each hold one unpacked dependency.
+	// Without an overlay, commands get a link to each.
 	packages []string
 	// locks says that the toolchain must write to it even to read.
 	locks bool
@@ -86,8 +87,11 @@ var buildCaches = []string{
 	"ccache", "sccache", "bazel", "bazelisk", "zig", "coursier",
 }
 
-// toolchains is the table of toolchains. A new row should come with a project in
-// testdata/projects, which `make test-live` runs with the real tools.
+// toolchains is the table of toolchains. List a new one under "Caches" in docs/sandbox.md.
+//
+// To have `make test-live` try it with the real tools, install those in scripts/live-setup.sh,
+// add a project to testdata/projects (projects_linux_test.go has the format), and serve the
+// dependency that it adds in registry_linux_test.go.
 func toolchains() []toolchain {
 	return []toolchain{
 		{ // Go
