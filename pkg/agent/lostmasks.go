@@ -46,11 +46,21 @@ func (s *runState) lostMask(answer string) string {
 	inTask := secret.Masks(s.masks.task)
 	for _, mask := range masks {
 		isOfEarlierInput := slices.Contains(inEarlierInput, mask) && !slices.Contains(inTask, mask)
-		if s.vault.Holds(mask) || isOfEarlierInput {
+		if s.vault.Holds(mask) || isOfEarlierInput || s.isMadeUp(mask) {
 			return mask
 		}
 	}
 	return ""
+}
+
+// isMadeUp reports whether the model has written a mask that it was never shown, in a run
+// whose input had secrets. It has most likely miscopied the mask of one of those.
+func (s *runState) isMadeUp(mask string) bool {
+	if s.vault.IsEmpty() || s.workspace.Secrets().HasMask(mask) {
+		return false
+	}
+	shown := slices.Concat(secret.Masks(s.masks.task), s.masks.inEarlierInput(), s.masks.inEarlierResults())
+	return !slices.Contains(shown, mask)
 }
 
 func secretLost(mask string) error {
@@ -66,6 +76,11 @@ func (c *checker) sendBackMask(mask string) error {
 			fmt.Sprintf("Answer again, and write %s exactly so, brackets included: "+
 				"it is one string, and is replaced by the real value.", mask),
 			fmt.Sprintf("the answer holds %s in a changed form, so its secret cannot be put back; "+
+				"use another model, or give %s", mask, option.Reveal))
+	case c.isMadeUp(mask):
+		return c.sendBackOnce(CodeSecret,
+			fmt.Sprintf("The input has no %s. Answer again, and copy each mask exactly as the input has it.", mask),
+			fmt.Sprintf("the answer holds %s, which stands for no secret of the input; "+
 				"use another model, or give %s", mask, option.Reveal))
 	case c.vault.HoldsKindOf(mask):
 		return c.sendBackOnce(CodeSecret,

@@ -154,6 +154,9 @@ func (v *Vault) Hider() *strings.Replacer {
 	return v.hider
 }
 
+// IsEmpty reports whether the input had no secret.
+func (v *Vault) IsEmpty() bool { return len(v.plain) == 0 }
+
 // Holds reports whether v has the secret that mask stands for.
 func (v *Vault) Holds(mask string) bool { return v.plain[mask] != "" }
 
