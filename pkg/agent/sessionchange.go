@@ -78,7 +78,11 @@ func (r *run) ignoreChange(stored change.Portable) error {
 func (r *run) importChange(stored change.Portable) error {
 	// Warn before the import: a hook runs on the warning, and the change may have edited its script.
 	if r.change.Lacks(stored) {
-		r.events.warn(CodeDelivery, "going on with a change that an earlier run did not deliver: "+describeChange(stored))
+		warning := "going on with a change that an earlier run did not deliver: " + describeChange(stored)
+		if !r.config.hasUntil() {
+			warning += "; this run has no " + option.Until.String() + ", so nothing will check it"
+		}
+		r.events.warn(CodeDelivery, warning)
 	}
 	if err := r.change.Import(r.ctx, stored); err != nil {
 		// No part of it may be kept as this run's change.
