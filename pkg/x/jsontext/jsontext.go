@@ -4,7 +4,6 @@ package jsontext
 
 import (
 	"encoding/binary"
-	"math/bits"
 	"slices"
 	"unicode"
 	"unicode/utf8"
@@ -52,22 +51,20 @@ func (s style) quote(dst []byte, text string) []byte {
 }
 
 func (s style) escape(dst []byte, text string) []byte {
-	start := 0 // of what is yet to be copied
-	for i := skipPlain(text, 0); i < len(text); {
-		r, size := utf8.DecodeRuneInString(text[i:])
-		i += size
-		if isNeverEscaped(r) {
-			i = skipLetters(text, i)
-			if i < len(text) && text[i] >= utf8.RuneSelf {
-				continue
-			}
-		} else {
-			dst = s.appendRune(append(dst, text[start:i-size]...), r)
-			start = i
+	for {
+		dst, text = s.appendCommon(dst, text)
+		if text == "" {
+			return dst
 		}
-		i = skipPlain(text, i)
+		r, size := utf8.DecodeRuneInString(text)
+		if isNeverEscaped(r) {
+			size = skipLetters(text, size)
+			dst = append(dst, text[:size]...)
+		} else {
+			dst = s.appendRune(dst, r)
+		}
+		text = text[size:]
 	}
-	return append(dst, text[start:]...)
 }
 
 // isNeverEscaped reports whether r is a character beyond ASCII that every style copies as it is.
@@ -95,23 +92,47 @@ func skipLetters(text string, i int) int {
 	return i
 }
 
-// skipPlain returns the index of the first byte from i on that some style may
-// escape. It reads eight at a time.
-func skipPlain(text string, i int) int {
-	const each = 0x0101010101010101
-	for ; i+8 <= len(text); i += 8 {
-		// A subtraction sets a byte's top bit if it was too small. A borrow
-		// can mark a byte wrongly, but only after one that is rightly marked.
-		w := binary.LittleEndian.Uint64([]byte(text[i : i+8]))
-		marks := w | (w + each) | (w - each*' ') | ((w ^ each*'"') - each) | ((w ^ each*'\\') - each) | ((w ^ each*'[') - each)
-		if marks &= each * 0x80; marks != 0 {
-			return i + bits.TrailingZeros64(marks)/8
+// shortEscapes has the letter that follows the backslash, for the bytes that texts are full of.
+var shortEscapes = [256]byte{'\n': 'n', '\t': 't', '\r': 'r', '"': '"', '\\': '\\'}
+
+// appendCommon appends the start of text that has only plain ASCII and shortEscapes, and
+// returns the rest. It is what large texts spend their time in, so it reads eight bytes at once.
+func (s style) appendCommon(dst []byte, text string) (_ []byte, rest string) {
+	for len(text) >= 8 {
+		word := binary.LittleEndian.Uint64([]byte(text[:8]))
+		if !hasSpecial(word) {
+			dst = binary.LittleEndian.AppendUint64(dst, word)
+			text = text[8:]
+			continue
 		}
+		for i := range 8 {
+			c := text[i]
+			switch letter := shortEscapes[c]; {
+			case letter != 0 && s.quotes:
+				dst = append(dst, '\\', letter)
+			case isPlain(c):
+				dst = append(dst, c)
+			default:
+				return dst, text[i:]
+			}
+		}
+		text = text[8:]
 	}
-	for i < len(text) && isPlain(text[i]) {
-		i++
+	plain := 0
+	for plain < len(text) && isPlain(text[plain]) {
+		plain++
 	}
-	return i
+	return append(dst, text[:plain]...), text[plain:]
+}
+
+// hasSpecial reports whether any of the eight bytes of word is not plain.
+func hasSpecial(word uint64) bool {
+	const each = 0x0101010101010101
+	// A subtraction sets a byte's top bit if it was too small. A borrow
+	// can mark a byte wrongly, but only after one that is rightly marked.
+	outsidePrintable := word | (word + each) | (word - each*' ')
+	punctuation := ((word ^ each*'"') - each) | ((word ^ each*'\\') - each) | ((word ^ each*'[') - each)
+	return (outsidePrintable|punctuation)&(each*0x80) != 0
 }
 
 // isPlain reports whether c is printable ASCII that no style escapes.
@@ -134,14 +155,8 @@ func couldBeObeyed(before []byte, r rune) bool {
 func (s style) appendRune(dst []byte, r rune) []byte {
 	if s.quotes {
 		switch {
-		case r == '\n':
-			return append(dst, `\n`...)
-		case r == '"', r == '\\':
-			return append(dst, '\\', byte(r))
-		case r == '\t':
-			return append(dst, `\t`...)
-		case r == '\r':
-			return append(dst, `\r`...)
+		case r < utf8.RuneSelf && shortEscapes[r] != 0:
+			return append(dst, '\\', shortEscapes[r])
 		// Requests spell these two in full, and recordings hold digests of requests.
 		case r == '\b' && s.inert:
 			return append(dst, `\b`...)
