@@ -2,8 +2,10 @@ package sandbox
 
 import (
 	"io"
+	"io/fs"
 	"os"
-	"path/filepath"
+	"path"
+	"strings"
 	"syscall"
 	"time"
 
@@ -21,7 +23,7 @@ func (s *linuxSandbox) commandStarted() {
 	s.running++
 	if s.running == 1 {
 		for _, ly := range s.recordedLayers() {
-			relocateIn(s.place.Dir, ly.recordedIn, ly.path, ly.shownDir)
+			s.relocateRecords(ly.recordedIn, ly.path, ly.shownDir)
 		}
 	}
 }
@@ -32,14 +34,14 @@ func (s *linuxSandbox) commandEnded() {
 	s.running--
 	if s.running == 0 {
 		for _, ly := range s.recordedLayers() {
-			relocateIn(s.place.Dir, ly.recordedIn, ly.shownDir, ly.path)
+			s.relocateRecords(ly.recordedIn, ly.shownDir, ly.path)
 		}
 	}
 }
 
 // recordedLayers returns the caches that have moved, and whose records we can rewrite.
 func (l *layout) recordedLayers() (layers []layer) {
-	if l.options.ReadOnly || l.place.Mounted {
+	if l.options.ReadOnly {
 		return nil
 	}
 	for _, ly := range l.layers {
@@ -50,18 +52,55 @@ func (l *layout) recordedLayers() (layers []layer) {
 	return layers
 }
 
-// relocateIn replaces the path from by to in the file name of dir. It keeps the
-// modification times of the file and its folder, by which make decides. If it
-// fails, the toolchain says itself that the project must be installed again.
-func relocateIn(dir, name, from, to string) {
-	if path := filepath.Join(dir, name); realPath(path) != path {
-		return
-	}
-	root, err := os.OpenRoot(dir)
+// relocateRecords replaces the path from by to in the record of each project in the workspace.
+// If that fails, the toolchain says itself that the project must be installed again.
+func (l *layout) relocateRecords(record, from, to string) {
+	root, err := l.openWorkspace()
 	if err != nil {
 		return
 	}
 	defer root.Close()
+	for _, name := range findRecords(root.FS(), record) {
+		relocateIn(root, name, from, to)
+	}
+}
+
+// openWorkspace opens the files that commands work on.
+func (l *layout) openWorkspace() (*os.Root, error) {
+	if l.place.Root == nil {
+		return os.OpenRoot(l.place.Dir)
+	}
+	inside, _ := fsutil.Below(l.place.Copy, l.place.Dir)
+	return l.place.Root.OpenRoot(inside)
+}
+
+// findRecords returns the plain files named record, such as node_modules/.modules.yaml, in the
+// workspace and its nearer subfolders. It runs around every command, so it does not search them all.
+func findRecords(files fs.FS, record string) (found []string) {
+	const maxDepth = 3
+	installed := path.Dir(record)
+	_ = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() || name == "." {
+			return nil //nolint:nilerr // what cannot be listed is passed over
+		}
+		if entry.Name() == installed {
+			candidate := path.Join(path.Dir(name), record)
+			if info, err := fs.Lstat(files, candidate); err == nil && info.Mode().IsRegular() {
+				found = append(found, candidate)
+			}
+			return fs.SkipDir
+		}
+		if entry.Name() == ".git" || strings.Count(name, "/") == maxDepth {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return found
+}
+
+// relocateIn replaces the path from by to in a file. It keeps the modification times of
+// the file and its folder, by which make decides.
+func relocateIn(root *os.Root, name, from, to string) {
 	file, err := root.OpenFile(name, os.O_RDWR|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return

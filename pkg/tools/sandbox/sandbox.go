@@ -61,6 +61,8 @@ type Place struct {
 	Mounted bool
 	// Clone, if set, returns a mount to put at Copy first, or nil.
 	Clone func() (*os.File, error)
+	// Root, if set, opens Copy with what that mount adds to it.
+	Root *os.Root
 	// ForChecks keeps commands from the caches that others have filled in earlier sandboxes.
 	ForChecks bool
 	// Closed are folders that stay out of reach, as credentials do.

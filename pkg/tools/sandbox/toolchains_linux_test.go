@@ -98,15 +98,26 @@ func TestSandboxGivesPnpmAStore(t *testing.T) {
 
 func TestSandboxKeepsPnpmsRecordTrueOnBothSides(t *testing.T) {
 	install(t, "pnpm")
-	const record = "node_modules/.modules.yaml"
 	users := "storeDir: " + newHome(t, nil) + "/.local/share/pnpm/store/v10\n"
 	const inside = `echo "storeDir: $(sed -n s/^store-dir=//p $NPM_CONFIG_USERCONFIG)/v10"`
-	dir := t.TempDir()
-	b := confinedAt(t, dir, sandbox.Options{})
-	b.must("mkdir node_modules; " + inside + " >" + record)
-	tooltest.ExpectFile(t, dir, record, users)
-	b.prints("cat "+record, b.must(inside))
-	tooltest.ExpectFile(t, dir, record, users)
+	places := []sandbox.Place{{Dir: t.TempDir()}}
+	if confined(t, sandbox.Options{}).HasNamespaces() {
+		private, original := tree{"sub/file": ""}.Create(t, t.TempDir()), tree{"sub/file": ""}.Create(t, t.TempDir())
+		root, err := os.OpenRoot(private)
+		tooltest.Must(t, err)
+		defer root.Close()
+		places = append(places, sandbox.Place{Dir: private + "/sub", Copy: private, Original: original, Mounted: true, Root: root})
+	}
+	for _, place := range places {
+		b := confinedOn(t, landlockVersion(t), place, sandbox.Options{})
+		for _, folder := range []string{"node_modules", "apps/web/client/node_modules"} {
+			record := folder + "/.modules.yaml"
+			b.must("mkdir -p " + folder + "; " + inside + " >" + record)
+			tooltest.ExpectFile(t, place.Dir, record, users)
+			b.prints("cat "+record, b.must(inside))
+			tooltest.ExpectFile(t, place.Dir, record, users)
+		}
+	}
 }
 
 func TestSandboxGivesYarnItsCacheAndTheProxy(t *testing.T) {

@@ -68,6 +68,7 @@ func placeOf(w *workspace.Workspace) (place sandbox.Place, err error) {
 		place.Original = c.OriginTop
 		place.Mounted = c.Mounted
 		place.Clone = c.Clone
+		place.Root = c.Root
 	}
 	if state := w.Options().StateDir; state != "" {
 		place.Closed = []string{state}
