@@ -17,6 +17,9 @@ import (
 	"agentctl/pkg/x/option"
 )
 
+// maxGuesses is how many causes are guessed for one command.
+const maxGuesses = 3
+
 // Explain knows for sure of a refused host or a dropped setting. The kernel does not report
 // what else it blocked, so that is guessed from the complaints in a command's output.
 func (s *linuxSandbox) Explain(ctx context.Context, output string) string {
@@ -58,11 +61,11 @@ func (s *linuxSandbox) takeDropped() []string {
 // guess explains the first few lines of output that complain of something the sandbox
 // blocks. If the proxy has refused a host, that explains the network's errors already.
 func (s *linuxSandbox) guess(output string, refusedHost bool) (guesses []string) {
-	const maxGuesses, maxLine = 3, 2000
-	denied := containsAny(output, "Permission denied", "permission denied", "EACCES")
+	const maxLine = 2000
+	limits := s.limitsBehind(output)
 	for line := range strings.Lines(output) {
 		line = line[:min(len(line), maxLine)]
-		note := s.explainKernel(line, denied)
+		note := explainLimit(limits, line)
 		if note == "" {
 			note = s.explainFile(line)
 		}
@@ -81,33 +84,6 @@ func (s *linuxSandbox) guess(output string, refusedHost bool) (guesses []string)
 
 func containsAny(line string, phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(line, phrase) })
-}
-
-// explainKernel explains what an older Landlock cannot tell from an escape, and so
-// refuses everywhere. A traceback has its denial on another line than its socket.
-func (s *linuxSandbox) explainKernel(line string, denied bool) string {
-	unconfined := option.Sandbox.With("off")
-	can := s.launcher.Abilities
-	if !can.UnixDatagrams && denied && containsAny(line, "unixgram", "AF_UNIX, socket.SOCK_DGRAM") {
-		return "on this kernel commands can have no Unix socket for datagrams, so a program that must have one needs " + unconfined
-	}
-	if !can.UnixSockets && denied && isAboutUnixSocket(line) {
-		return "on this system commands can have no Unix socket, not even their own, so a program that must have one needs " + unconfined
-	}
-	if !can.Renames && containsAny(line, "EXDEV", "cross-device link") {
-		return "before Linux 5.19 commands cannot rename or link a file into another folder, so copy it; " +
-			"a program that must rename needs " + unconfined
-	}
-	return ""
-}
-
-func isAboutUnixSocket(line string) bool {
-	return containsAny(line,
-		"/socket.py", "_socket.socket.__init__", // Python
-		"listen EACCES: permission denied /", "connect EACCES /", // Node
-		"listen unix ", "dial unix ", // Go
-		"UnixDomainSockets.socket", // Java
-	)
 }
 
 func isSocket(path string) bool {
@@ -136,26 +112,37 @@ func (s *linuxSandbox) explainFile(line string) string {
 }
 
 // explainLinks names the workspace's links to folders that cannot be read. A program
-// that searches one, such as a shared node_modules, complains of no path.
+// that searches one, such as a linked package, complains of no path.
 func (s *linuxSandbox) explainLinks() (notes []string) {
 	dir := s.place.Dir
 	if s.place.Copy != "" {
 		dir = moved(dir, s.place.Copy, s.place.Original)
 	}
-	items, _ := os.ReadDir(dir)
-	for _, item := range items {
-		if item.Type()&fs.ModeSymlink == 0 {
-			continue
-		}
-		target := realPath(filepath.Join(dir, item.Name()))
+	for _, name := range linksIn(dir) {
+		target := realPath(filepath.Join(dir, name))
 		if !isFolder(target) || holds(cmp.Or(s.place.Original, dir), target) || insideAny(target, s.plan.Read) {
 			continue
 		}
 		if note := s.explainPath(target, true, false); note != "" {
-			notes = append(notes, item.Name()+" is a link, and "+note)
+			notes = append(notes, name+" is a link, and "+note)
 		}
 	}
-	return notes
+	return notes[:min(len(notes), maxGuesses)]
+}
+
+// linksIn returns the links at the top of dir, and those where package managers link a local package.
+func linksIn(dir string) (links []string) {
+	files := os.DirFS(dir)
+	patterns := []string{"*", "node_modules/*", "node_modules/@*/*", "*/node_modules/*", "*/node_modules/@*/*", "vendor/*/*"}
+	for _, pattern := range patterns {
+		names, _ := fs.Glob(files, pattern)
+		for _, name := range names {
+			if _, err := fs.ReadLink(files, name); err == nil {
+				links = append(links, name)
+			}
+		}
+	}
+	return links
 }
 
 // guardsGit reports whether mounts keep commands from git's hooks and settings.
@@ -165,6 +152,17 @@ func (l *layout) guardsGit() bool { return l.namespaces && !l.place.Mounted }
 func (l *layout) isKeptClosed(path string) bool {
 	workspaces := []string{cmp.Or(l.place.Copy, l.place.Dir), cmp.Or(l.place.Original, l.place.Dir)}
 	return insideAny(path, l.alwaysClosed) && !insideAny(path, l.plan.Read) && !insideAny(path, workspaces)
+}
+
+// closedBelow returns a closed path below folder, or "". Landlock can only grant, so such a
+// folder is granted entry by entry, and can get no new one.
+func (l *layout) closedBelow(folder string) string {
+	for _, path := range l.alwaysClosed {
+		if path != folder && holds(folder, path) {
+			return path
+		}
+	}
+	return ""
 }
 
 // explainPath tells why the sandbox kept a command from path, or returns "". The command
@@ -220,6 +218,9 @@ func (s *linuxSandbox) explainPath(path string, denied, readOnly bool) string {
 	case !exists && isHomeOrRoot && holds(folder, path): // allowing all of that folder would be too much
 		first, _, _ := strings.Cut(strings.TrimPrefix(path[len(folder):], "/"), "/")
 		return "writing there needs " + option.AllowWrite.With(filepath.Join(folder, first)) + ", which must exist beforehand"
+	case !exists && !s.inOwnFolder(folder) && s.closedBelow(folder) != "":
+		return "no flag allows a new file directly in " + folder + ", since it holds " + s.closedBelow(folder) +
+			", which is closed; use $TMPDIR, or another folder that " + option.AllowWrite.String() + " names"
 	case folder == systemTemp:
 		return "put temporary files in $TMPDIR, since /tmp needs " + option.AllowWrite.With(systemTemp)
 	}

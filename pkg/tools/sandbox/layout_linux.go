@@ -36,6 +36,9 @@ type layout struct {
 func (l *layout) arrange() error {
 	l.grantPaths()
 	l.env = toolchainEnv(l.options)
+	if l.isRootWithoutChown() {
+		l.addOptions("TAR_OPTIONS", "--no-same-owner") // for root, tar would restore owners and fail
+	}
 	l.npmSettings = map[string]string{}
 	if err := l.arrangeCaches(); err != nil {
 		return err
@@ -61,6 +64,9 @@ func (l *layout) arrange() error {
 	}
 	return nil
 }
+
+// isRootWithoutChown reports whether commands run as root, yet cannot give a file to another user.
+func (l *layout) isRootWithoutChown() bool { return l.plan.UID == 0 && (!l.namespaces || l.mapUser) }
 
 func (l *layout) grantPaths() {
 	l.plan.Write = []string{"/dev/null", "/dev/zero", "/dev/full"}

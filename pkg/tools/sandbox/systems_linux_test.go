@@ -55,6 +55,7 @@ func onEachSandbox(t *testing.T, place sandbox.Place, test func(box)) {
 func TestSandboxAllowsWhatToolchainsDo(t *testing.T) {
 	onEachSandbox(t, withProbes(t), func(b box) {
 		b.must(uses + "unix_sockets moved_unix_socket full_backlog loopback event_loop process_pool memory terminal files")
+		b.must(uses + "socket_by_descriptor restarted_calls")
 	})
 }
 

@@ -59,6 +59,7 @@ def changing_call(path):
 
 def socket_outside(folder):
     refused(socket.socket(socket.AF_UNIX).bind, folder + "/socket")
+    refused(socket.socket(socket.AF_UNIX).bind, f"/proc/self/fd/{os.open(folder, os.O_RDONLY)}/socket")
     file = os.open(folder + "/file", os.O_RDONLY)
     mode = os.stat(file).st_mode
     assert ctypes.CDLL(None).bind(file, b"\1\0name", 6) == -1

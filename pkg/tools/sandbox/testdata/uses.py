@@ -1,5 +1,5 @@
 """What toolchains do, and so must work in every sandbox. Each argument names a function."""
-import asyncio, errno, multiprocessing, os, pty, socket, stat, sys, tempfile, threading
+import asyncio, errno, multiprocessing, os, pty, signal, socket, stat, sys, tempfile, threading
 from multiprocessing import shared_memory
 
 
@@ -49,6 +49,25 @@ def moved_unix_socket():
     os.rename("draft", "socket")
     os.symlink("socket", "link")
     talk(server, "link")
+
+
+def socket_by_descriptor():
+    """This is how a program gets a long path into a socket's address."""
+    path = f"/proc/self/fd/{os.open(tempfile.mkdtemp(), os.O_RDONLY)}/socket"
+    talk(listening(path), path)
+
+
+def restarted_calls():
+    """With SA_RESTART, no call fails or is made twice."""
+    signal.signal(signal.SIGALRM, lambda *_: None)
+    signal.siginterrupt(signal.SIGALRM, False)
+    signal.setitimer(signal.ITIMER_REAL, 0.005, 0.005)
+    for _ in range(100):
+        path = tempfile.mktemp(dir=".")
+        listening(path).close()
+        os.rename(path, path + "2")
+        os.unlink(path + "2")
+    signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def full_backlog():

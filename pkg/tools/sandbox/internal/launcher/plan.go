@@ -50,6 +50,9 @@ type Abilities struct {
 	UnixSockets   bool // have Unix sockets of their own
 	UnixDatagrams bool // have Unix datagram sockets, which can send to any address
 	Renames       bool // rename or link a file into another folder
+	// Interruptions says that some calls wait for the supervisor. Until it has received such a call,
+	// a signal whose handler lacks SA_RESTART ends it with EINTR. The kernel has no way to prevent that.
+	Interruptions bool
 }
 
 // A Mount shows Source at Target, which is made if it is missing.

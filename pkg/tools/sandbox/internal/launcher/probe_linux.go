@@ -71,6 +71,7 @@ func (c confinement) abilities() Abilities {
 		UnixSockets:   c.guardsUnix() || c.judgesUnix,
 		UnixDatagrams: c.guardsUnix(),
 		Renames:       c.landlock >= landlockRefer,
+		Interruptions: c.supervised,
 	}
 }
 

@@ -133,7 +133,8 @@ func (c confinement) connectionFilter() (program filter) {
 	return program
 }
 
-// pathFilter stands in for mounts, and for the Landlock that guards truncation.
+// pathFilter stands in for mounts, and for the Landlock that guards truncation. A signal can
+// interrupt an intercepted call, so it leaves out what the numbers show to need no stand-in.
 func (c confinement) pathFilter() (program filter) {
 	if c.Namespaces {
 		return nil
@@ -148,8 +149,13 @@ func (c confinement) pathFilter() (program filter) {
 			const workingDir = 1<<32 + unix.AT_FDCWD
 			verdict = ifArgument(0, workingDir, intercept, allow())
 		}
-		if shape.verb == opening {
+		switch {
+		case shape.verb == opening:
 			verdict = c.openFilter(argument(shape.next), verdict)
+		case shape.verb == linking && c.SharedMemory == "":
+			continue
+		case number == unix.SYS_UNLINKAT:
+			verdict = slices.Concat(load(argument(2)), when(unix.BPF_JSET, unix.AT_REMOVEDIR, allow()), verdict)
 		}
 		program = append(program, onAny(verdict, number)...)
 	}
@@ -169,9 +175,14 @@ func (c confinement) openFilter(flags uint32, intercept filter) (program filter)
 		program = slices.Concat(load(flags), keep(unix.O_TRUNC|unix.O_ACCMODE),
 			onAny(refuse(unix.EACCES), unix.O_TRUNC|unix.O_RDONLY, unix.O_TRUNC|unix.O_ACCMODE))
 	}
+	var telling uint32 = unix.O_NOCTTY
+	if c.SharedMemory != "" {
+		telling |= unix.O_NOFOLLOW | unix.O_EXCL
+	}
+	// O_DIRECTORY is a part of O_TMPFILE.
 	return slices.Concat(program,
-		load(flags), keep(unix.O_ACCMODE), unless(unix.BPF_JEQ, unix.O_RDWR, allow()),
-		load(flags), when(unix.BPF_JSET, unix.O_NOFOLLOW|unix.O_EXCL|unix.O_NOCTTY, intercept),
+		load(flags), keep(unix.O_ACCMODE|unix.O_DIRECTORY), unless(unix.BPF_JEQ, unix.O_RDWR, allow()),
+		load(flags), when(unix.BPF_JSET, telling, intercept),
 		allow())
 }
 

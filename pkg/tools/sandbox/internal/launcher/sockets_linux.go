@@ -3,6 +3,8 @@ package launcher
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -76,7 +78,12 @@ func (s *supervisor) bind(c call) error {
 
 // bindAsCaller leaves a Unix socket's path for the worker's Landlock to judge.
 func (s *supervisor) bindAsCaller(c call, fd int, address sockaddr) error {
-	dir, err := c.openWorkingDir()
+	folder := "."
+	if name := address.unixName(); strings.HasPrefix(name, "/proc/self/") { // which for the worker is the launcher
+		folder = filepath.Dir(name)
+		address = unixAddress(filepath.Base(name))
+	}
+	dir, err := unix.Open(c.resolve(folder), unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
