@@ -7,7 +7,7 @@ case $PATH in *"$here:"*) PATH=${PATH%%"$here:"*}${PATH#*"$here:"} ;; esac
 [ "$1" = test ] || exec go "$@"
 
 flags=$(go env GOFLAGS)
-verbose= operands= is_value=
+verbose='' operands='' is_value=''
 for word in $flags -- "$@"; do
 	if [ "$is_value" ]; then
 		is_value=
