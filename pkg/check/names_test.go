@@ -10,7 +10,8 @@ import (
 
 func TestTitlesAreKeptIfTheTestsSpellThemOut(t *testing.T) {
 	const tests = `describe("s", () => { it('a', f); it("c", f); it(title, f); it('d', f) })
-		test('adds', t => t.equal(1, 1)); test('divides', t => t.fail('by zero', 1))`
+		test('adds', t => t.equal(1, 1)); test('divides', t => t.fail('by zero', 1))
+		test('divides', { skip: true }, f); it.skip('c', f); it('c', { skip: true }, f)`
 	for recording, want := range map[string]string{
 		"node-tap":  "map[a:{1 0 0} c:{0 1 0} s:{0 1 0}]",
 		"node-spec": "map[a:{1 0 0} c:{0 1 0} s:{0 1 0}]",

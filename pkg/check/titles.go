@@ -27,8 +27,10 @@ func (t *titles) read(line string) {
 		t.seen.add(title, change.Counts{Failed: 1})
 		return
 	}
-	if strings.HasPrefix(line, "not ok ") {
-		t.seen.add(t.last, change.Counts{Failed: 1})
+	if strings.HasPrefix(line, "not ok ") && t.last != "" {
+		// Tape's heading was counted as a pass, which its first failed assertion takes back.
+		t.seen.add(t.last, change.Counts{Passed: -1, Failed: 1})
+		t.last = ""
 	}
 }
 
