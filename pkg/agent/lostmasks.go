@@ -15,24 +15,25 @@ type knownMasks struct {
 	earlier []*llm.Message // the session's messages before this run
 }
 
-// inEarlierInput returns the masks in the earlier runs' input.
-func (k knownMasks) inEarlierInput() (masks []string) {
-	for _, message := range k.earlier {
-		if message.Role == llm.RoleUser {
-			masks = append(masks, secret.Masks(message.Text)...)
-		}
-	}
-	return masks
+// shownMasks are the masks that the model was given, other than by this run's tools.
+type shownMasks struct {
+	inTask           []string
+	inEarlierInput   []string
+	inEarlierResults []string // the output of the earlier runs' tools
 }
 
-// inEarlierResults returns the masks in the output of the earlier runs' tools.
-func (k knownMasks) inEarlierResults() (masks []string) {
+// shown reads the whole history, so call it once for an answer.
+func (k knownMasks) shown() shownMasks {
+	shown := shownMasks{inTask: secret.Masks(k.task)}
 	for _, message := range k.earlier {
+		if message.Role == llm.RoleUser {
+			shown.inEarlierInput = append(shown.inEarlierInput, secret.Masks(message.Text)...)
+		}
 		for _, result := range message.Results {
-			masks = append(masks, secret.Masks(result.Text)...)
+			shown.inEarlierResults = append(shown.inEarlierResults, secret.Masks(result.Text)...)
 		}
 	}
-	return masks
+	return shown
 }
 
 // lostMask returns a mask for a secret of the user's input that is still in answer after the
@@ -42,11 +43,10 @@ func (s *runState) lostMask(answer string) string {
 	if len(masks) == 0 {
 		return ""
 	}
-	inEarlierInput := s.masks.inEarlierInput()
-	inTask := secret.Masks(s.masks.task)
+	shown := s.masks.shown()
 	for _, mask := range masks {
-		isOfEarlierInput := slices.Contains(inEarlierInput, mask) && !slices.Contains(inTask, mask)
-		if s.vault.Holds(mask) || isOfEarlierInput || s.isMadeUp(mask) {
+		isOfEarlierInput := slices.Contains(shown.inEarlierInput, mask) && !slices.Contains(shown.inTask, mask)
+		if s.vault.Holds(mask) || isOfEarlierInput || s.isMadeUp(mask, shown) {
 			return mask
 		}
 	}
@@ -55,12 +55,11 @@ func (s *runState) lostMask(answer string) string {
 
 // isMadeUp reports whether the model has written a mask that it was never shown, in a run
 // whose input had secrets. It has most likely miscopied the mask of one of those.
-func (s *runState) isMadeUp(mask string) bool {
+func (s *runState) isMadeUp(mask string, shown shownMasks) bool {
 	if s.vault.IsEmpty() || s.workspace.Secrets().HasMask(mask) {
 		return false
 	}
-	shown := slices.Concat(secret.Masks(s.masks.task), s.masks.inEarlierInput(), s.masks.inEarlierResults())
-	return !slices.Contains(shown, mask)
+	return !slices.Contains(slices.Concat(shown.inTask, shown.inEarlierInput, shown.inEarlierResults), mask)
 }
 
 func secretLost(mask string) error {
@@ -77,7 +76,7 @@ func (c *checker) sendBackMask(mask string) error {
 				"it is one string, and is replaced by the real value.", mask),
 			fmt.Sprintf("the answer holds %s in a changed form, so its secret cannot be put back; "+
 				"use another model, or give %s", mask, option.Reveal))
-	case c.isMadeUp(mask):
+	case c.isMadeUp(mask, c.masks.shown()):
 		return c.sendBackOnce(CodeSecret,
 			fmt.Sprintf("The input has no %s. Answer again, and copy each mask exactly as the input has it.", mask),
 			fmt.Sprintf("the answer holds %s, which stands for no secret of the input; "+
@@ -97,11 +96,10 @@ func (r *run) warnOfMasks() {
 	if len(masks) == 0 || r.isNested {
 		return
 	}
-	inEarlierResults := r.masks.inEarlierResults()
-	inTask := secret.Masks(r.masks.task)
+	shown := r.masks.shown()
 	for _, mask := range masks {
-		isFromTool := slices.Contains(inEarlierResults, mask) || r.workspace.Secrets().HasMask(mask)
-		if isFromTool && !slices.Contains(inTask, mask) {
+		isFromTool := slices.Contains(shown.inEarlierResults, mask) || r.workspace.Secrets().HasMask(mask)
+		if isFromTool && !slices.Contains(shown.inTask, mask) {
 			r.events.warn(CodeSecret, fmt.Sprintf("the answer holds %s in place of a secret that a tool read; "+
 				"to have it put back, attach its file to the task", mask))
 			return
