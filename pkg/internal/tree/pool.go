@@ -26,6 +26,11 @@ func (c Pool) Do(work func() error) error {
 	if err := c.ctx.Err(); err != nil {
 		return err
 	}
+	return c.run(work)
+}
+
+// run always has work done, so work may own something that it must release.
+func (c Pool) run(work func() error) error {
 	if c.group.TryGo(work) {
 		return nil
 	}
@@ -42,14 +47,10 @@ func (c Pool) Enter(dir *os.Root, name string, work func(*os.Root) error) error 
 	if err != nil {
 		return err
 	}
-	workAndClose := func() error {
+	return c.run(func() error {
 		defer inner.Close()
 		return work(inner)
-	}
-	if c.group.TryGo(workAndClose) {
-		return nil
-	}
-	return workAndClose()
+	})
 }
 
 // Finish waits for all the work. It returns the first error of that work, or else err, which is the
