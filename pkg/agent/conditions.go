@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 
 	"agentctl/pkg/agent/session"
 	"agentctl/pkg/workspace"
@@ -11,7 +12,8 @@ import (
 )
 
 // A Condition is a check or a rule that a task must meet, such as the Until that runs a
-// certain command. A task cannot be resumed without the conditions that it began with.
+// certain command. A task cannot be resumed without the conditions that it began with,
+// and an undelivered change cannot be continued without its own.
 type Condition = session.Condition
 
 // Undisclosed returns the Condition for a value that is not to be stored.
@@ -74,22 +76,46 @@ func globConditions(option string, globs []string) (all []Condition) {
 	return all
 }
 
-// checkConditions refuses to resume a task, or to deliver its change, without a check or
-// a rule that it began with.
+// checkConditions refuses to go on with a task, or with an undelivered change, without a
+// check or a rule that it had. The run cannot bring those back by itself: a session may come
+// from anywhere, so no command in it is ever run.
 func (r *run) checkConditions() error {
-	earlier := r.session.Conditions()
-	if _, completed := r.session.Output(); completed {
-		if r.change == nil || r.session.Change().IsEmpty() {
-			return nil
-		}
-		earlier = r.session.ChangeConditions()
-	}
 	now := r.config.conditions(r.workspace)
-	for _, then := range earlier {
-		if !slices.Contains(now, then) {
+	if _, completed := r.session.Output(); r.resuming && !completed {
+		if missing := without(r.session.Conditions(), now); len(missing) > 0 {
 			return Errorf(CodeUsage, "the task began with %s, which this run lacks or has changed; give the same again, or a new task",
-				option.FromStored(then.Option).With(then.Value))
+				spell(missing))
 		}
+	}
+	dropped := droppedFromChange(r.session.ChangeConditions(), now)
+	if len(dropped) > 0 && r.carriesChange() {
+		return Errorf(CodeUsage, "the undelivered change of this conversation is held to %s, which this run lacks; "+
+			"give that again, or another in its place, or first deliver the change unchecked with `agentctl accept`", spell(dropped))
 	}
 	return nil
+}
+
+// droppedFromChange returns the conditions on a change that were there earlier, and are not
+// now. A new value for the same option replaces the old, since a check may need correcting.
+func droppedFromChange(earlier, now []Condition) []Condition {
+	added := without(now, earlier)
+	return slices.DeleteFunc(without(earlier, now), func(gone Condition) bool {
+		isAboutAnswer := gone.Option == option.Schema.Name() || gone.Option == option.FailOn.Name()
+		isReplaced := slices.ContainsFunc(added, func(other Condition) bool { return other.Option == gone.Option })
+		return isAboutAnswer || isReplaced
+	})
+}
+
+// without returns those of all that are not among others.
+func without(all, others []Condition) []Condition {
+	return slices.DeleteFunc(slices.Clone(all), func(c Condition) bool { return slices.Contains(others, c) })
+}
+
+// spell writes conditions as the reader would give them.
+func spell(conditions []Condition) string {
+	var options []string
+	for _, c := range conditions {
+		options = append(options, option.FromStored(c.Option).With(c.Value))
+	}
+	return strings.Join(options, " ")
 }

@@ -140,6 +140,16 @@ func (k *recorder) close(result *Result) {
 	if result != nil {
 		k.soFar.Result = result
 	}
-	_ = k.writer.Close(k.soFar.line()) // no warning may follow the result; the run then shows as interrupted
+	// No warning may follow the result. After a failure here, the run shows as interrupted.
+	if wasRefused(k.soFar.Result) {
+		_ = k.writer.Discard() // so that "last" still means the run before it
+	} else {
+		_ = k.writer.Close(k.soFar.line())
+	}
 	k.soFar.Result = nil
+}
+
+// wasRefused reports whether a run ended for its settings, before any model had worked on it.
+func wasRefused(result *Result) bool {
+	return result.Code == CodeUsage && !result.hadReply() && usageOf(result.Spend) == llm.Usage{}
 }

@@ -45,6 +45,11 @@ func (r *run) restoreChange(task Task) error {
 	if err != nil {
 		return err
 	}
+	if r.resuming || !r.session.Change().IsEmpty() { // otherwise the new task gives the change its conditions
+		if err := r.session.SetChangeConditions(r.config.conditions(r.workspace)); err != nil {
+			return err
+		}
+	}
 	if task.Session != nil {
 		r.saver = &changeSaver{change: r.change, session: r.session, events: r.events, pendingNote: lacksNote(stored.Lacks)}
 	}
@@ -55,6 +60,15 @@ func (r *run) restoreChange(task Task) error {
 		r.wasDelivered = completed || hasWholeChange
 	}
 	return nil
+}
+
+// carriesChange reports whether the run would deliver a change that an earlier one did not.
+func (r *run) carriesChange() bool {
+	if r.change == nil || r.change.IsLive() {
+		return false
+	}
+	stored := r.session.Change()
+	return r.change.Lacks(stored) && !r.change.WasAccepted(stored)
 }
 
 // ignoreChange is restoreChange for a run without a private copy, where the change could
@@ -79,8 +93,8 @@ func (r *run) importChange(stored change.Portable) error {
 	// Warn before the import: a hook runs on the warning, and the change may have edited its script.
 	if r.change.Lacks(stored) {
 		warning := "going on with a change that an earlier run did not deliver: " + describeChange(stored)
-		if !r.config.hasUntil() {
-			warning += "; this run has no " + option.Until.String() + ", so nothing will check it"
+		if gone := without(r.session.ChangeConditions(), r.config.conditions(r.workspace)); len(gone) > 0 {
+			warning += "; it is no longer held to " + spell(gone)
 		}
 		r.events.warn(CodeDelivery, warning)
 	}

@@ -78,10 +78,7 @@ func (r *run) prepare(task Task) error {
 
 	repeatsTask := !r.session.IsEmpty() && r.session.HasUnfinishedTask(task.digest())
 	r.resuming = task.isEmpty() || repeatsTask
-	if !r.resuming {
-		return nil
-	}
-	if r.session.Task() == nil {
+	if r.resuming && r.session.Task() == nil {
 		return Errorf(CodeUsage, "there is no task; give one as an argument or on stdin")
 	}
 	return r.checkConditions()

@@ -49,8 +49,7 @@ func Create(state, workspace, id string, started time.Time, result Result) (*Wri
 	w.pending = bufio.NewWriterSize(w.events, 64<<10)
 	w.replaceResult(result)
 	if w.err != nil {
-		w.release()
-		return nil, errors.Join(w.err, os.RemoveAll(w.run.path("")))
+		return nil, errors.Join(w.err, w.Discard())
 	}
 	return w, nil
 }
@@ -115,6 +114,12 @@ func (w *Writer) Close(result Result) error {
 	w.release()
 	expire(w.run.State)
 	return cmp.Or(earlier, w.err)
+}
+
+// Discard removes the record, in place of Close.
+func (w *Writer) Discard() error {
+	w.release()
+	return os.RemoveAll(w.run.path(""))
 }
 
 func (w *Writer) release() {

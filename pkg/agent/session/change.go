@@ -10,8 +10,17 @@ import (
 // Change returns what the conversation has changed and not yet delivered.
 func (s *Session) Change() change.Portable { return s.change }
 
-// ChangeConditions returns the conditions of the task that last added to the Change.
+// ChangeConditions returns the conditions of the Change: those of the task that began it,
+// unless others were set since.
 func (s *Session) ChangeConditions() []Condition { return s.changeConditions }
+
+// SetChangeConditions stores other conditions for the Change. They cannot be set to none.
+func (s *Session) SetChangeConditions(conditions []Condition) error {
+	if len(conditions) == 0 || slices.Equal(conditions, s.changeConditions) {
+		return nil
+	}
+	return s.store(record{Kind: recordChange, Change: s.withoutStoredParts(s.change), Conditions: conditions})
+}
 
 // Deliveries returns the files, without patches, of each delivered change, oldest first.
 func (s *Session) Deliveries() [][]change.PortableFile { return s.deliveries }
@@ -31,13 +40,18 @@ func (s *Session) MarkDelivered(outline []change.PortableFile, output *Output) e
 	return s.store(record{Kind: recordDelivered, Delivered: outline, Output: output})
 }
 
-// updateTo returns the change now, without the patches and git's pack that the session has
-// already, so that a step adds to the journal only what it changed. It is nil if nothing is new.
+// updateTo returns what to store for the change now. It is nil if nothing is new.
 func (s *Session) updateTo(now *change.Portable) *change.Portable {
 	if now == nil || reflect.DeepEqual(*now, s.change) {
 		return nil
 	}
-	update := *now
+	return s.withoutStoredParts(*now)
+}
+
+// withoutStoredParts leaves out the patches and git's pack that the session has already, so
+// that a step adds to the journal only what it changed.
+func (s *Session) withoutStoredParts(now change.Portable) *change.Portable {
+	update := now
 	update.Files = slices.Clone(now.Files)
 	held := s.filesByPath()
 	for i, file := range update.Files {
@@ -51,7 +65,7 @@ func (s *Session) updateTo(now *change.Portable) *change.Portable {
 	return &update
 }
 
-// applyUpdate reverses updateTo.
+// applyUpdate reverses withoutStoredParts.
 func (s *Session) applyUpdate(update *change.Portable) {
 	if update == nil {
 		return
@@ -68,7 +82,6 @@ func (s *Session) applyUpdate(update *change.Portable) {
 		now.Commits = s.change.Commits
 	}
 	s.change = now
-	s.changeConditions = s.conditions
 }
 
 func (s *Session) applyDelivery(outline []change.PortableFile, output *Output) {

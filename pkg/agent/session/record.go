@@ -43,7 +43,7 @@ const (
 	recordFeedback  recordKind = "feedback"  // what a failed check told the model
 	recordSummary   recordKind = "summary"   // replaces all messages but the task
 	recordOutput    recordKind = "output"    // the answer has passed its checks
-	recordChange    recordKind = "change"    // the undelivered change; see updateTo
+	recordChange    recordKind = "change"    // the undelivered change (see updateTo), and any new Conditions for it
 	recordDelivered recordKind = "delivered" // the change has reached the workspace
 )
 
@@ -127,6 +127,9 @@ func (s *Session) apply(r record) error {
 		s.output = r.Output
 	case kind == recordChange && r.Change != nil:
 		s.applyUpdate(r.Change)
+		if r.Conditions != nil {
+			s.changeConditions = r.Conditions
+		}
 	case kind == recordDelivered:
 		s.applyDelivery(r.Delivered, r.Output)
 	default:
@@ -161,6 +164,9 @@ func (s *Session) applyTask(task *llm.Message, conditions []Condition) {
 	s.messages = append(s.messages, task)
 	s.task = task
 	s.conditions = conditions
+	if s.change.IsEmpty() {
+		s.changeConditions = conditions
+	}
 	s.output = nil
 	s.rejected = false
 	s.denials = Denials{}
