@@ -48,7 +48,8 @@ type Outcome struct {
 // Unloaded describes the tests that were not counted, because their files could not be imported.
 type Unloaded struct {
 	AtLeast int
-	// NoneSkips means that all those files were read, and that nothing in them skips a test.
+	// NoneSkips means that no test which was not counted may be skipped, as when all those
+	// files were read, and nothing in them skips a test.
 	NoneSkips bool
 	// Deselected counts the tests that the runner's settings left out. When a file loads at
 	// last, some of its tests may turn out to be among them.

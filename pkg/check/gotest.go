@@ -33,6 +33,12 @@ type goTest struct {
 	held      int          // the bytes that running takes
 	untracked int          // how many running tests did not fit in running
 
+	// ended holds the results of the current package, whose name comes only after them.
+	ended []goResult
+	// counted holds the tests that were counted, and hasFailed means that a package has failed.
+	counted   map[caseID]bool
+	hasFailed bool
+
 	counts change.Counts
 	named  countsByName // without subtests, whose names may come from the code under test
 	begun  int
@@ -46,6 +52,12 @@ type goTest struct {
 	reported countsByName
 }
 
+// A goResult is how one test ended. It has no name if it is not known which test that was.
+type goResult struct {
+	name   string
+	counts change.Counts
+}
+
 type runningTest struct {
 	order int
 	log   []byte
@@ -54,6 +66,7 @@ type runningTest struct {
 func newGoTest(asked bool) *goTest {
 	return &goTest{
 		asked:    asked,
+		counted:  map[caseID]bool{},
 		named:    countsByName{},
 		reported: countsByName{},
 		// What a test printed without a newline may come first, but not the JSON of -json.
@@ -114,8 +127,7 @@ func (g *goTest) begin(name string) {
 // end counts a result, unless its test never began. Then go test ran without -v and
 // will say nothing once it passes, or the line is only quoted in a log.
 func (g *goTest) end(verdict, name, raw string) bool {
-	isSubtest := strings.Contains(name, "/")
-	if !isSubtest {
+	if isSubtest := strings.Contains(name, "/"); !isSubtest {
 		g.reported.add(name, change.Counts{Passed: 1})
 	}
 	var log []byte
@@ -141,19 +153,42 @@ func (g *goTest) end(verdict, name, raw string) bool {
 		result.Failed = 1
 		g.pass(raw + string(log))
 	}
-	g.counts = addCounts(g.counts, result)
-	if !isSubtest {
-		g.named.add(name, result)
+	g.ended = append(g.ended, goResult{strings.Clone(name), result})
+	if len(g.ended) == maxNames {
+		g.countEnded("")
 	}
 	return true
 }
 
-func (g *goTest) endPackage(line string) {
-	if len(g.running) > 0 {
-		g.counts.Failed++ // one of them ended the program, or timed out
-	} else if strings.HasPrefix(line, "ok") {
-		g.listPackage(strings.Split(line, "\t")[1])
+// countEnded counts the results of the package at importPath, which is "" if it is not known.
+// After a failure a check may run tests again, as in `go test || go test -v`. It will not once
+// they pass, so those must not count twice.
+func (g *goTest) countEnded(importPath string) {
+	for _, result := range g.ended {
+		id := caseID{importPath, result.name}
+		if g.hasFailed && g.counted[id] {
+			continue
+		}
+		if importPath != "" && len(g.counted) < maxNames {
+			g.counted[id] = true
+		}
+		g.counts = addCounts(g.counts, result.counts)
+		if isTopLevel := result.name != "" && !strings.Contains(result.name, "/"); isTopLevel {
+			g.named.add(result.name, result.counts)
+		}
 	}
+	g.ended = nil
+}
+
+func (g *goTest) endPackage(line string) {
+	importPath := strings.Split(line, "\t")[1]
+	if len(g.running) > 0 { // one of them ended the program, or timed out
+		g.ended = append(g.ended, goResult{counts: change.Counts{Failed: 1}})
+	} else if strings.HasPrefix(line, "ok") {
+		g.listPackage(importPath)
+	}
+	g.countEnded(importPath)
+	g.hasFailed = g.hasFailed || strings.HasPrefix(line, "FAIL")
 	g.sawVerdict = false
 	g.showUnfinished()
 	g.sawPackage = true

@@ -3,6 +3,7 @@
 package check_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -104,9 +105,27 @@ func TestFail(t *testing.T) { t.Run("sub", func(t *testing.T) { t.Error("wrong")
 		"go test -json ./... | tail -1",
 		"GOFLAGS=-v go test ./...",
 		"go test ./... >log || go test -v ./...",
+		"go test ./... || go test -v ./...",
+		"if ! go test -failfast -run Fail; then go test -v .; fi",
 	} {
 		if got := counts(run(t, line, files)); got != "1/2/1" {
 			t.Errorf("%s: got %s", line, got)
+		}
+	}
+}
+
+func TestGoCountsARerunOnlyIfNothingHasFailed(t *testing.T) {
+	for code, want := range map[string]string{
+		"":            "4/0/0 {4 0 0}",
+		"t.Fail()":    "1/1/0 {1 1 0}",
+		"os.Exit(3)":  "1/1/0 {1 0 0}",
+		"t.missing()": "1/0/0 {1 0 0}",
+	} {
+		files := goModule("func TestA(t *testing.T) { " + code + " }")
+		files["other/m_test.go"] = goModule("func TestA(t *testing.T) {}")["m_test.go"]
+		outcome := run(t, "go test ./...; go test -v ./...", files)
+		if got := fmt.Sprint(counts(outcome), " ", outcome.Named["TestA"]); got != want {
+			t.Errorf("%s: got %s, want %s", code, got, want)
 		}
 	}
 }

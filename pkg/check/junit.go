@@ -92,7 +92,11 @@ func (c junitCase) isMarkedToFail(tests *testFiles) bool {
 
 // addJUnit adds the names in suites, and the counts of each runner that printed none.
 func (r *results) addJUnit(suites []junitSuite, tests *testFiles) {
-	for runner, cases := range latestCases(suites) {
+	latest, wasRetried := latestCases(suites)
+	for runner, cases := range latest {
+		if wasRetried { // the summaries add up both runs, and there will be only one once it passes
+			delete(r.byRunner, runner)
+		}
 		var reported change.Counts
 		for _, test := range cases {
 			reported = addCounts(reported, test.counts())
@@ -102,23 +106,30 @@ func (r *results) addJUnit(suites []junitSuite, tests *testFiles) {
 	}
 }
 
+// A caseID tells a test from all others. For Go, the class is the package.
 type caseID struct{ class, name string }
 
-// latestCases returns the last result of each test, by runner. A check may run a test again.
-func latestCases(suites []junitSuite) map[string]map[caseID]junitCase {
-	latest := map[string]map[caseID]junitCase{}
+func (c junitCase) id() caseID { return caseID{c.Class, c.Name} }
+
+// latestCases returns the last result of each test, by runner. A check may run a test again;
+// wasRetried means that one of those had failed.
+func latestCases(suites []junitSuite) (latest map[string]map[caseID]junitCase, wasRetried bool) {
+	latest = map[string]map[caseID]junitCase{}
 	for _, suite := range suites {
 		runner := suite.runner()
 		if latest[runner] == nil {
 			latest[runner] = map[caseID]junitCase{}
 		}
 		for _, test := range suite.Cases {
+			wasRetried = wasRetried || latest[runner][test.id()].counts().Failed > 0
+		}
+		for _, test := range suite.Cases { // one run lists a test twice if its teardown fails too
 			if test.isTest() {
-				latest[runner][caseID{test.Class, test.Name}] = test
+				latest[runner][test.id()] = test
 			}
 		}
 	}
-	return latest
+	return latest, wasRetried
 }
 
 // addName counts test under the name of its function, if the files of tests spell that out.

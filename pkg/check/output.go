@@ -72,6 +72,7 @@ func (o *output) Write(p []byte) (int, error) {
 // Close reads what is left.
 func (o *output) Close() error {
 	o.endLine()
+	o.goTest.countEnded("")
 	o.goTest.showUnfinished()
 	return nil
 }

@@ -18,13 +18,34 @@ var (
 	addoptsValue = newPattern(`(?m)^[ \t]*addopts[ \t]*[=:](.*(?:\n[ \t].*)*)`)
 	testFunction = newPattern(`\bdef (test\w*)\(`)
 	junitOption  = newPattern(`junit-?xml`)
+	// defaultsPath matches code that sets PYTHONPATH only if it is empty, so that ours would displace it.
+	defaultsPath = newPattern(`PYTHONPATH *\?=|\{PYTHONPATH:?[-=][^}]`)
 )
 
 //go:embed sitecustomize.py
-var unittestHook string
+var pythonHook string
 
 // pythonUsage describes how a check runs Python's tests.
-type pythonUsage struct{ pytest, unittest bool }
+type pythonUsage struct {
+	pytest, unittest bool
+	setsAddopts      bool // it may replace PYTEST_ADDOPTS
+	defaultsPath     bool // see the pattern of that name
+}
+
+// addSource records a script or a Makefile.
+func (p *pythonUsage) addSource(source string) {
+	p.setsAddopts = p.setsAddopts || strings.Contains(source, "PYTEST_ADDOPTS")
+	p.defaultsPath = p.defaultsPath || strings.Contains(source, "PYTHONPATH") && defaultsPath.matches(source)
+}
+
+// needsPythonHook reports whether a runner cannot be asked for its report in PYTEST_ADDOPTS.
+func (s *survey) needsPythonHook() bool {
+	if s.python.defaultsPath {
+		return false
+	}
+	losesOption := s.python.setsAddopts || s.hasOption(junitOption)
+	return s.python.unittest || s.python.pytest && losesOption
+}
 
 // addPytest records a pytest command in dir, and the options that its settings give it.
 func (s *survey) addPytest(dir string) {
@@ -89,10 +110,10 @@ func pytestEnv(report string, secrets *secret.Masker) []string {
 	return variable("PYTEST_ADDOPTS", strings.TrimSpace(options), secrets)
 }
 
-// installUnittestHook puts a module in dir that makes unittest write a JUnit report to the
-// file report. It returns the variables that make Python load the module.
-func installUnittestHook(dir, report string, secrets *secret.Masker) (env []string, err error) {
-	if err := os.WriteFile(filepath.Join(dir, "sitecustomize.py"), []byte(unittestHook), 0o600); err != nil {
+// installPythonHook puts a module in dir that makes unittest and pytest write a JUnit report
+// to the file report. It returns the variables that make Python load the module.
+func installPythonHook(dir, report string, secrets *secret.Masker) (env []string, err error) {
+	if err := os.WriteFile(filepath.Join(dir, "sitecustomize.py"), []byte(pythonHook), 0o600); err != nil {
 		return nil, err
 	}
 	return append(prependToList("PYTHONPATH", dir, secrets), "AGENTCTL_JUNIT="+report), nil

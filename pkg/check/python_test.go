@@ -34,13 +34,16 @@ func TestPytestGivesCountsAndNamesWhateverItPrints(t *testing.T) {
 		"redirected":       {">log", plain, "2/1/0", both},
 		"stopped early":    {"-x", plain, "1/1/0", "map[test_m.test_a:{1 0 0} test_m.test_b:{0 1 0}]"},
 		"run twice":        {"-k test_a >log; " + pytestLine + " -k test_b >log", plain, "2/1/0", both},
-		"its own report":   {"--junitxml=own.xml; grep -q test_a own.xml || echo '9 failed in 1s'", plain, "2/1/0", "map[]"},
+		"its own report":   {"--junitxml=own.xml; grep -q test_a own.xml || echo '9 failed in 1s'", plain, "2/1/0", both},
+		"its own options":  {"--version; PYTEST_ADDOPTS=-qq " + pytestLine, plain, "2/1/0", both},
+		"run again":        {"|| " + pytestLine + " -v", plain, "2/1/0", both},
 		"failed subtests":  {"", subtests + "s.fail()", "0/1/0", "map[test_m.T.test_a:{0 1 0}]"},
 		"skipped subtests": {"-qq", subtests + "s.skipTest('')", "0/0/1", "map[test_m.T.test_a:{0 0 1}]"},
 		"marked to fail":   {"", "import pytest\n@pytest.mark.xfail\ndef test_a(): assert 0", "0/0/1", "map[test_m.test_a:{1 0 0}]"},
 		"not importable":   {"-qq", "import nothing", "0/0/0", "map[]"},
 		"an early exit":    {"-qq", "import os\nos._exit(0)", noCounts, "map[]"},
 		"pytest in a test": {"-qq", nested, "1/0/0", "map[test_m.test_a:{1 0 0}]"},
+		"and a report":     {"-qq --junit-xml own.xml", nested, "1/0/0", "map[test_m.test_a:{1 0 0}]"},
 	} {
 		outcome := run(t, pytestLine+" "+c.options, tree{"test_m.py": c.tests})
 		if counts(outcome) != c.counts || fmt.Sprint(outcome.Named) != c.names {
@@ -61,6 +64,12 @@ func TestPytestSettingsMayChooseTestsOrNameAReport(t *testing.T) {
 		t.Errorf("%d tests are demanded", outcome.Unloaded.AtLeast)
 	}
 	expectDetail(t, outcome.Detail, nil, []string{"--junitxml"})
+}
+
+func TestOurHookDoesNotDisplaceADefaultForPythonPath(t *testing.T) {
+	t.Setenv("PYTHONPATH", "")
+	outcome := run(t, `pytest() { echo "[${PYTHONPATH:-src}]"; }; pytest --junitxml=own.xml`, nil)
+	expectDetail(t, outcome.Detail, []string{"[src]"}, nil)
 }
 
 func TestUnittestGivesCountsAndNamesWhateverItPrints(t *testing.T) {

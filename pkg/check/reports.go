@@ -70,8 +70,8 @@ func (r *reporter) install(s *survey, temp string) error {
 		}
 		r.env = append(r.env, pytestEnv(report, r.secrets)...)
 	}
-	if s.python.unittest && r.junit != nil {
-		env, err := installUnittestHook(dir, pipePath, r.secrets)
+	if r.junit != nil && s.needsPythonHook() {
+		env, err := installPythonHook(dir, pipePath, r.secrets)
 		if err != nil {
 			return err
 		}

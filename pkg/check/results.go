@@ -45,6 +45,10 @@ func countTests(s *survey, printed *output, reported reports, tests *testFiles) 
 	if s.testOutput == shown && runsAll {
 		outcome.Unloaded = printed.unloaded(tests)
 	}
+	if printed.summaries.stoppedEarly() && len(reported.junit) == 0 {
+		// Without names, the tests that it never reached could make up for a skip of the one that failed.
+		outcome.Unloaded.NoneSkips = true
+	}
 	return outcome
 }
 

@@ -23,6 +23,8 @@ type runner struct {
 	begun string
 	// deselected counts the tests that options or settings left out.
 	deselected string
+	// stopped matches at the start of a line that says that a failure has ended the run early.
+	stopped string
 
 	// These match at the start of any line. They count what the summary wrongly includes as a
 	// passed or a failed test, such as a file that could not be loaded.
@@ -77,6 +79,7 @@ var runners = []runner{
 		failed:       `(\d+) (?:failed|error)`,
 		skipped:      `(\d+) (?:skipped|xfailed|xpassed)`, // a test marked xfail may go either way
 		deselected:   `(\d+) deselected`,
+		stopped:      `^!+ stopping after \d+ failures`,
 		falseFailure: `^!+ Interrupted: (\d+) errors? during collection|^_+ ERROR (?:collecting|at teardown of) |^SUBFAIL`,
 		unloaded:     `^ImportError while importing test module '(.+)'\.$`,
 		syntax:       &pytest,

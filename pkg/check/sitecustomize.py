@@ -1,9 +1,45 @@
-"""Makes `python -m unittest` write a JUnit report, as pytest can. A check has this file on its PYTHONPATH."""
+"""Makes pytest and `python -m unittest` write a JUnit report for us. A check has this file on its PYTHONPATH."""
 import os
 import sys
 
 
-def report_to(path):
+class PytestHook:
+    """Adds a second report to pytest, whatever its options are. It imports nothing until pytest does."""
+
+    def find_spec(self, name, path, target=None):
+        if name != "_pytest.config":
+            return None
+        sys.meta_path.remove(self)
+        from importlib.util import find_spec
+
+        spec = find_spec(name)
+        load = spec.loader.exec_module
+
+        def load_with_plugin(module):
+            load(module)
+            plugin = sys.modules["agentctl_junit"] = type(sys)("agentctl_junit")
+            plugin.pytest_configure = add_pytest_report
+            module.default_plugins = getattr(module, "default_plugins", ()) + (plugin.__name__,)
+
+        spec.loader.exec_module = load_with_plugin
+        return spec
+
+
+def add_pytest_report(config):
+    path = os.environ.pop("AGENTCTL_JUNIT", None)  # the programs that tests start must not report
+    asked_for = getattr(config.option, "xmlpath", None) or ""
+    if not path or os.path.dirname(asked_for) == os.path.dirname(path):
+        return
+    config.option.continue_on_collection_errors = True  # as in pytestEnv
+    try:
+        from _pytest.junitxml import LogXML
+
+        config.pluginmanager.register(LogXML(path, None, family="xunit1"))
+    except (ImportError, TypeError):
+        pass  # a release that has changed this goes without the report
+
+
+def hook_unittest(path):
     import unittest
 
     base = unittest.TextTestResult
@@ -53,7 +89,10 @@ def run_hidden_sitecustomize():
         spec.loader.exec_module(module_from_spec(spec))
 
 
-if {"unittest", "-munittest"} & set(getattr(sys, "orig_argv", ())) and "AGENTCTL_JUNIT" in os.environ:
-    report_to(os.environ["AGENTCTL_JUNIT"])
+if "AGENTCTL_JUNIT" in os.environ and sys.version_info[0] >= 3:
+    if {"unittest", "-munittest"} & set(getattr(sys, "orig_argv", ())):
+        hook_unittest(os.environ["AGENTCTL_JUNIT"])
+    else:
+        sys.meta_path.insert(0, PytestHook())
 if sys.version_info[0] >= 3:
     run_hidden_sitecustomize()

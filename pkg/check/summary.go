@@ -1,6 +1,8 @@
 package check
 
 import (
+	"slices"
+
 	"agentctl/pkg/change"
 )
 
@@ -16,13 +18,13 @@ func (c *counter) add(line string) { c.n += c.sum(line) }
 
 // A tally adds up the summaries of one runner. Its patterns are those of the [runner] row.
 type tally struct {
-	runner          string // its name
-	perPackage      bool
-	summary, banner pattern
+	runner                   string // its name
+	perPackage               bool
+	summary, banner, stopped pattern
 
 	passed, failed, skipped, total, begun, deselected counter
 	falsePasses, falseFailures                        counter
-	sawBanner, sawSummary                             bool
+	sawBanner, sawSummary, hasStopped                 bool
 
 	unloaded      pattern
 	syntax        *testSyntax
@@ -35,6 +37,7 @@ func newTally(r runner) *tally {
 		perPackage:    r.perPackage,
 		summary:       newLinePattern(r.summary),
 		banner:        newLinePattern(r.banner),
+		stopped:       newLinePattern(r.stopped),
 		passed:        newCounter(r.passed),
 		failed:        newCounter(r.failed),
 		skipped:       newCounter(r.skipped),
@@ -59,6 +62,7 @@ func (t *tally) read(line string) bool {
 	if file := t.unloaded.capture(line); file != "" {
 		t.unloadedFiles.add(file, change.Counts{})
 	}
+	t.hasStopped = t.hasStopped || t.stopped.matches(line)
 	t.falsePasses.add(line)
 	t.falseFailures.add(line)
 	if !t.summary.matches(line) {
@@ -126,6 +130,11 @@ func newSummaries() *summaries {
 		})
 	}
 	return s
+}
+
+// stoppedEarly reports whether some runner gave up before it had run all its tests.
+func (s *summaries) stoppedEarly() bool {
+	return slices.ContainsFunc(s.tallies, func(t *tally) bool { return t.hasStopped })
 }
 
 // isQuoted reports whether line is part of a quotation. It must be given every line.

@@ -120,7 +120,7 @@ func (s *survey) follow(source string, at place) {
 	if !s.isNew(source, at) {
 		return
 	}
-	s.goUsage.addSource(source)
+	s.addSource(source)
 	s.code = append(s.code, source)
 	line, err := shellscript.Parse(source)
 	if err != nil { // as in a recipe with Make's own syntax; its words may still name a program
@@ -178,8 +178,14 @@ func (s *survey) read(file string) string {
 	}
 	s.consulted[file] = true
 	content, _ := s.files.ReadFile(file)
-	s.goUsage.addSource(string(content))
+	s.addSource(string(content))
 	return string(content)
+}
+
+// addSource notes what a script or a Makefile does with the variables that we set.
+func (s *survey) addSource(source string) {
+	s.goUsage.addSource(source)
+	s.python.addSource(source)
 }
 
 // command records one simple command, and follows what it runs in its turn.
