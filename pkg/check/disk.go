@@ -10,14 +10,90 @@ import (
 	"syscall"
 )
 
-// A disk gives a survey files as a program outside the sandbox finds them, from the
-// folder that it names. Unlike a [folder], it follows paths and links that lead out.
-type disk string
+// A disk gives a survey files as a program outside the sandbox finds them. Unlike a [folder],
+// it follows paths and links that lead out. It remembers its answers, so that
+// [disk.isUnchanged] can tell whether another survey would get the same.
+type disk struct {
+	top      string
+	contents map[string]content // of the files that were read
+	present  map[string]bool    // for the files that were only looked for
+	// isPartial means that it also gave answers that it does not remember.
+	isPartial bool
+}
 
-func (d disk) path(file string) string { return filepath.Join(string(d), filepath.FromSlash(file)) }
+// A content is the first maxScript bytes of a file.
+type content struct {
+	text     string
+	readable bool
+}
 
-func (d disk) Paths() iter.Seq[string] {
-	top, err := os.OpenRoot(string(d))
+func newDisk(top string) *disk {
+	return &disk{top: top, contents: map[string]content{}, present: map[string]bool{}}
+}
+
+func (d *disk) path(file string) string { return filepath.Join(d.top, filepath.FromSlash(file)) }
+
+// isUnchanged reports whether all that d was asked is known to be as it was.
+func (d *disk) isUnchanged() bool {
+	if d.isPartial {
+		return false
+	}
+	for file, was := range d.contents {
+		if readContent(d.path(file)) != was {
+			return false
+		}
+	}
+	for file, was := range d.present {
+		if isPresent(d.path(file)) != was {
+			return false
+		}
+	}
+	return true
+}
+
+func (d *disk) Has(file string) bool {
+	if d.contents[file].readable {
+		return true
+	}
+	if _, isKnown := d.present[file]; !isKnown {
+		d.present[file] = isPresent(d.path(file))
+	}
+	return d.present[file]
+}
+
+func (d *disk) ReadFile(file string) ([]byte, error) {
+	if _, isKnown := d.contents[file]; !isKnown {
+		d.contents[file] = readContent(d.path(file))
+	}
+	if !d.contents[file].readable {
+		return nil, fs.ErrInvalid
+	}
+	return []byte(d.contents[file].text), nil
+}
+
+// copyFile writes the whole of a file to w, however long it is.
+func (d *disk) copyFile(w io.Writer, file string) error {
+	start, err := d.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	if len(start) < maxScript {
+		_, err = w.Write(start)
+		return err
+	}
+	d.isPartial = true
+	whole, err := openPlain(d.path(file))
+	if err != nil {
+		return err
+	}
+	defer whole.Close()
+	_, err = io.Copy(w, whole)
+	return err
+}
+
+func (d *disk) Paths() iter.Seq[string] {
+	d.isPartial = true
+	top, err := os.OpenRoot(d.top)
 	if err != nil {
 		return slices.Values([]string{})
 	}
@@ -25,28 +101,36 @@ func (d disk) Paths() iter.Seq[string] {
 	return slices.Values(folder{top}.find(func(string) bool { return true }))
 }
 
-func (d disk) Has(file string) bool {
-	_, err := os.Lstat(d.path(file))
+// list returns the entries of a folder, or none if it cannot be read.
+func (d *disk) list(folder string) []fs.DirEntry {
+	d.isPartial = true
+	entries, _ := os.ReadDir(d.path(folder))
+	return entries
+}
+
+func isPresent(path string) bool {
+	_, err := os.Lstat(path)
 	return err == nil
 }
 
-func (d disk) ReadFile(file string) ([]byte, error) {
-	content, err := d.open(file)
+func readContent(path string) content {
+	file, err := openPlain(path)
 	if err != nil {
-		return nil, err
+		return content{}
 	}
-	defer content.Close()
-	return io.ReadAll(io.LimitReader(content, maxScript))
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxScript))
+	return content{text: string(text), readable: err == nil}
 }
 
-// open refuses a pipe or a device, whose reader could wait for ever.
-func (d disk) open(file string) (*os.File, error) {
-	info, err := os.Stat(d.path(file))
+// openPlain refuses a pipe or a device, whose reader could wait for ever.
+func openPlain(path string) (*os.File, error) {
+	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
 	if !info.Mode().IsRegular() {
 		return nil, fs.ErrInvalid
 	}
-	return os.OpenFile(d.path(file), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }

@@ -3,9 +3,7 @@ package check
 import (
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -17,7 +15,7 @@ import (
 // a check's, they include the programs that it tries out and those outside its folder.
 type Scripts struct {
 	line    string
-	files   disk
+	files   *disk
 	digests map[string]string // by file; one that has nothing to run is left out
 	isEmpty bool              // the line runs no file, and would not if one appeared
 }
@@ -25,7 +23,7 @@ type Scripts struct {
 // FindScripts returns the scripts that line runs in dir.
 func FindScripts(line, dir string) *Scripts {
 	top, _ := filepath.Abs(dir)
-	found := &Scripts{line: line, files: disk(top), digests: map[string]string{}}
+	found := &Scripts{line: line, files: newDisk(top), digests: map[string]string{}}
 	s := emptySurvey(top, found.files)
 	s.unconfined = true
 	s.start(line)
@@ -51,10 +49,10 @@ func FindScripts(line, dir string) *Scripts {
 // Changed returns the path of a file in which the line would now find something else
 // to run, or "" if there is none.
 func (s *Scripts) Changed() string {
-	if s.isEmpty {
+	if s.isEmpty || s.files.isUnchanged() {
 		return ""
 	}
-	now := FindScripts(s.line, string(s.files))
+	now := FindScripts(s.line, s.files.top)
 	// What is missing may only have lost its caller, so that is named last.
 	for _, digests := range []map[string]string{now.digests, s.digests} {
 		for _, file := range slices.Sorted(maps.Keys(digests)) {
@@ -85,8 +83,7 @@ func (s *Scripts) addMatches(pattern string) {
 	if !strings.Contains(name, "*") {
 		return
 	}
-	listed, _ := os.ReadDir(s.files.path(folder)) // without a folder, nothing matches
-	for _, entry := range listed {
+	for _, entry := range s.files.list(folder) {
 		if globs(name).Match(entry.Name()) {
 			s.addFile(folder + entry.Name())
 		}
@@ -98,13 +95,8 @@ func (s *Scripts) addFile(file string) {
 		return
 	}
 	s.digests[file] = "unreadable"
-	content, err := s.files.open(file)
-	if err != nil {
-		return
-	}
-	defer content.Close()
 	hash := sha256.New()
-	if _, err := io.Copy(hash, content); err == nil {
+	if err := s.files.copyFile(hash, file); err == nil {
 		s.digests[file] = string(hash.Sum(nil))
 	}
 }

@@ -3,18 +3,21 @@ package check_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"agentctl/pkg/check"
 )
 
 func TestChangedScripts(t *testing.T) {
+	padding := "#" + strings.Repeat("x", 1<<20) + "\n"
 	project := map[string]string{
 		"Makefile":       "include mk/*.mk\nfmt:\n\t./fmt.sh\ngen:\n\tpython3 gen.py\nbuild:\n\tcc -o app app.c && ./app\n",
 		"mk/a.mk":        "A = 1\n",
 		"fmt.sh":         ". ./lib.sh\n$FORMAT main.go\n",
 		"lib.sh":         "true\n",
 		"gen.py":         "pass\n",
+		"long.py":        padding + "pass\n",
 		"main.go":        "package main\n",
 		"justfile":       "fmt:\n  true\n",
 		"package.json":   `{"scripts": {"fmt": "prettier -w .", "all": "make fmt"}}`,
@@ -34,6 +37,9 @@ func TestChangedScripts(t *testing.T) {
 		{"make fmt", "mk/new.mk", "A = 2\n", true},
 		{"make fmt | grep x", "lib.sh", "false\n", true},
 		{"make gen", "gen.py", "1\n", true},
+		{"sh fmt.sh", "lib.sh", "exit\n", true},
+		{"python3 long.py", "long.py", padding + "exit\n", true},
+		{"sh missing.sh", "missing.sh", "", true},
 		{"timeout 5 make -C a", "a/Makefile", "all:\n", true},
 		{"sh ../outside.sh", "Makefile", "fmt:\n", true},
 		{"just fmt", "justfile", "fmt:\n  false\n", true},
