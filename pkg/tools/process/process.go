@@ -113,7 +113,7 @@ func (r *Runner) Run(ctx context.Context, c Command) error {
 	var streams streams
 	err := streams.attach(cmd, c)
 	if err == nil {
-		err = r.supervise(ctx, cmd, c, streams.closeChildEnds)
+		err = r.supervise(ctx, cmd, c, streams.start)
 	}
 	streamErr := streams.finish()
 	if err != nil && ctx.Err() != nil {

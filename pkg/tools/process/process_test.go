@@ -55,6 +55,17 @@ func TestStreams(t *testing.T) {
 	}
 }
 
+func TestInputOfAnyLengthArrivesWhole(t *testing.T) {
+	for _, length := range []int{0, 511, 512, 513, 1 << 20} {
+		input := strings.Repeat("x", length)
+		var stdout strings.Builder
+		err := new(process.Runner).Run(t.Context(), process.Command{Args: []string{"cat"}, Stdin: strings.NewReader(input), Stdout: &stdout})
+		if err != nil || stdout.String() != input {
+			t.Errorf("got %d of %d bytes, %v", stdout.Len(), length, err)
+		}
+	}
+}
+
 func TestExitCodes(t *testing.T) {
 	for line, want := range map[string]int{"exit 3": 3, "kill -9 $$": 137, "no-such-program": 127} {
 		_, err := sh(t, new(process.Runner), line)

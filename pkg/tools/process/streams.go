@@ -11,8 +11,19 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// maxPipeSize is the most that a pipe can hold when its writer exits.
-const maxPipeSize = 1 << 20
+// A pipe holds at least so many bytes on any system, and at most so many.
+const (
+	minPipeSize = 512
+	maxPipeSize = 1 << 20
+)
+
+// A pipeEnd is an index into what pipe(2) returns.
+type pipeEnd int
+
+const (
+	readEnd pipeEnd = iota
+	writeEnd
+)
 
 type copyBuffer [32 << 10]byte
 
@@ -22,7 +33,8 @@ var copyBuffers = sync.Pool{New: func() any { return new(copyBuffer) }}
 // that holds them, or drop output that a slow writer has not yet taken.
 type streams struct {
 	childEnds, ourEnds []*os.File
-	copies             errgroup.Group
+	copies             []func() error // that have yet to start
+	running            errgroup.Group
 }
 
 func (s *streams) attach(cmd *exec.Cmd, c Command) (err error) {
@@ -44,13 +56,16 @@ func (s *streams) input(from io.Reader) (io.Reader, error) {
 	if _, isFile := from.(*os.File); isFile || from == nil {
 		return from, nil
 	}
-	r, w, err := os.Pipe()
+	r, w, err := newPipe(writeEnd)
 	if err != nil {
 		return nil, err
 	}
 	s.childEnds = append(s.childEnds, r)
+	if _, err := io.CopyN(w, from, minPipeSize); err != nil { // that was all, and needed no goroutine
+		return r, w.Close()
+	}
 	s.ourEnds = append(s.ourEnds, w)
-	s.copies.Go(func() error {
+	s.copies = append(s.copies, func() error {
 		defer w.Close()
 		_, _ = io.Copy(w, from) // a child need not read its input
 		return nil
@@ -62,13 +77,13 @@ func (s *streams) output(to io.Writer) (io.Writer, error) {
 	if to == nil {
 		return nil, nil
 	}
-	r, w, err := os.Pipe()
+	r, w, err := newPipe(readEnd)
 	if err != nil {
 		return nil, err
 	}
 	s.childEnds = append(s.childEnds, w)
 	s.ourEnds = append(s.ourEnds, r)
-	s.copies.Go(func() error {
+	s.copies = append(s.copies, func() error {
 		defer r.Close()
 		buffer := copyBuffers.Get().(*copyBuffer)
 		defer copyBuffers.Put(buffer)
@@ -82,19 +97,24 @@ func (s *streams) output(to io.Writer) (io.Writer, error) {
 	return w, nil
 }
 
-func (s *streams) closeChildEnds() {
+// start begins to copy, once the child has its ends of the pipes.
+func (s *streams) start() {
 	for _, end := range s.childEnds {
 		end.Close()
 	}
+	for _, copyStream := range s.copies {
+		s.running.Go(copyStream)
+	}
 	s.childEnds = nil
+	s.copies = nil
 }
 
 // finish delivers what the pipes hold, without waiting for a process that could
 // not be killed to let go of them.
 func (s *streams) finish() error {
-	s.closeChildEnds()
+	s.start() // if the child never did; each copy closes its pipe
 	for _, end := range s.ourEnds {
 		_ = end.SetDeadline(time.Now()) // fails if the copy is already over
 	}
-	return s.copies.Wait()
+	return s.running.Wait()
 }

@@ -73,7 +73,9 @@ func AdoptAndReap() bool {
 	signal.Notify(exits, unix.SIGCHLD)
 	go func() {
 		for range exits {
+			signal.Stop(exits) // else each exit in the pause would wake threads for nothing
 			time.Sleep(pause)
+			signal.Notify(exits, unix.SIGCHLD)
 			reapOrphans()
 		}
 	}()
