@@ -148,3 +148,26 @@ func TestACopyOfResultsIsCountedOnce(t *testing.T) {
 	equal(t, "error", tr.run(t, "a\nb\nc"), nil)
 	equal(t, "tally", tr.tally, batch.Tally{Total: 3, Completed: 1, Skipped: 2, Cost: 3})
 }
+
+// Whatever a results file and its journal hold, the batch does its task or refuses the files.
+func FuzzStoredResults(f *testing.F) {
+	sample := func(name string) string {
+		content, err := os.ReadFile(filepath.Join("../../testdata/formats", name))
+		if err != nil {
+			f.Fatal(err)
+		}
+		return string(content)
+	}
+	f.Add(sample("batch-v1.results.ndjson")+`{"id":"`, "")
+	f.Add(sample("batch-v2/shard-0-of-1.ndjson"), sample("batch-v2/shard-0-of-1.ndjson.running")+`{"runId":`)
+	f.Fuzz(func(t *testing.T, results, journal string) {
+		path := tempFile(t, results)
+		if err := os.WriteFile(path+".running", []byte(journal), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		tr := newTrial(batch.Options{Jobs: 1, StorePath: path}, echo)
+		if err := tr.run(t, `{"id":"new","task":"a"}`); err == nil && tr.calls() != 1 {
+			t.Errorf("it completed with %d calls", tr.calls())
+		}
+	})
+}

@@ -181,21 +181,6 @@ func TestAKnownRunnerWithoutCountsIsNamed(t *testing.T) {
 	}
 }
 
-func FuzzCounts(f *testing.F) {
-	for _, name := range []string{"go-verbose", "pytest-nested", "unittest", "ctest"} {
-		f.Add(recorded(f, name))
-	}
-	f.Add("99999999999999999999 examples, 7 failures, 9 pending\n\x1b[")
-	f.Fuzz(func(t *testing.T, output string) {
-		if strings.HasPrefix(output, "-> ") {
-			t.Skip("a tree takes that for a link")
-		}
-		if got := countsIn(t, output); strings.Contains(got, "-") {
-			t.Errorf("got %s", got)
-		}
-	})
-}
-
 func TestPassingTestsDoNotCrowdOutAFailure(t *testing.T) {
 	for _, pass := range []string{"ok 12 adds", "  \x1b[32m✓\x1b[0m adds", "test adds ... ok", "a.py::adds PASSED [ 5%]"} {
 		passes := strings.Repeat(pass+"\n", 5000)

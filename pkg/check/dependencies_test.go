@@ -447,6 +447,7 @@ func FuzzAFileLeftAloneChangesNoTest(f *testing.F) {
 	f.Add("go test; cargo test; mvn; gradle; vitest", "ignore (\n./a\n)\n#[test] fn a() { r#\"}\"# }\ntest: {\n#![cfg(")
 	f.Add("just; task; tox; deno task a", "a: b\n  just {{a\ncommands = tox")
 	f.Add("./x; pnpm -r test", `{"scripts":{"test":"npm t"}}`)
+	f.Add("cargo test", "#[cfg(test)] mod t { #![allow(a)] use b::*; #[test] fn a() { assert!(c()); } }")
 	const manifests = `go.mod lib.rs pom.xml build.gradle vite.config.ts setup.cfg Cargo.toml package.json pnpm-workspace.yaml
 		deno.jsonc CMakeLists.txt BUILD a.csproj`
 	f.Fuzz(func(t *testing.T, line, content string) {

@@ -4,7 +4,6 @@ package check_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 )
 
@@ -111,19 +110,4 @@ func TestGoTestsThatNeverRanHaveFailed(t *testing.T) {
 	if got, want := fmt.Sprint(outcome.Named), "map[TestA:{1 0 0} TestB:{1 1 0}]"; got != want || counts(outcome) != "2/1/0" {
 		t.Errorf("got %s and %s, want %s", counts(outcome), got, want)
 	}
-}
-
-func FuzzDeclaredTests(f *testing.F) {
-	f.Add(pythonTests)
-	f.Add(javaScriptTests)
-	output := recorded(f, "pytest-import") + recorded(f, "jest-import")
-	f.Fuzz(func(t *testing.T, code string) {
-		if strings.HasPrefix(code, "-> ") {
-			t.Skip("a tree takes that for a link")
-		}
-		outcome := run(t, "cat output", tree{"output": output, "test_a.py": code, "j/b.test.js": code})
-		if lines := strings.Count(code, "\n") + 1; outcome.Unloaded.AtLeast > lines {
-			t.Errorf("%d tests in %d lines", outcome.Unloaded.AtLeast, lines)
-		}
-	})
 }

@@ -14,7 +14,18 @@ func newPattern(source string) pattern {
 	if source == "" {
 		return nil
 	}
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
+	return sync.OnceValue(func() *regexp.Regexp { return compile(source) })
+}
+
+// compiled holds expressions by their source. Each run of a check makes its patterns anew.
+var compiled sync.Map
+
+func compile(source string) *regexp.Regexp {
+	expression, isKnown := compiled.Load(source)
+	if !isKnown {
+		expression, _ = compiled.LoadOrStore(source, regexp.MustCompile(source))
+	}
+	return expression.(*regexp.Regexp)
 }
 
 // newLinePattern is for a pattern that is tried on every line. Anchored as a whole, it

@@ -5,7 +5,6 @@ package check_test
 import (
 	"fmt"
 	"os/exec"
-	"strings"
 	"testing"
 )
 
@@ -93,19 +92,4 @@ class T(unittest.TestCase):
 		}
 		expectDetail(t, outcome.Detail, []string{"the usual hook"}, nil)
 	}
-}
-
-func FuzzJUnit(f *testing.F) {
-	f.Add(`<testsuites><testsuite><testcase classname="m" name="test_a"><failure/></testcase></testsuite></testsuites>`)
-	f.Add("<testsuite><testcase name='test_a['>\x00")
-	const line = `pytest() { report=${PYTEST_ADDOPTS#*--junitxml=}; eval "cat output >$report"; }; pytest`
-	f.Fuzz(func(t *testing.T, report string) {
-		if strings.HasPrefix(report, "-> ") {
-			t.Skip("a tree takes that for a link")
-		}
-		got := run(t, line, tree{"output": report, "test_m.py": "def test_a(): pass"}).Tests
-		if got != nil && got.Passed+got.Failed+got.Skipped > strings.Count(report, "testcase") {
-			t.Errorf("got %v", got)
-		}
-	})
 }

@@ -127,6 +127,19 @@ func FuzzInputComesBackWhole(f *testing.F) {
 	})
 }
 
+func FuzzAnAnswerIsRestoredWhereverItDivides(f *testing.F) {
+	f.Add(`a [secret:password:1] \[SECRET\:password\:1\] [secret:pass`, uint(9))
+	v := newVault()
+	v.Take(secret.Stdin, "password="+random)
+	f.Fuzz(func(t *testing.T, answer string, cut uint) {
+		settled := v.Settled(answer[:cut%uint(len(answer)+1)])
+		inParts := v.Restore(answer[:settled], false) + v.Restore(answer[settled:], false)
+		if whole := v.Restore(answer, false); inParts != whole {
+			t.Errorf("divided at %d it is %q, and whole %q", settled, inParts, whole)
+		}
+	})
+}
+
 func TestUntrackedSettings(t *testing.T) {
 	dir := folderWith(t, map[string]string{
 		"infra/terraform.tfvars":         "password = \"" + random + "\"\nadmin_password = \"change-me-123\"\nregion = \"eu-west-1\"\n",

@@ -154,6 +154,7 @@ func TestCompileLooselySkipsOnlyForeignPatterns(t *testing.T) {
 func FuzzSchema(f *testing.F) {
 	f.Add(`{"items":{"$ref":"#/$defs/a"},"$defs":{"a":{"anyOf":[{"$ref":"#"},{"multipleOf":0.1}]}}}`, `[[1],0.3]`)
 	f.Add(`{"$id":"a","$dynamicAnchor":"n","properties":{"a":{"$dynamicRef":"#n"}},"not":{"const":1}}`, `{"a":{"a":1}}`)
+	f.Add(`{"patternProperties":{"^(?!b)":{"pattern":"(?<=a)\\b"}},"propertyNames":{"pattern":"(?=a)"}}`, `{"a":"a"}`)
 	f.Fuzz(func(t *testing.T, text, value string) {
 		s, err := schema.Compile([]byte(text))
 		if err == nil {

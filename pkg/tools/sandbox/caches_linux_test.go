@@ -109,6 +109,18 @@ func TestWithoutCredentials(t *testing.T) {
 	}
 }
 
+func FuzzWithoutCredentials(f *testing.F) {
+	f.Add("<server><password>a</password><![CDATA[b]]><httpHeaders></server>")
+	f.Add("[a]\ntoken = '''\nb\n'''\nindex: https://me:c@a.test\n")
+	f.Fuzz(func(t *testing.T, content string) {
+		for _, name := range []string{"settings.xml", "gradle.properties", "config.toml"} {
+			if got := sandbox.WithoutCredentials(name, content); len(got) > len(content) {
+				t.Errorf("as %s, %q grew to %q", name, content, got)
+			}
+		}
+	})
+}
+
 func TestSandboxSparesPyenvItsRehash(t *testing.T) {
 	newHome(t, tree{".pyenv/shims/pip": ""})
 	// As pyenv runs its hooks, and then its wrapper of pip.
