@@ -105,6 +105,7 @@ func TestResolve(t *testing.T) {
 			"vertex claude-opus-5 anthropic https://us-east5-aiplatform.googleapis.com/v1/projects/p/locations/us-east5/publishers/anthropic",
 		},
 		{env{"XAI_API_KEY": "k", "OLLAMA_API_KEY": "k", "ANTHROPIC_AUTH_TOKEN": "k", "AWS_BEARER_TOKEN_BEDROCK": "k"}, choice{}, "xai grok-4.5 chat https://api.x.ai/v1"},
+		{env{"ANTHROPIC_API_KEY": "k"}, choice{}, "anthropic claude-sonnet-4-6 anthropic https://api.anthropic.com"},
 		{env{"CORP_KEY": "k"}, choice{}, "corp house anthropic https://corp.test"},
 		{openAI, choice{Model: "gpt-5", BaseURL: "http://two.test/v1"}, "custom gpt-5 chat http://two.test/v1"},
 		{nil, choice{Model: "Qwen/Qwen3-8B", BaseURL: "http://two.test/v1"}, "custom Qwen/Qwen3-8B chat http://two.test/v1"},
@@ -119,6 +120,14 @@ func TestResolve(t *testing.T) {
 		if got := strings.Join([]string{r.Model.Vendor, r.Model.Name, r.API, r.BaseURL}, " "); got != tt.want {
 			t.Errorf("%+v with %v:\n got %s\nwant %s", tt.choice, tt.env, got, tt.want)
 		}
+	}
+}
+
+func TestOllamaIsFoundWithoutAnyVariable(t *testing.T) {
+	c, n := newCatalog(nil)
+	n.lists["http://127.0.0.1:11434/api/tags"] = `{"models":[{"name":"qwen3:8b"}]}`
+	if model := resolve(t, c, catalog.Choice{}).Model; model.Vendor != "ollama" || model.Name != "qwen3:8b" {
+		t.Errorf("got %s/%s", model.Vendor, model.Name)
 	}
 }
 
