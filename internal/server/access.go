@@ -31,7 +31,7 @@ func sameSecret(a, b string) bool {
 
 // withToken refuses a request that lacks the bearer token.
 func (s *Server) withToken(next handler) handler {
-	return func(w http.ResponseWriter, r *http.Request) *refusal {
+	return func(w http.ResponseWriter, r *http.Request) *httpError {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		if !strings.EqualFold(scheme, "Bearer") || !sameSecret(strings.TrimSpace(token), s.options.Token) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
@@ -43,7 +43,7 @@ func (s *Server) withToken(next handler) handler {
 
 // withTokenOrSecret is for EventSource, which cannot send a header.
 func (s *Server) withTokenOrSecret(next handler) handler {
-	return func(w http.ResponseWriter, r *http.Request) *refusal {
+	return func(w http.ResponseWriter, r *http.Request) *httpError {
 		if sameSecret(r.URL.Query().Get("secret"), s.secretOf(r.PathValue("id"))) {
 			return next(w, r)
 		}
@@ -87,7 +87,7 @@ func parseOrigin(given string) (origin string, ok bool) {
 // withOriginRule turns away the pages of other origins, and answers the
 // preflight requests of those that are allowed.
 func (s *Server) withOriginRule(next http.Handler) http.Handler {
-	return handler(func(w http.ResponseWriter, r *http.Request) *refusal {
+	return handler(func(w http.ResponseWriter, r *http.Request) *httpError {
 		header := w.Header()
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Cache-Control", "no-store")

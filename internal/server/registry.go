@@ -54,7 +54,7 @@ func newRegistry(maxRuns, maxBytes int) *registry {
 }
 
 // beginReading refuses a request that would find no slot, before its body takes memory.
-func (reg *registry) beginReading() *refusal {
+func (reg *registry) beginReading() *httpError {
 	reg.mu.Lock()
 	defer reg.mu.Unlock()
 	if reg.running+reg.reading >= reg.maxRuns {
@@ -70,13 +70,13 @@ func (reg *registry) endReading() {
 	reg.reading--
 }
 
-func (reg *registry) full() *refusal {
+func (reg *registry) full() *httpError {
 	return refuse(http.StatusTooManyRequests, "%d runs are under way, which is --max-runs; try again soon", reg.maxRuns)
 }
 
 // admit gives a run a slot, and a conversation: a new one, or a copy of that of
 // an earlier run.
-func (reg *registry) admit(r *run, earlierID *string) *refusal {
+func (reg *registry) admit(r *run, earlierID *string) *httpError {
 	reg.mu.Lock()
 	defer reg.mu.Unlock()
 	r.session = new(agent.Session)
@@ -117,14 +117,14 @@ func (reg *registry) cancel(r *run, why string) {
 	}
 }
 
-func (reg *registry) find(id string) (*run, *refusal) {
+func (reg *registry) find(id string) (*run, *httpError) {
 	reg.mu.Lock()
 	defer reg.mu.Unlock()
 	return reg.lookUp(id)
 }
 
 // lookUp is find for a caller that holds the lock.
-func (reg *registry) lookUp(id string) (*run, *refusal) {
+func (reg *registry) lookUp(id string) (*run, *httpError) {
 	reg.prune()
 	if r, ok := reg.byID[id]; ok {
 		return r, nil

@@ -25,7 +25,7 @@ type runRequest struct {
 	Detach   bool    `json:"detach"`
 }
 
-func readRequest(w http.ResponseWriter, r *http.Request) (request runRequest, _ *refusal) {
+func readRequest(w http.ResponseWriter, r *http.Request) (request runRequest, _ *httpError) {
 	tooLarge := refuse(http.StatusRequestEntityTooLarge, "the body is over the limit of 8 MiB; send a shorter task")
 	if r.ContentLength > maxBodyBytes {
 		return request, tooLarge

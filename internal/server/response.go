@@ -15,18 +15,18 @@ import (
 const writePiece = 32 << 10
 
 // A handler answers a request, or returns why it will not.
-type handler func(http.ResponseWriter, *http.Request) *refusal
+type handler func(http.ResponseWriter, *http.Request) *httpError
 
-// A refusal is the answer to a request that started no run.
-type refusal struct {
+// An httpError is the answer to a request that started no run.
+type httpError struct {
 	status int
 	Error  string `json:"error"`
 	Code   string `json:"code"`
 }
 
-func refuse(status int, format string, args ...any) *refusal {
+func refuse(status int, format string, args ...any) *httpError {
 	code := strings.ReplaceAll(strings.ToLower(http.StatusText(status)), " ", "_")
-	return &refusal{status, fmt.Sprintf(format, args...), code}
+	return &httpError{status, fmt.Sprintf(format, args...), code}
 }
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {

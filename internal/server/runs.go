@@ -15,7 +15,7 @@ import (
 )
 
 // postRun starts a run, which lasts no longer than the serving context.
-func (s *Server) postRun(serving context.Context, w http.ResponseWriter, r *http.Request) *refusal {
+func (s *Server) postRun(serving context.Context, w http.ResponseWriter, r *http.Request) *httpError {
 	if refused := s.runs.beginReading(); refused != nil {
 		return refused
 	}
@@ -132,7 +132,7 @@ func forwarded(r *http.Request, what string) string {
 	return strings.TrimSpace(first)
 }
 
-func (s *Server) deleteRun(w http.ResponseWriter, r *http.Request) *refusal {
+func (s *Server) deleteRun(w http.ResponseWriter, r *http.Request) *httpError {
 	run, refused := s.runs.find(r.PathValue("id"))
 	if refused != nil {
 		return refused
@@ -142,7 +142,7 @@ func (s *Server) deleteRun(w http.ResponseWriter, r *http.Request) *refusal {
 	return nil
 }
 
-func (s *Server) getEvents(w http.ResponseWriter, r *http.Request) *refusal {
+func (s *Server) getEvents(w http.ResponseWriter, r *http.Request) *httpError {
 	run, refused := s.runs.find(r.PathValue("id"))
 	if refused != nil {
 		return refused

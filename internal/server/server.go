@@ -119,22 +119,22 @@ func (s *Server) routes(ctx context.Context) http.Handler {
 	mux := http.NewServeMux()
 	route := func(method, path string, handle handler) {
 		mux.Handle(method+" "+path, handle)
-		mux.Handle(path, handler(func(w http.ResponseWriter, _ *http.Request) *refusal {
+		mux.Handle(path, handler(func(w http.ResponseWriter, _ *http.Request) *httpError {
 			w.Header().Set("Allow", method)
 			return refuse(http.StatusMethodNotAllowed, "this path does not take that method; use %s", method)
 		}))
 	}
 	route("GET", "/healthz", health)
-	route("POST", "/runs", s.withToken(func(w http.ResponseWriter, r *http.Request) *refusal { return s.postRun(ctx, w, r) }))
+	route("POST", "/runs", s.withToken(func(w http.ResponseWriter, r *http.Request) *httpError { return s.postRun(ctx, w, r) }))
 	route("DELETE", "/runs/{id}", s.withToken(s.deleteRun))
 	route("GET", "/runs/{id}/events", s.withTokenOrSecret(s.getEvents))
-	mux.Handle("/", handler(func(http.ResponseWriter, *http.Request) *refusal {
+	mux.Handle("/", handler(func(http.ResponseWriter, *http.Request) *httpError {
 		return refuse(http.StatusNotFound, "there is no such path; start a run with POST /runs")
 	}))
 	return s.withOriginRule(mux)
 }
 
-func health(w http.ResponseWriter, _ *http.Request) *refusal {
+func health(w http.ResponseWriter, _ *http.Request) *httpError {
 	respond(w, http.StatusOK, []byte(`{"status":"ok"}`))
 	return nil
 }

@@ -42,7 +42,7 @@ type Budget struct {
 
 	// These are used only at the top of a tree.
 	queue
-	markup float64 // how far the cost that the provider last reported exceeded the list price
+	surcharge float64 // how far the cost that the provider last reported exceeded the list price
 }
 
 // Limits are the ceilings of one Budget. Zero means no limit.

@@ -60,7 +60,7 @@ func (b *Budget) learnMarkup(usage llm.Usage, price *llm.Price) {
 	}
 	usage.ReportedCost = 0
 	if listed := price.Cost(usage); listed > 0 {
-		b.markup = max(0, reported/listed-1)
+		b.surcharge = max(0, reported/listed-1)
 	}
 }
 

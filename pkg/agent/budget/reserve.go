@@ -46,8 +46,8 @@ type Reservation struct {
 func (b *Budget) Reserve(ctx context.Context, call Call) (*Reservation, error) {
 	r := newReservation(b, call)
 	top := b.lock()
-	r.input.cost *= 1 + top.markup
-	r.rate *= 1 + top.markup
+	r.input.cost *= 1 + top.surcharge
+	r.rate *= 1 + top.surcharge
 	top.enqueue(r)
 	top.serveAndUnlock()
 

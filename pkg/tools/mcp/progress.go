@@ -36,7 +36,7 @@ func (r *progressRouter) subscribe(live io.Writer) (token string, unsubscribe fu
 	}
 }
 
-func (r *progressRouter) deliver(_ context.Context, request *sdk.ProgressNotificationClientRequest) {
+func (r *progressRouter) route(_ context.Context, request *sdk.ProgressNotificationClientRequest) {
 	progress := request.Params
 	found, ok := r.listeners.Load(fmt.Sprint(progress.ProgressToken))
 	if !ok {

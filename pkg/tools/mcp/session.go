@@ -93,7 +93,7 @@ func (c *connection) openAs(ctx context.Context, version string) (*session, erro
 func (s *session) handshake(ctx context.Context, version string) (err error) {
 	client := sdk.NewClient(&sdk.Implementation{Name: "agentctl", Version: "1"}, &sdk.ClientOptions{
 		Capabilities:                &sdk.ClientCapabilities{}, // no roots, sampling or prompts to the user
-		ProgressNotificationHandler: s.progress.deliver,
+		ProgressNotificationHandler: s.progress.route,
 	})
 	if s.client, err = client.Connect(ctx, tapped{s.link}, &sdk.ClientSessionOptions{ProtocolVersion: version}); err != nil {
 		return err

@@ -57,7 +57,7 @@ type Client struct {
 	keys     *keyring
 
 	mu      sync.Mutex
-	refused map[requestKind][]refusal // what later requests go without from the start
+	refused map[requestKind][]refusedFeature // what later requests go without from the start
 }
 
 // NewClient returns a Client. It does no I/O.
@@ -65,7 +65,7 @@ func NewClient(endpoint llm.Endpoint, protocol Protocol) *Client {
 	if endpoint.IdleTimeout <= 0 {
 		endpoint.IdleTimeout = llm.DefaultIdleTimeout
 	}
-	return &Client{endpoint: endpoint, protocol: &protocol, keys: newKeyring(endpoint), refused: map[requestKind][]refusal{}}
+	return &Client{endpoint: endpoint, protocol: &protocol, keys: newKeyring(endpoint), refused: map[requestKind][]refusedFeature{}}
 }
 
 // WithProtocol returns a Client for another Protocol at the same endpoint, with the same key.

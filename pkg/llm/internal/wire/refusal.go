@@ -33,8 +33,8 @@ func (r *Request) Form(feature *Feature, forms ...string) string {
 	return forms[refusals]
 }
 
-// A refusal records that a server refused one form of a feature.
-type refusal struct {
+// A refusedFeature records that a server refused one form of a feature.
+type refusedFeature struct {
 	feature *Feature
 	lasting bool // it holds for later requests too
 	cause   *serverError
@@ -42,9 +42,9 @@ type refusal struct {
 
 // blame finds which of features an error is about: the one with the longest phrase
 // in it, or else the one of the highest blameRank. The feature is nil if there is none.
-func blame(features []*Feature, cause *serverError) refusal {
+func blame(features []*Feature, cause *serverError) refusedFeature {
 	words := cause.words()
-	found := refusal{feature: likeliestToBlame(features), cause: cause}
+	found := refusedFeature{feature: likeliestToBlame(features), cause: cause}
 	longest := 0
 	for _, feature := range features {
 		for i, phrase := range slices.Concat(feature.phrases, feature.oneOffPhrases) {
@@ -102,7 +102,7 @@ func (c *Client) post(ctx context.Context, req *Request, encode EncodeFunc) (*re
 
 // firstComplaint picks the error to show when no form is left to try. If the last
 // only objects to a form that replaced another, the earlier error says what is wrong.
-func firstComplaint(refusals []refusal, last *serverError) *serverError {
+func firstComplaint(refusals []refusedFeature, last *serverError) *serverError {
 	for _, earlier := range refusals {
 		if blame([]*Feature{earlier.feature}, last).lasting {
 			return earlier.cause
@@ -113,7 +113,7 @@ func firstComplaint(refusals []refusal, last *serverError) *serverError {
 
 // remember is called when a request was accepted after the fresh refusals. It warns
 // once of each feature that was lost, and keeps the lasting refusals for later requests.
-func (c *Client) remember(req *Request, fresh []refusal) {
+func (c *Client) remember(req *Request, fresh []refusedFeature) {
 	warned := map[*Feature]bool{}
 	for _, r := range fresh {
 		if r.feature.warning == "" || warned[r.feature] {
@@ -123,7 +123,7 @@ func (c *Client) remember(req *Request, fresh []refusal) {
 		said := c.quote(r.cause.message())
 		req.Warn(llm.WarningUnsupported, fmt.Sprintf("%s, because the server of %s said: %s", r.feature.warning, req.Model, said))
 	}
-	lasting := slices.DeleteFunc(slices.Clone(req.refused), func(r refusal) bool { return !r.lasting })
+	lasting := slices.DeleteFunc(slices.Clone(req.refused), func(r refusedFeature) bool { return !r.lasting })
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.refused[req.kind()] = lasting

@@ -14,7 +14,7 @@ type Request struct {
 
 	client  *Client
 	tried   []*Feature // in the latest encoding
-	refused []refusal
+	refused []refusedFeature
 }
 
 // Efforts returns the request's effort and, if that is above high, each level down to high.

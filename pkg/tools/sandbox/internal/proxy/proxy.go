@@ -96,10 +96,10 @@ func (p *Proxy) Relay(ctx context.Context, listener net.Listener) {
 	}
 }
 
-// A refusal says what was not let through, and how to allow it.
-type refusal string
+// A blockedError says what was not let through, and how to allow it.
+type blockedError string
 
-func (r refusal) Error() string { return string(r) }
+func (e blockedError) Error() string { return string(e) }
 
 func (p *Proxy) refuse(format string, args ...any) error {
 	const maxKept = 10
@@ -109,7 +109,7 @@ func (p *Proxy) refuse(format string, args ...any) error {
 	if len(p.refused) < maxKept && !slices.Contains(p.refused, text) {
 		p.refused = append(p.refused, text)
 	}
-	return refusal(text)
+	return blockedError(text)
 }
 
 // TakeRefusals returns what was refused since the last call.
@@ -123,7 +123,7 @@ func (p *Proxy) TakeRefusals() []string {
 
 func fail(w http.ResponseWriter, err error) {
 	status := http.StatusBadGateway
-	if errors.As(err, new(refusal)) {
+	if errors.As(err, new(blockedError)) {
 		status = http.StatusForbidden
 	}
 	http.Error(w, "sandbox: "+err.Error(), status)
