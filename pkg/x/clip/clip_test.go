@@ -76,3 +76,17 @@ func TestWholeHoldsBackOnlyWhatMayBecomeACharacter(t *testing.T) {
 		}
 	}
 }
+
+func FuzzIsValid(f *testing.F) {
+	for _, piece := range []string{"é世🙂", "\xff", "\xe4\xb8", "\x80\x80\x80\x80", "\xed\xa0\x80", "\xc0\x80", "\xf4\x90\x80\x80"} {
+		for before := uint16(2040); before < 2050; before++ { // around the end of a block
+			f.Add(before, piece)
+		}
+	}
+	f.Fuzz(func(t *testing.T, before uint16, piece string) {
+		text := strings.Repeat("x", int(before)) + piece + strings.Repeat("世", 2000)
+		if got := clip.IsValid(text); got != utf8.ValidString(text) {
+			t.Errorf("IsValid is %v for %q after %d bytes", got, piece, before)
+		}
+	})
+}

@@ -1,33 +1,26 @@
 // Package jsontext appends JSON strings to a buffer. Unlike encoding/json it
-// copies a large text once, and costs nothing to set up.
+// copies a large text once, and costs next to nothing to set up.
 package jsontext
 
 import (
-	"encoding/binary"
 	"slices"
 	"unicode"
 	"unicode/utf8"
-)
 
-// A style says what is escaped besides the control characters of ASCII.
-type style struct {
-	quotes bool // quotation marks and backslashes
-	inert  bool // whatever a terminal, a CI log or JavaScript would act on
-}
+	"agentctl/pkg/x/clip"
+)
 
 // AppendString appends text as a JSON string, with only the escapes that JSON
 // demands. A byte that is not UTF-8 becomes U+FFFD.
-func AppendString(dst []byte, text string) []byte { return style{quotes: true}.quote(dst, text) }
+func AppendString(dst []byte, text string) []byte { return plainString.quote(dst, text) }
 
 // AppendInertString is AppendString for JSON that may be printed: no terminal
 // or CI runner finds a command in it.
-func AppendInertString(dst []byte, text string) []byte {
-	return style{quotes: true, inert: true}.quote(dst, text)
-}
+func AppendInertString(dst []byte, text string) []byte { return inertString.quote(dst, text) }
 
 // AppendInert appends compact JSON with its strings made inert. All that it
 // escapes can only stand in a string, so it need not parse.
-func AppendInert(dst []byte, compact string) []byte { return style{inert: true}.escape(dst, compact) }
+func AppendInert(dst []byte, compact string) []byte { return inertJSON.escape(dst, compact) }
 
 // EndsInMarker reports whether a "[" after text would make one of the markers
 // that CI runners obey anywhere in a line: "##[", "##vso[", "##teamcity[".
@@ -44,129 +37,120 @@ func isLetter(c byte) bool {
 	return 'a' <= lower && lower <= 'z'
 }
 
-func (s style) quote(dst []byte, text string) []byte {
-	const closingRoom = 64 // so that what follows a large text fits without moving it
-	dst = append(slices.Grow(dst, len(text)+len(text)/8+closingRoom), '"')
-	return append(s.escape(dst, text), '"')
+// A style says how each byte of a text is written.
+type style struct {
+	spellings [256]spelling
+	inert     bool // it escapes whatever a terminal, a CI log or JavaScript would act on
 }
 
-func (s style) escape(dst []byte, text string) []byte {
-	for {
-		dst, text = s.appendCommon(dst, text)
-		if text == "" {
-			return dst
-		}
-		r, size := utf8.DecodeRuneInString(text)
-		if isNeverEscaped(r) {
-			size = skipLetters(text, size)
-			dst = append(dst, text[:size]...)
-		} else {
-			dst = s.appendRune(dst, r)
-		}
-		text = text[size:]
+// A spelling is the one or two bytes that are written for a byte. The zero value
+// means that the whole character must be looked at.
+type spelling struct {
+	bytes  [2]byte
+	length uint16
+}
+
+// Requests spell \b and \f in full, and recordings hold digests of requests.
+var (
+	plainString = newStyle(false, "\"\\\n\t\r")
+	inertString = newStyle(true, "\"\\\n\t\r\b\f")
+	inertJSON   = newStyle(true, "")
+)
+
+// newStyle returns a style that writes the bytes of short as a backslash and a letter.
+func newStyle(inert bool, short string) *style {
+	s := &style{inert: inert}
+	for c := int(' '); c < len(s.spellings); c++ {
+		s.spellings[c] = spelling{[2]byte{byte(c)}, 1}
 	}
-}
-
-// isNeverEscaped reports whether r is a character beyond ASCII that every style copies as it is.
-func isNeverEscaped(r rune) bool {
-	switch r {
-	case '\u2028', '\u2029', utf8.RuneError:
-		return false
+	letters := [...]byte{'"': '"', '\\': '\\', '\n': 'n', '\t': 't', '\r': 'r', '\b': 'b', '\f': 'f'}
+	for _, c := range short {
+		s.spellings[c] = spelling{[2]byte{'\\', letters[c]}, 2}
 	}
-	return r > '\u009f'
-}
-
-// skipLetters passes the characters of two and three bytes that most scripts
-// are written in, without decoding them.
-func skipLetters(text string, i int) int {
-	for i+2 < len(text) && text[i+1]&0xc0 == 0x80 {
-		switch lead := text[i]; {
-		case 0xc3 <= lead && lead <= 0xdf:
-			i += 2
-		case 0xe3 <= lead && lead <= 0xec && text[i+2]&0xc0 == 0x80:
-			i += 3
-		default:
-			return i
+	if inert {
+		for _, firstByte := range []byte{'[', 0x7f, "\u0080"[0], "\u2028"[0], "\uFFFD"[0]} {
+			s.spellings[firstByte] = spelling{}
 		}
 	}
-	return i
-}
-
-// shortEscapes has the letter that follows the backslash, for the bytes that texts are full of.
-var shortEscapes = [256]byte{'\n': 'n', '\t': 't', '\r': 'r', '"': '"', '\\': '\\'}
-
-// appendCommon appends the start of text that has only plain ASCII and shortEscapes, and
-// returns the rest. It is what large texts spend their time in, so it reads eight bytes at once.
-func (s style) appendCommon(dst []byte, text string) (_ []byte, rest string) {
-	for len(text) >= 8 {
-		word := binary.LittleEndian.Uint64([]byte(text[:8]))
-		if !hasSpecial(word) {
-			dst = binary.LittleEndian.AppendUint64(dst, word)
-			text = text[8:]
-			continue
-		}
-		for i := range 8 {
-			c := text[i]
-			switch letter := shortEscapes[c]; {
-			case letter != 0 && s.quotes:
-				dst = append(dst, '\\', letter)
-			case isPlain(c):
-				dst = append(dst, c)
-			default:
-				return dst, text[i:]
-			}
-		}
-		text = text[8:]
-	}
-	plain := 0
-	for plain < len(text) && isPlain(text[plain]) {
-		plain++
-	}
-	return append(dst, text[:plain]...), text[plain:]
-}
-
-// hasSpecial reports whether any of the eight bytes of word is not plain.
-func hasSpecial(word uint64) bool {
-	const each = 0x0101010101010101
-	// A subtraction sets a byte's top bit if it was too small. A borrow
-	// can mark a byte wrongly, but only after one that is rightly marked.
-	outsidePrintable := word | (word + each) | (word - each*' ')
-	punctuation := ((word ^ each*'"') - each) | ((word ^ each*'\\') - each) | ((word ^ each*'[') - each)
-	return (outsidePrintable|punctuation)&(each*0x80) != 0
-}
-
-// isPlain reports whether c is printable ASCII that no style escapes.
-func isPlain(c byte) bool {
-	switch c {
-	case '"', '\\', '[':
-		return false
-	}
-	return ' ' <= c && c <= '~'
+	return s
 }
 
 // couldBeObeyed reports whether a terminal, JavaScript or a CI runner could act on r after before.
 func couldBeObeyed(before []byte, r rune) bool {
-	if r == '[' {
+	switch r {
+	case '[':
 		return EndsInMarker(before)
+	case '\u2028', '\u2029', utf8.RuneError:
+		return true
 	}
-	return unicode.IsControl(r) || r >= '\u2028'
+	return unicode.IsControl(r)
 }
 
-func (s style) appendRune(dst []byte, r rune) []byte {
-	if s.quotes {
-		switch {
-		case r < utf8.RuneSelf && shortEscapes[r] != 0:
-			return append(dst, '\\', shortEscapes[r])
-		// Requests spell these two in full, and recordings hold digests of requests.
-		case r == '\b' && s.inert:
-			return append(dst, `\b`...)
-		case r == '\f' && s.inert:
-			return append(dst, `\f`...)
-		}
+// blockSize is how many bytes of a text are given room at once.
+const blockSize = 128
+
+func (s *style) quote(dst []byte, text string) []byte {
+	// With room for the usual escapes and for what follows, a large text is never moved.
+	dst = grow(dst, len(text)+len(text)/4+min(len(text), blockSize)+2)
+	dst = append(dst, '"')
+	return append(s.escape(dst, text), '"')
+}
+
+func (s *style) escape(dst []byte, text string) []byte {
+	if clip.IsValid(text) {
+		return s.escapeValid(dst, text)
 	}
+	for _, r := range text { // which gives U+FFFD for each wrong byte
+		dst = s.escapeValid(dst, string(r))
+	}
+	return dst
+}
+
+func (s *style) escapeValid(dst []byte, text string) []byte {
+	for text != "" {
+		var taken int
+		if s.spellings[text[0]].length > 0 {
+			dst, taken = s.appendSpellings(dst, text[:min(len(text), blockSize)])
+		} else {
+			dst, taken = s.appendRune(dst, text)
+		}
+		text = text[taken:]
+	}
+	return dst
+}
+
+// appendSpellings appends the start of block that has spellings, and returns its length.
+// Large texts spend their time here, so a byte takes the same path whether it is escaped or not.
+func (s *style) appendSpellings(dst []byte, block string) (_ []byte, taken int) {
+	end := len(dst)
+	dst = slices.Grow(dst, 2*len(block))
+	dst = dst[:cap(dst)]
+	for i := range len(block) {
+		spelled := &s.spellings[block[i]]
+		if spelled.length == 0 {
+			return dst[:end], i
+		}
+		*(*[2]byte)(dst[end : end+2]) = spelled.bytes
+		end += int(spelled.length)
+	}
+	return dst[:end], len(block)
+}
+
+// appendRune appends the first character of text, and returns its length.
+func (s *style) appendRune(dst []byte, text string) (_ []byte, taken int) {
+	r, size := utf8.DecodeRuneInString(text)
 	if r < ' ' || s.inert && couldBeObeyed(dst, r) {
 		const hex = "0123456789abcdef"
-		return append(dst, '\\', 'u', hex[r>>12], hex[r>>8&15], hex[r>>4&15], hex[r&15])
+		return append(dst, '\\', 'u', hex[r>>12], hex[r>>8&15], hex[r>>4&15], hex[r&15]), size
 	}
-	return utf8.AppendRune(dst, r)
+	return append(dst, text[:size]...), size
+}
+
+// grow is slices.Grow without its clearing of a large buffer. That touches every page,
+// used or not, and the garbage collector spins until it is done.
+func grow(dst []byte, room int) []byte {
+	if room > 2*cap(dst) {
+		return append(make([]byte, 0, len(dst)+room), dst...)
+	}
+	return slices.Grow(dst, room)
 }

@@ -18,7 +18,7 @@ func TestEscapes(t *testing.T) {
 		{"中文да\xe4\xb8\"é\u0085", "中文да\ufffd\ufffd\\\"é\u0085", `中文да\ufffd\ufffd\"é\u0085`},
 		{"a[0] ##vso[x", "a[0] ##vso[x", `a[0] ##vso\u005bx`},
 	} {
-		for n := range 17 { // every place in a word
+		for n := range 130 { // every place in a block
 			pad := strings.Repeat("-", n)
 			if got := string(jsontext.AppendString(nil, pad+c.text+pad)); got != `"`+pad+c.plain+pad+`"` {
 				t.Errorf("AppendString(%q) = %s", c.text, got)
