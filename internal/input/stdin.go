@@ -12,20 +12,20 @@ import (
 
 const slowAfter = 3 * time.Second
 
-// readStdin reads stdin to its end, unless a person would have to type it.
-func readStdin(stdin *os.File, limit int, onSlow func()) (string, error) {
+// readStdin returns prefix and then all of stdin, unless a person would have to type it.
+func readStdin(prefix string, stdin *os.File, limit int, onSlow func()) (string, error) {
 	if stdin == nil || term.IsTerminal(int(stdin.Fd())) {
-		return "", nil
+		return prefix, nil
 	}
 	if info, err := stdin.Stat(); err == nil && info.Mode().IsRegular() {
 		if offset, err := stdin.Seek(0, io.SeekCurrent); err == nil && offset > 0 {
 			return "", errors.New("it is a file that has been partly read, as in a `while read` loop; pass -n to leave it alone")
 		}
-		return readAll(stdin, stdin, limit)
+		return readAll(prefix, stdin, stdin, limit)
 	}
 	silence := time.AfterFunc(slowAfter, sync.OnceFunc(onSlow))
 	defer silence.Stop()
-	return readAll(stdin, watchedReader{stdin, silence}, limit)
+	return readAll(prefix, stdin, watchedReader{stdin, silence}, limit)
 }
 
 // A watchedReader puts off a timer for as long as bytes keep coming.

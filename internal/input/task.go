@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"agentctl/pkg/agent"
 	"agentctl/pkg/llm"
+	"agentctl/pkg/x/clip"
 )
 
 // Sources are the parts of a task, in the order in which the model sees them.
@@ -25,6 +25,9 @@ type Sources struct {
 	// OnSlowStdin is called once, if Stdin is silent for a few seconds.
 	OnSlowStdin func()
 }
+
+// separator stands between the parts of a task.
+const separator = "\n\n"
 
 // Task reads the sources to their ends and joins them.
 func (s Sources) Task() (agent.Task, error) {
@@ -51,11 +54,13 @@ func (s Sources) Task() (agent.Task, error) {
 		files = append(files, attachment{name: path, raw: raw, required: true, labelled: true})
 	}
 
-	piped, err := readStdin(s.Stdin, b.room, s.OnSlowStdin)
+	// Stdin is read into its place after the request, so that joining the two need not copy it.
+	prefix := request + separator
+	joined, err := readStdin(prefix, s.Stdin, b.room, s.OnSlowStdin)
 	if err != nil {
 		return agent.Task{}, fmt.Errorf("stdin: %w", err)
 	}
-	stdin := attachment{name: "stdin", raw: piped, required: slices.Contains(s.Files, "-")}
+	stdin := attachment{name: "stdin", raw: joined[len(prefix):], required: slices.Contains(s.Files, "-")}
 	if stdin.required && s.Stdin == nil {
 		return agent.Task{}, errors.New("-f - and -n exclude each other; keep one")
 	}
@@ -67,7 +72,11 @@ func (s Sources) Task() (agent.Task, error) {
 	if len(s.Args) > 0 && len(b.parts)+len(b.task.Files) == 0 { // not a wish to resume a session
 		return agent.Task{}, errors.New("the task is blank; check the variable or command that should give it")
 	}
-	return b.finish(), nil
+	b.task.Text = joined
+	if !slices.Equal(b.parts, []string{request, stdin.raw}) {
+		b.task.Text = strings.Join(b.parts, separator)
+	}
+	return b.task, nil
 }
 
 type attachment struct {
@@ -137,7 +146,7 @@ func (b *builder) validText(name, text string) (string, error) {
 	if strings.TrimSpace(text) == "" {
 		return "", nil
 	}
-	if !utf8.ValidString(text) {
+	if !clip.IsValid(text) {
 		const advice = "name its encoding, as in --encoding windows-1252"
 		if b.Strict {
 			return "", fmt.Errorf("%s has bytes that are not UTF-8; %s", name, advice)
@@ -149,9 +158,4 @@ func (b *builder) validText(name, text string) (string, error) {
 		})
 	}
 	return text, nil
-}
-
-func (b *builder) finish() agent.Task {
-	b.task.Text = strings.Join(b.parts, "\n\n")
-	return b.task
 }

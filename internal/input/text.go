@@ -65,17 +65,19 @@ func readFile(path string, limit int) (string, error) {
 		return "", fmt.Errorf("cannot open %q: %w; check the path", path, errors.Unwrap(err))
 	}
 	defer file.Close()
-	raw, err := readAll(file, file, limit)
+	raw, err := readAll("", file, file, limit)
 	if errors.Is(err, errTooLarge) {
 		err = fmt.Errorf("%s: %w", path, err)
 	}
 	return raw, err
 }
 
-// readAll reads file through reader, and stops as soon as it is past limit.
-func readAll(file *os.File, reader io.Reader, limit int) (string, error) {
+// readAll returns prefix and then file, which it reads through reader. It stops as soon as
+// the file is past limit.
+func readAll(prefix string, file *os.File, reader io.Reader, limit int) (string, error) {
 	reader = io.LimitReader(reader, int64(limit)+1)
 	var raw strings.Builder
+	raw.WriteString(prefix)
 	info, err := file.Stat()
 	switch {
 	case err != nil || !info.Mode().IsRegular():
@@ -88,7 +90,7 @@ func readAll(file *os.File, reader io.Reader, limit int) (string, error) {
 		raw.Grow(int(info.Size()))
 		_, err = io.Copy(&raw, reader)
 	}
-	if raw.Len() > limit {
+	if raw.Len()-len(prefix) > limit {
 		return "", errTooLarge
 	}
 	return raw.String(), err
