@@ -70,9 +70,7 @@ var formIndex = sync.OnceValue(func() *index { return newIndex(forms()) })
 
 // formsIn returns the secrets in text that can be told by their look.
 func formsIn(text []byte) (secrets []string) {
-	s := scan{index: formIndex(), text: text}
-	s.run(0)
-	for _, found := range s.spans {
+	for _, found := range formIndex().findAll(text) {
 		secrets = append(secrets, string(text[found.start:found.end]))
 	}
 	return secrets

@@ -65,6 +65,13 @@ func (x *index) next(text []byte, at int) int {
 	return at
 }
 
+// findAll returns where x's patterns stand in a whole text.
+func (x *index) findAll(text []byte) []span {
+	s := scan{index: x, text: text}
+	s.run(0)
+	return s.spans
+}
+
 // A scan is one pass over a text.
 type scan struct {
 	*index

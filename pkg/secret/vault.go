@@ -70,6 +70,7 @@ func (v *Vault) Take(name, text string) string {
 		v.files[inside] = view
 	}
 	var masked strings.Builder
+	masked.Grow(len(text) + len(text)/8)
 	from := 0
 	for _, found := range spans {
 		masked.WriteString(text[from:found.start])
@@ -180,12 +181,15 @@ func kindIn(mask string) string {
 func replaceSecrets(text string, secrets map[string]string) string {
 	longestFirst := func(a, b string) int { return len(secrets[b]) - len(secrets[a]) }
 	var pairs []string
+	var patterns []pattern
 	for _, mask := range slices.SortedFunc(maps.Keys(secrets), longestFirst) {
 		if !couldOccurByChance(secrets[mask]) {
 			pairs = append(pairs, secrets[mask], mask)
+			patterns = append(patterns, pattern{anchor: secrets[mask]})
 		}
 	}
-	if pairs == nil {
+	// An index shows ten times as fast as a Replacer that there is nothing to replace.
+	if pairs == nil || len(newIndex(patterns).findAll([]byte(text))) == 0 {
 		return text
 	}
 	// A mask stays whole, even if a secret is spelled like its kind.
