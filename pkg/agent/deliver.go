@@ -112,6 +112,9 @@ func (c *runChange) warnOfSideEffects(ctx context.Context, left []string) {
 	for _, subject := range c.Stashes() {
 		c.events.warn(CodeDelivery, fmt.Sprintf("the run left changes in the stash %.80q; `git stash pop` brings them back", subject))
 	}
+	if c.apply == ApplyNever {
+		return
+	}
 	if discarded := c.Discarded(ctx); len(discarded) > 0 {
 		c.events.warn(CodeDelivery, "the run discarded uncommitted work in "+listed(discarded)+"; `agentctl undo` brings it back")
 	}

@@ -101,10 +101,11 @@ func (b *branch) stored() *history.Branch {
 
 // listNow lists what a copy that is made now must hold.
 func (c *Change) listNow(ctx context.Context) (*mirror.Source, error) {
-	source, err := c.state.originAt(c.top).List(ctx)
+	source, err := c.state.originAt(c.top).Relist(ctx, c.lastSource)
 	if err != nil {
 		return nil, err
 	}
+	c.lastSource = source
 	if c.branch == nil {
 		return source, nil
 	}

@@ -57,6 +57,10 @@ type Change struct {
 	site      site                   // where the work is done; nil until Checkout
 	work      *workspace.Workspace   // the view of site
 
+	// The last listing and the last copy make the next ones quicker.
+	lastSource *mirror.Source
+	lastCopy   *mirror.Copy
+
 	isKept      bool     // see IsKept
 	uncommitted []string // see Uncommitted
 

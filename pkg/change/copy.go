@@ -22,16 +22,17 @@ type privateCopy struct {
 }
 
 // newCopy takes a free slot, and brings the copy in it up to date. The caller holds a turn to read.
-func (s *state) newCopy(ctx context.Context, source *mirror.Source, mounted bool) (*privateCopy, error) {
+func (c *Change) newCopy(ctx context.Context, source *mirror.Source, mounted bool) (*privateCopy, error) {
 	kind := "moved"
 	if mounted {
 		kind = "mounted"
 	}
-	slot, err := s.TakeSlot(kind)
+	slot, err := c.state.TakeSlot(kind)
 	if err != nil {
 		return nil, cannotCopy(err)
 	}
-	p := &privateCopy{Copy: mirror.Open(slot.Dir, source.Origin, mounted), slot: slot, source: source, made: time.Now()}
+	c.lastCopy = mirror.Reopen(slot.Dir, source.Origin, mounted, c.lastCopy)
+	p := &privateCopy{Copy: c.lastCopy, slot: slot, source: source, made: time.Now()}
 	err = p.Update(ctx, source)
 	if err == nil {
 		err = p.Mount()
@@ -71,7 +72,7 @@ func (c *Change) openCopy(ctx context.Context) (view workspace.View, err error) 
 	if err != nil {
 		return view, err
 	}
-	p, err := c.state.newCopy(ctx, source, c.options.Mounted)
+	p, err := c.newCopy(ctx, source, c.options.Mounted)
 	if err != nil {
 		return view, err
 	}

@@ -99,7 +99,7 @@ func (c *Change) isStale(
 	if passed == nil { // there are no checks
 		return false, nil, nil
 	}
-	now, err := c.state.originAt(c.top).List(ctx)
+	now, err := c.state.originAt(c.top).Relist(ctx, passed.source)
 	if err != nil {
 		return false, nil, err
 	}

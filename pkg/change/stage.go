@@ -128,7 +128,7 @@ func (c *Change) openCopyWithout(ctx context.Context, omit func(tree.Change) boo
 func (c *Change) openCopyWith(ctx context.Context, source *mirror.Source, plan history.Contents) (*stageDir, error) {
 	needsFullCopy := func(check Check) bool { return check.Mounted == nil || !check.Mounted(c.origin) }
 	isMounted := !slices.ContainsFunc(c.options.Checks, needsFullCopy)
-	p, err := c.state.newCopy(ctx, source, isMounted)
+	p, err := c.newCopy(ctx, source, isMounted)
 	if err != nil {
 		return nil, err
 	}

@@ -33,17 +33,22 @@ func (c *Change) Discarded(ctx context.Context) (paths []string) {
 	if len(paths) == 0 {
 		return nil
 	}
-	now := setOf(c.listUncommitted(ctx))
+	now := setOf(c.listUncommitted(ctx, c.uncommitted...))
 	return slices.DeleteFunc(paths, func(name string) bool { return hasSelfOrParent(now, name) })
 }
 
-func (c *Change) listUncommitted(ctx context.Context) (paths []string) {
+// listUncommitted may leave out the paths that are not among the given ones, if any are given.
+func (c *Change) listUncommitted(ctx context.Context, among ...string) (paths []string) {
 	repository, found := git.Around(c.top)
 	if !found || c.branch != nil {
 		return nil
 	}
+	var absolute []string
+	for _, name := range among {
+		absolute = append(absolute, filepath.Join(c.origin.Dir(), name))
+	}
 	own := c.origin.OwnBelow(c.origin.Dir())
-	for _, name := range findGit(c.origin).Uncommitted(ctx, repository) {
+	for _, name := range findGit(c.origin).Uncommitted(ctx, repository, absolute...) {
 		if inside, found := fsutil.Below(c.origin.Dir(), filepath.Join(repository.Top, name)); found && !own[inside] {
 			paths = append(paths, inside)
 		}

@@ -70,10 +70,16 @@ func (p Program) Tracked(ctx context.Context, r Repository) []string {
 	return fields(printed)
 }
 
-// Uncommitted returns the paths that `git status` shows.
-func (p Program) Uncommitted(ctx context.Context, r Repository) (paths []string) {
+// Uncommitted returns the paths that `git status` shows. Given a few paths, it looks at those alone.
+func (p Program) Uncommitted(ctx context.Context, r Repository, among ...string) (paths []string) {
+	const maxArguments = 100
+	args := []string{"status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=dirty", "--"}
+	if len(among) <= maxArguments {
+		args = append(args, among...)
+	}
 	git := p.In(r.Dir).inWorkTree(ctx, r.Top)
-	printed, _ := git.Run(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=dirty")
+	git.variables = []string{"GIT_LITERAL_PATHSPECS=1"}
+	printed, _ := git.Run(ctx, args...)
 	for _, line := range fields(printed) {
 		paths = append(paths, line[min(len("XY "), len(line)):])
 	}

@@ -24,6 +24,7 @@ func (s *Source) Switch(ctx context.Context, r git.Repository, spare, branch, co
 	if err != nil {
 		return err
 	}
+	s.survey = nil
 	s.tracked = func(name string) bool {
 		return tree.Holds(checkout.Files, name) || tree.Holds(checkout.Submodules, name)
 	}

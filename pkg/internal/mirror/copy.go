@@ -33,14 +33,27 @@ type Copy struct {
 	view     *overlay.View // nil without layers
 	root     *os.Root
 	tracked  func(name string) bool
-	// pointsAll means that PointAllAtCopy was called.
-	pointsAll bool
+	// pointsAll means that PointAllAtCopy was called, and hasRewritten that it had files to rewrite.
+	pointsAll, hasRewritten bool
 }
 
 func manifestPath(folder string) string { return filepath.Join(folder, "manifest") }
 
 // Open returns the copy in a folder as it was left, which may be empty. Call Update, and then Mount.
 func Open(folder string, origin Origin, mounted bool) *Copy {
+	return newCopy(folder, origin, mounted, loadManifest(manifestPath(folder)))
+}
+
+// Reopen is Open, but spares reading the manifest if closed, which may be nil, was in that folder.
+// It does no harm if others have used the folder since, as Update compares every stamp.
+func Reopen(folder string, origin Origin, mounted bool, closed *Copy) *Copy {
+	if closed == nil || closed.folder != folder || closed.hasRewritten {
+		return Open(folder, origin, mounted)
+	}
+	return newCopy(folder, origin, mounted, closed.manifest)
+}
+
+func newCopy(folder string, origin Origin, mounted bool, copied manifest) *Copy {
 	names := strings.Split(filepath.ToSlash(strings.TrimPrefix(origin.Top, filepath.VolumeName(origin.Top))), "/")
 	last := names[max(0, len(names)-levelsAbove-1):]
 	return &Copy{
@@ -48,7 +61,7 @@ func Open(folder string, origin Origin, mounted bool) *Copy {
 		Dir:      filepath.Join(folder, "tree", filepath.Join(last...)),
 		Mounted:  mounted,
 		folder:   folder,
-		manifest: loadManifest(manifestPath(folder)),
+		manifest: copied,
 		tracked:  trackedIn(origin),
 	}
 }
@@ -57,7 +70,7 @@ func Open(folder string, origin Origin, mounted bool) *Copy {
 func (c *Copy) Update(ctx context.Context, source *Source) error {
 	var mayOverlay func() bool
 	if c.Mounted {
-		mayOverlay = c.canOverlay
+		mayOverlay = func() bool { return c.canOverlay(source) }
 	}
 	selected, err := source.selectAll(ctx, mayOverlay)
 	if err != nil {

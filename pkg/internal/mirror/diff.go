@@ -3,8 +3,8 @@ package mirror
 import (
 	"context"
 	"io/fs"
+	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -52,13 +52,14 @@ func (c *Copy) Diff(ctx context.Context, source *Source, deep bool) (Diff, error
 		return Diff{}, err
 	}
 	diff := Diff{Now: now.Entries}
-	for folder, paths := range c.manifest {
-		if untouched[folder] {
+	for name, folder := range c.manifest {
+		if untouched[name] {
 			continue
 		}
-		for _, was := range paths {
-			entry := now.Entries[was.path]
-			if isCompared(was.source, deep) && !was.isUntouched(entry.Mode, entry.Stamp) {
+		for i, was := range folder.paths {
+			made, entry := folder.made.Items[i], now.Entries[was.path]
+			isUntouched := entry.Mode == made.Mode && entry.Stamp == made.Stamp
+			if isCompared(was.source, deep) && !isUntouched {
 				diff.Changes = append(diff.Changes, tree.Change{Path: was.path, Old: was.source, New: entry})
 			}
 		}
@@ -81,65 +82,58 @@ func isCompared(original tree.Entry, deep bool) bool {
 	return original.Class != tree.Object && (deep || original.Class != tree.Bulk)
 }
 
-// isUntouched reports whether a path of the copy is still as it was made.
-func (c *copied) isUntouched(mode fs.FileMode, stamp tree.Stamp) bool {
-	if c.source.Mode.IsDir() {
-		return mode == folderMode(c.source.Mode)
-	}
-	return stamp != tree.Stamp{} && stamp == c.copy
-}
-
-// areUntouched reports whether a folder of the copy holds just what was copied to it.
-func areUntouched(earlier []copied, present []tree.Item) bool {
-	if len(earlier) != len(present) {
-		return false
-	}
-	for i, item := range present {
-		if path.Base(earlier[i].path) != item.Name || !earlier[i].isUntouched(item.Mode, item.Stamp) {
-			return false
-		}
-	}
-	return true
-}
-
 // untouchedFolders returns the folders in and below which nothing has changed. The top and git's
 // folders are never among them.
-func (c *Copy) untouchedFolders(ctx context.Context, top *os.Root, deep bool) (map[string]bool, error) {
-	var mu sync.Mutex
-	untouched := make(map[string]bool, len(c.manifest))
-	var touched []string
-	pool := tree.NewPool(ctx)
-	var compare func(dir *os.Root, folder string) error
-	compare = func(dir *os.Root, folder string) error {
-		earlier := c.manifest[folder]
-		present := tree.ReadItems(dir, ".")
-		mu.Lock()
-		untouched[folder] = true
-		if !areUntouched(earlier, present) || slices.ContainsFunc(earlier, isInGit) {
-			touched = append(touched, folder)
-		}
-		mu.Unlock()
-		for _, was := range earlier {
-			if !was.source.Mode.IsDir() || isInGit(was) || !isCompared(was.source, deep) {
-				continue
-			}
-			// One that is now a link, or cannot be opened, is left to the listing.
-			if item, _ := tree.FindItem(present, path.Base(was.path)); was.isUntouched(item.Mode, item.Stamp) {
-				err := pool.Enter(dir, item.Name, func(inner *os.Root) error { return compare(inner, was.path) })
-				if err != nil {
-					return err
-				}
-			}
-		}
-		return nil
+func (c *Copy) untouchedFolders(ctx context.Context, root *os.Root, deep bool) (map[string]bool, error) {
+	top, err := tree.OpenDir(root, ".")
+	if err != nil {
+		return nil, err
 	}
-	err := pool.Finish(compare(top, "."))
-	for _, folder := range append(touched, ".") {
-		for ; untouched[folder]; folder = folderOf(folder) {
+	defer top.Close()
+	w := &comparison{manifest: c.manifest, deep: deep, pool: tree.NewPool(ctx), isSame: make(map[string]bool, len(c.manifest))}
+	err = w.pool.Finish(w.compare(top, "."))
+	untouched := maps.Clone(w.isSame)
+	for folder, isSame := range w.isSame {
+		for ; !isSame && folder != "."; folder = folderOf(folder) {
 			delete(untouched, folder)
 		}
 	}
+	delete(untouched, ".")
 	return untouched, err
+}
+
+// A comparison is one walk of a copy beside its manifest.
+type comparison struct {
+	manifest manifest
+	deep     bool
+	pool     tree.Pool
+
+	mu sync.Mutex
+	// isSame says of each folder that was reached whether it holds just what was copied to it.
+	isSame map[string]bool
+}
+
+func (w *comparison) compare(dir *tree.Dir, name string) error {
+	earlier := w.manifest[name]
+	_, isSame := dir.Reread(earlier.made)
+	w.note(name, isSame && !slices.ContainsFunc(earlier.paths, isInGit))
+	for i, was := range earlier.paths {
+		if !was.source.Mode.IsDir() || isInGit(was) || !isCompared(was.source, w.deep) {
+			continue
+		}
+		w.note(was.path, false) // one that cannot be entered is left to the listing
+		err := w.pool.EnterIfReadable(dir, earlier.made.Items[i].Name, func(inner *tree.Dir) error { return w.compare(inner, was.path) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *comparison) note(folder string, isSame bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.isSame[folder] = isSame
 }
 
 func isInGit(c copied) bool { return c.source.Class == tree.Git }

@@ -1,9 +1,9 @@
 // Package mirror makes private copies of a working tree. A copy outlasts its process, and is
 // brought up to date for the next use, which is quicker than making another.
 //
-// [Origin.List] lists the original. [Open] finds the copy in a folder, [Copy.Update] makes it
-// match the listing, and [Copy.Mount] opens it. After work there, [Copy.Diff] says what differs,
-// and [Copy.Keep] stores the new content.
+// [Origin.List] lists the original, and [Origin.Relist] does so again. [Open] finds the copy in a
+// folder, [Copy.Update] makes it match the listing, and [Copy.Mount] opens it. After work there,
+// [Copy.Diff] says what differs, and [Copy.Keep] stores the new content.
 //
 // A copy is of one of two kinds:
 //

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
+	"sync"
 	"syscall"
 	"time"
 
@@ -23,74 +25,33 @@ func isStored(entry tree.Entry) bool {
 	return entry.Class == tree.Plain || entry.Class == tree.Git
 }
 
-// makeFile copies a file or a link. It returns the zero value for one that cannot be read.
-func (u *update) makeFile(to *os.Root, want selected) (copied, error) {
-	if err := u.ctx.Err(); err != nil {
-		return copied{}, err
-	}
-	each := copied{path: want.path, source: want.Entry}
-	var err error
-	if want.IsLink() {
-		err = u.copyLink(to, want.path, &each)
-	} else {
-		err = u.copyFile(to, want.path, &each)
-	}
-	if unread, ok := errors.AsType[unreadError](err); ok {
-		if errors.Is(unread, fs.ErrPermission) && u.tracked(want.path) { // git would take it for deleted
-			return copied{}, unread.error
-		}
-		return copied{}, nil
-	}
-	each.copy = tree.StampAt(to, path.Base(want.path))
-	return each, err
-}
+// errLeftOut is about a file that is gone, or that no command could read in place either.
+var errLeftOut = errors.New("left out of the copy")
 
-// An unreadError is about a file that is gone, or that no command could read in place either.
-type unreadError struct{ error }
-
-func (e unreadError) Unwrap() error { return e.error }
-
-func markUnreadable(err error) error {
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) {
-		return unreadError{err}
+// unread returns the error for a path of the original that could not be read.
+func (u *update) unread(name string, err error) error {
+	if errors.Is(err, fs.ErrPermission) && u.tracked(name) { // git would take it for deleted
+		return err
+	}
+	if tree.IsUnreadable(err) {
+		return errLeftOut
 	}
 	return err
 }
 
-func (u *update) copyLink(to *os.Root, name string, each *copied) error {
-	target, err := os.Readlink(u.source.locate(name))
+func (u *update) copyLink(to target, each *copied) (tree.Item, error) {
+	text, err := os.Readlink(u.source.locate(each.path))
 	if err != nil {
-		return unreadError{err}
+		return tree.Item{}, errLeftOut
 	}
 	if isStored(each.source) {
-		if err := u.Store.Add(&each.source, []byte(target)); err != nil {
-			return err
+		if err := u.Store.Add(&each.source, []byte(text)); err != nil {
+			return tree.Item{}, err
 		}
 	}
-	return to.Symlink(string(u.pointedAtCopy(name, each.source, []byte(target))), path.Base(name))
-}
-
-func (u *update) copyFile(to *os.Root, name string, each *copied) error {
-	// O_NONBLOCK keeps this from waiting, should the file have become a pipe.
-	original, err := os.OpenFile(u.source.locate(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return markUnreadable(err)
-	}
-	defer original.Close()
-	base := path.Base(name)
-	file, err := to.OpenFile(base, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, 0o600)
-	if err != nil {
-		return err
-	}
-	if u.needsReading(each.source) {
-		err = u.copyThroughMemory(file, original, name, each)
-	} else {
-		err = u.copyInKernel(file, original, each)
-	}
-	if err := errors.Join(err, file.Chmod(each.source.Mode), file.Close()); err != nil {
-		return err
-	}
-	return to.Chtimes(base, time.Time{}, dateOf(each.source))
+	name := path.Base(each.path)
+	err = to.root.Symlink(string(u.pointedAtCopy(each.path, each.source, []byte(text))), name)
+	return to.Item(name), err
 }
 
 // dateOf returns the date for the copy of a file, which is normally that of the original. Build
@@ -110,16 +71,21 @@ func (u *update) needsReading(entry tree.Entry) bool {
 	return entry.Size <= maxRewritten
 }
 
-func (u *update) copyThroughMemory(file, original *os.File, name string, each *copied) error {
-	content := make([]byte, each.source.Size)
-	length, err := io.ReadFull(original, content)
-	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) { // it may have just shrunk
-		return err
+// buffers spare the collector a slice for each file.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func (u *update) copyThroughMemory(to target, each *copied) (tree.Item, error) {
+	name, size := each.path, int(each.source.Size)
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	*buffer = slices.Grow((*buffer)[:0], size)
+	content, err := tree.ReadStart(u.source.locate(name), (*buffer)[:size])
+	if err != nil {
+		return tree.Item{}, u.unread(name, err)
 	}
-	content = content[:length]
 	if isStored(each.source) {
 		if err := u.Store.Add(&each.source, content); err != nil {
-			return err
+			return tree.Item{}, err
 		}
 	}
 	if !u.Mounted {
@@ -128,11 +94,31 @@ func (u *update) copyThroughMemory(file, original *os.File, name string, each *c
 		each.namesOriginal = each.source.Class == tree.Plain && u.topsIn(content) != nil && u.tracked(name)
 	}
 	content = u.pointedAtCopy(name, each.source, content)
-	_, err = file.Write(append(content, u.configSuffix(name)...))
-	return err
+	content = append(content, u.configSuffix(name)...)
+	return to.WriteFile(path.Base(name), content, each.source.Mode, dateOf(each.source))
 }
 
-func (u *update) copyInKernel(file, original *os.File, each *copied) error {
+func (u *update) copyInKernel(to target, each *copied) (tree.Item, error) {
+	// O_NONBLOCK keeps this from waiting, should the file have become a pipe.
+	original, err := os.OpenFile(u.source.locate(each.path), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return tree.Item{}, u.unread(each.path, err)
+	}
+	defer original.Close()
+	name := path.Base(each.path)
+	file, err := to.root.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, each.source.Mode.Perm())
+	if err != nil {
+		return tree.Item{}, err
+	}
+	err = u.copyContent(file, original, each)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return tree.Item{}, err
+	}
+	err = to.root.Chtimes(name, time.Time{}, dateOf(each.source))
+	return to.Item(name), err
+}
+
+func (u *update) copyContent(file, original *os.File, each *copied) error {
 	// io.Copy uses copy_file_range, which shares the blocks where the file system can.
 	const step = 64 << 20 // between two looks at the context
 	for left := each.source.Size; left > 0; left -= step {
@@ -146,21 +132,16 @@ func (u *update) copyInKernel(file, original *os.File, each *copied) error {
 	if !isStored(each.source) {
 		return nil
 	}
-	written, err := os.Open(file.Name()) // the original may have changed since
-	if err != nil {
-		return err
-	}
-	defer written.Close()
-	return u.Store.AddFile(u.ctx, &each.source, written)
+	return u.Store.AddFile(u.ctx, &each.source, file) // the original may have changed since
 }
 
 // configSuffix returns the settings to append to a repository's config file in a copy, or "" for
 // any other file.
 func (u *update) configSuffix(name string) string {
-	if path.Base(name) != "config" || u.wants(name).Class != tree.Git {
+	if path.Base(name) != "config" || u.wanted.find(name).Class != tree.Git {
 		return ""
 	}
-	if !u.wants(path.Join(path.Dir(name), "HEAD")).IsFile() {
+	if !u.wanted.find(path.Join(path.Dir(name), "HEAD")).IsFile() {
 		return ""
 	}
 	if _, grafted := u.source.grafts[name]; grafted {

@@ -39,12 +39,18 @@ func (c *Copy) newLayer(name, lower, upper string) (overlay.Layer, error) {
 	return layer, errors.Join(os.MkdirAll(layer.Work, 0o700), os.MkdirAll(upper, 0o755))
 }
 
-// canOverlay mounts an overlay to see whether it can, since kernels and file systems refuse for
-// many reasons.
-func (c *Copy) canOverlay() bool {
+// canOverlay reports whether the copy can be laid over source.
+func (c *Copy) canOverlay(source *Source) bool {
 	if overlay.HasMountsBelow(c.Top) {
 		return false
 	}
+	source.wasOverlaid = source.wasOverlaid || c.tryOverlay()
+	return source.wasOverlaid
+}
+
+// tryOverlay mounts an overlay to see whether it can, since kernels and file systems refuse for
+// many reasons.
+func (c *Copy) tryOverlay() bool {
 	if err := fsutil.RemoveAll(c.layersPath()); err != nil {
 		return false
 	}
@@ -109,7 +115,8 @@ func (c *Copy) hideTheRest(selected *selection) error {
 			if !each.Mode.IsDir() {
 				continue
 			}
-			if err := overlay.SetOpaque(filepath.Join(c.Dir, each.path), !open[each.path]); err != nil {
+			name := path.Join(folder, each.Name)
+			if err := overlay.SetOpaque(filepath.Join(c.Dir, name), !open[name]); err != nil {
 				return err
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"io/fs"
 	"os"
+	"path"
 	"sort"
 
 	"agentctl/pkg/internal/tree"
@@ -14,13 +15,19 @@ import (
 // A manifest says what was copied. It has the paths of each folder in order, so that a
 // folder is compared in one pass. Losing it costs only a new copy, so one that is
 // damaged or of another form counts as empty.
-type manifest map[string][]copied
+type manifest map[string]copiedFolder
 
-// A copied records one path as it was in the original, and as it was written to the copy.
+// A copiedFolder records the paths of one folder.
+type copiedFolder struct {
+	paths []copied
+	// made is the folder as it was left in the copy. It has an item for each of paths.
+	made tree.Reading
+}
+
+// A copied records one path as it was in the original.
 type copied struct {
 	path   string
 	source tree.Entry
-	copy   tree.Stamp
 	// embedsOriginal marks a program that holds the original's path, which cannot be rewritten there.
 	embedsOriginal bool
 	// namesOriginal marks a tracked file that holds that path, and was left as it is.
@@ -29,43 +36,54 @@ type copied struct {
 
 // find returns nil for a path that was not copied.
 func (m manifest) find(name string) *copied {
-	return findCopied(m[folderOf(name)], name)
+	was, _ := m[folderOf(name)].find(name)
+	return was
 }
 
-func findCopied(sorted []copied, name string) *copied {
-	i := sort.Search(len(sorted), func(i int) bool { return sorted[i].path >= name })
-	if i == len(sorted) || sorted[i].path != name {
-		return nil
+// find returns a path and what was made of it, or else nil twice.
+func (f copiedFolder) find(name string) (*copied, *tree.Item) {
+	i := sort.Search(len(f.paths), func(i int) bool { return f.paths[i].path >= name })
+	if i == len(f.paths) || f.paths[i].path != name {
+		return nil, nil
 	}
-	return &sorted[i]
+	return &f.paths[i], &f.made.Items[i]
+}
+
+// restamp takes a file of the copy, as it is now, for what was made of the original.
+func (m manifest) restamp(top *os.Root, name string) {
+	_, made := m[folderOf(name)].find(name)
+	made.Stamp = tree.StampAt(top, name)
 }
 
 // all yields every path that was copied.
 func (m manifest) all(yield func(*copied) bool) {
-	for _, paths := range m {
-		for i := range paths {
-			if !yield(&paths[i]) {
+	for _, folder := range m {
+		for i := range folder.paths {
+			if !yield(&folder.paths[i]) {
 				return
 			}
 		}
 	}
 }
 
-const manifestHeader = "agentctl-mirror 3\n"
+const manifestHeader = "agentctl-mirror 4\n"
 
 func (m manifest) save(path string) error {
 	count := 0
-	for _, paths := range m {
-		count += len(paths)
+	for _, folder := range m {
+		count += len(folder.paths)
 	}
-	const usualSize = 160
+	const usualSize = 140
 	data := append(make([]byte, 0, usualSize*count), manifestHeader...)
 	data = binary.AppendVarint(data, int64(len(m)))
-	for folder, paths := range m {
-		data = appendText(data, folder)
-		data = binary.AppendVarint(data, int64(len(paths)))
-		for i := range paths {
-			data = appendCopied(data, &paths[i])
+	for name, folder := range m {
+		data = appendText(data, name)
+		data = appendStamp(data, folder.made.Stamp)
+		data = binary.AppendVarint(data, int64(len(folder.paths)))
+		for i, made := range folder.made.Items {
+			data = appendCopied(data, &folder.paths[i])
+			data = binary.AppendVarint(data, int64(made.Mode))
+			data = appendStamp(data, made.Stamp)
 		}
 	}
 	data = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
@@ -74,7 +92,7 @@ func (m manifest) save(path string) error {
 
 func appendCopied(data []byte, c *copied) []byte {
 	data = appendText(data, c.path)
-	data = appendText(data, string(c.source.Sum[:]))
+	data = appendText(data, string(bytes.TrimRight(c.source.Sum[:], "\x00"))) // most ignored files have none
 	data = appendText(data, c.source.Pack)
 	numbers := [...]int64{
 		int64(c.source.Class), int64(c.source.Mode), c.source.Offset, bit(c.embedsOriginal), bit(c.namesOriginal),
@@ -82,8 +100,7 @@ func appendCopied(data []byte, c *copied) []byte {
 	for _, number := range numbers {
 		data = binary.AppendVarint(data, number)
 	}
-	data = appendStamp(data, c.source.Stamp)
-	return appendStamp(data, c.copy)
+	return appendStamp(data, c.source.Stamp)
 }
 
 func bit(set bool) int64 {
@@ -123,12 +140,8 @@ func decodeManifest(body []byte) manifest {
 	folders := d.count()
 	m := make(manifest, folders)
 	for range folders {
-		folder := d.text()
-		paths := make([]copied, d.count())
-		for i := range paths {
-			paths[i] = d.copied()
-		}
-		m[folder] = paths
+		name := d.text()
+		m[name] = d.folder()
 	}
 	if d.damaged {
 		return manifest{}
@@ -170,6 +183,18 @@ func (d *decoder) text() string {
 	return d.shared[d.at-length : d.at]
 }
 
+func (d *decoder) folder() (f copiedFolder) {
+	f.made.Stamp = d.stamp()
+	f.paths = make([]copied, d.count())
+	f.made.Items = make([]tree.Item, len(f.paths))
+	for i := range f.paths {
+		f.paths[i] = d.copied()
+		_, name := path.Split(f.paths[i].path)
+		f.made.Items[i] = tree.Item{Name: name, Mode: fs.FileMode(d.number()), Stamp: d.stamp()}
+	}
+	return f
+}
+
 func (d *decoder) copied() (c copied) {
 	c.path = d.text()
 	copy(c.source.Sum[:], d.text())
@@ -180,7 +205,6 @@ func (d *decoder) copied() (c copied) {
 	c.embedsOriginal = d.number() == 1
 	c.namesOriginal = d.number() == 1
 	c.source.Stamp = d.stamp()
-	c.copy = d.stamp()
 	return c
 }
 

@@ -3,6 +3,8 @@
 package mirror
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -79,6 +81,51 @@ func TestUpdateCopiesOnlyWhatDiffersOnEitherSide(t *testing.T) {
 	}
 }
 
+// Each round changes the original and the copy at random. Whatever Relist and Update take over from
+// the round before, the copy must then be the original, and Diff must find what is done to it.
+func TestACopyFollowsRandomChanges(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	folders := []string{".", "src", "src/deep", "deps", "deps/lib"}
+	edits := []string{
+		"echo $N >>f", "echo $N >n$N", "rm -rf n* f; echo $N >g", "echo $N >g; chmod 4750 g", "mkdir n$N.d; touch f",
+		"ln -s f n$N", "echo $N >t; mv t f", "rm -rf n*; echo $N >f; chmod 666 f",
+	}
+	edit := func(dir string, n int) {
+		script := edits[random.IntN(len(edits))]
+		sh(t, filepath.Join(dir, folders[random.IntN(len(folders))]), fmt.Sprint("N=", n, "; ", script))
+	}
+	const show = "find . -mindepth 1 | sort | xargs ls -ld | cut -c1-10; find . -type f | sort | xargs grep ^"
+	origin := newOrigin(t, "echo deps >.gitignore; mkdir -p src/deep deps/lib")
+	folder := t.TempDir()
+	var source *Source
+	var c *Copy
+	for round := range 40 {
+		if random.IntN(2) == 0 {
+			edit(origin.Top, round)
+		}
+		var err error
+		source, err = origin.Relist(t.Context(), source)
+		must(t, err)
+		if random.IntN(3) == 0 {
+			c = nil
+		}
+		c = Reopen(folder, origin, false, c)
+		must(t, c.Update(t.Context(), source))
+		if got, want := sh(t, c.Dir, show), sh(t, origin.Top, show); got != want {
+			t.Fatalf("round %d: got %s, want %s", round, got, want)
+		}
+		isEdited := random.IntN(2) == 0
+		if isEdited {
+			edit(c.Dir, 1000+round)
+		}
+		diff, err := c.Diff(t.Context(), source, true)
+		must(t, err)
+		if (len(diff.Changes) > 0) != isEdited {
+			t.Fatalf("round %d: Diff found %v", round, diff.Changes)
+		}
+	}
+}
+
 func TestADamagedManifestCostsOnlyANewCopy(t *testing.T) {
 	origin := newOrigin(t, "echo 1 >f")
 	folder := t.TempDir()
@@ -93,7 +140,8 @@ func TestADamagedManifestCostsOnlyANewCopy(t *testing.T) {
 // FuzzManifest holds that any bytes decode, and that the result is saved and loaded unchanged.
 func FuzzManifest(f *testing.F) {
 	file := filepath.Join(f.TempDir(), "manifest")
-	must(f, manifest{".": {{path: "a", source: tree.Entry{Class: tree.Plain}, namesOriginal: true}}}.save(file))
+	paths := []copied{{path: "a", source: tree.Entry{Class: tree.Plain}, namesOriginal: true}}
+	must(f, manifest{".": {paths, tree.Reading{Items: []tree.Item{{Name: "a"}}}}}.save(file))
 	saved, err := os.ReadFile(file)
 	must(f, err)
 	f.Add(saved[len(manifestHeader):])

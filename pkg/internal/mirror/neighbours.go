@@ -32,12 +32,9 @@ func (c *Copy) linkNeighbours() error {
 // linkAll fills the folder to with a link to each item of the folder from. The item called own is
 // left alone, since it leads to the copy.
 func (c *Copy) linkAll(from, to, own string) error {
-	const maxNeighbours = 1000 // a folder with more is no project's parent
 	wanted := map[string]bool{}
-	if neighbours, _ := os.ReadDir(from); len(neighbours) <= maxNeighbours {
-		for _, item := range neighbours {
-			wanted[item.Name()] = item.Name() != own && item.Name() != ".git" && !c.leadsToOriginal(from, item)
-		}
+	for _, item := range neighboursIn(from) {
+		wanted[item.Name()] = item.Name() != own && item.Name() != ".git" && !c.leadsToOriginal(from, item)
 	}
 	present, err := os.ReadDir(to)
 	if err != nil {
@@ -59,6 +56,21 @@ func (c *Copy) linkAll(from, to, own string) error {
 		}
 	}
 	return nil
+}
+
+// neighboursIn returns what a folder holds, or nothing if that is too much for a project's parent.
+func neighboursIn(folder string) []fs.DirEntry {
+	const maxNeighbours = 1000
+	dir, err := os.Open(folder)
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	items, _ := dir.ReadDir(maxNeighbours + 1)
+	if len(items) > maxNeighbours {
+		return nil
+	}
+	return items
 }
 
 func (c *Copy) leadsToOriginal(dir string, item fs.DirEntry) bool {

@@ -54,12 +54,13 @@ func (c *Copy) PointAllAtCopy() error {
 			files = append(files, tree.Change{Path: each.path, New: each.source})
 		}
 	}
+	c.hasRewritten = len(files) > 0
 	tree.Sort(files)
 	if err := c.Write(files); err != nil {
 		return err
 	}
 	for _, file := range files {
-		c.manifest.find(file.Path).copy = tree.StampAt(c.root, file.Path)
+		c.manifest.restamp(c.root, file.Path)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package mirror
 import (
 	"context"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -36,6 +37,24 @@ type Source struct {
 
 	tracked    func(name string) bool
 	selections map[bool]*selection // by whether folders may be overlaid
+	// survey has the folders of the Snapshot. It is nil if that no longer describes them.
+	survey *tree.Survey
+	// former are the selections of an earlier Source with the same Snapshot.
+	former map[bool]*selection
+	// wasOverlaid means that a trial has shown that the origin can be overlaid.
+	wasOverlaid bool
+}
+
+// Relist is List for an origin that is likely to be as it was in earlier, which may be nil.
+func (o Origin) Relist(ctx context.Context, earlier *Source) (*Source, error) {
+	isComparable := earlier != nil && earlier.Top == o.Top && maps.Equal(earlier.Omit, o.Omit)
+	if !isComparable || !earlier.survey.IsCurrent(ctx) {
+		return o.List(ctx)
+	}
+	now := *earlier
+	now.former = earlier.selections
+	now.selections = map[bool]*selection{}
+	return &now, nil
 }
 
 // List returns the origin as it is now.
@@ -45,8 +64,9 @@ func (o Origin) List(ctx context.Context) (*Source, error) {
 		return nil, err
 	}
 	defer root.Close()
-	s := &Source{Origin: o, grafts: map[string]string{}, selections: map[bool]*selection{}}
-	s.Snapshot, err = tree.Listing{Folder: tree.Folder{Root: root}, Git: o.Git, Skip: o.Omit, NoObjects: true}.List(ctx)
+	s := &Source{Origin: o, grafts: map[string]string{}, selections: map[bool]*selection{}, survey: &tree.Survey{}}
+	folder := tree.Folder{Root: root, Survey: s.survey}
+	s.Snapshot, err = tree.Listing{Folder: folder, Git: o.Git, Skip: o.Omit, NoObjects: true}.List(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -105,8 +125,9 @@ func (s *Source) graftFrom(ctx context.Context, dotGit, dir string, wanted func(
 		return err
 	}
 	defer root.Close()
-	listing := tree.Listing{Folder: tree.Folder{Root: root}, InGit: true, NoObjects: true, Skip: map[string]bool{}}
-	for _, item := range tree.ReadItems(root, ".") {
+	folder := tree.Folder{Root: root, Survey: s.survey}
+	listing := tree.Listing{Folder: folder, InGit: true, NoObjects: true, Skip: map[string]bool{}}
+	for _, item := range folder.Items(".") {
 		if wanted(item.Name) {
 			s.grafts[path.Join(dotGit, item.Name)] = filepath.Join(dir, item.Name)
 		} else {

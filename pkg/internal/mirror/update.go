@@ -2,13 +2,12 @@ package mirror
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -22,12 +21,16 @@ type update struct {
 	*Copy
 	ctx    context.Context
 	pool   tree.Pool
+	top    *os.Root // of the copy
 	source *Source
-	wanted map[string][]selected
+	wanted *selection
 
-	mu      sync.Mutex
-	next    manifest // replaces the Copy's manifest at the end
-	changed bool     // next differs from the Copy's manifest
+	mu   sync.Mutex
+	next manifest // replaces the Copy's manifest at the end
+	// changed means that next differs from the Copy's manifest by more than the stamps of folders.
+	changed bool
+	// restamped counts the folders that differ by their stamp alone.
+	restamped int
 }
 
 func (c *Copy) copyAll(ctx context.Context, source *Source, wanted *selection) error {
@@ -42,9 +45,14 @@ func (c *Copy) copyAll(ctx context.Context, source *Source, wanted *selection) e
 		return err
 	}
 	defer top.Close()
-	u := &update{Copy: c, ctx: ctx, pool: tree.NewPool(ctx), source: source, wanted: wanted.folders}
+	dir, err := tree.OpenDir(top, ".")
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	u := &update{Copy: c, ctx: ctx, pool: tree.NewPool(ctx), top: top, source: source, wanted: wanted}
 	u.next = make(manifest, len(wanted.folders))
-	if err := u.pool.Finish(u.folder(top, ".")); err != nil {
+	if err := u.pool.Finish(u.folder(dir, ".")); err != nil {
 		return err
 	}
 	if err := c.Store.Flush(); err != nil {
@@ -53,7 +61,7 @@ func (c *Copy) copyAll(ctx context.Context, source *Source, wanted *selection) e
 	c.manifest = u.next
 	if c.manifest.hasEmbeddedPath() {
 		c.outdatePrograms(top)
-	} else if !u.changed {
+	} else if !u.isWorthSaving() {
 		return nil
 	}
 	return c.manifest.save(manifestPath(c.folder))
@@ -84,21 +92,21 @@ func (c *Copy) outdatePrograms(top *os.Root) {
 	for each := range c.manifest.all {
 		if each.source.Class == tree.Plain && each.source.Mode.IsRegular() && !each.embedsOriginal {
 			_ = top.Chtimes(each.path, time.Time{}, now) // the stamp tells how it went
-			each.copy = tree.StampAt(top, each.path)
+			c.manifest.restamp(top, each.path)
 		}
 	}
 }
 
 // folder updates a folder that exists in the copy, and then its subfolders.
-func (u *update) folder(dir *os.Root, name string) error {
+func (u *update) folder(dir *tree.Dir, name string) error {
 	if err := u.items(dir, name); err != nil {
 		return err
 	}
-	for _, want := range u.wanted[name] {
+	for _, want := range u.wanted.folders[name] {
 		if !want.Mode.IsDir() {
 			continue
 		}
-		err := u.pool.Enter(dir, path.Base(want.path), func(inner *os.Root) error { return u.folder(inner, want.path) })
+		err := u.pool.Enter(dir, want.Name, func(inner *tree.Dir) error { return u.folder(inner, path.Join(name, want.Name)) })
 		if err != nil {
 			return err
 		}
@@ -107,91 +115,121 @@ func (u *update) folder(dir *os.Root, name string) error {
 }
 
 // items gives a folder the items that are wanted, and no others.
-func (u *update) items(dir *os.Root, folder string) error {
-	wanted, earlier := u.wanted[folder], u.manifest[folder]
-	present := tree.ReadItems(dir, ".")
-	if u.isAllCurrent(wanted, earlier, present) {
-		u.note(folder, earlier, false)
+func (u *update) items(dir *tree.Dir, name string) error {
+	earlier := u.manifest[name]
+	present, isUntouched := dir.Reread(earlier.made)
+	if isUntouched && slices.EqualFunc(earlier.paths, u.wanted.folders[name], u.isCopyOf) { // as most are
+		u.note(name, copiedFolder{earlier.paths, present}, false)
 		return nil
 	}
+	root, err := u.top.OpenRoot(name)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	now, err := u.refill(target{dir, root}, name, present.Items)
+	u.note(name, now, true)
+	return err
+}
+
+// A target is a folder of the copy that is being written to.
+type target struct {
+	*tree.Dir
+	root *os.Root
+}
+
+// refill removes and copies what is needed to bring a folder with the present items up to date.
+func (u *update) refill(to target, name string, present []tree.Item) (now copiedFolder, err error) {
 	for _, item := range present {
-		if !u.wants(path.Join(folder, item.Name)).Exists() {
-			if err := remove(dir, item.Name); err != nil {
-				return err
+		if !u.wanted.find(path.Join(name, item.Name)).Exists() {
+			if err := remove(to.root, item.Name); err != nil {
+				return now, err
 			}
 		}
 	}
-	now := make([]copied, 0, len(wanted))
+	wanted, earlier := u.wanted.folders[name], u.manifest[name]
+	now.paths = make([]copied, 0, len(wanted))
+	now.made.Items = make([]tree.Item, 0, len(wanted))
 	for _, want := range wanted {
-		have, _ := tree.FindItem(present, path.Base(want.path))
-		each, err := u.item(dir, want, findCopied(earlier, want.path), have)
+		file := path.Join(name, want.Name)
+		have, _ := tree.FindItem(present, want.Name)
+		each, made := earlier.find(file)
+		if each == nil || have != *made || !u.isCopyOf(*each, want) {
+			each = &copied{path: file, source: want.entry()}
+			have, err = u.replace(to, each, have)
+		}
+		if errors.Is(err, errLeftOut) {
+			err = nil
+			continue
+		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", want.path, fsutil.WithoutPath(err))
+			return now, fmt.Errorf("%s: %w", file, fsutil.WithoutPath(err))
 		}
-		if each.source.Exists() {
-			now = append(now, each)
-		}
+		now.paths = append(now.paths, *each)
+		now.made.Items = append(now.made.Items, have)
 	}
-	u.note(folder, now, !slices.Equal(now, earlier))
-	return nil
+	return now, nil
 }
 
-// wants returns the state that a path is to have.
-func (u *update) wants(name string) tree.Entry {
-	paths := u.wanted[folderOf(name)]
-	i, found := slices.BinarySearchFunc(paths, name, func(s selected, name string) int { return strings.Compare(s.path, name) })
-	if !found {
-		return tree.Entry{}
-	}
-	return paths[i].Entry
-}
-
-func (u *update) note(folder string, paths []copied, changed bool) {
+func (u *update) note(name string, folder copiedFolder, changed bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.next[folder] = paths
-	u.changed = u.changed || changed
+	u.next[name] = folder
+	if changed {
+		u.changed = true
+	} else if folder.made.Stamp != u.manifest[name].made.Stamp {
+		u.restamped++
+	}
 }
 
-// isAllCurrent reports whether a folder needs no work, as most do not.
-func (u *update) isAllCurrent(wanted []selected, earlier []copied, present []tree.Item) bool {
-	if len(wanted) != len(earlier) || !areUntouched(earlier, present) {
-		return false
-	}
-	for i := range wanted {
-		if !u.isCopyOf(&earlier[i], wanted[i]) {
-			return false
-		}
-	}
-	return true
-}
+// isWorthSaving reports whether to save the next manifest. An old stamp of a folder costs only a
+// reading of its names.
+func (u *update) isWorthSaving() bool { return u.changed || u.restamped > len(u.next)/10 }
 
 // isCopyOf reports whether was is a copy of the original as it is now.
-func (u *update) isCopyOf(was *copied, want selected) bool {
-	if was.path != want.path || was.source.Class != want.Class {
+func (u *update) isCopyOf(was copied, want selected) bool {
+	if path.Base(was.path) != want.Name || was.source.Class != want.class {
 		return false
 	}
 	if was.source.Mode != want.Mode || was.source.Stamp != want.Stamp {
 		return false
 	}
-	return want.Mode.IsDir() || !isStored(want.Entry) || u.Store.Has(was.source)
+	return want.Mode.IsDir() || !isStored(was.source) || u.Store.Has(was.source)
 }
 
-// item brings one path up to date. Was is nil if the path is new, and have is zero if the copy has
-// nothing there.
-func (u *update) item(dir *os.Root, want selected, was *copied, have tree.Item) (copied, error) {
-	switch {
-	case was != nil && u.isCopyOf(was, want) && was.isUntouched(have.Mode, have.Stamp):
-		return *was, nil
-	case want.Mode.IsDir():
-		return copied{path: want.path, source: want.Entry}, makeFolder(dir, want, have)
+// replace copies a path over what the copy has there, which is zero for nothing, and returns the result.
+func (u *update) replace(to target, each *copied, have tree.Item) (made tree.Item, err error) {
+	if err := u.ctx.Err(); err != nil {
+		return tree.Item{}, err
 	}
-	if have.Name != "" {
-		if err := remove(dir, have.Name); err != nil {
-			return copied{}, err
+	name, mode := path.Base(each.path), each.source.Mode
+	keepsFolder := mode.IsDir() && have.Mode.IsDir()
+	if have.Name != "" && !keepsFolder {
+		if err := remove(to.root, name); err != nil {
+			return tree.Item{}, err
 		}
 	}
-	return u.makeFile(dir, want)
+	if mode.IsDir() {
+		mode |= 0o700 // the copy of a folder must be open to its owner
+	}
+	switch {
+	case keepsFolder:
+		made = have
+	case mode.IsDir():
+		err = to.root.Mkdir(name, mode.Perm())
+		made = to.Item(name)
+	case each.source.IsLink():
+		return u.copyLink(to, each)
+	case u.needsReading(each.source):
+		made, err = u.copyThroughMemory(to, each)
+	default:
+		made, err = u.copyInKernel(to, each)
+	}
+	if err != nil || made.Mode == mode {
+		return made, err
+	}
+	err = to.root.Chmod(name, mode)
+	return to.Item(name), err
 }
 
 func remove(dir *os.Root, name string) error {
@@ -199,18 +237,4 @@ func remove(dir *os.Root, name string) error {
 		return nil
 	}
 	return fsutil.RemoveAll(filepath.Join(dir.Name(), name))
-}
-
-// folderMode returns the mode of the copy of a folder, which must be open to its owner.
-func folderMode(original fs.FileMode) fs.FileMode { return original | 0o700 }
-
-func makeFolder(dir *os.Root, want selected, have tree.Item) error {
-	base := path.Base(want.path)
-	if !have.Mode.IsDir() {
-		_ = dir.Remove(base) // mostly there is nothing
-		if err := dir.Mkdir(base, 0o700); err != nil {
-			return err
-		}
-	}
-	return dir.Chmod(base, folderMode(want.Mode))
 }

@@ -2,18 +2,28 @@ package tree
 
 import "time"
 
-// waitPastTick waits until the file system's clock, which moves in ticks, has passed the time at
-// which a file was changed. After that, any further write gives the file a new Stamp.
-func waitPastTick(changed int64) {
+// tickOf returns the end of the tick of the file system's clock in which a file was changed, and
+// how long a tick can be.
+func tickOf(changed int64) (end time.Time, longest time.Duration) {
 	const longestTick = 20 * time.Millisecond
-	limit := longestTick
-	settled := time.Unix(0, changed)
 	if changed%int64(time.Second) == 0 { // the file system keeps whole seconds
-		limit += time.Second
-		settled = settled.Add(time.Second)
+		return time.Unix(1, changed), time.Second + longestTick
 	}
+	return time.Unix(0, changed), longestTick
+}
+
+// isPastTick reports whether any further write gives a new Stamp to a file that was changed at
+// that time.
+func isPastTick(changed int64) bool {
+	end, _ := tickOf(changed)
+	return fileClock().After(end)
+}
+
+// waitPastTick waits until isPastTick holds.
+func waitPastTick(changed int64) {
+	end, longest := tickOf(changed)
 	// A time far ahead is another machine's, and waiting would not help.
-	for !fileClock().After(settled) && time.Until(settled) < limit {
+	for !isPastTick(changed) && time.Until(end) < longest {
 		time.Sleep(time.Millisecond)
 	}
 }

@@ -3,6 +3,7 @@
 //
 //   - [Listing.List] returns a [Snapshot]: an [Entry] for each path, without reading any file.
 //     The entry's [Class] says what the path is to git, and its [Stamp] shows a later write.
+//     A [Survey] tells quickly whether a listing still holds.
 //   - [Store.Keep] reads files into a [Store], and notes in each entry where its content is.
 //   - [Compare] turns two lists of entries into a list of [Change].
 //   - [Store.Write] and [Store.Replace] make such changes in a folder.

@@ -4,9 +4,8 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"slices"
+	"path/filepath"
 	"strings"
-	"syscall"
 )
 
 // A Folder is a working tree. The git folder of a subfolder or of a linked worktree lies outside
@@ -14,6 +13,8 @@ import (
 type Folder struct {
 	Root   *os.Root
 	GitDir string // only if it is outside
+	// Survey, if set, remembers the subfolders that are listed or walked.
+	Survey *Survey
 }
 
 // open opens a subfolder of f. No link can lead it out of f.
@@ -30,62 +31,39 @@ func (f Folder) open(dir string) (*os.Root, error) {
 	return root.OpenRoot(inside)
 }
 
-// An Item is one file, link or subfolder in a folder.
-type Item struct {
-	Name string
-	Mode fs.FileMode
-	Stamp
-}
-
-func (i Item) entry(class Class) Entry { return Entry{Class: class, Mode: i.Mode, Stamp: i.Stamp} }
-
-func itemOf(info fs.FileInfo) Item {
-	found := Item{Name: info.Name(), Mode: info.Mode()}
-	if !info.IsDir() {
-		found.Stamp = stampOf(info)
-	}
-	return found
-}
-
-// IsSpecial reports whether i is a pipe, a socket or a device. Those are never listed or copied.
-func (i Item) IsSpecial() bool { return i.Mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 }
-
-// items is ReadItems for a subfolder of f.
-func (f Folder) items(name string) []Item {
+// openDir is open for a subfolder that is to be listed.
+func (f Folder) openDir(name string) (*Dir, error) {
 	if !strings.HasPrefix(name, "/") {
-		return ReadItems(f.Root, name)
+		return OpenDir(f.Root, name)
 	}
-	dir, err := f.open(name)
+	root, err := f.open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	return OpenDir(root, ".")
+}
+
+// Items returns what a subfolder holds, by name. What cannot be read is left out.
+func (f Folder) Items(name string) []Item {
+	dir, err := f.openDir(name)
 	if err != nil {
 		return nil
 	}
 	defer dir.Close()
-	return ReadItems(dir, ".")
+	return dir.Read().Items
 }
 
-// ReadItems returns what a folder holds, by name. What cannot be read is left out.
-func ReadItems(root *os.Root, name string) []Item {
-	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil
+// note tells the Survey what a subfolder holds.
+func (f Folder) note(name string, reading Reading) {
+	if f.Survey == nil {
+		return
 	}
-	defer file.Close()
-	infos, _ := file.Readdir(-1)
-	items := make([]Item, len(infos))
-	for i, info := range infos {
-		items[i] = itemOf(info)
+	top := f.Root.Name()
+	if strings.HasPrefix(name, "/") {
+		top = f.GitDir
 	}
-	slices.SortFunc(items, func(a, b Item) int { return strings.Compare(a.Name, b.Name) })
-	return items
-}
-
-// FindItem looks a name up in what ReadItems returned.
-func FindItem(items []Item, name string) (Item, bool) {
-	i, found := slices.BinarySearchFunc(items, name, func(i Item, name string) int { return strings.Compare(i.Name, name) })
-	if !found {
-		return Item{}, false
-	}
-	return items[i], true
+	f.Survey.note(surveyed{filepath.Join(top, name), reading})
 }
 
 func join(dir, name string) string {
@@ -116,12 +94,12 @@ func (f Folder) Look(changes []Change) Entries {
 		dir := path.Dir(name)
 		if _, listed := folders[dir]; !listed {
 			if parent := look(dir, class); parent.Mode.IsDir() {
-				folders[dir] = f.items(dir)
+				folders[dir] = f.Items(dir)
 			}
 		}
 		if found, exists := FindItem(folders[dir], path.Base(name)); exists {
 			waitPastTick(found.Changed)
-			entry = found.entry(class)
+			entry = found.Entry(class)
 		}
 		entries[name] = entry
 		return entry
@@ -141,10 +119,10 @@ func (f Folder) WithDisplaced(changes []Change) (all []Change) {
 	}
 	var empty func(name string, class Class)
 	empty = func(name string, class Class) {
-		for _, item := range f.items(name) {
+		for _, item := range f.Items(name) {
 			child := join(name, item.Name)
 			if !planned[child] && !item.IsSpecial() {
-				all = append(all, Change{Path: child, Old: item.entry(class)})
+				all = append(all, Change{Path: child, Old: item.Entry(class)})
 			}
 			if item.Mode.IsDir() {
 				empty(child, class)

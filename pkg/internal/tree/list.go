@@ -72,9 +72,9 @@ func (l Listing) List(ctx context.Context) (Snapshot, error) {
 	if l.InGit {
 		top = scope{git: Git}
 	}
-	err := k.list(".", top)
+	err := k.listTop(".", top)
 	if err == nil && l.GitDir != "" && !l.OnlyWanted {
-		err = k.list("/", scope{git: Git})
+		err = k.listTop("/", scope{git: Git})
 	}
 	err = k.Finish(err)
 	k.snapshot.Entries = make(Entries, k.count)
@@ -170,26 +170,38 @@ func (k *lister) enter(around scope, name string, items []Item) scope {
 	return around
 }
 
-func (k *lister) list(name string, around scope) error {
-	items := k.items(name)
-	here := k.enter(around, name, items)
+func (k *lister) listTop(name string, around scope) error {
+	dir, err := k.openDir(name)
+	if err != nil {
+		return unlessUnreadable(err)
+	}
+	defer dir.Close()
+	return k.list(dir, name, around)
+}
 
-	found := make([]listed, 0, len(items))
+func (k *lister) list(dir *Dir, name string, around scope) error {
+	reading := dir.Read()
+	here := k.enter(around, name, reading.Items)
+
+	found := make([]listed, 0, len(reading.Items))
+	kept := reading.Items[:0]
 	latest := int64(0)
-	for _, item := range items {
+	for _, item := range reading.Items {
 		child := join(name, item.Name)
 		if item.IsSpecial() || k.leavesOut(child, item) {
 			continue
 		}
 		class, inside := k.classify(child, item, here)
-		found = append(found, listed{child, item.entry(class)})
+		found = append(found, listed{child, item.Entry(class)})
+		kept = append(kept, item)
 		latest = max(latest, item.Changed)
 		if item.Mode.IsDir() && k.enters(child, item, class) {
-			if err := k.Do(func() error { return k.list(child, inside) }); err != nil {
+			if err := k.EnterIfReadable(dir, item.Name, func(inner *Dir) error { return k.list(inner, child, inside) }); err != nil {
 				return err
 			}
 		}
 	}
+	k.note(name, Reading{reading.Stamp, kept}) // a write to a file that is left out is no change
 	waitPastTick(latest)
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -2,7 +2,6 @@ package tree
 
 import (
 	"context"
-	"os"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
@@ -39,17 +38,32 @@ func (c Pool) run(work func() error) error {
 
 // Enter is Do for work on the subfolder name of dir. Opening it from dir saves a walk down its
 // whole path.
-func (c Pool) Enter(dir *os.Root, name string, work func(*os.Root) error) error {
-	if err := c.ctx.Err(); err != nil {
-		return err
-	}
-	inner, err := dir.OpenRoot(name)
+func (c Pool) Enter(dir *Dir, name string, work func(*Dir) error) error {
+	inner, err := dir.open(name)
 	if err != nil {
 		return err
 	}
+	return c.runIn(inner, work)
+}
+
+// EnterIfReadable is Enter, but passes over a subfolder that is gone, closed to us, or now a link.
+func (c Pool) EnterIfReadable(dir *Dir, name string, work func(*Dir) error) error {
+	inner, err := dir.open(name)
+	if err != nil {
+		return unlessUnreadable(err)
+	}
+	return c.runIn(inner, work)
+}
+
+// runIn has work done in dir, and closes that.
+func (c Pool) runIn(dir *Dir, work func(*Dir) error) error {
+	if err := c.ctx.Err(); err != nil {
+		dir.Close()
+		return err
+	}
 	return c.run(func() error {
-		defer inner.Close()
-		return work(inner)
+		defer dir.Close()
+		return work(dir)
 	})
 }
 

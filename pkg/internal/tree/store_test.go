@@ -51,7 +51,7 @@ func TestReplaceLeavesAFileThatSomebodyJustWrote(t *testing.T) {
 
 		err := store.Replace(folder, changes)
 		content, _ := folder.Root.ReadFile("f")
-		if items := folder.items("."); !errors.Is(err, ErrChanged) || string(content) != "new" || len(items) != 1 {
+		if items := folder.Items("."); !errors.Is(err, ErrChanged) || string(content) != "new" || len(items) != 1 {
 			t.Errorf("%s: got %v, %q in f, and the items %v", name, err, content, items)
 		}
 	}
