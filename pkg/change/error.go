@@ -20,6 +20,16 @@ func (e obstacleError) Error() string {
 
 func (e obstacleError) Unwrap() []error { return []error{ErrConflict, e.cause} }
 
+// An uncommittedError is the conflict of a branch that is checked out with the named files. The
+// work began from a commit, so they may have differed all along.
+type uncommittedError string
+
+func (e uncommittedError) Error() string {
+	return "the branch is checked out, and the change does not merge with your own work in " + string(e)
+}
+
+func (uncommittedError) Is(target error) bool { return target == ErrConflict }
+
 // A checkedOutError is the conflict of a change that moves a branch under another worktree's files.
 type checkedOutError string
 

@@ -42,6 +42,9 @@ func (c *Change) planForWorkspace(ctx context.Context, contents history.Contents
 	if plan.Files, conflicts, err = c.planFiles(ctx, c.top, contents.Files); err != nil {
 		return plan, err
 	}
+	if c.branch != nil && len(conflicts) > 0 {
+		return plan, uncommittedError(someOf(conflicts))
+	}
 	for _, r := range contents.Repositories {
 		rebased, more, err := c.planRepository(ctx, r)
 		if err != nil {
