@@ -33,6 +33,11 @@ func workLoads(scale int) map[string]load {
 	for i := range 70 * scale {
 		delegating.replies = append(delegating.replies, callReply(i, "helper", fmt.Sprintf(`{"task":"Part %d"}`, i)), answer)
 	}
+	reviewed := editing("--until=sh check.sh", "--reviewer=other")
+	reviewed.replies = append(reviewed.replies, answer)
+	reviewed.tokens = []string{`{"approve":true,"reason":"` + lastWord + `"}`}
+	escalated := with(load{args: []string{"--tools=write", "--assert=grep -q " + lastWord, "--escalate=other"}}, project)
+	escalated.replies = [][]byte{chatReply("stop", []string{`{"content":"wrong"}`})}
 	traced := sums()
 	traced.traced = true
 	skills := map[string]string{"AGENTS.md": "Be brief."}
@@ -49,6 +54,9 @@ func workLoads(scale int) map[string]load {
 		"patch":      editing("--patch=../out.patch"),
 		"until":      editing("--until=sh check.sh"),
 		"only":       editing("--only-change=src"),
+		"session":    editing("--session=out"),
+		"reviewer":   reviewed,
+		"escalate":   escalated,
 		"attempts":   with(load{args: []string{"--tools=write", "--assert=true", "--attempts=3"}, replies: slices.Repeat([][]byte{answer}, 2)}, project),
 		"masking":    with(steps(1, "shell", `{"command":"cat .env src/*/* src/*/* src/*/*"}`, "--tools=shell", "--sandbox=read-only"), secrets),
 		"edit-all":   with(steps(1, "edit_file", `{"path":"big","old":"old","new":"new","all":true}`, "--tools=write"), map[string]string{"big": text}),

@@ -70,6 +70,8 @@ type Change struct {
 	// byChecks holds the files that only checks have changed, as they left them.
 	byChecks tree.Entries
 	checking checkState
+	// published holds the files whose patches Export has given to the Public.
+	published map[PortableFile]bool
 }
 
 // A site is the folder where the work on a change is done: a privateCopy, or the workspace itself

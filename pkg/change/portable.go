@@ -120,7 +120,7 @@ func (c *Change) Export(ctx context.Context, earlier Portable, audience Audience
 	for _, change := range changes {
 		file := outlineOf(change)
 		file.Patch = known[file]
-		if audience == Public && c.showsSecret(ctx, change, string(file.Patch)) {
+		if audience == Public && !c.mayPublish(ctx, change, string(file.Patch)) {
 			p.Lacks = append(p.Lacks, c.partName(change))
 		} else {
 			p.Files = append(p.Files, file)
@@ -199,6 +199,23 @@ func (c *Change) addPatches(ctx context.Context, known map[PortableFile]git.Name
 		known[file] = git.Name(patches[i])
 	}
 	return nil
+}
+
+// mayPublish reports whether the patch of a change shows no secret. One that was exported
+// before is not searched again, or each step of a run would read the whole change.
+func (c *Change) mayPublish(ctx context.Context, change tree.Change, patch string) bool {
+	file := outlineOf(change)
+	if c.published[file] {
+		return true
+	}
+	if c.showsSecret(ctx, change, patch) {
+		return false
+	}
+	if c.published == nil {
+		c.published = map[PortableFile]bool{}
+	}
+	c.published[file] = true
+	return true
 }
 
 // showsSecret reports whether a secret can be read from the patch of a change.

@@ -95,6 +95,8 @@ func (c Command) environment() []string {
 	})
 	env = append(env, "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none") // a remote's helper is a program too
 	env = append(env, "GIT_NO_REPLACE_OBJECTS=1", "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C")
+	// Otherwise glibc returns zlib's memory to the kernel after each object, which doubles the time for small files.
+	env = append(env, "MALLOC_TRIM_THRESHOLD_=8388608")
 	if c.Pristine {
 		env = append(env, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull)
 	}

@@ -123,7 +123,8 @@ func (p Program) withCommits(ctx context.Context, target Repository, before, aft
 		}()
 		importer := git
 		importer.stdin = reader
-		if _, err := importer.Run(ctx, "fast-import", "--quiet"); err != nil {
+		importer.settings = []string{"pack.compression=0"} // the pack is read once, so neither that nor deltas pay
+		if _, err := importer.Run(ctx, "fast-import", "--quiet", "--depth=0"); err != nil {
 			return err
 		}
 		return use(git)

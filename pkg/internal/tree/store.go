@@ -271,7 +271,9 @@ func (s *Store) CopyTo(w io.Writer, entry Entry) error {
 	}
 	defer pack.Close()
 	hash := sha256.New()
-	size, err := io.Copy(io.MultiWriter(w, hash), io.NewSectionReader(pack, entry.Offset, entry.Size))
+	section := io.NewSectionReader(pack, entry.Offset, entry.Size)
+	// Given a limit, Copy makes a buffer no larger than the file.
+	size, err := io.Copy(io.MultiWriter(w, hash), io.LimitReader(section, entry.Size))
 	if err != nil {
 		return err
 	}
