@@ -29,7 +29,7 @@ func newSetup(t *testing.T, configText string, args ...string) *Setup {
 	root, run := new(cobra.Command), new(cobra.Command)
 	root.AddCommand(run)
 	run.SetContext(t.Context())
-	f := config.NewFlags(func() *cobra.Command { return root })
+	f := config.NewFlags()
 	for _, group := range []*pflag.FlagSet{f.Model, f.Prompt, f.Tools, f.Limits, f.Checks, f.Work, f.State, f.ConfigFiles} {
 		run.Flags().AddFlagSet(group)
 	}

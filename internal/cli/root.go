@@ -1,7 +1,7 @@
 // Package cli is the command line. [Execute] runs it, and [NewRootCommand] returns the tree of
 // commands for the reference and the man pages.
 //
-// Each command has a file of its name, and is listed in newRootCommand. A flag of one command is
+// Each command has a file of its name, and is listed in NewRootCommand. A flag of one command is
 // declared in that file. To add a flag that commands share, see package config.
 //
 // The other files serve all commands: display.go sends events to stdout, stderr and --log,
@@ -35,7 +35,7 @@ func Execute(args []string, std Streams) int {
 
 	std.errAbandoned = new(atomic.Bool)
 	std.atExit = new([]func() error)
-	root := newRootCommand(std, len(args) > 0 && args[0] == "run")
+	root := NewRootCommand(std)
 	var helpLost error // cobra's help function returns none
 	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) {
 		helpLost = std.print(ctx, []byte(helpText(cmd, view(std.Out).Width)))
@@ -60,11 +60,7 @@ func Execute(args []string, std Streams) int {
 }
 
 // NewRootCommand returns the tree of commands.
-func NewRootCommand(std Streams) *cobra.Command { return newRootCommand(std, false) }
-
-// newRootCommand leaves out all commands but run if onlyRun is set, so that a run does not
-// wait while the flags of the others are declared.
-func newRootCommand(std Streams, onlyRun bool) *cobra.Command {
+func NewRootCommand(std Streams) *cobra.Command {
 	var wantsVersion bool
 	root := &cobra.Command{
 		Use:   "agentctl",
@@ -92,14 +88,11 @@ what was asked for.`,
 	root.SetFlagErrorFunc(explainFlagError)
 
 	cobra.EnableCommandSorting = false // run comes first
-	flags := config.NewFlags(func() *cobra.Command { return NewRootCommand(std) })
+	flags := config.NewFlags()
 	run := newRunCommand(flags, std)
-	root.AddCommand(run)
-	if onlyRun {
-		return root
-	}
 	addCompletions(run, flags)
 	root.AddCommand(
+		run,
 		newBatchCommand(flags, std),
 		newServeCommand(flags, std),
 		newHistoryCommand(std),

@@ -47,7 +47,7 @@ func (c configFile) load(text []byte) error {
 	if top == nil {
 		return nil
 	}
-	return eachEntry(top, c.settings.knownKeys(), c.loadEntry)
+	return eachEntry(top, configKeys(c.cmd.Root()), c.loadEntry)
 }
 
 // configKeys returns the keys of every command, since one file may serve several.

@@ -27,7 +27,7 @@ func (f *Flags) Load(cmd *cobra.Command) (Settings, error) {
 	var errs []error
 	errs = append(errs, refuseRepeats(cmd.Flags()))
 	errs = append(errs, s.loadVariables(cmd.Flags()))
-	errs = append(errs, s.refuseMistypedVariables(cmd))
+	errs = append(errs, refuseMistypedVariables(cmd))
 	for _, file := range s.ConfigFiles.strongestFirst() {
 		errs = append(errs, s.loadFile(cmd, file))
 	}
@@ -110,7 +110,7 @@ func InvalidValue(flag *pflag.Flag, value string) error {
 
 // refuseMistypedVariables catches AGENTCTL_MAX_COSTS, which would set no limit.
 // Short names and distant ones may be the user's own.
-func (s *Settings) refuseMistypedVariables(cmd *cobra.Command) error {
+func refuseMistypedVariables(cmd *cobra.Command) error {
 	const shortest = 6
 	for _, entry := range os.Environ() {
 		rest, ours := strings.CutPrefix(entry, variablePrefix)
@@ -122,7 +122,7 @@ func (s *Settings) refuseMistypedVariables(cmd *cobra.Command) error {
 		if len(key) < shortest || cmd.Flags().Lookup(key) != nil {
 			continue
 		}
-		keys := s.knownKeys()
+		keys := configKeys(cmd.Root())
 		for _, known := range keys {
 			if levenshtein.ComputeDistance(key, known) == 1 && !slices.Contains(keys, key) {
 				return fmt.Errorf("unknown variable %s%s; did you mean %s?", variablePrefix, name, variableFor(known))

@@ -19,7 +19,7 @@ func load(t *testing.T, args ...string) (Settings, *pflag.FlagSet, error) {
 	root, run := new(cobra.Command), new(cobra.Command)
 	root.AddCommand(run)
 	run.SetContext(t.Context())
-	f := NewFlags(func() *cobra.Command { return root })
+	f := NewFlags()
 	for _, group := range []*pflag.FlagSet{f.Output, f.Input, f.Model, f.Prompt, f.Tools, f.Limits, f.Checks, f.Work, f.State, f.ConfigFiles} {
 		run.Flags().AddFlagSet(group)
 	}

@@ -3,9 +3,7 @@ package config
 import (
 	"cmp"
 	"slices"
-	"sync"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
@@ -24,8 +22,6 @@ type Settings struct {
 	ConfigFiles Files
 
 	Sources Sources
-
-	knownKeys func() []string // the keys that a config file may have
 }
 
 // Flags are the flags that commands share, in the groups that help shows.
@@ -35,12 +31,10 @@ type Flags struct {
 	values Settings // what the flags write to
 }
 
-// NewFlags declares the flags. It calls allCommands only to tell a mistyped key from
-// one of another command.
-func NewFlags(allCommands func() *cobra.Command) *Flags {
+// NewFlags declares the flags.
+func NewFlags() *Flags {
 	f := new(Flags)
 	s := &f.values
-	s.knownKeys = sync.OnceValue(func() []string { return configKeys(allCommands()) })
 	f.Output = NewGroup("Output", s.Output.declare)
 	f.Input = NewGroup("Input", s.Input.declare)
 	f.Model = NewGroup("Model", s.Model.declare)
