@@ -7,7 +7,6 @@ import (
 	"os"
 
 	"agentctl/internal/cli"
-	_ "agentctl/internal/prefault"
 )
 
 func main() {
