@@ -6,7 +6,7 @@ tool = bin/tools/$(subst /,_,$(1))
 
 .PHONY: build demo demo-fix test test-kernels test-live lint cross bench docs prices share dist clean
 
-# Linux caches a copy in larger pages than the linker's own output, so it starts sooner.
+# While the linker's own output stays in Linux's cache, a run of it maps up to 5 MiB more than a run of a copy.
 build:
 	@CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/linked/agentctl ./cmd/agentctl
 	@install bin/linked/agentctl bin/agentctl
