@@ -23,11 +23,12 @@ func AppendValue(dst []byte, value any) []byte {
 func AppendResult(dst []byte, result *agent.Result) []byte { return AppendValue(dst, result) }
 
 // AppendEvent is AppendValue for an event.
-//
-// The events that come once for each token or piece of output are written by hand,
+func AppendEvent(dst []byte, event agent.Event) []byte { return appendEvent(dst, event, appendHeader) }
+
+// appendEvent writes by hand the events that come once for each token or piece of output,
 // because reflection would allocate for every one. FuzzAppendEvent keeps them in
 // step with their types.
-func AppendEvent(dst []byte, event agent.Event) []byte {
+func appendEvent(dst []byte, event agent.Event, appendHeader func([]byte, *agent.Header) []byte) []byte {
 	switch e := event.(type) {
 	case *agent.Token:
 		dst = appendHeader(dst, &e.Header)
@@ -68,6 +69,20 @@ func appendHeader(dst []byte, header *agent.Header) []byte {
 		dst = strconv.AppendInt(dst, int64(*header.StepIndex), 10)
 	}
 	return dst
+}
+
+// A headerCache keeps the JSON of the last header, which all the tokens of a step share.
+type headerCache struct {
+	header agent.Header
+	json   []byte
+}
+
+func (c *headerCache) appendHeader(dst []byte, header *agent.Header) []byte {
+	if c.json == nil || *header != c.header {
+		c.header = *header
+		c.json = appendHeader(c.json[:0], header)
+	}
+	return append(dst, c.json...)
 }
 
 // appendStreamEvent appends an event that has no Usage.

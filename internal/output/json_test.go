@@ -90,6 +90,26 @@ func TestRawJSONAndHTMLStayAsTheyAre(t *testing.T) {
 	}
 }
 
+func TestEachLineHasItsOwnHeader(t *testing.T) {
+	var got bytes.Buffer
+	var want []byte
+	printer := output.NewNDJSON(&got)
+	first := agent.Header{EventType: "llm_token", RunID: "a", StepIndex: new(0)}
+	for _, header := range []agent.Header{
+		{}, first, first,
+		{EventType: "llm_token", RunID: "b", StepIndex: first.StepIndex},
+		{EventType: "llm_token", RunID: "b", StepIndex: new(1)},
+		{EventType: "llm_token", RunID: "b"},
+	} {
+		event := &agent.Token{Header: header, Token: "x"}
+		printer.Print(event)
+		want = append(output.AppendValue(want, event), '\n')
+	}
+	if diff := cmp.Diff(string(want), got.String()); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestFrequentEventsDoNotAllocate(t *testing.T) {
 	printer := output.NewNDJSON(io.Discard)
 	for _, event := range []agent.Event{&agent.Token{}, &agent.Reasoning{}, &agent.ToolOutput{}, &agent.ModelStream{}} {

@@ -66,8 +66,9 @@ func New(format string, stream bool, w io.Writer, view View) (Printer, error) {
 // NewNDJSON returns a Printer of one line of JSON for each event.
 func NewNDJSON(w io.Writer) Printer {
 	var line []byte
+	var headers headerCache
 	return printFunc(func(event agent.Event) {
-		line = append(AppendEvent(line[:0], event), '\n')
+		line = append(appendEvent(line[:0], event, headers.appendHeader), '\n')
 		_, _ = w.Write(line)
 	})
 }
