@@ -19,6 +19,10 @@ import (
 // maxIdleConns is enough for every run of a busy server to find its connection again.
 const maxIdleConns = 4096
 
+// earlyBufferSize lets a burst of tokens arrive in few reads. Only the connection of
+// [Preconnect] gets so much, since a server may have thousands of the others.
+const earlyBufferSize = 128 << 10
+
 var shared = sync.OnceValue(func() *transport {
 	return &transport{pool: &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
@@ -58,7 +62,9 @@ func Preconnect(ctx context.Context, baseURL string) {
 	}
 	go func() {
 		defer close(early.dialed)
-		early.conn, _ = t.pool.NewClientConn(ctx, server.scheme, server.address)
+		roomy := t.pool.Clone()
+		roomy.ReadBufferSize = earlyBufferSize
+		early.conn, _ = roomy.NewClientConn(ctx, server.scheme, server.address)
 	}()
 }
 
