@@ -23,13 +23,27 @@ type Turn struct {
 
 	state   json.RawMessage
 	request *Request
-	variant string
+	// The keys of its cached encoding, with and without SameModel. They are made once
+	// for a request, since putting one in an interface allocates.
+	ownKey, foreignKey any
+}
+
+// An encodingKey holds all that a message's encoding depends on.
+type encodingKey struct {
+	client         *Client
+	model, variant string
+	sameModel      bool
 }
 
 // Turns returns the history, without the assistant messages that hold nothing.
 func (r *Request) Turns() iter.Seq[Turn] {
 	return func(yield func(Turn) bool) {
-		turn := Turn{Model: r.Model, request: r, variant: r.variant()}
+		turn := Turn{
+			Model:      r.Model,
+			request:    r,
+			ownKey:     encodingKey{r.client, r.Model, r.variant(), true},
+			foreignKey: encodingKey{r.client, r.Model, r.variant(), false},
+		}
 		for _, message := range r.Messages {
 			turn.Message = message
 			r.tryResultFiles(message)
@@ -97,13 +111,11 @@ func (t Turn) CallID(i int) string {
 // requests. A refusal is blamed only on the features that its request tried, so
 // a [Feature] that encode depends on must also be tried outside encode.
 func (t Turn) Encode(encode func(Turn) (JSON, error)) (JSON, error) {
-	type key struct {
-		client         *Client
-		model, variant string
-		sameModel      bool
+	key := t.foreignKey
+	if t.SameModel {
+		key = t.ownKey
 	}
-	cacheKey := key{t.request.client, t.Model, t.variant, t.SameModel}
-	return t.Encoded(cacheKey, func() ([]byte, error) { return encode(t) })
+	return t.Encoded(key, func() ([]byte, error) { return encode(t) })
 }
 
 // CallPlaceholder marks a call's position in a state that lists the items of a
