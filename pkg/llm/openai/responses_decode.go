@@ -161,16 +161,17 @@ func (d *responsesDecoder) done(it *item, raw gjson.Result) {
 
 // end takes the final response. implied is the status that its event's type stands for.
 func (d *responsesDecoder) end(response gjson.Result, implied string) error {
-	d.usage = response.Get("usage")
-	status := cmp.Or(response.Get("status").Str, implied)
+	members := response.Map() // in one pass, since it repeats the whole answer
+	d.usage = members["usage"]
+	status := cmp.Or(members["status"].Str, implied)
 	incomplete := status == "incomplete" || implied == "incomplete"
 	switch {
-	case wire.IsError(response.Get("error")):
+	case wire.IsError(members["error"]):
 		return wire.PayloadError(response)
 	case !incomplete && status != "completed":
 		return wire.FinishError("the status " + status)
 	}
-	d.complete(response.Get("output"))
+	d.complete(members["output"])
 	if incomplete || slices.ContainsFunc(d.items, (*item).cutShort) {
 		stop, err := wire.StopFor(response.Get("incomplete_details.reason").Str)
 		if err != nil {

@@ -23,6 +23,18 @@ func checkAgainstFullDecoding(t *testing.T, w wire, body string) {
 	}
 }
 
+func TestRepeatedLinesMayCrossTheEndOfABuffer(t *testing.T) {
+	var pieces []string
+	for i := range 5000 {
+		pieces = append(pieces, strings.Repeat("é", i%7)+repetitive.text[i%len(repetitive.text)])
+	}
+	eachWire(t, func(t *testing.T, w wire) {
+		if got := w.decode(t, ok(w.body(script{text: pieces}))); got.Text != strings.Join(pieces, "") {
+			t.Errorf("got %d bytes that differ, and the error %v", len(got.Text), got.err)
+		}
+	})
+}
+
 func TestRepeatedLinesMeanWhatTheySay(t *testing.T) {
 	eachWire(t, func(t *testing.T, w wire) {
 		body := w.body(repetitive)

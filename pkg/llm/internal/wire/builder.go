@@ -54,11 +54,18 @@ type Builder struct {
 func (b *Builder) Text(piece gjson.Result, into *Span) {
 	if text := b.textPieces.next(piece); text != "" {
 		b.lastUse = pieceUse{piece: piece, bytes: len(text), into: into}
-		b.CountBytes(len(text))
-		Write(&b.text, text)
-		into.add(&b.text, len(text))
-		b.show(b.think.next(text))
+		b.addText(text, into)
 	}
+}
+
+func (b *Builder) addText(text string, into *Span) {
+	if text == "" {
+		return
+	}
+	b.CountBytes(len(text))
+	Write(&b.text, text)
+	into.add(&b.text, len(text))
+	b.show(b.think.next(text))
 }
 
 // Reasoning is like Text for a piece of reasoning. If into is nil, the piece is
@@ -66,12 +73,28 @@ func (b *Builder) Text(piece gjson.Result, into *Span) {
 func (b *Builder) Reasoning(piece gjson.Result, into *Span) {
 	if text := b.reasoningPieces.next(piece); text != "" {
 		b.lastUse = pieceUse{piece: piece, bytes: len(text), reasoning: true, into: into}
-		b.CountBytes(len(text))
-		if into != nil {
-			Write(&b.reasoning, text)
-			into.add(&b.reasoning, len(text))
-		}
-		b.show(text, "")
+		b.addReasoning(text, into)
+	}
+}
+
+func (b *Builder) addReasoning(text string, into *Span) {
+	if text == "" {
+		return
+	}
+	b.CountBytes(len(text))
+	if into != nil {
+		Write(&b.reasoning, text)
+		into.add(&b.reasoning, len(text))
+	}
+	b.show(text, "")
+}
+
+// repeat adds a piece, which is a valid JSON string, in the same way as an earlier one.
+func (b *Builder) repeat(use *pieceUse, quoted string) {
+	if use.reasoning {
+		b.addReasoning(b.reasoningPieces.nextQuoted(quoted), use.into)
+	} else {
+		b.addText(b.textPieces.nextQuoted(quoted), use.into)
 	}
 }
 

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -28,36 +29,41 @@ type pieceUse struct {
 	into      *Span
 }
 
-// takeRepeat takes a line without decoding it, if it matches the shape or is
-// one of the lines that frame each event.
-func (s *stream) takeRepeat(line []byte) (taken bool, err error) {
+// takeRepeats takes lines from the start of text without decoding them, for as long as
+// they match the shape or only frame an event. It returns the rest of text.
+func (s *stream) takeRepeats(ctx context.Context, text []byte) (rest []byte, err error) {
 	if s.shape.fixed == nil || s.builder.ended {
-		return false, nil
+		return text, nil
 	}
 	if s.pending.Len() > 0 || s.inErrorEvent {
-		return false, nil
+		return text, nil
 	}
-	if string(line) == "\n" {
+	for err == nil {
+		if hasPrefix(text, "\n") {
+			s.inEvent = false
+			text = text[1:]
+		}
+		if s.eventLine != "" && hasPrefix(text, s.eventLine) {
+			s.inEvent = true
+			text = text[len(s.eventLine):]
+		}
+		quoted, after := s.shape.match(text)
+		if quoted == nil {
+			break
+		}
+		text = after
+		s.builder.repeat(&s.shape.use, string(quoted))
+		s.decoded = 0
 		s.inEvent = false
-		return true, nil
+		if err = s.afterModelData(); err == nil {
+			err = ctx.Err()
+		}
 	}
-	if s.eventLine != "" && string(line) == s.eventLine {
-		s.inEvent = true
-		return true, nil
-	}
-	quoted := s.shape.match(line)
-	if quoted == nil {
-		return false, nil
-	}
-	piece := gjson.Parse(string(quoted))
-	if s.shape.use.reasoning {
-		s.builder.Reasoning(piece, s.shape.use.into)
-	} else {
-		s.builder.Text(piece, s.shape.use.into)
-	}
-	s.decoded = 0
-	s.inEvent = false
-	return true, s.afterModelData()
+	return text, err
+}
+
+func hasPrefix(text []byte, prefix string) bool {
+	return len(text) >= len(prefix) && string(text[:len(prefix)]) == prefix
 }
 
 // learnShape is called after each decoded payload, which added growth bytes to the
@@ -107,29 +113,30 @@ func (s *shape) learn(line string, offset int, use pieceUse, payload gjson.Resul
 	s.fixed = append(s.fixed, line[end:])
 }
 
-// match returns the piece in line as a JSON string, or nil if line has another shape.
-func (s *shape) match(line []byte) (quoted []byte) {
+// match returns the piece in the first line of text, as a JSON string, and what follows
+// that line. Both are nil if the line has another shape, or is not whole.
+func (s *shape) match(text []byte) (quoted, rest []byte) {
 	for i, fixed := range s.fixed {
-		if len(line) < len(fixed) || string(line[:len(fixed)]) != fixed {
-			return nil
+		if !hasPrefix(text, fixed) {
+			return nil, nil
 		}
-		line = line[len(fixed):]
+		text = text[len(fixed):]
 		if i == len(s.fixed)-1 {
 			break
 		}
-		n := scalarLength(line)
+		n := scalarLength(text)
 		if n == 0 {
-			return nil
+			return nil, nil
 		}
 		if i == s.pieceAt {
-			quoted = line[:n]
+			quoted = text[:n]
 		}
-		line = line[n:]
+		text = text[n:]
 	}
-	if len(line) > 0 || len(quoted) <= len(`""`) || quoted[0] != '"' {
-		return nil
+	if len(quoted) <= len(`""`) || quoted[0] != '"' {
+		return nil, nil
 	}
-	return quoted
+	return quoted, text
 }
 
 // scalarLength returns the length of the valid string or whole number that data

@@ -61,9 +61,17 @@ func (s *stream) read(ctx context.Context) error {
 		readers.Put(reader)
 	}()
 	for first := true; ; first = false {
+		// Repeats are taken where they lie, without a search for the end of each line.
+		buffered, _ := reader.Peek(reader.Buffered())
+		rest, err := s.takeRepeats(ctx, buffered)
+		if err != nil {
+			return err
+		}
+		_, _ = reader.Discard(len(buffered) - len(rest))
+
 		start, readErr := reader.ReadSlice('\n')
-		taken, err := s.takeRepeat(start)
-		if !taken {
+		start, err = s.takeRepeats(ctx, start)
+		if len(start) > 0 {
 			s.line, readErr = restOfLine(reader, start, readErr)
 			if first {
 				s.line = strings.TrimPrefix(s.line, "\uFEFF")

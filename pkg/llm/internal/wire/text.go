@@ -2,6 +2,7 @@ package wire
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -25,6 +26,15 @@ func (j *pieceJoiner) next(piece gjson.Result) string {
 	}
 	j.held = raw[whole:]
 	return clip.Valid(gjson.Parse(`"` + raw[:whole] + `"`).Str)
+}
+
+// nextQuoted is next for a valid JSON string that has not been parsed. Most need no parsing.
+func (j *pieceJoiner) nextQuoted(quoted string) string {
+	raw := quoted[1 : len(quoted)-1]
+	if j.held == "" && !strings.Contains(raw, `\`) && utf8.ValidString(raw) {
+		return raw
+	}
+	return j.next(gjson.Parse(quoted))
 }
 
 // rest returns what stands for a character that was never completed.
