@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 	"sort"
@@ -165,17 +166,26 @@ func (s *scan) last() span {
 }
 
 // lookBehind is how many bytes before an anchor startsWord reads.
-const lookBehind = 3
+const lookBehind = len(`\u00AB`)
 
-// startsWord also holds after an escape such as \n or %3D, or a colour in a saved log.
+// escapes are the starts of those that end in a letter or a digit, with their whole lengths.
+var escapes = []struct {
+	start  string
+	length int
+}{{`\`, 2}, {"%", 3}, {`\x`, 4}, {`\0`, 4}, {`\2`, 4}, {`\3`, 4}, {`\u`, 6}}
+
+// startsWord also holds after an escape such as \n, \xAB or %3D, or a colour in a saved log.
 func startsWord(text []byte, at int) bool {
 	switch {
 	case at == 0, !isAlphanumeric(text[at-1]):
 		return true
 	case at == 1:
 		return false
-	case text[at-2] == '\\', at >= 3 && text[at-3] == '%':
-		return true
+	}
+	for _, escape := range escapes {
+		if at >= escape.length && bytes.HasPrefix(text[at-escape.length:], []byte(escape.start)) {
+			return true
+		}
 	}
 	return text[at-2] == '[' || isDigit(text[at-2]) && text[at-1] == 'm'
 }

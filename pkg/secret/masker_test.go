@@ -57,6 +57,7 @@ func maskedTexts() map[string]string {
 	basic := base64.StdEncoding.EncodeToString([]byte("user:swordfish-1"))
 	return map[string]string{
 		"a " + github + ", " + github + "x " + github:              "a [secret:github-token:1], [secret:github-token:2] [secret:github-token:1]",
+		`\xAB` + github + ` \u00ab` + github + ` \253` + github:    `\xAB[secret:github-token:1] \u00ab[secret:github-token:1] \253[secret:github-token:1]`,
 		`"x\n` + github + `" t%3D` + github:                        `"x\n[secret:github-token:1]" t%3D[secret:github-token:1]`,
 		"id=AKIA" + "IOSFODNN7EXAMPLE.":                            "id=[secret:aws-key:1].",
 		"key sk-" + "proj-" + random + " " + jwt + ".":             "key [secret:api-key:1] [secret:jwt:1].",
