@@ -106,7 +106,7 @@ func (l *Launcher) Tool(spec Spec) (tools.Tool, error) {
 		Timeout:     spec.Timeout,
 		Prepare: func(_ context.Context, w *workspace.Workspace) error {
 			if err := findProgram(w.Dir(), spec.Run[0]); err != nil {
-				return fmt.Errorf("command %s: %w; run must start with an executable, on PATH or relative to the workspace", spec.Name, err)
+				return fmt.Errorf("command %s: %w; run must start with a program on PATH, or the path of one", spec.Name, err)
 			}
 			l.Pin(w, spec.Run)
 			return nil
