@@ -404,3 +404,18 @@ func TestOnlyARealEditToGitsSettingsIsReportedAsLeft(t *testing.T) {
 		})
 	}
 }
+
+func TestPythonCanTellAFileFromTheOneThatItReplaces(t *testing.T) {
+	onEachSystem(t, "same size", func(s system) {
+		w := repository(s.T, workspace.Options{})
+		sh(s, w.Dir(), "mkdir __pycache__; echo V=2 >v.py")
+		old, err := w.Root().Stat("v.py")
+		must(s, err)
+		must(s, s.begin(w, change.Options{}, "echo V=3 >v.py").Deliver(s.Context()))
+		now, err := w.Root().Stat("v.py")
+		must(s, err)
+		if now.ModTime().Unix() == old.ModTime().Unix() {
+			s.Error("both have the same size and the same second, so the old bytecode would run")
+		}
+	})
+}

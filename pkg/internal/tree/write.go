@@ -159,6 +159,7 @@ func (w *writer) replace(dir *os.Root, name string, change Change) (err error) {
 			_ = dir.Remove(scratchName)
 		}
 	}()
+	outwaitBytecode(dir, change)
 	if err := w.create(dir, change.New); err != nil {
 		return err
 	}
@@ -167,6 +168,17 @@ func (w *writer) replace(dir *os.Root, name string, change Change) (err error) {
 		return swap(dir, name, change.Old)
 	}
 	return dir.Rename(scratchName, name)
+}
+
+// outwaitBytecode waits until Python can tell a source file from the one that it replaces. Python
+// trusts its bytecode while the source has the same size, and the same date in whole seconds.
+func outwaitBytecode(dir *os.Root, change Change) {
+	if path.Ext(change.Path) != ".py" || change.Old.Size != change.New.Size {
+		return
+	}
+	if _, err := dir.Lstat("__pycache__"); err == nil {
+		waitPastTick(time.Unix(0, change.Old.Modified).Truncate(time.Second).UnixNano())
+	}
 }
 
 func (w *writer) create(dir *os.Root, entry Entry) error {
