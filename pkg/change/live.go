@@ -161,7 +161,7 @@ func (l *inPlace) compare(ctx context.Context) error {
 	l.now = now.Entries
 	l.changes = slices.DeleteFunc(tree.Compare(l.before.Entries, l.now), func(change tree.Change) bool {
 		isOthersCommit := change.Class() == tree.Git && change.New.Exists() && hasSelfOrParent(others(), change.Path)
-		return own[change.Path] || isOthersCommit
+		return own[change.Path] || isOthersCommit || l.before.Hides(change.Path)
 	})
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -38,6 +39,7 @@ func (p *privateCopy) scan(ctx context.Context, kept []string) (*scan, error) {
 	}
 
 	parts := parts{kept: setOf(kept), installed: setOf(installed), staged: setOf(staged)}
+	found.faults = append(found.faults, parts.hiddenIn(diff)...)
 	var files, behind []tree.Change
 	for _, change := range ordinary {
 		if class, isPart := parts.classOf(change); isPart {
@@ -84,6 +86,18 @@ func (p parts) classOf(change tree.Change) (_ tree.Class, isPart bool) {
 		return tree.Ignored, true
 	}
 	return 0, false
+}
+
+// hiddenIn names the folders that cannot be read, though they may hold a part of the change.
+func (p parts) hiddenIn(diff mirror.Diff) (faults []string) {
+	kept := slices.Sorted(maps.Keys(p.kept))
+	for _, name := range diff.Closed {
+		_, isPart := p.classOf(tree.Change{Path: name, New: diff.Now[name]})
+		if isPart || tree.Holds(kept, name) {
+			faults = append(faults, "the folder "+name+" cannot be read; let its owner read and enter it, or remove it")
+		}
+	}
+	return faults
 }
 
 func withClass(change tree.Change, class tree.Class) tree.Change {

@@ -23,6 +23,8 @@ type Diff struct {
 	Overlaid []string
 	// Now is what the copy holds in git's folders, and in the folders at and above each change.
 	Now tree.Entries
+	// Closed are the folders that cannot be read. Changes has nothing of what is in them.
+	Closed []string
 }
 
 // Diff compares the copy, which was made from source. Unless deep is set, it leaves out
@@ -51,7 +53,7 @@ func (c *Copy) Diff(ctx context.Context, source *Source, deep bool) (Diff, error
 	if err != nil {
 		return Diff{}, err
 	}
-	diff := Diff{Now: now.Entries}
+	diff := Diff{Now: now.Entries, Closed: slices.Sorted(maps.Keys(now.Closed))}
 	for name, folder := range c.manifest {
 		if untouched[name] {
 			continue
@@ -69,6 +71,7 @@ func (c *Copy) Diff(ctx context.Context, source *Source, deep bool) (Diff, error
 			diff.Changes = append(diff.Changes, tree.Change{Path: name, New: entry})
 		}
 	}
+	diff.Changes = slices.DeleteFunc(diff.Changes, func(change tree.Change) bool { return now.Hides(change.Path) })
 	tree.Sort(diff.Changes)
 	for _, name := range c.overlaid {
 		if _, err := root.Lstat(name); err == nil {

@@ -82,6 +82,11 @@ func (o Origin) List(ctx context.Context) (*Source, error) {
 		}
 	}
 	s.tracked = trackedIn(o)
+	for name := range s.Closed {
+		if s.tracked(name) { // in a copy, git would take its files for deleted
+			return nil, &fs.PathError{Op: "read", Path: name, Err: fs.ErrPermission}
+		}
+	}
 	return s, nil
 }
 

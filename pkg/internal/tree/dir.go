@@ -35,16 +35,21 @@ type Reading struct {
 	// Stamp changes whenever a name is added to the folder or removed. It is zero where that is
 	// not certain.
 	Stamp Stamp
-	// Items are sorted by name. What could not be read is left out.
+	// Items are sorted by name.
 	Items []Item
+	// IsPartial means that some items could not be read, and are left out.
+	IsPartial bool
 }
 
 // Read returns what the folder holds.
 func (d *Dir) Read() Reading {
 	stamp := d.settledStamp() // first, so that a change during the reading outdates it
-	items := d.items()
+	items, err := d.items()
 	slices.SortFunc(items, func(a, b Item) int { return strings.Compare(a.Name, b.Name) })
-	return Reading{stamp, items}
+	if err != nil {
+		return Reading{Items: items, IsPartial: true}
+	}
+	return Reading{Stamp: stamp, Items: items}
 }
 
 // Reread is Read for a folder that is likely to be as it was, and reports whether its items are.
@@ -56,7 +61,13 @@ func (d *Dir) Reread(earlier Reading) (now Reading, isSame bool) {
 		return earlier, true
 	}
 	now = d.Read()
-	return now, slices.Equal(now.Items, earlier.Items)
+	return now, now.IsPartial == earlier.IsPartial && slices.Equal(now.Items, earlier.Items)
+}
+
+// Item returns what has a name in the folder, or the zero value.
+func (d *Dir) Item(name string) Item {
+	item, _ := d.lstat(name)
+	return item
 }
 
 // IsUnreadable reports whether err is about a path that is gone, or that no command could read

@@ -77,29 +77,32 @@ func (d *Dir) settledStamp() Stamp {
 	return stampIn(&stat)
 }
 
-// Item returns what has a name in the folder, or the zero value.
-func (d *Dir) Item(name string) Item {
+func (d *Dir) lstat(name string) (Item, error) {
 	var stat unix.Stat_t
 	err := uninterrupted(func() error { return unix.Fstatat(d.fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) })
 	if err != nil {
-		return Item{}
+		return Item{}, err
 	}
-	return itemIn(name, &stat)
+	return itemIn(name, &stat), nil
 }
 
-func (d *Dir) items() []Item {
-	names := d.names()
+// items returns the items that can be read, and why another cannot.
+func (d *Dir) items() ([]Item, error) {
+	names, failure := d.names()
 	items := make([]Item, 0, len(names))
 	for _, name := range names {
-		if item := d.Item(name); item.Name != "" {
+		item, err := d.lstat(name)
+		if err == nil {
 			items = append(items, item)
+		} else if !errors.Is(err, unix.ENOENT) {
+			failure = err
 		}
 	}
-	return items
+	return items, failure
 }
 
 // names can be called only once, since it reads to the end of the folder.
-func (d *Dir) names() []string {
+func (d *Dir) names() ([]string, error) {
 	names := make([]string, 0, 32)
 	var buffer [8 << 10]byte
 	for {
@@ -108,7 +111,7 @@ func (d *Dir) names() []string {
 			continue
 		}
 		if length <= 0 {
-			return names
+			return names, err
 		}
 		_, _, names = unix.ParseDirent(buffer[:length], -1, names)
 	}

@@ -41,26 +41,26 @@ func (d *Dir) Close() { d.root.Close() }
 func (d *Dir) stamp() Stamp        { return Stamp{} }
 func (d *Dir) settledStamp() Stamp { return Stamp{} }
 
-// Item returns what has a name in the folder, or the zero value.
-func (d *Dir) Item(name string) Item {
+func (d *Dir) lstat(name string) (Item, error) {
 	info, err := d.root.Lstat(name)
 	if err != nil {
-		return Item{}
+		return Item{}, err
 	}
-	return itemOf(info)
+	return itemOf(info), nil
 }
 
-func (d *Dir) items() (items []Item) {
+// items returns the items that can be read, and why another cannot.
+func (d *Dir) items() (items []Item, err error) {
 	file, err := d.root.Open(".")
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	defer file.Close()
-	infos, _ := file.Readdir(-1)
+	infos, err := file.Readdir(-1)
 	for _, info := range infos {
 		items = append(items, itemOf(info))
 	}
-	return items
+	return items, err
 }
 
 func itemOf(info fs.FileInfo) Item {

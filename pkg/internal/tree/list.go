@@ -2,6 +2,8 @@ package tree
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
@@ -196,12 +198,20 @@ func (k *lister) list(dir *Dir, name string, around scope) error {
 		kept = append(kept, item)
 		latest = max(latest, item.Changed)
 		if item.Mode.IsDir() && k.enters(child, item, class) {
-			if err := k.EnterIfReadable(dir, item.Name, func(inner *Dir) error { return k.list(inner, child, inside) }); err != nil {
+			err := k.Enter(dir, item.Name, func(inner *Dir) error { return k.list(inner, child, inside) })
+			if errors.Is(err, fs.ErrPermission) {
+				k.noteClosed(child)
+			}
+			if err := unlessUnreadable(err); err != nil {
 				return err
 			}
 		}
 	}
-	k.note(name, Reading{reading.Stamp, kept}) // a write to a file that is left out is no change
+	if reading.IsPartial {
+		k.noteClosed(name)
+	}
+	reading.Items = kept
+	k.note(name, reading) // a write to a file that is left out is no change
 	waitPastTick(latest)
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -211,6 +221,12 @@ func (k *lister) list(dir *Dir, name string, around scope) error {
 	k.found = append(k.found, found)
 	k.count += len(found)
 	return nil
+}
+
+func (k *lister) noteClosed(folder string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.snapshot.Closed[folder] = true
 }
 
 func (k *lister) enters(name string, folder Item, class Class) bool {

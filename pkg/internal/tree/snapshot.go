@@ -2,6 +2,7 @@ package tree
 
 import (
 	"maps"
+	"path"
 	"sync"
 )
 
@@ -13,6 +14,8 @@ type Snapshot struct {
 	// Skipped holds the paths that were left out, and Entered the ignored
 	// folders that were listed for what is wanted in them.
 	Skipped, Entered map[string]bool
+	// Closed holds the folders that could not be read, or not in full.
+	Closed map[string]bool
 }
 
 func newSnapshot(size int) Snapshot {
@@ -21,6 +24,7 @@ func newSnapshot(size int) Snapshot {
 		Rules:   Rules{Prefix: ".", Excludes: map[string]string{}, Ignores: map[string]string{}},
 		Skipped: map[string]bool{},
 		Entered: map[string]bool{},
+		Closed:  map[string]bool{},
 	}
 }
 
@@ -29,13 +33,24 @@ func (s Snapshot) Equal(other Snapshot) bool {
 	if s.Deep != other.Deep || !s.Rules.equal(other.Rules) {
 		return false
 	}
-	if !maps.Equal(s.Skipped, other.Skipped) || !maps.Equal(s.Entered, other.Entered) {
+	if !maps.Equal(s.Skipped, other.Skipped) || !maps.Equal(s.Entered, other.Entered) || !maps.Equal(s.Closed, other.Closed) {
 		return false
 	}
 	return maps.EqualFunc(s.Entries, other.Entries, func(a, b Entry) bool {
 		// The store's hard link to one of git's objects changes that object's stamp.
 		return a == b || a.Class == Object && a.Blob == b.Blob
 	})
+}
+
+// Hides reports whether a path lies in a closed folder, so that s cannot tell whether it exists.
+func (s Snapshot) Hides(name string) bool {
+	for len(s.Closed) > 0 && name != path.Dir(name) {
+		name = path.Dir(name)
+		if s.Closed[name] {
+			return true
+		}
+	}
+	return false
 }
 
 // IgnoredFunc returns a function that reports whether git ignores a path, which need not

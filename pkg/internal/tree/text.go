@@ -16,7 +16,7 @@ import (
 //
 //	CLASS MODE SIZE MODIFIED CHANGED INODE SUM PACK OFFSET "PATH"
 //	- "PATH"                   a path that does not exist
-//	prefix "PATH"              and so for skipped and entered
+//	prefix "PATH"              and so for skipped, entered and closed
 //	ignores "PATH" "TEXT"      and so for excludes
 //	deep ""
 //
@@ -39,6 +39,9 @@ func AppendSnapshot(dst []byte, s Snapshot) []byte {
 	}
 	for name := range s.Entered {
 		dst = fmt.Appendf(dst, "entered %q\n", name)
+	}
+	for name := range s.Closed {
+		dst = fmt.Appendf(dst, "closed %q\n", name)
 	}
 	for name, entry := range s.Entries {
 		dst = appendEntry(dst, name, entry)
@@ -98,6 +101,8 @@ func ParseSnapshot(text string) (Snapshot, error) {
 			s.Skipped[f.path()] = true
 		case "entered":
 			s.Entered[f.path()] = true
+		case "closed":
+			s.Closed[f.path()] = true
 		case "excludes":
 			dir := f.path()
 			s.Rules.Excludes[dir] = f.quoted()
