@@ -37,7 +37,7 @@ func (s Sources) Task() (agent.Task, error) {
 		return agent.Task{}, err
 	}
 	if request != "" {
-		b.parts = append(b.parts, request)
+		b.addPart(request)
 	}
 
 	// Files come first, so that a wrong path does not wait for a slow pipe.
@@ -69,12 +69,12 @@ func (s Sources) Task() (agent.Task, error) {
 			return agent.Task{}, err
 		}
 	}
-	if len(s.Args) > 0 && len(b.parts)+len(b.task.Files) == 0 { // not a wish to resume a session
+	if len(s.Args) > 0 && len(b.pieces)+len(b.task.Files) == 0 { // not a wish to resume a session
 		return agent.Task{}, errors.New("the task is blank; check the variable or command that should give it")
 	}
 	b.task.Text = joined
-	if !slices.Equal(b.parts, []string{request, stdin.raw}) {
-		b.task.Text = strings.Join(b.parts, separator)
+	if !slices.Equal(b.pieces, []string{request, separator, stdin.raw}) {
+		b.task.Text = strings.Join(b.pieces, "")
 	}
 	return b.task, nil
 }
@@ -90,9 +90,9 @@ type attachment struct {
 // A builder collects the parts of a task.
 type builder struct {
 	Sources
-	task  agent.Task
-	parts []string
-	room  int // how many bytes may still be read
+	task   agent.Task
+	pieces []string // of its text, which are copied only once
+	room   int      // how many bytes may still be read
 }
 
 // sniffLength is how much of a file tells its type.
@@ -121,13 +121,21 @@ func (b *builder) add(a attachment) error {
 	}
 	if !a.labelled {
 		b.task.Inputs = append(b.task.Inputs, agent.Input{Text: content})
-		b.parts = append(b.parts, content)
+		b.addPart(content)
 		return nil
 	}
 	content = strings.TrimSuffix(content, "\n")
 	b.task.Inputs = append(b.task.Inputs, agent.Input{Name: a.name, Text: content})
-	b.parts = append(b.parts, openingTag(a.name)+content+"\n</file>")
+	b.addPart(openingTag(a.name), content, "\n</file>")
 	return nil
+}
+
+// addPart adds the part that pieces make up.
+func (b *builder) addPart(pieces ...string) {
+	if len(b.pieces) > 0 {
+		b.pieces = append(b.pieces, separator)
+	}
+	b.pieces = append(b.pieces, pieces...)
 }
 
 func openingTag(name string) string { return fmt.Sprintf("<file name=%q>\n", name) }
