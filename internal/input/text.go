@@ -81,9 +81,7 @@ func readAll(prefix string, file *os.File, reader io.Reader, limit int) (string,
 	info, err := file.Stat()
 	switch {
 	case err != nil || !info.Mode().IsRegular():
-		var piped []byte
-		piped, err = io.ReadAll(reader) // which grows with fewer copies than a Builder
-		raw.Write(piped)
+		err = copyPipe(&raw, reader)
 	case info.Size() > int64(limit):
 		return "", errTooLarge
 	default:
@@ -94,4 +92,28 @@ func readAll(prefix string, file *os.File, reader io.Reader, limit int) (string,
 		return "", errTooLarge
 	}
 	return raw.String(), err
+}
+
+// copyPipe is io.Copy for a source of unknown size. It reads all before it writes, so that
+// raw grows only once.
+func copyPipe(raw *strings.Builder, pipe io.Reader) error {
+	var blocks []string
+	size := 0
+	buffer := make([]byte, 64<<10)
+	for {
+		n, err := pipe.Read(buffer)
+		blocks = append(blocks, string(buffer[:n]))
+		size += n
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return err
+		}
+	}
+	raw.Grow(size)
+	for _, block := range blocks {
+		raw.WriteString(block)
+	}
+	return nil
 }
