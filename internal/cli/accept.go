@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -38,11 +40,15 @@ func accept(ctx context.Context, std Streams, kept *change.Change) error {
 	if kept.IsLive() {
 		return usageErrorf("%s worked in place, and so has kept nothing to deliver", kept.ID())
 	}
+	kept.Uncommitted(ctx) // for Discarded
 	switch err := kept.Deliver(ctx); {
 	case errors.Is(err, change.ErrConflict):
 		return agent.Errorf(agent.CodeConflict, "%w", err)
 	case err != nil:
 		return agent.Errorf(agent.CodeIO, "%w", err)
+	}
+	if discarded := kept.Discarded(ctx); len(discarded) > 0 {
+		std.complain(ctx, fmt.Sprintf("warning: the run discarded uncommitted work in %.500s", strings.Join(discarded, ", ")))
 	}
 	std.complain(ctx, "delivered "+kept.ID()+"; `agentctl undo "+kept.ID()+"` takes it back")
 	return nil

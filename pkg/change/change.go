@@ -61,8 +61,9 @@ type Change struct {
 	lastSource *mirror.Source
 	lastCopy   *mirror.Copy
 
-	isKept      bool     // see IsKept
-	uncommitted []string // see Uncommitted
+	isKept bool // see IsKept
+	// uncommitted holds paths from the top of the repository. It is nil until Uncommitted is called.
+	uncommitted map[string]bool
 
 	found *scan // by the last Scan
 	// delivered is what Deliver did to the workspace's repositories.

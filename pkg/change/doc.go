@@ -45,6 +45,7 @@
 //   - Options.Live works in the workspace itself, after taking a checkpoint for Undo (live.go).
 //   - Options.Branch delivers the change as commits (branch.go, branch_deliver.go).
 //   - [Change.Export] and [Change.Import] carry a change to another checkout (portable.go, import.go).
+//   - [Change.Discarded] names the uncommitted work that a change throws away (discarded.go, lostlines.go).
 //   - A [Trace] tells later whether a checkout has the change (trace.go).
 //
 // A package manager's folder of dependencies is a row of ecosystems, in installed.go.

@@ -70,18 +70,12 @@ func (p Program) Tracked(ctx context.Context, r Repository) []string {
 	return fields(printed)
 }
 
-// Uncommitted returns the paths that `git status` shows. Given a few paths, it looks at those alone.
-func (p Program) Uncommitted(ctx context.Context, r Repository, among ...string) (paths []string) {
-	const maxArguments = 100
-	args := []string{"status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=dirty", "--"}
-	if len(among) <= maxArguments {
-		args = append(args, among...)
-	}
+// Uncommitted returns the paths that `git status` shows. A folder stands for all in it.
+func (p Program) Uncommitted(ctx context.Context, r Repository) (paths []string) {
 	git := p.In(r.Dir).inWorkTree(ctx, r.Top)
-	git.variables = []string{"GIT_LITERAL_PATHSPECS=1"}
-	printed, _ := git.Run(ctx, args...)
+	printed, _ := git.Run(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=dirty")
 	for _, line := range fields(printed) {
-		paths = append(paths, line[min(len("XY "), len(line)):])
+		paths = append(paths, strings.TrimSuffix(line[min(len("XY "), len(line)):], "/"))
 	}
 	return paths
 }

@@ -13,6 +13,7 @@ import (
 type Version struct {
 	Path    string
 	Deleted bool
+	Size    int64
 	Content []byte // nil if it is large
 	// Final means that a branch ends with it, or that it is staged.
 	Final bool
@@ -20,8 +21,8 @@ type Version struct {
 	object string
 }
 
-// maxVersion is the size of the largest Version that is read.
-const maxVersion = 4 << 20
+// MaxVersion is the size of the largest Version that is read.
+const MaxVersion = 4 << 20
 
 // NewVersions returns what change commits or stages in a repository that was in the
 // state before. Commits that were only fetched do not count, nor does a file that is as
@@ -74,21 +75,50 @@ func (c Command) NewVersions(ctx context.Context, before State, change Change) (
 	return versions, c.read(ctx, versions)
 }
 
+// StashVersions is NewVersions for stashes. Their subjects count as texts too.
+func (c Command) StashVersions(ctx context.Context, before State, stashes []Stash) ([]Version, error) {
+	if len(stashes) == 0 {
+		return nil, nil
+	}
+	versions, err := c.NewVersions(ctx, before, Change{Refs: asRefs(stashes)})
+	for _, stash := range stashes {
+		versions = append(versions, Version{Content: []byte(stash.Subject)})
+	}
+	return versions, err
+}
+
+func asRefs(stashes []Stash) (refs []Update) {
+	for _, stash := range stashes {
+		refs = append(refs, Update{Name: stashRef, New: stash.Commit})
+	}
+	return refs
+}
+
 // dropUnchanged removes the versions that are the same in commit.
 func (c Command) dropUnchanged(ctx context.Context, commit string, versions []Version) ([]Version, error) {
 	if commit == "" || len(versions) == 0 {
 		return versions, nil
 	}
-	listed, err := c.Run(ctx, "ls-tree", "-z", "-r", "--full-tree", commit)
+	files, err := c.filesOf(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
-	objects := map[string]string{}
-	for _, line := range fields(listed) {
-		entry, path, _ := strings.Cut(line, "\t")
-		objects[path] = entry[strings.LastIndexByte(entry, ' ')+1:]
+	return slices.DeleteFunc(versions, func(v Version) bool { return v.object == files[v.Path].object }), nil
+}
+
+// filesOf returns the entries of a commit by their paths. The commit "" has none.
+func (c Command) filesOf(ctx context.Context, commit string) (map[string]entry, error) {
+	if commit == "" {
+		return nil, nil
 	}
-	return slices.DeleteFunc(versions, func(v Version) bool { return v.object == objects[v.Path] }), nil
+	listed, err := c.Run(ctx, "ls-tree", "-z", "-r", "--full-tree", commit)
+	files := map[string]entry{}
+	for _, line := range fields(listed) {
+		text, path, _ := strings.Cut(line, "\t")
+		mode, _, _ := strings.Cut(text, " ")
+		files[path] = entry{mode: mode, object: text[strings.LastIndexByte(text, ' ')+1:]}
+	}
+	return files, err
 }
 
 func appendVersion(versions []Version, u Update, final bool) []Version {
@@ -102,10 +132,10 @@ func appendVersion(versions []Version, u Update, final bool) []Version {
 	return append(versions, Version{Path: string(u.Name), Final: final, object: entries[0].object})
 }
 
-// read fills in the Content of the versions that are no larger than maxVersion.
-func (c Command) read(ctx context.Context, versions []Version) error {
+// read fills in the Size of the versions in lists, and the Content of those up to MaxVersion.
+func (c Command) read(ctx context.Context, lists ...[]Version) error {
 	var objects []string
-	for _, v := range versions {
+	for _, v := range slices.Concat(lists...) {
 		if v.object != "" {
 			objects = append(objects, v.object)
 		}
@@ -117,11 +147,14 @@ func (c Command) read(ctx context.Context, versions []Version) error {
 		return err
 	}
 	var small []string
+	sizeOf := map[string]int64{}
 	for line := range strings.Lines(sizes) {
 		object, size, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if n, err := strconv.Atoi(size); err == nil && n <= maxVersion {
+		n, err := strconv.ParseInt(size, 10, 64)
+		if err == nil && n <= MaxVersion {
 			small = append(small, object)
 		}
+		sizeOf[object] = n
 	}
 	rest, err := c.withStdin(asLines(small)).Run(ctx, "cat-file", "--batch=%(objectsize)")
 	if err != nil {
@@ -137,8 +170,11 @@ func (c Command) read(ctx context.Context, versions []Version) error {
 		contents[object] = []byte(body[:size])
 		rest = body[size+1:]
 	}
-	for i := range versions {
-		versions[i].Content = contents[versions[i].object]
+	for _, versions := range lists {
+		for i, v := range versions {
+			versions[i].Size = sizeOf[v.object]
+			versions[i].Content = contents[v.object]
+		}
 	}
 	return nil
 }
