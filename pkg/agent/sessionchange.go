@@ -101,9 +101,13 @@ func (r *run) importChange(stored change.Portable) error {
 	if err := r.change.Import(r.ctx, stored); err != nil {
 		// No part of it may be kept as this run's change.
 		_ = r.closeChange()
-		if errors.Is(err, change.ErrMisfit) {
+		switch {
+		case errors.Is(err, change.ErrMisfit):
 			return Errorf(CodeConflict, "the undelivered change of this conversation %w; "+
 				"check out what it was made on, or start another session", err)
+		case errors.Is(err, change.ErrPartial):
+			return Errorf(CodeConflict, "the undelivered change of this conversation %w; "+
+				"deliver all of it with `agentctl accept RUN`, or start another session", err)
 		}
 		return err
 	}

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/git"
 	"agentctl/pkg/internal/history"
 	"agentctl/pkg/internal/tree"
@@ -15,6 +17,10 @@ import (
 
 // ErrMisfit is in the error for a [Portable] that cannot be made in this workspace.
 var ErrMisfit = errors.New("does not fit the workspace")
+
+// ErrPartial is in the error for a [Portable] that takes away uncommitted work, and lacks parts
+// that may hold it.
+var ErrPartial = errors.New("lacks parts that may hold uncommitted work")
 
 // Import makes p in the private copy, before any other work there, and then scans. From
 // then on p is part of the change, and judged with it. What the workspace has already is
@@ -32,7 +38,24 @@ func (c *Change) Import(ctx context.Context, p Portable) error {
 		c.found = nil
 		return fmt.Errorf("%w (%s)", ErrMisfit, err.Error())
 	}
+	if paths := c.endangered(ctx, p.Lacks); len(paths) > 0 {
+		c.found = nil
+		return fmt.Errorf("%w (%s), and would remove that from %s", ErrPartial, someOf(p.Lacks), someOf(paths))
+	}
 	return nil
+}
+
+// endangered returns the paths whose uncommitted content may be only in the parts that an imported
+// change lacks. Nobody could make those again.
+func (c *Change) endangered(ctx context.Context, lacks []string) (paths []string) {
+	if len(lacks) == 0 {
+		return nil
+	}
+	if slices.Contains(lacks, lacksGit) { // what looks like an edit may follow a stash
+		return c.replacedUncommitted(ctx)
+	}
+	c.Uncommitted(ctx)
+	return c.Discarded(ctx)
 }
 
 func (c *Change) importInto(ctx context.Context, private *privateCopy, p Portable) (err error) {
@@ -63,6 +86,26 @@ func (c *Change) importInto(ctx context.Context, private *privateCopy, p Portabl
 }
 
 func errIgnored(name string) error { return fmt.Errorf("%q is ignored here, or the run's own", name) }
+
+// replacedUncommitted returns the uncommitted files that the change edits or removes, those of
+// submodules included. Call it before the delivery.
+func (c *Change) replacedUncommitted(ctx context.Context) (paths []string) {
+	listed := map[git.Repository]map[string]bool{}
+	for _, change := range c.contents().Files {
+		file := filepath.Join(c.top, change.Path)
+		repository, found := git.Around(filepath.Dir(file))
+		if !found || !change.Old.IsFile() || c.branch != nil {
+			continue
+		}
+		if listed[repository] == nil {
+			listed[repository] = setOf(findGit(c.origin).Uncommitted(ctx, repository))
+		}
+		if name, _ := fsutil.Below(repository.Top, file); hasSelfOrParent(listed[repository], name) {
+			paths = append(paths, c.inWorkspace(change.Path))
+		}
+	}
+	return paths
+}
 
 // planPatches returns what the patches of files do to the workspace as the change found it.
 func (c *Change) planPatches(ctx context.Context, files []PortableFile) ([]tree.Change, error) {
@@ -131,7 +174,7 @@ func (c *Change) planCommits(ctx context.Context, commits *PortableCommits) ([]h
 		return nil, nil
 	}
 	if !commits.IsPortable() {
-		return nil, errors.New("it does more to git than to commit, tag and stage")
+		return nil, errors.New("it does more to git than to commit, tag, stage and stash")
 	}
 	r := history.Repository{Top: ".", Change: commits.Change, Objects: tree.Entry{Class: tree.Git}}
 	if err := c.store.Put(&r.Objects, commits.Pack); err != nil {

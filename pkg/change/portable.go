@@ -28,7 +28,7 @@ type PortableFile struct {
 	Patch git.Name `json:"patch,omitempty"`
 }
 
-// PortableCommits are the change to git's refs and index.
+// PortableCommits are the change to git's refs, index and stashes.
 type PortableCommits struct {
 	git.Change
 	Pack []byte `json:"pack,omitempty"` // of the objects that they need
@@ -260,13 +260,14 @@ func (c *Change) exportCommits(ctx context.Context, found *scan, audience Audien
 	if r.Objects.Size > maxPortable || !r.IsPortable() {
 		return nil
 	}
-	if slices.ContainsFunc(found.versions, func(v git.Version) bool { return c.wasIgnored(v.Path) }) {
+	versions := slices.Concat(found.versions, found.stashed)
+	if slices.ContainsFunc(versions, func(v git.Version) bool { return c.wasIgnored(v.Path) }) {
 		return nil
 	}
 	holdsSecret := func(v git.Version) bool {
 		return len(c.secretLines(ctx, v.Path, string(v.Content))) > 0 || c.secrets().Mask(v.Path) != v.Path
 	}
-	if audience == Public && slices.ContainsFunc(found.versions, holdsSecret) {
+	if audience == Public && slices.ContainsFunc(versions, holdsSecret) {
 		return nil
 	}
 	pack, err := c.store.Read(r.Objects)

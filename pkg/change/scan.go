@@ -21,6 +21,8 @@ type scan struct {
 	history.Contents
 	// versions are the files and messages that it commits or stages.
 	versions []git.Version
+	// stashed are those in its stashes, by their paths in their repository.
+	stashed []git.Version
 	// left holds the paths that were changed and stay behind, each with whether that is more than caches.
 	left map[string]bool
 	// faults say what about it can never be delivered.

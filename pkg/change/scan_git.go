@@ -109,6 +109,9 @@ func (p *privateCopy) scanRepository(ctx context.Context, dotGit string, diff mi
 			hasMoved = true
 		}
 	}
+	if len(operation) == 1 && path.Base(operation[0].Path) == "AUTO_MERGE" { // a finished merge or `stash pop` leaves it
+		operation = nil
+	}
 	if !hasMoved && len(operation) == 0 {
 		return nil
 	}
@@ -159,9 +162,14 @@ func (p *privateCopy) compareStates(ctx context.Context, r history.Repository, d
 	if err != nil {
 		return err
 	}
-	if r.LFS, err = p.newLFS(dir, original, versions); err != nil {
+	stashed, err := current.StashVersions(ctx, before, r.Stashed)
+	if err != nil {
 		return err
 	}
+	if r.LFS, err = p.newLFS(dir, original, slices.Concat(versions, stashed)); err != nil {
+		return err
+	}
+	found.stashed = append(found.stashed, stashed...)
 	found.addRepository(r, versions)
 	return nil
 }

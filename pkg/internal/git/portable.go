@@ -5,14 +5,16 @@ import (
 	"strings"
 )
 
-// IsPortable reports whether c only moves HEAD, branches and tags and stages files, and
-// holds nothing that git could take for an option or a further command.
+// IsPortable reports whether c only moves HEAD, branches and tags, stages files and stashes,
+// and holds nothing that git could take for an option or a further command.
 func (c Change) IsPortable() bool {
-	if len(c.Stashed) > 0 || len(c.Dropped) > 0 {
+	if slices.ContainsFunc(slices.Concat(c.Stashed, c.Dropped), isOddStash) {
 		return false
 	}
 	return !slices.ContainsFunc(c.Refs, isOddRef) && !slices.ContainsFunc(c.Index, isOddEntry)
 }
+
+func isOddStash(stash Stash) bool { return stash.Commit == "" || !IsHex(stash.Commit) }
 
 func isOddRef(u Update) bool {
 	if u.Name == head {

@@ -1,0 +1,60 @@
+//go:build unix
+
+package change_test
+
+import (
+	"errors"
+	"testing"
+
+	"agentctl/pkg/change"
+	"agentctl/pkg/workspace"
+)
+
+func TestACarriedChangeLosesNoUncommittedWork(t *testing.T) {
+	const (
+		token  = "echo ghp_0123456789abcdefABCDEF0123456789abcd"
+		nested = "git clone -q . inner; git -C inner config user.name a; git -C inner config user.email a@example.com; git add inner; "
+	)
+	for name, test := range map[string]struct {
+		before, work, show, want string
+		isRefused                bool
+	}{
+		"a stash":              {work: "git stash -qu", show: "git stash pop -q; tail -1 f; cat n", want: "mine notes"},
+		"a popped stash":       {before: "git stash -qu", work: "git stash pop -q", show: "git stash list; cat n", want: "notes"},
+		"what was only staged": {before: "git add f; seq 5 >f", work: "git stash -q", show: "git show stash^2:f | tail -1", want: "mine"},
+		"an edit":              {work: "echo mended >n; " + token + " >other", show: "cat n", want: "mended"},
+		"only git's part":      {before: token + " >>g", work: "git add g; touch other", show: "cat other n", want: "notes"},
+
+		"a stash with a secret":        {before: token + " >secret", work: "git stash -qu", isRefused: true},
+		"a secret in its subject":      {work: "git stash store -m $(" + token + ") $(git stash create); git checkout -q f", isRefused: true},
+		"a stash with an ignored file": {before: "rm -r deps; echo hush >a.log", work: "git stash -qa", isRefused: true},
+		"an edit after such a stash":   {before: token + " >>g", work: "git stash -q; echo run >>f", isRefused: true},
+		"a branch with a secret":       {before: token + " >>g", work: "git checkout -qb b; git commit -qam run; git checkout -q main", isRefused: true},
+		"a submodule's stash":          {before: nested + "echo mine >>inner/f", work: "git -C inner stash -q", isRefused: true},
+		"a move to a large file":       {work: "cat n deps/large >archive; rm n", isRefused: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := repository(t, workspace.Options{})
+			sh(t, w.Dir(), "echo mine >>f; echo notes >n; "+test.before)
+			s := system{T: t}
+			first := s.begin(w, change.Options{}, test.work)
+			carried, err := first.Export(t.Context(), change.Portable{}, change.Public)
+			must(t, errors.Join(err, first.Close()))
+			before := sh(t, w.Dir(), everything)
+
+			next := s.begin(w, change.Options{}, "true")
+			err = next.Import(t.Context(), carried)
+			if test.isRefused {
+				if !errors.Is(err, change.ErrPartial) {
+					t.Fatalf("got the error %v, want ErrPartial", err)
+				}
+				want(t, "the workspace", sh(t, w.Dir(), everything), before)
+				return
+			}
+			must(t, err)
+			must(t, next.Deliver(t.Context()))
+			want(t, "afterwards", sh(t, w.Dir(), test.show), test.want)
+		})
+	}
+}
