@@ -43,6 +43,7 @@ func TestAClosedFolderIsNotTakenForEmpty(t *testing.T) {
 		"without any":    {before: docs, work: "chmod 0 docs", refusal: refusal, show: "ls docs", want: "a draft"},
 		"a new one":      {work: "mkdir docs; touch docs/a; chmod 600 docs", refusal: refusal},
 		"by a check":     {before: docs, work: editLine1, check: "chmod 0 docs", show: "ls docs", want: "a draft"},
+		"installed":      {before: withPackages, work: addPackage + reinstall + "chmod 644 node_modules/b", refusal: "the folder node_modules/b cannot be read"},
 		"ignored":        {work: editLine1 + "; mkdir -m 0 x.log", show: "head -1 f", want: "one"},
 	} {
 		onEachSystem(t, name, d.test)

@@ -3,7 +3,6 @@ package change
 import (
 	"context"
 	"errors"
-	"time"
 
 	"agentctl/pkg/internal/history"
 	"agentctl/pkg/internal/mirror"
@@ -16,7 +15,7 @@ type privateCopy struct {
 	*mirror.Copy
 	slot   *history.Slot
 	source *mirror.Source // what the copy was made from
-	made   time.Time
+	began  mirror.Mark    // zero in the copy of a check
 	// isUnread means that the last scan failed, so the change exists nowhere but in this copy.
 	isUnread bool
 }
@@ -32,7 +31,7 @@ func (c *Change) newCopy(ctx context.Context, source *mirror.Source, mounted boo
 		return nil, cannotCopy(err)
 	}
 	c.lastCopy = mirror.Reopen(slot.Dir, source.Origin, mounted, c.lastCopy)
-	p := &privateCopy{Copy: c.lastCopy, slot: slot, source: source, made: time.Now()}
+	p := &privateCopy{Copy: c.lastCopy, slot: slot, source: source}
 	err = p.Update(ctx, source)
 	if err == nil {
 		err = p.Mount()
@@ -76,6 +75,7 @@ func (c *Change) openCopy(ctx context.Context) (view workspace.View, err error) 
 	if err != nil {
 		return view, err
 	}
+	p.began = p.Mark(holdsPackages)
 	c.site = p
 	view = p.view()
 	view.Ignores = func(name string) bool { return c.wasIgnored(c.fromTop(name)) }

@@ -18,6 +18,11 @@ type ecosystem struct {
 	records testfiles.Globs
 	// supportFiles are the other files and folders that it writes, which belong to no package.
 	supportFiles testfiles.Globs
+	// inventories are the files in which it lists what is installed. No program needs them to run,
+	// and the next install mends them, so two versions of one are no conflict.
+	inventories testfiles.Globs
+	// packageFolders are the inner folders to which it adds packages and programs.
+	packageFolders testfiles.Globs
 }
 
 var ecosystems = []ecosystem{
@@ -26,14 +31,18 @@ var ecosystems = []ecosystem{
 		declarations: "package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml yarn.lock bun.lock*",
 		// pnpm's record is .pnpm/lock.yaml. Its .modules.yaml does not date an install: pnpm may
 		// leave that file as it was, and the sandbox may rewrite it after any command.
-		records:      ".package-lock.json lock.yaml .yarn-integrity .yarn-state.yml",
-		supportFiles: ".bin .modules.yaml .pnpm-workspace-state*",
+		records:        ".package-lock.json lock.yaml .yarn-integrity .yarn-state.yml",
+		supportFiles:   ".bin .modules.yaml .pnpm-workspace-state*",
+		inventories:    ".package-lock.json .pnpm/lock.yaml .modules.yaml .pnpm-workspace-state* .yarn-integrity .yarn-state.yml",
+		packageFolders: "@* .bin .pnpm",
 	},
 	{
-		folders:      []string{".venv", "venv", "site-packages"},
-		declarations: "pyproject.toml *requirements*.txt requirements*.in setup.py setup.cfg Pipfile* uv.lock poetry.lock pdm.lock",
-		records:      "RECORD",
-		supportFiles: "*.dist-info pyvenv.cfg [aA]ctivate* _virtualenv.* easy-install.pth",
+		folders:        []string{".venv", "venv", "site-packages"},
+		declarations:   "pyproject.toml *requirements*.txt requirements*.in setup.py setup.cfg Pipfile* uv.lock poetry.lock pdm.lock",
+		records:        "RECORD",
+		supportFiles:   "*.dist-info pyvenv.cfg [aA]ctivate* _virtualenv.* easy-install.pth",
+		inventories:    "*.dist-info/RECORD",
+		packageFolders: "bin lib python3* site-packages",
 	},
 	{
 		folders:      []string{"vendor"},
@@ -55,6 +64,20 @@ func dependencyFolder(name string) (folder string, e *ecosystem) {
 		end += len("/")
 	}
 	return "", nil
+}
+
+func isInventory(name string) bool {
+	_, e := dependencyFolder(name)
+	if e == nil {
+		return false
+	}
+	_, found := e.inventories.MatchEnd(name)
+	return found
+}
+
+func holdsPackages(name string) bool {
+	_, e := dependencyFolder(name)
+	return e != nil && e.packageFolders.MatchName(name)
 }
 
 // isRedeclared reports whether changes touch a manifest or a lock file of e.
@@ -100,6 +123,10 @@ func inToolCache(name string) bool {
 	caches := []string{".cache", ".vite", ".vite-temp", ".vitest", ".tmp", ".prisma", "__pycache__"}
 	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return slices.Contains(caches, part) })
 }
+
+// isDisposable reports a path in a cache that its tool fills again unasked. Prisma's client is
+// generated only on request.
+func isDisposable(name string) bool { return inToolCache(name) && !strings.Contains(name, "/.prisma/") }
 
 // handEdited returns the paths of the changes to installed dependencies that no installer made. A
 // check that passes because of one would fail after the next install.

@@ -80,10 +80,12 @@ func (c *Change) planFiles(ctx context.Context, dir string, ours []tree.Change) 
 		switch {
 		case theirs.Same(change.New), isSettledFolder(change, theirs):
 			continue
+		case change.Class() == tree.Bulk && isDisposable(change.Path) && !theirs.Same(change.Old): // their cache is in use
+			continue
 		case !theirs.IsRestorable():
 			return nil, nil, fmt.Errorf("%s cannot be read, and so is not replaced", change.Path)
 		case theirs.Same(change.Old), change.Old.Mode.IsDir() && theirs.Mode.IsDir(): // there is nothing to merge
-		case change.Class() == tree.Bulk: // dependencies are replaced whole
+		case change.Class() == tree.Bulk && isInventory(change.Path):
 		default:
 			if merged := c.merge(ctx, change.Old, &step); !merged {
 				conflicts = append(conflicts, change.Path)

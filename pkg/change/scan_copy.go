@@ -142,18 +142,10 @@ func (p *privateCopy) addOverlaid(ctx context.Context, changes []tree.Change, wa
 			wanted = append(wanted, change.Path)
 		}
 	}
-	compared := map[string]bool{}
-	var found []tree.Change
-	for _, name := range p.OverlaidParts(wanted) {
-		if hasSelfOrParent(compared, name) {
-			continue
-		}
-		compared[name] = true
-		more, err := p.DiffOverlaid(ctx, name, p.made)
-		if err != nil {
-			return nil, err
-		}
-		found = append(found, more...)
+	compared := setOf(p.OverlaidParts(wanted))
+	found, err := p.DiffOverlaid(ctx, compared, p.began)
+	if err != nil {
+		return nil, err
 	}
 	for i, change := range found {
 		if unignored[change.Path] {
@@ -208,9 +200,19 @@ func (p *privateCopy) readOriginals(ctx context.Context, changes []tree.Change) 
 		return fmt.Errorf("cannot read the workspace: %w", err)
 	}
 	for i, change := range changes {
-		if present := now[change.Path]; !change.Old.IsRestorable() && present.Stamp == change.Old.Stamp && present.IsFile() {
+		if present := now[change.Path]; !change.Old.IsRestorable() && isSameFile(folder, change, present) {
 			changes[i].Old.Blob = present.Blob
 		}
 	}
 	return nil
+}
+
+// isSameFile reports whether present is still the Old file of change. pnpm and uv link their files
+// from a store, so an install anywhere else moves the change time of each.
+func isSameFile(folder tree.Folder, change tree.Change, present tree.Entry) bool {
+	stamp := present.Stamp
+	if stamp.Changed != change.Old.Changed && tree.IsLinkedAt(folder.Root, change.Path) {
+		stamp.Changed = change.Old.Changed
+	}
+	return present.IsFile() && stamp == change.Old.Stamp
 }

@@ -2,13 +2,10 @@ package mirror
 
 import (
 	"context"
-	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 
 	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/tree"
@@ -144,51 +141,6 @@ func isInGit(c copied) bool { return c.source.Class == tree.Git }
 // IsOverlaid reports whether a path is, or lies in, one that was not copied.
 func (c *Copy) IsOverlaid(name string) bool {
 	return slices.ContainsFunc(c.overlaid, func(folder string) bool { return fsutil.Within(name, folder) })
-}
-
-// DiffOverlaid returns the sorted changes at and below an overlaid path. If the user has changed a
-// file there after began, when the copy was made, its Old state gets a zero stamp. That matches no
-// file, so a delivery will not silently replace the user's edit.
-func (c *Copy) DiffOverlaid(ctx context.Context, name string, began time.Time) ([]tree.Change, error) {
-	original, err := os.OpenRoot(c.Top)
-	if err != nil {
-		return nil, err
-	}
-	defer original.Close()
-	before, err := listAt(ctx, original, name)
-	if err != nil {
-		return nil, err
-	}
-	after, err := listAt(ctx, c.root, name)
-	if err != nil {
-		return nil, err
-	}
-	changes := slices.DeleteFunc(tree.Compare(before, after), func(change tree.Change) bool {
-		_, err := os.Lstat(filepath.Join(c.Dir, change.Path))
-		return change.New.IsFile() && err != nil // the original's own shows through
-	})
-	for i, change := range changes {
-		if change.Old.IsFile() && change.Old.Changed > began.UnixNano() {
-			changes[i].Old.Stamp = tree.Stamp{}
-		}
-	}
-	return changes, nil
-}
-
-func listAt(ctx context.Context, root *os.Root, name string) (tree.Entries, error) {
-	folder := tree.Folder{Root: root}
-	entries := tree.Entries{}
-	top := folder.Look([]tree.Change{{Path: name, New: tree.Entry{Class: tree.Bulk}}})[name]
-	if top.Exists() {
-		entries[name] = top
-	}
-	if top.Mode.Type() != fs.ModeDir {
-		return entries, nil
-	}
-	return entries, folder.Walk(ctx, name, tree.Bulk, func(name string, entry tree.Entry) error {
-		entries[name] = entry
-		return nil
-	})
 }
 
 // OverlaidParts returns, sorted, the paths that are overlaid and are at or below one of names.

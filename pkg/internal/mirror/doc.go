@@ -8,7 +8,8 @@
 // A copy is of one of two kinds:
 //
 //   - A mounted copy is shown to commands at the original's own path. Its large ignored folders,
-//     such as node_modules, are overlaid and not copied (layers.go).
+//     such as node_modules, are overlaid and not copied (layers.go). [Copy.DiffOverlaid] says what
+//     was done to them, and a [Mark] helps it tell that from the work of others.
 //   - A full copy is seen at another path. So the files that hold the original's path, as in a
 //     CMake build folder, are pointed at the copy, and back again when they are kept (relocate.go).
 //

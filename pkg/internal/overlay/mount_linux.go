@@ -57,16 +57,28 @@ func MapSelf(uid, gid int) error {
 		os.WriteFile("/proc/self/uid_map", fmt.Appendf(nil, "%[1]d %[1]d 1", uid), 0))
 }
 
+const opaqueAttribute = "user.overlay.opaque"
+
 // SetOpaque says whether a folder in the Upper of a View hides the one below it.
 func SetOpaque(dir string, opaque bool) error {
-	const attribute = "user.overlay.opaque"
 	if opaque {
-		return unix.Lsetxattr(dir, attribute, []byte("y"), 0)
+		return unix.Lsetxattr(dir, opaqueAttribute, []byte("y"), 0)
 	}
-	if err := unix.Lremovexattr(dir, attribute); !errors.Is(err, unix.ENODATA) {
+	if err := unix.Lremovexattr(dir, opaqueAttribute); !errors.Is(err, unix.ENODATA) {
 		return err
 	}
 	return nil
+}
+
+// IsOpaque reports whether a folder in an Upper hides the one below it. The kernel makes it so if
+// it took the place of one that was removed, or was moved there. Some do for any new folder.
+func IsOpaque(dir string) (bool, error) {
+	var value [1]byte
+	_, err := unix.Lgetxattr(dir, opaqueAttribute, value[:])
+	if errors.Is(err, unix.ENODATA) {
+		return false, nil
+	}
+	return value[0] == 'y', err
 }
 
 // Whiteout makes a path in an Upper hide what is below it.

@@ -25,6 +25,9 @@ func (*View) Close() {}
 // SetOpaque fails.
 func SetOpaque(string, bool) error { return errors.ErrUnsupported }
 
+// IsOpaque fails.
+func IsOpaque(string) (bool, error) { return false, errors.ErrUnsupported }
+
 // Whiteout fails.
 func Whiteout(string) error { return errors.ErrUnsupported }
 

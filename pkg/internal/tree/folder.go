@@ -147,3 +147,9 @@ func StampAt(root *os.Root, name string) Stamp {
 	}
 	return stampOf(info)
 }
+
+// IsLinkedAt reports whether the file at a path is hard-linked.
+func IsLinkedAt(root *os.Root, name string) bool {
+	info, err := root.Lstat(name)
+	return err == nil && HasOtherNames(info)
+}

@@ -1,0 +1,78 @@
+package mirror
+
+import (
+	"os"
+	"path"
+	"slices"
+	"time"
+
+	"agentctl/pkg/internal/tree"
+)
+
+// A Mark is the little that is noted of the overlaid paths as work begins. Others can go on writing
+// to them, and to list them whole would take too long.
+type Mark struct {
+	time int64
+	// inodes has that of each overlaid path.
+	inodes map[string]uint64
+	// names has what some folders held, sorted.
+	names map[string][]string
+}
+
+// Mark notes the present time, and the names in each overlaid folder. It goes on into the
+// subfolders that enters picks.
+func (c *Copy) Mark(enters func(name string) bool) Mark {
+	mark := Mark{time: time.Now().UnixNano(), inodes: map[string]uint64{}, names: map[string][]string{}}
+	original, err := os.OpenRoot(c.Top)
+	if err != nil {
+		return mark // the less it holds, the more counts as a conflict
+	}
+	defer original.Close()
+	for _, name := range c.overlaid {
+		mark.inodes[name] = tree.StampAt(original, name).Inode
+		mark.noteNames(original, name, enters)
+	}
+	return mark
+}
+
+func (m Mark) noteNames(original *os.Root, folder string, enters func(name string) bool) {
+	const most = 5000
+	if info, err := original.Lstat(folder); err != nil || !info.IsDir() {
+		return
+	}
+	dir, err := original.Open(folder)
+	if err != nil {
+		return
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(most)
+	if err != nil || len(names) == most {
+		return
+	}
+	slices.Sort(names)
+	m.names[folder] = names
+	for _, name := range names {
+		if inner := path.Join(folder, name); enters(inner) {
+			m.noteNames(original, inner, enters)
+		}
+	}
+}
+
+// had reports whether a path existed, if that is known.
+func (m Mark) had(name string) (existed, isKnown bool) {
+	names, isKnown := m.names[folderOf(name)]
+	_, existed = slices.BinarySearch(names, path.Base(name))
+	return existed, isKnown
+}
+
+// isBefore reports whether the mark was made before a time in a stamp.
+func (m Mark) isBefore(stamped int64) bool { return m.time < stamped }
+
+// isReplaced reports whether a folder with that stamp may have been moved to its place since. What
+// it holds would then keep its old stamps.
+func (m Mark) isReplaced(folder string, stamp tree.Stamp) bool {
+	if inode, isTop := m.inodes[folder]; isTop {
+		return stamp.Inode != inode
+	}
+	return m.isBefore(stamp.Changed) && stamp.Changed != stamp.Modified // a new name in it moves both
+}
