@@ -74,8 +74,11 @@ func lostPaths(committed, replaced, left versions) (paths []string) {
 // isTakenBack reports whether only the committed version is left in place of another. That is all
 // there is to see of an edit that only removed or moved lines.
 func isTakenBack(version git.Version, committed, left []git.Version) bool {
+	if len(committed) == 0 || len(left) == 0 {
+		return false
+	}
 	differs := func(v git.Version) bool { return !bytes.Equal(v.Content, committed[0].Content) }
-	return len(committed) > 0 && len(left) > 0 && differs(version) && !slices.ContainsFunc(left, differs)
+	return differs(version) && !slices.ContainsFunc(left, differs)
 }
 
 // linesOf returns the lines that are not blank, without the space around them. A version that was

@@ -146,7 +146,9 @@ func (d *layerDiff) item(ctx context.Context, l layered) error {
 		return nil // a package that others have added meanwhile, and that an install here has pruned
 	}
 	_, isShared := d.began.names[l.path] // to add a package is no edit of the folder that holds it
-	l.isGone = l.isGone || existed && !isShared && !change.Old.Exists()
+	if existed && !isShared && !change.Old.Exists() {
+		l.isGone = true
+	}
 	if l.isWanted {
 		d.add(change, l)
 	}
