@@ -112,12 +112,21 @@ func (c *runChange) warnOfSideEffects(ctx context.Context, left []string) {
 	for _, subject := range c.Stashes() {
 		c.events.warn(CodeDelivery, fmt.Sprintf("the run left changes in the stash %.80q; `git stash pop` brings them back", subject))
 	}
-	if c.apply == ApplyNever {
+	if c.apply != ApplyNever {
+		c.warnOfDiscarded(ctx)
+	}
+}
+
+func (c *runChange) warnOfDiscarded(ctx context.Context) {
+	discarded := c.Discarded(ctx)
+	if len(discarded) == 0 {
 		return
 	}
-	if discarded := c.Discarded(ctx); len(discarded) > 0 {
-		c.events.warn(CodeDelivery, "the run discarded uncommitted work in "+listed(discarded)+"; `agentctl undo` brings it back")
+	warning := "the run discarded uncommitted work in " + listed(discarded)
+	if !c.origin.Options().NoCheckpoint {
+		warning += "; `agentctl undo` brings it back"
 	}
+	c.events.warn(CodeDelivery, warning)
 }
 
 // givePatch hands the patch of the change to save, which is Task.Patch.
