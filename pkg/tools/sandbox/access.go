@@ -18,9 +18,10 @@ type access struct {
 	repository repository
 	git        gitSettings // the user's settings that commands get
 
-	writable    []string // the workspace, its git folder, and the folders of AllowWrite
-	allowedRead []string // the folders of AllowRead
-	system      []string // the system and toolchains, which need no AllowRead
+	writable     []string // the workspace, its git folder, and the folders of AllowWrite
+	allowedRead  []string // the folders of AllowRead
+	system       []string // the system and toolchains, which need no AllowRead
+	dependencies []string // the installed packages above the workspace, which need none either
 
 	alwaysClosed   []string // credentials and the like, closed even inside a folder that the user allowed
 	closedInSystem []string // closed inside the system and toolchains
@@ -62,6 +63,7 @@ func (p *Policy) findAccess(place Place) (*access, error) {
 	if place.Copy != "" && a.repository.top != "" { // the copy's history is its own
 		a.repository.write = []string{a.repository.folder}
 	}
+	a.dependencies = a.dependenciesAbove()
 	if p.options.ReadOnly {
 		a.repository.read = slices.Concat(a.repository.read, a.repository.write, []string{workspace})
 	} else {

@@ -48,7 +48,7 @@ func (l *layout) arrangeCaches() error {
 				l.pointTo(c, ly.userDir) // a link in there is not shown
 			}
 			err = l.overlay(ly)
-		case ly.worksReadOnly() && !l.options.hasNetwork():
+		case ly.worksReadOnly() && !l.options.hasNetwork() && !l.stagesIn(ly.cache):
 			l.grantReading(realPaths(ly.entries(c.parts, c.settings)), l.homes)
 		default:
 			err = l.redirect(ly)
@@ -167,6 +167,14 @@ func (ly layer) worksReadOnly() bool {
 	}
 	needsCleaning := func(name string) bool { return ly.cleaned(name) != readSettings(filepath.Join(ly.userDir, name)) }
 	return !slices.ContainsFunc(ly.settings, needsCleaning)
+}
+
+// stagesIn reports whether commands may install packages in the workspace by way of c.
+func (l *layout) stagesIn(c cache) bool {
+	if c.stagesFor == "" || l.options.ReadOnly {
+		return false
+	}
+	return realPath(filepath.Join(l.place.Dir, c.stagesFor)) != ""
 }
 
 // entries returns the paths of names in the user's folder. With no names, it returns the folder.

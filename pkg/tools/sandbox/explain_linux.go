@@ -207,7 +207,11 @@ func (s *linuxSandbox) explainPath(path string, denied, readOnly bool) string {
 	case s.place.Copy != "" && holds(s.place.Original, nearest):
 		return "this run works in a copy, " + s.place.Dir + ", and cannot reach the original"
 	case s.place.Copy != "" && holds(s.place.Copy, nearest) && !holds(s.place.Dir, nearest):
-		return "the rest of the repository lies outside the workspace, and cannot be read or changed"
+		const note = "the rest of the repository lies outside the workspace, and cannot be changed"
+		if readable || readOnly {
+			return note
+		}
+		return note + "; reading there needs " + option.AllowRead.With(moved(folder, s.place.Copy, s.place.Original))
 	case exists && !readable && !readOnly:
 		if slices.Contains(s.homes, folder) || slices.Contains(s.closedInSystem, nearest) { // its folder would open other secrets
 			folder = nearest

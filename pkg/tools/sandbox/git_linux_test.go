@@ -64,6 +64,39 @@ func TestSandboxGitStatusInASubfolder(t *testing.T) {
 	}
 }
 
+func TestSandboxReadsOnlyDependenciesAboveASubfolder(t *testing.T) {
+	needGit(t)
+	dir := tree{
+		"node_modules/file":            "beyond the repository",
+		"repo/node_modules/file":       "1",
+		"repo/.venv/file":              "2",
+		"repo/a/node_modules/file":     "3",
+		"repo/a/.venv/pip.conf":        "[global]\nindex-url = https://me:hunter2@pip.test/simple\n",
+		"repo/a/b/member/file":         "",
+		"repo/other/node_modules/file": "beside the way up",
+		"repo/other/file":              "uncommitted",
+	}.Create(t, t.TempDir())
+	unconfined(t, dir).must("cd repo && git init -q && ln -s ../../other a/b/node_modules && ln -s ../other node_modules/linked && cp -a . ../copy")
+
+	places := []sandbox.Place{
+		{Dir: dir + "/repo/a/b/member"},
+		{Dir: dir + "/copy/a/b/member", Copy: dir + "/copy", Original: dir + "/repo"},
+	}
+	if confined(t, sandbox.Options{}).HasNamespaces() {
+		places = append(places, sandbox.Place{Dir: dir + "/copy/a/b/member", Copy: dir + "/copy", Original: dir + "/repo", Mounted: true})
+	}
+	for _, place := range places {
+		b := confinedOn(t, landlockVersion(t), place, sandbox.Options{})
+		b.prints("cd ../../..; cat node_modules/file .venv/file a/node_modules/file", "123")
+		b.blocks("cat ../../../node_modules/linked/file", `AllowRead "`+dir+`/repo/other"`)
+		for _, name := range []string{"../node_modules/file", "a/.venv/pip.conf", "a/b/node_modules/file", "other/node_modules/file"} {
+			b.blocks("cat ../../../"+name, "")
+		}
+		b.blocks("echo changed >../../../node_modules/file", "")
+		b.blocks("touch ../../../.venv/new", "")
+	}
+}
+
 func TestSandboxSavesOnlyHarmlessGitSettings(t *testing.T) {
 	needGit(t)
 	dir := tree{"origin/file": ""}.Create(t, t.TempDir())

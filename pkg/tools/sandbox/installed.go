@@ -1,11 +1,14 @@
 package sandbox
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"agentctl/pkg/internal/fsutil"
 )
 
 // systemPaths returns the parts of the system that commands may read.
@@ -45,6 +48,44 @@ func toolchainPaths(homes, writable []string) []string {
 		}
 	}
 	return paths
+}
+
+// dependenciesAbove returns the folders of installed packages between the workspace and the top
+// of its repository, where a monorepo keeps those of its members. It leaves out a link, which
+// could lead anywhere, and a folder that holds something closed.
+func (a *access) dependenciesAbove() (folders []string) {
+	top := a.repository.top
+	if top == "" {
+		return nil
+	}
+	for dir := a.place.Dir; dir != top; {
+		dir = filepath.Dir(dir)
+		for _, folder := range under([]string{dir}, "node_modules", ".venv") {
+			if a.isPlainFolder(folder) && !a.holdsClosed(folder) {
+				folders = append(folders, folder)
+			}
+		}
+	}
+	return folders
+}
+
+// isPlainFolder reports whether commands find a folder at path, and no link to one.
+func (a *access) isPlainFolder(path string) bool {
+	var info fs.FileInfo
+	var err error
+	if name, inCopy := fsutil.Below(a.place.Copy, path); inCopy && a.place.Root != nil {
+		info, err = a.place.Root.Lstat(name)
+	} else {
+		info, err = os.Lstat(path)
+	}
+	return err == nil && info.IsDir()
+}
+
+// holdsClosed reports whether folder holds a closed path, or settings with a credential.
+// It looks at the original too, which is where the files of an overlaid folder are.
+func (a *access) holdsClosed(folder string) bool {
+	original := moved(folder, a.place.Copy, a.place.Original)
+	return holdsAny(original, a.alwaysClosed) || len(settingsWithCredentials([]string{folder, original})) > 0
 }
 
 // wheelFolders returns the folders in which pip is set to look for packages.

@@ -82,6 +82,7 @@ func (l *layout) grantPaths() {
 	}
 	l.grantReading(l.allowedRead, l.alwaysClosed)
 	l.grantReading(l.repository.read, l.secretSettings)
+	l.grantReading(l.dependencies, nil)
 	l.grantReading(l.system, l.closedInSystem)
 }
 

@@ -23,7 +23,7 @@
 //   - toolchains.go has each toolchain's caches, settings files and variables. To add a
 //     cache, add a row to toolchains there. A folder of ~/.cache that no variable moves
 //     needs only a name in buildCaches.
-//   - installed.go has the places where toolchains are installed, which commands may read.
+//   - installed.go has the places where toolchains and packages are installed, which commands may read.
 //   - credentials.go has the files that stay closed.
 package sandbox
 

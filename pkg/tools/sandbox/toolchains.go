@@ -57,6 +57,9 @@ type cache struct {
 	packages []string
 	// locks says that the toolchain must write to it even to read.
 	locks bool
+	// stagesFor, if set, is a file that marks a project whose packages only pass through the cache,
+	// even those from a local archive. Such a project gets a writable cache with no network too.
+	stagesFor string
 }
 
 // A parent is a variable that names a folder above a cache, and the path from there.
@@ -169,6 +172,8 @@ func toolchains() []toolchain {
 				parent:    parent{"XDG_DATA_HOME", "yarn/berry"},
 				parts:     []string{"cache", "metadata", "index", "store"},
 				downloads: []string{"cache"},
+				// With Plug'n'Play there is no such file, and an install would tie the project to a moved cache.
+				stagesFor: "node_modules/.yarn-state.yml",
 			}},
 			certificates: []string{"YARN_HTTPS_CA_FILE_PATH"},
 			registries:   []string{"YARN_NPM_REGISTRY_SERVER"},

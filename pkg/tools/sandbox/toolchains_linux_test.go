@@ -131,6 +131,18 @@ func TestSandboxGivesYarnItsCacheAndTheProxy(t *testing.T) {
 	b.must(`test "${YARN_HTTPS_PROXY:?}" = "$HTTPS_PROXY"`)
 }
 
+func TestSandboxMovesYarnsCacheOfflineOnlyForNodeModules(t *testing.T) {
+	install(t, "yarn")
+	home := newHome(t, tree{".yarn/berry/cache/left.zip": "left"})
+	b := confinedAt(t, tree{"node_modules/.yarn-state.yml": ""}.Create(t, t.TempDir()), sandbox.Options{})
+	b.prints("cd ${YARN_GLOBAL_FOLDER:-~/.yarn/berry}/cache && touch right.zip && cat left.zip", "left")
+	b.must("echo changed >${YARN_GLOBAL_FOLDER:-~/.yarn/berry}/cache/left.zip || true")
+	unconfined(t, home).prints("cd .yarn/berry/cache; ls; cat left.zip", "left.zip\nleft")
+
+	plugAndPlay := confinedAt(t, tree{".pnp.cjs": ""}.Create(t, t.TempDir()), sandbox.Options{})
+	plugAndPlay.prints("cat ~/.yarn/berry/cache/left.zip; printf %s $YARN_GLOBAL_FOLDER", "left")
+}
+
 func TestSandboxAddsTheProxyToJavasOptions(t *testing.T) {
 	t.Setenv("JAVA_TOOL_OPTIONS", "-Xss1m")
 	b := confined(t, sandbox.Options{AllowHost: []string{"registry.test"}})
