@@ -23,6 +23,9 @@ type ecosystem struct {
 	inventories testfiles.Globs
 	// packageFolders are the inner folders to which it adds packages and programs.
 	packageFolders testfiles.Globs
+	// memberManifest marks a member of a monorepo, whose folder the installer fills while it keeps
+	// its record in the root's. It is "" where each folder has its own record.
+	memberManifest string
 }
 
 var ecosystems = []ecosystem{
@@ -35,6 +38,7 @@ var ecosystems = []ecosystem{
 		supportFiles:   ".bin .modules.yaml .pnpm-workspace-state*",
 		inventories:    ".package-lock.json .pnpm/lock.yaml .modules.yaml .pnpm-workspace-state* .yarn-integrity .yarn-state.yml",
 		packageFolders: "@* .bin .pnpm",
+		memberManifest: "package.json",
 	},
 	{
 		folders:        []string{".venv", "venv", "site-packages"},
@@ -132,9 +136,19 @@ func isDisposable(name string) bool { return inToolCache(name) && !strings.Conta
 // check that passes because of one would fail after the next install.
 func handEdited(changes []tree.Change, store *tree.Store) map[string]bool {
 	edited := map[string]bool{}
-	for folder, inside := range byDependencyFolder(changes) {
+	byFolder := byDependencyFolder(changes)
+	installs := map[string]install{}
+	for folder, inside := range byFolder {
 		_, e := dependencyFolder(folder)
-		install := e.installIn(inside, store)
+		installs[folder] = e.installIn(inside, store)
+	}
+	for folder, inside := range byFolder {
+		install := installs[folder]
+		if install.ended == 0 && install.memberManifest != "" {
+			manifest := path.Join(path.Dir(folder), install.memberManifest)
+			isRedeclared := slices.ContainsFunc(changes, func(change tree.Change) bool { return change.Path == manifest })
+			install = install.asMemberOf(enclosingInstall(folder, installs), isRedeclared)
+		}
 		for _, change := range inside {
 			if touchesFile(change) && !install.explains(change) {
 				edited[change.Path] = true
@@ -175,6 +189,25 @@ func (e *ecosystem) installIn(changes []tree.Change, store *tree.Store) install 
 		}
 	}
 	return found
+}
+
+// enclosingInstall returns the nearest install that a project above a folder's own has recorded.
+func enclosingInstall(folder string, installs map[string]install) install {
+	for project := path.Dir(folder); project != path.Dir(project); {
+		project = path.Dir(project)
+		if found := installs[path.Join(project, path.Base(folder))]; found.ended != 0 {
+			return found
+		}
+	}
+	return install{}
+}
+
+// asMemberOf adds what the root's records show to what a member's folder does. A member that is
+// declared anew may be linked to a version that the root already holds, which renews nothing.
+func (i install) asMemberOf(root install, isRedeclared bool) install {
+	i.ended = root.ended
+	i.linked = root.linked || len(root.renewed) > 0 || isRedeclared
+	return i
 }
 
 // declaresLink reads a line of pnpm's or npm's record. Where npm points a link elsewhere, only the

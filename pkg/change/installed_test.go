@@ -79,6 +79,40 @@ func TestWhatNoInstallerWroteIsHandEdited(t *testing.T) {
 			"node_modules/.pnpm/b@file/node_modules/b/package.json": {"", `"name": "b"`},
 			"node_modules/.pnpm/b@file/node_modules/b/index.js":     added,
 		}},
+		"pnpm upgrades a member's package": {
+			installed: files{
+				"node_modules/.pnpm/lock.yaml":                       edit,
+				"node_modules/.pnpm/b@2/node_modules/b/package.json": {"", `"version": "2"`},
+				"packages/y/node_modules/b":                          {"-> b@1", "-> b@2"},
+				"packages/y/node_modules/.bin/b":                     edit,
+			},
+			byHand: files{"packages/y/node_modules/a/index.js": edit, "packages/y/node_modules/a.js": added},
+		},
+		"pnpm links a member to a version that the root holds": {
+			installed: files{
+				"node_modules/.pnpm/lock.yaml": edit,
+				"packages/y/package.json":      edit,
+				"packages/y/node_modules/b":    {"-> b@1", "-> b@2"},
+			},
+			byHand: files{"packages/z/node_modules/b": {"-> b@1", "-> b@2"}},
+		},
+		"npm nests a package in a member": {
+			installed: files{
+				"js/node_modules/.package-lock.json": edit,
+				"js/y/node_modules/b/package.json":   {"", `"version": "2"`},
+				"js/y/node_modules/b/index.js":       added,
+			},
+			byHand: files{"js/y/node_modules/b/late.js": added, "js/y/node_modules/a/index.js": edit},
+			later:  []string{"js/y/node_modules/b/late.js"},
+		},
+		"an install vouches for no folder above or beside its project": {
+			installed: files{"y/node_modules/.package-lock.json": edit, "z/package.json": edit},
+			byHand:    files{"node_modules/b": {"", "-> b@1"}, "z/node_modules/b": {"", "-> b@1"}},
+		},
+		"a virtual environment has no members": {
+			installed: files{".venv/site-packages/b-1.dist-info/RECORD": added},
+			byHand:    files{"y/.venv/site-packages/a/data.json": added},
+		},
 		"Python": {
 			installed: files{
 				".venv/site-packages/b-1.dist-info/RECORD": {"", "b/x.py,sha256=1,3\n"},
