@@ -42,7 +42,7 @@ var ecosystems = []ecosystem{
 	},
 	{
 		folders:        []string{".venv", "venv", "site-packages"},
-		declarations:   "pyproject.toml *requirements*.txt requirements*.in setup.py setup.cfg Pipfile* uv.lock poetry.lock pdm.lock",
+		declarations:   "pyproject.toml *requirements*.txt requirements*.in requirements/* setup.py setup.cfg Pipfile* uv.lock poetry.lock pdm.lock",
 		records:        "RECORD",
 		supportFiles:   "*.dist-info pyvenv.cfg [aA]ctivate* _virtualenv.* easy-install.pth",
 		inventories:    "*.dist-info/RECORD",
@@ -87,7 +87,7 @@ func holdsPackages(name string) bool {
 // isRedeclared reports whether changes touch a manifest or a lock file of e.
 func (e *ecosystem) isRedeclared(changes []tree.Change) bool {
 	return slices.ContainsFunc(changes, func(change tree.Change) bool {
-		if !e.declarations.MatchName(change.Path) {
+		if _, isDeclaration := e.declarations.MatchEnd(change.Path); !isDeclaration {
 			return false
 		}
 		folder, _ := dependencyFolder(change.Path)
@@ -95,20 +95,44 @@ func (e *ecosystem) isRedeclared(changes []tree.Change) bool {
 	})
 }
 
-// replacedDependencies returns the folders of dependencies that are part of a change:
-// those in which anything was installed, if they are new or are declared anew.
-func replacedDependencies(changes []tree.Change, original tree.Entries) (folders []string) {
-	isWritten := func(change tree.Change) bool { return change.New.IsFile() }
-	for folder, inside := range byDependencyFolder(changes) {
-		if !slices.ContainsFunc(inside, isWritten) {
-			continue
-		}
+// declaredDependencies returns the folders of dependencies that were touched, and are new or are
+// declared anew.
+func declaredDependencies(changes []tree.Change, original tree.Entries) (folders []string) {
+	for folder := range byDependencyFolder(changes) {
 		_, e := dependencyFolder(folder)
 		if !original[folder].Exists() || e.isRedeclared(changes) {
 			folders = append(folders, folder)
 		}
 	}
 	return folders
+}
+
+// installedAmong returns those of the declared folders that are part of a change, because anything
+// was installed in them or uninstalled.
+func installedAmong(declared []string, changes []tree.Change) []string {
+	isWritten := func(change tree.Change) bool { return change.New.IsFile() }
+	byFolder := byDependencyFolder(changes)
+	return slices.DeleteFunc(slices.Clone(declared), func(folder string) bool {
+		_, e := dependencyFolder(folder)
+		return !slices.ContainsFunc(byFolder[folder], isWritten) && !e.uninstalls(byFolder[folder])
+	})
+}
+
+// uninstalls reports whether changes remove a package's own record, as pip does, which writes
+// nothing. It does not count if the folder of all packages goes too, as under `git clean -x`.
+func (e *ecosystem) uninstalls(changes []tree.Change) bool {
+	removed := map[string]bool{}
+	for _, change := range changes {
+		removed[change.Path] = !change.New.Exists()
+	}
+	return slices.ContainsFunc(changes, func(change tree.Change) bool {
+		if !removed[change.Path] || !e.records.MatchName(change.Path) {
+			return false
+		}
+		packages := path.Dir(path.Dir(change.Path))
+		folder, _ := dependencyFolder(packages)
+		return folder != "" && !removed[packages]
+	})
 }
 
 // byDependencyFolder groups the changes in such folders, but for those to the caches of tools.
@@ -161,13 +185,14 @@ func handEdited(changes []tree.Change, store *tree.Store) map[string]bool {
 // An install is what the records in one folder of dependencies show.
 type install struct {
 	*ecosystem
-	ended   int64           // when the last was written; 0 if none was
-	renewed map[string]bool // the folders and files of packages that are new, or at another version
-	linked  bool            // a local folder was added, as a link that renews no file
+	ended       int64           // when the last was written; 0 if none was
+	renewed     map[string]bool // the folders and files of packages that are new, or at another version
+	linked      bool            // a local folder was added, as a link that renews no file
+	uninstalled bool            // see uninstalls
 }
 
 func (e *ecosystem) installIn(changes []tree.Change, store *tree.Store) install {
-	found := install{ecosystem: e, renewed: map[string]bool{}}
+	found := install{ecosystem: e, renewed: map[string]bool{}, uninstalled: e.uninstalls(changes)}
 	for _, change := range changes {
 		if !change.New.IsFile() {
 			continue
@@ -278,6 +303,8 @@ func (i install) explains(change tree.Change) bool {
 	const slack = 50e6 // nanoseconds, for the files that an installer writes beside its record
 	isCode := isSource(change.Path) && !change.New.IsLink()
 	switch {
+	case i.uninstalled && !change.New.IsFile():
+		return true
 	case i.ended == 0:
 		return false
 	case !change.New.IsFile(), i.records.MatchName(change.Path):

@@ -3,6 +3,7 @@
 package change_test
 
 import (
+	"cmp"
 	"testing"
 
 	"agentctl/pkg/change"
@@ -50,6 +51,43 @@ func TestAnInstallArrivesBesideTheWorkOfOthers(t *testing.T) {
 		}
 		onEachSystem(t, name, d.test)
 	}
+}
+
+func TestAnUninstallArrives(t *testing.T) {
+	const (
+		withVenv = `echo .venv >>.git/info/exclude; mkdir requirements; echo a >requirements/dev.txt
+			mkdir -p .venv/lib/site-packages; cd .venv/lib/site-packages; mv ../../../deps/large .
+			mkdir a a-1.dist-info; echo old | tee a/i.py a-1.dist-info/RECORD; cd ../../..; `
+		redeclare = "echo >requirements/dev.txt; "
+		uninstall = "rm -r .venv/lib/site-packages/a*"
+		all       = "a a-1.dist-info large"
+	)
+	for name, d := range map[string]delivery{
+		"declared":          {work: redeclare + uninstall, want: "large"},
+		"seen by the check": {work: redeclare + uninstall, check: "cat .venv/lib/site-packages/a/i.py", refusal: "a/i.py", want: all},
+		"not declared":      {work: editLine1 + "; " + uninstall, want: all},
+		"all is removed":    {work: redeclare + "rm -r .venv", want: all},
+		"all in it is":      {work: redeclare + "rm -r .venv/*", want: all},
+		"only a file is":    {work: redeclare + "rm .venv/lib/site-packages/a/i.py", show: "ls .venv/lib/site-packages/a", want: "i.py"},
+	} {
+		d.before = withVenv
+		d.show = cmp.Or(d.show, "ls .venv/lib/site-packages")
+		onEachSystem(t, name, d.test)
+	}
+}
+
+func TestUndoLeavesNoBytecodeOfAPackage(t *testing.T) {
+	onEachSystem(t, "undo", func(s system) {
+		w := repository(s.T, workspace.Options{})
+		sh(s, w.Dir(), "echo .venv >>.git/info/exclude")
+		c := s.begin(w, change.Options{}, "mkdir -p .venv/a; touch .venv/a/i.py")
+		must(s, c.Deliver(s.Context()))
+		must(s, c.Close())
+		sh(s, w.Dir(), "mkdir .venv/a/__pycache__; touch .venv/a/__pycache__/i.pyc")
+		_, err := change.Undo(s.Context(), w, "", false)
+		must(s, err)
+		want(s.T, "left", sh(s, w.Dir(), "find . -name .venv"), "")
+	})
 }
 
 func TestAnInstallReplacesNoWorkOfOthers(t *testing.T) {

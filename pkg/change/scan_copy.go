@@ -31,12 +31,13 @@ func (p *privateCopy) scan(ctx context.Context, kept []string) (*scan, error) {
 		}
 	}
 	ordinary := slices.DeleteFunc(slices.Clone(diff.Changes), tree.Change.InGit)
-	installed := replacedDependencies(ordinary, p.source.Entries)
+	declared := declaredDependencies(ordinary, p.source.Entries)
 	staged := stagedPaths(found.Repositories)
-	ordinary, err = p.addOverlaid(ctx, ordinary, slices.Concat(kept, installed, staged))
+	ordinary, err = p.addOverlaid(ctx, ordinary, slices.Concat(kept, declared, staged))
 	if err != nil {
 		return nil, err
 	}
+	installed := installedAmong(declared, ordinary)
 
 	parts := parts{kept: setOf(kept), installed: setOf(installed), staged: setOf(staged)}
 	found.faults = append(found.faults, parts.hiddenIn(diff)...)

@@ -141,6 +141,10 @@ func (w *writer) remove(change Change) error {
 		if w.checksOld && change.Old.IsFile() {
 			return removeIfUnchanged(dir, name, change.Old)
 		}
+		if change.Old.Class == Bulk && change.Old.Mode.IsDir() {
+			// Python would import a package of which only the bytecode's folder is left.
+			_ = dir.RemoveAll(name + "/__pycache__")
+		}
 		switch err := dir.Remove(name); {
 		case err == nil || errors.Is(err, fs.ErrNotExist):
 			delete(w.ready, change.Path)
