@@ -35,8 +35,8 @@ var ecosystems = []ecosystem{
 		// pnpm's record is .pnpm/lock.yaml. Its .modules.yaml does not date an install: pnpm may
 		// leave that file as it was, and the sandbox may rewrite it after any command.
 		records:        ".package-lock.json lock.yaml .yarn-integrity .yarn-state.yml",
-		supportFiles:   ".bin .modules.yaml .pnpm-workspace-state*",
-		inventories:    ".package-lock.json .pnpm/lock.yaml .modules.yaml .pnpm-workspace-state* .yarn-integrity .yarn-state.yml",
+		supportFiles:   ".bin .modules.yaml .pnpm-workspace-state* .package-map.json",
+		inventories:    ".package-lock.json .pnpm/lock.yaml .modules.yaml .pnpm-workspace-state* .yarn-integrity .yarn-state.yml .package-map.json",
 		packageFolders: "@* .bin .pnpm",
 		memberManifest: "package.json",
 	},
@@ -187,7 +187,7 @@ type install struct {
 	*ecosystem
 	ended       int64           // when the last was written; 0 if none was
 	renewed     map[string]bool // the folders and files of packages that are new, or at another version
-	linked      bool            // a local folder was added, as a link that renews no file
+	linked      bool            // a link may have been added, which renews no file
 	uninstalled bool            // see uninstalls
 }
 
