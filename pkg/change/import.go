@@ -119,8 +119,12 @@ func (c *Change) planPatches(ctx context.Context, files []PortableFile) ([]tree.
 			return nil, errIgnored(name)
 		}
 		if stateName(original) != file.New {
+			joined, err := git.JoinHunks(string(file.Patch), func() ([]byte, error) { return readOrEmpty(c.store, original) })
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
 			originals = c.appendFile(originals, name, original)
-			patch.WriteString(string(file.Patch))
+			patch.WriteString(joined)
 			results[name] = tree.Entry{}
 		}
 	}

@@ -58,3 +58,39 @@ func TestACarriedChangeLosesNoUncommittedWork(t *testing.T) {
 		})
 	}
 }
+
+func TestACarriedFileWithManyEditsFitsAroundOthers(t *testing.T) {
+	const work = "sed -i.old '/00$/s/$/ edited/' long; rm long.old"
+	for name, test := range map[string]struct {
+		meanwhile string
+		fits      bool
+	}{
+		"nothing":                 {"cat long", true},
+		"lines above":             {"seq 50; cat long", true},
+		"lines between two edits": {"sed '/^550$/,/^560$/d' long", true},
+		"a part that has moved":   {"sed -n '1050,2049p' long; sed '1050,2049d' long", true},
+		"an edited line":          {"sed 's/^15000$/mine/' long", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := repository(t, workspace.Options{})
+			sh(t, w.Dir(), "seq 20050 >long")
+			s := system{T: t}
+			first := s.begin(w, change.Options{}, work)
+			carried, err := first.Export(t.Context(), change.Portable{}, change.Public)
+			must(t, errors.Join(err, first.Close()))
+			sh(t, w.Dir(), "{ "+test.meanwhile+"; } >next; mv next long")
+			both := sh(t, w.Dir(), "sed '/00$/s/$/ edited/' long | cksum")
+
+			next := s.begin(w, change.Options{}, "true")
+			err = next.Import(t.Context(), carried)
+			if !test.fits {
+				wantError(t, err, "does not fit the workspace (long: the patch does not apply at line 14997)")
+				return
+			}
+			must(t, err)
+			must(t, next.Deliver(t.Context()))
+			want(t, "the file", sh(t, w.Dir(), "cksum <long"), both)
+		})
+	}
+}
