@@ -111,6 +111,7 @@ func TestWorkInGitArrives(t *testing.T) {
 	for name, d := range map[string]delivery{
 		"a commit":                  {before: "echo mine >g; git add g", work: editLine1 + "; git commit -qm run f", show: history, want: "run first M g"},
 		"a branch and a tag":        {work: editLine1 + "; git checkout -qb fix; git commit -qam run; git tag v1", show: "git status -sb; git describe --tags", want: "## fix v1"},
+		"a wide space in a name":    {work: "git branch 'a\u3000b'", show: "git branch --list 'a*b' --format='%(subject)'", want: "first"},
 		"after another's":           {work: editLine1 + "; git commit -qam run", meanwhile: "echo mine >g; git commit -qam mine", show: history, want: "run mine first"},
 		"an amended commit":         {work: "git commit -q --amend -m run; git gc -q --prune=now", show: history, want: "run"},
 		"a resolved merge":          {before: diverged + "; ! git merge -q b", work: "echo both >f; git commit -qam merge", show: "git log -1 --format=%s HEAD^2; git status -s; cat f", want: "b both"},

@@ -47,7 +47,7 @@ func (r Repository) OthersBranches() (refs []string) {
 
 // Branch returns the ref that the HEAD in a folder of git's names, or "".
 func Branch(gitDir string) string {
-	ref, onBranch := strings.CutPrefix(strings.TrimSpace(Read(filepath.Join(gitDir, "HEAD"))), "ref: ")
+	ref, onBranch := strings.CutPrefix(strings.TrimRight(Read(filepath.Join(gitDir, "HEAD")), " \t\r\n"), "ref: ")
 	if !onBranch || ref == "refs/heads/.invalid" { // what HEAD says where the refs are in a table
 		return ""
 	}

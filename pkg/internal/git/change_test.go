@@ -73,19 +73,6 @@ func FuzzName(f *testing.F) {
 	})
 }
 
-// FuzzParseDiff holds that each update has a name, and at most one entry on each side.
-func FuzzParseDiff(f *testing.F) {
-	f.Add(":000000 100644 00 1a A\x00a\x00::100644 100644 100755 1a 2b 3c MM\x00b\x00")
-	f.Fuzz(func(t *testing.T, listed string) {
-		for _, u := range parseDiff(listed) {
-			isPlain := !strings.Contains(listed, ",")
-			if u.Name == "" || isPlain && max(len(entriesOf(u.Old)), len(entriesOf(u.New))) > 1 {
-				t.Errorf("got %q", u)
-			}
-		}
-	})
-}
-
 // FuzzPortableRefs holds that no portable update can add a command to `git update-ref --stdin`.
 func FuzzPortableRefs(f *testing.F) {
 	f.Add("refs/heads/a", "1a", "2b")

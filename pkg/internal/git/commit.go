@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 )
 
@@ -52,10 +51,8 @@ func (c Command) Commit(ctx context.Context, d Draft) (string, error) {
 // filter runs here, so the file would be committed raw.
 func (c Command) refuseFilters(ctx context.Context, names []string) error {
 	listed, err := c.withStdin(asFields(names)).Run(ctx, "check-attr", "-z", "--stdin", "filter")
-	for row := range slices.Chunk(fields(listed), 3) {
-		if value := row[len(row)-1]; value != "unspecified" && value != "unset" {
-			err = errors.Join(err, fmt.Errorf("%s needs git's filter %q, which is never run here", row[0], value))
-		}
+	for _, file := range parseFilters(listed) {
+		err = errors.Join(err, fmt.Errorf("%s needs git's filter %q, which is never run here", file.path, file.filter))
 	}
 	return err
 }

@@ -2,7 +2,6 @@ package git
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,18 +12,9 @@ import (
 )
 
 // DiffEach is Diff with a separate patch for each path that differs, sorted by path.
-func (p Program) DiffEach(ctx context.Context, before, after []File) (patches [][]byte, err error) {
+func (p Program) DiffEach(ctx context.Context, before, after []File) ([][]byte, error) {
 	whole, err := p.Diff(ctx, Repository{}, before, after)
-	var lastHeader []byte
-	for line := range bytes.Lines(whole) {
-		// A file that becomes a link has two parts under the same header.
-		if bytes.HasPrefix(line, []byte("diff --git ")) && !bytes.Equal(line, lastHeader) {
-			patches = append(patches, nil)
-			lastHeader = line
-		}
-		patches[len(patches)-1] = append(patches[len(patches)-1], line...)
-	}
-	return patches, err
+	return splitPatch(whole), err
 }
 
 // A Patched is a file as a patch leaves it.

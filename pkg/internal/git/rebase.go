@@ -136,24 +136,6 @@ func withParent(commit, tree, parent string) string {
 	return text.String() + "\n" + message
 }
 
-// parseDiff reads the raw output of diff-tree -z as updates of an index. Of a merge it takes the first parent.
-func parseDiff(listed string) (all []Update) {
-	value := func(mode, object string) string {
-		if strings.Trim(object, "0") == "" {
-			return ""
-		}
-		return mode + " " + object + " 0"
-	}
-	for pair := range slices.Chunk(fields(listed), 2) {
-		words := strings.Fields(strings.TrimLeft(pair[0], ":"))
-		sides := len(words) / 2 // each has a mode and an object, and a status follows
-		if len(pair) == 2 && sides >= 2 {
-			all = append(all, Update{Name(pair[1]), value(words[0], words[sides]), value(words[sides-1], words[2*sides-1])})
-		}
-	}
-	return all
-}
-
 // mergeEntries merges an update of one staged file with theirs, another value of it, and returns
 // the merged value.
 func (c Command) mergeEntries(ctx context.Context, u Update, theirs string) (string, error) {

@@ -71,13 +71,10 @@ func (p Program) Tracked(ctx context.Context, r Repository) []string {
 }
 
 // Uncommitted returns the paths that `git status` shows. A folder stands for all in it.
-func (p Program) Uncommitted(ctx context.Context, r Repository) (paths []string) {
+func (p Program) Uncommitted(ctx context.Context, r Repository) []string {
 	git := p.In(r.Dir).inWorkTree(ctx, r.Top)
 	printed, _ := git.Run(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=dirty")
-	for _, line := range fields(printed) {
-		paths = append(paths, strings.TrimSuffix(line[min(len("XY "), len(line)):], "/"))
-	}
-	return paths
+	return parseStatus(printed)
 }
 
 // Ignores reports whether the rules of r ignore a folder of its working tree, in which nothing is tracked.

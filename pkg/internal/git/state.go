@@ -2,7 +2,6 @@ package git
 
 import (
 	"context"
-	"slices"
 	"strings"
 )
 
@@ -56,17 +55,12 @@ func (s State) objects() (all []string) {
 
 // State reads the state of the repository.
 func (c Command) State(ctx context.Context) (State, error) {
-	s := State{Refs: map[string]string{}}
+	var s State
 	listed, err := c.Run(ctx, "for-each-ref", "--format=%(refname) %(objectname) %(symref)")
 	if err != nil {
 		return s, err
 	}
-	for line := range strings.Lines(listed) {
-		// A replacement changes how all history reads, and so counts as a setting.
-		if words := strings.Fields(line); len(words) == 2 && !strings.HasPrefix(line, "refs/replace/") {
-			s.Refs[words[0]] = words[1]
-		}
-	}
+	s.Refs = parseRefs(listed)
 	if s.Refs[stashRef] != "" {
 		delete(s.Refs, stashRef)
 		s.Stashes = c.stashes(ctx)
@@ -80,14 +74,8 @@ func (c Command) State(ctx context.Context) (State, error) {
 	return s, err
 }
 
-func (c Command) stashes(ctx context.Context) (all []Stash) {
-	listed := c.Line(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", stashRef, "--")
-	for line := range strings.Lines(listed) {
-		commit, subject, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		all = append(all, Stash{commit, subject})
-	}
-	slices.Reverse(all)
-	return all
+func (c Command) stashes(ctx context.Context) []Stash {
+	return parseStashes(c.Line(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", stashRef, "--"))
 }
 
 func (c Command) index(ctx context.Context) (map[string]string, error) {
@@ -95,21 +83,7 @@ func (c Command) index(ctx context.Context) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	lines := fields(listed)
-	index := make(map[string]string, len(lines))
-	hasEmpty := false
-	for _, line := range lines {
-		tagged, path, _ := strings.Cut(line, "\t")
-		tag, entry, _ := strings.Cut(tagged, " ")
-		hasEmpty = hasEmpty || isEmptyBlob(entry)
-		if tag == "S" {
-			entry += skipWorktree
-		}
-		if earlier, unmerged := index[path]; unmerged {
-			entry = earlier + "," + entry
-		}
-		index[path] = entry
-	}
+	index, hasEmpty := parseIndex(listed)
 	if hasEmpty {
 		c.markIntents(ctx, index)
 	}
@@ -125,21 +99,10 @@ func isEmptyBlob(entry string) bool {
 	return strings.Contains(entry, emptySHA1) || strings.Contains(entry, emptySHA256)
 }
 
-// markIntents flags the entries that `git add -N` made, which otherwise look like empty files. Only
-// `ls-files --debug` shows the flag, in lines that follow each path.
+// markIntents flags the entries that `git add -N` made, which otherwise look like empty files.
 func (c Command) markIntents(ctx context.Context, index map[string]string) {
-	const flags = "flags: 20004000\n"
-	parts := strings.Split(c.Line(ctx, "ls-files", "-z", "--debug")+"\n", "\x00")
-	path := parts[0]
-	for _, part := range parts[1:] {
-		at := strings.Index(part, "flags: ")
-		if at < 0 {
-			return
-		}
-		if strings.HasPrefix(part[at:], flags) {
-			index[path] += intentToAdd
-		}
-		_, path, _ = strings.Cut(part[at:], "\n")
+	for _, path := range parseIntents(c.Line(ctx, "ls-files", "-z", "--debug") + "\n") {
+		index[path] += intentToAdd
 	}
 }
 

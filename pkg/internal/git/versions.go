@@ -2,9 +2,7 @@ package git
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -112,13 +110,7 @@ func (c Command) filesOf(ctx context.Context, commit string) (map[string]entry, 
 		return nil, nil
 	}
 	listed, err := c.Run(ctx, "ls-tree", "-z", "-r", "--full-tree", commit)
-	files := map[string]entry{}
-	for _, line := range fields(listed) {
-		text, path, _ := strings.Cut(line, "\t")
-		mode, _, _ := strings.Cut(text, " ")
-		files[path] = entry{mode: mode, object: text[strings.LastIndexByte(text, ' ')+1:]}
-	}
-	return files, err
+	return parseTree(listed), err
 }
 
 func appendVersion(versions []Version, u Update, final bool) []Version {
@@ -146,29 +138,18 @@ func (c Command) read(ctx context.Context, lists ...[]Version) error {
 	if err != nil {
 		return err
 	}
-	var small []string
-	sizeOf := map[string]int64{}
-	for line := range strings.Lines(sizes) {
-		object, size, _ := strings.Cut(strings.TrimSpace(line), " ")
-		n, err := strconv.ParseInt(size, 10, 64)
-		if err == nil && n <= MaxVersion {
-			small = append(small, object)
-		}
-		sizeOf[object] = n
-	}
-	rest, err := c.withStdin(asLines(small)).Run(ctx, "cat-file", "--batch=%(objectsize)")
+	sizeOf := parseSizes(sizes)
+	small := slices.DeleteFunc(objects, func(object string) bool {
+		size, exists := sizeOf[object]
+		return !exists || size > MaxVersion
+	})
+	batch, err := c.withStdin(asLines(small)).Run(ctx, "cat-file", "--batch=%(objectsize)")
 	if err != nil {
 		return err
 	}
-	contents := map[string][]byte{}
-	for _, object := range small {
-		header, body, _ := strings.Cut(rest, "\n")
-		size, err := strconv.Atoi(header)
-		if err != nil || size >= len(body) {
-			return fmt.Errorf("git cannot read the object %s", object)
-		}
-		contents[object] = []byte(body[:size])
-		rest = body[size+1:]
+	contents, err := parseBatch(batch, small)
+	if err != nil {
+		return err
 	}
 	for _, versions := range lists {
 		for i, v := range versions {
