@@ -7,7 +7,11 @@ import (
 	"agentctl/pkg/workspace"
 )
 
-const floorAdvice = "Make every test run and pass; do not skip, remove or cut short any."
+const (
+	floorAdvice = "Make every test run and pass; do not skip, remove or cut short any."
+	// rerunAdvice is for a person, since the model cannot change the check.
+	rerunAdvice = " (if the check runs its tests again after a failure, they were counted twice: give one that runs them once)"
+)
 
 // judgeCounts compares the counts of tests in verdicts with those in baseline, check by check.
 func (c *Change) judgeCounts(baseline *Baseline, verdicts []Verdict) *Rejection {
@@ -115,7 +119,17 @@ func (c *Change) tooFewPass(before, now Outcome) *Rejection {
 	}
 	why := fmt.Sprintf("%d tests passed (%d failed, %d skipped), and at least %d must",
 		now.Tests.Passed, now.Tests.Failed, now.Tests.Skipped, floor)
-	return insufficient(why, floorAdvice, unprotect)
+	rejection := insufficient(why, floorAdvice, unprotect)
+	if mayHaveRerun(*before.Tests, *now.Tests) {
+		rejection.Message += rerunAdvice
+	}
+	return rejection
+}
+
+// mayHaveRerun reports whether a second run after a failure could be why the counts have fallen.
+// Counts cannot tell that from a second suite that is now left out, so the floor must stay.
+func mayHaveRerun(before, now Counts) bool {
+	return before.Failed > 0 && now.Passed > 0 && now.Skipped <= before.Skipped
 }
 
 // hidesFailures reports whether a check passes with more failed tests than it is known to allow.
