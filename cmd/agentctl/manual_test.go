@@ -48,6 +48,7 @@ func manualPages() (paths []string) {
 }
 
 func TestLinksResolve(t *testing.T) {
+	packed := []string{"README.md", "CHANGELOG.md", "docs", "examples"} // by .goreleaser.yaml
 	paths := []string{"README.md", "CHANGELOG.md", "examples/README.md"}
 	for _, path := range manualPages() {
 		paths = append(paths, path)
@@ -64,6 +65,9 @@ func TestLinksResolve(t *testing.T) {
 			}
 			if _, err := os.Stat(filepath.Join("../..", target)); err != nil || anchor != "" && !slices.Contains(anchors(page(t, target)), anchor) {
 				t.Errorf("%s: %s leads nowhere", path, link)
+			}
+			if top, _, _ := strings.Cut(filepath.ToSlash(target), "/"); !slices.Contains(packed, top) {
+				t.Errorf("%s: %s is not in what `make dist` packs; name it without a link", path, link)
 			}
 		}
 	}

@@ -17,7 +17,7 @@ const vendorsIntroduction = `# Vendors
 
 Of several key variables, the first that is set counts. Default models change between releases, so a script should name its
 model. [Providers](providers.md) says how one is chosen, what the clouds need, and how to add a gateway. The rows are those of
-[builtin.go](../pkg/llm/catalog/builtin.go).
+` + "`pkg/llm/catalog/builtin.go`" + `.
 
 | Provider | Key | Address | Other variables | Default model |
 | --- | --- | --- | --- | --- |
