@@ -17,8 +17,6 @@ import (
 
 const (
 	maxFileSize = 1 << 20
-	// The search for .env files goes level by level, and stops after this many names.
-	maxNamesSearched = 20_000
 	// Files past these limits are taken for data, and not for settings.
 	maxSettingsSize  = 64 << 10
 	maxSettingsFiles = 1000
@@ -28,48 +26,57 @@ const (
 type folder struct {
 	settings []setting
 	revealed map[string]bool // the secrets of the files that Options.Reveal names
-	watched  map[string]fs.FileInfo
+
+	found   []candidate            // in the workspace
+	watched map[string]fs.FileInfo // the files that were looked at; nil for one that was not there
 
 	untracked   []setting       // the secrets of the settings files that git does not track
 	withSecrets map[string]bool // the names of those files
 }
 
-// readFolder collects the secrets of the files in and above dir. If dir is a copy, origin is
-// the original, which is asked what git tracks.
-func readFolder(dir, origin string, reveal []string) *folder {
+// readFolder collects the secrets of the files in and above the folder of s. If that is a copy,
+// origin is the original, which is asked what git tracks.
+func readFolder(s *search, origin string) *folder {
 	f := &folder{revealed: map[string]bool{}, watched: map[string]fs.FileInfo{}, withSecrets: map[string]bool{}}
-	if dir == "" {
+	if s.dir == "" {
 		return f
+	}
+	f.found = s.candidates()
+	candidates := slices.Clone(f.found)
+	for _, name := range f.filesAbove(s.dir) {
+		candidates = append(candidates, candidate{name, kindOfFile(name, s.reveal)})
 	}
 	examples := map[string]bool{}
 	tracked := newTrackedFiles()
 	var settingsFiles []string
-	for _, name := range slices.Concat(f.filesBelow(dir), f.filesAbove(dir)) {
-		switch file := filepath.Join(dir, name); {
-		case isRevealed(reveal, name):
+	for _, each := range candidates {
+		switch file := filepath.Join(s.dir, each.name); each.kind {
+		case revealedFile:
 			for _, secret := range formsIn(f.read(file)) {
 				f.revealed[secret] = true
 			}
-		case isExample(name) && strings.Contains(path.Base(name), "env"):
-			for _, s := range settingsIn(f.read(file)) {
-				examples[s.value] = true
+		case dotenvExample:
+			for _, example := range settingsIn(f.read(file)) {
+				examples[example.value] = true
 			}
-		case isExample(name) && isSettings(withoutExample(name)):
+		case settingsExample:
 			for _, a := range assignments(f.read(file)) {
 				examples[a.value] = true
 			}
-		case IsDotenv(name), path.Base(name) == ".npmrc", path.Base(name) == ".pypirc":
+		case dotenvFile:
 			f.settings = append(f.settings, settingsIn(f.read(file))...)
-		case isKeyFile(name) && !mayHoldFakeSecrets(name): // grep and tail print a key's lines without its header
+		case keyFile: // grep and tail print a key's lines without its header
 			for _, key := range formsIn(f.read(file)) {
 				f.settings = append(f.settings, setting{"private-key", key})
 			}
-		case isSettings(name) && !tracked.has(filepath.Join(origin, name)):
-			settingsFiles = append(settingsFiles, name)
+		case settingsFile:
+			if !tracked.has(filepath.Join(origin, each.name)) {
+				settingsFiles = append(settingsFiles, each.name)
+			}
 		}
 	}
 	for _, name := range settingsFiles[:min(len(settingsFiles), maxSettingsFiles)] {
-		f.readSettings(dir, name, examples)
+		f.readSettings(s.dir, name, examples)
 	}
 	// What was copied from an example and left as it was is a placeholder.
 	f.settings = slices.DeleteFunc(f.settings, func(s setting) bool { return examples[s.value] })
@@ -78,7 +85,7 @@ func readFolder(dir, origin string, reveal []string) *folder {
 
 func (f *folder) readSettings(dir, name string, examples map[string]bool) {
 	file := filepath.Join(dir, name)
-	if info, err := os.Stat(file); err != nil || info.Size() > maxSettingsSize {
+	if info := f.watch(file); info == nil || info.Size() > maxSettingsSize {
 		return
 	}
 	for _, a := range assignments(f.read(file)) {
@@ -87,29 +94,6 @@ func (f *folder) readSettings(dir, name string, examples map[string]bool) {
 			f.withSecrets[name] = true
 		}
 	}
-}
-
-// skippedFolders hold dependencies and caches, which are not searched for secrets.
-var skippedFolders = []string{".git", "node_modules", "vendor", "target", ".venv", "venv", "site-packages", "__pycache__", ".cache"}
-
-// filesBelow returns the files in dir, level by level. It watches each folder that it lists,
-// since a command may add a file to any.
-func (f *folder) filesBelow(dir string) (files []string) {
-	seen := 0
-	for queue := []string{"."}; len(queue) > 0 && seen < maxNamesSearched; queue = queue[1:] {
-		f.watch(filepath.Join(dir, queue[0]))
-		found, _ := os.ReadDir(filepath.Join(dir, queue[0])) // what we cannot read, a tool cannot either
-		seen += len(found)
-		for _, file := range found {
-			switch name := path.Join(queue[0], file.Name()); {
-			case !file.IsDir():
-				files = append(files, name)
-			case !slices.Contains(skippedFolders, file.Name()):
-				queue = append(queue, name)
-			}
-		}
-	}
-	return files
 }
 
 // filesAbove reads git's settings, and returns the files between dir and the top
@@ -176,26 +160,27 @@ func isKeyFile(name string) bool {
 
 // read returns the text of a small regular file, or nil. A pipe could block.
 func (f *folder) read(file string) []byte {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > maxFileSize {
+	if info := f.watch(file); info == nil || !info.Mode().IsRegular() || info.Size() > maxFileSize {
 		return nil
 	}
-	f.watch(file)
 	text, _ := os.ReadFile(file)
 	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // PowerShell writes UTF-16
 	return text
 }
 
-func (f *folder) watch(file string) {
-	if info, err := os.Stat(file); err == nil {
-		f.watched[file] = info
-	}
+// watch notes the state of a file, and returns it. That is nil if there is no such file.
+func (f *folder) watch(file string) fs.FileInfo {
+	f.watched[file], _ = os.Stat(file)
+	return f.watched[file]
 }
 
-func (f *folder) changed() bool {
+// changed reports whether a file that may tell of secrets was added, removed or written.
+func (f *folder) changed(s *search) bool {
 	for file, before := range f.watched {
-		if now, err := os.Stat(file); err != nil || now.Size() != before.Size() || !now.ModTime().Equal(before.ModTime()) {
+		now, _ := os.Stat(file)
+		if !isUnchanged(before, now) {
 			return true
 		}
 	}
-	return false
+	return s.dir != "" && !slices.Equal(s.candidates(), f.found)
 }

@@ -43,14 +43,14 @@ func (o Options) Check() error {
 // folder's .env files, untracked settings and git settings. It reads nothing before it has text to mask,
 // and is safe for concurrent use.
 type Masker struct {
-	dir     string
-	origin  string // that dir is a copy of, or dir
+	origin  string // the folder, or the one that it is a copy of
 	options Options
 
 	mu       sync.Mutex
 	settings map[setting]bool // whose values may be secret
-	folder   *folder          // nil until it is read
-	index    *index           // nil when it is out of date
+	search   search
+	folder   *folder // nil until it is read
+	index    *index  // nil when it is out of date
 	// late holds the values that settings files have gained since the folder was first read.
 	// The model may have made them up, so they are masked but not Known.
 	late map[setting]bool
@@ -64,14 +64,17 @@ type Masker struct {
 
 // NewMasker returns a Masker for work in dir, which may be "".
 func NewMasker(dir string, options Options) *Masker {
-	return &Masker{dir: dir, origin: dir, options: options}
+	return &Masker{origin: dir, options: options, search: search{dir: dir, reveal: options.Reveal}}
 }
 
 // For returns a Masker for a copy of m's folder, which starts with what m has learned.
 func (m *Masker) For(dir string) *Masker {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return &Masker{dir: dir, origin: m.origin, options: m.options, settings: maps.Clone(m.settings)}
+	copied := NewMasker(dir, m.options)
+	copied.origin = m.origin
+	copied.settings = maps.Clone(m.settings)
+	return copied
 }
 
 // Learn masks value from now on, if its name or its form marks it as a secret. It
@@ -99,7 +102,7 @@ func (m *Masker) learn(s setting) {
 func (m *Masker) Refresh() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.folder != nil && m.folder.changed() {
+	if m.folder != nil && m.folder.changed(&m.search) {
 		m.folder = nil
 	}
 }
@@ -109,7 +112,7 @@ func (m *Masker) load() (*index, *folder) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.folder == nil {
-		m.folder = readFolder(m.dir, m.origin, m.options.Reveal)
+		m.folder = readFolder(&m.search, m.origin)
 		for _, s := range slices.Concat(secretVariables(m.options.Variables), m.folder.settings) {
 			m.learn(s) // and a value stays secret after its file has gone
 		}

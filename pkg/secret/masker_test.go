@@ -3,6 +3,7 @@ package secret_test
 import (
 	"bytes"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"agentctl/pkg/secret"
 )
@@ -172,6 +174,40 @@ func TestFindsSecretsForItself(t *testing.T) {
 	m.Refresh()
 	if got := m.Mask("written-later-8"); got != "[secret:new-key:1]" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestRefreshFindsFilesWhereverTheyAppear(t *testing.T) {
+	const setting = "API_KEY=Xk29fjq0zLw7"
+	for name, file := range map[string]string{
+		"in an old folder":       "app/old/.env",
+		"in a new folder":        "app/old/new/.env",
+		"above the workspace":    ".env",
+		"over one that was data": "app/old/big.env",
+		"as settings":            "app/local.ini",
+	} {
+		t.Run(name, func(t *testing.T) {
+			top := folderWith(t, map[string]string{
+				".git/HEAD": "", "app/main.c": "", "app/old/big.env": strings.Repeat("x", 2<<20),
+			})
+			for _, folder := range []string{"app", "app/old"} { // so that their listings are kept
+				if err := os.Chtimes(filepath.Join(top, folder), time.Time{}, time.Unix(1, 0)); err != nil {
+					t.Fatal(err)
+				}
+			}
+			m := secret.NewMasker(filepath.Join(top, "app"), secret.Options{})
+			if got := m.Mask("Xk29fjq0zLw7"); got != "Xk29fjq0zLw7" {
+				t.Fatalf("before the write, got %s", got)
+			}
+			file := filepath.Join(top, file)
+			if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(setting), 0o600)); err != nil {
+				t.Fatal(err)
+			}
+			m.Refresh()
+			if got := m.Mask("Xk29fjq0zLw7"); got != "[secret:api-key:1]" {
+				t.Errorf("got %s", got)
+			}
+		})
 	}
 }
 
