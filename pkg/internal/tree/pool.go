@@ -2,10 +2,13 @@ package tree
 
 import (
 	"context"
-	"runtime"
 
 	"golang.org/x/sync/errgroup"
 )
+
+// poolSize is more than a small machine has cores, since a folder takes only microseconds. A core
+// that found no work waiting would go to sleep, and waking it takes as long.
+const poolSize = 8
 
 // A Pool spreads the walk of a tree over a few goroutines. Work that runs in it may add more work.
 type Pool struct {
@@ -16,7 +19,7 @@ type Pool struct {
 // NewPool returns a Pool that stops when ctx ends, or at the first error.
 func NewPool(ctx context.Context) Pool {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(runtime.GOMAXPROCS(0), 8))
+	group.SetLimit(poolSize)
 	return Pool{ctx, group}
 }
 
