@@ -48,5 +48,6 @@
 //   - [Change.Discarded] names the uncommitted work that a change throws away (discarded.go, lostlines.go).
 //   - A [Trace] tells later whether a checkout has the change (trace.go).
 //
-// A package manager's folder of dependencies is a row of ecosystems, in installed.go.
+// A package manager's folder of dependencies is a row of ecosystems, in installed.go. An install
+// arrives only where the packages that it found are still there (installed_base.go).
 package change

@@ -23,6 +23,10 @@ type ecosystem struct {
 	inventories testfiles.Globs
 	// packageFolders are the inner folders to which it adds packages and programs.
 	packageFolders testfiles.Globs
+	// innerHomes are the paths in a folder that hold all packages, as the folder itself may.
+	innerHomes testfiles.Globs
+	// seeds are the packages that an empty environment has.
+	seeds testfiles.Globs
 	// memberManifest marks a member of a monorepo, whose folder the installer fills while it keeps
 	// its record in the root's. It is "" where each folder has its own record.
 	memberManifest string
@@ -38,6 +42,7 @@ var ecosystems = []ecosystem{
 		supportFiles:   ".bin .modules.yaml .pnpm-workspace-state* .package-map.json",
 		inventories:    ".package-lock.json .pnpm/lock.yaml .modules.yaml .pnpm-workspace-state* .yarn-integrity .yarn-state.yml .package-map.json",
 		packageFolders: "@* .bin .pnpm",
+		innerHomes:     ".pnpm",
 		memberManifest: "package.json",
 	},
 	{
@@ -45,8 +50,10 @@ var ecosystems = []ecosystem{
 		declarations:   "pyproject.toml *requirements*.txt requirements*.in requirements/* setup.py setup.cfg Pipfile* uv.lock poetry.lock pdm.lock",
 		records:        "RECORD",
 		supportFiles:   "*.dist-info pyvenv.cfg [aA]ctivate* _virtualenv.* easy-install.pth",
-		inventories:    "*.dist-info/RECORD",
+		inventories:    "*.dist-info/RECORD *.dist-info/uv_cache.json",
 		packageFolders: "bin lib python3* site-packages",
+		innerHomes:     "lib/*/site-packages",
+		seeds:          "pip setuptools pkg_resources wheel _distutils_hack distutils-precedence.pth",
 	},
 	{
 		folders:      []string{"vendor"},

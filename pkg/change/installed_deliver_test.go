@@ -156,6 +156,54 @@ func TestAKeptInstallIsAcceptedLater(t *testing.T) {
 	}
 }
 
+func TestHalfAnInstallNeverArrives(t *testing.T) {
+	const (
+		emptyVenv = `mkdir -p .venv/bin .venv/lib/python3/site-packages/pip; touch .venv/bin/python .venv/pyvenv.cfg; `
+		withVenv  = `echo .venv >>.git/info/exclude; echo a >requirements.txt; ` + emptyVenv
+		packages  = ".venv/lib/python3/site-packages"
+		withA     = withVenv + "mkdir " + packages + "/a; mv deps/large " + packages + "/a; "
+		addB      = "echo b >>requirements.txt; touch " + packages + "/b.py"
+		withStore = withPackages + "mkdir -p node_modules/.pnpm/a@1; "
+	)
+	for name, test := range map[string]struct{ before, work, removal string }{
+		"all is removed":       {withPackages, addPackage, "rm -r node_modules"},
+		"a small folder":       {withPackages + "rm node_modules/large", addPackage, "rm -r node_modules"},
+		"all but hidden files": {withStore, addPackage, "rm -r node_modules/*"},
+		"pnpm's packages":      {withStore, addPackage, "rm -r node_modules/.pnpm"},
+		"a cache is back":      {withPackages, addPackage, "rm -r node_modules; mkdir -p node_modules/.vite"},
+		"a new environment":    {withA, addB, "rm -r .venv; " + emptyVenv},
+		"a package was used":   {withA, addB + "; mkdir " + packages + "/a/__pycache__", "rm -r " + packages + "/a"},
+		"an empty environment": {withVenv, addB, "rm -r .venv"},
+	} {
+		onEachSystem(t, name, func(s system) {
+			const refusal = "once that is installed again"
+			w := repository(s.T, workspace.Options{})
+			sh(s, w.Dir(), test.before)
+			c := s.begin(w, change.Options{}, test.work)
+			saved := s.TempDir()
+			sh(s, w.Dir(), "cp -R . "+saved+"; "+test.removal)
+			wantError(s.T, c.Deliver(s.Context()), refusal)
+			must(s, c.Keep())
+			must(s, c.Close())
+
+			kept, err := change.Open(s.Context(), w, c.ID())
+			must(s, err)
+			defer kept.Close()
+			wantError(s.T, kept.Deliver(s.Context()), refusal)
+			sh(s, w.Dir(), "rm -rf .git; cp -R "+saved+"/. .")
+			must(s, kept.Deliver(s.Context()))
+			want(s.T, "arrived", sh(s, w.Dir(), "find . -name q -o -name b.py | wc -l"), "1")
+		})
+	}
+}
+
+// uv notes in each package when it was installed.
+func TestTheSamePackageInstalledTwiceIsNoConflict(t *testing.T) {
+	const install = "mkdir -p .venv/a-1.dist-info; echo a >.venv/a.py; echo $WHEN >.venv/a-1.dist-info/uv_cache.json"
+	d := delivery{before: "echo .venv >>.git/info/exclude", work: "WHEN=1; touch n; " + install, meanwhile: "WHEN=2; " + install, show: "ls n", want: "n"}
+	onEachSystem(t, "uv", d.test)
+}
+
 func TestInstallsSideBySideAllArrive(t *testing.T) {
 	onEachSystem(t, "three", func(s system) {
 		w := repository(s.T, workspace.Options{})

@@ -38,6 +38,10 @@ func (c *Change) plan(ctx context.Context, contents history.Contents) (history.C
 // planForWorkspace merges contents with the workspace's present files and repositories. The error
 // is an ErrConflict if they do not merge.
 func (c *Change) planForWorkspace(ctx context.Context, contents history.Contents) (plan history.Contents, err error) {
+	if err := c.checkBases(contents.Bases); err != nil {
+		return plan, err
+	}
+	plan.Bases = contents.Bases
 	var conflicts []string
 	if plan.Files, conflicts, err = c.planFiles(ctx, c.top, contents.Files); err != nil {
 		return plan, err

@@ -65,6 +65,7 @@ func (s *state) keepAbandoned(ctx context.Context, slot *history.Slot) {
 	}
 	// Without its mounts, the copy shows only a part of what was installed.
 	found.Files = slices.DeleteFunc(found.Files, func(change tree.Change) bool { return change.Class() == tree.Bulk })
+	found.Bases = nil
 	record := c.newRecord(found.Contents)
 	record.Group = owner.Group
 	record.Kept = true

@@ -66,6 +66,7 @@ func (p *privateCopy) scan(ctx context.Context, kept []string) (*scan, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	found.Bases = p.basesOf(files)
 	found.Files = append(found.Files, files...)
 	tree.Sort(found.Files)
 	p.isUnread = false

@@ -68,6 +68,20 @@ type Branch struct {
 type Contents struct {
 	Files        []tree.Change // sorted
 	Repositories []Repository
+	Bases        []Base
+}
+
+// A Base is a folder of installed packages that a change adds to.
+type Base struct {
+	Home git.Name `json:"home"`
+	// Packages are the names in Home that the change leaves in place.
+	Packages []git.Name `json:"packages"`
+}
+
+// A head is the first line of a stored record.
+type head struct {
+	*Record
+	Bases []Base `json:"bases,omitempty"`
 }
 
 // IsEmpty reports whether c changes nothing.
@@ -113,7 +127,7 @@ func (h *History) Save(r *Record) error {
 	r.Workspace = git.Name(h.workspace)
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
-	if err := errors.Join(encoder.Encode(r), encoder.Encode(r.Repositories)); err != nil {
+	if err := errors.Join(encoder.Encode(head{r, r.Bases}), encoder.Encode(r.Repositories)); err != nil {
 		return err
 	}
 	return h.write(h.path("records", r.name), tree.AppendChanges(text.Bytes(), r.Files))
@@ -142,14 +156,16 @@ func (h *History) read(r *Record, whole bool) error {
 	}
 	defer file.Close()
 	reader := bufio.NewReader(file)
-	head, _ := reader.ReadBytes('\n')
+	line, _ := reader.ReadBytes('\n')
+	first := head{Record: r}
 	switch {
-	case json.Unmarshal(head, r) != nil || r.Version < 1:
+	case json.Unmarshal(line, &first) != nil || r.Version < 1:
 		err = errors.New("it is damaged")
 	case whole && r.Version > Version:
 		err = errors.New("a later release wrote it; upgrade agentctl")
 	case whole:
 		r.Contents, err = readContents(reader, r.Version)
+		r.Bases = first.Bases
 	}
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %w", file.Name(), err)

@@ -58,6 +58,17 @@ func (m Mark) noteNames(original *os.Root, folder string, enters func(name strin
 	}
 }
 
+// Paths yields the paths that were noted.
+func (m Mark) Paths(yield func(string) bool) {
+	for folder, names := range m.names {
+		for _, name := range names {
+			if !yield(path.Join(folder, name)) {
+				return
+			}
+		}
+	}
+}
+
 // had reports whether a path existed, if that is known.
 func (m Mark) had(name string) (existed, isKnown bool) {
 	names, isKnown := m.names[folderOf(name)]
