@@ -70,3 +70,53 @@ func TestAClosedFolderIsNotTakenForEmpty(t *testing.T) {
 		want(t, "after undo", sh(t, w.Dir(), "chmod 755 data; ls data"), "mine")
 	})
 }
+
+func TestAClosedFolderOfTheUsersIsLeftAlone(t *testing.T) {
+	if rerunsAsNobody(t) {
+		return
+	}
+	const refusal = "the folder d/data is the user's and cannot be read"
+	for name, test := range map[string]struct{ work, refusal string }{
+		"other work":        {work: "true"},
+		"cleaned away":      {work: "git clean -qfd"},
+		"opened in passing": {work: "chmod -R go+rX d"},
+		"written to":        {work: "touch d/data/new", refusal: refusal},
+		"replaced":          {work: "rmdir d/data; touch d/data", refusal: refusal},
+		"renamed":           {work: "mv d/data d/moved", refusal: refusal},
+		"with its parent":   {work: "mv d e", refusal: refusal},
+	} {
+		onEachSystem(t, name, func(s system) {
+			w := repository(s.T, workspace.Options{})
+			sh(s, w.Dir(), "mkdir -p d/data; touch d/data/mine; chmod 0 d/data")
+			c := s.begin(w, change.Options{}, editLine1+"; "+test.work)
+			err := c.Deliver(s.Context())
+			want(s.T, "the folder", sh(s, w.Dir(), "stat -c %a d/data; chmod 755 d/data; find d"), "0 d d/data d/data/mine")
+			wantError(s.T, err, test.refusal)
+		})
+	}
+}
+
+func TestTheRestIsKeptBesideAnUnreadableFile(t *testing.T) {
+	if rerunsAsNobody(t) {
+		return
+	}
+	for name, test := range map[string]struct{ work, unreadable string }{
+		"new ones":            {"touch a b; chmod 0 a b", "a, b"},
+		"an old one":          {"chmod 0 g", "g"},
+		"in a new repository": {"git init -q d; touch d/.git/index; chmod 0 d/.git/index", "d/.git/index"},
+	} {
+		onEachSystem(t, name, func(s system) {
+			w := repository(s.T, workspace.Options{})
+			c := s.begin(w, change.Options{}, editLine1+"; echo run >z; "+test.work)
+			wantError(s.T, c.Deliver(s.Context()), test.unreadable+" cannot be read")
+			must(s, c.Keep())
+			must(s, c.Close())
+
+			kept, err := change.Open(s.Context(), w, c.ID())
+			must(s, err)
+			defer kept.Close()
+			must(s, kept.Deliver(s.Context()))
+			want(s.T, "afterwards", sh(s, w.Dir(), "head -1 f; cat g z"), "one g run")
+		})
+	}
+}

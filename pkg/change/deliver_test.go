@@ -125,6 +125,23 @@ func TestWorkInGitArrives(t *testing.T) {
 	}
 }
 
+func TestANestedRepositoryIsNotMovedByHalves(t *testing.T) {
+	const refusal = "the repository in d/in cannot be moved"
+	for name, d := range map[string]delivery{
+		"renamed":            {work: "mv d/in d/out", refusal: refusal},
+		"with its parent":    {work: "mv d e", refusal: refusal},
+		"and then worked in": {work: "mv d/in out; git -C out checkout -qb fix", refusal: refusal},
+		"moved back":         {work: "mv d/in out; mv out d/in; touch n"},
+		"copied":             {work: "cp -Rp d/in out"},
+		"replaced by a new":  {work: "rm -rf d/in; git init -q out"},
+	} {
+		d.before = "git clone -q . d/in"
+		d.show = "git -C d/in log --format=%s"
+		d.want = "first"
+		onEachSystem(t, name, d.test)
+	}
+}
+
 func TestWhatIsStagedOrCommittedIsJudged(t *testing.T) {
 	const cheat = "echo cheat >g; echo work >f; git commit -qam run"
 	for name, test := range map[string]struct {

@@ -2,7 +2,6 @@ package change
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -60,10 +59,8 @@ func (p *privateCopy) scan(ctx context.Context, kept []string) (*scan, error) {
 		}
 	}
 
-	files, err = p.read(ctx, files)
-	if errors.Is(err, mirror.ErrUnreadable) {
-		found.faults = append(found.faults, err.Error())
-	} else if err != nil {
+	files, err = p.read(ctx, p.spareClosed(files, found))
+	if err := found.noteUnreadable(err); err != nil {
 		return nil, err
 	}
 	found.Bases = p.basesOf(files)
@@ -174,8 +171,8 @@ func (p *privateCopy) ignoredTop(name string, now tree.Entries) string {
 	return top
 }
 
-// read stores both sides of changes, as far as they can be read, and drops the files whose content
-// is the same.
+// read stores both sides of changes, and drops the files whose content is the same. With an
+// unreadableError it still returns the other files.
 func (p *privateCopy) read(ctx context.Context, changes []tree.Change) ([]tree.Change, error) {
 	if err := p.Keep(ctx, changes); err != nil {
 		return nil, err
@@ -183,7 +180,8 @@ func (p *privateCopy) read(ctx context.Context, changes []tree.Change) ([]tree.C
 	if err := p.readOriginals(ctx, changes); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(changes, func(change tree.Change) bool { return change.Old.Same(change.New) }), nil
+	changes = slices.DeleteFunc(changes, func(change tree.Change) bool { return change.Old.Same(change.New) })
+	return withoutUnreadable(changes)
 }
 
 // readOriginals fills in the old content of ignored files from the workspace, if it still has that.

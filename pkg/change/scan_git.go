@@ -62,12 +62,34 @@ func (p *privateCopy) scanRepositories(ctx context.Context, diff mirror.Diff, fo
 	}
 	for _, change := range diff.Changes {
 		if change.New.Class == tree.Git && path.Base(change.Path) == ".git" && !change.Old.Exists() {
+			if old := p.movedFrom(change.Path, dotGits, diff.Now); old != "" {
+				const why = "the repository in %s cannot be moved to %s, as its settings and hooks would stay behind; move it back"
+				found.faults = append(found.faults, fmt.Sprintf(why, path.Dir(old), path.Dir(change.Path)))
+			}
 			if err := p.scanNewRepository(ctx, change.Path, found); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// movedFrom returns the one of dotGits that is gone and has become the new dotGit, or "". A move
+// keeps the dates of files, which no clone or `git init` does.
+func (p *privateCopy) movedFrom(dotGit string, dotGits []string, now tree.Entries) string {
+	for name, entry := range now {
+		inside, isInside := strings.CutPrefix(name, dotGit+"/")
+		if !isInside || !entry.IsFile() {
+			continue
+		}
+		for _, old := range dotGits {
+			was := p.Original(path.Join(old, inside))
+			if !now[old].Exists() && was.IsFile() && was.Modified == entry.Modified {
+				return old
+			}
+		}
+	}
+	return ""
 }
 
 // gitDirOf returns the git folder that dotGit was, or pointed to, when the copy was made.
@@ -298,8 +320,8 @@ func (p *privateCopy) scanNewRepository(ctx context.Context, dotGit string, foun
 	if err != nil {
 		return err
 	}
-	if err := p.Keep(ctx, files); err != nil {
-		return err
+	if files, err = p.read(ctx, files); err != nil {
+		return found.noteUnreadable(err)
 	}
 	config := tree.Change{Path: dotGit + "/config", New: tree.Entry{Class: tree.Git, Mode: 0o644}}
 	settings := gitdir.Harmless(git.Read(filepath.Join(repository.Dir, "config")))

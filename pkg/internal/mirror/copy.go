@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -156,7 +155,8 @@ func (c *Copy) Write(changes []tree.Change) error {
 	return c.Store.Write(folder, folder.WithDisplaced(own))
 }
 
-// Keep puts the New side of each change in the store, as it is to be in the original.
+// Keep puts the New side of each change in the store, as it is to be in the original. A file that
+// cannot be read gets no blob.
 func (c *Copy) Keep(ctx context.Context, changes []tree.Change) error {
 	entries := make(tree.Entries, len(changes))
 	names := make([]string, len(changes))
@@ -170,7 +170,7 @@ func (c *Copy) Keep(ctx context.Context, changes []tree.Change) error {
 	for i, change := range changes {
 		changes[i].New = entries[change.Path]
 		if !changes[i].New.IsRestorable() {
-			return &os.PathError{Op: "read", Path: change.Path, Err: ErrUnreadable}
+			continue
 		}
 		err := c.rewrite(&changes[i].New, func(text []byte) []byte { return c.pointedAtOriginal(change.Path, text) })
 		if err != nil {
@@ -194,6 +194,3 @@ func (c *Copy) IsAsCopied(change tree.Change) bool {
 	now = strings.TrimSuffix(now, copySettings)
 	return change.New.Exists() && now == string(c.pointedAtCopy(change.Path, change.Old, original))
 }
-
-// ErrUnreadable is why a file that was changed in the copy cannot be kept.
-var ErrUnreadable = errors.New("it is gone, or its mode forbids it")
