@@ -81,19 +81,22 @@ func isTakenBack(version git.Version, committed, left []git.Version) bool {
 	return differs(version) && !slices.ContainsFunc(left, differs)
 }
 
-// linesOf returns the lines that are not blank, without the space around them. A version that was
-// not read has one line, which stands for its size.
+// linesOf returns the lines that have more than layout, without that. A version that was not read
+// has one line, which stands for its size.
 func linesOf(version git.Version) (lines []string) {
 	if version.Content == nil && version.Size > 0 {
 		return []string{sizeMark(version)}
 	}
 	for line := range bytes.Lines(version.Content) {
-		if line = bytes.TrimSpace(line); len(line) > 0 {
+		if line = slices.DeleteFunc(bytes.Clone(line), isLayout); len(line) > 0 {
 			lines = append(lines, string(line))
 		}
 	}
 	return lines
 }
+
+// isLayout reports a character that a formatter adds, drops or swaps.
+func isLayout(char byte) bool { return strings.IndexByte(" \t\r\n\"',;", char) >= 0 }
 
 func sizeMark(version git.Version) string { return fmt.Sprintf("\n%d bytes", version.Size) }
 
