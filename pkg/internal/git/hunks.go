@@ -108,6 +108,9 @@ func parseHunk(text string) (h hunk, err error) {
 		lastWasOld = line[0] == ' ' || line[0] == '-'
 		h.endsFile = line[0] != ' '
 	}
+	if len(h.old) == 0 { // git writes that only for an empty file, which has one hunk
+		return h, errors.New("a hunk has no lines to be placed by")
+	}
 	return h, nil
 }
 

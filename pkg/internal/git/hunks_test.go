@@ -47,6 +47,7 @@ func FuzzJoinedHunks(f *testing.F) {
 func FuzzAnyHunks(f *testing.F) {
 	f.Add("h\n@@ -1,2 +1 @@\n-a\n b\n@@ -9 +9 @@\n-d\n\\ No newline\n+e\n", "a\nb\nc\nd")
 	f.Add("h\n@@ -2\n-b\n c\n@@ -2\n-b\n c\n", "a\nb\nc\n")
+	f.Add("h\n@@ -1\n-a\n b\n@@ -3\n+d\n", "a\nb\nc")
 	f.Fuzz(func(t *testing.T, patch, content string) {
 		joined, err := joinHunks(patch, content)
 		if err != nil {
