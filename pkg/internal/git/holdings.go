@@ -33,11 +33,12 @@ func (c Command) Holdings(ctx context.Context, change Change, paths []string) (h
 		isWanted[Name(v.Path)] = true
 	}
 
-	committed, err := c.filesOf(ctx, change.Commit)
+	pathspecs := pathspecsOf(isWanted)
+	committed, err := c.filesOf(ctx, change.Commit, pathspecs...)
 	if err != nil {
 		return h, err
 	}
-	staged, err := c.index(ctx)
+	staged, err := c.index(ctx, pathspecs...)
 	if err != nil {
 		return h, err
 	}
@@ -60,6 +61,19 @@ func (c Command) Holdings(ctx context.Context, change Change, paths []string) (h
 	added, err := c.NewVersions(ctx, checkoutOf(change.Commit), change)
 	h.Held = append(h.Held, added...)
 	return h, err
+}
+
+// pathspecsOf spares git from listing a large repository for a few names. It returns nil, which
+// matches all, for more than are sure to fit on a command line.
+func pathspecsOf(names map[Name]bool) (pathspecs []string) {
+	const maxNames = 20
+	if len(names) > maxNames {
+		return nil
+	}
+	for name := range names {
+		pathspecs = append(pathspecs, ":(literal)"+string(name))
+	}
+	return pathspecs
 }
 
 // checkoutOf returns a State that has nothing but commit, which may be "".

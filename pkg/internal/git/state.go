@@ -78,8 +78,9 @@ func (c Command) stashes(ctx context.Context) []Stash {
 	return parseStashes(c.Line(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", stashRef, "--"))
 }
 
-func (c Command) index(ctx context.Context) (map[string]string, error) {
-	listed, err := c.Run(ctx, "ls-files", "-z", "--stage", "-t")
+// index returns the entries of the index by their paths: all, or those that pathspecs match.
+func (c Command) index(ctx context.Context, pathspecs ...string) (map[string]string, error) {
+	listed, err := c.Run(ctx, append([]string{"ls-files", "-z", "--stage", "-t", "--"}, pathspecs...)...)
 	if err != nil {
 		return nil, err
 	}

@@ -104,12 +104,13 @@ func (c Command) dropUnchanged(ctx context.Context, commit string, versions []Ve
 	return slices.DeleteFunc(versions, func(v Version) bool { return v.object == files[v.Path].object }), nil
 }
 
-// filesOf returns the entries of a commit by their paths. The commit "" has none.
-func (c Command) filesOf(ctx context.Context, commit string) (map[string]entry, error) {
+// filesOf returns the entries of a commit by their paths: all, or those that pathspecs match. The
+// commit "" has none.
+func (c Command) filesOf(ctx context.Context, commit string, pathspecs ...string) (map[string]entry, error) {
 	if commit == "" {
 		return nil, nil
 	}
-	listed, err := c.Run(ctx, "ls-tree", "-z", "-r", "--full-tree", commit)
+	listed, err := c.Run(ctx, append([]string{"ls-tree", "-z", "-r", "--full-tree", commit, "--"}, pathspecs...)...)
 	return parseTree(listed), err
 }
 
