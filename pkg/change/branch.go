@@ -72,7 +72,8 @@ func (c *Change) findStart(ctx context.Context, name string) (start history.Bran
 	if tip := command.Resolve(ctx, ref); tip != "" {
 		return history.Branch{Name: name, Base: tip, Existed: true}, nil
 	}
-	for other := range strings.FieldsSeq(command.Line(ctx, "for-each-ref", "--format=%(refname)", "refs/heads")) {
+	branches := command.Line(ctx, "for-each-ref", "--format=%(refname)", "refs/heads")
+	for other := range strings.FieldsFuncSeq(branches, func(r rune) bool { return r == '\n' }) { // a name may hold a Unicode space
 		if fsutil.Within(ref, other) || fsutil.Within(other, ref) {
 			return start, fmt.Errorf("git cannot have it beside %s; choose another name", other)
 		}
