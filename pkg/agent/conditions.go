@@ -76,13 +76,26 @@ func globConditions(option string, globs []string) (all []Condition) {
 	return all
 }
 
+// conditions returns those of the run's checks and rules, and the branch that its change goes to.
+func (r *run) conditions() []Condition {
+	all := r.config.conditions(r.workspace)
+	if r.result.Branch != "" {
+		all = append(all, Condition{Option: option.Branch.Name(), Value: r.result.Branch})
+	}
+	return all
+}
+
 // checkConditions refuses to go on with a task, or with an undelivered change, without a
 // check or a rule that it had. The run cannot bring those back by itself: a session may come
 // from anywhere, so no command in it is ever run.
 func (r *run) checkConditions() error {
-	now := r.config.conditions(r.workspace)
+	now := r.conditions()
 	if _, completed := r.session.Output(); r.resuming && !completed {
-		if missing := without(r.session.Conditions(), now); len(missing) > 0 {
+		missing := without(r.session.Conditions(), now)
+		if r.result.Branch != "" { // another will do, as the first may have moved
+			missing = slices.DeleteFunc(missing, func(c Condition) bool { return c.Option == option.Branch.Name() })
+		}
+		if len(missing) > 0 {
 			return Errorf(CodeUsage, "the task began with %s, which this run lacks or has changed; give the same again, or a new task",
 				spell(missing))
 		}

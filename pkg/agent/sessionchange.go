@@ -46,7 +46,7 @@ func (r *run) restoreChange(task Task) error {
 		return err
 	}
 	if r.resuming || !r.session.Change().IsEmpty() { // otherwise the new task gives the change its conditions
-		if err := r.session.SetChangeConditions(r.config.conditions(r.workspace)); err != nil {
+		if err := r.session.SetChangeConditions(r.conditions()); err != nil {
 			return err
 		}
 	}
@@ -93,7 +93,7 @@ func (r *run) importChange(stored change.Portable) error {
 	// Warn before the import: a hook runs on the warning, and the change may have edited its script.
 	if r.change.Lacks(stored) {
 		warning := "going on with a change that an earlier run did not deliver: " + describeChange(stored)
-		if gone := without(r.session.ChangeConditions(), r.config.conditions(r.workspace)); len(gone) > 0 {
+		if gone := without(r.session.ChangeConditions(), r.conditions()); len(gone) > 0 {
 			warning += "; it is no longer held to " + spell(gone)
 		}
 		r.events.warn(CodeDelivery, warning)

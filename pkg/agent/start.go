@@ -120,7 +120,7 @@ func (r *run) addTask(task Task, note string) error {
 		digest = task.digest()
 	}
 	message := &llm.Message{Role: llm.RoleUser, Text: task.Text + note, Files: task.Files, Shared: task.Shared}
-	return r.session.AddTask(message, digest, r.config.conditions(r.workspace))
+	return r.session.AddTask(message, digest, r.conditions())
 }
 
 // closeOpenCalls gives a result to each call of an earlier run that will not run now.

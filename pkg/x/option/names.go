@@ -12,6 +12,7 @@ var (
 	Assert         = Option{"Assert"}
 	Attempts       = Option{"Attempts"}
 	BaseURL        = Option{"BaseURL"}
+	Branch         = Option{"Branch"}
 	Budget         = Option{"Budget"}
 	Escalate       = Option{"Escalate"}
 	FailOn         = Option{"FailOn"}
