@@ -68,6 +68,8 @@ func (c *Change) findStart(ctx context.Context, name string) (start history.Bran
 		return start, errors.New("the repository keeps its refs in a reftable, and only files are supported")
 	case slices.Contains(repository.OthersBranches(), ref):
 		return start, errors.New("another worktree has it checked out; run there")
+	case git.Rebasing(repository.Dir) == ref:
+		return start, errors.New("it is being rebased; finish or abort that first")
 	}
 	if tip := command.Resolve(ctx, ref); tip != "" {
 		return history.Branch{Name: name, Base: tip, Existed: true}, nil

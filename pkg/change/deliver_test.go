@@ -113,6 +113,12 @@ func TestWorkInGitArrives(t *testing.T) {
 		"a branch and a tag":        {work: editLine1 + "; git checkout -qb fix; git commit -qam run; git tag v1", show: "git status -sb; git describe --tags", want: "## fix v1"},
 		"a wide space in a name":    {work: "git branch 'a\u3000b'", show: "git branch --list 'a*b' --format='%(subject)'", want: "first"},
 		"after another's":           {work: editLine1 + "; git commit -qam run", meanwhile: "echo mine >g; git commit -qam mine", show: history, want: "run mine first"},
+		"not a tag left behind":     {work: "git commit -qm run --allow-empty; git tag -am 1 v1", meanwhile: "git commit -qm mine --allow-empty", refusal: "refs/tags/v1", show: history, want: "mine first"},
+		"a tag before the replay":   {work: "git tag v1; git commit -qm run --allow-empty", meanwhile: "git commit -qm mine --allow-empty", show: history + "; git log --format=%s v1", want: "run mine first first"},
+		"not under a rebase":        {before: diverged, work: "git branch -f b", meanwhile: "! git rebase -q main b", refusal: "refs/heads/b is being rebased"},
+		"a finished rebase":         {before: diverged + "; ! git rebase -q main b", work: "echo both >f; git add f; git -c core.editor=true rebase --continue", show: history, want: "b m first"},
+		"stashes that were dropped": {before: "for i in 1 2 3 4 5; do echo $i >g; git stash -qm $i; done", work: "git stash drop -q 4; git stash drop -q 2; echo 6 >g; git stash -qm 6", show: "git stash list --format=%s", want: "On main: 6 On main: 5 On main: 4 On main: 2"},
+		"a rename, with its reflog": {before: "git commit -qm lost --allow-empty; git reset -q HEAD~", work: "git branch -m main/new", show: "git reflog --format=%s main/new | grep lost", want: "lost"},
 		"an amended commit":         {work: "git commit -q --amend -m run; git gc -q --prune=now", show: history, want: "run"},
 		"a resolved merge":          {before: diverged + "; ! git merge -q b", work: "echo both >f; git commit -qam merge", show: "git log -1 --format=%s HEAD^2; git status -s; cat f", want: "b both"},
 		"a rebase":                  {before: diverged, work: "git rebase -q -Xtheirs b", show: history, want: "m b first"},
@@ -122,6 +128,31 @@ func TestWorkInGitArrives(t *testing.T) {
 		"but not its options":       {work: "git config user.name run; touch n", show: "git config --local user.name", want: "a"},
 	} {
 		onEachSystem(t, name, d.test)
+	}
+}
+
+func TestGitDoesNotMoveAwayFromFilesOutsideTheWorkspace(t *testing.T) {
+	const refusal = "../g lies outside the workspace"
+	for name, test := range map[string]struct{ before, work, refusal string }{
+		"a switch":            {work: "git checkout -q wide", refusal: refusal},
+		"a switch inside it":  {work: "git checkout -q narrow"},
+		"a commit of it all":  {before: "echo mine >g; touch n", work: "git add -A && git commit -qm run"},
+		"an ignored file":     {before: "touch a.log", work: "git add -f ../a.log"},
+		"unstaging their own": {before: "echo mine >g; git add g", work: "git reset -q"},
+	} {
+		onEachSystem(t, name, func(s system) {
+			top := repository(s.T, workspace.Options{}).Dir()
+			sh(s, top, `mkdir sub; touch sub/s; git add sub; git commit -qm sub
+				git checkout -qb narrow; echo 1 >sub/s; git commit -qam narrow
+				git checkout -qb wide; echo 1 >g; git commit -qam wide; git checkout -q main
+				`+test.before)
+			c := s.begin(open(s.T, filepath.Join(top, "sub"), workspace.Options{}), change.Options{}, test.work+" || true")
+			if !s.mounted { // there is no sandbox, so git writes the files
+				wantError(s.T, c.Deliver(s.Context()), "")
+				return
+			}
+			wantError(s.T, c.Deliver(s.Context()), test.refusal)
+		})
 	}
 }
 

@@ -16,6 +16,7 @@ func TestDiscardedWorkIsNamed(t *testing.T) {
 		edited     = "echo mine >>f"
 		stagedOnly = edited + "; git add f; seq 5 >f"
 		second     = "echo 6 >>f; git commit -qam second; "
+		conflict   = "git checkout -qb b; echo b >f; git commit -qam b; git checkout -q main; echo m >f; git commit -qam m; ! git merge -q b"
 		large      = "yes mine | head -c 5000000 >n"
 	)
 	for name, test := range map[string]struct{ before, work, want string }{
@@ -53,6 +54,7 @@ func TestDiscardedWorkIsNamed(t *testing.T) {
 		"a commit on the side":     {edited, "git checkout -qb b; git commit -qam run; git checkout -q main", ""},
 		"unstaging":                {edited + "; git add f", "git reset -q", ""},
 		"what is still staged":     {edited + "; git add f", "seq 5 >f", ""},
+		"a resolved conflict":      {conflict, "echo m >f; git commit -qam merge", ""},
 		"an undone commit":         {second + edited, "git reset -q HEAD~", ""},
 	} {
 		for mode, options := range map[string]change.Options{"copy": {}, "live": {Live: true}} {

@@ -36,7 +36,7 @@ func lostPaths(committed, replaced, left versions) (paths []string) {
 		for _, version := range committed[name] {
 			isCommitted = setOf(marksOf(version))
 		}
-		for _, version := range all {
+		for _, version := range slices.DeleteFunc(slices.Clone(all), isConflicted) {
 			added := uncommittedLines(version, isCommitted)
 			if len(added) == 0 && isTakenBack(version, committed[name], left[name]) {
 				paths = append(paths, name)
@@ -69,6 +69,11 @@ func lostPaths(committed, replaced, left versions) (paths []string) {
 		}
 	}
 	return paths
+}
+
+// isConflicted reports whether a version is git's account of a conflict, and so nobody's work.
+func isConflicted(version git.Version) bool {
+	return bytes.Contains(version.Content, []byte("<<<<<<< ")) && bytes.Contains(version.Content, []byte("\n>>>>>>> "))
 }
 
 // isTakenBack reports whether only the committed version is left in place of another. That is all

@@ -167,9 +167,13 @@ func (c *Change) planRepository(ctx context.Context, r history.Repository) (plan
 	var unmerged []string
 	plan.Change, unmerged = command.Rebase(ctx, r.Change, now)
 	inUse := repository.OthersBranches()
+	rebasing := rebasedByOthers(repository, r)
 	for _, update := range plan.Refs {
 		if slices.Contains(inUse, string(update.Name)) {
 			return plan, nil, checkedOutError(update.Name)
+		}
+		if string(update.Name) == rebasing {
+			return plan, nil, fmt.Errorf("%w, and %s is being rebased", ErrConflict, rebasing)
 		}
 	}
 	conflicts = append(conflicts, unmerged...)
@@ -177,4 +181,13 @@ func (c *Change) planRepository(ctx context.Context, r history.Repository) (plan
 		plan.Objects, err = storePack(ctx, c.store, command, now, plan)
 	}
 	return plan, conflicts, err
+}
+
+// rebasedByOthers returns the branch that is being rebased in repository, or "" if there is none or
+// the rebase is part of r.
+func rebasedByOthers(repository git.Repository, r history.Repository) string {
+	if len(r.Operation) > 0 {
+		return ""
+	}
+	return git.Rebasing(repository.Dir)
 }

@@ -42,6 +42,7 @@ func (c *Change) Scan(ctx context.Context) error {
 		return fmt.Errorf("cannot tell what the run has changed: %w", err)
 	}
 	c.restrictToBranch(found)
+	found.faults = append(found.faults, c.halfCheckouts(ctx, found.Contents)...)
 	c.found = found
 	return nil
 }

@@ -28,3 +28,11 @@ func (c *Change) Uncommitted(ctx context.Context) (paths []string) {
 	slices.Sort(paths)
 	return paths
 }
+
+// wasUncommitted reports whether a path from the top of the repository differed from the last commit.
+func (c *Change) wasUncommitted(ctx context.Context, name string) bool {
+	if c.uncommitted == nil {
+		c.Uncommitted(ctx)
+	}
+	return hasSelfOrParent(c.uncommitted, name)
+}

@@ -224,16 +224,25 @@ func (u *undo) add(record *history.Record) error {
 	return nil
 }
 
-// accumulate adds a later change to made, so that made leads from the first Old state to the last New one.
+// accumulate adds a later change to made, so that made leads from the first Old state to the last
+// New one. If others changed the path between two runs of a group, the undo would lose their work.
+// One run has such a gap if it was undone and then accepted, and only its last delivery counts.
 func (u *undo) accumulate(made map[string]tree.Change, change tree.Change) {
-	if earlier, again := made[change.Path]; again {
-		if change.Class() == tree.Plain && !earlier.New.Same(change.Old) { // between two runs of a group
+	earlier, again := made[change.Path]
+	switch {
+	case !again:
+	case earlier.New.Same(change.Old):
+		change.Old = earlier.Old
+	case u.isGroup():
+		if change.Class() == tree.Plain {
 			u.newer = append(u.newer, change.Path)
 		}
 		change.Old = earlier.Old
 	}
 	made[change.Path] = change
 }
+
+func (u *undo) isGroup() bool { return u.records[0].Group == u.id }
 
 // planFiles returns what to write in folder, and notes what has changed since.
 func (u *undo) planFiles(ctx context.Context, folder tree.Folder, made map[string]tree.Change) (back []tree.Change, err error) {

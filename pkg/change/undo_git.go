@@ -90,19 +90,21 @@ func (u *undo) planRepositories(ctx context.Context, top string) error {
 func (u *undo) planRepository(
 	ctx context.Context, repository git.Repository, changes []history.Repository,
 ) (back history.Repository, err error) {
-	now, err := u.git.In(repository.Dir).State(ctx)
+	command := u.git.In(repository.Dir)
+	now, err := command.State(ctx)
 	if err != nil {
 		return back, err
 	}
-	var net git.Change
-	for _, r := range changes {
-		net = net.Then(r.Change)
-	}
+	net := u.netChange(changes)
 	_, clashing := net.Reversed().Remaining(now)
 	u.newer = append(u.newer, clashing.Names()...)
 	back.Change = net.Reversed().Forced(now)
-	if branch := checkedOutSince(repository, now, changes[len(changes)-1].Head, back.Change); branch != "" {
+	if branch := checkedOutSince(repository, now, changes[len(changes)-1], back.Change); branch != "" {
 		return back, fmt.Errorf("%s has been checked out since %s ran, so nothing was undone; switch to another branch first", branch, u.id)
+	}
+	if err := command.CheckObjects(ctx, back.Change); err != nil {
+		return back, fmt.Errorf("git no longer has all that %s replaced, so nothing was undone (%w); "+
+			"`agentctl diff %[1]s | git apply -R` takes back its edits to files", u.id, err)
 	}
 
 	operation := map[string]tree.Change{}
@@ -120,13 +122,26 @@ func (u *undo) planRepository(
 	return back, err
 }
 
-// checkedOutSince returns a branch that back would move although somebody has it checked out, or
-// "". Their files would no longer match it. Head is the value of HEAD when the change was
-// delivered.
-func checkedOutSince(repository git.Repository, now git.State, head string, back git.Change) string {
-	inUse := repository.OthersBranches()
+// netChange is accumulate for the changes to one repository.
+func (u *undo) netChange(changes []history.Repository) (net git.Change) {
+	for _, r := range changes {
+		byOthers := net.Between(r.Change)
+		if u.isGroup() {
+			u.newer = append(u.newer, byOthers.Names()...)
+		} else {
+			net = net.Without(byOthers)
+		}
+		net = net.Then(r.Change)
+	}
+	return net
+}
+
+// checkedOutSince returns a branch that back would move although somebody has checked it out since
+// last was delivered, or "". Their files would no longer match it.
+func checkedOutSince(repository git.Repository, now git.State, last history.Repository, back git.Change) string {
+	inUse := append(repository.OthersBranches(), rebasedByOthers(repository, last))
 	movesHead := slices.ContainsFunc(back.Refs, func(u git.Update) bool { return u.Name == "HEAD" })
-	if !movesHead && head != "" && head != now.Refs["HEAD"] {
+	if !movesHead && last.Head != "" && last.Head != now.Refs["HEAD"] {
 		inUse = append(inUse, git.Branch(repository.Dir))
 	}
 	for _, u := range back.Refs {

@@ -70,6 +70,59 @@ func withSample(t *testing.T, name string) *workspace.Workspace {
 	return w
 }
 
+func TestAGroupIsNotUndoneOverWorkBetweenItsRuns(t *testing.T) {
+	for between, refusal := range map[string]string{
+		"touch n; git add n; git commit -qm mine": "main changed after",
+		"echo mine >>f": "f changed after",
+		"cp f f.log; seq 9 >f; git add f; cp f.log f": "the staged f changed after",
+	} {
+		w := repository(t, workspace.Options{Group: "batch"})
+		deliver(t, w, change.Options{}, "echo first >>f; git commit -qam 1")
+		sh(t, w.Dir(), between)
+		deliver(t, w, change.Options{}, "echo second >>f; git commit -qam 2")
+		wantError(t, undo(t, w, ""), refusal)
+	}
+}
+
+func TestAChangeThatIsAcceptedAgainIsUndoneAgain(t *testing.T) {
+	for _, between := range []string{"", editLine5, editLine5 + "; git commit -qam mine"} {
+		w := repository(t, workspace.Options{})
+		sh(t, w.Dir(), "echo mine >g; git stash -q")
+		deliver(t, w, change.Options{ID: "run"}, editLine1+"; git commit -qam run; git stash drop -q")
+		must(t, undo(t, w, ""))
+		sh(t, w.Dir(), between)
+		before := sh(t, w.Dir(), everything)
+		c, err := change.Open(t.Context(), w, "run")
+		must(t, err)
+		must(t, errors.Join(c.Deliver(t.Context()), c.Close()))
+		want(t, "accepted", sh(t, w.Dir(), "head -1 f"), "one")
+		must(t, undo(t, w, ""))
+		want(t, "undone again", sh(t, w.Dir(), everything), before)
+	}
+}
+
+func TestAnUndoThatGitHasPrunedAltersNothing(t *testing.T) {
+	w := repository(t, workspace.Options{})
+	sh(t, w.Dir(), "git checkout -qb side; git commit -qm side --allow-empty; git checkout -q main")
+	deliver(t, w, change.Options{}, "git branch -qD side; echo run >f")
+	sh(t, w.Dir(), "git reflog expire --expire=now --all; git gc -q --prune=now")
+	wantError(t, undo(t, w, ""), "git no longer has all")
+	want(t, "f", sh(t, w.Dir(), "cat f"), "run")
+}
+
+func TestABranchIsNotMovedUnderItsRebase(t *testing.T) {
+	const rebase = "git rebase -q --exec false --root fix || true"
+	for _, script := range []string{rebase, "git worktree add -q --detach deps/other; cd deps/other; " + rebase} {
+		w := repository(t, workspace.Options{})
+		deliver(t, w, change.Options{Branch: "fix"}, "echo run >f")
+		sh(t, w.Dir(), script)
+		wantError(t, undo(t, w, ""), "refs/heads/fix has been checked out")
+		if _, err := change.Begin(t.Context(), w, change.Options{Branch: "fix"}); !errors.Is(err, change.ErrBranch) {
+			t.Errorf("a new change began with %v", err)
+		}
+	}
+}
+
 func TestTheFirstFormatIsUndone(t *testing.T) {
 	w := withSample(t, "checkpoint-v1")
 	// The last run was killed after it had deleted everything.

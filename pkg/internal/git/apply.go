@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 )
@@ -72,12 +71,8 @@ func (c Command) Unpack(ctx context.Context, pack io.Reader, size int64) (err er
 // there. A ref moves only from its Old value. After an error, part of the change may have been
 // made.
 func (c Command) Apply(ctx context.Context, top string, change Change) error {
-	if objects := change.objects(); len(objects) > 0 {
-		// No ref may come to name a commit whose history is incomplete.
-		_, err := c.withStdin(asLines(objects)).Run(ctx, "rev-list", "--quiet", "--objects", "--stdin", "--not", "--all")
-		if err != nil {
-			return err
-		}
+	if err := c.CheckObjects(ctx, change); err != nil {
+		return err
 	}
 	if err := c.updateRefs(ctx, change.Refs); err != nil {
 		return err
@@ -85,7 +80,20 @@ func (c Command) Apply(ctx context.Context, top string, change Change) error {
 	if err := c.updateIndex(ctx, top, change.Index); err != nil {
 		return err
 	}
-	return c.updateStashes(ctx, change)
+	if err := c.dropStashes(ctx, change.Dropped); err != nil {
+		return err
+	}
+	return c.addStashes(ctx, change.Stashed)
+}
+
+// CheckObjects returns an error if the repository lacks an object that change names, or one in its history.
+func (c Command) CheckObjects(ctx context.Context, change Change) error {
+	objects := change.objects()
+	if len(objects) == 0 {
+		return nil
+	}
+	_, err := c.withStdin(asLines(objects)).Run(ctx, "rev-list", "--quiet", "--objects", "--stdin", "--not", "--all")
+	return err
 }
 
 // write runs a command that takes one of git's locks. It retries for a while, since an editor may
@@ -121,19 +129,29 @@ func (c Command) updateRefs(ctx context.Context, updates []Update) error {
 			fmt.Fprintf(&others, "update %s %s %s\n", u.Name, u.New, u.Old)
 		}
 	}
+	from, to := renameIn(updates)
+	reflog := c.readReflog(ctx, from)
 	// One transaction cannot delete fix and create fix/one.
-	for _, transaction := range []string{deletions.String(), others.String()} {
-		if transaction == "" {
-			continue
-		}
-		if err := c.write(ctx, transaction, "update-ref", "-m", reflogMessage, "--stdin"); err != nil {
-			return err
-		}
+	if err := c.transact(ctx, deletions.String()); err != nil {
+		return err
+	}
+	if err := c.writeReflog(ctx, to, reflog); err != nil {
+		return err
+	}
+	if err := c.transact(ctx, others.String()); err != nil {
+		return err
 	}
 	if moveHead == nil {
 		return nil
 	}
 	return c.write(ctx, "", moveHead...)
+}
+
+func (c Command) transact(ctx context.Context, commands string) error {
+	if commands == "" {
+		return nil
+	}
+	return c.write(ctx, commands, "update-ref", "-m", reflogMessage, "--stdin")
 }
 
 // indexInfo returns the input of `update-index --index-info` that makes updates.
@@ -183,28 +201,4 @@ func flagged(updates []Update, flag string) string {
 		}
 	}
 	return paths.String()
-}
-
-func (c Command) updateStashes(ctx context.Context, change Change) error {
-	for _, stash := range change.Dropped {
-		all := c.stashes(ctx)
-		slices.Reverse(all)
-		at := indexOf(all, stash)
-		if at < 0 {
-			continue
-		}
-		drop := []string{"reflog", "delete", "--updateref", "--rewrite", fmt.Sprintf("%s@{%d}", stashRef, at)}
-		if len(all) == 1 {
-			drop = []string{"update-ref", "-d", stashRef}
-		}
-		if err := c.write(ctx, "", drop...); err != nil {
-			return err
-		}
-	}
-	for _, stash := range change.Stashed {
-		if err := c.write(ctx, "", "update-ref", "--create-reflog", "-m", stash.Subject, stashRef, stash.Commit); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -27,7 +28,8 @@ func (c Command) Contains(ctx context.Context, ref, commit string) bool {
 	return err == nil
 }
 
-// OthersBranches returns the refs that the other working trees of r's history have checked out.
+// OthersBranches returns the refs that the other working trees of r's history have checked out, or
+// are rebasing.
 func (r Repository) OthersBranches() (refs []string) {
 	if r.Common == "" {
 		return nil
@@ -38,7 +40,8 @@ func (r Repository) OthersBranches() (refs []string) {
 		dirs = append(dirs, filepath.Join(r.Common, "worktrees", entry.Name()))
 	}
 	for _, dir := range dirs {
-		if ref := Branch(dir); dir != r.Dir && ref != "" && ref != Branch(r.Dir) {
+		ref := cmp.Or(Branch(dir), Rebasing(dir))
+		if dir != r.Dir && ref != "" && ref != Branch(r.Dir) {
 			refs = append(refs, ref)
 		}
 	}
@@ -52,4 +55,15 @@ func Branch(gitDir string) string {
 		return ""
 	}
 	return ref
+}
+
+// Rebasing returns the ref that is being rebased in a folder of git's, or "". Nobody else may move
+// it: the rebase could not be finished, and to abort it would move the ref back.
+func Rebasing(gitDir string) string {
+	for _, folder := range []string{"rebase-merge", "rebase-apply"} {
+		if name := Read(filepath.Join(gitDir, folder, "head-name")); strings.HasPrefix(name, "refs/") {
+			return strings.TrimRight(name, "\r\n")
+		}
+	}
+	return ""
 }

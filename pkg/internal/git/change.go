@@ -24,6 +24,15 @@ type Update struct {
 	New  string `json:"new,omitempty"`
 }
 
+// IsOfFile reports whether an update of the index is about a file of the working tree. A submodule
+// is none, nor is a path that a sparse checkout leaves out.
+func (u Update) IsOfFile() bool {
+	hasNoFile := func(value string) bool {
+		return strings.HasPrefix(value, submoduleMode) || strings.HasSuffix(value, skipWorktree)
+	}
+	return !hasNoFile(u.Old) && !hasNoFile(u.New)
+}
+
 // A Name is stored with Go's escapes, since it need not be UTF-8.
 type Name string
 
@@ -46,7 +55,7 @@ func Compare(before, after State) Change {
 		Refs:    updates(before.Refs, after.Refs),
 		Index:   updates(before.Index, after.Index),
 		Stashed: without(after.Stashes, before.Stashes),
-		Dropped: without(before.Stashes, after.Stashes),
+		Dropped: without(withPlaces(before.Stashes), after.Stashes),
 		Head:    before.Refs[head],
 		Commit:  before.Commit(),
 	}
@@ -65,14 +74,6 @@ func updates(before, after map[string]string) (all []Update) {
 	}
 	slices.SortFunc(all, func(a, b Update) int { return strings.Compare(string(a.Name), string(b.Name)) })
 	return all
-}
-
-func without(stashes, others []Stash) []Stash {
-	return slices.DeleteFunc(slices.Clone(stashes), func(stash Stash) bool { return indexOf(others, stash) >= 0 })
-}
-
-func indexOf(stashes []Stash, wanted Stash) int {
-	return slices.IndexFunc(stashes, func(stash Stash) bool { return stash.Commit == wanted.Commit })
 }
 
 // IsEmpty reports whether c changes nothing.
@@ -149,10 +150,47 @@ func (c Change) Then(next Change) Change {
 		}
 		return updates(before, after)
 	}
+	touchedNext := slices.Concat(next.Stashed, next.Dropped)
 	return Change{
 		Refs:    join(c.Refs, next.Refs),
 		Index:   join(c.Index, next.Index),
-		Stashed: append(without(c.Stashed, next.Dropped), without(next.Stashed, c.Dropped)...),
-		Dropped: append(without(next.Dropped, c.Stashed), without(c.Dropped, next.Stashed)...),
+		Stashed: append(without(c.Stashed, touchedNext), without(next.Stashed, c.Dropped)...),
+		Dropped: append(without(next.Dropped, c.Stashed), without(c.Dropped, touchedNext)...),
 	}
+}
+
+// Between returns what others did after c and before next, to the names that both update.
+func (c Change) Between(next Change) Change {
+	between := func(first, second []Update) (gaps []Update) {
+		left := newValues(first)
+		for _, u := range second {
+			if value, inBoth := left[u.Name]; inBoth && value != u.Old {
+				gaps = append(gaps, Update{u.Name, value, u.Old})
+			}
+		}
+		return gaps
+	}
+	return Change{Refs: between(c.Refs, next.Refs), Index: between(c.Index, next.Index)}
+}
+
+// Without returns c less its updates of the names that other updates.
+func (c Change) Without(other Change) Change {
+	omit := func(all, omitted []Update) []Update {
+		values := newValues(omitted)
+		return slices.DeleteFunc(slices.Clone(all), func(u Update) bool {
+			_, isOmitted := values[u.Name]
+			return isOmitted
+		})
+	}
+	c.Refs = omit(c.Refs, other.Refs)
+	c.Index = omit(c.Index, other.Index)
+	return c
+}
+
+func newValues(updates []Update) map[Name]string {
+	values := make(map[Name]string, len(updates))
+	for _, u := range updates {
+		values[u.Name] = u.New
+	}
+	return values
 }

@@ -27,7 +27,7 @@ func parseRefs(listed string) map[string]string {
 func parseStashes(listed string) (all []Stash) {
 	for line := range strings.Lines(listed) {
 		commit, subject, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		all = append(all, Stash{commit, subject})
+		all = append(all, Stash{Commit: commit, Subject: subject})
 	}
 	slices.Reverse(all)
 	return all

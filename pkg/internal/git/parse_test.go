@@ -62,8 +62,8 @@ func FuzzRefs(f *testing.F) {
 			t.Errorf("the refs are %q", refs)
 		}
 		stashes := parseStashes("1a " + subject + "\n2b " + subject)
-		if !slices.Equal(stashes, []Stash{{"2b", subject}, {"1a", subject}}) {
-			t.Errorf("the stashes are %q", stashes)
+		if !slices.Equal(stashes, []Stash{{Commit: "2b", Subject: subject}, {Commit: "1a", Subject: subject}}) {
+			t.Errorf("the stashes are %#v", stashes)
 		}
 	})
 }

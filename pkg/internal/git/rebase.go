@@ -31,6 +31,7 @@ func (c Command) Rebase(ctx context.Context, change Change, now State) (rebased 
 			continue
 		}
 		rebased.Refs = append(rebased.Refs, Update{u.Name, tip, replayed})
+		unmerged.Refs = append(unmerged.Refs, c.tagsOn(ctx, u, change)...)
 	}
 	for _, u := range clashing.Index {
 		staged := now.Index[string(u.Name)]
@@ -54,6 +55,21 @@ func (c Change) leavesCheckout(now State) bool {
 		return now.Refs[head] != c.Head || now.Commit() != c.Commit
 	}
 	return updates(strings.TrimPrefix(c.Head, symbolic)) && now.Refs[head] != c.Head
+}
+
+// tagsOn returns the tags of change that name one of the commits which branch adds, or a later one.
+// A replay would leave them on commits that the branch does not have.
+func (c Command) tagsOn(ctx context.Context, branch Update, change Change) (tags []Update) {
+	for _, u := range change.Refs {
+		if !strings.HasPrefix(string(u.Name), "refs/tags/") || u.New == "" {
+			continue
+		}
+		shared := c.Line(ctx, "merge-base", u.New, branch.New)
+		if shared != "" && !c.Contains(ctx, branch.Old, shared) {
+			tags = append(tags, u)
+		}
+	}
+	return tags
 }
 
 var errNoMerge = errors.New("the two cannot be merged")

@@ -26,12 +26,6 @@ const (
 	intentToAdd  = " intent-to-add"
 )
 
-// A Stash is one entry of `git stash list`.
-type Stash struct {
-	Commit  string `json:"commit"`
-	Subject string `json:"subject"`
-}
-
 // Commit returns the commit that is checked out, or "".
 func (s State) Commit() string {
 	if branch, onBranch := strings.CutPrefix(s.Refs[head], symbolic); onBranch {
@@ -72,10 +66,6 @@ func (c Command) State(ctx context.Context) (State, error) {
 	}
 	s.Index, err = c.index(ctx)
 	return s, err
-}
-
-func (c Command) stashes(ctx context.Context) []Stash {
-	return parseStashes(c.Line(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", stashRef, "--"))
 }
 
 // index returns the entries of the index by their paths: all, or those that pathspecs match.
