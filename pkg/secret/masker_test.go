@@ -177,6 +177,23 @@ func TestFindsSecretsForItself(t *testing.T) {
 	}
 }
 
+func TestALargeRepositoryIsSearchedToTheEnd(t *testing.T) {
+	dir := folderWith(t, map[string]string{
+		".git/HEAD":      "ref: refs/heads/main\n",
+		"src/empty":      "",
+		"z/deep/er/.env": "DB_PASSWORD=hunter2-of-a-service\n",
+	})
+	for i := range 20_000 {
+		if err := os.Link(filepath.Join(dir, "src", "empty"), filepath.Join(dir, "src", fmt.Sprint(i))); err != nil {
+			t.Skip("the file system allows too few links:", err)
+		}
+	}
+	got := secret.NewMasker(dir, secret.Options{}).Mask("hunter2-of-a-service")
+	if want := "[secret:db-password:1]"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestRefreshFindsFilesWhereverTheyAppear(t *testing.T) {
 	const setting = "API_KEY=Xk29fjq0zLw7"
 	for name, file := range map[string]string{

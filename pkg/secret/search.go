@@ -8,10 +8,17 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/internal/gitdir"
+	"agentctl/pkg/internal/ignore"
 )
 
-// The search for files with secrets goes level by level, and stops after this many names.
-const maxNamesSearched = 20_000
+// The search for files with secrets goes level by level, until it has seen this many names.
+const (
+	maxProjectNames = 1_000_000 // in the folders of a repository that git does not ignore
+	maxOtherNames   = 20_000    // elsewhere, as in build output or a home folder
+)
 
 // skippedFolders hold dependencies and caches, which are not searched for secrets.
 var skippedFolders = []string{".git", "node_modules", "vendor", "target", ".venv", "venv", "site-packages", "__pycache__", ".cache"}
@@ -68,16 +75,29 @@ type listing struct {
 	info       fs.FileInfo // nil if the listing is not to be used again
 	names      int
 	candidates []candidate
-	subfolders []string
+	subfolders []place
+}
+
+// A place is a folder to search.
+type place struct {
+	name      string
+	inProject bool         // it is in a repository, and not ignored
+	rules     ignore.Rules // of the .gitignore files above it
 }
 
 func (s *search) candidates() (found []candidate) {
 	listings := make(map[string]listing, len(s.listings))
-	seen := 0
-	for queue := []string{"."}; len(queue) > 0 && seen < maxNamesSearched; queue = queue[1:] {
-		folder := s.list(queue[0])
-		listings[queue[0]] = folder
-		seen += folder.names
+	namesLeft := map[bool]int{true: maxProjectNames, false: maxOtherNames}
+	_, inRepository := gitdir.Top(s.dir)
+	top := place{name: ".", inProject: inRepository}
+	for queue := []place{top}; len(queue) > 0; queue = queue[1:] {
+		next := queue[0]
+		if namesLeft[next.inProject] <= 0 {
+			continue
+		}
+		folder := s.list(next)
+		listings[next.name] = folder
+		namesLeft[next.inProject] -= folder.names
 		found = append(found, folder.candidates...)
 		queue = append(queue, folder.subfolders...)
 	}
@@ -85,13 +105,13 @@ func (s *search) candidates() (found []candidate) {
 	return found
 }
 
-func (s *search) list(folder string) (now listing) {
-	dir := filepath.Join(s.dir, folder)
+func (s *search) list(folder place) (now listing) {
+	dir := filepath.Join(s.dir, folder.name)
 	info, err := os.Stat(dir)
 	if err != nil {
 		return listing{}
 	}
-	if earlier := s.listings[folder]; isUnchanged(earlier.info, info) {
+	if earlier := s.listings[folder.name]; isUnchanged(earlier.info, info) {
 		return earlier
 	}
 	// Another change within one tick of the file system's clock would leave the date as it is.
@@ -101,17 +121,32 @@ func (s *search) list(folder string) (now listing) {
 	}
 	entries, _ := os.ReadDir(dir) // what we cannot read, a tool cannot either
 	now.names = len(entries)
+	if folder.inProject && slices.ContainsFunc(entries, isGitignore) {
+		folder.rules = folder.rules.With(folder.name, readGitignore(dir))
+	}
 	for _, entry := range entries {
-		name := path.Join(folder, entry.Name())
+		name := path.Join(folder.name, entry.Name())
 		if entry.IsDir() {
 			if !slices.Contains(skippedFolders, entry.Name()) {
-				now.subfolders = append(now.subfolders, name)
+				inProject := folder.inProject && !folder.rules.Ignores(name, true)
+				now.subfolders = append(now.subfolders, place{name, inProject, folder.rules})
 			}
 		} else if kind := kindOfFile(name, s.reveal); kind != ordinaryFile {
 			now.candidates = append(now.candidates, candidate{name, kind})
 		}
 	}
 	return now
+}
+
+func isGitignore(entry fs.DirEntry) bool { return entry.Name() == ".gitignore" }
+
+func readGitignore(dir string) string {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return ""
+	}
+	defer root.Close()
+	return fsutil.ReadSmall(root, ".gitignore")
 }
 
 // isUnchanged compares two states of a path. Either is nil if there was nothing.
