@@ -421,6 +421,19 @@ func TestAnUntrackedSecretIsNotCommitted(t *testing.T) {
 	}
 }
 
+func TestASecretIsFoundInALargeFile(t *testing.T) {
+	const across = "{ yes | head -c 4194290; cat .env; yes | head -c 5000000; } >dump" // the end of the first window
+	for _, test := range []struct{ before, work, refusal string }{
+		{work: across, refusal: "dump would publish a secret"},
+		{before: across, work: "git add dump", refusal: "staged dump would publish a secret"},
+		{before: across + "; git add dump", work: "echo more >>dump"},
+	} {
+		w := repository(t, workspace.Options{})
+		sh(t, w.Dir(), "rm -r deps; echo DB_PASSWORD=x7Kq9mPz2Lw4 >.env; "+test.before)
+		wantError(t, system{T: t}.begin(w, change.Options{}, test.work).Deliver(t.Context()), test.refusal)
+	}
+}
+
 func TestAChangeTravelsWhole(t *testing.T) {
 	const show = "git status -s; git log --format=%s; find . -name .git -prune -o -print | sort"
 	for _, work := range []string{

@@ -10,26 +10,17 @@ import (
 	"agentctl/pkg/secret"
 )
 
-// maxInspected is the size of the largest file that is searched for masks and secrets.
-const maxInspected = 4 << 20
-
 // leaks says where the change saves a mask, or puts a known secret where git would publish it.
 func (c *Change) leaks() (faults []string) {
 	_, inRepository := git.Around(c.top)
 	for _, change := range c.found.Files {
 		class := change.Class()
-		if class != tree.Plain && class != tree.Ignored {
+		isOwn := class == tree.Plain || class == tree.Ignored // and neither git's nor a dependency
+		if !isOwn || !change.New.IsFile() {
 			continue
-		}
-		if !change.New.IsFile() || change.New.Size > maxInspected {
-			continue
-		}
-		content, err := c.store.Read(change.New)
-		if err != nil { // a live change keeps no ignored content
-			content, _ = c.origin.Root().ReadFile(change.Path)
 		}
 		isPublic := class == tree.Plain && inRepository
-		faults = append(faults, c.leaksIn(c.inWorkspace(change.Path), change.Old, content, isPublic)...)
+		faults = append(faults, c.leaksIn(c.inWorkspace(change.Path), change.Old, c.searchNew(change), isPublic)...)
 	}
 	for _, version := range c.found.versions {
 		name := "the message of a commit or tag"
@@ -38,32 +29,29 @@ func (c *Change) leaks() (faults []string) {
 			name = "the committed or staged " + c.inWorkspace(version.Path)
 			original = c.publicOriginal(version.Path)
 		}
-		faults = append(faults, c.leaksIn(name, original, version.Content, true)...)
+		faults = append(faults, c.leaksIn(name, original, c.searchVersion(version), true)...)
 	}
 	return faults
 }
 
-// leaksIn finds the masks and secrets that content has and original lacked. Secrets count only
-// if isPublic says that git would publish the content.
-func (c *Change) leaksIn(name string, original tree.Entry, content []byte, isPublic bool) (faults []string) {
-	var kinds []string
-	if isPublic {
-		if !original.Exists() && len(c.origin.Secrets().Known(name)) > 0 {
-			return []string{"the name of a new file would publish a secret through git; rename it"}
-		}
-		kinds = c.origin.Secrets().Known(string(content))
+// leaksIn names the masks and secrets that were found in a file, and that its original lacked.
+// Secrets count only if isPublic says that git would publish the file.
+func (c *Change) leaksIn(name string, original tree.Entry, found findings, isPublic bool) (faults []string) {
+	if !isPublic {
+		found.kinds = nil
+	} else if !original.Exists() && len(c.origin.Secrets().Known(name)) > 0 {
+		return []string{"the name of a new file would publish a secret through git; rename it"}
 	}
-	hasMask := c.secrets().HasMask(string(content))
-	if !hasMask && len(kinds) == 0 {
+	if !found.hasMask && len(found.kinds) == 0 {
 		return nil
 	}
-	old, _ := readOrEmpty(c.store, original) // content that was not kept counts as holding neither
-	if hasMask && !c.secrets().HasMask(string(old)) {
+	old := c.searchStored(original)
+	if found.hasMask && !old.hasMask {
 		faults = append(faults, name+" holds a mask such as [secret:KIND:N] in place of the value that it hides; "+
 			"restore that line, and edit around it")
 	}
-	for _, kind := range kinds {
-		if !c.wasPublic(kind, old) {
+	for _, kind := range found.kinds {
+		if !slices.Contains(old.kinds, kind) && !c.wasPublic(kind) {
 			faults = append(faults, fmt.Sprintf("%s would publish a secret (%s) through git; refer to it by name", name, kind))
 		}
 	}
@@ -79,18 +67,14 @@ func (c *Change) publicOriginal(name string) tree.Entry {
 	return entry
 }
 
-// wasPublic reports whether a kind of secret stood in old, or in a tracked file, before the
-// change, as the password of a test database may.
-func (c *Change) wasPublic(kind string, old []byte) bool {
-	has := func(content []byte) bool { return slices.Contains(c.origin.Secrets().Known(string(content)), kind) }
-	if has(old) {
-		return true
-	}
+// wasPublic reports whether a kind of secret stood in a tracked file before the change, as the
+// password of a test database may.
+func (c *Change) wasPublic(kind string) bool {
 	for name, entry := range c.site.originals {
 		if entry.Class != tree.Plain || !entry.Mode.IsRegular() || entry.Size > tree.MaxPacked {
 			continue
 		}
-		if content, _ := c.store.Read(entry); has(content) && c.origin.Tracks(context.Background(), c.inWorkspace(name)) {
+		if slices.Contains(c.searchStored(entry).kinds, kind) && c.origin.Tracks(context.Background(), c.inWorkspace(name)) {
 			return true
 		}
 	}

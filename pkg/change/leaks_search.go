@@ -1,0 +1,86 @@
+package change
+
+import (
+	"io"
+	"slices"
+
+	"agentctl/pkg/internal/fsutil"
+	"agentctl/pkg/internal/git"
+	"agentctl/pkg/internal/tree"
+	"agentctl/pkg/secret"
+)
+
+// A file is searched a window at a time. The windows overlap by more than a secret's length.
+const (
+	searchWindow  = 4 << 20
+	searchOverlap = 64 << 10
+)
+
+// findings are the secrets and masks in one file.
+type findings struct {
+	kinds   []string // of known secrets
+	hasMask bool
+}
+
+// A leakSearch collects the findings in what is written to it.
+type leakSearch struct {
+	known, masks *secret.Masker
+	window       []byte
+	findings
+}
+
+func (s *leakSearch) Write(text []byte) (int, error) {
+	s.window = append(s.window, text...)
+	if len(s.window) >= searchWindow {
+		s.searchWindow()
+		s.window = slices.Delete(s.window, 0, len(s.window)-searchOverlap)
+	}
+	return len(text), nil
+}
+
+func (s *leakSearch) searchWindow() {
+	text := string(s.window)
+	s.kinds = sortedSet(append(s.kinds, s.known.Known(text)...))
+	s.hasMask = s.hasMask || s.masks.HasMask(text)
+}
+
+// search returns the findings in what write writes. What cannot be read has none.
+func (c *Change) search(write func(io.Writer) error) findings {
+	s := leakSearch{known: c.origin.Secrets(), masks: c.secrets()}
+	_ = write(&s)
+	if len(s.window) > 0 {
+		s.searchWindow()
+	}
+	return s.findings
+}
+
+func (c *Change) searchStored(entry tree.Entry) findings {
+	return c.search(func(w io.Writer) error { return c.store.CopyTo(w, entry) })
+}
+
+func (c *Change) searchNew(change tree.Change) findings {
+	if change.New.IsRestorable() {
+		return c.searchStored(change.New)
+	}
+	return c.search(func(w io.Writer) error { // a live change keeps no ignored content
+		file, _, err := fsutil.OpenRegular(c.origin.Root(), change.Path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		_, err = io.Copy(w, file)
+		return err
+	})
+}
+
+// searchVersion takes a version that was too large to read for the user's file of that path and
+// size. One that the model wrote is among the change's files.
+func (c *Change) searchVersion(version git.Version) findings {
+	if original := c.site.original(version.Path); version.Content == nil && original.Size == version.Size {
+		return c.searchStored(original)
+	}
+	return c.search(func(w io.Writer) error {
+		_, err := w.Write(version.Content)
+		return err
+	})
+}
