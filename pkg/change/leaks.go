@@ -3,6 +3,8 @@ package change
 import (
 	"context"
 	"fmt"
+	"maps"
+	"path"
 	"slices"
 
 	"agentctl/pkg/internal/git"
@@ -31,7 +33,53 @@ func (c *Change) leaks() (faults []string) {
 		}
 		faults = append(faults, c.leaksIn(name, original, c.searchVersion(version), true)...)
 	}
+	if inRepository {
+		faults = append(faults, c.exposedSecrets()...)
+	}
 	return faults
+}
+
+// exposedSecrets names the user's files that hold a known secret, and that git ignores no longer.
+func (c *Change) exposedSecrets() (faults []string) {
+	ignores := c.ignoresAfterwards()
+	if ignores == nil {
+		return nil
+	}
+	isChanged := map[string]bool{}
+	for _, change := range c.found.Files {
+		isChanged[change.Path] = true
+	}
+	for name, entry := range c.site.originals {
+		if !entry.IsIgnored() || !entry.Mode.IsRegular() {
+			continue
+		}
+		if isChanged[name] || ignores(name) {
+			continue
+		}
+		kinds := slices.DeleteFunc(c.searchFile(name).kinds, c.wasPublic)
+		if len(kinds) > 0 {
+			faults = append(faults, fmt.Sprintf("%s holds a secret (%s), so git must go on ignoring it", c.inWorkspace(name), kinds[0]))
+		}
+	}
+	return faults
+}
+
+// ignoresAfterwards returns git's rules as the change leaves them, or nil if it changes none.
+func (c *Change) ignoresAfterwards() func(name string) bool {
+	edited := map[string]string{}
+	for _, change := range c.found.Files {
+		if path.Base(change.Path) == ".gitignore" {
+			patterns, _ := readOrEmpty(c.store, change.New) // what cannot be read ignores nothing
+			edited[path.Dir(change.Path)] = string(patterns)
+		}
+	}
+	if len(edited) == 0 || c.source == nil {
+		return nil
+	}
+	rules := c.source.Rules
+	rules.Ignores = maps.Clone(rules.Ignores)
+	maps.Copy(rules.Ignores, edited)
+	return rules.Matcher()
 }
 
 // leaksIn names the masks and secrets that were found in a file, and that its original lacked.

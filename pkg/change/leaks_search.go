@@ -62,8 +62,18 @@ func (c *Change) searchNew(change tree.Change) findings {
 	if change.New.IsRestorable() {
 		return c.searchStored(change.New)
 	}
-	return c.search(func(w io.Writer) error { // a live change keeps no ignored content
-		file, _, err := fsutil.OpenRegular(c.origin.Root(), change.Path)
+	return c.searchFile(change.Path) // a live change keeps no ignored content
+}
+
+// searchFile searches a file in the user's folder.
+func (c *Change) searchFile(name string) findings {
+	return c.search(func(w io.Writer) error {
+		folder, err := openFolder(c.top)
+		if err != nil {
+			return err
+		}
+		defer folder.Root.Close()
+		file, _, err := fsutil.OpenRegular(folder.Root, name)
 		if err != nil {
 			return err
 		}

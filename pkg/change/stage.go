@@ -136,6 +136,7 @@ func (c *Change) openCopyWith(ctx context.Context, source *mirror.Source, plan h
 	view := p.view()
 	view.ForChecks = true
 	view.Secrets = c.secrets()
+	view.Secrets.LearnFrom(c.origin.Secrets()) // the user may have written a .env that the model's copy lacks
 	err = c.writeToCopy(ctx, p, plan)
 	if err == nil {
 		b.workspace, err = c.origin.OpenView(view)

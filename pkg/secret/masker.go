@@ -88,6 +88,24 @@ func (m *Masker) Learn(name, value string) {
 	m.learn(setting{name, value})
 }
 
+// LearnFrom masks from now on the values that are secret in the folder of other, as that is now.
+func (m *Masker) LearnFrom(other *Masker) {
+	other.Refresh()
+	if other == m {
+		return
+	}
+	other.load()
+	other.mu.Lock()
+	settings := slices.Concat(slices.Collect(maps.Keys(other.settings)), slices.Collect(maps.Keys(other.late)))
+	other.mu.Unlock()
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, s := range settings {
+		m.learn(s)
+	}
+}
+
 func (m *Masker) learn(s setting) {
 	if m.settings == nil {
 		m.settings = map[setting]bool{}
