@@ -41,6 +41,9 @@ func newDiffCommand(std Streams) *cobra.Command {
 }
 
 func printDiff(ctx context.Context, std Streams, c *change.Change) error {
+	for _, rollback := range c.Rollbacks() {
+		std.complain(ctx, rollback.String())
+	}
 	patch, err := c.Patch(ctx)
 	if err != nil {
 		return agent.Errorf(agent.CodeIO, "%w", err)

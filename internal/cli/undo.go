@@ -79,13 +79,14 @@ func undo(ctx context.Context, std Streams, options undoOptions, name string) er
 	if len(undone.Lost) > 0 {
 		std.complain(ctx, "warning: what git ignores here was not kept, and cannot be put back: "+strings.Join(undone.Lost, ", "))
 	}
+	for _, rollback := range undone.Rollbacks {
+		std.complain(ctx, rollback.String())
+	}
 	switch {
 	case undone.SavedID != "":
 		std.complain(ctx, fmt.Sprintf("undid %s: %s; `agentctl undo %s` brings back what this replaced",
 			undone.ID, summarize(undone), undone.SavedID))
-	case undone.RolledBack:
-		std.complain(ctx, "took back the part of a delivery that a kill had left; `agentctl accept` delivers the whole change")
-	case err == nil:
+	case err == nil && len(undone.Rollbacks) == 0:
 		std.complain(ctx, "there is nothing of "+undone.ID+" to undo")
 	}
 	if err != nil {

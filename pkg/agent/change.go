@@ -125,6 +125,9 @@ func (r *run) beginChange(task Task) (err error) {
 		c.unlock()
 		return err
 	}
+	for _, rollback := range c.Rollbacks() {
+		r.events.warn(CodeDelivery, rollback.String())
+	}
 	r.change = c
 	r.result.Branch = c.Branch()
 	if r.childAgent != nil { // each attempt has a checkout of its own

@@ -31,12 +31,12 @@ func (r *run) restoreChange(task Task) error {
 	if r.change == nil || r.change.IsLive() {
 		return r.ignoreChange(stored)
 	}
-	if paths := r.change.Missing(r.session.Deliveries()); paths != "" {
+	if paths := r.change.Missing(r.ctx, r.session.Deliveries()); paths != "" {
 		return Errorf(CodeConflict, "the workspace lacks the change to %s that this conversation delivered earlier; "+
 			"check that out, or start another session", paths)
 	}
 	var err error
-	if r.change.WasAccepted(stored) {
+	if r.change.WasAccepted(r.ctx, stored) {
 		err = r.session.MarkDelivered(stored.Outline(), nil)
 		stored.Lacks = nil
 	} else if !stored.IsEmpty() {
@@ -68,7 +68,7 @@ func (r *run) carriesChange() bool {
 		return false
 	}
 	stored := r.session.Change()
-	return r.change.Lacks(stored) && !r.change.WasAccepted(stored)
+	return r.change.Lacks(stored) && !r.change.WasAccepted(r.ctx, stored)
 }
 
 // ignoreChange is restoreChange for a run without a private copy, where the change could

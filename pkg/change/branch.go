@@ -139,6 +139,7 @@ func (c *Change) restrictToBranch(found *scan) {
 		}
 		return false
 	})
+	found.dropEmptyFolders()
 	if !b.canTake(found.Contents) {
 		found.faults = append(found.faults, b.fault())
 	}
@@ -148,6 +149,24 @@ func (c *Change) restrictToBranch(found *scan) {
 			found.faults = append(found.faults, c.inWorkspace(version.Path)+why)
 		}
 	}
+}
+
+// dropEmptyFolders leaves behind the new folders without a file, which no commit can hold.
+func (s *scan) dropEmptyFolders() {
+	written := slices.DeleteFunc(slices.Clone(s.Files), func(change tree.Change) bool { return !change.New.IsFile() })
+	holdsFiles := foldersAbove(written)
+	var files []tree.Change
+	for _, change := range s.Files {
+		isNewFolder := change.New.Mode.IsDir() && !change.Old.Mode.IsDir()
+		if isNewFolder && change.Class() == tree.Plain && !holdsFiles[change.Path] {
+			s.left[change.Path] = true
+			change.New = tree.Entry{}
+		}
+		if change.Old.Exists() || change.New.Exists() {
+			files = append(files, change)
+		}
+	}
+	s.Files = files
 }
 
 func (b *branch) fault() string {

@@ -61,7 +61,8 @@ type Change struct {
 	lastSource *mirror.Source
 	lastCopy   *mirror.Copy
 
-	isKept bool // see IsKept
+	isKept    bool       // see IsKept
+	rollbacks []Rollback // see Rollbacks
 	// uncommitted holds paths from the top of the repository. It is nil until Uncommitted is called.
 	uncommitted map[string]bool
 
@@ -122,7 +123,7 @@ func (c *Change) begin(ctx context.Context) error {
 	}
 	c.state = s
 	c.store = s.Store
-	if err := s.recover(ctx); err != nil {
+	if c.rollbacks, err = s.recover(ctx); err != nil {
 		return err
 	}
 	end, err := s.begin(c.ID())

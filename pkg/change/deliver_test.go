@@ -434,6 +434,49 @@ func TestASecretIsFoundInALargeFile(t *testing.T) {
 	}
 }
 
+func TestASecretStaysIgnored(t *testing.T) {
+	const before = "printf '.env\nprivate/\n' >>.gitignore; mkdir private; echo DB_PASSWORD=x7Kq9mPz2Lw4 | tee .env private/notes"
+	for name, d := range map[string]delivery{
+		"a line is removed":   {work: "grep -v env .gitignore >t; mv t .gitignore", refusal: ".env holds a secret"},
+		"a folder's line":     {work: "grep -v private .gitignore >t; mv t .gitignore", refusal: "private/notes holds a secret"},
+		"a rule is overruled": {work: "echo '!.env' >>.gitignore", refusal: ".env holds a secret"},
+		"another spelling":    {work: "printf '.e*\n/private\ndeps\n' >.gitignore"},
+	} {
+		d.before = before
+		onEachSystem(t, name, d.test)
+	}
+}
+
+func TestAFailureSaysHowTheChecksCopyDiffers(t *testing.T) {
+	for name, d := range map[string]delivery{
+		"an ignored file": {work: "touch n new.log", check: "cat new.log", refusal: "The check does not see new.log"},
+		"another's edit":  {work: "touch n", meanwhile: "echo mine >g", check: "grep -x g g", refusal: "others have since done to g"},
+		"a new secret": {
+			work: "touch n", meanwhile: "echo DB_PASSWORD=x7Kq9mPz2Lw4 >.env", check: "cut -d= -f2 .env; false", refusal: "[secret:db-password:1]",
+		},
+	} {
+		onEachSystem(t, name, d.test)
+	}
+}
+
+func TestTestsThatOthersRemoveLowerTheFloor(t *testing.T) {
+	const check = `echo "$(grep -c . f) passed in 0.02s"`
+	onEachSystem(t, "by others", delivery{work: "touch n", meanwhile: "seq 3 >f", check: check, show: "ls n", want: "n"}.test)
+	onEachSystem(t, "by the model", delivery{work: "seq 3 >f", meanwhile: "touch n", check: check, refusal: "at least 5 must"}.test)
+}
+
+func TestTheChecksOfABranchSeeNoEmptyFolder(t *testing.T) {
+	for work, refusal := range map[string]string{
+		"mkdir -p out/deep; touch n":   "exit code 1",
+		"mkdir out; touch n out/a.log": "exit code 1",
+		"mkdir out; touch out/.keep":   "",
+	} {
+		s := system{T: t}
+		options := change.Options{Branch: "fix", Checks: []change.Check{s.command("test -d out")}}
+		wantError(t, s.begin(repository(t, workspace.Options{}), options, work).Deliver(t.Context()), refusal)
+	}
+}
+
 func TestAChangeTravelsWhole(t *testing.T) {
 	const show = "git status -s; git log --format=%s; find . -name .git -prune -o -print | sort"
 	for _, work := range []string{

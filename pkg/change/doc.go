@@ -33,8 +33,8 @@
 //     pass on exactly that, they run again. It records the plan in the history, and only then
 //     writes it, file by file and then ref by ref (write.go). If a write fails, or finds that a
 //     file has just changed, the earlier writes are rolled back. A kill leaves half a delivery,
-//     until the next Begin, [Open] or Undo rolls it back from the record. The swap of one file is
-//     in pkg/internal/tree/swap.go, and the locks are in pkg/internal/history/lock.go.
+//     until the next Begin, [Open] or Undo rolls it back from the record (rollback.go). The swap of
+//     one file is in pkg/internal/tree/swap.go, and the locks are in pkg/internal/history/lock.go.
 //
 //  5. [Undo] (undo.go) writes that record backwards. It refuses if one of its files has changed
 //     since, and saves what it replaces, so that an undo can be undone.
@@ -45,6 +45,7 @@
 //   - Options.Live works in the workspace itself, after taking a checkpoint for Undo (live.go).
 //   - Options.Branch delivers the change as commits (branch.go, branch_deliver.go).
 //   - [Change.Export] and [Change.Import] carry a change to another checkout (portable.go, import.go).
+//     [Change.Missing] and [Change.WasAccepted] tell whether an earlier one is there (earlier.go).
 //   - [Change.Discarded] names the uncommitted work that a change throws away (discarded.go, lostlines.go).
 //   - A [Trace] tells later whether a checkout has the change (trace.go).
 //

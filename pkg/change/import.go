@@ -60,7 +60,7 @@ func (c *Change) endangered(ctx context.Context, lacks []string) (paths []string
 
 func (c *Change) importInto(ctx context.Context, private *privateCopy, p Portable) (err error) {
 	var plan history.Contents
-	if plan.Files, err = c.planPatches(ctx, p.Files); err != nil {
+	if plan.Files, err = c.planImport(ctx, p); err != nil {
 		return err
 	}
 	if plan.Repositories, err = c.planCommits(ctx, p.Commits); err != nil {
@@ -105,6 +105,21 @@ func (c *Change) replacedUncommitted(ctx context.Context) (paths []string) {
 		}
 	}
 	return paths
+}
+
+// planImport returns what the files of p do to the workspace as the change found it. A patch needs
+// the lines around it unchanged, so a change that was made here is merged if that fails.
+func (c *Change) planImport(ctx context.Context, p Portable) ([]tree.Change, error) {
+	plan, err := c.planPatches(ctx, p.Files)
+	if err == nil {
+		return plan, nil
+	}
+	for record := range c.recordsWith(p.Outline()) {
+		if merged, fits := c.mergeWithOriginals(ctx, record); fits {
+			return merged, nil
+		}
+	}
+	return nil, err
 }
 
 // planPatches returns what the patches of files do to the workspace as the change found it.
@@ -192,49 +207,4 @@ func (c *Change) planCommits(ctx context.Context, commits *PortableCommits) ([]h
 func (c *Change) Lacks(p Portable) bool {
 	differs := func(file PortableFile) bool { return stateName(c.site.original(string(file.Path))) != file.New }
 	return p.Commits != nil || slices.ContainsFunc(p.Files, differs)
-}
-
-// WasAccepted reports whether p is a change that was kept here, and that a person has delivered
-// since. They may have edited its files by now, so that its patches no longer fit.
-func (c *Change) WasAccepted(p Portable) bool {
-	outline := p.Outline()
-	if len(outline) == 0 || c.Missing([][]PortableFile{outline}) != "" {
-		return false
-	}
-	records, _ := c.state.Records()  // without them the patches must fit
-	isDelivered := map[string]bool{} // by a later record
-	for _, record := range slices.Backward(records) {
-		switch {
-		case !record.Kept:
-			isDelivered[record.ID] = true
-		case isDelivered[record.ID] && c.state.Load(record) == nil && slices.Equal(outlineOfAll(record.Files), outline):
-			return true
-		}
-	}
-	return false
-}
-
-// Missing returns the paths of the first of deliveries that the workspace shows nothing
-// of, or "". Each is the Outline of a change that was delivered, the oldest first. Files that
-// somebody has edited since count as there. Call it after Checkout.
-func (c *Change) Missing(deliveries [][]PortableFile) string {
-	earlier := map[git.Name][]string{}
-	latest := map[git.Name]string{}
-	for _, file := range slices.Concat(deliveries...) {
-		earlier[file.Path] = append(earlier[file.Path], file.Old)
-		latest[file.Path] = file.New
-	}
-	for _, files := range deliveries {
-		var lost []string
-		for _, file := range files {
-			now := stateName(c.site.original(string(file.Path)))
-			if now != latest[file.Path] && slices.Contains(earlier[file.Path], now) {
-				lost = append(lost, c.inWorkspace(string(file.Path)))
-			}
-		}
-		if len(lost) > 0 && len(lost) == len(files) {
-			return someOf(lost)
-		}
-	}
-	return ""
 }

@@ -94,3 +94,53 @@ func TestACarriedFileWithManyEditsFitsAroundOthers(t *testing.T) {
 		})
 	}
 }
+
+// keep makes a change that is not delivered, and returns it as a session would hold it.
+func keep(t *testing.T, w *workspace.Workspace, options change.Options, work string) change.Portable {
+	c := system{T: t}.begin(w, options, work)
+	carried, err := c.Export(t.Context(), change.Portable{}, change.Private)
+	must(t, errors.Join(err, c.Scan(t.Context()), c.Keep(), c.Close()))
+	return carried
+}
+
+func TestAKeptChangeIsMergedWithEditsBesideIt(t *testing.T) {
+	w := repository(t, workspace.Options{})
+	carried := keep(t, w, change.Options{}, editLine1+"; mkdir d; echo new >d/n")
+	sh(t, w.Dir(), "printf '%s\\n' 1 2 three 4 5 >f")
+	next := system{T: t}.begin(w, change.Options{}, "true")
+	must(t, errors.Join(next.Import(t.Context(), carried), next.Deliver(t.Context())))
+	want(t, "the files", sh(t, w.Dir(), "cat f d/n"), "one 2 three 4 5 new")
+}
+
+func TestAChangeCountsAsAcceptedOnlyWhileItIsThere(t *testing.T) {
+	for name, test := range map[string]struct {
+		branch, later string
+		isThere       bool
+	}{
+		"as it was delivered":      {isThere: true},
+		"beside another edit":      {later: editLine5, isThere: true},
+		"rewritten":                {later: "printf '%s\\n' mine 2 3 4 5 >f", isThere: true},
+		"taken back":               {later: "git checkout -q f"},
+		"taken back, then an edit": {later: "git checkout -q f; " + editLine5},
+		"on a branch":              {branch: "fix", later: "printf '%s\\n' mine 2 3 4 5 >f"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := repository(t, workspace.Options{})
+			carried := keep(t, w, change.Options{ID: "run", Branch: test.branch}, editLine1)
+			kept, err := change.Open(t.Context(), w, "run")
+			must(t, err)
+			must(t, errors.Join(kept.Deliver(t.Context()), kept.Close()))
+			sh(t, w.Dir(), test.later)
+
+			next := system{T: t}.begin(w, change.Options{}, "true")
+			if got := next.WasAccepted(t.Context(), carried); got != test.isThere {
+				t.Errorf("WasAccepted is %t", got)
+			}
+			missing := next.Missing(t.Context(), [][]change.PortableFile{carried.Outline()})
+			if test.branch == "" && (missing == "") != test.isThere {
+				t.Errorf("Missing is %q", missing)
+			}
+		})
+	}
+}

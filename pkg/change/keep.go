@@ -35,7 +35,8 @@ func Open(ctx context.Context, w *workspace.Workspace, id string) (*Change, erro
 	if err != nil {
 		return nil, err
 	}
-	if err := s.recover(ctx); err != nil {
+	rollbacks, err := s.recover(ctx)
+	if err != nil {
 		return nil, err
 	}
 	records, err := s.Records()
@@ -56,6 +57,7 @@ func Open(ctx context.Context, w *workspace.Workspace, id string) (*Change, erro
 		c.setTop(s.topOf(record))
 		c.found = &scan{Contents: record.Contents}
 		c.isKept = record.Kept
+		c.rollbacks = rollbacks
 		return c, c.reopenBranch(records)
 	}
 	return nil, fmt.Errorf("%.60q in %s: %w", id, w.Dir(), ErrNotFound)

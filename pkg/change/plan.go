@@ -78,8 +78,15 @@ func (c *Change) planFiles(ctx context.Context, dir string, ours []tree.Change) 
 	if err != nil {
 		return nil, nil, err
 	}
+	return c.mergeFiles(ctx, func(name string) tree.Entry { return now[name] }, ours)
+}
+
+// mergeFiles is planFiles for files whose state, with its content in the store, is given by present.
+func (c *Change) mergeFiles(
+	ctx context.Context, present func(name string) tree.Entry, ours []tree.Change,
+) (plan []tree.Change, conflicts []string, err error) {
 	for _, change := range ours {
-		theirs := now[change.Path]
+		theirs := present(change.Path)
 		step := tree.Change{Path: change.Path, Old: theirs, New: change.New}
 		switch {
 		case theirs.Same(change.New), isSettledFolder(change, theirs):

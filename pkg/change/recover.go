@@ -12,35 +12,37 @@ import (
 
 // recover cleans up after killed runs. It rolls back half a delivery, ends the checkpoint of a live
 // run, and keeps the change in an abandoned copy.
-func (s *state) recover(ctx context.Context) error {
+func (s *state) recover(ctx context.Context) (rollbacks []Rollback, err error) {
 	if _, abandoned, _ := s.Survey(); len(abandoned) > 0 {
-		if err := s.recoverRecords(ctx); err != nil {
-			return err
+		if rollbacks, err = s.recoverRecords(ctx); err != nil {
+			return nil, err
 		}
 	}
 	for _, slot := range s.AbandonedSlots() {
 		s.keepAbandoned(ctx, slot)
 	}
-	return ctx.Err()
+	return rollbacks, ctx.Err()
 }
 
-func (s *state) recoverRecords(ctx context.Context) error {
+func (s *state) recoverRecords(ctx context.Context) (rollbacks []Rollback, err error) {
 	release, err := s.Turn(ctx, true)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer release()
 	_, abandoned, err := s.Survey() // another may have been first
 	for _, record := range abandoned {
 		if record.Delivering {
-			if err := s.rollBack(ctx, record); err != nil {
-				return fmt.Errorf("cannot take back the half of %s that a kill left: %w", record.ID, err)
+			rollback, err := s.rollBack(ctx, record)
+			if err != nil {
+				return nil, fmt.Errorf("cannot take back the half of %s that a kill left: %w", record.ID, err)
 			}
+			rollbacks = append(rollbacks, rollback)
 		} else if l, err := reopen(s, record); err == nil {
 			_ = l.close() // Undo tries again, and says why it cannot
 		}
 	}
-	return err
+	return rollbacks, err
 }
 
 // keepAbandoned records the change in a killed run's copy as a kept one. If it cannot, it leaves

@@ -26,8 +26,8 @@ type Undone struct {
 	// Lost holds the ignored folders and large ignored files that a live change deleted
 	// or modified, which no checkpoint keeps.
 	Lost []string
-	// RolledBack means that a kill had left a delivery half made, and that was taken back.
-	RolledBack bool
+	// Rollbacks are the deliveries that a kill had left half made, and that were taken back first.
+	Rollbacks []Rollback
 }
 
 // MarkGroup makes the group of w's options the last thing to Undo there, though its changes
@@ -66,7 +66,7 @@ func Undo(ctx context.Context, w *workspace.Workspace, id string, force bool) (U
 		plans = append(plans, plan)
 	}
 
-	undone := Undone{ID: own.id, RolledBack: own.rolledBack}
+	undone := Undone{ID: own.id, Rollbacks: own.rollbacks}
 	savedID := newID("saved_")
 	for _, plan := range plans {
 		undone.Lost = append(undone.Lost, plan.lost...)
@@ -90,7 +90,7 @@ type undo struct {
 	newer []string               // what somebody else has changed since
 	lost  []string
 
-	rolledBack bool
+	rollbacks []Rollback
 }
 
 // planUndo plans the undo in one workspace. It holds the turn to write until its result is closed.
@@ -99,13 +99,12 @@ func planUndo(ctx context.Context, w *workspace.Workspace, id string, force bool
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the checkpoints: %w", err)
 	}
-	busy, abandoned, _ := s.Survey()
+	busy, _, _ := s.Survey()
 	if busy && !force {
 		return nil, fmt.Errorf("a run is under way in %s; wait for it to end, or add %s", w.Dir(), option.Force)
 	}
 	u := &undo{state: s, made: map[string]tree.Change{}}
-	u.rolledBack = slices.ContainsFunc(abandoned, func(r *history.Record) bool { return r.Delivering })
-	if err := s.recover(ctx); err != nil {
+	if u.rollbacks, err = s.recover(ctx); err != nil {
 		return nil, err
 	}
 	if u.release, err = s.turn(ctx, workspace.Write); err != nil {
@@ -274,7 +273,19 @@ func (u *undo) planFiles(ctx context.Context, folder tree.Folder, made map[strin
 		}
 		back = append(back, tree.Change{Path: change.Path, Old: present, New: change.Old})
 	}
-	return folder.WithDisplaced(back), nil
+	return u.withDisplaced(folder, back, made), nil
+}
+
+// withDisplaced adds to back what is in the folders that it replaces by files. Others have put that there.
+func (u *undo) withDisplaced(folder tree.Folder, back []tree.Change, made map[string]tree.Change) []tree.Change {
+	back = folder.WithDisplaced(back)
+	for _, change := range back {
+		_, isOwn := made[change.Path]
+		if !isOwn && change.Old.IsFile() && !isInCache(change.Path) {
+			u.newer = append(u.newer, change.Path)
+		}
+	}
+	return back
 }
 
 // execute saves what it replaces under savedID, writes the plan, and adds what it did to undone.

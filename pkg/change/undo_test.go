@@ -110,6 +110,28 @@ func TestAnUndoThatGitHasPrunedAltersNothing(t *testing.T) {
 	want(t, "f", sh(t, w.Dir(), "cat f"), "run")
 }
 
+func TestUndoSparesAFileInAFolderThatWasOne(t *testing.T) {
+	w := repository(t, workspace.Options{})
+	deliver(t, w, change.Options{}, "rm g; mkdir g; touch g/run")
+	sh(t, w.Dir(), "touch g/mine")
+	wantError(t, undo(t, w, ""), "g/mine changed after")
+	sh(t, w.Dir(), "rm g/mine")
+	must(t, undo(t, w, ""))
+}
+
+func TestARollbackNamesWhatItLeaves(t *testing.T) {
+	state := t.TempDir()
+	w := repository(t, workspace.Options{StateDir: state})
+	deliver(t, w, change.Options{ID: "killed"}, "echo run | tee f g")
+	const asIfKilled = `cd records; f=$(ls | tail -1); sed '1s/{/{"delivering":true,/' $f >../t; mv ../t $f; touch ../open/$f`
+	sh(t, historyOf(state, w), asIfKilled)
+	sh(t, w.Dir(), "echo mine >>f")
+
+	next := system{T: t}.begin(w, change.Options{}, "true")
+	want(t, "rollbacks", fmt.Sprintf("%#v", next.Rollbacks()), `[]change.Rollback{change.Rollback{ID:"killed", Edited:[]string{"f"}}}`)
+	want(t, "files", sh(t, w.Dir(), "cat f g"), "run mine g")
+}
+
 func TestABranchIsNotMovedUnderItsRebase(t *testing.T) {
 	const rebase = "git rebase -q --exec false --root fix || true"
 	for _, script := range []string{rebase, "git worktree add -q --detach deps/other; cd deps/other; " + rebase} {

@@ -116,8 +116,8 @@ func (c *Change) Verify(ctx context.Context, answer string) error {
 	if err != nil {
 		return err
 	}
-	if rejection := c.judgeCounts(c.checking.baseline, verdicts); rejection != nil {
-		return rejection
+	if err := c.judgeAgainstBaseline(ctx, verdicts); err != nil {
+		return err
 	}
 	if err := c.runOnOriginalTests(ctx, checks, false); err != nil {
 		return err
@@ -150,15 +150,22 @@ func (c *Change) verifyAgain(ctx context.Context) (err error) {
 		return err
 	}
 	verdicts = slices.DeleteFunc(verdicts, func(v Verdict) bool { return v.Check.HeldOut })
-	if c.judgeCounts(c.checking.baseline, verdicts) == nil {
-		return nil
+	return c.judgeAgainstBaseline(ctx, verdicts)
+}
+
+// judgeAgainstBaseline holds verdicts to the floor. If they fall short, others may have removed
+// tests meanwhile, so the baseline of a workspace that has changed is taken again.
+func (c *Change) judgeAgainstBaseline(ctx context.Context, verdicts []Verdict) error {
+	rejection := c.judgeCounts(c.checking.baseline, verdicts)
+	if rejection != nil && len(c.changedByOthers()) > 0 {
+		baseline, err := c.runBefore(ctx)
+		if err != nil {
+			return err
+		}
+		c.checking.baseline = baseline
+		rejection = c.judgeCounts(baseline, verdicts)
 	}
-	// Others may have removed tests meanwhile, so the baseline is taken again.
-	baseline, err := c.runBefore(ctx)
-	if err != nil {
-		return err
-	}
-	if rejection := c.judgeCounts(baseline, verdicts); rejection != nil {
+	if rejection != nil {
 		return rejection
 	}
 	return nil
@@ -202,7 +209,7 @@ func (c *Change) runAfterOnce(
 		verdicts = append(verdicts, Verdict{check.Check, After, outcome})
 		if !outcome.Passed {
 			c.checking.failed[fingerprint(c.contents())] = true
-			rejection = failure(check.Check, outcome)
+			rejection = c.failure(check.Check, outcome)
 			break
 		}
 	}
@@ -225,11 +232,4 @@ func (c *Change) notePass(b *stageDir, checks []*studiedCheck) {
 	if b.copy != nil && !isPartial {
 		c.checking.passed = &pass{b.source, b.plan}
 	}
-}
-
-func failure(check Check, outcome Outcome) *Rejection {
-	if check.HeldOut {
-		return &Rejection{Reason: HeldOutFailed, Message: outcome.Detail}
-	}
-	return &Rejection{Reason: CheckFailed, Message: outcome.Detail}
 }

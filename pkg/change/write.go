@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"agentctl/pkg/internal/git"
 	"agentctl/pkg/internal/history"
@@ -46,7 +45,7 @@ func (c *Change) write(ctx context.Context, plan history.Contents) error {
 
 // abortWrite rolls back a delivery that failed with cause, and returns the error to report.
 func (c *Change) abortWrite(ctx context.Context, record *history.Record, cause error) error {
-	if err := c.state.rollBack(ctx, record); err != nil {
+	if _, err := c.state.rollBack(ctx, record); err != nil {
 		// The cause is not wrapped, or the caller might try again on top of half a delivery.
 		return fmt.Errorf("%s; part of the change is in place (%w), so undo the run %s", cause.Error(), err, c.ID())
 	}
@@ -122,67 +121,6 @@ func unpack(ctx context.Context, store *tree.Store, command git.Command, pack tr
 		return err
 	}
 	return command.Unpack(ctx, bytes.NewReader(content), pack.Size)
-}
-
-// rollBack undoes as much of a delivery as was made, and leaves alone what others have changed
-// since. The record then counts as that of a kept change.
-func (s *state) rollBack(ctx context.Context, record *history.Record) error {
-	top := s.topOf(record)
-	for _, r := range slices.Backward(record.Repositories) {
-		repository, found := git.At(filepath.Join(top, string(r.Top)))
-		if !found {
-			continue
-		}
-		if err := s.rollBackFiles(ctx, repository.Dir, r.Operation); err != nil {
-			return err
-		}
-		command := s.git.In(repository.Dir)
-		now, err := command.State(ctx)
-		if err != nil {
-			return err
-		}
-		back, _ := r.Reversed().Remaining(now)
-		if err := command.Apply(ctx, repository.Top, back); err != nil {
-			return err
-		}
-	}
-	if err := s.rollBackFiles(ctx, top, record.Files); err != nil {
-		return err
-	}
-	record.Delivering = false
-	record.Kept = true
-	return s.Save(record)
-}
-
-func (s *state) rollBackFiles(ctx context.Context, dir string, changes []tree.Change) error {
-	folder, err := openFolder(dir)
-	if err != nil {
-		return err
-	}
-	defer folder.Root.Close()
-	folder.RemoveScratch(changes)
-	for {
-		now, err := readPresent(ctx, s.Store, folder, changes)
-		if err != nil {
-			return err
-		}
-		var back []tree.Change
-		for _, change := range changes {
-			present := now[change.Path]
-			if !present.Same(change.Old) && (present.Same(change.New) || isHalfway(change, present)) {
-				back = append(back, tree.Change{Path: change.Path, Old: present, New: change.Old})
-			}
-		}
-		if err := s.Replace(folder, back); !errors.Is(err, tree.ErrChanged) {
-			return err
-		}
-	}
-}
-
-// isHalfway reports whether present is a state that only a kill leaves: a file was removed to make
-// way for a folder or the reverse, or a folder does not have its mode yet.
-func isHalfway(change tree.Change, present tree.Entry) bool {
-	return !present.IsFile() && (change.Old.Mode.IsDir() || change.New.Mode.IsDir())
 }
 
 func (s *state) topOf(record *history.Record) string {

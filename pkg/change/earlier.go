@@ -1,0 +1,111 @@
+package change
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"agentctl/pkg/internal/git"
+	"agentctl/pkg/internal/history"
+	"agentctl/pkg/internal/tree"
+)
+
+// WasAccepted reports whether p is a change that was kept here, and that a person has delivered
+// since. They may have edited its files by now, so that its patches no longer fit.
+func (c *Change) WasAccepted(ctx context.Context, p Portable) bool {
+	outline := p.Outline()
+	if len(outline) == 0 || c.Missing(ctx, [][]PortableFile{outline}) != "" {
+		return false
+	}
+	records, _ := c.state.Records() // without them the patches must fit
+	for kept := range c.recordsWith(outline) {
+		isItsDelivery := func(record *history.Record) bool { return record.ID == kept.ID && !record.Kept }
+		if kept.Kept && branchOf(kept) == c.Branch() && slices.ContainsFunc(records, isItsDelivery) {
+			return true
+		}
+	}
+	return false
+}
+
+func branchOf(record *history.Record) string {
+	if record.Branch == nil {
+		return ""
+	}
+	return record.Branch.Name
+}
+
+// Missing returns the paths of the first of deliveries that the workspace shows nothing of, or "".
+// Each is the Outline of a change that was delivered, the oldest first. A file that somebody has
+// edited since counts as there, unless the workspace's history tells more. Call it after Checkout.
+func (c *Change) Missing(ctx context.Context, deliveries [][]PortableFile) string {
+	earlier := map[git.Name][]string{}
+	latest := map[git.Name]string{}
+	for _, file := range slices.Concat(deliveries...) {
+		earlier[file.Path] = append(earlier[file.Path], file.Old)
+		latest[file.Path] = file.New
+	}
+	for i, files := range deliveries {
+		var differing []string
+		reverted := 0
+		for _, file := range files {
+			now := stateName(c.site.original(string(file.Path)))
+			if now == latest[file.Path] {
+				continue
+			}
+			differing = append(differing, c.inWorkspace(string(file.Path)))
+			if slices.Contains(earlier[file.Path], now) {
+				reverted++
+			}
+		}
+		if len(differing) == 0 || len(differing) < len(files) {
+			continue
+		}
+		isLast := i == len(deliveries)-1 // a later one may have taken an earlier one back
+		if reverted == len(files) || isLast && c.wasTakenOut(ctx, files) {
+			return someOf(differing)
+		}
+	}
+	return ""
+}
+
+// wasTakenOut reports whether none of a change's lines are in the workspace, and nothing has taken
+// their place. Only for a change that was made here can that be told.
+func (c *Change) wasTakenOut(ctx context.Context, outline []PortableFile) bool {
+	for record := range c.recordsWith(outline) {
+		if sample(plainFiles(record), c.contentMarks).ShowsIn(ctx, c.work.Dir()) {
+			return false
+		}
+		plan, fits := c.mergeWithOriginals(ctx, record)
+		return fits && len(plan) > 0
+	}
+	return false
+}
+
+// recordsWith yields the records of the workspace that have an outline, the newest first.
+func (c *Change) recordsWith(outline []PortableFile) iter.Seq[*history.Record] {
+	return func(yield func(*history.Record) bool) {
+		records, _ := c.state.Records() // without them, less can be told
+		for _, record := range slices.Backward(records) {
+			if record.Saved || c.state.Load(record) != nil {
+				continue
+			}
+			if slices.Equal(outlineOfAll(record.Files), outline) && !yield(record) {
+				return
+			}
+		}
+	}
+}
+
+// plainFiles returns the changes of a record that its outline stands for.
+func plainFiles(record *history.Record) []tree.Change {
+	return slices.DeleteFunc(slices.Clone(record.Files), func(change tree.Change) bool {
+		return change.Class() != tree.Plain || !touchesFile(change)
+	})
+}
+
+// mergeWithOriginals returns what to write to give the workspace, as the change found it, the files of a record.
+func (c *Change) mergeWithOriginals(ctx context.Context, record *history.Record) (plan []tree.Change, fits bool) {
+	plan, conflicts, err := c.mergeFiles(ctx, c.site.original, plainFiles(record))
+	plan = slices.DeleteFunc(plan, func(step tree.Change) bool { return step.Old.Same(step.New) })
+	return plan, err == nil && len(conflicts) == 0
+}
