@@ -112,6 +112,9 @@ func (c *runChange) warnOfSideEffects(ctx context.Context, left []string) {
 	for _, subject := range c.Stashes() {
 		c.events.warn(CodeDelivery, fmt.Sprintf("the run left changes in the stash %.80q; `git stash pop` brings them back", subject))
 	}
+	if branches := c.UncheckedBranches(); len(branches) > 0 {
+		c.events.warn(CodeDelivery, "the checks ran on what is checked out, and not on the new commits of "+listed(branches))
+	}
 	if c.apply != ApplyNever {
 		c.warnOfDiscarded(ctx)
 	}

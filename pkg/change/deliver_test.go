@@ -477,6 +477,22 @@ func TestTheChecksOfABranchSeeNoEmptyFolder(t *testing.T) {
 	}
 }
 
+func TestBranchesThatNoCheckSawAreNamed(t *testing.T) {
+	const onFix = "git checkout -qb fix; echo run >g; git commit -qam run; "
+	for work, unchecked := range map[string]string{
+		onFix + "git checkout -q main":                   "[fix]",
+		onFix + "git checkout -q main; git merge -q fix": "[]",
+		onFix + "git branch backup":                      "[]",
+		"git branch copy old":                            "[]",
+	} {
+		w, s := repository(t, workspace.Options{}), system{T: t}
+		sh(t, w.Dir(), "git checkout -qb old; git commit -qm old --allow-empty; git checkout -q main")
+		c := s.begin(w, change.Options{Checks: []change.Check{s.command("true")}}, work)
+		must(t, c.Deliver(t.Context()))
+		want(t, work, fmt.Sprint(c.UncheckedBranches()), unchecked)
+	}
+}
+
 func TestAChangeTravelsWhole(t *testing.T) {
 	const show = "git status -s; git log --format=%s; find . -name .git -prune -o -print | sort"
 	for _, work := range []string{

@@ -23,6 +23,8 @@ type scan struct {
 	versions []git.Version
 	// stashed are those in its stashes, by their paths in their repository.
 	stashed []git.Version
+	// sideBranches have new commits, and are not checked out.
+	sideBranches []string
 	// left holds the paths that were changed and stay behind, each with whether that is more than caches.
 	left map[string]bool
 	// faults say what about it can never be delivered.
@@ -140,6 +142,15 @@ func (c *Change) Stashes() (subjects []string) {
 		}
 	}
 	return subjects
+}
+
+// UncheckedBranches returns the branches whose new commits the checks have not run on, since the
+// work has left another one checked out. Without checks there are none.
+func (c *Change) UncheckedBranches() []string {
+	if c.found == nil || len(c.options.Checks) == 0 {
+		return nil
+	}
+	return c.found.sideBranches
 }
 
 func isInCache(name string) bool { return slices.ContainsFunc(strings.Split(name, "/"), isCache) }

@@ -192,6 +192,7 @@ func (p *privateCopy) compareStates(ctx context.Context, r history.Repository, d
 		return err
 	}
 	found.stashed = append(found.stashed, stashed...)
+	found.sideBranches = append(found.sideBranches, current.SideBranches(ctx, before, after)...)
 	found.addRepository(r, versions)
 	return nil
 }

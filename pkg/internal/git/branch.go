@@ -28,6 +28,25 @@ func (c Command) Contains(ctx context.Context, ref, commit string) bool {
 	return err == nil
 }
 
+// SideBranches returns the branches that have new commits in after, which the commit that is
+// checked out there lacks.
+func (c Command) SideBranches(ctx context.Context, before, after State) (names []string) {
+	for _, u := range updates(before.Refs, after.Refs) {
+		name, isBranch := strings.CutPrefix(string(u.Name), "refs/heads/")
+		if !isBranch || u.New == "" {
+			continue
+		}
+		revisions := []string{u.New}
+		for _, known := range append(before.objects(), after.Commit()) {
+			revisions = append(revisions, "^"+known)
+		}
+		if c.withStdin(asLines(revisions)).Line(ctx, "rev-list", "-1", "--ignore-missing", "--stdin") != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // OthersBranches returns the refs that the other working trees of r's history have checked out, or
 // are rebasing.
 func (r Repository) OthersBranches() (refs []string) {
