@@ -35,6 +35,9 @@ func (l *layout) arrangeCaches() error {
 		return fmt.Errorf("the cache %s: %w", l.locate(cacheHome()), err)
 	}
 	for _, c := range caches() {
+		if c.usual == "" && fromEnv(c.variable) == nil {
+			continue
+		}
 		path := l.locate(c)
 		ly := l.newLayer(c, path)
 		if c.pinned {
@@ -295,7 +298,7 @@ func (ly layer) closed(stores []string) (paths []string, err error) {
 // Without overlays it is kept, so that the workspace's next run starts warm.
 func (l *layout) redirect(ly layer) error {
 	home := filepath.Join(l.private, "caches")
-	if !l.overlays {
+	if !l.overlays && !ly.dated {
 		home = cmp.Or(l.keptCaches(), home)
 	}
 	ly.ownDir = filepath.Join(home, ly.variable)

@@ -25,6 +25,16 @@ func TestSandboxCachesAreWarmAndNeverTheUsers(t *testing.T) {
 	confined(t, sandbox.Options{}).blocks(caches+"cat $cache/new", "")
 }
 
+func TestSandboxSharesNoBuildInAnOutsideTargetFolder(t *testing.T) {
+	home, dir := newHome(t, tree{"targets/built": "user's"}), t.TempDir()
+	t.Setenv("CARGO_TARGET_DIR", home+"/targets")
+	first := confinedAt(t, dir, sandbox.Options{})
+	first.must("printf planted | tee $CARGO_TARGET_DIR/built $CARGO_TARGET_DIR/new")
+	tooltest.Must(t, first.Close())
+	unconfined(t, home).prints("cat targets/*", "user's")
+	confinedAt(t, dir, sandbox.Options{}).prints("grep -rs planted $CARGO_TARGET_DIR; true", "")
+}
+
 func TestSandboxReadsOnlyBuildCachesInTheCacheHome(t *testing.T) {
 	home := newHome(t, tree{
 		".cache/huggingface/datasets/rows.csv": "private",

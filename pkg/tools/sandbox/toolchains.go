@@ -33,7 +33,7 @@ type toolchain struct {
 // none can be mounted, variable points them to a folder of their own.
 type cache struct {
 	variable string // the variable that moves the cache
-	usual    string // where the cache is otherwise, below the home folder
+	usual    string // where the cache is otherwise, below the home folder; "" if there is then none
 	parent   parent // another variable that moves it
 	// npmrcKey, if set, says where it is in the user's .npmrc. Commands are told there,
 	// so that a project's own setting still wins.
@@ -55,6 +55,9 @@ type cache struct {
 	// packages are globs, from the cache, of the folders that each hold one unpacked dependency.
 	// Without an overlay, commands get a link to each.
 	packages []string
+	// dated says that the toolchain trusts it by the dates of files. One run's output could then
+	// pass for another's, so the commands' own folder is never kept.
+	dated bool
 	// locks says that the toolchain must write to it even to read.
 	locks bool
 	// stagesFor, if set, is a file that marks a project whose packages only pass through the cache,
@@ -187,6 +190,9 @@ func toolchains() []toolchain {
 				settings:  []string{"config.toml", "config"},
 				downloads: []string{"registry", "git"},
 				packages:  []string{"registry/src/*/*", "git/checkouts/*/*"},
+			}, {
+				variable: "CARGO_TARGET_DIR",
+				dated:    true,
 			}},
 			certificates: []string{"CARGO_HTTP_CAINFO"},
 			proxies:      []string{"CARGO_HTTP_PROXY"},
