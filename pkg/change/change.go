@@ -71,7 +71,10 @@ type Change struct {
 	delivered []history.Repository
 	// byChecks holds the files that only checks have changed, as they left them.
 	byChecks tree.Entries
-	checking checkState
+	// addedByChecks holds the new files that checks made beside those. They stay behind, though a
+	// generator's other output may need them.
+	addedByChecks []string
+	checking      checkState
 	// published holds the files whose patches Export has given to the Public.
 	published map[PortableFile]bool
 }

@@ -23,10 +23,14 @@ func (c *Change) joinWrites(ctx context.Context, b *stageDir) (joined bool, err 
 	}
 	isRepository := b.source.Entries[".git"].Exists()
 	var written []tree.Change
+	var added []string
 	for _, change := range diff.Changes {
 		given, isPlanned := planned[change.Path]
 		if isPlanned {
 			change.Old = given
+		}
+		if !change.Old.Exists() && change.New.Class == tree.Plain && change.New.IsFile() {
+			added = append(added, change.Path)
 		}
 		wasFile := change.Old.Class == tree.Plain && change.Old.IsFile()
 		if !wasFile || change.New.Mode.IsDir() {
@@ -48,6 +52,7 @@ func (c *Change) joinWrites(ctx context.Context, b *stageDir) (joined bool, err 
 		return false, err
 	}
 	c.noteByChecks(c.contents(), written)
+	c.addedByChecks = added
 	return true, c.Scan(ctx)
 }
 
@@ -78,4 +83,15 @@ func (c *Change) noteByChecks(earlier history.Contents, written []tree.Change) {
 func (c *Change) isByChecks(change tree.Change) bool {
 	left, found := c.byChecks[change.Path]
 	return found && left.Same(change.New)
+}
+
+// noteAddedByChecks counts the new files of checks as left behind, unless the model has made them too.
+func (c *Change) noteAddedByChecks(found *scan) {
+	added := setOf(c.addedByChecks)
+	for _, change := range found.Files {
+		delete(added, change.Path)
+	}
+	for name := range added {
+		found.left[name] = !isInCache(name)
+	}
 }

@@ -493,6 +493,19 @@ func TestBranchesThatNoCheckSawAreNamed(t *testing.T) {
 	}
 }
 
+func TestAGeneratorsNewFileIsNamedAsLeft(t *testing.T) {
+	for check, left := range map[string]string{
+		"echo made >g; touch made a.log": "[made]",
+		"touch report":                   "[]",
+	} {
+		s := system{T: t}
+		c := s.begin(repository(t, workspace.Options{}), change.Options{Checks: []change.Check{s.command(check)}}, "touch n")
+		must(t, c.Deliver(t.Context()))
+		_, notable := c.Left()
+		want(t, check, fmt.Sprint(notable), left)
+	}
+}
+
 func TestAChangeTravelsWhole(t *testing.T) {
 	const show = "git status -s; git log --format=%s; find . -name .git -prune -o -print | sort"
 	for _, work := range []string{

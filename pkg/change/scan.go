@@ -44,6 +44,7 @@ func (c *Change) Scan(ctx context.Context) error {
 		return fmt.Errorf("cannot tell what the run has changed: %w", err)
 	}
 	c.restrictToBranch(found)
+	c.noteAddedByChecks(found)
 	found.faults = append(found.faults, c.halfCheckouts(ctx, found.Contents)...)
 	c.found = found
 	return nil
@@ -118,7 +119,7 @@ func statusOf(change tree.Change) workspace.Status {
 	return workspace.Modified
 }
 
-// Left returns what the model changed in its copy that is no part of the change. A path in an
+// Left returns what was changed in the private copy, and is no part of the change. A path in an
 // ignored folder is named by that folder. Notable is the same without caches.
 func (c *Change) Left() (all, notable []string) {
 	if c.found == nil {

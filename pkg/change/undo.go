@@ -204,12 +204,13 @@ func (u *undo) add(record *history.Record) error {
 		}
 	}
 	own := u.workspace.OwnBelow(u.topOf(record))
+	onlyCopies := onlyCopiesIn(record)
 	for _, change := range record.Files {
 		isLock := change.Old.Class == tree.Git && strings.HasSuffix(change.Path, ".lock") // another git was at work
-		if own[change.Path] || isLock {
+		if own[change.Path] || isLock || onlyCopies[change.Path] {
 			continue
 		}
-		if !change.Old.IsRestorable() || record.Snapshot != "" && change.Class() == tree.Bulk {
+		if isLost(record, change) {
 			if len(u.lost) == 0 || !fsutil.Within(change.Path, u.lost[len(u.lost)-1]) {
 				u.lost = append(u.lost, change.Path)
 			}

@@ -27,15 +27,17 @@ func undo(t *testing.T, w *workspace.Workspace, id string) error {
 
 func TestUndoOfALiveChange(t *testing.T) {
 	for name, test := range map[string]struct{ before, work, later, refusal, show, want string }{
-		"after git status":     {work: "echo run >f; git add f", later: "touch g; git status", show: "git status -s"},
-		"keeps later staging":  {work: "echo run >f; touch g; git status", later: "echo mine >g; git add g", show: "git status -s", want: "M g"},
-		"keeps a later file":   {work: "mkdir d; touch d/run", later: "touch d/mine", show: "ls d", want: "mine"},
-		"another git's lock":   {before: "touch .git/index.lock", work: "rm .git/index.lock; echo run >f", show: "git add -A; git status -s"},
-		"a later commit":       {work: "git commit -qm run --allow-empty", later: "git commit -qm mine --allow-empty", refusal: "refs/heads/main changed after"},
-		"a later deletion":     {work: "echo run >f", later: "rm f", refusal: "f changed after"},
-		"a repacked history":   {work: "git commit -q --amend -m run; git reflog expire --expire=now --all; git gc -q --prune=now", show: "git fsck --no-dangling; git log --format=%s", want: "first"},
-		"a file for a folder":  {work: "rm -r deps; echo run >deps", show: "ls", want: "f g"},
-		"an interrupted merge": {work: "git checkout -qb b; echo b >f; git commit -qam b; git checkout -q main; echo m >f; git commit -qam m; ! git merge b", show: "git status -sb", want: "## main"},
+		"after git status":       {work: "echo run >f; git add f", later: "touch g; git status", show: "git status -s"},
+		"keeps later staging":    {work: "echo run >f; touch g; git status", later: "echo mine >g; git add g", show: "git status -s", want: "M g"},
+		"keeps a later file":     {work: "mkdir d; touch d/run", later: "touch d/mine", show: "ls d", want: "mine"},
+		"another git's lock":     {before: "touch .git/index.lock", work: "rm .git/index.lock; echo run >f", show: "git add -A; git status -s"},
+		"a later commit":         {work: "git commit -qm run --allow-empty", later: "git commit -qm mine --allow-empty", refusal: "refs/heads/main changed after"},
+		"a later deletion":       {work: "echo run >f", later: "rm f", refusal: "f changed after"},
+		"a repacked history":     {work: "git commit -q --amend -m run; git reflog expire --expire=now --all; git gc -q --prune=now", show: "git fsck --no-dangling; git log --format=%s", want: "first"},
+		"a file for a folder":    {work: "rm -r deps; echo run >deps", show: "ls", want: "f g"},
+		"a moved ignored folder": {before: "sleep 0.05", work: "mv deps moved; touch moved/run", show: "ls moved", want: "large lib"},
+		"a moved large file":     {before: "mv deps/large a.log; sleep 0.05", work: "mv a.log moved; mv g h", show: "ls", want: "deps f g moved"},
+		"an interrupted merge":   {work: "git checkout -qb b; echo b >f; git commit -qam b; git checkout -q main; echo m >f; git commit -qam m; ! git merge b", show: "git status -sb", want: "## main"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

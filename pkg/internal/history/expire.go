@@ -84,7 +84,7 @@ func (h *History) runStarts() (starts []time.Time) {
 	for _, record := range records {
 		if !seen[record.Key()] {
 			seen[record.Key()] = true
-			starts = append(starts, record.time())
+			starts = append(starts, record.Time())
 		}
 	}
 	return starts
@@ -96,7 +96,7 @@ func (h *History) expire(cutoff time.Time) (size int64) {
 	var kept []*Record
 	recent := map[string]bool{}
 	for _, record := range slices.Backward(records) {
-		if !record.time().Before(cutoff) {
+		if !record.Time().Before(cutoff) {
 			recent[record.Key()] = true // its earlier records stay too
 		}
 		if recent[record.Key()] {

@@ -188,7 +188,8 @@ func readContents(reader *bufio.Reader, version int) (c Contents, err error) {
 	return c, err
 }
 
-func (r *Record) time() time.Time {
+// Time returns when r was first saved.
+func (r *Record) Time() time.Time {
 	began, _ := time.Parse(nameTime, r.name[:min(len(r.name), len(nameTime))])
 	return began
 }
