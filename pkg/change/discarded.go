@@ -140,3 +140,30 @@ func (c *Change) versionOf(entry tree.Entry, maxSize int64) git.Version {
 	}
 	return version
 }
+
+// discardedOfGroup names the files in which the change throws away what an earlier change of its
+// group has delivered, and which has been reported as done.
+func (c *Change) discardedOfGroup(ctx context.Context) (faults []string) {
+	group := c.origin.Options().Group
+	if group == "" || c.options.Live {
+		return nil
+	}
+	c.Uncommitted(ctx)
+	discarded := setOf(c.Discarded(ctx))
+	if len(discarded) == 0 {
+		return nil
+	}
+	records, _ := c.state.Records() // without them there is only the warning
+	for _, record := range records {
+		if record.Group != group || record.Kept {
+			continue
+		}
+		_ = c.state.Load(record) // one that cannot be read has no files
+		for _, change := range record.Files {
+			if name := c.inWorkspace(change.Path); discarded[name] {
+				faults = append(faults, name+" has lost the work of another task of this batch; bring that back")
+			}
+		}
+	}
+	return faults
+}

@@ -47,6 +47,7 @@ func (c *Change) Scan(ctx context.Context) error {
 	c.noteAddedByChecks(found)
 	found.faults = append(found.faults, c.halfCheckouts(ctx, found.Contents)...)
 	c.found = found
+	found.faults = append(found.faults, c.discardedOfGroup(ctx)...)
 	return nil
 }
 

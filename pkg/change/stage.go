@@ -2,11 +2,13 @@ package change
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/git"
@@ -152,7 +154,11 @@ func (c *Change) writeToCopy(ctx context.Context, p *privateCopy, plan history.C
 	if err := p.PointAllAtCopy(); err != nil {
 		return cannotCopy(err)
 	}
-	if err := p.Write(plan.Files); err != nil {
+	err := p.Write(plan.Files)
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return cannotCopy(err)
+	}
+	if err != nil {
 		return fmt.Errorf("%w, and the two do not fit: %w", ErrConflict, err)
 	}
 	for _, r := range plan.Repositories {

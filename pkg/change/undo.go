@@ -65,6 +65,15 @@ func Undo(ctx context.Context, w *workspace.Workspace, id string, force bool) (U
 		defer plan.close()
 		plans = append(plans, plan)
 	}
+	for _, plan := range plans {
+		err := plan.complete(ctx, plans, force)
+		if err != nil && plan != own {
+			err = fmt.Errorf("in %s: %w", plan.workspace.Dir(), err)
+		}
+		if err != nil {
+			return Undone{}, err
+		}
+	}
 
 	undone := Undone{ID: own.id, Rollbacks: own.rollbacks}
 	savedID := newID("saved_")
@@ -93,7 +102,7 @@ type undo struct {
 	rollbacks []Rollback
 }
 
-// planUndo plans the undo in one workspace. It holds the turn to write until its result is closed.
+// planUndo plans the undo of the files in one workspace. It holds the turn to write until its result is closed.
 func planUndo(ctx context.Context, w *workspace.Workspace, id string, force bool) (*undo, error) {
 	s, err := stateOf(ctx, w)
 	if err != nil {
@@ -110,16 +119,23 @@ func planUndo(ctx context.Context, w *workspace.Workspace, id string, force bool
 	if u.release, err = s.turn(ctx, workspace.Write); err != nil {
 		return nil, err
 	}
-	err = u.plan(ctx, id)
-	if err == nil && len(u.newer) > 0 && !force {
-		err = fmt.Errorf("%s changed after %s did; nothing was undone; add %s to undo it all the same, which saves what it replaces",
-			someOf(u.newer), u.id, option.Force)
-	}
-	if err != nil {
+	if err := u.plan(ctx, id); err != nil {
 		u.close()
 		return nil, err
 	}
 	return u, nil
+}
+
+// complete adds the repositories to the plan, which is one of all, and says if it may not be carried out.
+func (u *undo) complete(ctx context.Context, all []*undo, force bool) error {
+	if err := u.planRepositories(ctx, all); err != nil {
+		return err
+	}
+	if len(u.newer) > 0 && !force {
+		return fmt.Errorf("%s changed after %s did; nothing was undone; add %s to undo it all the same, which saves what it replaces",
+			someOf(u.newer), u.id, option.Force)
+	}
+	return nil
 }
 
 func (u *undo) close() {
@@ -154,10 +170,8 @@ func (u *undo) plan(ctx context.Context, id string) (err error) {
 		return err
 	}
 	u.folder.GitDir = gitDir
-	if u.back.Files, err = u.planFiles(ctx, u.folder, u.made); err != nil {
-		return err
-	}
-	return u.planRepositories(ctx, top)
+	u.back.Files, err = u.planFiles(ctx, u.folder, u.made)
+	return err
 }
 
 func (u *undo) find(id string) error {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"agentctl/pkg/internal/git"
 	"agentctl/pkg/internal/history"
@@ -63,23 +64,33 @@ func (u *undo) same(ctx context.Context, name string, a, b tree.Entry) bool {
 	return u.git.SameIndex(ctx, u.diskPath(path.Dir(name)), first, second)
 }
 
-func (u *undo) planRepositories(ctx context.Context, top string) error {
-	byTop := map[git.Name][]history.Repository{}
+// planRepositories plans what to do to the repositories that u's records have changed. The
+// workspaces of a group may be folders of one repository, so the first of all that has changed it
+// takes back what they did together.
+func (u *undo) planRepositories(ctx context.Context, all []*undo) error {
+	var tops []string
 	for _, record := range u.records {
 		for _, r := range record.Repositories {
-			byTop[r.Top] = append(byTop[r.Top], r)
+			tops = append(tops, string(r.Top))
 		}
 	}
-	for name, changes := range byTop {
-		repository, found := git.At(filepath.Join(top, string(name)))
+	for _, name := range sortedSet(tops) {
+		top := filepath.Join(u.folder.Root.Name(), name)
+		repository, found := git.At(top)
 		if !found {
-			return fmt.Errorf("%s is no longer a repository, so nothing was undone", filepath.Join(top, string(name)))
+			return fmt.Errorf("%s is no longer a repository, so nothing was undone", top)
 		}
-		back, err := u.planRepository(ctx, repository, changes)
-		if err != nil {
+		back := history.Repository{Top: git.Name(name)}
+		var err error
+		first := slices.IndexFunc(all, func(other *undo) bool { return len(changesTo(top, other)) > 0 })
+		if all[first] == u {
+			if back.Change, err = u.planState(ctx, repository, changesTo(top, all...)); err != nil {
+				return err
+			}
+		}
+		if back.Operation, err = u.planOperation(ctx, repository, changesTo(top, u)); err != nil {
 			return err
 		}
-		back.Top = name
 		if !back.IsEmpty() || len(back.Operation) > 0 {
 			u.back.Repositories = append(u.back.Repositories, back)
 		}
@@ -87,9 +98,31 @@ func (u *undo) planRepositories(ctx context.Context, top string) error {
 	return nil
 }
 
-func (u *undo) planRepository(
-	ctx context.Context, repository git.Repository, changes []history.Repository,
-) (back history.Repository, err error) {
+// changesTo returns what the records of plans did to the repository at top, the oldest first.
+func changesTo(top string, plans ...*undo) (changes []history.Repository) {
+	type dated struct {
+		history.Repository
+		time time.Time
+	}
+	var all []dated
+	for _, plan := range plans {
+		for _, record := range plan.records {
+			for _, r := range record.Repositories {
+				if filepath.Join(plan.folder.Root.Name(), string(r.Top)) == top {
+					all = append(all, dated{r, record.Time()})
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b dated) int { return a.time.Compare(b.time) })
+	for _, each := range all {
+		changes = append(changes, each.Repository)
+	}
+	return changes
+}
+
+// planState returns what to do to the refs, the index and the stashes.
+func (u *undo) planState(ctx context.Context, repository git.Repository, changes []history.Repository) (back git.Change, err error) {
 	command := u.git.In(repository.Dir)
 	now, err := command.State(ctx)
 	if err != nil {
@@ -98,15 +131,19 @@ func (u *undo) planRepository(
 	net := u.netChange(changes)
 	_, clashing := net.Reversed().Remaining(now)
 	u.newer = append(u.newer, clashing.Names()...)
-	back.Change = net.Reversed().Forced(now)
-	if branch := checkedOutSince(repository, now, changes[len(changes)-1], back.Change); branch != "" {
+	back = net.Reversed().Forced(now)
+	if branch := checkedOutSince(repository, now, changes[len(changes)-1], back); branch != "" {
 		return back, fmt.Errorf("%s has been checked out since %s ran, so nothing was undone; switch to another branch first", branch, u.id)
 	}
-	if err := command.CheckObjects(ctx, back.Change); err != nil {
+	if err := command.CheckObjects(ctx, back); err != nil {
 		return back, fmt.Errorf("git no longer has all that %s replaced, so nothing was undone (%w); "+
 			"`agentctl diff %[1]s | git apply -R` takes back its edits to files", u.id, err)
 	}
+	return back, nil
+}
 
+// planOperation returns what to do to the files of a merge or a rebase.
+func (u *undo) planOperation(ctx context.Context, repository git.Repository, changes []history.Repository) ([]tree.Change, error) {
 	operation := map[string]tree.Change{}
 	for _, r := range changes {
 		for _, change := range r.Operation {
@@ -115,11 +152,10 @@ func (u *undo) planRepository(
 	}
 	folder, err := openFolder(repository.Dir)
 	if err != nil {
-		return back, err
+		return nil, err
 	}
 	defer folder.Root.Close()
-	back.Operation, err = u.planFiles(ctx, folder, operation)
-	return back, err
+	return u.planFiles(ctx, folder, operation)
 }
 
 // netChange is accumulate for the changes to one repository.

@@ -86,6 +86,38 @@ func TestAGroupIsNotUndoneOverWorkBetweenItsRuns(t *testing.T) {
 	}
 }
 
+func TestAGroupOverFoldersOfOneRepositoryIsUndoneTogether(t *testing.T) {
+	options := workspace.Options{StateDir: t.TempDir(), Group: "batch"}
+	top := repository(t, options)
+	sh(t, top.Dir(), "mkdir p q; touch p/f q/f; git add -A; git commit -qm folders")
+	before := sh(t, top.Dir(), everything)
+	must(t, change.MarkGroup(t.Context(), top))
+	for _, folder := range []string{"q", "p", "q"} {
+		deliver(t, open(t, filepath.Join(top.Dir(), folder), options), change.Options{}, "echo run >>f; git commit -qm run f")
+	}
+	after := sh(t, top.Dir(), everything)
+
+	undone, err := change.Undo(t.Context(), top, "", false)
+	must(t, err)
+	want(t, "undone", sh(t, top.Dir(), everything), before)
+	must(t, undo(t, top, undone.SavedID))
+	want(t, "brought back", sh(t, top.Dir(), everything), after)
+}
+
+func TestARunOfAGroupKeepsTheWorkOfTheOthers(t *testing.T) {
+	for work, refusal := range map[string]string{
+		"git checkout -q f":   "f has lost the work of another task",
+		"git clean -qf":       "n has lost the work of another task",
+		"git checkout -q g":   "",
+		"echo second | tee n": "",
+	} {
+		w := repository(t, workspace.Options{Group: "batch"})
+		sh(t, w.Dir(), "echo mine >>g")
+		deliver(t, w, change.Options{}, "echo first | tee -a f n")
+		wantError(t, system{T: t}.begin(w, change.Options{}, work).Deliver(t.Context()), refusal)
+	}
+}
+
 func TestAChangeThatIsAcceptedAgainIsUndoneAgain(t *testing.T) {
 	for _, between := range []string{"", editLine5, editLine5 + "; git commit -qam mine"} {
 		w := repository(t, workspace.Options{})
