@@ -23,7 +23,7 @@ func (s *linuxSandbox) commandStarted() {
 	s.running++
 	if s.running == 1 {
 		for _, ly := range s.recordedLayers() {
-			s.relocateRecords(ly.recordedIn, ly.path, ly.shownDir)
+			s.relocateRecords(ly, ly.path, ly.shownDir)
 		}
 	}
 }
@@ -34,7 +34,7 @@ func (s *linuxSandbox) commandEnded() {
 	s.running--
 	if s.running == 0 {
 		for _, ly := range s.recordedLayers() {
-			s.relocateRecords(ly.recordedIn, ly.shownDir, ly.path)
+			s.relocateRecords(ly, ly.shownDir, ly.path)
 		}
 	}
 }
@@ -54,15 +54,25 @@ func (l *layout) recordedLayers() (layers []layer) {
 
 // relocateRecords replaces the path from by to in the record of each project in the workspace.
 // If that fails, the toolchain says itself that the project must be installed again.
-func (l *layout) relocateRecords(record, from, to string) {
-	root, err := l.openWorkspace()
+func (s *linuxSandbox) relocateRecords(ly layer, from, to string) {
+	if s.hasNoRecords[ly.recordedIn] && isEmptyFolder(ly.ownDir) { // only an install makes one, and that fills the cache
+		return
+	}
+	root, err := s.openWorkspace()
 	if err != nil {
 		return
 	}
 	defer root.Close()
-	for _, name := range findRecords(root.FS(), record) {
+	records := findRecords(os.DirFS(root.Name()), ly.recordedIn) // root.FS would stat every file
+	s.hasNoRecords[ly.recordedIn] = len(records) == 0
+	for _, name := range records {
 		relocateIn(root, name, from, to)
 	}
+}
+
+func isEmptyFolder(dir string) bool {
+	entries, err := os.ReadDir(dir)
+	return err == nil && len(entries) == 0
 }
 
 // openWorkspace opens the files that commands work on.

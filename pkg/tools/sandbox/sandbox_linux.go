@@ -37,6 +37,8 @@ type linuxSandbox struct {
 	mu      sync.Mutex // also guards the layout's drafts
 	dropped []string   // the dropped changes to drafts that Explain has not reported yet
 	running int        // how many commands are running
+	// hasNoRecords holds the kinds of a cache's record that the last search did not find.
+	hasNoRecords map[string]bool
 }
 
 // A mode is a set of the kernel's mechanisms to use, besides Landlock and seccomp.
@@ -117,6 +119,7 @@ func (p *Policy) start(access *access, m mode, landlock int) (*linuxSandbox, err
 		return nil, fmt.Errorf("there is no temporary folder, so set TMPDIR (%w)", err)
 	}
 	s := &linuxSandbox{layout: &layout{access: access, mode: m, private: private}, stopProxy: func() {}, removePrivate: remove}
+	s.hasNoRecords = map[string]bool{}
 	hosts, _ := proxy.ParseHosts(p.options.AllowHost) // they were checked
 	s.plan = launcher.Plan{
 		Landlock:   landlock,

@@ -99,7 +99,8 @@ func TestSandboxGivesPnpmAStore(t *testing.T) {
 func TestSandboxKeepsPnpmsRecordTrueOnBothSides(t *testing.T) {
 	install(t, "pnpm")
 	users := "storeDir: " + newHome(t, nil) + "/.local/share/pnpm/store/v10\n"
-	const inside = `echo "storeDir: $(sed -n s/^store-dir=//p $NPM_CONFIG_USERCONFIG)/v10"`
+	const store = "$(sed -n s/^store-dir=//p $NPM_CONFIG_USERCONFIG)/v10"
+	const inside = `echo "storeDir: ` + store + `"`
 	places := []sandbox.Place{{Dir: t.TempDir()}}
 	if confined(t, sandbox.Options{}).HasNamespaces() {
 		private, original := tree{"sub/file": ""}.Create(t, t.TempDir()), tree{"sub/file": ""}.Create(t, t.TempDir())
@@ -112,7 +113,7 @@ func TestSandboxKeepsPnpmsRecordTrueOnBothSides(t *testing.T) {
 		b := confinedOn(t, landlockVersion(t), place, sandbox.Options{})
 		for _, folder := range []string{"node_modules", "apps/web/client/node_modules"} {
 			record := folder + "/.modules.yaml"
-			b.must("mkdir -p " + folder + "; " + inside + " >" + record)
+			b.must("mkdir -p " + store + " " + folder + "; " + inside + " >" + record)
 			tooltest.ExpectFile(t, place.Dir, record, users)
 			b.prints("cat "+record, b.must(inside))
 			tooltest.ExpectFile(t, place.Dir, record, users)
