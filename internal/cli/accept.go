@@ -29,7 +29,7 @@ If it does not fit the workspace as that is now, nothing changes.` + runHelp,
 			if err != nil {
 				return err
 			}
-			return withChange(cmd.Context(), dir, name, func(kept *change.Change) error { return accept(cmd.Context(), std, kept) })
+			return withChange(cmd.Context(), std, dir, name, func(kept *change.Change) error { return accept(cmd.Context(), std, kept) })
 		},
 	}
 	addFlagGroups(cmd, config.NewGroup("Accept", func(f *pflag.FlagSet) { declareWorkspace(f, &dir) }))

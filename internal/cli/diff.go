@@ -29,7 +29,7 @@ func newDiffCommand(std Streams) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = withChange(cmd.Context(), dir, name, func(c *change.Change) error { return printDiff(cmd.Context(), std, c) })
+			err = withChange(cmd.Context(), std, dir, name, func(c *change.Change) error { return printDiff(cmd.Context(), std, c) })
 			if errors.Is(err, errNoChange) {
 				return nil
 			}
@@ -41,9 +41,6 @@ func newDiffCommand(std Streams) *cobra.Command {
 }
 
 func printDiff(ctx context.Context, std Streams, c *change.Change) error {
-	for _, rollback := range c.Rollbacks() {
-		std.complain(ctx, rollback.String())
-	}
 	patch, err := c.Patch(ctx)
 	if err != nil {
 		return agent.Errorf(agent.CodeIO, "%w", err)

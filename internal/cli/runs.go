@@ -60,7 +60,7 @@ var errNoChange = errors.New("changed nothing")
 
 // withChange calls use with the change of the run that name stands for. A run of an earlier
 // release has no record, so its change is looked for in the workspace dir.
-func withChange(ctx context.Context, dir, name string, use func(*change.Change) error) error {
+func withChange(ctx context.Context, std Streams, dir, name string, use func(*change.Change) error) error {
 	run, result, findErr := findRun(dir, name)
 	switch {
 	case findErr == nil && result.Status() == runs.Running:
@@ -85,6 +85,9 @@ func withChange(ctx context.Context, dir, name string, use func(*change.Change) 
 		return agent.Errorf(agent.CodeIO, "%w", err)
 	}
 	defer c.Close()
+	for _, rollback := range c.Rollbacks() {
+		std.complain(ctx, rollback.String())
+	}
 	if result.IsDelivered() && c.IsKept() { // it is the work of an attempt that failed
 		return fmt.Errorf("%s %w", run.ID, errNoChange)
 	}

@@ -155,11 +155,15 @@ func (c *Change) restrictToBranch(found *scan) {
 func (s *scan) dropEmptyFolders() {
 	written := slices.DeleteFunc(slices.Clone(s.Files), func(change tree.Change) bool { return !change.New.IsFile() })
 	holdsFiles := foldersAbove(written)
+	dropped := map[string]bool{}
 	var files []tree.Change
 	for _, change := range s.Files {
 		isNewFolder := change.New.Mode.IsDir() && !change.Old.Mode.IsDir()
 		if isNewFolder && change.Class() == tree.Plain && !holdsFiles[change.Path] {
-			s.left[change.Path] = true
+			if !hasSelfOrParent(dropped, change.Path) {
+				s.left[change.Path] = !isInCache(change.Path)
+			}
+			dropped[change.Path] = true
 			change.New = tree.Entry{}
 		}
 		if change.Old.Exists() || change.New.Exists() {

@@ -87,6 +87,8 @@ type site interface {
 	// original returns the state that a path had before the change.
 	original(name string) tree.Entry
 	originals(yield func(string, tree.Entry) bool)
+	// rules returns what git ignored before the change.
+	rules() tree.Rules
 	close() error
 }
 

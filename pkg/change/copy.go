@@ -91,6 +91,8 @@ func (p *privateCopy) original(name string) tree.Entry { return p.Original(name)
 
 func (p *privateCopy) originals(yield func(string, tree.Entry) bool) { p.Originals(yield) }
 
+func (p *privateCopy) rules() tree.Rules { return p.source.Rules }
+
 func (p *privateCopy) close() error {
 	defer p.slot.Release()
 	// A slot that stays owned counts as that of a killed run, whose change the next command keeps.

@@ -437,14 +437,19 @@ func TestASecretIsFoundInALargeFile(t *testing.T) {
 func TestASecretStaysIgnored(t *testing.T) {
 	const before = "printf '.env\nprivate/\n' >>.gitignore; mkdir private; echo DB_PASSWORD=x7Kq9mPz2Lw4 | tee .env private/notes"
 	for name, d := range map[string]delivery{
-		"a line is removed":   {work: "grep -v env .gitignore >t; mv t .gitignore", refusal: ".env holds a secret"},
-		"a folder's line":     {work: "grep -v private .gitignore >t; mv t .gitignore", refusal: "private/notes holds a secret"},
-		"a rule is overruled": {work: "echo '!.env' >>.gitignore", refusal: ".env holds a secret"},
-		"another spelling":    {work: "printf '.e*\n/private\ndeps\n' >.gitignore"},
+		"a line is removed":            {work: "grep -v env .gitignore >t; mv t .gitignore", refusal: ".env holds a secret"},
+		"a folder's line":              {work: "grep -v private .gitignore >t; mv t .gitignore", refusal: "private/notes holds a secret"},
+		"a rule is overruled":          {work: "echo '!.env' >>.gitignore", refusal: ".env holds a secret"},
+		"a folder that ignores itself": {before: "; echo '*' >private/.gitignore", work: "grep -v private .gitignore >t; mv t .gitignore"},
+		"another spelling":             {work: "printf '.e*\n/private\ndeps\n' >.gitignore"},
 	} {
-		d.before = before
+		d.before = before + d.before
 		onEachSystem(t, name, d.test)
 	}
+	w := repository(t, workspace.Options{})
+	sh(t, w.Dir(), before)
+	live := system{T: t}.begin(w, change.Options{Live: true}, "echo '!.env' >>.gitignore")
+	wantError(t, live.Deliver(t.Context()), ".env holds a secret")
 }
 
 func TestAFailureSaysHowTheChecksCopyDiffers(t *testing.T) {
@@ -462,6 +467,10 @@ func TestAFailureSaysHowTheChecksCopyDiffers(t *testing.T) {
 func TestTestsThatOthersRemoveLowerTheFloor(t *testing.T) {
 	const check = `echo "$(grep -c . f) passed in 0.02s"`
 	onEachSystem(t, "by others", delivery{work: "touch n", meanwhile: "seq 3 >f", check: check, show: "ls n", want: "n"}.test)
+	const needsChange = "test -e n -o ! -e new_test && " + check
+	onEachSystem(t, "not a new test that needs the change", delivery{
+		work: "touch n; seq 3 >f", meanwhile: "touch new_test", check: needsChange, refusal: "at least 5 must",
+	}.test)
 	onEachSystem(t, "by the model", delivery{work: "seq 3 >f", meanwhile: "touch n", check: check, refusal: "at least 5 must"}.test)
 }
 

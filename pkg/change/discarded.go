@@ -145,7 +145,7 @@ func (c *Change) versionOf(entry tree.Entry, maxSize int64) git.Version {
 // group has delivered, and which has been reported as done.
 func (c *Change) discardedOfGroup(ctx context.Context) (faults []string) {
 	group := c.origin.Options().Group
-	if group == "" || c.options.Live {
+	if group == "" || c.options.Live || c.work == nil {
 		return nil
 	}
 	c.Uncommitted(ctx)
@@ -160,7 +160,8 @@ func (c *Change) discardedOfGroup(ctx context.Context) (faults []string) {
 		}
 		_ = c.state.Load(record) // one that cannot be read has no files
 		for _, change := range record.Files {
-			if name := c.inWorkspace(change.Path); discarded[name] {
+			name := c.inWorkspace(change.Path)
+			if discarded[name] && !c.showsAnyOf(ctx, []tree.Change{change}) {
 				faults = append(faults, name+" has lost the work of another task of this batch; bring that back")
 			}
 		}

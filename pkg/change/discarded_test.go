@@ -33,6 +33,7 @@ func TestDiscardedWorkIsNamed(t *testing.T) {
 		"untracked files":            {"mkdir d; echo mine >d/n", "git clean -qfd", "d/n"},
 		"what a stash left out":      {edited + "; echo notes >n", "git stash -q; git clean -qf", "n"},
 		"a large file":               {large, "rm n", "n"},
+		"work beside a conflict":     {conflict + "; echo mine >>f", "git reset -q --hard", "f"},
 		"before the first commit":    {"git update-ref -d HEAD", "git rm -qf f", "f"},
 
 		"committed files":          {edited, "rm g", ""},

@@ -19,19 +19,37 @@ func (c *Change) WasAccepted(ctx context.Context, p Portable) bool {
 	}
 	records, _ := c.state.Records() // without them the patches must fit
 	for kept := range c.recordsWith(outline) {
-		isItsDelivery := func(record *history.Record) bool { return record.ID == kept.ID && !record.Kept }
-		if kept.Kept && branchOf(kept) == c.Branch() && slices.ContainsFunc(records, isItsDelivery) {
+		isItsDelivery := func(record *history.Record) bool {
+			return record.ID == kept.ID && !record.Kept && record.Time().After(kept.Time())
+		}
+		at := slices.IndexFunc(records, isItsDelivery)
+		if kept.Kept && at >= 0 && c.hasReached(ctx, kept, records[at]) {
 			return true
 		}
 	}
 	return false
 }
 
-func branchOf(record *history.Record) string {
-	if record.Branch == nil {
-		return ""
+// hasReached reports whether the delivery of a kept change went to what this one starts from. One
+// to another branch has only if that was merged, be it squashed.
+func (c *Change) hasReached(ctx context.Context, kept, delivery *history.Record) bool {
+	if kept.Branch == nil || kept.Branch.Name == c.Branch() || c.showsAnyOf(ctx, plainFiles(kept)) {
+		return true
 	}
-	return record.Branch.Name
+	_ = c.state.Load(delivery) // one that cannot be read names no commit
+	for _, r := range delivery.Repositories {
+		for _, update := range r.Refs {
+			if IsOnBranch(ctx, c.top, c.Branch(), update.New) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// showsAnyOf reports whether the Checkout has some of what changes did.
+func (c *Change) showsAnyOf(ctx context.Context, changes []tree.Change) bool {
+	return sample(changes, c.contentMarks).ShowsIn(ctx, c.work.Dir())
 }
 
 // Missing returns the paths of the first of deliveries that the workspace shows nothing of, or "".
@@ -72,7 +90,7 @@ func (c *Change) Missing(ctx context.Context, deliveries [][]PortableFile) strin
 // their place. Only for a change that was made here can that be told.
 func (c *Change) wasTakenOut(ctx context.Context, outline []PortableFile) bool {
 	for record := range c.recordsWith(outline) {
-		if sample(plainFiles(record), c.contentMarks).ShowsIn(ctx, c.work.Dir()) {
+		if c.showsAnyOf(ctx, plainFiles(record)) {
 			return false
 		}
 		plan, fits := c.mergeWithOriginals(ctx, record)

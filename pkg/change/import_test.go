@@ -122,6 +122,8 @@ func TestAChangeCountsAsAcceptedOnlyWhileItIsThere(t *testing.T) {
 		"rewritten":                {later: "printf '%s\\n' mine 2 3 4 5 >f", isThere: true},
 		"taken back":               {later: "git checkout -q f"},
 		"taken back, then an edit": {later: "git checkout -q f; " + editLine5},
+		"merged, and rewritten":    {branch: "fix", later: "git merge -q fix; printf '%s\\n' mine 2 3 4 5 >f", isThere: true},
+		"squashed":                 {branch: "fix", later: "git merge -q --squash fix; " + editLine5, isThere: true},
 		"on a branch":              {branch: "fix", later: "printf '%s\\n' mine 2 3 4 5 >f"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -142,5 +144,14 @@ func TestAChangeCountsAsAcceptedOnlyWhileItIsThere(t *testing.T) {
 				t.Errorf("Missing is %q", missing)
 			}
 		})
+	}
+}
+
+func TestAnEditDoesNotMakeAKeptChangeAccepted(t *testing.T) {
+	w := repository(t, workspace.Options{})
+	carried := keep(t, w, change.Options{}, editLine1)
+	sh(t, w.Dir(), "echo mine >f")
+	if next := (system{T: t}).begin(w, change.Options{}, "true"); next.WasAccepted(t.Context(), carried) {
+		t.Error("a change that was never delivered counts as accepted")
 	}
 }

@@ -3,8 +3,8 @@ package change
 import (
 	"context"
 	"fmt"
-	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 
 	"agentctl/pkg/internal/git"
@@ -17,8 +17,8 @@ func (c *Change) leaks() (faults []string) {
 	_, inRepository := git.Around(c.top)
 	for _, change := range c.found.Files {
 		class := change.Class()
-		isOwn := class == tree.Plain || class == tree.Ignored // and neither git's nor a dependency
-		if !isOwn || !change.New.IsFile() {
+		isOrdinary := class == tree.Plain || class == tree.Ignored // git's own files and dependencies are not
+		if !isOrdinary || !change.New.IsFile() {
 			continue
 		}
 		isPublic := class == tree.Plain && inRepository
@@ -66,21 +66,25 @@ func (c *Change) exposedSecrets() (faults []string) {
 
 // ignoresAfterwards returns git's rules as the change leaves them, or nil if it changes none.
 func (c *Change) ignoresAfterwards() func(name string) bool {
-	edited := map[string]string{}
-	for _, change := range c.found.Files {
-		if path.Base(change.Path) == ".gitignore" {
-			patterns, _ := readOrEmpty(c.store, change.New) // what cannot be read ignores nothing
-			edited[path.Dir(change.Path)] = string(patterns)
-		}
-	}
-	if len(edited) == 0 || c.source == nil {
+	if !slices.ContainsFunc(c.found.Files, func(change tree.Change) bool { return isGitignore(change.Path) }) {
 		return nil
 	}
-	rules := c.source.Rules
-	rules.Ignores = maps.Clone(rules.Ignores)
-	maps.Copy(rules.Ignores, edited)
-	return rules.Matcher()
+	files := map[string]string{}
+	for name, entry := range c.site.originals {
+		if isGitignore(name) && entry.Class == tree.Bulk { // nobody has read those in ignored folders
+			files[name] = git.Read(filepath.Join(c.top, name))
+		}
+	}
+	for _, change := range c.found.Files {
+		if isGitignore(change.Path) {
+			patterns, _ := readOrEmpty(c.store, change.New) // what cannot be read ignores nothing
+			files[change.Path] = string(patterns)
+		}
+	}
+	return c.site.rules().With(files).Matcher()
 }
+
+func isGitignore(name string) bool { return path.Base(name) == ".gitignore" }
 
 // leaksIn names the masks and secrets that were found in a file, and that its original lacked.
 // Secrets count only if isPublic says that git would publish the file.

@@ -83,8 +83,8 @@ func (c *Change) searchFile(name string) findings {
 	})
 }
 
-// searchVersion takes a version that was too large to read for the user's file of that path and
-// size. One that the model wrote is among the change's files.
+// searchVersion searches a committed or staged file. If that was too large to read from git, and the
+// user's file at its path has the same size, it searches that file instead.
 func (c *Change) searchVersion(version git.Version) findings {
 	if original := c.site.original(version.Path); version.Content == nil && original.Size == version.Size {
 		return c.searchStored(original)

@@ -197,14 +197,13 @@ func (l *inPlace) scan(ctx context.Context, kept []string) (*scan, error) {
 // newRules returns a function that reports whether git ignores a path under the changed .gitignore
 // files.
 func (l *inPlace) newRules() func(string) bool {
-	rules := l.before.Rules
-	rules.Ignores = maps.Clone(rules.Ignores)
+	files := map[string]string{}
 	for _, change := range l.changes {
-		if path.Base(change.Path) == ".gitignore" && !change.InGit() {
-			rules.Ignores[path.Join(rules.Prefix, path.Dir(change.Path))] = fsutil.ReadSmall(l.workspace.Root(), change.Path)
+		if isGitignore(change.Path) && !change.InGit() {
+			files[change.Path] = fsutil.ReadSmall(l.workspace.Root(), change.Path)
 		}
 	}
-	return rules.Matcher()
+	return l.rules().With(files).Matcher()
 }
 
 func readOrEmpty(store *tree.Store, entry tree.Entry) ([]byte, error) {
@@ -217,6 +216,8 @@ func readOrEmpty(store *tree.Store, entry tree.Entry) ([]byte, error) {
 func (l *inPlace) original(name string) tree.Entry { return l.before.Entries[name] }
 
 func (l *inPlace) originals(yield func(string, tree.Entry) bool) { maps.All(l.before.Entries)(yield) }
+
+func (l *inPlace) rules() tree.Rules { return l.before.Rules }
 
 // close records what has changed, for Undo.
 func (l *inPlace) close() error {

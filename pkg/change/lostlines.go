@@ -3,8 +3,10 @@ package change
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentctl/pkg/internal/git"
 )
@@ -36,9 +38,10 @@ func lostPaths(committed, replaced, left versions) (paths []string) {
 		for _, version := range committed[name] {
 			isCommitted = setOf(marksOf(version))
 		}
-		for _, version := range slices.DeleteFunc(slices.Clone(all), isConflicted) {
+		for _, version := range all {
+			hadConflicts := cutConflicts(&version)
 			added := uncommittedLines(version, isCommitted)
-			if len(added) == 0 && isTakenBack(version, committed[name], left[name]) {
+			if len(added) == 0 && !hadConflicts && isTakenBack(version, committed[name], left[name]) {
 				paths = append(paths, name)
 			}
 			gone := slices.Clone(added)
@@ -71,9 +74,15 @@ func lostPaths(committed, replaced, left versions) (paths []string) {
 	return paths
 }
 
-// isConflicted reports whether a version is git's account of a conflict, and so nobody's work.
-func isConflicted(version git.Version) bool {
-	return bytes.Contains(version.Content, []byte("<<<<<<< ")) && bytes.Contains(version.Content, []byte("\n>>>>>>> "))
+var conflictBlock = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?ms)^<<<<<<< .*?^>>>>>>> [^\n]*`) })
+
+// cutConflicts removes what git has written between its markers, which is nobody's uncommitted work.
+func cutConflicts(version *git.Version) (found bool) {
+	if !bytes.Contains(version.Content, []byte("\n>>>>>>> ")) {
+		return false
+	}
+	version.Content = append([]byte{}, conflictBlock().ReplaceAll(version.Content, nil)...) // nil would mean unread
+	return true
 }
 
 // isTakenBack reports whether only the committed version is left in place of another. That is all

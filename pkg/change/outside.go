@@ -3,17 +3,16 @@ package change
 import (
 	"context"
 	"path/filepath"
-
-	"agentctl/pkg/internal/history"
 )
 
 // halfCheckouts names the files outside the workspace that git's index has moved away from. In a
 // subfolder, git moves HEAD and the index though the sandbox keeps it from writing those files.
 // They would then look like the user's edits, and the next commit would revert them.
-func (c *Change) halfCheckouts(ctx context.Context, contents history.Contents) (faults []string) {
+func (c *Change) halfCheckouts(ctx context.Context) (faults []string) {
 	if c.options.Live {
 		return nil
 	}
+	contents := c.contents()
 	isWritten := map[string]bool{}
 	for _, change := range contents.Files {
 		isWritten[change.Path] = true

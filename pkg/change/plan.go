@@ -81,7 +81,7 @@ func (c *Change) planFiles(ctx context.Context, dir string, ours []tree.Change) 
 	return c.mergeFiles(ctx, func(name string) tree.Entry { return now[name] }, ours)
 }
 
-// mergeFiles is planFiles for files whose state, with its content in the store, is given by present.
+// mergeFiles merges our changes with the files that present describes, whose content must be in the store.
 func (c *Change) mergeFiles(
 	ctx context.Context, present func(name string) tree.Entry, ours []tree.Change,
 ) (plan []tree.Change, conflicts []string, err error) {

@@ -45,9 +45,8 @@ func (c *Change) Scan(ctx context.Context) error {
 	}
 	c.restrictToBranch(found)
 	c.noteAddedByChecks(found)
-	found.faults = append(found.faults, c.halfCheckouts(ctx, found.Contents)...)
 	c.found = found
-	found.faults = append(found.faults, c.discardedOfGroup(ctx)...)
+	found.faults = slices.Concat(found.faults, c.halfCheckouts(ctx), c.discardedOfGroup(ctx))
 	return nil
 }
 

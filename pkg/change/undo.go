@@ -98,6 +98,8 @@ type undo struct {
 	back  history.Contents       // what to write
 	newer []string               // what somebody else has changed since
 	lost  []string
+	// onlyCopies are new files that may be all that is left of lost.
+	onlyCopies []string
 
 	rollbacks []Rollback
 }
@@ -134,6 +136,12 @@ func (u *undo) complete(ctx context.Context, all []*undo, force bool) error {
 	if len(u.newer) > 0 && !force {
 		return fmt.Errorf("%s changed after %s did; nothing was undone; add %s to undo it all the same, which saves what it replaces",
 			someOf(u.newer), u.id, option.Force)
+	}
+	onlyCopies := setOf(u.onlyCopies)
+	removesOnlyCopy := func(change tree.Change) bool { return onlyCopies[change.Path] }
+	if slices.ContainsFunc(u.back.Files, removesOnlyCopy) && !force {
+		return fmt.Errorf("%s may have been moved from %s, which cannot be put back; nothing was undone; move that back first, or add %s",
+			someOf(u.onlyCopies), someOf(u.lost), option.Force)
 	}
 	return nil
 }
@@ -192,12 +200,35 @@ func (u *undo) find(id string) error {
 	if u.id == "" {
 		return fmt.Errorf("no run has written in %s, or its checkpoint has expired; undo it in the workspace of that run", dir)
 	}
-	records = slices.DeleteFunc(records, func(r *history.Record) bool { return r.ID != u.id && r.Group != u.id })
-	if len(records) == 0 {
+	if !slices.ContainsFunc(records, u.isAbout) {
 		return fmt.Errorf("%.60q has changed nothing in %s, or its checkpoint has expired; check the id and the workspace", id, dir)
 	}
-	u.records = slices.DeleteFunc(records, func(r *history.Record) bool { return r.Kept })
+	u.records = u.deliveriesAmong(records)
 	return nil
+}
+
+func (u *undo) isAbout(record *history.Record) bool { return record.ID == u.id || record.Group == u.id }
+
+// deliveriesAmong returns the records to take back. Of a change that was undone and then accepted
+// again, only the later delivery counts.
+func (u *undo) deliveriesAmong(records []*history.Record) (deliveries []*history.Record) {
+	undoneBy := ""
+	for _, record := range records {
+		switch {
+		case u.isAbout(record) && !record.Kept:
+			if undoneBy != "" && record.Group != u.id {
+				deliveries = nil
+			}
+			deliveries = append(deliveries, record)
+			undoneBy = ""
+		case record.Undoes == "" || len(deliveries) == 0:
+		case record.Undoes == undoneBy:
+			undoneBy = ""
+		case record.Undoes == u.id || record.Undoes == deliveries[0].Group:
+			undoneBy = record.ID
+		}
+	}
+	return deliveries
 }
 
 // add adds the files of the next record to u.made.
@@ -218,10 +249,10 @@ func (u *undo) add(record *history.Record) error {
 		}
 	}
 	own := u.workspace.OwnBelow(u.topOf(record))
-	onlyCopies := onlyCopiesIn(record)
+	u.onlyCopies = append(u.onlyCopies, onlyCopiesIn(record)...)
 	for _, change := range record.Files {
 		isLock := change.Old.Class == tree.Git && strings.HasSuffix(change.Path, ".lock") // another git was at work
-		if own[change.Path] || isLock || onlyCopies[change.Path] {
+		if own[change.Path] || isLock {
 			continue
 		}
 		if isLost(record, change) {
@@ -238,25 +269,17 @@ func (u *undo) add(record *history.Record) error {
 	return nil
 }
 
-// accumulate adds a later change to made, so that made leads from the first Old state to the last
-// New one. If others changed the path between two runs of a group, the undo would lose their work.
-// One run has such a gap if it was undone and then accepted, and only its last delivery counts.
+// accumulate adds a later change to made, so that made leads from the first Old state to the last New one.
 func (u *undo) accumulate(made map[string]tree.Change, change tree.Change) {
-	earlier, again := made[change.Path]
-	switch {
-	case !again:
-	case earlier.New.Same(change.Old):
-		change.Old = earlier.Old
-	case u.isGroup():
-		if change.Class() == tree.Plain {
+	if earlier, again := made[change.Path]; again {
+		hasOthersWork := !change.Old.Same(earlier.New) && !change.Old.Same(earlier.Old) // done between the two
+		if change.Class() == tree.Plain && hasOthersWork {
 			u.newer = append(u.newer, change.Path)
 		}
 		change.Old = earlier.Old
 	}
 	made[change.Path] = change
 }
-
-func (u *undo) isGroup() bool { return u.records[0].Group == u.id }
 
 // planFiles returns what to write in folder, and notes what has changed since.
 func (u *undo) planFiles(ctx context.Context, folder tree.Folder, made map[string]tree.Change) (back []tree.Change, err error) {
@@ -309,7 +332,7 @@ func (u *undo) execute(ctx context.Context, savedID string, isPartOfMore bool, u
 	if u.back.IsEmpty() && !isPartOfMore {
 		return nil
 	}
-	record := &history.Record{ID: savedID, Contents: u.back}
+	record := &history.Record{ID: savedID, Undoes: u.id, Contents: u.back}
 	if isPartOfMore {
 		record.Group = savedID
 		record.Elsewhere = true

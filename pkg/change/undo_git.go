@@ -158,15 +158,10 @@ func (u *undo) planOperation(ctx context.Context, repository git.Repository, cha
 	return u.planFiles(ctx, folder, operation)
 }
 
-// netChange is accumulate for the changes to one repository.
+// netChange returns what changes did together, and notes what others did between them.
 func (u *undo) netChange(changes []history.Repository) (net git.Change) {
 	for _, r := range changes {
-		byOthers := net.Between(r.Change)
-		if u.isGroup() {
-			u.newer = append(u.newer, byOthers.Names()...)
-		} else {
-			net = net.Without(byOthers)
-		}
+		u.newer = append(u.newer, net.Between(r.Change).Names()...)
 		net = net.Then(r.Change)
 	}
 	return net

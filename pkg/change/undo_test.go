@@ -35,8 +35,10 @@ func TestUndoOfALiveChange(t *testing.T) {
 		"a later deletion":       {work: "echo run >f", later: "rm f", refusal: "f changed after"},
 		"a repacked history":     {work: "git commit -q --amend -m run; git reflog expire --expire=now --all; git gc -q --prune=now", show: "git fsck --no-dangling; git log --format=%s", want: "first"},
 		"a file for a folder":    {work: "rm -r deps; echo run >deps", show: "ls", want: "f g"},
-		"a moved ignored folder": {before: "sleep 0.05", work: "mv deps moved; touch moved/run", show: "ls moved", want: "large lib"},
-		"a moved large file":     {before: "mv deps/large a.log; sleep 0.05", work: "mv a.log moved; mv g h", show: "ls", want: "deps f g moved"},
+		"a moved ignored folder": {before: "sleep 0.05", work: "mv deps moved", refusal: "may have been moved from deps", show: "ls moved", want: "large lib"},
+		"its files, one by one":  {before: "sleep 0.05", work: "mv deps/* .; rmdir deps", refusal: "may have been moved from deps", show: "cat lib", want: "lib"},
+		"moved back by hand":     {before: "sleep 0.05", work: "mv deps moved; mv g h", later: "mv moved deps", show: "ls . deps", want: ".: deps f g deps: large lib"},
+		"a move beside a loss":   {before: "sleep 0.05", work: "rm -r deps; mv g h; touch n", show: "ls", want: "f g"},
 		"an interrupted merge":   {work: "git checkout -qb b; echo b >f; git commit -qam b; git checkout -q main; echo m >f; git commit -qam m; ! git merge b", show: "git status -sb", want: "## main"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -106,13 +108,14 @@ func TestAGroupOverFoldersOfOneRepositoryIsUndoneTogether(t *testing.T) {
 
 func TestARunOfAGroupKeepsTheWorkOfTheOthers(t *testing.T) {
 	for work, refusal := range map[string]string{
-		"git checkout -q f":   "f has lost the work of another task",
-		"git clean -qf":       "n has lost the work of another task",
-		"git checkout -q g":   "",
-		"echo second | tee n": "",
+		"git checkout -q f":          "f has lost the work of another task",
+		"git clean -qf":              "n has lost the work of another task",
+		"git checkout -q g":          "",
+		"grep -v debug f >t; mv t f": "",
+		"echo second | tee n":        "",
 	} {
 		w := repository(t, workspace.Options{Group: "batch"})
-		sh(t, w.Dir(), "echo mine >>g")
+		sh(t, w.Dir(), "echo mine >>g; echo debug debug debug >>f")
 		deliver(t, w, change.Options{}, "echo first | tee -a f n")
 		wantError(t, system{T: t}.begin(w, change.Options{}, work).Deliver(t.Context()), refusal)
 	}
@@ -133,6 +136,16 @@ func TestAChangeThatIsAcceptedAgainIsUndoneAgain(t *testing.T) {
 		must(t, undo(t, w, ""))
 		want(t, "undone again", sh(t, w.Dir(), everything), before)
 	}
+}
+
+func TestASecondAcceptHidesNoEditFromUndo(t *testing.T) {
+	w := repository(t, workspace.Options{})
+	deliver(t, w, change.Options{ID: "run"}, editLine1+"; echo run >g")
+	sh(t, w.Dir(), editLine5)
+	c, err := change.Open(t.Context(), w, "run")
+	must(t, err)
+	must(t, errors.Join(c.Deliver(t.Context()), c.Close()))
+	wantError(t, undo(t, w, ""), "f changed after")
 }
 
 func TestAnUndoThatGitHasPrunedAltersNothing(t *testing.T) {

@@ -19,6 +19,18 @@ func (b *Baseline) Passed() bool {
 	return !slices.ContainsFunc(b.Verdicts, func(v Verdict) bool { return !v.Passed })
 }
 
+// keepFrom takes the verdict of earlier for each check that now fails in another way. Its tests may
+// not even compile until the change is there, and its counts would then be no floor.
+func (b *Baseline) keepFrom(earlier *Baseline) {
+	for i, now := range b.Verdicts {
+		failed := sortedSet(failedTests(now.Outcome))
+		failsAsBefore := len(failed) > 0 && slices.Equal(failed, sortedSet(failedTests(earlier.Verdicts[i].Outcome)))
+		if !now.Passed && !failsAsBefore {
+			b.Verdicts[i] = earlier.Verdicts[i]
+		}
+	}
+}
+
 // A checkState is what a Change remembers of its checks.
 type checkState struct {
 	checks   []*studiedCheck
@@ -162,6 +174,7 @@ func (c *Change) judgeAgainstBaseline(ctx context.Context, verdicts []Verdict) e
 		if err != nil {
 			return err
 		}
+		baseline.keepFrom(c.checking.baseline)
 		c.checking.baseline = baseline
 		rejection = c.judgeCounts(baseline, verdicts)
 	}

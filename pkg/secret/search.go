@@ -87,17 +87,21 @@ type place struct {
 
 func (s *search) candidates() (found []candidate) {
 	listings := make(map[string]listing, len(s.listings))
-	namesLeft := map[bool]int{true: maxProjectNames, false: maxOtherNames}
+	projectNamesLeft, otherNamesLeft := maxProjectNames, maxOtherNames
 	_, inRepository := gitdir.Top(s.dir)
 	top := place{name: ".", inProject: inRepository}
 	for queue := []place{top}; len(queue) > 0; queue = queue[1:] {
 		next := queue[0]
-		if namesLeft[next.inProject] <= 0 {
+		namesLeft := &otherNamesLeft
+		if next.inProject {
+			namesLeft = &projectNamesLeft
+		}
+		if *namesLeft <= 0 {
 			continue
 		}
 		folder := s.list(next)
 		listings[next.name] = folder
-		namesLeft[next.inProject] -= folder.names
+		*namesLeft -= folder.names
 		found = append(found, folder.candidates...)
 		queue = append(queue, folder.subfolders...)
 	}

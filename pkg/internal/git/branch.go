@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -31,20 +32,23 @@ func (c Command) Contains(ctx context.Context, ref, commit string) bool {
 // SideBranches returns the branches that have new commits in after, which the commit that is
 // checked out there lacks.
 func (c Command) SideBranches(ctx context.Context, before, after State) (names []string) {
-	for _, u := range updates(before.Refs, after.Refs) {
-		name, isBranch := strings.CutPrefix(string(u.Name), "refs/heads/")
-		if !isBranch || u.New == "" {
-			continue
-		}
-		revisions := []string{u.New}
-		for _, known := range append(before.objects(), after.Commit()) {
+	moved := slices.DeleteFunc(updates(before.Refs, after.Refs), func(u Update) bool {
+		return !strings.HasPrefix(string(u.Name), "refs/heads/") || u.New == "" || u.New == after.Commit()
+	})
+	if len(moved) == 0 {
+		return nil
+	}
+	revisions := Change{Refs: moved}.objects()
+	for _, known := range append(before.objects(), after.Commit()) {
+		if known != "" {
 			revisions = append(revisions, "^"+known)
 		}
-		if c.withStdin(asLines(revisions)).Line(ctx, "rev-list", "-1", "--ignore-missing", "--stdin") != "" {
-			names = append(names, name)
-		}
 	}
-	return names
+	isNew := map[string]bool{}
+	for commit := range strings.FieldsSeq(c.withStdin(asLines(revisions)).Line(ctx, "rev-list", "--ignore-missing", "--stdin")) {
+		isNew[commit] = true
+	}
+	return Change{Refs: slices.DeleteFunc(moved, func(u Update) bool { return !isNew[u.New] })}.Names()
 }
 
 // OthersBranches returns the refs that the other working trees of r's history have checked out, or

@@ -162,7 +162,10 @@ func (c Change) Then(next Change) Change {
 // Between returns what others did after c and before next, to the names that both update.
 func (c Change) Between(next Change) Change {
 	between := func(first, second []Update) (gaps []Update) {
-		left := newValues(first)
+		left := map[Name]string{}
+		for _, u := range first {
+			left[u.Name] = u.New
+		}
 		for _, u := range second {
 			if value, inBoth := left[u.Name]; inBoth && value != u.Old {
 				gaps = append(gaps, Update{u.Name, value, u.Old})
@@ -171,26 +174,4 @@ func (c Change) Between(next Change) Change {
 		return gaps
 	}
 	return Change{Refs: between(c.Refs, next.Refs), Index: between(c.Index, next.Index)}
-}
-
-// Without returns c less its updates of the names that other updates.
-func (c Change) Without(other Change) Change {
-	omit := func(all, omitted []Update) []Update {
-		values := newValues(omitted)
-		return slices.DeleteFunc(slices.Clone(all), func(u Update) bool {
-			_, isOmitted := values[u.Name]
-			return isOmitted
-		})
-	}
-	c.Refs = omit(c.Refs, other.Refs)
-	c.Index = omit(c.Index, other.Index)
-	return c
-}
-
-func newValues(updates []Update) map[Name]string {
-	values := make(map[Name]string, len(updates))
-	for _, u := range updates {
-		values[u.Name] = u.New
-	}
-	return values
 }

@@ -4,26 +4,32 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
-// renameIn returns the branch that updates delete and the one that they create, if there is just
-// one of each. A Change shows a rename in that way, and the reflog must go with the branch.
+// renameIn returns the old and the new name of a branch that updates rename, if there is just one.
+// A Change shows that as a deletion and a creation, with the same commit or with HEAD following.
 func renameIn(updates []Update) (from, to Name) {
-	var deleted, created []Name
+	var deleted, created []Update
 	for _, u := range updates {
 		switch {
 		case !strings.HasPrefix(string(u.Name), "refs/heads/"):
 		case u.New == "":
-			deleted = append(deleted, u.Name)
+			deleted = append(deleted, u)
 		case u.Old == "":
-			created = append(created, u.Name)
+			created = append(created, u)
 		}
 	}
 	if len(deleted) != 1 || len(created) != 1 {
 		return "", ""
 	}
-	return deleted[0], created[0]
+	from, to = deleted[0].Name, created[0].Name
+	headFollows := slices.Contains(updates, Update{head, symbolic + string(from), symbolic + string(to)})
+	if deleted[0].Old != created[0].New && !headFollows {
+		return "", ""
+	}
+	return from, to
 }
 
 // readReflog returns the file of a ref's reflog, or nil if it has none.
@@ -44,6 +50,7 @@ func (c Command) writeReflog(ctx context.Context, ref Name, text []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
+	_ = os.Remove(path) // git leaves the empty folder of a branch such as fix/one
 	return os.WriteFile(path, text, 0o666)
 }
 

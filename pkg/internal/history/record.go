@@ -29,6 +29,8 @@ type Record struct {
 	Group   string `json:"group,omitempty"` // of the batch that the run is in
 	// Saved marks a record of what an undo replaced, by which that undo can be undone.
 	Saved bool `json:"saved,omitempty"`
+	// Undoes is the ID or the Group that such an undo took back, if it is known.
+	Undoes string `json:"undoes,omitempty"`
 	// Unkept marks a run that had no checkpoint.
 	Unkept bool `json:"unkept,omitempty"`
 	// GitDir is that of the tree.Folder.

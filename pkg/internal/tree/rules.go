@@ -19,6 +19,15 @@ func (r Rules) equal(other Rules) bool {
 	return r.Prefix == other.Prefix && maps.Equal(r.Excludes, other.Excludes) && maps.Equal(r.Ignores, other.Ignores)
 }
 
+// With returns r with other contents for some .gitignore files, whose paths lead from the listed folder.
+func (r Rules) With(files map[string]string) Rules {
+	r.Ignores = maps.Clone(r.Ignores)
+	for name, patterns := range files {
+		r.Ignores[path.Join(r.Prefix, path.Dir(name))] = patterns
+	}
+	return r
+}
+
 // cacheRules ignore the caches that running tests leaves behind, even in a project that does not
 // list them.
 func cacheRules() ignore.Rules {
