@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,6 +44,7 @@ func Open(ctx context.Context, w *workspace.Workspace, id string) (*Change, erro
 	if err != nil {
 		return nil, err
 	}
+	var latest *history.Record
 	for _, record := range slices.Backward(records) {
 		if record.ID != id {
 			continue
@@ -53,10 +55,14 @@ func Open(ctx context.Context, w *workspace.Workspace, id string) (*Change, erro
 		if record.IsEmpty() {
 			continue
 		}
+		latest = cmp.Or(latest, record)
+		if record.Accepted {
+			continue
+		}
 		c := &Change{options: Options{ID: id, Live: record.Snapshot != ""}, origin: w, state: s, store: s.Store, end: func() {}}
 		c.setTop(s.topOf(record))
 		c.found = &scan{Contents: record.Contents}
-		c.isKept = record.Kept
+		c.isKept = latest.Kept
 		c.rollbacks = rollbacks
 		return c, c.reopenBranch(records)
 	}

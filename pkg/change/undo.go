@@ -304,7 +304,7 @@ func (u *undo) planFiles(ctx context.Context, folder tree.Folder, made map[strin
 				continue // the history keeps what it has gained
 			}
 		case u.same(ctx, change.Path, present, change.New), isHalfway(change, present): // as the change left it
-		case change.Class() == tree.Bulk: // a cache that has moved on
+		case change.Class() == tree.Bulk, isGitsNote(change): // it has moved on, and is nobody's work
 			continue
 		default:
 			u.newer = append(u.newer, change.Path)

@@ -34,6 +34,11 @@ func (u *undo) wasPacked(change tree.Change, present tree.Entry, made map[string
 	return strings.Contains(packed, strings.TrimSpace(string(value))+" "+ref+"\n")
 }
 
+// isGitsNote reports whether change is to a file that git rewrites even when it has nothing to do.
+func isGitsNote(change tree.Change) bool {
+	return change.Class() == tree.Git && slices.Contains([]string{"COMMIT_EDITMSG", "FETCH_HEAD", "ORIG_HEAD"}, path.Base(change.Path))
+}
+
 // dotGitOf returns the folder of git's that a path is in. That is "/" for one outside the workspace.
 func dotGitOf(name string) string {
 	if strings.HasPrefix(name, "/") {

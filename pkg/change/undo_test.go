@@ -32,6 +32,7 @@ func TestUndoOfALiveChange(t *testing.T) {
 		"keeps a later file":     {work: "mkdir d; touch d/run", later: "touch d/mine", show: "ls d", want: "mine"},
 		"another git's lock":     {before: "touch .git/index.lock", work: "rm .git/index.lock; echo run >f", show: "git add -A; git status -s"},
 		"a later commit":         {work: "git commit -qm run --allow-empty", later: "git commit -qm mine --allow-empty", refusal: "refs/heads/main changed after"},
+		"a commit of nothing":    {work: "git commit -qm run --allow-empty", later: "! git commit -qm mine", show: "git log --format=%s", want: "first"},
 		"a later deletion":       {work: "echo run >f", later: "rm f", refusal: "f changed after"},
 		"a repacked history":     {work: "git commit -q --amend -m run; git reflog expire --expire=now --all; git gc -q --prune=now", show: "git fsck --no-dangling; git log --format=%s", want: "first"},
 		"a file for a folder":    {work: "rm -r deps; echo run >deps", show: "ls", want: "f g"},
@@ -135,6 +136,24 @@ func TestAChangeThatIsAcceptedAgainIsUndoneAgain(t *testing.T) {
 		want(t, "accepted", sh(t, w.Dir(), "head -1 f"), "one")
 		must(t, undo(t, w, ""))
 		want(t, "undone again", sh(t, w.Dir(), everything), before)
+	}
+}
+
+func TestEachAcceptDeliversTheWholeChange(t *testing.T) {
+	w := repository(t, workspace.Options{})
+	accept := func() {
+		c, err := change.Open(t.Context(), w, "run")
+		must(t, err)
+		must(t, errors.Join(c.Deliver(t.Context()), c.Close()))
+	}
+	deliver(t, w, change.Options{ID: "run"}, editLine1+"; git commit -qam run; touch n")
+	delivered := sh(t, w.Dir(), everything)
+	for _, between := range []string{"", "rm n"} {
+		sh(t, w.Dir(), between)
+		accept()
+		must(t, undo(t, w, ""))
+		accept()
+		want(t, "accepted again", sh(t, w.Dir(), everything), delivered)
 	}
 }
 

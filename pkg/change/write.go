@@ -26,6 +26,7 @@ func (c *Change) write(ctx context.Context, plan history.Contents) error {
 	ctx = context.WithoutCancel(ctx)
 
 	record := c.newRecord(plan)
+	record.Accepted = c.site == nil
 	record.Delivering = true
 	end, err := c.state.Begin(record)
 	if err != nil {

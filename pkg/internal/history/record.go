@@ -45,6 +45,8 @@ type Record struct {
 	Top git.Name `json:"top,omitempty"`
 	// Kept marks a change that has not reached the workspace.
 	Kept bool `json:"kept,omitempty"`
+	// Accepted marks a delivery of what an earlier record holds. It has only the part that the workspace lacked.
+	Accepted bool `json:"accepted,omitempty"`
 	// Delivering marks a change that is being written, so that any part may be in the workspace.
 	Delivering bool `json:"delivering,omitempty"`
 	// Elsewhere marks a group whose runs worked in other workspaces.
