@@ -149,7 +149,11 @@ func (k *recorder) close(result *Result) {
 	k.soFar.Result = nil
 }
 
-// wasRefused reports whether a run ended for its settings, before any model had worked on it.
+// wasRefused reports whether a run ended for its settings, or for a change that it could not go on
+// with, before any model had worked on it.
 func wasRefused(result *Result) bool {
-	return result.Code == CodeUsage && !result.hadReply() && usageOf(result.Spend) == llm.Usage{}
+	if result.hadReply() || usageOf(result.Spend) != (llm.Usage{}) {
+		return false
+	}
+	return result.Code == CodeUsage || result.Code == CodeConflict && len(result.Changes) == 0
 }

@@ -93,7 +93,7 @@ func (c *Change) wasTakenOut(ctx context.Context, outline []PortableFile) bool {
 		if c.showsAnyOf(ctx, plainFiles(record)) {
 			return false
 		}
-		plan, fits := c.mergeWithOriginals(ctx, record)
+		plan, fits := c.mergeWithOriginals(ctx, plainFiles(record))
 		return fits && len(plan) > 0
 	}
 	return false
@@ -121,9 +121,9 @@ func plainFiles(record *history.Record) []tree.Change {
 	})
 }
 
-// mergeWithOriginals returns what to write to give the workspace, as the change found it, the files of a record.
-func (c *Change) mergeWithOriginals(ctx context.Context, record *history.Record) (plan []tree.Change, fits bool) {
-	plan, conflicts, err := c.mergeFiles(ctx, c.site.original, plainFiles(record))
+// mergeWithOriginals returns what to write to make changes in the workspace, as the change found it.
+func (c *Change) mergeWithOriginals(ctx context.Context, changes []tree.Change) (plan []tree.Change, fits bool) {
+	plan, conflicts, err := c.mergeFiles(ctx, c.site.original, changes)
 	plan = slices.DeleteFunc(plan, func(step tree.Change) bool { return step.Old.Same(step.New) })
 	return plan, err == nil && len(conflicts) == 0
 }

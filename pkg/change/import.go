@@ -30,6 +30,7 @@ func (c *Change) Import(ctx context.Context, p Portable) error {
 	if !isCopy {
 		return errors.New("a change can be imported only into a private copy")
 	}
+	c.unimported = p.Lacks
 	err := c.importInto(ctx, private, p)
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -38,12 +39,15 @@ func (c *Change) Import(ctx context.Context, p Portable) error {
 		c.found = nil
 		return fmt.Errorf("%w (%s)", ErrMisfit, err.Error())
 	}
-	if paths := c.endangered(ctx, p.Lacks); len(paths) > 0 {
+	if paths := c.endangered(ctx, c.unimported); len(paths) > 0 {
 		c.found = nil
-		return fmt.Errorf("%w (%s), and would remove that from %s", ErrPartial, someOf(p.Lacks), someOf(paths))
+		return fmt.Errorf("%w (%s), and would remove that from %s", ErrPartial, someOf(c.unimported), someOf(paths))
 	}
 	return nil
 }
+
+// Unimported names the parts that an imported change lacks, and that were not kept here either.
+func (c *Change) Unimported() []string { return c.unimported }
 
 // endangered returns the paths whose uncommitted content may be only in the parts that an imported
 // change lacks. Nobody could make those again.
@@ -60,7 +64,9 @@ func (c *Change) endangered(ctx context.Context, lacks []string) (paths []string
 
 func (c *Change) importInto(ctx context.Context, private *privateCopy, p Portable) (err error) {
 	var plan history.Contents
-	if plan.Files, err = c.planImport(ctx, p); err != nil {
+	if files, isHere := c.planKept(ctx, p); isHere {
+		plan.Files = files
+	} else if plan.Files, err = c.planPatches(ctx, p.Files); err != nil {
 		return err
 	}
 	if plan.Repositories, err = c.planCommits(ctx, p.Commits); err != nil {
@@ -72,13 +78,25 @@ func (c *Change) importInto(ctx context.Context, private *privateCopy, p Portabl
 	if err := c.Scan(ctx); err != nil {
 		return err
 	}
-	// An ignored file would be there for the model's commands to run, and nobody would judge it.
-	isJudged := map[string]bool{}
+	return c.checkImported(plan.Files)
+}
+
+// checkImported returns an error if the scan has not found just the files that were planned.
+func (c *Change) checkImported(plan []tree.Change) error {
+	isPlanned := map[string]bool{}
+	for _, change := range plan {
+		isPlanned[change.Path] = true
+	}
+	isJudged := setOf(c.keptPaths())
 	for _, change := range c.patched() {
 		isJudged[change.Path] = true
+		if !isPlanned[change.Path] && !change.New.Exists() { // a file has taken the place of its folder
+			return fmt.Errorf("%s is in the way", c.inWorkspace(change.Path))
+		}
 	}
-	for _, change := range plan.Files {
-		if !isJudged[change.Path] {
+	for _, change := range plan {
+		// An ignored file would be there for the model's commands to run, and nobody would judge it.
+		if touchesFile(change) && !isJudged[change.Path] {
 			return errIgnored(change.Path)
 		}
 	}
@@ -107,19 +125,18 @@ func (c *Change) replacedUncommitted(ctx context.Context) (paths []string) {
 	return paths
 }
 
-// planImport returns what the files of p do to the workspace as the change found it. A patch needs
-// the lines around it unchanged, so a change that was made here is merged if that fails.
-func (c *Change) planImport(ctx context.Context, p Portable) ([]tree.Change, error) {
-	plan, err := c.planPatches(ctx, p.Files)
-	if err == nil {
-		return plan, nil
+// fittedPatch returns the patch of file, ready for git to apply to original.
+func (c *Change) fittedPatch(file PortableFile, original tree.Entry) (string, error) {
+	content, err := readOrEmpty(c.store, original)
+	if err != nil {
+		return "", err
 	}
-	for record := range c.recordsWith(p.Outline()) {
-		if merged, fits := c.mergeWithOriginals(ctx, record); fits {
-			return merged, nil
-		}
+	patch := string(file.Patch)
+	hasChanged := stateName(original) != file.Old
+	if hasChanged && (file.Ambiguous || git.IsAmbiguous(patch, content)) {
+		return "", errors.New("it has changed, and the lines around an edit are not enough to find its place")
 	}
-	return nil, err
+	return git.JoinHunks(patch, content)
 }
 
 // planPatches returns what the patches of files do to the workspace as the change found it.
@@ -134,12 +151,12 @@ func (c *Change) planPatches(ctx context.Context, files []PortableFile) ([]tree.
 			return nil, errIgnored(name)
 		}
 		if stateName(original) != file.New {
-			joined, err := git.JoinHunks(string(file.Patch), func() ([]byte, error) { return readOrEmpty(c.store, original) })
+			fitted, err := c.fittedPatch(file, original)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
 			originals = c.appendFile(originals, name, original)
-			patch.WriteString(joined)
+			patch.WriteString(fitted)
 			results[name] = tree.Entry{}
 		}
 	}
@@ -203,8 +220,12 @@ func (c *Change) planCommits(ctx context.Context, commits *PortableCommits) ([]h
 	return plan.Repositories, err
 }
 
-// Lacks reports whether p has commits, or a file that the workspace does not have like that.
+// Lacks reports whether importing p may bring commits, or a file that the workspace does not have
+// like that.
 func (c *Change) Lacks(p Portable) bool {
+	if p.keptAs != "" && len(p.Lacks) > 0 {
+		return true
+	}
 	differs := func(file PortableFile) bool { return stateName(c.site.original(string(file.Path))) != file.New }
 	return p.Commits != nil || slices.ContainsFunc(p.Files, differs)
 }

@@ -4,6 +4,7 @@ package change_test
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 
 	"agentctl/pkg/change"
@@ -110,6 +111,85 @@ func TestAKeptChangeIsMergedWithEditsBesideIt(t *testing.T) {
 	next := system{T: t}.begin(w, change.Options{}, "true")
 	must(t, errors.Join(next.Import(t.Context(), carried), next.Deliver(t.Context())))
 	want(t, "the files", sh(t, w.Dir(), "cat f d/n"), "one 2 three 4 5 new")
+}
+
+func TestACarriedEditNeverMovesToLinesThatLookTheSame(t *testing.T) {
+	// Lines 11 to 19 are the same as 31 to 39, and the work edits line 35.
+	const (
+		twins  = "seq 101 110; seq 9; seq 120 130; seq 9; seq 140 150"
+		single = "seq 101 130; seq 9; seq 140 150"
+		work   = "sed '35s/.*/edited/' f >next; mv next f"
+	)
+	for name, test := range map[string]struct {
+		before, meanwhile     string
+		fromRecord, fromPatch string // the edited line, or "" for a refusal
+	}{
+		"nothing":         {twins, "cat f", "35", "35"},
+		"lines above":     {twins, "seq 201 220; cat f", "55", ""},
+		"a line near it":  {twins, "sed '37s/.*/mine/' f", "35", ""},
+		"the same line":   {twins, "sed '35s/.*/mine/' f", "", ""},
+		"a twin is added": {single, "seq 201 211; seq 9; cat f", "55", ""},
+		"it has no twin":  {single, "seq 201 220; cat f", "55", "55"},
+	} {
+		for _, isKept := range []bool{true, false} {
+			t.Run(fmt.Sprint(name, "/kept=", isKept), func(t *testing.T) {
+				t.Parallel()
+				w := repository(t, workspace.Options{})
+				sh(t, w.Dir(), "{ "+test.before+"; } >f")
+				carried := keep(t, w, change.Options{}, work)
+				line := test.fromRecord
+				if !isKept {
+					w = open(t, w.Dir(), workspace.Options{StateDir: t.TempDir()})
+					line = test.fromPatch
+				}
+				sh(t, w.Dir(), "{ "+test.meanwhile+"; } >next; mv next f")
+
+				next := system{T: t}.begin(w, change.Options{}, "true")
+				err := next.Import(t.Context(), carried)
+				if line == "" {
+					wantError(t, err, "not enough to find its place")
+					return
+				}
+				must(t, errors.Join(err, next.Deliver(t.Context())))
+				want(t, "the edit", sh(t, w.Dir(), "grep -n edited f"), line+":edited")
+			})
+		}
+	}
+}
+
+func TestACarriedChangeSparesNewFilesInAFolderThatItRemoves(t *testing.T) {
+	for work, refusal := range map[string]string{"rm -r d": "", "rm -r d; touch d": "does not fit"} {
+		for _, isKept := range []bool{true, false} {
+			t.Run(fmt.Sprint(work, "/kept=", isKept), func(t *testing.T) {
+				t.Parallel()
+				w := repository(t, workspace.Options{})
+				sh(t, w.Dir(), "mkdir d; touch d/old")
+				carried := keep(t, w, change.Options{}, work)
+				if !isKept {
+					w = open(t, w.Dir(), workspace.Options{StateDir: t.TempDir()})
+				}
+				sh(t, w.Dir(), "echo mine >d/new")
+
+				next := system{T: t}.begin(w, change.Options{}, "true")
+				err := next.Import(t.Context(), carried)
+				wantError(t, err, refusal)
+				if err == nil {
+					must(t, next.Deliver(t.Context()))
+					want(t, "the folder", sh(t, w.Dir(), "ls d"), "new")
+				}
+			})
+		}
+	}
+}
+
+func TestAKeptChangeIsCarriedWithItsModesAndFolders(t *testing.T) {
+	onEachSystem(t, "carried", func(s system) {
+		w := repository(s.T, workspace.Options{})
+		carried := keep(s.T, w, change.Options{}, "mkdir empty; touch private; chmod 600 private")
+		next := s.begin(w, change.Options{}, "true")
+		must(s, errors.Join(next.Import(s.Context(), carried), next.Deliver(s.Context())))
+		want(s.T, "what arrived", sh(s, w.Dir(), "ls -d empty; find private -perm 600"), "empty private")
+	})
 }
 
 func TestAChangeCountsAsAcceptedOnlyWhileItIsThere(t *testing.T) {

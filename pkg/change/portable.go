@@ -17,6 +17,10 @@ type Portable struct {
 	Commits *PortableCommits `json:"commits,omitempty"`
 	// Lacks names the parts of the change that could not come along.
 	Lacks []string `json:"lacks,omitempty"`
+
+	// keptAs is the id of the kept change that it was exported from. It is never stored, so no file
+	// can lay claim to such a change.
+	keptAs string
 }
 
 // A PortableFile is the change to one path, which leads from the top of the repository.
@@ -26,6 +30,13 @@ type PortableFile struct {
 	Old   string   `json:"old,omitempty"`
 	New   string   `json:"new,omitempty"`
 	Patch git.Name `json:"patch,omitempty"`
+	// Ambiguous means that the lines around an edit are in Old twice, so Patch fits no other file.
+	Ambiguous bool `json:"ambiguous,omitempty"`
+}
+
+// outline returns f without its patch.
+func (f PortableFile) outline() PortableFile {
+	return PortableFile{Path: f.Path, Old: f.Old, New: f.New}
 }
 
 // PortableCommits are the change to git's refs, index and stashes.
@@ -85,8 +96,8 @@ func outlineOfAll(changes []tree.Change) (files []PortableFile) {
 // Outline returns the files of p without their patches.
 func (p Portable) Outline() []PortableFile {
 	files := slices.Clone(p.Files)
-	for i := range files {
-		files[i].Patch = ""
+	for i, file := range files {
+		files[i] = file.outline()
 	}
 	return files
 }
@@ -98,9 +109,12 @@ func (c *Change) Export(ctx context.Context, earlier Portable, audience Audience
 	if err != nil {
 		return p, err
 	}
-	known := map[PortableFile]git.Name{}
+	if c.isKept {
+		p.keptAs = c.ID()
+	}
+	known := map[PortableFile]PortableFile{} // by their outlines
 	for _, file := range earlier.Files {
-		known[PortableFile{Path: file.Path, Old: file.Old, New: file.New}] = file.Patch
+		known[file.outline()] = file
 	}
 	var changes []tree.Change
 	for _, change := range found.Files {
@@ -118,8 +132,7 @@ func (c *Change) Export(ctx context.Context, earlier Portable, audience Audience
 		return p, err
 	}
 	for _, change := range changes {
-		file := outlineOf(change)
-		file.Patch = known[file]
+		file := known[outlineOf(change)]
 		if audience == Public && !c.mayPublish(ctx, change, string(file.Patch)) {
 			p.Lacks = append(p.Lacks, c.partName(change))
 		} else {
@@ -175,28 +188,35 @@ func (c *Change) partName(change tree.Change) string {
 }
 
 // addPatches adds to known the patches that it lacks for the sorted changes.
-func (c *Change) addPatches(ctx context.Context, known map[PortableFile]git.Name, changes []tree.Change) error {
+func (c *Change) addPatches(ctx context.Context, known map[PortableFile]PortableFile, changes []tree.Change) error {
 	var before, after []git.File
-	var files []PortableFile
+	var unknown []tree.Change
 	for _, change := range changes {
-		if file := outlineOf(change); known[file] == "" {
-			files = append(files, file)
+		if known[outlineOf(change)].Patch == "" {
+			unknown = append(unknown, change)
 			before = c.appendFile(before, change.Path, change.Old)
 			after = c.appendFile(after, change.Path, change.New)
 		}
 	}
-	if len(files) == 0 {
+	if len(unknown) == 0 {
 		return nil
 	}
 	patches, err := findGit(c.origin).DiffEach(ctx, before, after)
 	if err != nil {
 		return err
 	}
-	if len(patches) != len(files) {
-		return fmt.Errorf("git made %d patches of %d files", len(patches), len(files))
+	if len(patches) != len(unknown) {
+		return fmt.Errorf("git made %d patches of %d files", len(patches), len(unknown))
 	}
-	for i, file := range files {
-		known[file] = git.Name(patches[i])
+	for i, change := range unknown {
+		old, err := readOrEmpty(c.store, change.Old)
+		if err != nil {
+			return err
+		}
+		file := outlineOf(change)
+		file.Patch = git.Name(patches[i])
+		file.Ambiguous = git.IsAmbiguous(string(file.Patch), old)
+		known[file.outline()] = file
 	}
 	return nil
 }

@@ -15,13 +15,9 @@ var errHunkMisfit = errors.New("the patch does not apply")
 
 // JoinHunks returns the patch of one file, with its hunks made into one if it has many. git apply
 // copies the whole file for each hunk, which takes minutes for a large file that was edited all over.
-func JoinHunks(patch string, readFile func() ([]byte, error)) (string, error) {
+func JoinHunks(patch string, content []byte) (string, error) {
 	if strings.Count(patch, "\n@@ ") < manyHunks {
 		return patch, nil
-	}
-	content, err := readFile()
-	if err != nil {
-		return "", err
 	}
 	return joinHunks(patch, string(content))
 }
@@ -130,27 +126,68 @@ func placeHunks(hunks []hunk, lines []string) error {
 	return nil
 }
 
-// nearest returns the index at which h fits, and that is closest to guess. As in git, a hunk that
-// was made at either end of the file must stay there.
+// nearest returns the index at which h fits, and that is closest to guess.
 func (h hunk) nearest(guess int, lines []string) (start int, found bool) {
-	first, last := 0, len(lines)-len(h.old)
-	if h.endsFile {
-		first = max(last, 0)
-	}
-	if h.start == 0 {
-		last = min(last, 0)
-	}
-	fits := func(at int) bool {
-		return first <= at && at <= last && slices.Equal(lines[at:at+len(h.old)], h.old)
-	}
-	guess = min(max(guess, first), last)
-	for distance := range last - first + 1 {
-		if fits(guess + distance) {
+	guess = min(max(guess, 0), len(lines))
+	for distance := range len(lines) + 1 {
+		if h.fitsAt(guess+distance, lines) {
 			return guess + distance, true
 		}
-		if fits(guess - distance) {
+		if h.fitsAt(guess-distance, lines) {
 			return guess - distance, true
 		}
 	}
 	return 0, false
+}
+
+// fitsAt reports whether the lines that h expects begin at start. As in git, a hunk that was made
+// at either end of the file must stay there.
+func (h hunk) fitsAt(start int, lines []string) bool {
+	end := start + len(h.old)
+	switch {
+	case start < 0, end > len(lines):
+		return false
+	case h.start == 0 && start > 0, h.endsFile && end < len(lines):
+		return false
+	}
+	return slices.Equal(lines[start:end], h.old)
+}
+
+// IsAmbiguous reports whether a hunk of one file's patch fits content in more than one place. git
+// apply then takes the nearest, which is right only if the file has not changed.
+func IsAmbiguous(patch string, content []byte) bool {
+	_, hunks, err := parseHunks(patch)
+	if err != nil || len(hunks) == 0 { // it is not placed by its lines, or git refuses it
+		return false
+	}
+	lines := slices.Collect(strings.Lines(string(content)))
+	places := make(map[string][]int, len(hunks))
+	for _, h := range hunks {
+		for _, line := range h.old {
+			places[line] = nil
+		}
+	}
+	for i, line := range lines {
+		if earlier, isWanted := places[line]; isWanted {
+			places[line] = append(earlier, i)
+		}
+	}
+	return slices.ContainsFunc(hunks, func(h hunk) bool { return h.fitsTwice(lines, places) })
+}
+
+// fitsTwice reports whether h fits in more than one place. It tries only where its rarest line is,
+// which places has the indexes of.
+func (h hunk) fitsTwice(lines []string, places map[string][]int) bool {
+	rarest := slices.MinFunc(h.old, func(a, b string) int { return cmp.Compare(len(places[a]), len(places[b])) })
+	offset := slices.Index(h.old, rarest)
+	count := 0
+	for _, at := range places[rarest] {
+		if h.fitsAt(at-offset, lines) {
+			count++
+		}
+		if count == 2 {
+			return true
+		}
+	}
+	return false
 }
