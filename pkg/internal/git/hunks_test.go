@@ -2,6 +2,7 @@ package git
 
 import (
 	"io"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -61,6 +62,30 @@ func FuzzAnyHunks(f *testing.F) {
 			if !strings.Contains(content, strings.Join(h.old, "")) {
 				t.Errorf("%q expects what is not there", joined)
 			}
+		}
+	})
+}
+
+// FuzzAmbiguousHunks holds IsAmbiguous to a search of every line.
+func FuzzAmbiguousHunks(f *testing.F) {
+	f.Add("h\n@@ -2\n a\n-b\n c\n", "x\na\nb\nc\na\nb\nc\n")
+	f.Add("h\n@@ -2\n a\n-b\n c\n", "x\na\nb\nc\na\nb\nd\n")
+	f.Add("h\n@@ -1\n-a\n a\n@@ -3\n a\n-a\n", "a\na\na\na\n")
+	f.Fuzz(func(t *testing.T, patch, content string) {
+		_, hunks, _ := parseHunks(patch)
+		lines := slices.Collect(strings.Lines(content))
+		want := false
+		for _, h := range hunks {
+			places := 0
+			for start := range lines {
+				if h.fitsAt(start, lines) {
+					places++
+				}
+			}
+			want = want || places > 1
+		}
+		if got := IsAmbiguous(patch, []byte(content)); got != want {
+			t.Errorf("got %t", got)
 		}
 	})
 }
