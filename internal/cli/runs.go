@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -55,6 +57,25 @@ func findRun(dir, name string) (runs.Run, runs.Result, error) {
 	return run, result, nil
 }
 
+// warnOfLaterRun tells of a run in a subfolder that is newer than id, which "last" stood for. The
+// subfolder is a workspace of its own, but the user may have meant its run.
+func warnOfLaterRun(ctx context.Context, std Streams, id string) {
+	all, _ := runs.List(workspace.DefaultStateDir(), "")
+	at := slices.IndexFunc(all, func(run runs.Run) bool { return run.ID == id })
+	if at < 0 { // it is a batch
+		return
+	}
+	last, _ := all[at].Result()
+	for _, run := range all[:at] {
+		result, _ := run.Result()
+		if subfolder, found := strings.CutPrefix(result.Workspace(), last.Workspace()+string(filepath.Separator)); found {
+			const warning = "warning: %s is the last run in this workspace, but %s came later, in %s"
+			std.complain(ctx, fmt.Sprintf(warning, id, run.ID, subfolder))
+			return
+		}
+	}
+}
+
 // errNoChange is in the error for a run that changed nothing.
 var errNoChange = errors.New("changed nothing")
 
@@ -66,6 +87,9 @@ func withChange(ctx context.Context, std Streams, dir, name string, use func(*ch
 	case findErr == nil && result.Status() == runs.Running:
 		return usageErrorf("%s is still under way; wait for it to end", run.ID)
 	case findErr == nil:
+		if name == runs.Last {
+			warnOfLaterRun(ctx, std, run.ID)
+		}
 		dir, name = result.Workspace(), run.ID
 	case !errors.Is(findErr, runs.ErrNotFound):
 		return findErr

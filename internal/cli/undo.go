@@ -79,6 +79,10 @@ func undo(ctx context.Context, std Streams, options undoOptions, name string) er
 	if len(undone.Lost) > 0 {
 		std.complain(ctx, "warning: what git ignores here was not kept, and cannot be put back: "+strings.Join(undone.Lost, ", "))
 	}
+	if len(undone.Staged) > 0 && err == nil {
+		const warning = "warning: the change is still staged for your next commit; use `git restore --staged` on %.500s"
+		std.complain(ctx, fmt.Sprintf(warning, strings.Join(undone.Staged, ", ")))
+	}
 	for _, rollback := range undone.Rollbacks {
 		std.complain(ctx, rollback.String())
 	}
@@ -91,6 +95,9 @@ func undo(ctx context.Context, std Streams, options undoOptions, name string) er
 	}
 	if err != nil {
 		return agent.Errorf(agent.CodeIO, "%w", err)
+	}
+	if name == runs.Last {
+		warnOfLaterRun(ctx, std, undone.ID)
 	}
 	return nil
 }

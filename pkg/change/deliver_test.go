@@ -55,7 +55,7 @@ func (d delivery) test(s system) {
 }
 
 func TestFilesAreMergedOrNoneArrives(t *testing.T) {
-	const conflict = "the workspace changed during the run"
+	const conflict = "the workspace has changed since the run began"
 	for name, d := range map[string]delivery{
 		"other lines":            {work: editLine1, meanwhile: editLine5 + "; chmod +x f", show: "cat f; test -x f", want: "one 2 3 4 five"},
 		"the same change":        {work: editLine1 + "; touch n", meanwhile: editLine1, show: "cat f", want: "one 2 3 4 5"},

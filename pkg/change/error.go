@@ -9,7 +9,7 @@ import (
 )
 
 // ErrConflict is in the error of a change that does not fit with what others did meanwhile.
-var ErrConflict = errors.New("the workspace changed during the run")
+var ErrConflict = errors.New("the workspace has changed since the run began")
 
 // An obstacleError is a conflict with something that may have been there all along.
 type obstacleError struct{ cause error }

@@ -26,6 +26,8 @@ type Undone struct {
 	// Lost holds the ignored folders and large ignored files that a live change deleted
 	// or modified, which no checkpoint keeps.
 	Lost []string
+	// Staged holds the files that were put back, but that somebody has staged with the change.
+	Staged []string
 	// Rollbacks are the deliveries that a kill had left half made, and that were taken back first.
 	Rollbacks []Rollback
 }
@@ -79,6 +81,7 @@ func Undo(ctx context.Context, w *workspace.Workspace, id string, force bool) (U
 	savedID := newID("saved_")
 	for _, plan := range plans {
 		undone.Lost = append(undone.Lost, plan.lost...)
+		undone.Staged = append(undone.Staged, plan.stayStaged(ctx)...)
 		if err := plan.execute(ctx, savedID, len(plans) > 1, &undone); err != nil {
 			return undone, err
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"agentctl/pkg/internal/fsutil"
 	"agentctl/pkg/internal/git"
 	"agentctl/pkg/internal/history"
 	"agentctl/pkg/internal/tree"
@@ -170,6 +171,29 @@ func (u *undo) netChange(changes []history.Repository) (net git.Change) {
 		net = net.Then(r.Change)
 	}
 	return net
+}
+
+// stayStaged returns the files that the index will still hold as the change left them. It must be
+// called before they are put back.
+func (u *undo) stayStaged(ctx context.Context) (paths []string) {
+	root := u.folder.Root.Name()
+	repository, found := git.Around(root)
+	isIndex := func(change tree.Change) bool { return change.Class() == tree.Git && path.Base(change.Path) == "index" }
+	if !found || slices.ContainsFunc(u.back.Files, isIndex) {
+		return nil
+	}
+	staged := setOf(u.git.Staged(ctx, repository))
+	for _, r := range u.back.Repositories {
+		for _, update := range r.Index {
+			delete(staged, path.Join(string(r.Top), string(update.Name)))
+		}
+	}
+	for _, change := range u.back.Files {
+		if name, _ := fsutil.Below(repository.Top, filepath.Join(root, change.Path)); staged[name] {
+			paths = append(paths, name)
+		}
+	}
+	return paths
 }
 
 // checkedOutSince returns a branch that back would move although somebody has checked it out since

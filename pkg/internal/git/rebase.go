@@ -16,7 +16,7 @@ import (
 // write objects.
 func (c Command) Rebase(ctx context.Context, change Change, now State) (rebased Change, conflicts []string) {
 	if change.leavesCheckout(now) {
-		return Change{}, []string{head}
+		return Change{}, []string{change.describeHead()}
 	}
 	rebased, clashing := change.Remaining(now)
 	var unmerged Change
@@ -28,6 +28,9 @@ func (c Command) Rebase(ctx context.Context, change Change, now State) (rebased 
 		replayed, err := c.replay(ctx, u, tip)
 		if err != nil {
 			unmerged.Refs = append(unmerged.Refs, u)
+			continue
+		}
+		if c.Contains(ctx, tip, u.New) && c.haveSameTree(ctx, tip, replayed) { // they arrived before, and were not reverted
 			continue
 		}
 		rebased.Refs = append(rebased.Refs, Update{u.Name, tip, replayed})
@@ -55,6 +58,19 @@ func (c Change) leavesCheckout(now State) bool {
 		return now.Refs[head] != c.Head || now.Commit() != c.Commit
 	}
 	return updates(strings.TrimPrefix(c.Head, symbolic)) && now.Refs[head] != c.Head
+}
+
+// describeHead names HEAD for a message, with the branch that it was on before c.
+func (c Change) describeHead() string {
+	if branch, onBranch := strings.CutPrefix(c.Head, symbolic+"refs/heads/"); onBranch {
+		return head + " (made on " + branch + ")"
+	}
+	return head
+}
+
+func (c Command) haveSameTree(ctx context.Context, commit, other string) bool {
+	_, err := c.Run(ctx, "diff-tree", "--quiet", commit, other)
+	return err == nil
 }
 
 // tagsOn returns the tags of change that name one of the commits which branch adds, or a later one.
