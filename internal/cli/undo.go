@@ -80,8 +80,7 @@ func undo(ctx context.Context, std Streams, options undoOptions, name string) er
 		std.complain(ctx, "warning: what git ignores here was not kept, and cannot be put back: "+strings.Join(undone.Lost, ", "))
 	}
 	if len(undone.Staged) > 0 && err == nil {
-		const warning = "warning: the change is still staged for your next commit; use `git restore --staged` on %.500s"
-		std.complain(ctx, fmt.Sprintf(warning, strings.Join(undone.Staged, ", ")))
+		std.complain(ctx, fmt.Sprintf("warning: still staged as the run left them: %.500s", strings.Join(undone.Staged, ", ")))
 	}
 	for _, rollback := range undone.Rollbacks {
 		std.complain(ctx, rollback.String())

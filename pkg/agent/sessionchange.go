@@ -40,7 +40,7 @@ func (r *run) restoreChange(task Task) error {
 		err = r.session.MarkDelivered(stored.Outline(), nil)
 		stored.Lacks = nil
 	} else if !stored.IsEmpty() {
-		stored.Lacks, err = r.importChange(stored)
+		err = r.importChange(stored)
 	}
 	if err != nil {
 		return err
@@ -89,8 +89,7 @@ func (r *run) ignoreChange(stored change.Portable) error {
 	return nil
 }
 
-// importChange makes the stored change in the private copy, and returns the parts that it could not.
-func (r *run) importChange(stored change.Portable) (lacks []string, err error) {
+func (r *run) importChange(stored change.Portable) error {
 	// Warn before the import: a hook runs on the warning, and the change may have edited its script.
 	if r.change.Lacks(stored) {
 		warning := "going on with a change that an earlier run did not deliver: " + describeChange(stored)
@@ -104,20 +103,19 @@ func (r *run) importChange(stored change.Portable) (lacks []string, err error) {
 		_ = r.closeChange()
 		switch {
 		case errors.Is(err, change.ErrMisfit):
-			return nil, Errorf(CodeConflict, "the undelivered change of this conversation %w; "+
+			return Errorf(CodeConflict, "the undelivered change of this conversation %w; "+
 				"check out what it was made on, or start another session", err)
 		case errors.Is(err, change.ErrPartial):
-			return nil, Errorf(CodeConflict, "the undelivered change of this conversation %w; "+
+			return Errorf(CodeConflict, "the undelivered change of this conversation %w; "+
 				"deliver all of it with `agentctl accept RUN`, or start another session", err)
 		}
-		return nil, err
+		return err
 	}
-	lacks = r.change.Unimported()
-	if len(lacks) > 0 {
+	if len(stored.Lacks) > 0 {
 		r.events.warn(CodeDelivery, "the earlier change came without these parts, which the model must make again: "+
-			listed(lacks))
+			listed(stored.Lacks))
 	}
-	return lacks, nil
+	return nil
 }
 
 func describeChange(stored change.Portable) string {
@@ -128,7 +126,7 @@ func describeChange(stored change.Portable) string {
 	for _, file := range stored.Files {
 		parts = append(parts, string(file.Path))
 	}
-	return listed(append(parts, stored.Lacks...))
+	return listed(parts)
 }
 
 // listed joins names for a message, and cuts a long list short.

@@ -61,9 +61,8 @@ type Change struct {
 	lastSource *mirror.Source
 	lastCopy   *mirror.Copy
 
-	isKept     bool       // see IsKept
-	rollbacks  []Rollback // see Rollbacks
-	unimported []string   // see Unimported
+	isKept    bool       // see IsKept
+	rollbacks []Rollback // see Rollbacks
 	// uncommitted holds paths from the top of the repository. It is nil until Uncommitted is called.
 	uncommitted map[string]bool
 

@@ -44,7 +44,7 @@
 //   - [Change.Keep] stores a change that was not delivered, and [Open] finds it again (keep.go).
 //   - Options.Live works in the workspace itself, after taking a checkpoint for Undo (live.go).
 //   - Options.Branch delivers the change as commits (branch.go, branch_deliver.go).
-//   - [Change.Export] and [Change.Import] carry a change to another checkout (portable.go, import*.go).
+//   - [Change.Export] and [Change.Import] carry a change to another checkout (portable.go, import.go).
 //     [Change.Missing] and [Change.WasAccepted] tell whether an earlier one is there (earlier.go).
 //   - [Change.Discarded] names the uncommitted work that a change throws away (discarded.go, lostlines.go).
 //   - A [Trace] tells later whether a checkout has the change (trace.go).

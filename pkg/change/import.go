@@ -30,7 +30,6 @@ func (c *Change) Import(ctx context.Context, p Portable) error {
 	if !isCopy {
 		return errors.New("a change can be imported only into a private copy")
 	}
-	c.unimported = p.Lacks
 	err := c.importInto(ctx, private, p)
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -39,15 +38,12 @@ func (c *Change) Import(ctx context.Context, p Portable) error {
 		c.found = nil
 		return fmt.Errorf("%w (%s)", ErrMisfit, err.Error())
 	}
-	if paths := c.endangered(ctx, c.unimported); len(paths) > 0 {
+	if paths := c.endangered(ctx, p.Lacks); len(paths) > 0 {
 		c.found = nil
-		return fmt.Errorf("%w (%s), and would remove that from %s", ErrPartial, someOf(c.unimported), someOf(paths))
+		return fmt.Errorf("%w (%s), and would remove that from %s", ErrPartial, someOf(p.Lacks), someOf(paths))
 	}
 	return nil
 }
-
-// Unimported names the parts that an imported change lacks, and that were not kept here either.
-func (c *Change) Unimported() []string { return c.unimported }
 
 // endangered returns the paths whose uncommitted content may be only in the parts that an imported
 // change lacks. Nobody could make those again.
@@ -64,9 +60,7 @@ func (c *Change) endangered(ctx context.Context, lacks []string) (paths []string
 
 func (c *Change) importInto(ctx context.Context, private *privateCopy, p Portable) (err error) {
 	var plan history.Contents
-	if files, isHere := c.planKept(ctx, p); isHere {
-		plan.Files = files
-	} else if plan.Files, err = c.planPatches(ctx, p.Files); err != nil {
+	if plan.Files, err = c.planImport(ctx, p.Files); err != nil {
 		return err
 	}
 	if plan.Repositories, err = c.planCommits(ctx, p.Commits); err != nil {
@@ -87,7 +81,7 @@ func (c *Change) checkImported(plan []tree.Change) error {
 	for _, change := range plan {
 		isPlanned[change.Path] = true
 	}
-	isJudged := setOf(c.keptPaths())
+	isJudged := map[string]bool{}
 	for _, change := range c.patched() {
 		isJudged[change.Path] = true
 		if !isPlanned[change.Path] && !change.New.Exists() { // a file has taken the place of its folder
@@ -96,7 +90,7 @@ func (c *Change) checkImported(plan []tree.Change) error {
 	}
 	for _, change := range plan {
 		// An ignored file would be there for the model's commands to run, and nobody would judge it.
-		if touchesFile(change) && !isJudged[change.Path] {
+		if !isJudged[change.Path] {
 			return errIgnored(change.Path)
 		}
 	}
@@ -125,6 +119,41 @@ func (c *Change) replacedUncommitted(ctx context.Context) (paths []string) {
 	return paths
 }
 
+// planImport returns what files do to the workspace as the change found it. A patch knows only the
+// lines around each edit, so files that were kept here are merged from their record if they can be.
+func (c *Change) planImport(ctx context.Context, files []PortableFile) ([]tree.Change, error) {
+	lacking := slices.DeleteFunc(slices.Clone(files), c.has)
+	if kept := c.findKept(lacking); kept != nil {
+		if plan, fits := c.mergeWithOriginals(ctx, kept); fits {
+			return plan, nil
+		}
+	}
+	return c.planPatches(ctx, files)
+}
+
+// findKept returns the changes that files stand for, from the newest kept record that has them all,
+// or nil. That may be another run's, so nothing else is taken from it.
+func (c *Change) findKept(files []PortableFile) []tree.Change {
+	if len(files) == 0 {
+		return nil
+	}
+	isWanted := map[PortableFile]bool{}
+	for _, file := range files {
+		isWanted[file.outline()] = true
+	}
+	records, _ := c.state.Records() // without them the patches must fit
+	for _, record := range slices.Backward(records) {
+		if !record.Kept || c.state.Load(record) != nil {
+			continue
+		}
+		changes := slices.DeleteFunc(plainFiles(record), func(change tree.Change) bool { return !isWanted[outlineOf(change)] })
+		if len(changes) == len(files) {
+			return changes
+		}
+	}
+	return nil
+}
+
 // fittedPatch returns the patch of file, ready for git to apply to original.
 func (c *Change) fittedPatch(file PortableFile, original tree.Entry) (string, error) {
 	content, err := readOrEmpty(c.store, original)
@@ -150,7 +179,7 @@ func (c *Change) planPatches(ctx context.Context, files []PortableFile) ([]tree.
 		if original.IsFile() && original.Class != tree.Plain { // a patch could copy its content
 			return nil, errIgnored(name)
 		}
-		if stateName(original) != file.New {
+		if !c.has(file) {
 			fitted, err := c.fittedPatch(file, original)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
@@ -220,12 +249,12 @@ func (c *Change) planCommits(ctx context.Context, commits *PortableCommits) ([]h
 	return plan.Repositories, err
 }
 
-// Lacks reports whether importing p may bring commits, or a file that the workspace does not have
-// like that.
+// Lacks reports whether p has commits, or a file that the workspace does not have like that.
 func (c *Change) Lacks(p Portable) bool {
-	if p.keptAs != "" && len(p.Lacks) > 0 {
-		return true
-	}
-	differs := func(file PortableFile) bool { return stateName(c.site.original(string(file.Path))) != file.New }
-	return p.Commits != nil || slices.ContainsFunc(p.Files, differs)
+	return p.Commits != nil || slices.ContainsFunc(p.Files, func(file PortableFile) bool { return !c.has(file) })
+}
+
+// has reports whether the workspace, as the change found it, has the new state of file.
+func (c *Change) has(file PortableFile) bool {
+	return stateName(c.site.original(string(file.Path))) == file.New
 }

@@ -182,14 +182,15 @@ func TestACarriedChangeSparesNewFilesInAFolderThatItRemoves(t *testing.T) {
 	}
 }
 
-func TestAKeptChangeIsCarriedWithItsModesAndFolders(t *testing.T) {
-	onEachSystem(t, "carried", func(s system) {
-		w := repository(s.T, workspace.Options{})
-		carried := keep(s.T, w, change.Options{}, "mkdir empty; touch private; chmod 600 private")
-		next := s.begin(w, change.Options{}, "true")
-		must(s, errors.Join(next.Import(s.Context(), carried), next.Deliver(s.Context())))
-		want(s.T, "what arrived", sh(s, w.Dir(), "ls -d empty; find private -perm 600"), "empty private")
-	})
+func TestOnlyTheCarriedFilesAreTakenFromARecord(t *testing.T) {
+	const work = editLine1 + "; touch private; chmod 600 private"
+	w := repository(t, workspace.Options{})
+	carried := keep(t, w, change.Options{}, work)
+	keep(t, w, change.Options{}, work+"; chmod 666 g; mkdir folder; touch other")
+	sh(t, w.Dir(), "printf '%s\\n' 1 2 three 4 5 >f")
+	next := system{T: t}.begin(w, change.Options{}, "true")
+	must(t, errors.Join(next.Import(t.Context(), carried), next.Deliver(t.Context())))
+	want(t, "what arrived", sh(t, w.Dir(), "cat f; ls; find g -perm 666; find private -perm 600"), "one 2 three 4 5 deps f g private private")
 }
 
 func TestAChangeCountsAsAcceptedOnlyWhileItIsThere(t *testing.T) {

@@ -17,10 +17,6 @@ type Portable struct {
 	Commits *PortableCommits `json:"commits,omitempty"`
 	// Lacks names the parts of the change that could not come along.
 	Lacks []string `json:"lacks,omitempty"`
-
-	// keptAs is the id of the kept change that it was exported from. It is never stored, so no file
-	// can lay claim to such a change.
-	keptAs string
 }
 
 // A PortableFile is the change to one path, which leads from the top of the repository.
@@ -30,7 +26,7 @@ type PortableFile struct {
 	Old   string   `json:"old,omitempty"`
 	New   string   `json:"new,omitempty"`
 	Patch git.Name `json:"patch,omitempty"`
-	// Ambiguous means that the lines around an edit are in Old twice, so Patch fits no other file.
+	// Ambiguous means that the lines around an edit are in Old twice, so Patch may be applied only to Old.
 	Ambiguous bool `json:"ambiguous,omitempty"`
 }
 
@@ -108,9 +104,6 @@ func (c *Change) Export(ctx context.Context, earlier Portable, audience Audience
 	found, err := c.peek(ctx)
 	if err != nil {
 		return p, err
-	}
-	if c.isKept {
-		p.keptAs = c.ID()
 	}
 	known := map[PortableFile]PortableFile{} // by their outlines
 	for _, file := range earlier.Files {

@@ -26,7 +26,7 @@ type Undone struct {
 	// Lost holds the ignored folders and large ignored files that a live change deleted
 	// or modified, which no checkpoint keeps.
 	Lost []string
-	// Staged holds the files that were put back, but that somebody has staged with the change.
+	// Staged holds the files that were put back, but that are still staged as the change left them.
 	Staged []string
 	// Rollbacks are the deliveries that a kill had left half made, and that were taken back first.
 	Rollbacks []Rollback

@@ -189,8 +189,10 @@ func (u *undo) stayStaged(ctx context.Context) (paths []string) {
 		}
 	}
 	for _, change := range u.back.Files {
-		if name, _ := fsutil.Below(repository.Top, filepath.Join(root, change.Path)); staged[name] {
-			paths = append(paths, name)
+		file := filepath.Join(root, change.Path)
+		if name, _ := fsutil.Below(repository.Top, file); staged[name] {
+			relative, _ := filepath.Rel(u.workspace.Dir(), file) // both are absolute
+			paths = append(paths, relative)
 		}
 	}
 	return paths
