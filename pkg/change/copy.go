@@ -79,6 +79,7 @@ func (c *Change) openCopy(ctx context.Context) (view workspace.View, err error) 
 	c.site = p
 	view = p.view()
 	view.Ignores = func(name string) bool { return c.wasIgnored(c.fromTop(name)) }
+	view.OnKeep = func(name string) { _ = p.slot.NoteKept(c.fromTop(name)) } // only a kill needs the note
 	owner := history.Owner{ID: c.ID(), Group: c.origin.Options().Group, Mounted: p.Mounted, Branch: c.branch.stored()}
 	return view, p.slot.Own(owner)
 }

@@ -61,7 +61,11 @@ func (s *state) keepAbandoned(ctx context.Context, slot *history.Slot) {
 		return
 	}
 	defer p.Close()
-	found, err := p.scan(ctx, nil)
+	var kept []string
+	if owner.Branch == nil { // no commit can hold an ignored file
+		kept = slot.Kept()
+	}
+	found, err := p.scan(ctx, kept)
 	if err != nil {
 		return
 	}

@@ -21,7 +21,12 @@ const (
 
 // Keep makes what happens at and below a path part of the run's change, even if git
 // ignores it. The file tools call it for all that they write or remove.
-func (w *Workspace) Keep(file Path) { w.kept.Store(file.Real, true) }
+func (w *Workspace) Keep(file Path) {
+	_, wasKept := w.kept.Swap(file.Real, true)
+	if !wasKept && w.view.OnKeep != nil {
+		w.view.OnKeep(file.Real)
+	}
+}
 
 // Kept returns the paths that were given to Keep.
 func (w *Workspace) Kept() (paths []string) {

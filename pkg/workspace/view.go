@@ -21,6 +21,8 @@ type View struct {
 	Secrets *secret.Masker
 	// Ignores reports whether git ignores a path of the workspace.
 	Ignores func(path string) bool
+	// OnKeep, if set, is told of each new path that is given to [Workspace.Keep].
+	OnKeep func(path string)
 }
 
 // A Copy describes a private copy of the folder OriginTop, which holds the workspace and is

@@ -114,8 +114,13 @@ func (h *History) AbandonedSlots() (slots []*Slot) {
 
 func (s *Slot) ownerPath() string { return filepath.Join(s.Dir, "owner") }
 
+func (s *Slot) keptPath() string { return filepath.Join(s.Dir, "kept") }
+
 // Own keeps the copy from being used again until Disown, even after a kill.
 func (s *Slot) Own(owner Owner) error {
+	if err := os.WriteFile(s.keptPath(), nil, 0o600); err != nil {
+		return err
+	}
 	text, _ := json.Marshal(owner) // strings always encode
 	return os.WriteFile(s.ownerPath(), text, 0o600)
 }
@@ -124,6 +129,23 @@ func (s *Slot) Own(owner Owner) error {
 func (s *Slot) Owner() (owner Owner, owned bool) {
 	text, _ := os.ReadFile(s.ownerPath())
 	return owner, json.Unmarshal(text, &owner) == nil
+}
+
+// NoteKept records that a path is part of the owner's change, even if git ignores it.
+func (s *Slot) NoteKept(name string) error {
+	file, err := os.OpenFile(s.keptPath(), os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(name + "\x00")
+	return errors.Join(err, file.Close())
+}
+
+// Kept returns the paths that were given to NoteKept since Own.
+func (s *Slot) Kept() []string {
+	text, _ := os.ReadFile(s.keptPath())
+	names := strings.Split(string(text), "\x00")
+	return names[:len(names)-1] // the last is empty, or was torn
 }
 
 // Disown says that the copy holds nothing of value.
