@@ -80,7 +80,13 @@ func (c *Change) openCopy(ctx context.Context) (view workspace.View, err error) 
 	view = p.view()
 	view.Ignores = func(name string) bool { return c.wasIgnored(c.fromTop(name)) }
 	view.OnKeep = func(name string) { _ = p.slot.NoteKept(c.fromTop(name)) } // only a kill needs the note
-	owner := history.Owner{ID: c.ID(), Group: c.origin.Options().Group, Mounted: p.Mounted, Branch: c.branch.stored()}
+	owner := history.Owner{
+		ID:      c.ID(),
+		Group:   c.origin.Options().Group,
+		Mounted: p.Mounted,
+		Branch:  c.branch.stored(),
+		Mark:    p.began.Encode(),
+	}
 	return view, p.slot.Own(owner)
 }
 

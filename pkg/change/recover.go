@@ -57,6 +57,7 @@ func (s *state) keepAbandoned(ctx context.Context, slot *history.Slot) {
 		return
 	}
 	p := &privateCopy{Copy: mirror.Open(slot.Dir, source.Origin, owner.Mounted), source: source}
+	p.began = p.Resume(owner.Mark)
 	if err := p.Mount(); err != nil {
 		return
 	}
@@ -69,7 +70,7 @@ func (s *state) keepAbandoned(ctx context.Context, slot *history.Slot) {
 	if err != nil {
 		return
 	}
-	// Without its mounts, the copy shows only a part of what was installed.
+	// The kill may have cut an install short.
 	found.Files = slices.DeleteFunc(found.Files, func(change tree.Change) bool { return change.Class() == tree.Bulk })
 	found.Bases = nil
 	record := c.newRecord(found.Contents)

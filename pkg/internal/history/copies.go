@@ -32,6 +32,8 @@ type Owner struct {
 	Group   string  `json:"group,omitempty"`
 	Mounted bool    `json:"mounted,omitempty"`
 	Branch  *Branch `json:"branch,omitempty"`
+	// Mark is what the copy noted of its overlaid folders as the work began.
+	Mark []byte `json:"mark,omitempty"`
 }
 
 func (h *History) copyNames() (names []string) {

@@ -1,6 +1,9 @@
 package mirror
 
 import (
+	"bytes"
+	"encoding/gob"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -56,6 +59,31 @@ func (m Mark) noteNames(original *os.Root, folder string, enters func(name strin
 			m.noteNames(original, inner, enters)
 		}
 	}
+}
+
+// A storedMark is a Mark without its names, which matter only to installed packages.
+type storedMark struct {
+	Time   int64
+	Inodes map[string]uint64
+}
+
+// Encode returns what [Copy.Resume] needs of m, or nil if nothing is overlaid.
+func (m Mark) Encode() []byte {
+	if len(m.inodes) == 0 {
+		return nil
+	}
+	var encoded bytes.Buffer
+	_ = gob.NewEncoder(&encoded).Encode(storedMark{m.time, m.inodes}) // these types always encode
+	return encoded.Bytes()
+}
+
+// Resume returns the encoded Mark of a copy that a killed process has left, and tells the copy what
+// was overlaid in it.
+func (c *Copy) Resume(encoded []byte) Mark {
+	var stored storedMark
+	_ = gob.NewDecoder(bytes.NewReader(encoded)).Decode(&stored) // it is empty if nothing was overlaid
+	c.overlaid = slices.Sorted(maps.Keys(stored.Inodes))
+	return Mark{time: stored.Time, inodes: stored.Inodes}
 }
 
 // Paths yields the paths that were noted.
