@@ -62,13 +62,17 @@ func findRun(dir, name string) (runs.Run, runs.Result, error) {
 func warnOfLaterRun(ctx context.Context, std Streams, id string) {
 	all, _ := runs.List(workspace.DefaultStateDir(), "")
 	at := slices.IndexFunc(all, func(run runs.Run) bool { return run.ID == id })
-	if at < 0 { // it is a batch
+	if at <= 0 { // it is a batch, or no run is newer
 		return
 	}
-	last, _ := all[at].Result()
+	last, err := all[at].Result()
+	if err != nil {
+		return
+	}
+	inside := last.Workspace() + string(filepath.Separator)
 	for _, run := range all[:at] {
 		result, _ := run.Result()
-		if subfolder, found := strings.CutPrefix(result.Workspace(), last.Workspace()+string(filepath.Separator)); found {
+		if subfolder, found := strings.CutPrefix(result.Workspace(), inside); found {
 			const warning = "warning: %s is the last run in this workspace, but %s came later, in %s"
 			std.complain(ctx, fmt.Sprintf(warning, id, run.ID, subfolder))
 			return
