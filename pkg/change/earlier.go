@@ -90,10 +90,11 @@ func (c *Change) Missing(ctx context.Context, deliveries [][]PortableFile) strin
 // their place. Only for a change that was made here can that be told.
 func (c *Change) wasTakenOut(ctx context.Context, outline []PortableFile) bool {
 	for record := range c.recordsWith(outline) {
-		if c.showsAnyOf(ctx, plainFiles(record)) {
+		files := plainFiles(record)
+		if c.showsAnyOf(ctx, files) {
 			return false
 		}
-		plan, fits := c.mergeWithOriginals(ctx, plainFiles(record))
+		plan, fits := c.mergeWithOriginals(ctx, files)
 		return fits && len(plan) > 0
 	}
 	return false
@@ -101,13 +102,26 @@ func (c *Change) wasTakenOut(ctx context.Context, outline []PortableFile) bool {
 
 // recordsWith yields the records of the workspace that have an outline, the newest first.
 func (c *Change) recordsWith(outline []PortableFile) iter.Seq[*history.Record] {
+	isOfRun := func(record *history.Record) bool { return !record.Saved }
+	return func(yield func(*history.Record) bool) {
+		for record := range c.loadRecords(isOfRun) {
+			if slices.Equal(outlineOfAll(record.Files), outline) && !yield(record) {
+				return
+			}
+		}
+	}
+}
+
+// loadRecords yields the records that isWanted picks by their heads, the newest first and with
+// their contents. It passes over what cannot be read.
+func (c *Change) loadRecords(isWanted func(*history.Record) bool) iter.Seq[*history.Record] {
 	return func(yield func(*history.Record) bool) {
 		records, _ := c.state.Records() // without them, less can be told
 		for _, record := range slices.Backward(records) {
-			if record.Saved || c.state.Load(record) != nil {
+			if !isWanted(record) || c.state.Load(record) != nil {
 				continue
 			}
-			if slices.Equal(outlineOfAll(record.Files), outline) && !yield(record) {
+			if !yield(record) {
 				return
 			}
 		}

@@ -141,11 +141,7 @@ func (c *Change) findKept(files []PortableFile) []tree.Change {
 	for _, file := range files {
 		isWanted[file.outline()] = true
 	}
-	records, _ := c.state.Records() // without them the patches must fit
-	for _, record := range slices.Backward(records) {
-		if !record.Kept || c.state.Load(record) != nil {
-			continue
-		}
+	for record := range c.loadRecords(func(record *history.Record) bool { return record.Kept }) {
 		changes := slices.DeleteFunc(plainFiles(record), func(change tree.Change) bool { return !isWanted[outlineOf(change)] })
 		if len(changes) == len(files) {
 			return changes

@@ -56,13 +56,16 @@ func (u *undo) diskPath(name string) string {
 	return filepath.Join(u.folder.Root.Name(), name)
 }
 
+func isIndex(name string, class tree.Class) bool {
+	return class == tree.Git && path.Base(name) == "index"
+}
+
 // same is Entry.Same, except that two of git's indexes are the same if they stage the same.
 func (u *undo) same(ctx context.Context, name string, a, b tree.Entry) bool {
 	if a.Same(b) {
 		return true
 	}
-	isIndex := path.Base(name) == "index" && a.Class == tree.Git
-	if !isIndex || !a.IsFile() || !b.IsFile() {
+	if !isIndex(name, a.Class) || !a.IsFile() || !b.IsFile() {
 		return false
 	}
 	first, _ := u.Read(a) // what cannot be read is no index
@@ -176,10 +179,13 @@ func (u *undo) netChange(changes []history.Repository) (net git.Change) {
 // stayStaged returns the files that the index will still hold as the change left them. It must be
 // called before they are put back.
 func (u *undo) stayStaged(ctx context.Context) (paths []string) {
+	restoresIndex := func(change tree.Change) bool { return isIndex(change.Path, change.Class()) }
+	if len(u.back.Files) == 0 || slices.ContainsFunc(u.back.Files, restoresIndex) {
+		return nil
+	}
 	root := u.folder.Root.Name()
 	repository, found := git.Around(root)
-	isIndex := func(change tree.Change) bool { return change.Class() == tree.Git && path.Base(change.Path) == "index" }
-	if !found || slices.ContainsFunc(u.back.Files, isIndex) {
+	if !found {
 		return nil
 	}
 	staged := setOf(u.git.Staged(ctx, repository))

@@ -90,6 +90,16 @@ func parseStatus(listed string) (paths []string) {
 	return paths
 }
 
+// parseStaged is parseStatus for only the paths that are staged as they are.
+func parseStaged(listed string) (paths []string) {
+	for _, line := range fields(listed) {
+		if name, isAsStaged := strings.CutPrefix(line[1:], "  "); isAsStaged { // after a letter for the index
+			paths = append(paths, name)
+		}
+	}
+	return paths
+}
+
 // A filtered is a path, and the filter that its attributes name.
 type filtered struct{ path, filter string }
 

@@ -36,6 +36,10 @@ func FuzzPaths(f *testing.F) {
 		if !slices.Equal(status, []string{a, b}) {
 			t.Errorf("the status is %q", status)
 		}
+		staged := parseStaged("M  " + a + "\x00MM " + b + "\x00 M " + b + "\x00")
+		if !slices.Equal(staged, []string{a}) {
+			t.Errorf("the staged paths are %q", staged)
+		}
 		filters := parseFilters(a + "\x00filter\x00\x00" + b + "\x00filter\x00lfs\x00")
 		if !slices.Equal(filters, []filtered{{b, "lfs"}}) {
 			t.Errorf("the filters are %q", filters)
@@ -97,7 +101,7 @@ func FuzzAnyOutput(f *testing.F) {
 	f.Fuzz(func(t *testing.T, printed string) {
 		index, _ := parseIndex(printed)
 		contents, _ := parseBatch(printed, []string{"1a"})
-		found := slices.Concat(parseIntents(printed), parseStatus(printed), []string{string(contents["1a"])})
+		found := slices.Concat(parseIntents(printed), parseStatus(printed), parseStaged(printed), []string{string(contents["1a"])})
 		found = slices.AppendSeq(found, maps.Keys(index))
 		found = slices.AppendSeq(found, maps.Keys(parseTree(printed)))
 		found = slices.AppendSeq(found, maps.Keys(parseRefs(printed)))

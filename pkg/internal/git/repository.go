@@ -78,15 +78,10 @@ func (p Program) Uncommitted(ctx context.Context, r Repository) []string {
 }
 
 // Staged returns the paths in the working tree of r that differ from its last commit, and are staged as they are.
-func (p Program) Staged(ctx context.Context, r Repository) (paths []string) {
+func (p Program) Staged(ctx context.Context, r Repository) []string {
 	git := p.In(r.Dir).inWorkTree(ctx, r.Top)
 	printed, _ := git.Run(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=all")
-	for _, line := range fields(printed) {
-		if name, isAsStaged := strings.CutPrefix(line[1:], "  "); isAsStaged { // after a letter for the index
-			paths = append(paths, name)
-		}
-	}
-	return paths
+	return parseStaged(printed)
 }
 
 // Ignores reports whether the rules of r ignore a folder of its working tree, in which nothing is tracked.
